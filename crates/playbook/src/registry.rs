@@ -1,0 +1,85 @@
+//! The seam between playbooks and the modules that they call.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use serde_json::{Map, Value};
+
+/// What a run is given: its modules and its clock.
+pub trait Registry: Send + Sync {
+    /// Finds a module by any name that Ansible would accept: short, full or redirected.
+    fn find(&self, name: &str) -> Option<Arc<dyn Module>>;
+
+    /// The full name of every module, for suggestions.
+    fn names(&self) -> Vec<String>;
+
+    /// Every delay of a run (`pause`, `until`, `loop_control.pause`) passes through here.
+    fn sleep(&self, duration: Duration) -> BoxFuture<'_, ()>;
+}
+
+/// One module that is not built into the runner.
+pub trait Module: Send + Sync {
+    /// The full name, such as `community.aws.ecs_service`.
+    fn name(&self) -> &str;
+
+    /// The full names of the action groups that it belongs to, such as `amazon.aws.aws`.
+    fn groups(&self) -> Vec<String>;
+
+    /// Finds faults before the run starts. `None` stands for a value that is not known until then.
+    /// Options that are missing are no fault here, since defaults may supply them.
+    fn check(&self, arguments: &[(&str, Option<&Value>)]) -> Vec<BadArgument>;
+
+    fn run<'a>(&'a self, call: Call<'a>) -> BoxFuture<'a, Outcome>;
+}
+
+/// A fault in the value or name of one top-level option.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct BadArgument {
+    pub option: String,
+    pub message: String,
+}
+
+/// One execution of a module.
+pub struct Call<'a> {
+    /// Templated, with `module_defaults` merged in and omitted values dropped.
+    pub arguments: Map<String, Value>,
+    /// The `environment` keyword, to be laid over the process's own.
+    pub environment: BTreeMap<String, String>,
+    pub check_mode: bool,
+    pub diff: bool,
+    /// Takes what a wait is waiting for, each time that changes.
+    pub progress: &'a (dyn Fn(&str) + Send + Sync),
+    /// Resolves when the user interrupts the run. The module then returns promptly, and says
+    /// what it left in flight.
+    pub interrupt: BoxFuture<'a, ()>,
+}
+
+/// How a module ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Verdict {
+    /// Things are as asked.
+    Settled,
+    Failed,
+    /// It failed on its input or settings, before it changed anything.
+    Refused,
+    /// It stopped waiting, and the operation may still succeed.
+    Unknown,
+    Interrupted,
+}
+
+/// What a module returns.
+#[derive(Debug, Clone)]
+pub struct Outcome {
+    pub verdict: Verdict,
+    /// What `register` stores: `changed`, `failed`, `msg`, `warnings`, `diff` and the module's
+    /// own keys. It is data, and never evaluated as a template.
+    pub result: Map<String, Value>,
+    /// `result` with its secrets masked: the only form that the runner may print.
+    pub shown: Map<String, Value>,
+    /// A line for each thing that the module made or started in AWS.
+    pub started: Vec<String>,
+    /// A line for each operation that was still under way when the module returned.
+    pub in_flight: Vec<String>,
+}
