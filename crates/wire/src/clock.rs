@@ -1,6 +1,6 @@
 //! The one source of time.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use jiff::Timestamp;
 use tokio::time::Instant;
@@ -57,6 +57,10 @@ impl Clock {
 /// Adds without overflowing, since durations come from users.
 pub fn later(moment: Timestamp, duration: Duration) -> Timestamp {
     moment.checked_add(duration).unwrap_or(Timestamp::MAX)
+}
+
+pub(crate) fn system_time(moment: Timestamp) -> SystemTime {
+    SystemTime::UNIX_EPOCH + moment.as_duration().unsigned_abs()
 }
 
 /// A timestamp as Ansible shows one.

@@ -1,6 +1,27 @@
 //! Makes one AWS call: model, endpoint, credentials, signing, pacing, retry and paging.
+//!
+//! A process has one [`Wire`]. It turns [`Settings`] into a [`Client`], which makes calls.
 
 pub mod api;
+mod classify;
+mod client;
 pub mod clock;
+pub mod codec;
+mod error;
 pub mod model;
+mod network;
+pub mod pacing;
+mod paging;
+mod retry;
+mod secret;
+mod session;
 pub mod transport;
+mod wire;
+
+pub use client::{Client, Notice, Policy};
+pub use error::{AwsError, Error};
+pub use network::Network;
+pub use paging::{Pages, batch_size};
+pub use secret::{MASK, Secret};
+pub use session::settings::{Environment, Identity, Keys, Settings, Sourced};
+pub use wire::Wire;

@@ -5,9 +5,6 @@
 //! `2026-01-31T09:30:00.250000+00:00`, and a blob is base64 text.
 
 use std::fmt;
-use std::sync::OnceLock;
-
-use aws_smithy_schema::Schema;
 
 pub struct Service {
     /// The name that botocore and the AWS CLI use.
@@ -80,8 +77,6 @@ pub enum Shape {
 pub struct Structure {
     pub name: &'static str,
     pub members: &'static [Member],
-    /// The same structure as AWS's codecs want it, made on first use.
-    pub(crate) schema: OnceLock<&'static Schema<'static>>,
 }
 
 pub struct Member {
@@ -128,7 +123,7 @@ impl fmt::Debug for Operation {
 
 impl Structure {
     pub(crate) const fn new(name: &'static str, members: &'static [Member]) -> Self {
-        Self { name, members, schema: OnceLock::new() }
+        Self { name, members }
     }
 
     pub fn member(&self, name: &str) -> Option<&'static Member> {

@@ -2,6 +2,8 @@
 //! The AWS operations that settle calls.
 
 #[rustfmt::skip]
+pub mod ec2;
+#[rustfmt::skip]
 pub mod ecs;
 #[rustfmt::skip]
 pub mod elbv2;
@@ -14,6 +16,7 @@ pub mod sts;
 
 #[rustfmt::skip]
 pub static SERVICES: &[&crate::model::Service] = &[
+    &ec2::SERVICE,
     &ecs::SERVICE,
     &elbv2::SERVICE,
     &iam::SERVICE,

@@ -1,0 +1,76 @@
+//! What AWS's error codes mean for a caller.
+
+use crate::error::AwsError;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Class {
+    /// Not carried out; slow down and try again.
+    Throttled,
+    /// Perhaps carried out; another attempt may work.
+    ServerFault,
+    ExpiredCredentials,
+    RejectedCredentials,
+    Final,
+}
+
+// `LimitExceededException` is left out: SDKs take it for a throttle, but ECS and CloudFormation
+// use it for quotas.
+const THROTTLES: &[&str] = &[
+    "BandwidthLimitExceeded",
+    "EC2ThrottledException",
+    "PriorRequestNotComplete",
+    "RequestLimitExceeded",
+    "RequestThrottled",
+    "RequestThrottledException",
+    "SlowDown",
+    "ThrottledException",
+    "Throttling",
+    "ThrottlingException",
+    "TooManyRequestsException",
+];
+
+// EC2 reports an expired session token as `RequestExpired`.
+const EXPIRED: &[&str] =
+    &["ExpiredToken", "ExpiredTokenException", "RequestExpired", "TokenRefreshRequired"];
+
+const REJECTED: &[&str] = &[
+    "AuthFailure",
+    "IncompleteSignature",
+    "InvalidAccessKeyId",
+    "InvalidClientTokenId",
+    "InvalidSignatureException",
+    "SignatureDoesNotMatch",
+    "UnrecognizedClientException",
+];
+
+const DENIED: &[&str] = &["AccessDenied", "AccessDeniedException", "UnauthorizedOperation"];
+
+impl AwsError {
+    pub(crate) fn class(&self) -> Class {
+        let code = self.code.as_str();
+        let contended = code == "ClientException" && self.says("too many concurrent attempts");
+        // EC2 reports a lack of capacity with status 500, although it is a definite answer.
+        let definite = code.starts_with("Insufficient") || self.status == 501;
+        if THROTTLES.contains(&code) || self.status == 429 || contended {
+            Class::Throttled
+        } else if EXPIRED.contains(&code) {
+            Class::ExpiredCredentials
+        } else if REJECTED.contains(&code) {
+            Class::RejectedCredentials
+        } else if (self.status >= 500 && !definite) || code.starts_with("RequestTimeout") {
+            Class::ServerFault
+        } else {
+            Class::Final
+        }
+    }
+
+    /// IAM does not allow the call.
+    pub fn is_denied(&self) -> bool {
+        DENIED.contains(&self.code.as_str())
+    }
+
+    /// Whether the message holds a lower-case phrase, in any letter case.
+    pub fn says(&self, phrase: &str) -> bool {
+        self.message.to_lowercase().contains(phrase)
+    }
+}

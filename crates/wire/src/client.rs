@@ -1,0 +1,196 @@
+//! One call, through as many attempts as it takes.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use aws_credential_types::Credentials;
+use jiff::Timestamp;
+use serde_json::Value;
+
+use crate::classify::Class;
+use crate::codec;
+use crate::error::{AwsError, Error};
+use crate::model::Operation;
+use crate::pacing::Lane;
+use crate::retry::{Attempts, Setback};
+use crate::secret::MASK;
+use crate::session::Session;
+use crate::session::endpoint::Endpoint;
+use crate::session::signing::sign;
+use crate::transport::TransportError;
+use crate::wire::Wire;
+
+#[derive(Clone)]
+pub struct Client {
+    wire: Arc<Wire>,
+    session: Arc<Session>,
+}
+
+/// How one call is made.
+#[derive(Clone, Copy)]
+pub struct Policy<'a> {
+    /// Throttling is outlasted until then.
+    pub deadline: Timestamp,
+    /// The call belongs to a wait.
+    pub polling: bool,
+    pub notify: &'a (dyn Fn(Notice) + Send + Sync),
+}
+
+/// What happens on the way to a reply.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Notice {
+    Sending,
+    Throttled,
+    Retrying,
+}
+
+impl Client {
+    pub(crate) fn new(wire: Arc<Wire>, session: Arc<Session>) -> Self {
+        Self { wire, session }
+    }
+
+    pub fn region(&self) -> Option<&str> {
+        self.session.region()
+    }
+
+    /// The profile that was asked for by name.
+    pub fn profile(&self) -> Option<&str> {
+        self.session.named_profile()
+    }
+
+    /// Equal for clients that see the same resources.
+    pub fn scope(&self) -> String {
+        let region = self.region().unwrap_or_default();
+        format!("{region} {}", self.session.credentials.fingerprint())
+    }
+
+    /// Whether waits have a call of this kind to spare right now.
+    pub fn has_room_to_poll(&self, operation: &'static Operation) -> bool {
+        self.session.endpoint(operation.service).is_ok_and(|endpoint| {
+            self.lane(operation, &endpoint, true).has_room(self.wire.clock().now())
+        })
+    }
+
+    /// Makes a call. A write is sent again only when that cannot do it twice: otherwise a lost
+    /// reply is [`Error::Uncertain`], and the caller reads before it retries.
+    pub async fn call(
+        &self,
+        operation: &'static Operation,
+        input: &Value,
+        policy: Policy<'_>,
+    ) -> Result<Value, Error> {
+        let clock = self.wire.clock();
+        let endpoint = self.session.endpoint(operation.service)?;
+        let mut input = Cow::Borrowed(input);
+        if let Some(member) =
+            operation.token.filter(|member| input.is_object() && input[member].is_null())
+        {
+            input.to_mut()[member] = self.wire.token().into();
+        }
+        let lane = self.lane(operation, &endpoint, policy.polling);
+        let mut attempts = Attempts::new(operation, self.session.fault_attempts());
+        loop {
+            clock.sleep(lane.reserve(clock.now())).await;
+            let setback = match self.attempt(operation, &input, &endpoint, policy).await {
+                Ok(reply) => return Ok(reply),
+                Err(setback) => setback,
+            };
+            let throttled = matches!(setback, Setback::Throttled);
+            if throttled {
+                lane.throttled(clock.now());
+            }
+            let delay = attempts.after(setback, clock.until(policy.deadline))?;
+            (policy.notify)(if throttled { Notice::Throttled } else { Notice::Retrying });
+            clock.sleep(self.wire.jitter(delay)).await;
+        }
+    }
+
+    /// Sends once, and once more if AWS turns down credentials that have been replaced since.
+    async fn attempt(
+        &self,
+        operation: &'static Operation,
+        input: &Value,
+        endpoint: &Endpoint,
+        policy: Policy<'_>,
+    ) -> Result<Value, Setback> {
+        let source = &self.session.credentials;
+        let credentials = source.current(&self.wire).await.map_err(Setback::Final)?;
+        let mut answer = self.send(operation, input, endpoint, &credentials, policy).await?;
+        let turned_down = answer.as_ref().is_err_and(|error| {
+            matches!(error.class(), Class::ExpiredCredentials | Class::RejectedCredentials)
+        });
+        if turned_down && let Some(fresh) = source.replace(&self.wire, &credentials).await {
+            answer = self.send(operation, input, endpoint, &fresh, policy).await?;
+        }
+        answer.map_err(|error| match error.class() {
+            Class::Throttled => Setback::Throttled,
+            Class::ServerFault => Setback::NoAnswer(error.to_string()),
+            Class::ExpiredCredentials => Setback::Final(Error::ExpiredCredentials {
+                origin: source.origin(),
+                reason: error.to_string(),
+            }),
+            Class::RejectedCredentials => Setback::Final(Error::RejectedCredentials {
+                origin: source.origin(),
+                reason: error,
+            }),
+            Class::Final => Setback::Final(Error::Refused(error)),
+        })
+    }
+
+    async fn send(
+        &self,
+        operation: &'static Operation,
+        input: &Value,
+        endpoint: &Endpoint,
+        credentials: &Credentials,
+        policy: Policy<'_>,
+    ) -> Result<Result<Value, AwsError>, Setback> {
+        let mut request = codec::encode(operation, input, &endpoint.url).map_err(Setback::Final)?;
+        let now = self.wire.clock().now();
+        sign(&mut request, operation.service, endpoint, credentials, now)
+            .map_err(Setback::Final)?;
+        request.headers_mut().insert(http::header::USER_AGENT, self.session.user_agent.clone());
+        (policy.notify)(Notice::Sending);
+        let contacted = self.session.has_heard_from(endpoint);
+        let response = match self.wire.transport.send(request, self.session.http()).await {
+            Ok(response) => response,
+            Err(TransportError::Unusable(reason)) => {
+                return Err(Setback::Final(Error::Settings(reason)));
+            }
+            Err(TransportError::NotSent(reason)) if !contacted => {
+                return Err(Setback::NoContact { endpoint: endpoint.to_string(), reason });
+            }
+            Err(TransportError::NotSent(reason)) => return Err(Setback::NotSent(reason)),
+            Err(TransportError::NoReply(reason)) => return Err(Setback::NoAnswer(reason)),
+        };
+        if !response.status().is_success() {
+            self.session.heard_from(endpoint);
+            return Ok(Err(scrubbed(codec::decode_error(operation, &response), credentials)));
+        }
+        let reply = codec::decode(operation, &response).map_err(|reason| {
+            if contacted || !operation.only_reads() {
+                Setback::NoAnswer(reason)
+            } else {
+                Setback::NoContact { endpoint: endpoint.to_string(), reason }
+            }
+        })?;
+        self.session.heard_from(endpoint);
+        Ok(Ok(reply))
+    }
+
+    fn lane(&self, operation: &'static Operation, endpoint: &Endpoint, polling: bool) -> Lane<'_> {
+        let source = self.session.credentials.fingerprint();
+        let account = format!("{}\n{}\n{source}", endpoint.url, endpoint.signing_region);
+        Lane { pacer: &self.wire.pacer, operation, account, polling }
+    }
+}
+
+/// A complaint about a signature quotes the request, session token included.
+fn scrubbed(mut error: AwsError, credentials: &Credentials) -> AwsError {
+    if error.class() == Class::RejectedCredentials
+        && let Some(token) = credentials.session_token().filter(|token| !token.is_empty())
+    {
+        error.message = error.message.replace(token, MASK);
+    }
+    error
+}

@@ -1,0 +1,71 @@
+//! AWS's published rate limits, as burst and refill per second, for each account and region.
+
+use crate::model::Operation;
+
+#[derive(Debug, Clone)]
+pub(super) struct Limit {
+    pub name: String,
+    pub burst: f64,
+    pub refill: f64,
+}
+
+impl Limit {
+    pub fn new(name: &str, burst: u16, refill: u16) -> Self {
+        Self { name: name.to_owned(), burst: burst.into(), refill: refill.into() }
+    }
+
+    pub fn share_for_waits(&self) -> Self {
+        let name = format!("{} (waits)", self.name);
+        Self { name, burst: self.burst / 2.0, refill: self.refill / 2.0 }
+    }
+}
+
+/// Every bucket that a call draws from.
+pub(super) fn of(operation: &Operation) -> Vec<Limit> {
+    let name = operation.name;
+    match operation.service.name {
+        "ec2" => vec![ec2(name, operation.only_reads())],
+        "ecs" => vec![ecs(name)],
+        // Reads have the same limit as the whole account, so that one bucket stands for both.
+        "elbv2" if operation.only_reads() => vec![Limit::new("account", 40, 10)],
+        "elbv2" => vec![Limit::new("account", 40, 10), Limit::new("writes", 20, 3)],
+        "logs" => vec![Limit::new(name, 10, 10)],
+        "sts" => vec![Limit::new("account", 600, 600)],
+        // Nothing is published: start from a guess, and let throttling correct it.
+        _ => vec![Limit::new("account", 50, 10)],
+    }
+}
+
+/// Each action has a bucket of its own.
+fn ec2(action: &str, reads: bool) -> Limit {
+    let (burst, refill) = match action {
+        "RunInstances" | "StartInstances" => (5, 2),
+        "CreateTags" | "DeleteTags" => (100, 10),
+        "TerminateInstances" => (100, 5),
+        _ if reads => (100, 20),
+        _ => (50, 5),
+    };
+    Limit::new(action, burst, refill)
+}
+
+/// The actions of a category share one bucket.
+fn ecs(action: &str) -> Limit {
+    let (category, burst, refill) = match action {
+        "DescribeTaskDefinition" | "ListTaskDefinitions" => ("task definition read", 50, 20),
+        "RegisterTaskDefinition" | "DeregisterTaskDefinition" => ("task definition modify", 20, 1),
+        "DescribeServices" | "ListServices" => ("service read", 100, 20),
+        "CreateService" | "UpdateService" | "DeleteService" => ("service modify", 50, 5),
+        "DescribeTasks" | "ListTasks" | "DescribeContainerInstances" => {
+            ("cluster resource read", 100, 20)
+        }
+        "RunTask" | "StartTask" | "StopTask" => ("cluster resource modify", 100, 40),
+        "DescribeClusters" => ("cluster read", 50, 20),
+        "CreateCluster" | "DeleteCluster" | "PutClusterCapacityProviders" => {
+            ("cluster modify", 20, 1)
+        }
+        "ListTagsForResource" => ("tag read", 50, 20),
+        "TagResource" | "UntagResource" => ("tag modify", 20, 10),
+        other => (other, 20, 1),
+    };
+    Limit::new(category, burst, refill)
+}

@@ -1,0 +1,99 @@
+//! Whether, and when, a failed attempt is followed by another.
+
+use std::time::Duration;
+
+use crate::error::Error;
+use crate::model::Operation;
+
+/// About half a minute of server or network errors.
+const FAULT_ATTEMPTS: u32 = 10;
+/// An endpoint that has never answered is far more often wrong than down.
+const FIRST_CONTACT_ATTEMPTS: u32 = 2;
+const FIRST_DELAY: Duration = Duration::from_millis(200);
+const LONGEST_DELAY: Duration = Duration::from_secs(8);
+
+/// Writes without a token that leave the same state, and succeed, however often they are sent.
+const REPEATABLE: &[&str] = &[
+    "ecs:CreateCluster",
+    "ecs:PutClusterCapacityProviders",
+    "ecs:StopTask",
+    "ecs:TagResource",
+    "ecs:UntagResource",
+];
+
+/// Why an attempt gave no reply.
+pub(crate) enum Setback {
+    Throttled,
+    /// No connection, to an endpoint that has never answered.
+    NoContact {
+        endpoint: String,
+        reason: String,
+    },
+    NotSent(String),
+    /// The request may have been carried out.
+    NoAnswer(String),
+    Final(Error),
+}
+
+/// The attempts of one call.
+pub(crate) struct Attempts {
+    operation: &'static Operation,
+    fault_limit: u32,
+    faults: u32,
+    throttles: u32,
+    /// Why an earlier attempt at this write may have been carried out.
+    doubt: Option<String>,
+}
+
+impl Attempts {
+    pub fn new(operation: &'static Operation, fault_limit: Option<u32>) -> Self {
+        let fault_limit = fault_limit.unwrap_or(FAULT_ATTEMPTS);
+        Self { operation, fault_limit, faults: 0, throttles: 0, doubt: None }
+    }
+
+    /// Returns the delay before the next attempt, before jitter, or the call's error.
+    pub fn after(&mut self, setback: Setback, time_left: Duration) -> Result<Duration, Error> {
+        let (count, exhausted, error) = match setback {
+            Setback::Final(error) => return Err(self.give_up(error)),
+            Setback::Throttled => {
+                self.throttles += 1;
+                (self.throttles, false, Error::Throttled)
+            }
+            Setback::NoContact { endpoint, reason } => {
+                self.faults += 1;
+                let exhausted = self.faults >= FIRST_CONTACT_ATTEMPTS;
+                (self.faults, exhausted, Error::Unreachable { endpoint, reason })
+            }
+            Setback::NoAnswer(reason) if !self.operation.only_reads() => {
+                if !self.is_repeatable() {
+                    return Err(Error::Uncertain(reason));
+                }
+                self.doubt = Some(reason.clone());
+                self.fault(reason)
+            }
+            Setback::NotSent(reason) | Setback::NoAnswer(reason) => self.fault(reason),
+        };
+        if exhausted || time_left.is_zero() {
+            return Err(self.give_up(error));
+        }
+        Ok((FIRST_DELAY * 2u32.pow(count.min(16) - 1)).min(LONGEST_DELAY).min(time_left))
+    }
+
+    fn fault(&mut self, reason: String) -> (u32, bool, Error) {
+        self.faults += 1;
+        let error = Error::Unavailable { attempts: self.faults, reason };
+        (self.faults, self.faults >= self.fault_limit, error)
+    }
+
+    fn is_repeatable(&self) -> bool {
+        self.operation.token.is_some() || REPEATABLE.contains(&self.operation.action().as_str())
+    }
+
+    /// No later error says what became of an attempt whose reply was lost.
+    fn give_up(&mut self, error: Error) -> Error {
+        match self.doubt.take() {
+            Some(reason) => Error::Uncertain(format!("{reason}; then {error}")),
+            None => error,
+        }
+    }
+}

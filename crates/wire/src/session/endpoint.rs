@@ -1,0 +1,77 @@
+//! The URL of a service, and the region that its requests are signed for.
+
+use std::fmt;
+
+use http::Uri;
+
+use super::settings::Sourced;
+use crate::error::Error;
+use crate::model::Service;
+
+/// Services that work without a region, as they do in botocore.
+const GLOBAL: &[&str] = &["iam", "sts"];
+const GLOBAL_REGION: &str = "us-east-1";
+
+pub(crate) struct Endpoint {
+    pub url: String,
+    pub signing_region: String,
+    source: String,
+}
+
+pub(super) fn resolve(
+    service: &Service,
+    region: Option<&Sourced<String>>,
+    given: Option<Sourced<String>>,
+    fips: bool,
+    dual_stack: bool,
+) -> Result<Endpoint, Error> {
+    let global = Sourced::new(GLOBAL_REGION.to_owned(), "the default");
+    let Sourced { value: region, source } =
+        region.or(GLOBAL.contains(&service.name).then_some(&global)).ok_or_else(|| {
+            Error::Settings(
+                "no region is set: give the `region` option or --region, set AWS_REGION, or put \
+                 one in the AWS profile"
+                    .into(),
+            )
+        })?;
+    // The region becomes part of a host name.
+    if region.is_empty() || !region.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+    {
+        return Err(Error::Settings(format!("{region:?} (from {source}) is not a region's name")));
+    }
+    if let Some(Sourced { value, source }) = given {
+        let usable = value.parse::<Uri>().ok().filter(|url| {
+            matches!(url.scheme_str(), Some("http" | "https"))
+                && url.authority().is_some_and(|authority| !authority.as_str().contains('@'))
+        });
+        // The value is left out of the message, since it can hold a password.
+        let url = usable.ok_or_else(|| {
+            Error::Settings(format!(
+                "the endpoint from {source} must be an http:// or https:// URL with no user name"
+            ))
+        })?;
+        return Ok(Endpoint { url: url.to_string(), signing_region: region.clone(), source });
+    }
+    let template = service
+        .partitions
+        .iter()
+        .find(|partition| region.starts_with(partition.prefix))
+        .and_then(|partition| partition.variants[usize::from(fips) + 2 * usize::from(dual_stack)])
+        .ok_or_else(|| {
+            Error::Settings(format!(
+                "{} has no such FIPS or dual-stack endpoint in {region}",
+                service.id
+            ))
+        })?;
+    Ok(Endpoint {
+        url: format!("{}/", template.url.replace("{region}", region)),
+        signing_region: template.signing_region.unwrap_or(region).to_owned(),
+        source: format!("region {region}, from {source}"),
+    })
+}
+
+impl fmt::Display for Endpoint {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{} (set by {})", self.url, self.source)
+    }
+}

@@ -1,0 +1,51 @@
+//! Signature version 4, by aws-sigv4.
+
+use aws_credential_types::Credentials;
+use aws_sigv4::http_request::{self, SignableBody, SignableRequest, SigningSettings};
+use aws_sigv4::sign::v4::SigningParams;
+use http::{HeaderName, HeaderValue};
+use jiff::Timestamp;
+
+use super::endpoint::Endpoint;
+use crate::clock::system_time;
+use crate::error::Error;
+use crate::model::Service;
+use crate::transport::Request;
+
+pub(crate) fn sign(
+    request: &mut Request,
+    service: &Service,
+    endpoint: &Endpoint,
+    credentials: &Credentials,
+    now: Timestamp,
+) -> Result<(), Error> {
+    let unsignable = |error: &dyn std::error::Error| {
+        Error::Settings(format!("the request cannot be signed with these keys: {error}"))
+    };
+    // aws-sigv4 panics on a token that cannot be a header, such as one with a line break.
+    for text in [credentials.access_key_id(), credentials.session_token().unwrap_or_default()] {
+        HeaderValue::from_str(text).map_err(|error| unsignable(&error))?;
+    }
+    let identity = credentials.clone().into();
+    let parameters = SigningParams::builder()
+        .identity(&identity)
+        .region(&endpoint.signing_region)
+        .name(service.signing_name)
+        .time(system_time(now))
+        .settings(SigningSettings::default())
+        .build()
+        .map_err(|error| unsignable(&error))?;
+    let headers = request.headers().iter();
+    let headers = headers.filter_map(|(name, value)| Some((name.as_str(), value.to_str().ok()?)));
+    let body = SignableBody::Bytes(request.body());
+    let signed = SignableRequest::new(request.method().as_str(), &endpoint.url, headers, body)
+        .and_then(|signable| http_request::sign(signable, &parameters.into()))
+        .map_err(|error| unsignable(&error))?;
+    for header in signed.into_parts().0.into_parts().0 {
+        let mut value =
+            HeaderValue::from_str(header.value()).map_err(|error| unsignable(&error))?;
+        value.set_sensitive(true);
+        request.headers_mut().insert(HeaderName::from_static(header.name()), value);
+    }
+    Ok(())
+}

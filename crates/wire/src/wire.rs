@@ -1,0 +1,81 @@
+//! What all of a process's calls share.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use crate::client::Client;
+use crate::clock::Clock;
+use crate::error::Error;
+use crate::pacing::Pacer;
+use crate::session::Session;
+use crate::session::settings::Settings;
+use crate::transport::Transport;
+
+pub struct Wire {
+    pub(crate) transport: Arc<dyn Transport>,
+    pub(crate) pacer: Pacer,
+    clock: Clock,
+    random: Mutex<fastrand::Rng>,
+    sealed_region: Option<String>,
+    sessions: Mutex<HashMap<Settings, Arc<Session>>>,
+}
+
+impl Wire {
+    pub fn new(transport: Arc<dyn Transport>, clock: Clock, pacer: Pacer) -> Self {
+        // Tokens must differ between processes that start in the same instant.
+        let random =
+            getrandom::u64().map_or_else(|_| fastrand::Rng::new(), fastrand::Rng::with_seed);
+        let random = Mutex::new(random);
+        Self { transport, pacer, clock, random, sealed_region: None, sessions: Mutex::default() }
+    }
+
+    /// Makes tokens and jitter repeat from run to run.
+    pub fn seeded(self, seed: u64) -> Self {
+        Self { random: Mutex::new(fastrand::Rng::with_seed(seed)), ..self }
+    }
+
+    /// Ignores every key, profile, file and endpoint that settings name, and signs with keys that
+    /// are worth nothing. `region` serves settings that name none.
+    pub fn sealed(self, region: &str) -> Self {
+        Self { sealed_region: Some(region.to_owned()), ..self }
+    }
+
+    pub fn is_sealed(&self) -> bool {
+        self.sealed_region.is_some()
+    }
+
+    pub fn clock(&self) -> Clock {
+        self.clock
+    }
+
+    /// Reads the shared config files. Credentials are resolved by the first call that needs them,
+    /// and serve every later client with the same settings.
+    pub async fn connect(self: &Arc<Self>, settings: Settings) -> Result<Client, Error> {
+        let settings = match &self.sealed_region {
+            Some(region) => settings.sealed(region),
+            None => settings,
+        };
+        let sessions = || self.sessions.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = sessions().get(&settings).cloned();
+        let session = match known {
+            Some(session) => session,
+            None => {
+                let session = Arc::new(Session::open(settings.clone()).await?);
+                sessions().entry(settings).or_insert(session).clone()
+            }
+        };
+        Ok(Client::new(self.clone(), session))
+    }
+
+    /// A random idempotency token that every service accepts.
+    pub fn token(&self) -> String {
+        format!("{:032x}", self.random.lock().unwrap_or_else(PoisonError::into_inner).u128(..))
+    }
+
+    /// Between three quarters of `duration` and all of it, so that callers drift apart.
+    pub fn jitter(&self, duration: Duration) -> Duration {
+        let random = self.random.lock().unwrap_or_else(PoisonError::into_inner).f64();
+        duration.mul_f64(1.0 - random / 4.0)
+    }
+}
