@@ -1,0 +1,29 @@
+//! A simulated AWS with time, rate limits and faults.
+//!
+//! A request is decoded by `protocol`, meets the world's `trouble`, and is carried out on the
+//! `account`, which has a folder for each service. Nothing runs in the background: the account
+//! catches up with the clock when a call arrives.
+
+mod account;
+mod calls;
+mod context;
+mod ecs;
+mod elb;
+mod fault;
+mod iam;
+mod logs;
+mod paging;
+mod protocol;
+mod sandbox;
+mod serve;
+mod simulation;
+mod sts;
+mod time;
+mod trouble;
+mod world;
+
+pub use calls::{Call, Outcome};
+pub use fault::Fault;
+pub use sandbox::Sandbox;
+pub use serve::serve;
+pub use world::{World, WorldError};

@@ -1,0 +1,64 @@
+//! The true state of the simulated account.
+
+use serde_json::Value;
+use settle_wire::model::Operation;
+
+use crate::context::{Context, Identity};
+use crate::ecs::Ecs;
+use crate::elb::Elb;
+use crate::fault::{Fault, Reply};
+use crate::logs::Logs;
+use crate::paging::PageFaults;
+use crate::time::{Moment, Timeline};
+use crate::{iam, sts};
+
+#[derive(Clone)]
+pub struct Account {
+    pub now: Moment,
+    pub timeline: Timeline,
+    pub identity: Identity,
+    pub random: fastrand::Rng,
+    pub services: Services,
+}
+
+#[derive(Clone)]
+pub struct Services {
+    pub ecs: Ecs,
+    pub elb: Elb,
+    pub logs: Logs,
+}
+
+impl Account {
+    pub fn open(&mut self) -> (&mut Services, Context<'_>) {
+        let context = Context {
+            now: self.now,
+            timeline: self.timeline,
+            identity: &self.identity,
+            random: &mut self.random,
+            page_faults: PageFaults::default(),
+        };
+        (&mut self.services, context)
+    }
+
+    /// Lets time pass. It never goes back, even if the system's clock does.
+    pub fn advance(&mut self, to: Moment) {
+        let to = to.max(self.now);
+        let (services, mut context) = self.open();
+        services.ecs.advance(to, &mut context);
+        self.now = to;
+    }
+
+    pub fn call(&mut self, operation: &Operation, input: &Value, page_faults: PageFaults) -> Reply {
+        let (Services { ecs, elb, logs }, context) = self.open();
+        let context = &mut Context { page_faults, ..context };
+        let name = operation.name;
+        match operation.service.name {
+            "ecs" => ecs.call(name, input, elb, context),
+            "elbv2" => elb.call(name, input, ecs.targets(), context),
+            "iam" => iam::call(name, input, context),
+            "logs" => logs.call(name, input, ecs, context),
+            "sts" => sts::call(name, context),
+            _ => Err(Fault::unsupported(operation.action())),
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! Elastic Load Balancing v2: target groups and the health of their targets.
+
+mod group;
+mod target;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::context::{Context, Identity};
+use crate::fault::{Fault, Reply, view};
+use crate::paging::Page;
+use crate::world::yaml::names;
+pub use group::{GroupEntry, TargetGroup, TargetType};
+pub use target::{Check, Symptom, Target};
+
+#[derive(Clone, Default)]
+pub struct Elb {
+    groups: BTreeMap<String, Arc<TargetGroup>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct Request {
+    load_balancer_arn: Option<String>,
+    target_group_arn: String,
+    target_group_arns: Vec<String>,
+    resource_arns: Vec<String>,
+    names: Vec<String>,
+    targets: Vec<WantedTarget>,
+    marker: Option<String>,
+    page_size: Option<usize>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct WantedTarget {
+    id: String,
+    port: Option<u16>,
+}
+
+fn not_found() -> Fault {
+    Fault::missing("TargetGroupNotFound", "One or more target groups not found")
+}
+
+fn at_most_twenty(items: &[String], what: &str) -> Result<(), Fault> {
+    match items.len() {
+        ..=20 => Ok(()),
+        _ => Err(Fault::validation(format!("You cannot describe more than '20' {what} at a time"))),
+    }
+}
+
+impl Elb {
+    pub fn add(&mut self, entry: GroupEntry, identity: &Identity) -> Result<(), String> {
+        for name in names(&entry.name, entry.count) {
+            let group = Arc::new(TargetGroup::new(name.clone(), &entry, identity)?);
+            if self.groups.insert(name.clone(), group).is_some() {
+                return Err(format!("there is already a target group `{name}`"));
+            }
+        }
+        Ok(())
+    }
+
+    /// For references in a world file.
+    pub fn named(&self, name: &str) -> Result<&Arc<TargetGroup>, String> {
+        self.groups.get(name).ok_or_else(|| format!("there is no target group `{name}`"))
+    }
+
+    pub fn find(&self, arn: &str) -> Result<&Arc<TargetGroup>, Fault> {
+        let (_, rest) = (arn.split_once(":targetgroup/"))
+            .ok_or_else(|| Fault::validation(format!("'{arn}' is not a valid target group ARN")))?;
+        let group = rest.split('/').next().and_then(|name| self.groups.get(name));
+        group.filter(|group| group.arn == arn).ok_or_else(not_found)
+    }
+
+    pub fn call<'a>(
+        &self,
+        operation: &str,
+        input: &Value,
+        targets: impl Iterator<Item = &'a Target>,
+        context: &Context,
+    ) -> Reply {
+        let request: Request = view(input).map_err(|fault| Fault::validation(fault.message))?;
+        match operation {
+            "DescribeTargetGroups" => self.describe(&request, context),
+            "DescribeTargetGroupAttributes" => {
+                Ok(json!({"Attributes": self.find(&request.target_group_arn)?.attributes()}))
+            }
+            "DescribeTargetHealth" => self.health(&request, targets, context),
+            "DescribeTags" => self.tags(&request.resource_arns),
+            _ => Err(Fault::unsupported(format!("elasticloadbalancing:{operation}"))),
+        }
+    }
+
+    fn describe(&self, request: &Request, context: &Context) -> Reply {
+        let Request { load_balancer_arn, target_group_arns: arns, names, .. } = request;
+        at_most_twenty(arns, "target groups")?;
+        at_most_twenty(names, "target groups")?;
+        let groups: Vec<_> = match (load_balancer_arn, &arns[..], &names[..]) {
+            (None, [], []) => self.groups.values().collect(),
+            (None, arns, []) => arns.iter().map(|arn| self.find(arn)).collect::<Result<_, _>>()?,
+            (None, [], names) => (names.iter().map(|name| self.groups.get(name)))
+                .collect::<Option<_>>()
+                .ok_or_else(not_found)?,
+            (Some(arn), [], []) if *arn == group::load_balancer_arn(context.identity) => {
+                self.groups.values().filter(|group| group.load_balancer.is_some()).collect()
+            }
+            (Some(arn), [], []) => {
+                let message = format!("Load balancer '{arn}' not found");
+                return Err(Fault::missing("LoadBalancerNotFound", message));
+            }
+            _ => {
+                let message = "Only one of a load balancer ARN, target group ARNs and target \
+                               group names can be specified";
+                return Err(Fault::validation(message));
+            }
+        };
+        let size = request.page_size.unwrap_or(400);
+        if !(1..=400).contains(&size) {
+            return Err(Fault::validation("PageSize must be between 1 and 400"));
+        }
+        let page = Page::open(request.marker.as_deref(), size, context.page_faults)
+            .ok_or_else(|| Fault::validation("The marker is not valid"))?;
+        let (groups, marker) =
+            page.cut(groups.into_iter().map(|group| (group.name.clone(), group)));
+        let groups: Value = groups.iter().map(|group| group.describe()).collect();
+        Ok(json!({"TargetGroups": groups, "NextMarker": marker}))
+    }
+
+    fn health<'a>(
+        &self,
+        request: &Request,
+        targets: impl Iterator<Item = &'a Target>,
+        context: &Context,
+    ) -> Reply {
+        let group = self.find(&request.target_group_arn)?;
+        let listed = targets.filter(|it| it.group.arn == group.arn && it.is_listed(context.now));
+        let listed: BTreeMap<_, _> = listed.map(|it| ((&*it.id, it.port), it)).collect();
+        let one = |wanted: &WantedTarget| {
+            let port = wanted.port.unwrap_or(group.port);
+            match listed.get(&(&*wanted.id, port)) {
+                Some(target) => target.describe(context.now),
+                None => target::not_registered(&wanted.id, port),
+            }
+        };
+        let descriptions: Value = match &request.targets[..] {
+            [] => listed.values().map(|target| target.describe(context.now)).collect(),
+            wanted => wanted.iter().map(one).collect(),
+        };
+        Ok(json!({"TargetHealthDescriptions": descriptions}))
+    }
+
+    fn tags(&self, arns: &[String]) -> Reply {
+        at_most_twenty(arns, "resources")?;
+        if arns.is_empty() {
+            return Err(Fault::validation("A resource ARN must be specified"));
+        }
+        let describe = |arn: &String| {
+            let tags = self.find(arn)?.tags.iter();
+            let tags: Value =
+                tags.map(|(key, value)| json!({"Key": key, "Value": value})).collect();
+            Ok(json!({"ResourceArn": arn, "Tags": tags}))
+        };
+        Ok(json!({"TagDescriptions": arns.iter().map(describe).collect::<Reply>()?}))
+    }
+}

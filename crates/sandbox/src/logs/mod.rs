@@ -1,0 +1,119 @@
+//! CloudWatch Logs: the world's streams, and those that containers write.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::context::Context;
+use crate::ecs::Ecs;
+use crate::fault::{Fault, Reply, require, view};
+use crate::time::{Moment, Seconds};
+
+#[derive(Clone)]
+pub struct Logs {
+    pub streams: Vec<Stream>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Stream {
+    group: String,
+    stream: String,
+    #[serde(default)]
+    lines: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct GetEvents {
+    log_group_name: Option<String>,
+    log_group_identifier: Option<String>,
+    log_stream_name: String,
+    start_time: Option<i64>,
+    end_time: Option<i64>,
+    next_token: Option<String>,
+    limit: Option<usize>,
+    #[serde(default)]
+    start_from_head: bool,
+}
+
+impl Logs {
+    pub fn call(&self, operation: &str, input: &Value, ecs: &Ecs, context: &Context) -> Reply {
+        match operation {
+            "GetLogEvents" => self.events(view(input)?, ecs, context),
+            _ => Err(Fault::unsupported(format!("logs:{operation}"))),
+        }
+    }
+
+    fn lines<'a>(
+        &'a self,
+        group: &str,
+        name: &str,
+        ecs: &'a Ecs,
+        now: Moment,
+    ) -> Result<(Moment, &'a [String]), Fault> {
+        let mut group_exists = false;
+        let given = self.streams.iter().map(|given| {
+            (
+                &*given.group,
+                given.stream.clone(),
+                Some(Moment::START - Seconds::HOUR),
+                &*given.lines,
+            )
+        });
+        for (its_group, its_name, written, lines) in given.chain(ecs.log_streams(now)) {
+            group_exists |= its_group == group;
+            if let Some(written) = written.filter(|_| its_group == group && its_name == name) {
+                return Ok((written, lines));
+            }
+        }
+        let what = if group_exists { "stream" } else { "group" };
+        let message = format!("The specified log {what} does not exist.");
+        Err(Fault::missing("ResourceNotFoundException", message))
+    }
+
+    fn events(&self, request: GetEvents, ecs: &Ecs, context: &Context) -> Reply {
+        let group = match (&request.log_group_name, &request.log_group_identifier) {
+            (Some(name), None) => name,
+            (None, Some(arn)) => arn.split_once(":log-group:").map_or(&**arn, |(_, name)| name),
+            _ => return Err(Fault::invalid("Specify one of logGroupName and logGroupIdentifier.")),
+        };
+        let limit = request.limit.unwrap_or(10_000);
+        require((1..=10_000).contains(&limit), "limit must be between 1 and 10000.")?;
+        let (written, mut lines) = self.lines(group, &request.log_stream_name, ecs, context.now)?;
+        let time = context.timeline.timestamp(written).as_millisecond();
+        if !(request.start_time.unwrap_or(i64::MIN)..request.end_time.unwrap_or(i64::MAX))
+            .contains(&time)
+        {
+            lines = &[];
+        }
+
+        let (forward, at, after_empty) = match &request.next_token {
+            Some(token) => read_token(token)
+                .ok_or_else(|| Fault::invalid("The specified nextToken is invalid."))?,
+            None if request.start_from_head => (true, 0, false),
+            None => (false, lines.len(), false),
+        };
+        let at = at.min(lines.len());
+        let size = limit.min(context.page_faults.size.unwrap_or(limit));
+        let mut range =
+            if forward { at..lines.len().min(at + size) } else { at.saturating_sub(size)..at };
+        // The end of a stream is told by getting the same token back, not by an empty page.
+        let empty = context.page_faults.empty && !after_empty && !range.is_empty();
+        if empty {
+            range = at..at;
+        }
+        let mark = if empty { "e" } else { "" };
+        let event = |line| json!({"timestamp": time, "message": line, "ingestionTime": time});
+        Ok(json!({
+            "nextForwardToken": format!("f/{:020}{mark}", range.end),
+            "nextBackwardToken": format!("b/{:020}{mark}", range.start),
+            "events": lines[range].iter().map(event).collect::<Value>(),
+        }))
+    }
+}
+
+/// Its direction, its position, and whether it came with a page that was empty on purpose.
+fn read_token(token: &str) -> Option<(bool, usize, bool)> {
+    let (direction, at) = token.split_once('/')?;
+    Some((direction == "f", at.trim_end_matches('e').parse().ok()?, at.ends_with('e')))
+}

@@ -1,0 +1,73 @@
+//! Writes the query protocol's replies and errors.
+
+use aws_smithy_xml::encode::{ScopeWriter, XmlWriter};
+use serde_json::Value;
+use settle_wire::model::{Operation, Protocol, Shape};
+
+use crate::fault::Fault;
+
+pub fn reply(operation: &Operation, output: &Value, request_id: &str) -> String {
+    let Operation { service, name, .. } = operation;
+    let namespace =
+        format!("https://{}.amazonaws.com/doc/{}/", service.signing_name, service.api_version);
+    let (root, result) = (format!("{name}Response"), format!("{name}Result"));
+    let mut document = String::new();
+    let mut writer = XmlWriter::new(&mut document);
+    let mut root = writer.start_el(&root).write_ns(&namespace, None).finish();
+    element(&mut root, &result, Shape::Structure(operation.output), output);
+    text(&mut root.start_el("ResponseMetadata").finish(), "RequestId", request_id);
+    root.finish();
+    document
+}
+
+pub fn error(protocol: Protocol, fault: &Fault, request_id: &str) -> String {
+    let details = |parent: &mut ScopeWriter| {
+        let mut error = parent.start_el("Error").finish();
+        text(&mut error, "Type", if fault.status < 500 { "Sender" } else { "Receiver" });
+        text(&mut error, "Code", &fault.code);
+        text(&mut error, "Message", &fault.message);
+    };
+    let mut document = String::new();
+    let mut writer = XmlWriter::new(&mut document);
+    if protocol == Protocol::Ec2Query {
+        let mut root = writer.start_el("Response").finish();
+        details(&mut root.start_el("Errors").finish());
+        text(&mut root, "RequestID", request_id);
+    } else {
+        let mut root = writer.start_el("ErrorResponse").finish();
+        details(&mut root);
+        text(&mut root, "RequestId", request_id);
+    }
+    document
+}
+
+fn text(parent: &mut ScopeWriter, name: &str, content: &str) {
+    parent.start_el(name).finish().data(content);
+}
+
+fn element(parent: &mut ScopeWriter, name: &str, shape: Shape, value: &Value) {
+    let mut scope = parent.start_el(name).finish();
+    match (shape, value) {
+        (Shape::Structure(structure), _) => {
+            for member in structure.members {
+                if let Some(value) = value.get(member.name) {
+                    element(&mut scope, member.wire_name, member.shape, value);
+                }
+            }
+        }
+        (Shape::List(member), Value::Array(items)) => {
+            for item in items {
+                element(&mut scope, member.wire_name, member.shape, item);
+            }
+        }
+        (Shape::Map(member), Value::Object(entries)) => {
+            for (key, value) in entries {
+                let mut entry = scope.start_el("entry").finish();
+                text(&mut entry, "key", key);
+                element(&mut entry, "value", member.shape, value);
+            }
+        }
+        (_, Value::String(content)) => scope.data(content),
+        (_, other) => scope.data(&other.to_string()),
+    }
+}

@@ -1,0 +1,92 @@
+//! AWS's published token buckets. They run on the clock, since clients pace themselves by it.
+
+use std::collections::HashMap;
+
+use jiff::Timestamp;
+use serde::Deserialize;
+use settle_wire::model::Operation;
+
+use super::wording;
+use crate::fault::Fault;
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct RateLimits {
+    enabled: bool,
+    scale: f64,
+    others: f64,
+}
+
+impl Default for RateLimits {
+    fn default() -> Self {
+        Self { enabled: true, scale: 1.0, others: 0.0 }
+    }
+}
+
+impl RateLimits {
+    pub fn check(&self) -> Result<(), String> {
+        if !(self.scale > 0.0 && self.scale.is_finite()) {
+            return Err("`scale` must be above 0".into());
+        }
+        if !(0.0..=1.0).contains(&self.others) {
+            return Err("`others` must be from 0 to 1".into());
+        }
+        Ok(())
+    }
+}
+
+/// An operation's bucket: its name, its size and its refill a second.
+fn bucket(operation: &Operation) -> Option<(&'static str, f64, f64)> {
+    Some(match (operation.service.name, operation.name) {
+        ("ecs", "DescribeTaskDefinition" | "ListTaskDefinitions") => ("definition read", 50., 20.),
+        ("ecs", "RegisterTaskDefinition" | "DeregisterTaskDefinition") => {
+            ("definition modify", 20., 1.)
+        }
+        ("ecs", "DescribeServices" | "ListServices") => ("service read", 100., 20.),
+        ("ecs", "CreateService" | "UpdateService" | "DeleteService") => ("service modify", 50., 5.),
+        ("ecs", "DescribeTasks" | "ListTasks" | "DescribeContainerInstances") => {
+            ("resource read", 100., 20.)
+        }
+        ("ecs", "RunTask" | "StartTask" | "StopTask") => ("resource modify", 100., 40.),
+        ("ecs", "DescribeClusters") => ("cluster read", 50., 20.),
+        ("ecs", "CreateCluster" | "DeleteCluster" | "PutClusterCapacityProviders") => {
+            ("cluster modify", 20., 1.)
+        }
+        ("ecs", "ListTagsForResource") => ("tag read", 50., 20.),
+        ("ecs", "TagResource" | "UntagResource") => ("tag modify", 20., 10.),
+        // The bucket for reads is as large as the account-wide one, so one stands for both.
+        ("elbv2", _) => ("load balancing", 40., 10.),
+        _ => return None,
+    })
+}
+
+#[derive(Clone)]
+pub struct Buckets {
+    limits: RateLimits,
+    levels: HashMap<&'static str, (f64, Timestamp)>,
+}
+
+impl Buckets {
+    pub fn new(limits: RateLimits) -> Self {
+        Self { limits, levels: HashMap::new() }
+    }
+
+    pub fn take(&mut self, operation: &Operation, now: Timestamp) -> Result<(), Fault> {
+        let Some((name, size, refill)) = bucket(operation).filter(|_| self.limits.enabled) else {
+            return Ok(());
+        };
+        let share = self.limits.scale * (1.0 - self.limits.others);
+        // However small its share, a bucket that refills at all can hold one call.
+        let size = if share > 0.0 { (size * share).max(1.0) } else { 0.0 };
+        let (tokens, filled) = self.levels.entry(name).or_insert((size, now));
+        let elapsed = now.duration_since(*filled).as_secs_f64().max(0.0);
+        *tokens = size.min(*tokens + elapsed * refill * share);
+        *filled = now;
+        // The margin keeps rounding from throttling a client that keeps exactly to the rate.
+        if *tokens < 1.0 - 1e-6 {
+            return Err(wording::throttled(operation));
+        }
+        *tokens -= 1.0;
+        Ok(())
+    }
+}

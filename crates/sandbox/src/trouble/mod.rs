@@ -1,0 +1,9 @@
+//! What stands between a call and its answer.
+
+pub mod access;
+pub mod events;
+pub mod faults;
+pub mod history;
+pub mod limits;
+mod operations;
+mod wording;

@@ -1,0 +1,61 @@
+//! The errors that every service has, in the words of each protocol.
+
+use settle_wire::model::{Operation, Protocol};
+
+use crate::context::Identity;
+use crate::fault::Fault;
+
+/// JSON services answer 400 where query services answer 403.
+fn refusal(operation: &Operation, json_code: &str, query_code: &str, message: &str) -> Fault {
+    match operation.service.protocol {
+        Protocol::Json { .. } => Fault::new(json_code, message),
+        Protocol::Query | Protocol::Ec2Query => Fault::new(query_code, message).with_status(403),
+    }
+}
+
+pub fn throttled(operation: &Operation) -> Fault {
+    refusal(operation, "ThrottlingException", "Throttling", "Rate exceeded").with_status(400)
+}
+
+pub fn server_error(operation: &Operation, status: u16) -> Fault {
+    let (code, message) = match (status, operation.service.name) {
+        (503, "logs") => ("ServiceUnavailableException", "Service is unavailable"),
+        (503, _) => ("ServiceUnavailable", "Service is unavailable"),
+        (_, "ecs") => ("ServerException", "Service Unavailable. Please try again."),
+        _ => ("InternalFailure", "The request failed because of an unknown error."),
+    };
+    Fault::new(code, message).with_status(status)
+}
+
+pub fn denied(operation: &Operation, identity: &Identity) -> Fault {
+    let (caller, action) = (identity.caller(), operation.action());
+    let resource = match operation.service.protocol {
+        Protocol::Json { .. } => " on resource: *",
+        Protocol::Query | Protocol::Ec2Query => "",
+    };
+    let message = format!(
+        "User: {caller} is not authorized to perform: {action}{resource} because no \
+         identity-based policy allows the {action} action"
+    );
+    refusal(operation, "AccessDeniedException", "AccessDenied", &message)
+}
+
+pub fn expired_token(operation: &Operation) -> Fault {
+    let message = "The security token included in the request is expired";
+    refusal(operation, "ExpiredTokenException", "ExpiredToken", message)
+}
+
+pub fn invalid_token(operation: &Operation) -> Fault {
+    let message = "The security token included in the request is invalid.";
+    refusal(operation, "UnrecognizedClientException", "InvalidClientTokenId", message)
+}
+
+pub fn unsigned(operation: &Operation) -> Fault {
+    let (json, query) = ("MissingAuthenticationTokenException", "MissingAuthenticationToken");
+    refusal(operation, json, query, "Request is missing Authentication Token")
+}
+
+pub fn concurrent_registration() -> Fault {
+    let message = "Too many concurrent attempts to create a new revision of the specified family.";
+    Fault::new("ClientException", message)
+}

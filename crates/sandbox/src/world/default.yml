@@ -1,0 +1,25 @@
+# The account that the sandbox holds when no world file is given.
+alias: sandbox
+
+clusters:
+  - {name: default, instances: 2, capacity_providers: [FARGATE, FARGATE_SPOT]}
+  - {name: shop, instances: 3, capacity_providers: [FARGATE, FARGATE_SPOT]}
+
+target_groups:
+  - {name: storefront}
+  - {name: storefront-ip, target_type: ip}
+  - {name: catalog}
+
+task_definitions:
+  - {family: catalog, revisions: 3}
+
+services:
+  - {name: catalog, cluster: shop, task_definition: "catalog:2", desired_count: 2, target_groups: [catalog]}
+
+# Any image with one of these tags misbehaves.
+images:
+  - {name: "*:unhealthy", fails_target_health: 503, fails_container_health: true}
+  - {name: "*:crashes", exits_after: 5, logs: ["fatal: DATABASE_URL is not set"]}
+  - {name: "*:out-of-memory", out_of_memory: true}
+  - {name: "*:missing", cannot_pull: true}
+  - {name: "*:job", exits_after: 10, exit_code: 0, logs: [done]}

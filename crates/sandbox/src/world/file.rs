@@ -1,0 +1,125 @@
+//! The keys of a world file, and the order in which they are built.
+
+use std::cmp::Reverse;
+
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_saphyr::Spanned;
+
+use super::yaml::{Problem, at};
+use super::{SPEEDS, World, arm, schedule};
+use crate::account::{Account, Services};
+use crate::context::Identity;
+use crate::ecs::world::{ClusterEntry, FamilyEntry, ServiceEntry};
+use crate::ecs::{Behaviour, Ecs, Image, Rollback, Timing};
+use crate::elb::{Elb, GroupEntry};
+use crate::logs::{Logs, Stream};
+use crate::simulation::Simulation;
+use crate::time::{Moment, Seconds, Timeline};
+use crate::trouble::access::{Access, AccessKey, Permissions};
+use crate::trouble::events::{Agenda, EventEntry};
+use crate::trouble::faults::{Faults, Rule};
+use crate::trouble::history::History;
+use crate::trouble::limits::{Buckets, RateLimits};
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct WorldFile {
+    account: Option<Spanned<String>>,
+    alias: Option<String>,
+    region: Option<Spanned<String>>,
+    seed: u64,
+    speed: Option<Spanned<f64>>,
+    latency: Seconds,
+    rollback: Rollback,
+    timing: Timing,
+    clusters: Vec<Spanned<ClusterEntry>>,
+    target_groups: Vec<Spanned<GroupEntry>>,
+    task_definitions: Vec<Spanned<FamilyEntry>>,
+    services: Vec<Spanned<ServiceEntry>>,
+    logs: Vec<Stream>,
+    images: Vec<Spanned<Image>>,
+    events: Vec<Spanned<EventEntry>>,
+    rate_limits: Option<Spanned<RateLimits>>,
+    permissions: Permissions,
+    access_keys: Vec<AccessKey>,
+    faults: Vec<Spanned<Rule>>,
+}
+
+/// A setting's value, if it keeps to its rule.
+fn setting<T>(
+    given: Option<Spanned<T>>,
+    default: T,
+    rule: &str,
+    keeps: impl FnOnce(&T) -> bool,
+) -> Result<T, Problem> {
+    let check = |value| if keeps(&value) { Ok(value) } else { Err(rule.to_owned()) };
+    given.map_or(Ok(default), |given| at(given, check))
+}
+
+impl WorldFile {
+    pub fn build(mut self) -> Result<World, Problem> {
+        let identity = Identity {
+            account: setting(
+                self.account,
+                "123456789012".into(),
+                "`account` is 12 digits",
+                |id| id.len() == 12 && id.chars().all(|digit| digit.is_ascii_digit()),
+            )?,
+            region: setting(self.region, "us-east-1".into(), "`region` is like us-east-1", |it| {
+                it.contains('-') && it.chars().all(|it| it.is_ascii_alphanumeric() || it == '-')
+            })?,
+            alias: self.alias,
+        };
+        let speed =
+            setting(self.speed, 20.0, "`speed` is from 0.01 to 100000", |it| SPEEDS.contains(it))?;
+        let limits = match self.rate_limits {
+            Some(limits) => at(limits, |limits| limits.check().map(|()| limits))?,
+            None => RateLimits::default(),
+        };
+
+        let mut elb = Elb::default();
+        for group in self.target_groups {
+            at(group, |group| elb.add(group, &identity))?;
+        }
+        let images = (self.images.into_iter())
+            .map(|image| at(image, |image| image.check(&elb).map(|()| image)))
+            .collect::<Result<_, _>>()?;
+        let ecs = Ecs::new(Behaviour { timing: self.timing, rollback: self.rollback, images });
+
+        self.services.sort_by_key(|service| Reverse(service.value.age()));
+        let oldest = self.services.first().map_or(Seconds::ZERO, |service| service.value.age());
+        let mut account = Account {
+            now: Moment::START - oldest - Seconds::HOUR,
+            timeline: Timeline { start: Timestamp::UNIX_EPOCH, speed: 1.0 },
+            identity,
+            random: fastrand::Rng::with_seed(self.seed),
+            services: Services { ecs, elb, logs: Logs { streams: self.logs } },
+        };
+        for cluster in self.clusters {
+            at(cluster, |cluster| cluster.create(&mut account))?;
+        }
+        for family in self.task_definitions {
+            at(family, |family| family.create(&mut account))?;
+        }
+        for service in self.services {
+            account.advance(Moment::START - service.value.age());
+            at(service, |service| service.create(&mut account))?;
+        }
+        account.advance(Moment::START);
+
+        let simulation = Simulation {
+            account,
+            access: Access { permissions: self.permissions, keys: self.access_keys },
+            buckets: Buckets::new(limits),
+            faults: Faults {
+                rules: arm(self.faults, Moment::START)?,
+                random: fastrand::Rng::with_seed(!self.seed),
+            },
+            agenda: Agenda(schedule(self.events, Moment::START)?),
+            history: History::default(),
+            failed_events: Vec::new(),
+        };
+        Ok(World { simulation, latency: self.latency, speed })
+    }
+}
