@@ -1,0 +1,42 @@
+//! Ctrl-C, and the SIGTERM with which CI systems cancel a job.
+
+use std::io;
+
+use futures_util::future::{BoxFuture, pending};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::oneshot;
+
+use crate::exit::Exit;
+
+/// Resolves on the first signal. The second ends the process at once.
+pub fn interrupt() -> BoxFuture<'static, ()> {
+    let (sender, receiver) = oneshot::channel();
+    // If listening fails, a signal still ends the process, only without the report.
+    let _ = listen(sender);
+    Box::pin(async {
+        if receiver.await.is_err() {
+            pending().await
+        }
+    })
+}
+
+/// Listens on a thread of its own, so that a signal is heard however busy the run is.
+fn listen(first: oneshot::Sender<()>) -> io::Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
+    let (mut interrupt, mut terminate) = {
+        let _inside = runtime.enter();
+        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?)
+    };
+    std::thread::spawn(move || {
+        let mut next = || {
+            runtime.block_on(async {
+                tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
+            });
+        };
+        next();
+        let _ = first.send(());
+        next();
+        std::process::exit(Exit::Interrupted as i32);
+    });
+    Ok(())
+}

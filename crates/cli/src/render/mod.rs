@@ -1,0 +1,32 @@
+//! Shows a run's events: as text that an Ansible user recognises, or as JSON.
+
+mod console;
+mod diff;
+mod line;
+mod results;
+mod transcript;
+
+pub use console::Console;
+pub use line::{Line, Tone};
+use settle_playbook::event::Event;
+use transcript::Transcript;
+
+pub struct Renderer {
+    console: Console,
+    /// `None` for JSON.
+    transcript: Option<Transcript>,
+}
+
+impl Renderer {
+    pub fn new(json: bool, verbosity: u8) -> Self {
+        Self { console: Console::new(), transcript: (!json).then(|| Transcript::new(verbosity)) }
+    }
+
+    pub fn show(&mut self, event: &Event) {
+        match (&mut self.transcript, event) {
+            (None, _) => self.console.json(&serde_json::to_string(event).unwrap_or_default()),
+            (Some(_), Event::Progress { message }) => self.console.progress(message),
+            (Some(transcript), _) => self.console.print(&transcript.lines(event)),
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! What a run tells its listener. Nothing here holds a module's secrets or a `no_log` value.
+
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use crate::refusal::{Place, Refusal};
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum Event {
+    /// The playbook did not start.
+    Refused {
+        refusals: Vec<Refusal>,
+    },
+    Warning {
+        message: String,
+    },
+    Play {
+        name: String,
+        check_mode: bool,
+    },
+    Task {
+        name: String,
+        action: String,
+        #[serde(flatten)]
+        place: Place,
+    },
+    /// What the running task is waiting for.
+    Progress {
+        message: String,
+    },
+    /// The task's `until` is not met, and it will run again.
+    Retry {
+        host: String,
+        task: String,
+        retries_left: u64,
+    },
+    /// One round of a loop has ended.
+    Item {
+        label: String,
+        #[serde(flatten)]
+        report: Report,
+    },
+    /// A task has ended. After a loop, its items have been reported already.
+    Result {
+        looped: bool,
+        /// It failed, and `ignore_errors` lets the play go on.
+        ignored: bool,
+        #[serde(flatten)]
+        report: Report,
+    },
+    /// A file or role is about to run.
+    Included {
+        host: String,
+        name: String,
+        label: Option<String>,
+    },
+    Recap(Recap),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Report {
+    pub host: String,
+    pub status: Status,
+    pub result: Map<String, Value>,
+    /// The task exists to show its result, as `debug` does.
+    pub always_shown: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Ok,
+    Changed,
+    Skipped,
+    Failed,
+    Unknown,
+    Interrupted,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Recap {
+    pub host: String,
+    #[serde(flatten)]
+    pub counts: Counts,
+    pub ending: Ending,
+    /// What the run made or started.
+    pub started: Vec<String>,
+    /// What was still under way when its task returned.
+    pub in_flight: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+pub struct Counts {
+    pub ok: u64,
+    pub changed: u64,
+    pub failed: u64,
+    pub skipped: u64,
+    pub rescued: u64,
+    pub ignored: u64,
+}
+
+/// How a run ended. Of two endings, the greater one prevails.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    Settled,
+    /// It stopped on its input, before any change.
+    Refused,
+    Failed,
+    Unknown,
+    Interrupted,
+}

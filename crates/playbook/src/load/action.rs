@@ -1,0 +1,254 @@
+//! Which module a task calls, and with which arguments, in each way that Ansible lets it say so.
+
+use std::sync::Arc;
+
+use super::builtin::Builtin;
+use super::{Loader, key_value, keywords, task};
+use crate::refusal::{Place, suggestion};
+use crate::registry::Module;
+use crate::scope::Scope;
+use crate::template::Template;
+use crate::yaml::{Kind, Node};
+
+pub enum Found {
+    Builtin(Builtin),
+    Module(Arc<dyn Module>),
+}
+
+impl Found {
+    pub fn full_name(&self) -> String {
+        match self {
+            Self::Builtin(builtin) => format!("ansible.builtin.{}", builtin.name()),
+            Self::Module(module) => module.name().to_owned(),
+        }
+    }
+}
+
+pub struct Invocation {
+    pub place: Place,
+    pub written: String,
+    pub found: Found,
+    /// Templates that give a whole dictionary of arguments. `options` override them.
+    pub templates: Vec<Node>,
+    pub options: Vec<(Node, Node)>,
+}
+
+impl Invocation {
+    pub fn option(&self, name: &str) -> Option<&Node> {
+        self.options.iter().rev().find(|(key, _)| key.text() == Some(name)).map(|(_, value)| value)
+    }
+}
+
+impl Loader<'_> {
+    pub(super) fn invocation(
+        &mut self,
+        node: &Node,
+        entries: &[(Node, Node)],
+        scope: &Scope,
+    ) -> Option<Invocation> {
+        let collections = scope.gathered(|keywords| &keywords.collections);
+        let (name, arguments) = self.choose_action(node, entries, &collections)?;
+        let found = self.find_action(&name, &collections);
+        let Some(found) = found else {
+            // Its templates may hold more to refuse.
+            self.value(&arguments);
+            return None;
+        };
+        let written = name.text().unwrap_or_default().to_owned();
+        let mut invocation = Invocation {
+            place: name.place,
+            written,
+            found,
+            templates: Vec::new(),
+            options: Vec::new(),
+        };
+        for given in node.get("args").into_iter().chain([&arguments]) {
+            self.add_arguments(given, &mut invocation);
+        }
+        let hidden = scope
+            .nearest(|keywords| &keywords.no_log)
+            .is_some_and(|no_log| no_log.switch().unwrap_or(true));
+        self.check_arguments(&invocation.found, &invocation.options, !hidden);
+        Some(invocation)
+    }
+
+    /// The one key that is not a keyword names the module.
+    fn choose_action(
+        &mut self,
+        node: &Node,
+        entries: &[(Node, Node)],
+        collections: &[&String],
+    ) -> Option<(Node, Node)> {
+        let mut candidates = Vec::new();
+        for (key, value) in entries {
+            match key.text().unwrap_or_default() {
+                "action" | "local_action" => candidates.push(self.spelled_out(value)?),
+                name if keywords::SHARED.contains(&name) || task::OWN_KEYWORDS.contains(&name) => {}
+                name if keywords::UNSUPPORTED.contains(&name)
+                    || keywords::UNSUPPORTED_ON_TASKS.contains(&name)
+                    || name.starts_with("with_") =>
+                {
+                    self.unsupported(&key.place, format!("the keyword '{name}' is not supported"));
+                }
+                _ => candidates.push((key.clone(), value.clone())),
+            }
+        }
+        if candidates.is_empty() {
+            return self.refuse(node.place.invalid("this task names no module"));
+        }
+        let known = |(name, _): &(Node, Node)| {
+            self.lookup(name.text().unwrap_or_default(), collections).is_some()
+        };
+        let position =
+            if candidates.len() == 1 { 0 } else { candidates.iter().position(known).unwrap_or(0) };
+        let chosen = candidates.remove(position);
+        for (key, _) in candidates {
+            let nearest = suggestion(
+                key.text().unwrap_or_default(),
+                keywords::SHARED.iter().chain(task::OWN_KEYWORDS).copied(),
+            );
+            let message = format!(
+                "{} is not a keyword of a task, and this one already calls {}{nearest}",
+                key.data().quoted(),
+                chosen.0.data().quoted()
+            );
+            self.invalid(&key.place, message);
+        }
+        Some(chosen)
+    }
+
+    /// `action: name key=value`, or a dictionary with the name under `module`.
+    fn spelled_out(&mut self, value: &Node) -> Option<(Node, Node)> {
+        if let Kind::Text(text) = &value.kind {
+            let (name, arguments) =
+                text.trim().split_once(char::is_whitespace).unwrap_or((text.trim(), ""));
+            return Some((
+                Node::from_text(name, &value.place),
+                Node::from_text(arguments, &value.place),
+            ));
+        }
+        let Some((name, entries)) = value.get("module").zip(value.entries()) else {
+            return self.refuse(value.place.invalid("an action needs 'module'"));
+        };
+        let arguments =
+            entries.iter().filter(|(key, _)| key.text() != Some("module")).cloned().collect();
+        Some((name.clone(), Node { place: value.place.clone(), kind: Kind::Map(arguments) }))
+    }
+
+    fn lookup(&self, name: &str, collections: &[&String]) -> Option<Found> {
+        let short = name
+            .strip_prefix("ansible.builtin.")
+            .or(name.strip_prefix("ansible.legacy."))
+            .unwrap_or(name);
+        Builtin::find(short).map(Found::Builtin).or_else(|| {
+            let qualified = collections
+                .iter()
+                .filter(|_| !name.contains('.'))
+                .map(|collection| format!("{collection}.{name}"));
+            qualified
+                .chain([name.to_owned(), short.to_owned()])
+                .find_map(|name| self.registry.find(&name))
+                .map(Found::Module)
+        })
+    }
+
+    pub(super) fn find_action(&mut self, name: &Node, collections: &[&String]) -> Option<Found> {
+        let text = name.text().unwrap_or_default();
+        if self.own_modules.contains(text.strip_prefix("ansible.legacy.").unwrap_or(text)) {
+            return self.refuse(name.place.unsupported(format!(
+                "'{text}' is a Python plugin of this playbook, which is not supported"
+            )));
+        }
+        self.lookup(text, collections).or_else(|| {
+            let names = self.registry.names();
+            let nearest =
+                suggestion(text, names.iter().map(String::as_str).chain(Builtin::names()));
+            self.refuse(name.place.unsupported(format!(
+                "the module {} is not supported{nearest}",
+                name.data().quoted()
+            )))
+        })
+    }
+
+    fn add_arguments(&mut self, given: &Node, invocation: &mut Invocation) {
+        let Some(text) = given.text() else {
+            return invocation
+                .options
+                .extend_from_slice(self.entries(given, "a module's arguments"));
+        };
+        let (pairs, loose) = match key_value::parse(given, text) {
+            Ok(parsed) => parsed,
+            Err(refusal) => return self.refusals.extend([refusal]),
+        };
+        invocation.options.extend(pairs);
+        let rest = loose.join(" ");
+        let rest = Node {
+            kind: if let Kind::Text(_) = given.kind {
+                Kind::Text(rest.into())
+            } else {
+                Kind::Literal(rest.into())
+            },
+            ..given.clone()
+        };
+        let free_form =
+            if let Found::Builtin(builtin) = invocation.found { builtin.free_form() } else { None };
+        match (rest.text().unwrap_or_default(), free_form) {
+            ("", _) => {}
+            (_, Some(option)) => {
+                invocation.options.push((Node::from_text(option, &given.place), rest))
+            }
+            (text, None) if text.starts_with('{') && Template::is_in(text) => {
+                invocation.templates.push(rest)
+            }
+            _ => self.invalid(
+                &given.place,
+                format!("'{}' takes a dictionary, or key=value pairs", invocation.written),
+            ),
+        }
+    }
+
+    /// With `revealing` off, as under `no_log`, a message may not quote a value.
+    pub(super) fn check_arguments(
+        &mut self,
+        found: &Found,
+        options: &[(Node, Node)],
+        revealing: bool,
+    ) {
+        let module = match found {
+            Found::Module(module) => module,
+            Found::Builtin(builtin) => return self.check_builtin_options(*builtin, options),
+        };
+        let names: Vec<_> = options
+            .iter()
+            .map(|(key, _)| key.text().map_or_else(|| key.data().quoted(), str::to_owned))
+            .collect();
+        let values: Vec<_> = options
+            .iter()
+            .map(|(_, value)| (!has_template(value)).then(|| value.data().to_json()))
+            .collect();
+        let arguments: Vec<_> =
+            names.iter().map(String::as_str).zip(values.iter().map(Option::as_ref)).collect();
+        for bad in module.check(&arguments) {
+            let Some((key, _)) =
+                options.get(names.iter().position(|name| *name == bad.option).unwrap_or(0))
+            else {
+                continue;
+            };
+            let message = if revealing {
+                bad.message
+            } else {
+                format!("the option '{}' is not valid; no_log hides why", bad.option)
+            };
+            self.invalid(&key.place, format!("{}: {message}", module.name()));
+        }
+    }
+}
+
+fn has_template(node: &Node) -> bool {
+    match &node.kind {
+        Kind::Text(text) => Template::is_in(text),
+        Kind::Literal(_) => false,
+        Kind::List(items) => items.iter().any(has_template),
+        Kind::Map(entries) => entries.iter().any(|(_, value)| has_template(value)),
+    }
+}

@@ -1,0 +1,263 @@
+//! Roles: finding one, reading its parts, and the roles that it depends on.
+
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use super::{Loader, files, keywords};
+use crate::limits;
+use crate::model::Step;
+use crate::refusal::Place;
+use crate::scope::{Keywords, Role, Scope};
+use crate::value::{Map, Result, Value};
+use crate::yaml::Node;
+
+/// A wish to run a role.
+pub struct Request {
+    pub name: String,
+    place: Place,
+    /// The keywords and parameters beside the name, in `roles` or `dependencies`.
+    entry: Vec<(Node, Node)>,
+    /// Another file than `main` for the tasks, variables and defaults.
+    parts: [Option<String>; 3],
+    public: bool,
+    /// `None` leaves it to the role.
+    repeats: Option<bool>,
+}
+
+/// A role whose tasks are still to be read, since they need its dependencies' variables.
+struct Definition {
+    role: Rc<Role>,
+    keywords: Keywords,
+    tasks: Option<PathBuf>,
+    place: Place,
+    identity: String,
+    repeats: bool,
+    dependencies: Vec<Definition>,
+}
+
+const PARTS: [&str; 3] = ["tasks", "vars", "defaults"];
+
+impl Request {
+    /// From the options of `include_role` or `import_role`.
+    pub fn from_options(options: &Map, imported: bool, place: &Place) -> Result<Self> {
+        let text = |name: &str| {
+            options
+                .get(name)
+                .map(|value| value.as_str().map(str::to_owned).map_err(|fault| fault.within(name)))
+                .transpose()
+        };
+        let switch = |name: &str, default| {
+            options.get(name).map_or(Ok(default), Value::switch).map_err(|fault| fault.within(name))
+        };
+        Ok(Self {
+            name: text("name")?.unwrap_or_default(),
+            place: place.clone(),
+            entry: Vec::new(),
+            parts: [text("tasks_from")?, text("vars_from")?, text("defaults_from")?],
+            public: switch("public", imported)?,
+            repeats: Some(switch("allow_duplicates", true)?),
+        })
+    }
+
+    fn folder(&self, scope: &Scope, beside: Option<&Path>) -> Option<PathBuf> {
+        let folders = [
+            Some(scope.play.folder.join("roles")),
+            beside.map(files::folder_of),
+            Some(scope.play.folder.clone()),
+        ];
+        folders
+            .into_iter()
+            .flatten()
+            .map(|folder| files::absolute(&folder.join(&self.name)))
+            .find(|path| path.is_dir() && !self.name.is_empty())
+    }
+
+    fn part(&self, folder: &Path, index: usize) -> Option<PathBuf> {
+        let named = self.parts[index].as_deref();
+        files::with_any_extension(
+            &folder.join(PARTS[index]),
+            named.unwrap_or("main"),
+            named.is_some(),
+        )
+    }
+
+    pub fn exists(&self, scope: &Scope) -> bool {
+        self.folder(scope, None).is_some_and(|folder| {
+            (0..PARTS.len())
+                .all(|index| self.parts[index].is_none() || self.part(&folder, index).is_some())
+        })
+    }
+}
+
+impl Loader<'_> {
+    pub(super) fn play_roles(&mut self, roles: &Node, scope: &Rc<Scope>) -> Vec<Step> {
+        let entries = self.list(roles, "'roles'");
+        let definitions = self.definitions(entries, scope, None, 0);
+        scope
+            .play
+            .public_roles
+            .borrow_mut()
+            .extend(definitions.iter().map(|definition| definition.role.clone()));
+        definitions.into_iter().flat_map(|definition| self.role_steps(definition, scope)).collect()
+    }
+
+    pub(super) fn role(&mut self, request: &Request, scope: &Rc<Scope>) -> Option<Vec<Step>> {
+        let definition = self.definition(request, scope, None, scope.depth)?;
+        if request.public {
+            scope.play.public_roles.borrow_mut().push(definition.role.clone());
+        }
+        Some(self.role_steps(definition, scope))
+    }
+
+    fn definitions(
+        &mut self,
+        entries: &[Node],
+        scope: &Scope,
+        beside: Option<&Path>,
+        depth: usize,
+    ) -> Vec<Definition> {
+        let definition = |node: &Node| {
+            let name =
+                self.settled_text(node.get("role").or(node.get("name")).unwrap_or(node), scope)?;
+            let others = node
+                .entries()
+                .unwrap_or_default()
+                .iter()
+                .filter(|(key, _)| !matches!(key.text(), Some("role" | "name")));
+            let request = Request {
+                name,
+                place: node.place.clone(),
+                entry: others.cloned().collect(),
+                parts: Default::default(),
+                public: true,
+                repeats: None,
+            };
+            self.definition(&request, scope, beside, depth)
+        };
+        entries.iter().filter_map(definition).collect()
+    }
+
+    fn definition(
+        &mut self,
+        request: &Request,
+        scope: &Scope,
+        beside: Option<&Path>,
+        depth: usize,
+    ) -> Option<Definition> {
+        let place = &request.place;
+        self.grow(place)?;
+        if depth > limits::INCLUDE_DEPTH {
+            return self.too_deep(place);
+        }
+        let Some(folder) = request.folder(scope, beside) else {
+            let searched = files::shown(&scope.play.folder.join("roles"));
+            return self.refuse(place.unsupported(format!("there is no role '{}' in {searched}; other role paths and collections are not supported", request.name)));
+        };
+        self.note_own_modules(&folder);
+        let [tasks, variables, defaults] = [0, 1, 2].map(|index| {
+            let path = request.part(&folder, index);
+            if let (None, Some(name)) = (&path, &request.parts[index]) {
+                self.invalid(
+                    place,
+                    format!("the role '{}' has no file {}/{name}", request.name, PARTS[index]),
+                );
+            }
+            path
+        });
+        let (keyword_entries, parameters): (Vec<_>, Vec<_>) =
+            request.entry.iter().cloned().partition(|(key, _)| {
+                key.text().is_some_and(|key| {
+                    keywords::SHARED.contains(&key) || keywords::UNSUPPORTED.contains(&key)
+                })
+            });
+        self.only_keywords(&keyword_entries, &[], "a role");
+        let mut keywords = self.keywords(&keyword_entries, Some(scope));
+
+        let meta = self.meta(&folder, place);
+        let listed = |key| meta.as_ref().and_then(|meta| meta.get(key));
+        keywords.collections.extend(
+            listed("collections")
+                .map(Node::one_or_many)
+                .unwrap_or_default()
+                .iter()
+                .filter_map(Node::text)
+                .map(str::to_owned),
+        );
+        let dependencies = listed("dependencies")
+            .map(|node| self.list(node, "'dependencies'"))
+            .unwrap_or_default();
+        let dependencies = self.definitions(dependencies, scope, Some(&folder), depth + 1);
+        let repeats = request.repeats.unwrap_or_else(|| {
+            listed("allow_duplicates").is_some_and(|node| self.plain_switch(node))
+        });
+
+        let identity = identity(request, &folder);
+        let role = Role {
+            name: request.name.clone(),
+            defaults: self.variables_under(defaults, place),
+            variables: self.variables_under(variables, place),
+            entry_variables: std::mem::take(&mut keywords.variables),
+            parameters: self.variables(&parameters),
+            dependencies: dependencies.iter().map(|definition| definition.role.clone()).collect(),
+            folder,
+        };
+        Some(Definition {
+            role: Rc::new(role),
+            keywords,
+            tasks,
+            place: place.clone(),
+            identity,
+            repeats,
+            dependencies,
+        })
+    }
+
+    fn meta(&mut self, folder: &Path, origin: &Place) -> Option<Node> {
+        let folder = folder.join("meta");
+        if let Some(path) = files::with_any_extension(&folder, "argument_specs", false) {
+            self.unsupported(
+                &Place::whole(&files::shown(&path)),
+                "a role's argument specification is not supported",
+            );
+        }
+        let meta = self.document(&files::with_any_extension(&folder, "main", false)?, origin)?;
+        for (key, _) in self.entries(&meta, "a role's meta file") {
+            if !matches!(
+                key.text(),
+                Some("dependencies" | "allow_duplicates" | "collections" | "galaxy_info")
+            ) {
+                self.unsupported(
+                    &key.place,
+                    format!("{} is not supported in a role's meta file", key.data().quoted()),
+                );
+            }
+        }
+        Some(meta)
+    }
+
+    fn role_steps(&mut self, definition: Definition, parent: &Rc<Scope>) -> Vec<Step> {
+        let Definition { role, keywords, tasks, place, identity, repeats, dependencies } =
+            definition;
+        let folder = Rc::new(role.folder.join("tasks"));
+        let roles = parent.roles.iter().cloned().chain([role]).collect();
+        let scope = Rc::new(Scope { roles, folder, ..parent.child(keywords) });
+        let mut steps: Vec<_> = dependencies
+            .into_iter()
+            .flat_map(|dependency| self.role_steps(dependency, &scope))
+            .collect();
+        let own = tasks.and_then(|path| self.task_file(&path, &scope, &place));
+        steps.push(Step::Role { identity, repeats, steps: own.unwrap_or_default() });
+        steps
+    }
+}
+
+/// Two uses are the same run of a role when their parameters, `vars`, `when` and `tags` agree.
+fn identity(request: &Request, folder: &Path) -> String {
+    let counts =
+        |key: &str| matches!(key, "vars" | "when" | "tags") || !keywords::SHARED.contains(&key);
+    let entries = request.entry.iter().filter(|(key, _)| key.text().is_none_or(counts));
+    let mut entries: Vec<_> =
+        entries.map(|(key, value)| (key.data().quoted(), value.data().quoted())).collect();
+    entries.sort();
+    format!("{:?}", (folder, &request.parts, request.repeats.is_some(), entries))
+}

@@ -1,0 +1,191 @@
+//! Performs a task's action. All but [`ActionKind::Module`] are the runner's own.
+
+use super::Run;
+use super::done::Done;
+use super::module::Arguments;
+use crate::event::Event;
+use crate::load::{dictionary, is_variable_name};
+use crate::model::{ActionKind, Condition, Task};
+use crate::refusal::{OTHER_RUNNER, Refusal};
+use crate::registry::Verdict;
+use crate::template::{Evaluation, Template};
+use crate::value::{Map, Result, Value, fail};
+
+impl Run<'_> {
+    pub(super) async fn perform(
+        &mut self,
+        task: &Task,
+        arguments: &Arguments,
+        own: &Map,
+    ) -> Result<Done> {
+        let options = &arguments.options;
+        let done = match &task.action.kind {
+            ActionKind::Module(module) => return self.call(&**module, task, arguments, own).await,
+            ActionKind::IncludeTasks { .. } | ActionKind::IncludeRole { .. } => {
+                return Ok(self.include(task, options, own));
+            }
+            ActionKind::Debug { variable } => self.debug(task, variable.as_ref(), options, own)?,
+            ActionKind::Assert { that } => self.assert(task, that, options, own)?,
+            ActionKind::Fail => Done::failure(
+                Verdict::Failed,
+                option(options, &["msg"], "Failed as requested from task"),
+            ),
+            ActionKind::SetFact { names } => self.set_fact(task, names, options, own)?,
+            ActionKind::Pause => self.pause(task, options, own).await?,
+            ActionKind::IncludeVariables => self.include_variables(task, options)?,
+            ActionKind::Meta { .. } | ActionKind::GatherFacts => Done::settled(),
+        };
+        let failed = done.verdict != Verdict::Settled;
+        Ok(done.with("failed", failed).with("changed", false))
+    }
+
+    fn debug(
+        &self,
+        task: &Task,
+        variable: Option<&Template>,
+        options: &Map,
+        own: &Map,
+    ) -> Result<Done> {
+        let wanted = options
+            .get("verbosity")
+            .map_or(Ok(0.0), Value::quantity)
+            .map_err(|fault| fault.within("verbosity"))?;
+        if wanted > f64::from(self.loader.store.options.verbosity) {
+            return Ok(Done::skipped("skipped_reason", "Verbosity threshold not met."));
+        }
+        let done = Done { always_shown: true, ..Done::settled() };
+        let Some(expression) = variable else {
+            return Ok(done.with("msg", option(options, &["msg"], "Hello world!")));
+        };
+        Ok(match Evaluation::new(&self.variables(&task.scope, own)).finish_template(expression) {
+            Ok(value) => done.with(&expression.source, value),
+            Err(fault) if fault.undefined => {
+                done.with(&expression.source, format!("<< error 1 - {} >>", fault.message))
+            }
+            Err(fault) => return Err(fault),
+        })
+    }
+
+    fn assert(&self, task: &Task, that: &[Condition], options: &Map, own: &Map) -> Result<Done> {
+        let quiet = options
+            .get("quiet")
+            .map_or(Ok(false), Value::switch)
+            .map_err(|fault| fault.within("quiet"))?;
+        let done = match self.first_false(that, task, own)? {
+            None => Done::settled()
+                .with("msg", option(options, &["success_msg"], "All assertions passed")),
+            Some(unmet) => Done::failure(
+                Verdict::Failed,
+                option(options, &["fail_msg", "msg"], "Assertion failed"),
+            )
+            .with("assertion", unmet.written.clone())
+            .with("evaluated_to", false),
+        };
+        Ok(Done { always_shown: !quiet, ..done })
+    }
+
+    fn set_fact(
+        &self,
+        task: &Task,
+        computed_names: &Map,
+        options: &Map,
+        own: &Map,
+    ) -> Result<Done> {
+        let mut facts = Map::new();
+        for (name, value) in
+            options.iter().filter(|(name, _)| name.as_str().ok() != Some("cacheable"))
+        {
+            let name = self
+                .variables(&task.scope, own)
+                .finish(computed_names.get(name).unwrap_or(name))?;
+            if !name.as_str().is_ok_and(is_variable_name) {
+                return fail(format!("{} is not a valid variable name", name.quoted()));
+            }
+            facts.insert(name, value.clone());
+        }
+        let all = Value::from(facts.clone());
+        let mut done = Done { facts, ..Done::settled() };
+        let shown = self.secrets.shown(&all);
+        done.set_apart("ansible_facts", all, shown);
+        Ok(done)
+    }
+
+    async fn pause(&self, task: &Task, options: &Map, own: &Map) -> Result<Done> {
+        let (unit, length) =
+            if options.contains_key("minutes") { ("minutes", 60.0) } else { ("seconds", 1.0) };
+        let Some(given) = options.get(unit) else {
+            return fail("a pause that waits for input is not supported");
+        };
+        // Ansible counts whole units, and pauses for at least a second.
+        let seconds =
+            (given.quantity().map_err(|fault| fault.within(unit))?.trunc() * length).max(1.0);
+        if !self.is_hidden(task, own) {
+            let prompt = options
+                .get("prompt")
+                .map(Value::to_text)
+                .transpose()?
+                .map(|prompt| format!(": {prompt}"));
+            (self.listener)(Event::Progress {
+                message: format!("pausing for {seconds} s{}", prompt.unwrap_or_default()),
+            });
+        }
+        let now = || jiff::Timestamp::now().strftime("%Y-%m-%d %H:%M:%S%.6f").to_string();
+        let start = now();
+        if !self.sleep(seconds).await {
+            return Ok(Done::interrupted());
+        }
+        let paused = Value::from((seconds / length * 100.0).round() / 100.0).quoted();
+        let done =
+            Done::settled().with("start", start).with("stop", now()).with("delta", seconds as i64);
+        Ok(done
+            .with("stdout", format!("Paused for {paused} {unit}"))
+            .with("stderr", "")
+            .with("rc", 0_i64)
+            .with("echo", true)
+            .with("user_input", ""))
+    }
+
+    fn include_variables(&mut self, task: &Task, options: &Map) -> Result<Done> {
+        let file = option(options, &["file"], "");
+        let read = self.loader.included_variables(file.as_str()?, &task.scope, &task.place);
+        if let Err(refusals) = self.loader.verdict() {
+            return Ok(refused(&refusals));
+        }
+        let (path, mut facts) = read.unwrap_or_default();
+        if let Some(name) = options.get("name") {
+            facts = Map::from([(name.clone(), dictionary(facts))]);
+        }
+        let mut done = Done::settled()
+            .with("ansible_included_var_files", vec![path.to_string_lossy().as_ref().into()]);
+        // Only the names are shown: a file of variables is where secrets are kept.
+        let names = facts.keys().map(Value::to_json).collect();
+        done.set_apart("ansible_facts", dictionary(facts.clone()), names);
+        Ok(Done { facts, ..done })
+    }
+
+    fn include(&mut self, task: &Task, options: &Map, own: &Map) -> Done {
+        let mut loop_variables = own.clone();
+        if let Some(name) = &task.control.register {
+            loop_variables.shift_remove(name);
+        }
+        let included = self.loader.include(task, options, &loop_variables);
+        match self.loader.verdict() {
+            Ok(()) => Done { included, ..Done::settled().with("changed", false) },
+            Err(refusals) => refused(&refusals),
+        }
+    }
+}
+
+/// The first of `names` that is given.
+fn option(options: &Map, names: &[&str], default: &str) -> Value {
+    names.iter().find_map(|name| options.get(*name)).cloned().unwrap_or_else(|| default.into())
+}
+
+/// A file whose name was not known before the run is refused when it is reached.
+fn refused(refusals: &[Refusal]) -> Done {
+    let mut lines: Vec<_> = refusals.iter().map(Refusal::to_string).collect();
+    if refusals.iter().any(|refusal| refusal.unsupported) {
+        lines.push(format!("To run what is not supported here, use `{OTHER_RUNNER}`."));
+    }
+    Done::failure(Verdict::Refused, lines.join("\n"))
+}

@@ -1,0 +1,143 @@
+//! The end of a task, or of one round of its loop.
+
+use serde_json::{Map as Object, Value as Json};
+
+use crate::event::{Report, Status};
+use crate::load::Included;
+use crate::registry::Verdict;
+use crate::value::{Fault, Map, Value};
+
+pub const CENSORED: &str = "hidden by no_log";
+
+pub struct Done {
+    pub verdict: Verdict,
+    /// What `register` stores.
+    pub result: Map,
+    /// The same, as it may be printed.
+    pub shown: Object<String, Json>,
+    pub always_shown: bool,
+    pub hidden: bool,
+    pub errors_ignored: bool,
+    /// The variables that it sets if it succeeds.
+    pub facts: Map,
+    pub included: Option<Included>,
+}
+
+impl Done {
+    pub fn new(verdict: Verdict) -> Self {
+        Self {
+            verdict,
+            result: Map::new(),
+            shown: Object::new(),
+            always_shown: false,
+            hidden: false,
+            errors_ignored: false,
+            facts: Map::new(),
+            included: None,
+        }
+    }
+
+    pub fn settled() -> Self {
+        Self::new(Verdict::Settled)
+    }
+
+    pub fn failure(verdict: Verdict, message: impl Into<Value>) -> Self {
+        Self::new(verdict).with("failed", true).with("msg", message).with("changed", false)
+    }
+
+    pub fn interrupted() -> Self {
+        Self::failure(Verdict::Interrupted, "Interrupted")
+    }
+
+    pub fn skipped(reason_key: &str, reason: &str) -> Self {
+        Self::settled().with("changed", false).with("skipped", true).with(reason_key, reason)
+    }
+
+    pub fn with(mut self, key: &str, value: impl Into<Value>) -> Self {
+        self.set(key, value);
+        self
+    }
+
+    pub fn set(&mut self, key: &str, value: impl Into<Value>) {
+        let value = value.into();
+        let shown = value.to_json();
+        self.set_apart(key, value, shown);
+    }
+
+    pub fn set_apart(&mut self, key: &str, value: Value, shown: Json) {
+        self.shown.insert(key.to_owned(), shown);
+        self.result.insert(key.into(), value);
+    }
+
+    /// It is lazy only after `include_vars`, whose variables are the user's own templates.
+    pub fn registered(&self) -> Value {
+        crate::load::dictionary(self.result.clone())
+    }
+
+    pub fn is(&self, key: &str) -> bool {
+        self.result.get(key).is_some_and(|value| value.truthy().unwrap_or(false))
+    }
+
+    /// Overrules the module, and keeps its kind of failure when it failed too.
+    pub fn set_failed(&mut self, failed: bool) {
+        self.set("failed", failed);
+        self.verdict = match (failed, self.verdict) {
+            (false, _) => Verdict::Settled,
+            (true, Verdict::Settled) => Verdict::Failed,
+            (true, verdict) => verdict,
+        };
+    }
+
+    /// A condition on the result could not be evaluated.
+    pub fn fail_on(&mut self, key: &str, fault: &Fault) {
+        self.set(key, fault.to_string());
+        self.set("failed", true);
+        self.verdict = worse(self.verdict, Verdict::Refused);
+    }
+
+    pub fn status(&self) -> Status {
+        match self.verdict {
+            Verdict::Failed | Verdict::Refused => Status::Failed,
+            Verdict::Unknown => Status::Unknown,
+            Verdict::Interrupted => Status::Interrupted,
+            Verdict::Settled if self.is("skipped") => Status::Skipped,
+            Verdict::Settled if self.is("changed") => Status::Changed,
+            Verdict::Settled => Status::Ok,
+        }
+    }
+
+    pub fn report(&self, host: String) -> Report {
+        let censored = || {
+            [
+                ("censored".to_owned(), CENSORED.into()),
+                ("changed".to_owned(), self.is("changed").into()),
+            ]
+            .into_iter()
+            .collect()
+        };
+        let result = if self.hidden { censored() } else { self.shown.clone() };
+        Report {
+            host,
+            status: self.status(),
+            result,
+            always_shown: self.always_shown && !self.hidden,
+        }
+    }
+}
+
+impl From<Fault> for Done {
+    fn from(fault: Fault) -> Self {
+        Self::failure(Verdict::Refused, fault.to_string())
+    }
+}
+
+pub fn worse(first: Verdict, second: Verdict) -> Verdict {
+    let rank = |verdict: &Verdict| match verdict {
+        Verdict::Settled => 0,
+        Verdict::Refused => 1,
+        Verdict::Failed => 2,
+        Verdict::Unknown => 3,
+        Verdict::Interrupted => 4,
+    };
+    std::cmp::max_by_key(first, second, rank)
+}

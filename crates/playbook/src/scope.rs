@@ -1,0 +1,142 @@
+//! What a task inherits from its blocks, includes, roles and play.
+
+use std::cell::RefCell;
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use crate::model::Condition;
+use crate::value::{Map, Value};
+
+/// The keywords that plays, roles, blocks and tasks share.
+#[derive(Default)]
+pub struct Keywords {
+    pub when: Vec<Condition>,
+    pub tags: Vec<String>,
+    pub variables: Map,
+    pub ignore_errors: Option<Value>,
+    pub check_mode: Option<Value>,
+    pub diff: Option<Value>,
+    pub no_log: Option<Value>,
+    pub environment: Vec<Value>,
+    /// Keyed by a module's full name, or by `group/` and a group's.
+    pub module_defaults: Vec<(String, Value)>,
+    pub collections: Vec<String>,
+}
+
+/// One level of nesting.
+pub struct Scope {
+    pub parent: Option<Rc<Scope>>,
+    pub keywords: Keywords,
+    /// Its variables were passed to an include, and so outrank facts.
+    pub is_include: bool,
+    /// The roles that led here, ending with the one that the tasks belong to.
+    pub roles: Rc<[Rc<Role>]>,
+    /// The folder of the file that the tasks are written in.
+    pub folder: Rc<PathBuf>,
+    /// How many files led here.
+    pub depth: usize,
+    pub play: Rc<PlayScope>,
+}
+
+#[derive(Default)]
+pub struct PlayScope {
+    pub name: Value,
+    pub folder: PathBuf,
+    /// From `group_vars/all` and `host_vars`.
+    pub host_variables: Map,
+    /// From `vars` and `vars_files`.
+    pub variables: Map,
+    /// The roles whose defaults and variables the whole play sees.
+    pub public_roles: RefCell<Vec<Rc<Role>>>,
+}
+
+/// One use of a role.
+pub struct Role {
+    pub name: String,
+    pub folder: PathBuf,
+    pub defaults: Map,
+    pub variables: Map,
+    /// The `vars` of the entry that named the role.
+    pub entry_variables: Map,
+    /// That entry's keys which are not keywords.
+    pub parameters: Map,
+    pub dependencies: Vec<Rc<Role>>,
+}
+
+impl Role {
+    /// Looks in the role, then in its dependencies from the last to the first.
+    pub fn exported(&self, name: &str, part: fn(&Role) -> &Map) -> Option<&Value> {
+        part(self)
+            .get(name)
+            .or_else(|| self.dependencies.iter().rev().find_map(|role| role.exported(name, part)))
+    }
+}
+
+impl Scope {
+    pub fn of_play(play: PlayScope, keywords: Keywords) -> Rc<Self> {
+        let folder = Rc::new(play.folder.clone());
+        Rc::new(Self {
+            parent: None,
+            keywords,
+            is_include: false,
+            roles: Rc::new([]),
+            folder,
+            depth: 0,
+            play: Rc::new(play),
+        })
+    }
+
+    pub fn child(self: &Rc<Self>, keywords: Keywords) -> Self {
+        Self {
+            parent: Some(self.clone()),
+            keywords,
+            is_include: false,
+            roles: self.roles.clone(),
+            folder: self.folder.clone(),
+            depth: self.depth,
+            play: self.play.clone(),
+        }
+    }
+
+    /// The scope of what this task includes: its variables pass down, and its keywords do not.
+    pub fn included(self: &Rc<Self>, loop_variables: &Map) -> Rc<Self> {
+        let mut variables = self.keywords.variables.clone();
+        variables.extend(loop_variables.clone());
+        let keywords = Keywords { variables, ..Keywords::default() };
+        Rc::new(Self { parent: self.parent.clone(), is_include: true, ..self.child(keywords) })
+    }
+
+    /// From this level out to the play.
+    pub fn outwards(&self) -> impl Iterator<Item = &Scope> {
+        std::iter::successors(Some(self), |scope| scope.parent.as_deref())
+    }
+
+    /// Every entry of a keyword that accumulates, the play's first.
+    pub fn gathered<'a, T>(&'a self, keyword: impl Fn(&'a Keywords) -> &'a Vec<T>) -> Vec<&'a T> {
+        let mut all: Vec<_> =
+            self.outwards().flat_map(|scope| keyword(&scope.keywords).iter().rev()).collect();
+        all.reverse();
+        all
+    }
+
+    pub fn nearest(&self, keyword: fn(&Keywords) -> &Option<Value>) -> Option<&Value> {
+        self.outwards().find_map(|scope| keyword(&scope.keywords).as_ref())
+    }
+
+    /// Whether `--tags` and `--skip-tags` let a task here run.
+    pub fn is_selected(&self, only: &[String], skip: &[String]) -> bool {
+        let tags = self.gathered(|keywords| &keywords.tags);
+        let has = |tag: &str| tags.iter().any(|own| *own == tag);
+        let names = |tag: &String| has(tag) || (tag == "untagged" && tags.is_empty());
+        let covers = |tag: &String| tag == "all" || (tag == "tagged" && !tags.is_empty());
+        let wanted = has("always")
+            || only.iter().any(names)
+            || (!has("never") && (only.is_empty() || only.iter().any(covers)));
+        let skipped = if skip.iter().any(|tag| tag == "all") {
+            !has("always") || skip.iter().any(|tag| tag == "always")
+        } else {
+            skip.iter().any(|tag| names(tag) || covers(tag))
+        };
+        wanted && !skipped
+    }
+}

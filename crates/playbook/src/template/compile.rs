@@ -1,0 +1,391 @@
+//! From minijinja's tree to ours, refusing whatever could not match Ansible.
+
+use std::sync::LazyLock;
+
+use minijinja::machinery::{self, ast};
+use minijinja::syntax::SyntaxConfig;
+
+use super::function::{Function, Kind};
+use super::syntax::{Argument, Change, Expression, For, Operator, Statement, Target};
+use super::{Template, literal, methods};
+use crate::refusal::{Place, Refusal};
+use crate::value::Value;
+use crate::{limits, variables};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Form {
+    Text,
+    Condition,
+    Expression,
+}
+
+static SYNTAX: LazyLock<SyntaxConfig> =
+    LazyLock::new(|| SyntaxConfig::builder().trim_blocks(true).build().unwrap_or_default());
+
+const NOTHING: Expression = Expression::Constant(Value::Null);
+
+pub fn compile(source: &str, place: &Place, form: Form) -> Result<Template, Vec<Refusal>> {
+    let source = if source.contains('\r') {
+        source.replace("\r\n", "\n").replace('\r', "\n")
+    } else {
+        source.to_owned()
+    };
+    let mut compiler = Compiler {
+        source: &source,
+        place,
+        refusals: Vec::new(),
+        assigned: Vec::new(),
+        depth: 0,
+        keeps_backslashes: form == Form::Expression,
+        embeds: form == Form::Condition,
+    };
+    let tokens =
+        || machinery::tokenize(&source, form != Form::Text, SYNTAX.clone()).map_while(Result::ok);
+    if source.len() > limits::TEMPLATE_TOKENS && tokens().nth(limits::TEMPLATE_TOKENS).is_some() {
+        return Err(vec![
+            place
+                .invalid(format!("a template may have at most {} tokens", limits::TEMPLATE_TOKENS)),
+        ]);
+    }
+    let parsed = match form {
+        Form::Text => {
+            machinery::parse(&source, "", SYNTAX.clone()).map(|root| compiler.statements(&[root]))
+        }
+        _ => machinery::parse_expr(&source)
+            .map(|root| vec![Statement::Emit(compiler.expression(&root))]),
+    };
+    let body = parsed.map_err(|error| {
+        let hint = if form != Form::Text && source.contains("{{") {
+            "; write an expression without '{{ }}'"
+        } else {
+            ""
+        };
+        vec![place.invalid(format!(
+            "broken template: {}{hint}",
+            error.detail().map_or_else(|| error.kind().to_string(), str::to_owned)
+        ))]
+    })?;
+    if compiler.refusals.is_empty() {
+        Ok(Template { source, place: place.clone(), body })
+    } else {
+        Err(compiler.refusals)
+    }
+}
+
+struct Compiler<'a> {
+    source: &'a str,
+    place: &'a Place,
+    refusals: Vec<Refusal>,
+    /// The names that the template itself has set so far.
+    assigned: Vec<String>,
+    depth: usize,
+    keeps_backslashes: bool,
+    /// Whether quoted text may itself hold a template.
+    embeds: bool,
+}
+
+impl Compiler<'_> {
+    fn refuse(&mut self, what: impl AsRef<str>) -> Expression {
+        self.refusals.push(self.place.unsupported(format!("{} is not supported", what.as_ref())));
+        NOTHING
+    }
+
+    fn nested<T>(&mut self, fallback: T, compile: impl FnOnce(&mut Self) -> T) -> T {
+        if self.depth >= limits::EXPRESSION_DEPTH {
+            self.refuse(format!("a template nested more than {} deep", limits::EXPRESSION_DEPTH));
+            return fallback;
+        }
+        self.depth += 1;
+        let compiled = compile(self);
+        self.depth -= 1;
+        compiled
+    }
+
+    fn statements(&mut self, statements: &[ast::Stmt<'_>]) -> Vec<Statement> {
+        match statements {
+            [ast::Stmt::Template(root)] => self.statements(&root.children),
+            _ => self.nested(Vec::new(), |this| {
+                statements.iter().filter_map(|one| this.statement(one)).collect()
+            }),
+        }
+    }
+
+    fn statement(&mut self, statement: &ast::Stmt<'_>) -> Option<Statement> {
+        self.keeps_backslashes = matches!(statement, ast::Stmt::EmitExpr(_));
+        Some(match statement {
+            ast::Stmt::EmitRaw(text) if text.raw.is_empty() => return None,
+            ast::Stmt::EmitRaw(text) => Statement::Text(text.raw.into()),
+            ast::Stmt::EmitExpr(emit) => Statement::Emit(self.expression(&emit.expr)),
+            ast::Stmt::IfCond(choice) => Statement::If(
+                self.expression(&choice.expr),
+                self.statements(&choice.true_body),
+                self.statements(&choice.false_body),
+            ),
+            ast::Stmt::ForLoop(each) if !each.recursive => Statement::For(Box::new(For {
+                items: self.expression(&each.iter),
+                target: self.target(&each.target),
+                filter: each.filter_expr.as_ref().map(|filter| self.expression(filter)),
+                body: self.statements(&each.body),
+                otherwise: self.statements(&each.else_body),
+            })),
+            ast::Stmt::Set(set) => {
+                let value = self.expression(&set.expr);
+                let target = self.target(&set.target);
+                if let Target::Name(name) = &target {
+                    self.assigned.push(name.to_string());
+                }
+                Statement::Set(target, value)
+            }
+            ast::Stmt::SetBlock(set) if set.filter.is_none() => {
+                Statement::Capture(self.target(&set.target), self.statements(&set.body))
+            }
+            _ => {
+                self.refuse("a template statement other than if, for, set and raw");
+                return None;
+            }
+        })
+    }
+
+    fn target(&mut self, target: &ast::Expr<'_>) -> Target {
+        match target {
+            ast::Expr::Var(variable) => return Target::Name(variable.id.into()),
+            ast::Expr::List(list) => {
+                return Target::Unpack(list.items.iter().map(|item| self.target(item)).collect());
+            }
+            ast::Expr::Tuple(list) => {
+                return Target::Unpack(list.items.iter().map(|item| self.target(item)).collect());
+            }
+            ast::Expr::GetAttr(member) => {
+                if let ast::Expr::Var(variable) = &member.expr {
+                    return Target::Attribute(variable.id.into(), member.name.into());
+                }
+            }
+            _ => {}
+        }
+        self.refuse("this assignment");
+        Target::Unpack(Vec::new())
+    }
+
+    fn expression(&mut self, expression: &ast::Expr<'_>) -> Expression {
+        self.nested(NOTHING, |this| this.operation(expression))
+    }
+
+    fn several(&mut self, expressions: &[ast::Expr<'_>]) -> Vec<Expression> {
+        expressions.iter().map(|one| self.expression(one)).collect()
+    }
+
+    fn pair(&mut self, left: &ast::Expr<'_>, right: &ast::Expr<'_>) -> Box<[Expression; 2]> {
+        Box::new([self.expression(left), self.expression(right)])
+    }
+
+    fn optional(&mut self, expression: Option<&ast::Expr<'_>>) -> Expression {
+        expression.map_or(NOTHING, |expression| self.expression(expression))
+    }
+
+    fn operation(&mut self, expression: &ast::Expr<'_>) -> Expression {
+        match expression {
+            ast::Expr::Const(constant) => self.constant(constant),
+            ast::Expr::Var(variable) if variable.id == "omit" => Expression::Constant(Value::Omit),
+            ast::Expr::Var(variable) if variables::is_unavailable(variable.id) => {
+                self.refuse(format!("the variable '{}'", variable.id))
+            }
+            ast::Expr::Var(variable) => Expression::Variable(variable.id.into()),
+            ast::Expr::List(list) => Expression::List(self.several(&list.items)),
+            ast::Expr::Tuple(tuple) => Expression::Tuple(self.several(&tuple.items)),
+            ast::Expr::Map(map) => Expression::Map(
+                self.several(&map.keys).into_iter().zip(self.several(&map.values)).collect(),
+            ),
+            ast::Expr::GetAttr(member) => self.attribute(member),
+            ast::Expr::GetItem(member) => {
+                Expression::Member(self.pair(&member.expr, &member.subscript_expr))
+            }
+            ast::Expr::Slice(slice) => Expression::Slice(Box::new(
+                [Some(&slice.expr), slice.start.as_ref(), slice.stop.as_ref(), slice.step.as_ref()]
+                    .map(|part| self.optional(part)),
+            )),
+            ast::Expr::UnaryOp(unary) => match (&unary.op, self.expression(&unary.expr)) {
+                (ast::UnaryOpKind::Not, operand) => Expression::Not(Box::new(operand)),
+                (ast::UnaryOpKind::Neg, operand) => {
+                    Expression::Call(&methods::NEGATE, Box::new(operand), Vec::new())
+                }
+            },
+            ast::Expr::BinOp(binary) => {
+                binary_operation(binary.op, self.pair(&binary.left, &binary.right))
+            }
+            ast::Expr::Compare(chain) => self.comparisons(chain),
+            ast::Expr::IfExpr(choice) => Expression::Choice(Box::new([
+                self.expression(&choice.test_expr),
+                self.expression(&choice.true_expr),
+                choice.false_expr.as_ref().map_or(Expression::Constant("".into()), |otherwise| {
+                    self.expression(otherwise)
+                }),
+            ])),
+            ast::Expr::Filter(filter) => {
+                self.call(Kind::Filter, filter.name, filter.expr.as_ref(), &filter.args)
+            }
+            ast::Expr::Test(test) => self.call(Kind::Test, test.name, Some(&test.expr), &test.args),
+            ast::Expr::Call(call) => match &call.expr {
+                ast::Expr::Var(function) => self.call(Kind::Global, function.id, None, &call.args),
+                ast::Expr::GetAttr(method) => self.method(method, &call.args),
+                _ => self.refuse("calling a computed value"),
+            },
+        }
+    }
+
+    /// `a < b < c` is `a < b and b < c`.
+    fn comparisons(&mut self, chain: &ast::Compare<'_>) -> Expression {
+        let mut left = &chain.expr;
+        let mut all = Expression::Constant(true.into());
+        for link in &chain.ops {
+            let operator = match link.op {
+                ast::CompareOpKind::Eq => Operator::Equal,
+                ast::CompareOpKind::Ne => Operator::NotEqual,
+                ast::CompareOpKind::Lt => Operator::Less,
+                ast::CompareOpKind::Lte => Operator::LessOrEqual,
+                ast::CompareOpKind::Gt => Operator::Greater,
+                ast::CompareOpKind::Gte => Operator::GreaterOrEqual,
+                ast::CompareOpKind::In => Operator::In,
+                ast::CompareOpKind::NotIn => Operator::NotIn,
+            };
+            if matches!(link.expr, ast::Expr::Compare(_)) {
+                return self.refuse("a chain of comparisons inside another");
+            }
+            all = Expression::And(Box::new([
+                all,
+                Expression::Binary(operator, self.pair(left, &link.expr)),
+            ]));
+            left = &link.expr;
+        }
+        all
+    }
+
+    fn constant(&mut self, constant: &ast::Spanned<ast::Const>) -> Expression {
+        let value = &constant.value;
+        let Some(text) = value.as_str() else {
+            return Expression::Constant(match value.kind() {
+                minijinja::value::ValueKind::None => Value::Null,
+                minijinja::value::ValueKind::Bool => value.is_true().into(),
+                _ if value.is_integer() => match value.as_i64() {
+                    Some(integer) => integer.into(),
+                    None => return self.refuse("an integer beyond 64 bits"),
+                },
+                _ => f64::try_from(value.clone()).unwrap_or(f64::NAN).into(),
+            });
+        };
+        let span = constant.span();
+        let written = self
+            .source
+            .get(span.start_offset as usize..span.end_offset as usize)
+            .unwrap_or_default();
+        let text = match literal::disputed_escape(written) {
+            _ if self.keeps_backslashes => literal::verbatim(written),
+            Some(escape) => return self.refuse(format!("the escape '\\{escape}'")),
+            None => text.to_owned(),
+        };
+        if !(self.embeds && Template::is_in(&text)) {
+            return Expression::Constant(text.into());
+        }
+        Template::compile(&text, self.place).map(Expression::Embedded).unwrap_or_else(|refusals| {
+            self.refusals.extend(refusals);
+            NOTHING
+        })
+    }
+
+    fn attribute(&mut self, member: &ast::GetAttr<'_>) -> Expression {
+        // Jinja finds a dictionary's method before its key, so these never mean the key.
+        if matches!(
+            member.name,
+            "items" | "keys" | "values" | "get" | "update" | "pop" | "copy" | "clear"
+        ) {
+            let message = format!(
+                "'.{0}' names a method; write '.{0}()' to call it, or ['{0}'] for the key",
+                member.name
+            );
+            self.refusals.push(self.place.invalid(message));
+        }
+        let subject = self.expression(&member.expr);
+        if let (Expression::Variable(name), false) =
+            (&subject, matches!(member.name, "name" | "action"))
+            && &**name == "ansible_failed_task"
+        {
+            return self.refuse(format!("'ansible_failed_task.{}'", member.name));
+        }
+        Expression::Member(Box::new([subject, Expression::Constant(member.name.into())]))
+    }
+
+    fn method(&mut self, method: &ast::GetAttr<'_>, arguments: &[ast::CallArg<'_>]) -> Expression {
+        let change = match method.name {
+            "append" => Change::Append,
+            "extend" => Change::Extend,
+            "update" => Change::Update,
+            name => return self.call(Kind::Method, name, Some(&method.expr), arguments),
+        };
+        match (&method.expr, arguments) {
+            (ast::Expr::Var(variable), [ast::CallArg::Pos(argument)])
+                if self.assigned.iter().any(|name| name == variable.id) =>
+            {
+                Expression::Change(change, variable.id.into(), Box::new(self.expression(argument)))
+            }
+            _ => self.refuse(format!(
+                "'{}' on anything but a variable that the same template set",
+                method.name
+            )),
+        }
+    }
+
+    fn call(
+        &mut self,
+        kind: Kind,
+        name: &str,
+        subject: Option<&ast::Expr<'_>>,
+        arguments: &[ast::CallArg<'_>],
+    ) -> Expression {
+        let subject = self.optional(subject);
+        let embeds = self.embeds;
+        self.embeds |= kind == Kind::Global && matches!(name, "lookup" | "query" | "q");
+        let arguments: Vec<_> = arguments
+            .iter()
+            .map(|argument| match argument {
+                ast::CallArg::Pos(value) => Argument::Positional(self.expression(value)),
+                ast::CallArg::Kwarg(name, value) => {
+                    Argument::Named((*name).into(), self.expression(value))
+                }
+                ast::CallArg::PosSplat(value) => Argument::Spread(self.expression(value)),
+                ast::CallArg::KwargSplat(value) => Argument::SpreadNamed(self.expression(value)),
+            })
+            .collect();
+        self.embeds = embeds;
+        match Function::find(kind, name)
+            .and_then(|function| function.check(&arguments).map(|()| function))
+        {
+            Ok(function) => Expression::Call(function, Box::new(subject), arguments),
+            Err(fault) => {
+                self.refusals.push(self.place.unsupported(fault.message));
+                NOTHING
+            }
+        }
+    }
+}
+
+fn binary_operation(kind: ast::BinOpKind, operands: Box<[Expression; 2]>) -> Expression {
+    let operator = match kind {
+        ast::BinOpKind::ScAnd => return Expression::And(operands),
+        ast::BinOpKind::ScOr => return Expression::Or(operands),
+        ast::BinOpKind::Eq => Operator::Equal,
+        ast::BinOpKind::Ne => Operator::NotEqual,
+        ast::BinOpKind::Lt => Operator::Less,
+        ast::BinOpKind::Lte => Operator::LessOrEqual,
+        ast::BinOpKind::Gt => Operator::Greater,
+        ast::BinOpKind::Gte => Operator::GreaterOrEqual,
+        ast::BinOpKind::In => Operator::In,
+        ast::BinOpKind::Add => Operator::Add,
+        ast::BinOpKind::Sub => Operator::Subtract,
+        ast::BinOpKind::Mul => Operator::Multiply,
+        ast::BinOpKind::Div => Operator::Divide,
+        ast::BinOpKind::FloorDiv => Operator::FloorDivide,
+        ast::BinOpKind::Rem => Operator::Remainder,
+        ast::BinOpKind::Pow => Operator::Power,
+        ast::BinOpKind::Concat => Operator::Concatenate,
+    };
+    Expression::Binary(operator, operands)
+}

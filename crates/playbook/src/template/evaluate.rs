@@ -1,0 +1,231 @@
+//! Evaluates expressions, and the variables that they name.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use super::function::Function;
+use super::syntax::{Argument, Expression};
+use super::{Template, access, operators};
+use crate::limits;
+use crate::refusal::Place;
+use crate::value::{Lazy, Map, Result, Value, fail};
+
+/// What templates can see.
+pub trait Source {
+    fn variable(&self, name: &str) -> Option<Value>;
+    fn environment(&self, name: &str) -> Option<&str>;
+}
+
+/// Templating while the variables stand still: each is rendered at most once.
+pub struct Evaluation<'a> {
+    pub(super) source: &'a dyn Source,
+    /// What the current template has set, innermost last.
+    pub(super) locals: Vec<(Rc<str>, Value)>,
+    pub(super) place: Option<Place>,
+    rendered: HashMap<*const Lazy, (Rc<Lazy>, Value)>,
+    rendering: Vec<*const Lazy>,
+    depth: usize,
+    steps: usize,
+}
+
+impl<'a> Evaluation<'a> {
+    pub fn new(source: &'a dyn Source) -> Self {
+        Self {
+            source,
+            locals: Vec::new(),
+            place: None,
+            rendered: HashMap::new(),
+            rendering: Vec::new(),
+            depth: 0,
+            steps: 0,
+        }
+    }
+
+    /// A value with its templates rendered and its omitted parts dropped. It may itself be `omit`.
+    pub fn finish(&mut self, value: &Value) -> Result<Value> {
+        if value.is_lazy() { self.force(value.clone())?.finished() } else { Ok(value.clone()) }
+    }
+
+    pub fn finish_template(&mut self, template: &Template) -> Result<Value> {
+        self.render(template)?.finished().map_err(|fault| fault.at(&template.place))
+    }
+
+    /// Renders every template inside a value. What is undefined stays in place, marked.
+    pub(super) fn force(&mut self, value: Value) -> Result<Value> {
+        let Value::Lazy(lazy) = value else { return Ok(value) };
+        let identity = Rc::as_ptr(&lazy);
+        if let Some((_, known)) = self.rendered.get(&identity) {
+            return Ok(known.clone());
+        }
+        let forced = match &*lazy {
+            Lazy::Template(template) => self.render_variable(identity, template)?,
+            Lazy::List(items) => {
+                self.step(|this| items.iter().map(|item| this.force(item.clone())).collect())?
+            }
+            Lazy::Map(entries) => self
+                .step(|this| {
+                    entries
+                        .iter()
+                        .map(|(key, item)| Ok((key.clone(), this.force(item.clone())?)))
+                        .collect::<Result<Map>>()
+                })?
+                .into(),
+        };
+        self.rendered.insert(identity, (lazy, forced.clone()));
+        Ok(forced)
+    }
+
+    fn render_variable(&mut self, identity: *const Lazy, template: &Template) -> Result<Value> {
+        let fault = |message: String| fail(message).map_err(|fault| fault.at(&template.place));
+        if self.rendering.contains(&identity) {
+            return fault("this variable is defined in terms of itself".into());
+        }
+        if self.rendering.len() > limits::VARIABLE_DEPTH {
+            return fault(format!(
+                "variables refer to each other more than {} deep",
+                limits::VARIABLE_DEPTH
+            ));
+        }
+        self.rendering.push(identity);
+        let value = self.render(template);
+        self.rendering.pop();
+        value
+    }
+
+    /// Counts one operation against the limits on time and depth.
+    pub(super) fn step<T>(&mut self, operation: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.steps += 1;
+        if self.steps > limits::TEMPLATE_STEPS {
+            return fail(format!("the template takes more than {} steps", limits::TEMPLATE_STEPS));
+        }
+        if self.depth >= limits::EXPRESSION_DEPTH {
+            return fail(format!(
+                "templates are nested more than {} deep",
+                limits::EXPRESSION_DEPTH
+            ));
+        }
+        self.depth += 1;
+        let result = operation(self);
+        self.depth -= 1;
+        result
+    }
+
+    pub(super) fn evaluate(&mut self, expression: &Expression) -> Result<Value> {
+        let value = self.reach(expression)?;
+        self.force(value)
+    }
+
+    /// Leaves a collection's templates alone, so that one entry may refer to its neighbour.
+    fn reach(&mut self, expression: &Expression) -> Result<Value> {
+        match self.step(|this| this.operation(expression))? {
+            Value::Lazy(lazy) if matches!(*lazy, Lazy::Template(_)) => {
+                self.force(Value::Lazy(lazy))
+            }
+            other => Ok(other),
+        }
+    }
+
+    fn operation(&mut self, expression: &Expression) -> Result<Value> {
+        match expression {
+            Expression::Constant(value) => Ok(value.clone()),
+            Expression::Embedded(template) => self.render(template),
+            Expression::Variable(name) => Ok(self.variable(name)),
+            Expression::List(items) => self.several(items).map(Value::from),
+            Expression::Tuple(items) => self.several(items).map(Value::tuple),
+            Expression::Map(entries) => self.map(entries),
+            Expression::Member(parts) => self.member(expression, parts),
+            Expression::Slice(parts) => access::slice(&self.several(&**parts)?),
+            Expression::Not(operand) => self.test(operand).map(|truth| (!truth).into()),
+            Expression::And(operands) => self.short_circuit(operands, false),
+            Expression::Or(operands) => self.short_circuit(operands, true),
+            Expression::Binary(operator, operands) => {
+                let left = self.evaluate(&operands[0])?;
+                operators::apply(*operator, &left, &self.evaluate(&operands[1])?)
+            }
+            Expression::Choice(parts) => {
+                let chosen = if self.test(&parts[0])? { &parts[1] } else { &parts[2] };
+                self.reach(chosen)
+            }
+            Expression::Call(function, subject, arguments) => {
+                self.call(function, subject, arguments)
+            }
+            Expression::Change(change, name, argument) => self.change(*change, name, argument),
+        }
+    }
+
+    pub(super) fn test(&mut self, expression: &Expression) -> Result<bool> {
+        self.evaluate(expression)?.truthy()
+    }
+
+    fn several(&mut self, expressions: &[Expression]) -> Result<Vec<Value>> {
+        expressions.iter().map(|expression| self.evaluate(expression)).collect()
+    }
+
+    fn map(&mut self, entries: &[(Expression, Expression)]) -> Result<Value> {
+        let entries = entries
+            .iter()
+            .map(|(key, value)| Ok((self.evaluate(key)?.as_key()?.clone(), self.evaluate(value)?)));
+        entries.collect::<Result<Map>>().map(Value::from)
+    }
+
+    fn short_circuit(&mut self, [left, right]: &[Expression; 2], stops_on: bool) -> Result<Value> {
+        let left = self.evaluate(left)?;
+        if left.truthy()? == stops_on { Ok(left) } else { self.evaluate(right) }
+    }
+
+    pub(super) fn variable(&self, name: &str) -> Value {
+        let local = self.locals.iter().rev().find(|(local, _)| **local == *name);
+        let found = local.map(|(_, value)| value.clone()).or_else(|| self.source.variable(name));
+        found.unwrap_or_else(|| self.placed(Value::undefined(format!("'{name}' is undefined"))))
+    }
+
+    /// Gives something undefined the place of the template that is being rendered.
+    pub(super) fn placed(&self, value: Value) -> Value {
+        match (value, &self.place) {
+            (Value::Undefined(fault), Some(place)) if fault.place.is_none() => {
+                Value::Undefined(Rc::new(Rc::unwrap_or_clone(fault).at(place)))
+            }
+            (value, _) => value,
+        }
+    }
+
+    fn member(&mut self, whole: &Expression, [subject, key]: &[Expression; 2]) -> Result<Value> {
+        let subject = self.reach(subject)?;
+        let key = self.evaluate(key)?;
+        Ok(access::member(&subject, &key)?.unwrap_or_else(|| {
+            let missing = access::missing(&subject, &key);
+            self.placed(Value::undefined(match whole.path() {
+                Some(path) => format!("'{path}' is undefined: {missing}"),
+                None => missing,
+            }))
+        }))
+    }
+
+    fn call(
+        &mut self,
+        function: &Function,
+        subject: &Expression,
+        arguments: &[Argument],
+    ) -> Result<Value> {
+        // Asking whether a collection exists does not render what is inside it.
+        let subject =
+            if function.is_shallow() { self.reach(subject)? } else { self.evaluate(subject)? };
+        let (mut positional, mut named) = (Vec::new(), Map::new());
+        for argument in arguments {
+            match argument {
+                Argument::Positional(value) => positional.push(self.evaluate(value)?),
+                Argument::Named(name, value) => {
+                    named.extend([(name.clone(), self.evaluate(value)?)])
+                }
+                Argument::Spread(values) => {
+                    positional.extend(self.evaluate(values)?.items()?.iter().cloned())
+                }
+                Argument::SpreadNamed(values) => {
+                    named.extend(self.evaluate(values)?.as_map()?.clone())
+                }
+            }
+        }
+        let value = function.call(self, subject, positional, named)?;
+        Ok(self.placed(value))
+    }
+}

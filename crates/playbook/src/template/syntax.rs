@@ -1,0 +1,111 @@
+//! A compiled template, with every filter, test and function already found.
+
+use std::rc::Rc;
+
+use super::Template;
+use super::function::Function;
+use crate::value::Value;
+
+#[derive(Debug)]
+pub enum Statement {
+    Text(Value),
+    Emit(Expression),
+    If(Expression, Vec<Statement>, Vec<Statement>),
+    For(Box<For>),
+    Set(Target, Expression),
+    Capture(Target, Vec<Statement>),
+}
+
+#[derive(Debug)]
+pub struct For {
+    pub target: Target,
+    pub items: Expression,
+    pub filter: Option<Expression>,
+    pub body: Vec<Statement>,
+    pub otherwise: Vec<Statement>,
+}
+
+#[derive(Debug)]
+pub enum Target {
+    Name(Rc<str>),
+    Unpack(Vec<Target>),
+    /// An attribute of a namespace.
+    Attribute(Rc<str>, Value),
+}
+
+#[derive(Debug)]
+pub enum Expression {
+    Constant(Value),
+    /// Quoted text that itself holds `{{ }}`, in a condition or a lookup.
+    Embedded(Template),
+    Variable(Rc<str>),
+    List(Vec<Expression>),
+    Tuple(Vec<Expression>),
+    Map(Vec<(Expression, Expression)>),
+    Member(Box<[Expression; 2]>),
+    /// The subject, then start, stop and step.
+    Slice(Box<[Expression; 4]>),
+    Not(Box<Expression>),
+    And(Box<[Expression; 2]>),
+    Or(Box<[Expression; 2]>),
+    Binary(Operator, Box<[Expression; 2]>),
+    /// The test, then the value for each answer.
+    Choice(Box<[Expression; 3]>),
+    Call(&'static Function, Box<Expression>, Vec<Argument>),
+    /// A method that changes a list or dictionary which the template made.
+    Change(Change, Rc<str>, Box<Expression>),
+}
+
+#[derive(Debug)]
+pub enum Argument {
+    Positional(Expression),
+    Named(Value, Expression),
+    Spread(Expression),
+    SpreadNamed(Expression),
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Change {
+    Append,
+    Extend,
+    Update,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Operator {
+    Equal,
+    NotEqual,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+    In,
+    NotIn,
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    FloorDivide,
+    Remainder,
+    Power,
+    Concatenate,
+}
+
+impl Expression {
+    /// How a message names it, when it is a variable or a path into one.
+    pub fn path(&self) -> Option<String> {
+        match self {
+            Self::Variable(name) => Some(name.to_string()),
+            Self::Member(parts) => match &**parts {
+                [subject, Self::Constant(Value::Text(name))] => {
+                    Some(format!("{}.{name}", subject.path()?))
+                }
+                [subject, Self::Constant(index)] => {
+                    Some(format!("{}[{}]", subject.path()?, index.quoted()))
+                }
+                [subject, index] => Some(format!("{}[{}]", subject.path()?, index.path()?)),
+            },
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,260 @@
+//! Builds nodes from the parser's events: anchors, merge keys, tags and limits.
+
+use std::collections::HashMap;
+
+use indexmap::IndexMap;
+use saphyr_parser::{Event, Parser, ScalarStyle, ScanError, StrInput, Tag};
+
+use super::{Kind, Node, scalar};
+use crate::limits;
+use crate::refusal::{Place, Refusal};
+use crate::value::Value;
+
+/// Reads one document, and adds a warning for each key that is given twice.
+pub fn parse(text: &str, file: &Place, warnings: &mut Vec<String>) -> Result<Node, Refusal> {
+    let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+    // Ansible tries JSON first, where `1e3` is a number.
+    let is_json = text.trim_start().starts_with(['{', '['])
+        && serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok();
+    read(text, file, is_json, warnings)
+}
+
+/// Reads text that is YAML even when it looks like JSON.
+pub fn parse_yaml(text: &str, file: &Place) -> Result<Node, Refusal> {
+    read(text, file, false, &mut Vec::new())
+}
+
+fn read(
+    text: &str,
+    file: &Place,
+    is_json: bool,
+    warnings: &mut Vec<String>,
+) -> Result<Node, Refusal> {
+    let mut reader = Reader {
+        parser: Parser::new_from_str(text),
+        text,
+        file,
+        is_json,
+        anchors: HashMap::new(),
+        values: 0,
+        deepest: 0,
+        warnings,
+    };
+    let mut document = None;
+    loop {
+        match reader.next()? {
+            (Event::StreamEnd, _) => break,
+            (Event::DocumentStart(_), place) if document.is_some() => {
+                return Err(
+                    place.invalid("a second YAML document starts here; a file may hold only one")
+                );
+            }
+            (Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd, _) => {}
+            (event, place) => document = Some(reader.node(event, place, 0, false)?),
+        }
+    }
+    Ok(document.unwrap_or(Node { place: file.clone(), kind: Kind::Literal(Value::Null) }))
+}
+
+struct Reader<'a> {
+    parser: Parser<'a, StrInput<'a>>,
+    text: &'a str,
+    file: &'a Place,
+    is_json: bool,
+    anchors: HashMap<usize, Anchor>,
+    values: usize,
+    deepest: usize,
+    warnings: &'a mut Vec<String>,
+}
+
+struct Anchor {
+    node: Node,
+    values: usize,
+    height: usize,
+}
+
+impl<'a> Reader<'a> {
+    fn next(&mut self) -> Result<(Event<'a>, Place), Refusal> {
+        match self.parser.next_event() {
+            Some(Ok((event, span))) => Ok((event, self.file.at(span.start.line()))),
+            Some(Err(error)) => Err(self.broken(&error)),
+            None => Ok((Event::StreamEnd, self.file.clone())),
+        }
+    }
+
+    fn broken(&self, error: &ScanError) -> Refusal {
+        let number = error.marker().line();
+        let line = self.text.lines().nth(number.saturating_sub(1)).unwrap_or_default();
+        let indentation = &line[..line.len() - line.trim_start().len()];
+        let hint = if indentation.contains('\t') {
+            "; indent with spaces, not tabs"
+        } else if indentation.contains('\u{a0}') {
+            "; the line is indented with no-break spaces"
+        } else if line.contains(": {{") || line.contains("- {{") {
+            "; put a value that starts with '{{' in quotes"
+        } else {
+            ""
+        };
+        self.file.at(number).invalid(format!("broken YAML: {}{hint}", error.info()))
+    }
+
+    fn count(&mut self, values: usize, depth: usize, place: &Place) -> Result<(), Refusal> {
+        self.values += values;
+        self.deepest = self.deepest.max(depth);
+        if depth > limits::NESTING {
+            return Err(
+                place.invalid(format!("values are nested more than {} deep", limits::NESTING))
+            );
+        }
+        if self.values > limits::VALUES {
+            return Err(place.invalid(format!(
+                "the file holds more than {} values with its aliases expanded",
+                limits::VALUES
+            )));
+        }
+        Ok(())
+    }
+
+    /// `literal` is set under `!unsafe`, where no text is a template.
+    fn node(
+        &mut self,
+        event: Event<'a>,
+        place: Place,
+        depth: usize,
+        literal: bool,
+    ) -> Result<Node, Refusal> {
+        let (anchor, tag) = match &event {
+            Event::Alias(anchor) => return self.alias(*anchor, &place, depth, literal),
+            Event::Scalar(_, _, anchor, tag)
+            | Event::SequenceStart(anchor, tag)
+            | Event::MappingStart(anchor, tag) => (*anchor, tag.as_deref().map(tag_name)),
+            _ => return Err(place.invalid("broken YAML: a value is missing")),
+        };
+        let (values_before, deepest_before) = (self.values, std::mem::take(&mut self.deepest));
+        self.count(1, depth, &place)?;
+        let literal = literal || tag.as_deref() == Some("!unsafe");
+        let kind = match (event, tag.as_deref()) {
+            (Event::Scalar(text, style, ..), tag) => {
+                match self.scalar(&text, style, tag, &place)? {
+                    Some(value) => Kind::Literal(value),
+                    None if literal => Kind::Literal(text.as_ref().into()),
+                    None => Kind::Text(text.as_ref().into()),
+                }
+            }
+            (Event::SequenceStart(..), None | Some("!unsafe" | "!!seq")) => {
+                self.list(depth, literal)?
+            }
+            (Event::MappingStart(..), None | Some("!unsafe" | "!!map")) => {
+                self.map(depth, literal)?
+            }
+            (_, tag) => return Err(unknown_tag(tag.unwrap_or_default(), &place)),
+        };
+        let node = Node { place, kind };
+        if anchor != 0 {
+            let (values, height) = (self.values - values_before, self.deepest - depth);
+            self.anchors.insert(anchor, Anchor { node: node.clone(), values, height });
+        }
+        self.deepest = self.deepest.max(deepest_before);
+        Ok(node)
+    }
+
+    fn alias(
+        &mut self,
+        anchor: usize,
+        place: &Place,
+        depth: usize,
+        literal: bool,
+    ) -> Result<Node, Refusal> {
+        let anchor = self
+            .anchors
+            .get(&anchor)
+            .ok_or_else(|| place.invalid("this alias is inside its own anchor"))?;
+        let node = anchor.node.clone();
+        self.count(anchor.values, depth + anchor.height, place)?;
+        Ok(if literal { Node { kind: Kind::Literal(node.data()), ..node } } else { node })
+    }
+
+    fn scalar(
+        &self,
+        text: &str,
+        style: ScalarStyle,
+        tag: Option<&str>,
+        place: &Place,
+    ) -> Result<Option<Value>, Refusal> {
+        let resolved = || scalar::resolve(text).map_err(|message| place.invalid(message));
+        match tag {
+            None | Some("!unsafe") if style != ScalarStyle::Plain => Ok(None),
+            None if self.is_json => {
+                Ok(resolved()?.or_else(|| text.parse::<f64>().ok().map(Value::from)))
+            }
+            None | Some("!unsafe") => resolved(),
+            Some("!!str") => Ok(None),
+            Some(tag @ ("!!int" | "!!float" | "!!bool" | "!!null")) => match (tag, resolved()?) {
+                ("!!float", Some(Value::Integer(whole))) => Ok(Some((whole as f64).into())),
+                ("!!int", value @ Some(Value::Integer(_)))
+                | ("!!float", value @ Some(Value::Float(_)))
+                | ("!!bool", value @ Some(Value::Boolean(_)))
+                | ("!!null", value @ Some(Value::Null)) => Ok(value),
+                _ => Err(place.invalid(format!("this value does not fit its tag {tag}"))),
+            },
+            Some(tag) => Err(unknown_tag(tag, place)),
+        }
+    }
+
+    fn list(&mut self, depth: usize, literal: bool) -> Result<Kind, Refusal> {
+        let mut items = Vec::new();
+        loop {
+            match self.next()? {
+                (Event::SequenceEnd, _) => return Ok(Kind::List(items.into())),
+                (event, place) => items.push(self.node(event, place, depth + 1, literal)?),
+            }
+        }
+    }
+
+    fn map(&mut self, depth: usize, literal: bool) -> Result<Kind, Refusal> {
+        let mut own = IndexMap::new();
+        let mut merged = IndexMap::new();
+        loop {
+            let (event, place) = self.next()?;
+            let merges = match &event {
+                Event::MappingEnd => break,
+                Event::Scalar(text, ScalarStyle::Plain, ..) => text == "<<",
+                _ => false,
+            };
+            let key = self.node(event, place, depth + 1, literal)?;
+            if matches!(key.kind, Kind::List(_) | Kind::Map(_)) {
+                return Err(key.place.invalid(
+                    "a key must be a plain value; put a value that starts with '{{' in quotes",
+                ));
+            }
+            let (event, place) = self.next()?;
+            let value = self.node(event, place, depth + 1, literal)?;
+            if merges {
+                // Of several merged dictionaries, the first wins.
+                for source in value.one_or_many().iter().rev() {
+                    let entries = source
+                        .entries()
+                        .ok_or_else(|| key.place.invalid("'<<' merges only dictionaries"))?;
+                    merged.extend(entries.iter().map(|entry| (entry.0.data(), entry.clone())));
+                }
+            } else if let Some((first, _)) = own.insert(key.data(), (key.clone(), value)) {
+                self.warnings.push(format!(
+                    "{}: the key {} is also on line {}; the last value is used",
+                    key.place,
+                    key.data().quoted(),
+                    first.place.line
+                ));
+            }
+        }
+        merged.extend(own);
+        Ok(Kind::Map(merged.into_values().collect()))
+    }
+}
+
+fn tag_name(tag: &Tag) -> String {
+    if tag.is_yaml_core_schema() { format!("!!{}", tag.suffix) } else { tag.to_string() }
+}
+
+fn unknown_tag(tag: &str, place: &Place) -> Refusal {
+    place.unsupported(format!("the YAML tag {tag} is not supported"))
+}
