@@ -1,0 +1,26 @@
+//! AWS modules that observe, plan, act and wait.
+//!
+//! [`Engine::run`] runs one [`Module`] from the [`catalog`]. A module that changes something is a
+//! `Resource`, driven by `converge`; each of its waits is a `Watch`, driven by the one wait loop.
+
+pub mod catalog;
+mod context;
+mod converge;
+mod diff;
+mod ec2;
+mod ecs;
+mod engine;
+pub mod finding;
+pub mod module;
+mod naming;
+pub mod options;
+mod outcome;
+mod secrets;
+mod tags;
+mod view;
+mod wait;
+
+pub use engine::{Engine, Task};
+pub use module::Module;
+pub use options::connection::Defaults;
+pub use outcome::{Outcome, Verdict};

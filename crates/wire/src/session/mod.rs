@@ -47,12 +47,9 @@ impl Session {
             )));
         }
         let profile = profiles.selected_profile();
-        settings.region = settings
-            .region
-            .or_else(|| settings.environment.first(&["AWS_REGION", "AWS_DEFAULT_REGION"]))
-            .or_else(|| {
-                Some(Sourced::new(profiles.get("region")?.into(), format!("profile `{profile}`")))
-            });
+        settings.region = settings.region.or_else(|| {
+            Some(Sourced::new(profiles.get("region")?.into(), format!("profile `{profile}`")))
+        });
         let http = &mut settings.http;
         http.ca_bundle = http.ca_bundle.take().or_else(|| Some(profiles.get("ca_bundle")?.into()));
         let agent = format!(
@@ -134,7 +131,6 @@ impl Session {
 fn chain_environment(settings: &Settings) -> Env {
     let mut variables: HashMap<_, _> =
         settings.environment.0.clone().into_iter().filter(|(_, value)| !value.is_empty()).collect();
-    variables.remove("AWS_PROFILE");
     if let Identity::Profile(profile) = &settings.identity {
         variables.remove("AWS_ACCESS_KEY_ID");
         variables.insert("AWS_PROFILE".into(), profile.value.clone());

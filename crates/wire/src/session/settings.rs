@@ -22,7 +22,7 @@ pub struct Keys {
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Default)]
 pub enum Identity {
-    /// The standard chain: environment, default profile, web identity, container, instance.
+    /// The standard chain: environment, profile, web identity, container, instance.
     #[default]
     Ambient,
     Profile(Sourced<String>),
@@ -62,6 +62,11 @@ impl Environment {
             name.into_string().ok().zip(value.into_string().ok())
         };
         Self(std::env::vars_os().filter_map(text).collect())
+    }
+
+    /// These variables, with `other`'s laid over them.
+    pub fn under(&self, other: &Self) -> Self {
+        Self(self.0.clone().into_iter().chain(other.0.clone()).collect())
     }
 
     /// An empty variable counts as unset.

@@ -1,0 +1,21 @@
+//! Every module, and the names that it answers to.
+
+use crate::ecs;
+use crate::module::Module;
+
+/// In alphabetical order.
+pub static MODULES: &[&Module] =
+    &[&ecs::service::MODULE, &ecs::task_definition::MODULE, &ecs::task_definition::info::MODULE];
+
+/// Modules have moved between these, and Ansible redirects from one to another.
+const COLLECTIONS: &[&str] =
+    &["amazon.aws.", "community.aws.", "ansible.builtin.", "ansible.legacy."];
+
+/// Finds a module by its short name, its full name or a former one.
+pub fn find(name: &str) -> Option<&'static Module> {
+    let short = COLLECTIONS.iter().find_map(|prefix| name.strip_prefix(prefix)).unwrap_or(name);
+    MODULES
+        .iter()
+        .copied()
+        .find(|module| module.short_name() == short || module.former_names.contains(&short))
+}

@@ -1,0 +1,46 @@
+//! How each service says "that does not exist". No other error ever means absent.
+
+use settle_wire::AwsError;
+use settle_wire::model::Operation;
+
+/// What an id names. Ids of different things can be the same text.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Thing {
+    Cluster,
+    Service,
+    Task,
+    TaskDefinition,
+    LoadBalancing,
+    LogStream,
+    /// EC2's ids say what they are themselves.
+    Ec2,
+    Role,
+}
+
+/// What an error says is missing, if that is what it says.
+pub(super) fn missing(operation: &Operation, error: &AwsError) -> Option<Thing> {
+    let says_any = |phrases: &[&str]| phrases.iter().any(|phrase| error.says(phrase));
+    let gone = says_any(&["does not exist", "not found"]);
+    match (operation.service.name, error.code.as_str()) {
+        ("ecs", "ClusterNotFoundException") => Some(Thing::Cluster),
+        ("ecs", "ServiceNotFoundException") => Some(Thing::Service),
+        // ECS has no error type for these, so the message decides.
+        ("ecs", "ClientException" | "InvalidParameterException") => {
+            if says_any(&["unable to assume", "cannot be assumed", "role is not valid"]) {
+                Some(Thing::Role)
+            } else if error.says("unable to describe task definition")
+                || (gone && says_any(&["task definition", "taskdefinition"]))
+            {
+                Some(Thing::TaskDefinition)
+            } else if gone && error.says("target group") {
+                Some(Thing::LoadBalancing)
+            } else {
+                (gone && error.says("task")).then_some(Thing::Task)
+            }
+        }
+        ("elbv2", "TargetGroupNotFound" | "LoadBalancerNotFound") => Some(Thing::LoadBalancing),
+        ("logs", "ResourceNotFoundException") => Some(Thing::LogStream),
+        ("ec2", code) if code.ends_with(".NotFound") => Some(Thing::Ec2),
+        _ => None,
+    }
+}

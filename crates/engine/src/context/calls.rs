@@ -1,0 +1,255 @@
+//! Reads, and the path that every call takes.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use settle_wire::model::Operation;
+use settle_wire::{Error, Notice, Pages, Policy, batch_size};
+
+use super::absence::missing;
+use super::{Context, Thing};
+use crate::finding::{Finding, Result};
+use crate::outcome::Verdict;
+
+/// How long a call outside any wait outlasts throttling.
+const CALL_PATIENCE: Duration = Duration::from_secs(600);
+/// An earlier task may just have made an id that the user gave.
+const NEW_ID_PATIENCE: Duration = Duration::from_secs(10);
+const NEW_ROLE_PATIENCE: Duration = Duration::from_secs(60);
+const ABSENCE_PAUSE: Duration = Duration::from_secs(2);
+/// After an interrupt, a write that is on its way may still bring back the id of what it made.
+const INTERRUPT_GRACE: Duration = Duration::from_secs(5);
+
+/// What "does not exist" means to the caller.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Absence {
+    /// It ought to exist, so AWS gets a little time to agree.
+    Fault,
+    /// That is an answer, unless this run has just made the thing.
+    Answer,
+}
+
+impl Context<'_> {
+    /// Reads something that ought to exist.
+    pub async fn read<T: DeserializeOwned>(
+        &self,
+        operation: &'static Operation,
+        input: Value,
+    ) -> Result<T> {
+        view(operation, self.call(operation, &input, Absence::Fault).await?)
+    }
+
+    /// Reads something that may not exist. Only AWS's own "does not exist" gives `None`.
+    pub async fn find<T: DeserializeOwned>(
+        &self,
+        operation: &'static Operation,
+        input: Value,
+    ) -> Result<Option<T>> {
+        let reply = found(operation, self.call(operation, &input, Absence::Answer).await)?;
+        reply.map(|reply| view(operation, reply)).transpose()
+    }
+
+    /// Reads the items of every page.
+    pub async fn read_all<T: DeserializeOwned>(
+        &self,
+        operation: &'static Operation,
+        input: Value,
+    ) -> Result<Vec<T>> {
+        self.pages(operation, input, Absence::Fault).await
+    }
+
+    /// Reads the items of every page, of a list whose subject may not exist.
+    pub async fn find_all<T: DeserializeOwned>(
+        &self,
+        operation: &'static Operation,
+        input: Value,
+    ) -> Result<Option<Vec<T>>> {
+        found(operation, self.pages(operation, input, Absence::Answer).await)
+    }
+
+    /// Reads `ids` in as few calls as AWS allows, and none if there are none. Gives each reply.
+    pub async fn read_batches<T: DeserializeOwned>(
+        &self,
+        operation: &'static Operation,
+        ids: &[String],
+        input: impl Fn(&[String]) -> Value,
+    ) -> Result<Vec<T>> {
+        let mut replies = Vec::new();
+        for batch in ids.chunks(batch_size(operation)) {
+            replies.push(self.read(operation, input(batch)).await?);
+        }
+        Ok(replies)
+    }
+
+    /// Makes reads that the task can do without. If IAM denies them, it warns once that it goes
+    /// on without `loss`, and gives `None` from then on without asking again.
+    pub async fn optional<T>(
+        &self,
+        loss: &str,
+        reads: impl Future<Output = Result<T>>,
+    ) -> Result<Option<T>> {
+        if self.ledger().denied.contains(loss) {
+            return Ok(None);
+        }
+        match reads.await {
+            Err(finding) if finding.is_denied() => {
+                self.ledger().denied.insert(loss.to_owned());
+                let action = finding.action.as_deref().unwrap_or_default();
+                self.warn(format!("{action} is denied, so settle could not {loss}."));
+                Ok(None)
+            }
+            other => other.map(Some),
+        }
+    }
+
+    /// Gathers evidence. Its failure, short of an interrupt, never replaces the finding at hand.
+    pub async fn diagnostic<T>(
+        &self,
+        loss: &str,
+        reads: impl Future<Output = Result<T>>,
+    ) -> Result<Option<T>> {
+        match self.optional(loss, reads).await {
+            Err(finding) if finding.verdict != Verdict::Interrupted => {
+                self.warn(format!("settle could not {loss}. {}", finding.cause));
+                Ok(None)
+            }
+            other => other,
+        }
+    }
+
+    /// For services that report absence inside a successful reply: pauses and says to read again
+    /// if this run has just made the thing.
+    pub async fn doubts_absence(&self, thing: Thing, name: &str) -> Result<bool> {
+        let doubted = self.recently_made(thing, name).is_some() && !self.is_out_of_time();
+        if doubted {
+            self.progress("AWS does not show what was just made yet");
+            self.pause(ABSENCE_PAUSE).await?;
+        }
+        Ok(doubted)
+    }
+
+    /// Whether waits can spare a call of this kind now, or had better leave it for a later poll.
+    pub fn has_room_to_poll(&self, operation: &'static Operation) -> bool {
+        !self.polling || self.client.has_room_to_poll(operation)
+    }
+
+    async fn pages<T: DeserializeOwned>(
+        &self,
+        operation: &'static Operation,
+        input: Value,
+        absence: Absence,
+    ) -> Result<Vec<T>> {
+        let (mut pages, mut items) = (Pages::new(operation, input), Vec::new());
+        while let Some(input) = pages.next_input() {
+            let reply = self.call(operation, input, absence).await?;
+            for item in pages.accept(reply) {
+                items.push(view(operation, item)?);
+            }
+        }
+        Ok(items)
+    }
+
+    /// Calls, and calls again while "does not exist" may be a stale answer.
+    pub(super) async fn call(
+        &self,
+        operation: &'static Operation,
+        input: &Value,
+        absence: Absence,
+    ) -> Result<Value> {
+        let started = self.clock().now();
+        loop {
+            let finding = match self.send(operation, input).await {
+                Ok(reply) => return Ok(reply),
+                Err(finding) => finding,
+            };
+            let Some(thing) = finding.refusal().and_then(|error| missing(operation, error)) else {
+                return Err(finding);
+            };
+            let patience = match (absence, thing) {
+                (Absence::Answer, _) => Duration::ZERO,
+                (Absence::Fault, Thing::Role) => NEW_ROLE_PATIENCE,
+                (Absence::Fault, _) => NEW_ID_PATIENCE,
+            };
+            if self.clock().since(started) >= patience && !self.mentions_recent(thing, input) {
+                return Err(finding);
+            }
+            if self.is_out_of_time() {
+                return Err(finding.with_verdict(Verdict::Unknown));
+            }
+            self.progress(&format!(
+                "{} names something that AWS does not show yet",
+                operation.action()
+            ));
+            self.pause(ABSENCE_PAUSE).await?;
+        }
+    }
+
+    fn is_out_of_time(&self) -> bool {
+        self.deadline.is_some_and(|deadline| self.clock().now() >= deadline)
+    }
+
+    async fn send(&self, operation: &'static Operation, input: &Value) -> Result<Value> {
+        debug_assert!(
+            self.module.declares(operation),
+            "{} must declare {operation:?}",
+            self.module.name
+        );
+        let (clock, action) = (self.clock(), operation.action());
+        let write_on_its_way = AtomicBool::new(false);
+        let notify = |notice| {
+            let sending = notice == Notice::Sending;
+            // After a lost reply, the write stays in doubt between attempts too.
+            if notice != Notice::Retrying {
+                write_on_its_way.store(sending && !operation.only_reads(), Ordering::Relaxed);
+            }
+            match notice {
+                Notice::Sending => drop(self.ledger().actions.insert(action.clone())),
+                Notice::Throttled => self.progress(&format!("{action} is throttled; slowing down")),
+                Notice::Retrying => self.progress(&format!("{action} got no answer; trying again")),
+            }
+        };
+        let deadline = self.deadline.unwrap_or_else(|| clock.after(CALL_PATIENCE));
+        let policy = Policy { deadline, polling: self.polling, notify: &notify };
+        let interrupted = async {
+            self.interrupted().await;
+            if write_on_its_way.load(Ordering::Relaxed) {
+                clock.sleep(INTERRUPT_GRACE).await;
+                self.still_in_flight(format!("{action}, which was sent and not answered"));
+            }
+        };
+        let answer = tokio::select! {
+            biased;
+            () = interrupted => return Err(Finding::interrupted()),
+            answer = self.client.call(operation, input, policy) => answer,
+        };
+        answer.map_err(|mut error| {
+            match &mut error {
+                Error::Refused(refusal) => refusal.message = self.scrub(&refusal.message),
+                Error::Uncertain(reason) | Error::Unavailable { reason, .. } => {
+                    *reason = self.scrub(reason);
+                }
+                _ => {}
+            }
+            Finding::of_call(operation, error)
+        })
+    }
+}
+
+fn found<T>(operation: &Operation, answer: Result<T>) -> Result<Option<T>> {
+    let absent = |finding: &Finding| {
+        finding.verdict == Verdict::Failed
+            && finding.refusal().and_then(|error| missing(operation, error)).is_some()
+    };
+    match answer {
+        Err(finding) if absent(&finding) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+pub(super) fn view<T: DeserializeOwned>(operation: &Operation, reply: Value) -> Result<T> {
+    serde_json::from_value(reply).map_err(|error| {
+        Finding::failed(format!("The reply to {} cannot be read: {error}", operation.action()))
+    })
+}

@@ -1,0 +1,77 @@
+//! The record of a task. It outlives a failure, so that nothing that was done goes unreported.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Map, Value};
+
+use super::Context;
+use crate::diff::Diff;
+use crate::secrets::Secrets;
+
+#[derive(Default)]
+pub(crate) struct Ledger {
+    pub changed: bool,
+    pub report: Map<String, Value>,
+    pub diff: Diff,
+    pub warnings: Vec<String>,
+    pub started: Vec<String>,
+    pub in_flight: Vec<String>,
+    /// The IAM actions of the calls that were sent.
+    pub actions: BTreeSet<String>,
+    /// The optional ones among them that IAM does not allow.
+    pub(super) denied: BTreeSet<String>,
+    pub(super) secrets: Secrets,
+    pub(super) progress: String,
+}
+
+impl Context<'_> {
+    /// Sets a key of the result.
+    pub fn report(&self, key: &str, value: impl Into<Value>) {
+        self.ledger().report.insert(key.to_owned(), value.into());
+    }
+
+    /// Sets many keys of the result.
+    pub fn report_all(&self, keys: Map<String, Value>) {
+        self.ledger().report.extend(keys);
+    }
+
+    pub fn warn(&self, warning: impl Into<String>) {
+        let (warning, mut ledger) = (warning.into(), self.ledger());
+        if !ledger.warnings.contains(&warning) {
+            ledger.warnings.push(warning);
+        }
+    }
+
+    /// Records something that this task made or set going, such as "deployment ecs-svc/123".
+    pub fn started(&self, what: String) {
+        self.ledger().started.push(what);
+    }
+
+    pub fn still_in_flight(&self, what: String) {
+        self.ledger().in_flight.push(what);
+    }
+
+    /// Every write does this itself.
+    pub fn mark_changed(&self) {
+        self.ledger().changed = true;
+    }
+
+    pub fn record_diff(&self, diff: Diff) {
+        self.ledger().diff.extend(diff);
+    }
+
+    /// Notes the secret values in something that AWS holds, for `scrub`. Those of every write are
+    /// noted already.
+    pub fn learn_secrets(&self, value: &Value) {
+        self.ledger().secrets.learn(value);
+    }
+
+    /// Takes known secrets out of text that AWS or a container wrote.
+    pub fn scrub(&self, text: &str) -> String {
+        self.ledger().secrets.scrub(text)
+    }
+
+    pub fn take_ledger(&self) -> Ledger {
+        std::mem::take(&mut self.ledger())
+    }
+}

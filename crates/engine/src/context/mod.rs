@@ -1,0 +1,133 @@
+//! What a running module has at hand: calls to AWS, the clock, and the record of what it did.
+
+mod absence;
+mod calls;
+mod ledger;
+mod recent;
+mod writes;
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, Shared};
+use jiff::Timestamp;
+use settle_wire::clock::Clock;
+use settle_wire::{Client, Environment};
+
+use crate::engine::{Engine, Task};
+use crate::finding::{Finding, Result};
+use crate::module::Module;
+use crate::options::coerce;
+pub(crate) use absence::Thing;
+pub(crate) use ledger::Ledger;
+pub(crate) use recent::Recent;
+pub(crate) use writes::ReadBack;
+
+/// Cheap to clone: clones differ only in how their calls wait.
+#[derive(Clone)]
+pub(crate) struct Context<'a> {
+    engine: &'a Engine,
+    module: &'static Module,
+    client: Client,
+    environment: Arc<Environment>,
+    check_mode: bool,
+    progress: &'a (dyn Fn(&str) + Send + Sync),
+    interrupt: Option<Shared<BoxFuture<'a, ()>>>,
+    ledger: Arc<Mutex<Ledger>>,
+    /// The deadline of the wait that these calls belong to.
+    deadline: Option<Timestamp>,
+    polling: bool,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(
+        engine: &'a Engine,
+        module: &'static Module,
+        client: Client,
+        environment: Environment,
+        task: Task<'a>,
+    ) -> Self {
+        Self {
+            engine,
+            module,
+            client,
+            environment: Arc::new(environment),
+            check_mode: task.check_mode,
+            progress: task.progress,
+            interrupt: Some(task.interrupt.shared()),
+            ledger: Arc::default(),
+            deadline: None,
+            polling: false,
+        }
+    }
+
+    /// The same context, for the calls of a wait.
+    pub fn until(&self, deadline: Timestamp, polling: bool) -> Self {
+        Self { deadline: Some(deadline), polling, ..self.clone() }
+    }
+
+    pub fn check_mode(&self) -> bool {
+        self.check_mode
+    }
+
+    pub fn clock(&self) -> Clock {
+        self.engine.wire.clock()
+    }
+
+    /// A yes-or-no variable, such as `SETTLE_VERIFY`, from the task's or the run's environment.
+    pub fn switch(&self, name: &str) -> Result<Option<bool>> {
+        let read = |text| {
+            coerce::boolean_from_text(text)
+                .ok_or_else(|| Finding::refused(format!("{name} must be 1 or 0, not {text:?}")))
+        };
+        self.environment.get(name).map(read).transpose()
+    }
+
+    /// Log lines can hold anything, so they show only on a terminal or when asked for.
+    pub fn may_show_logs(&self) -> bool {
+        self.switch("SETTLE_LOGS").ok().flatten().unwrap_or(self.engine.defaults.terminal)
+    }
+
+    /// An AWS CLI command for this task's region and profile, quoted for a shell.
+    pub fn aws_command(&self, words: &[&str]) -> String {
+        self.aws_command_in(None, words)
+    }
+
+    pub fn aws_command_in(&self, region: Option<&str>, words: &[&str]) -> String {
+        let region = region.or(self.client.region()).map(|region| ["--region", region]);
+        let profile = self.client.profile().map(|profile| ["--profile", profile]);
+        let flags = region.into_iter().chain(profile).flatten();
+        let words = ["aws"].into_iter().chain(words.iter().copied()).chain(flags);
+        shlex::Quoter::new().allow_nul(true).join(words).unwrap_or_default()
+    }
+
+    /// Sleeps for about `duration`, and never longer.
+    pub async fn pause(&self, duration: Duration) -> Result<()> {
+        let clock = self.clock();
+        tokio::select! {
+            biased;
+            () = self.interrupted() => Err(Finding::interrupted()),
+            () = clock.sleep(self.engine.wire.jitter(duration)) => Ok(()),
+        }
+    }
+
+    /// Says what the task is waiting for, if that has changed.
+    pub fn progress(&self, line: &str) {
+        let previous = std::mem::replace(&mut self.ledger().progress, line.to_owned());
+        if previous != line {
+            (self.progress)(line);
+        }
+    }
+
+    async fn interrupted(&self) {
+        match self.interrupt.clone() {
+            Some(interrupt) => interrupt.await,
+            None => std::future::pending().await,
+        }
+    }
+
+    fn ledger(&self) -> MutexGuard<'_, Ledger> {
+        self.ledger.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

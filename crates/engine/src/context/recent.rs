@@ -1,0 +1,57 @@
+//! What this run has just made. AWS may deny that such a thing exists, even after showing it once.
+
+use std::collections::HashMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::{Context, Thing};
+
+/// AWS advises allowing about five minutes for a new id to spread.
+const SPREAD: Duration = Duration::from_secs(300);
+
+/// From an account, a kind of thing and any of its names, to its id and when doubt ends.
+type Made = HashMap<(String, Thing, String), (String, Timestamp)>;
+
+#[derive(Default)]
+pub(crate) struct Recent(Mutex<Made>);
+
+impl Context<'_> {
+    /// Remembers, for this task and later ones, that `id` exists and also answers to `names`.
+    pub fn made(&self, thing: Thing, id: &str, names: &[&str]) {
+        let until = self.clock().after(SPREAD);
+        for name in names.iter().chain([&id]) {
+            let key = (self.client.scope(), thing, (*name).to_owned());
+            self.recent().insert(key, (id.to_owned(), until));
+        }
+    }
+
+    /// After a deletion, "not found" is the truth again.
+    pub fn unmade(&self, thing: Thing, id: &str) {
+        self.recent().retain(|(_, kind, _), (made, _)| (*kind, made.as_str()) != (thing, id));
+    }
+
+    /// The id of what this run lately made under that name.
+    pub fn recently_made(&self, thing: Thing, name: &str) -> Option<String> {
+        let key = (self.client.scope(), thing, name.to_owned());
+        let (id, until) = self.recent().get(&key).cloned()?;
+        (self.clock().now() < until).then_some(id)
+    }
+
+    pub(super) fn mentions_recent(&self, thing: Thing, input: &Value) -> bool {
+        match input {
+            Value::String(name) => self.recently_made(thing, name).is_some(),
+            Value::Array(items) => items.iter().any(|item| self.mentions_recent(thing, item)),
+            Value::Object(members) => {
+                members.values().any(|item| self.mentions_recent(thing, item))
+            }
+            _ => false,
+        }
+    }
+
+    fn recent(&self) -> MutexGuard<'_, Made> {
+        self.engine.recent.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

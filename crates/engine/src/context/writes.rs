@@ -1,0 +1,113 @@
+//! Writes, each carried out at most once.
+
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use settle_wire::Error;
+use settle_wire::model::Operation;
+
+use super::Context;
+use super::calls::{Absence, view};
+use crate::finding::{Finding, Result};
+use crate::outcome::Verdict;
+
+/// How long reads may lag behind a write. Only after that is an unseen write taken as not done.
+const STALE_READS: Duration = Duration::from_secs(30);
+const READ_BACK_PAUSE: Duration = Duration::from_secs(2);
+const MOST_SENDS: u32 = 5;
+
+/// Finds out whether a write whose reply was lost took effect.
+pub(crate) trait ReadBack {
+    type Reply: DeserializeOwned;
+
+    /// What the write's reply would have been, if AWS shows its effect.
+    async fn read_back(&self, context: &Context<'_>) -> Result<Option<Self::Reply>>;
+}
+
+impl Context<'_> {
+    /// For a write that has a token or is harmless to repeat.
+    pub async fn write<T: DeserializeOwned>(
+        &self,
+        operation: &'static Operation,
+        input: Value,
+    ) -> Result<T> {
+        let reply = self.send_write(operation, &input).await;
+        view(operation, reply.map_err(|finding| self.note_doubt(operation, finding))?)
+    }
+
+    /// For a write that would act again if repeated. After a lost reply it reads before it retries.
+    pub async fn write_once<R: ReadBack>(
+        &self,
+        operation: &'static Operation,
+        input: Value,
+        check: R,
+    ) -> Result<R::Reply> {
+        let mut sends = 0;
+        loop {
+            sends += 1;
+            let doubt = match self.send_write(operation, &input).await {
+                Ok(reply) => return view(operation, reply),
+                Err(finding) if is_in_doubt(&finding) => finding,
+                Err(finding) => return Err(finding),
+            };
+            self.progress(&format!("{} got no answer; looking for its effect", operation.action()));
+            match self.look_for_effect(&check).await {
+                Ok(Some(reply)) => {
+                    self.mark_changed();
+                    return Ok(reply);
+                }
+                Ok(None) if sends < MOST_SENDS => {}
+                Ok(None) => return Err(self.note_doubt(operation, doubt)),
+                Err(finding) => {
+                    let doubt = self.note_doubt(operation, doubt);
+                    let interrupted = finding.verdict == Verdict::Interrupted;
+                    return Err(if interrupted {
+                        finding
+                    } else {
+                        doubt.evidence([finding.cause.clone()])
+                    });
+                }
+            }
+        }
+    }
+
+    async fn look_for_effect<R: ReadBack>(&self, check: &R) -> Result<Option<R::Reply>> {
+        let started = self.clock().now();
+        loop {
+            let conclusive = self.clock().since(started) >= STALE_READS;
+            let effect = check.read_back(self).await?;
+            if effect.is_some() || conclusive {
+                return Ok(effect);
+            }
+            self.pause(READ_BACK_PAUSE).await?;
+        }
+    }
+
+    async fn send_write(&self, operation: &'static Operation, input: &Value) -> Result<Value> {
+        if self.check_mode {
+            return Err(Finding::refused(format!(
+                "{} was reached in check mode",
+                operation.action()
+            )));
+        }
+        self.learn_secrets(input);
+        let reply = self.call(operation, input, Absence::Fault).await?;
+        self.mark_changed();
+        Ok(reply)
+    }
+
+    fn note_doubt(&self, operation: &Operation, finding: Finding) -> Finding {
+        if is_in_doubt(&finding) {
+            self.still_in_flight(format!(
+                "{}, which was sent and not answered",
+                operation.action()
+            ));
+        }
+        finding
+    }
+}
+
+fn is_in_doubt(finding: &Finding) -> bool {
+    matches!(finding.error, Some(Error::Uncertain(_)))
+}

@@ -1,0 +1,95 @@
+//! Observe, plan, act, wait: the one path by which a module changes anything.
+
+use std::time::Duration;
+
+use crate::context::Context;
+use crate::diff::Diff;
+use crate::finding::Result;
+
+/// How long the state may keep moving under the plan.
+const CONFLICT_PATIENCE: Duration = Duration::from_secs(300);
+const FIRST_PAUSE: Duration = Duration::from_millis(500);
+const LONGEST_PAUSE: Duration = Duration::from_secs(8);
+
+/// Something in AWS, as a task wants it.
+pub(crate) trait Resource {
+    type Observed;
+    type Step;
+
+    async fn observe(&self, context: &Context<'_>) -> Result<Self::Observed>;
+
+    /// Pure. Check mode, the diff and `changed` all come from here, so they cannot disagree.
+    fn plan(&self, observed: &Self::Observed) -> Result<Plan<Self::Step>>;
+
+    /// Carries out one step and brings `observed` up to date from AWS's reply. A finding that is
+    /// marked as a conflict leads to a new observation and a new plan.
+    async fn act(
+        &self,
+        context: &Context<'_>,
+        step: Self::Step,
+        observed: &mut Self::Observed,
+    ) -> Result<()>;
+
+    /// Waits until AWS shows the result. It runs after an empty plan too, but not in check mode.
+    async fn wait(&self, context: &Context<'_>, observed: &mut Self::Observed) -> Result<()>;
+
+    /// Puts the resource in the result, in one form, whatever was done and however that ended.
+    fn report(&self, context: &Context<'_>, observed: Self::Observed);
+}
+
+#[derive(Debug)]
+pub(crate) struct Plan<Step> {
+    pub steps: Vec<Step>,
+    pub diff: Diff,
+    /// What the task asks for and no step can give.
+    pub warnings: Vec<String>,
+}
+
+impl<Step> Plan<Step> {
+    pub fn nothing() -> Self {
+        Self { steps: Vec::new(), diff: Diff::default(), warnings: Vec::new() }
+    }
+
+    pub fn single(step: Step, diff: Diff) -> Self {
+        Self { steps: vec![step], diff, warnings: Vec::new() }
+    }
+}
+
+pub(crate) async fn converge<R: Resource>(context: &Context<'_>, resource: R) -> Result<()> {
+    let give_up = context.clock().after(CONFLICT_PATIENCE);
+    let mut pause = FIRST_PAUSE;
+    loop {
+        let mut observed = resource.observe(context).await?;
+        match carry_out(context, &resource, &mut observed).await {
+            Err(finding) if finding.conflict && context.clock().now() < give_up => {
+                context.progress("the state moved; looking again");
+                context.pause(pause).await?;
+                pause = (pause * 2).min(LONGEST_PAUSE);
+            }
+            ending => {
+                resource.report(context, observed);
+                return ending;
+            }
+        }
+    }
+}
+
+async fn carry_out<R: Resource>(
+    context: &Context<'_>,
+    resource: &R,
+    observed: &mut R::Observed,
+) -> Result<()> {
+    let Plan { steps, diff, warnings } = resource.plan(observed)?;
+    warnings.into_iter().for_each(|warning| context.warn(warning));
+    context.record_diff(diff);
+    if context.check_mode() {
+        if !steps.is_empty() {
+            context.mark_changed();
+        }
+        return Ok(());
+    }
+    for step in steps {
+        resource.act(context, step, observed).await?;
+    }
+    resource.wait(context, observed).await
+}

@@ -1,0 +1,3 @@
+//! EC2.
+
+pub(crate) mod security_groups;

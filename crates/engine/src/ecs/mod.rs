@@ -1,0 +1,35 @@
+//! ECS.
+
+mod network;
+pub(crate) mod service;
+mod stopped;
+mod tagging;
+pub(crate) mod task_definition;
+mod task_view;
+
+use serde::Deserialize;
+
+/// ECS reports trouble with one of several things inside a successful reply.
+#[derive(Debug, Deserialize)]
+struct Failure {
+    arn: Option<String>,
+    reason: Option<String>,
+    detail: Option<String>,
+}
+
+impl Failure {
+    fn is_missing(&self) -> bool {
+        self.reason.as_deref() == Some("MISSING")
+    }
+}
+
+impl std::fmt::Display for Failure {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let parts: Vec<&str> = [&self.arn, &self.reason, &self.detail]
+            .into_iter()
+            .flatten()
+            .map(String::as_str)
+            .collect();
+        formatter.write_str(&parts.join(": "))
+    }
+}

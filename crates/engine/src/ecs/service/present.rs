@@ -1,0 +1,285 @@
+//! `state: present`: the service exists as asked, and its deployment is healthy.
+
+use std::time::Duration;
+
+use serde_json::{Map, Value, json};
+use settle_wire::api::ecs;
+
+use super::absent::until_inactive;
+use super::fields;
+use super::rollout::{self, Written};
+use super::view::{Reply, Service, ServiceName, ServiceStatus};
+use crate::context::{Context, ReadBack, Thing};
+use crate::converge::{Plan, Resource};
+use crate::ecs::tagging;
+use crate::ecs::task_definition::view::revision_in;
+use crate::finding::{Finding, Result};
+use crate::tags::{TagChanges, Tags};
+use crate::view::{given, name_in};
+
+/// With another controller, these change only through a deployment of its own.
+const CONTROLLERS_OWN: &[&str] =
+    &["loadBalancers", "networkConfiguration", "platformVersion", "taskDefinition"];
+
+pub(super) struct Presence {
+    pub service: ServiceName,
+    /// The given options that both CreateService and UpdateService take, in AWS's spelling.
+    pub fields: Map<String, Value>,
+    pub launch_type: Option<String>,
+    pub scheduling_strategy: Option<String>,
+    pub role: Option<String>,
+    pub client_token: Option<String>,
+    pub tags: Option<Tags>,
+    pub purge_tags: bool,
+    pub force: bool,
+    pub verify: Verify,
+    pub timeout: Duration,
+}
+
+pub(super) enum Verify {
+    On,
+    Off(&'static str),
+}
+
+pub(super) struct Observed {
+    service: Option<Service>,
+    written: Written,
+}
+
+pub(super) enum Step {
+    /// The name of a service that is being deleted cannot be used yet.
+    AwaitDeletion,
+    Create,
+    Retag(TagChanges),
+    Update {
+        changes: Map<String, Value>,
+        force: bool,
+    },
+}
+
+impl Resource for Presence {
+    type Observed = Observed;
+    type Step = Step;
+
+    async fn observe(&self, context: &Context<'_>) -> Result<Observed> {
+        let service = self.service.find(context).await?;
+        let service = service.filter(|service| service.status != ServiceStatus::Inactive);
+        Ok(Observed { service, written: Written::default() })
+    }
+
+    fn plan(&self, observed: &Observed) -> Result<Plan<Step>> {
+        match &observed.service {
+            Some(service) if service.status == ServiceStatus::Active => self.plan_update(service),
+            Some(_) => self.plan_creation(vec![Step::AwaitDeletion, Step::Create]),
+            None => self.plan_creation(vec![Step::Create]),
+        }
+    }
+
+    async fn act(&self, context: &Context<'_>, step: Step, observed: &mut Observed) -> Result<()> {
+        match (step, &mut observed.service) {
+            (Step::AwaitDeletion, _) => {
+                until_inactive(context, &self.service, self.timeout).await?
+            }
+            (Step::Create, _) | (_, None) => {
+                let service = self.create(context).await?;
+                observed.written.record(context, None, &service, []);
+                observed.service = Some(service);
+            }
+            (Step::Retag(changes), Some(service)) => {
+                tagging::apply(context, &service.service_arn, &changes).await?;
+                observed.written.record_tags(context, changes);
+            }
+            (Step::Update { changes, force }, Some(service)) => {
+                let mut after = self.update(context, service, &changes, force).await?;
+                // This reply has no tags.
+                after.view_mut().tags = service.tags.clone();
+                observed.written.record(context, Some(service), &after, changes.keys().cloned());
+                *service = after;
+            }
+        }
+        Ok(())
+    }
+
+    async fn wait(&self, context: &Context<'_>, observed: &mut Observed) -> Result<()> {
+        let (Verify::On, Some(service)) = (&self.verify, &mut observed.service) else {
+            return Ok(());
+        };
+        context.report("verified", false);
+        let ending =
+            rollout::verify(context, &self.service, service, &observed.written, self.timeout)
+                .await?;
+        context.report("verified", ending.verified);
+        context.report("verification", ending.summary);
+        Ok(())
+    }
+
+    fn report(&self, context: &Context<'_>, Observed { service, written }: Observed) {
+        if let Some(mut service) = service.filter(|service| service.status == ServiceStatus::Active)
+        {
+            let tags = Value::from(&service.tags.after(&written.tags));
+            service.whole.insert("tags".into(), tags);
+            context.report("service", service.whole);
+        }
+        if let Verify::Off(reason) = self.verify {
+            context.report("verified", false);
+            context.report("verification", format!("unverified, because {reason}"));
+        }
+    }
+}
+
+impl Presence {
+    fn creation(&self) -> Map<String, Value> {
+        let mut request = self.fields.clone();
+        request.retain(|_, value| *value != json!([]));
+        request.extend(given(json!({
+            "launchType": self.launch_type,
+            "schedulingStrategy": self.scheduling_strategy,
+            "role": self.role,
+        })));
+        request
+    }
+
+    fn plan_creation(&self, steps: Vec<Step>) -> Result<Plan<Step>> {
+        let has = |field| self.fields.contains_key(field);
+        let external =
+            self.fields.get("deploymentController") == Some(&json!({"type": "EXTERNAL"}));
+        let missing = if !has("taskDefinition") && !external {
+            Some("`task_definition`")
+        } else if self.launch_type.as_deref() == Some("FARGATE") && !has("networkConfiguration") {
+            Some("`network_configuration`, to run on Fargate")
+        } else if self.scheduling_strategy.as_deref() == Some("REPLICA") && !has("desiredCount") {
+            Some("`desired_count`")
+        } else {
+            None
+        };
+        if let Some(option) = missing {
+            let name = self.service.key();
+            return Err(Finding::refused(format!(
+                "The service {name} does not exist, and a new one needs {option}"
+            )));
+        }
+        let mut diff = fields::diff(&Map::new(), &self.creation());
+        diff.add("tags", Value::Null, self.tags.as_ref().map(Value::from));
+        Ok(Plan { steps, diff, warnings: Vec::new() })
+    }
+
+    fn plan_update(&self, service: &Service) -> Result<Plan<Step>> {
+        let mut plan = Plan::nothing();
+        for (option, wanted, held) in [
+            ("scheduling_strategy", &self.scheduling_strategy, &service.scheduling_strategy),
+            ("launch_type", &self.launch_type, &service.launch_type),
+        ] {
+            if let Some(wanted) = wanted.as_ref().filter(|wanted| held.as_ref() != Some(wanted)) {
+                let held = held.as_deref().unwrap_or("a capacity provider strategy");
+                return Err(Finding::refused(format!(
+                    "`{option}` cannot be changed from {held} to {wanted}"
+                ))
+                .next_step("Leave the option out, or delete the service and create it again."));
+            }
+        }
+        if let Some((wanted, held)) = self.role.as_ref().zip(service.role_arn.as_ref())
+            && name_in(wanted) != name_in(held)
+        {
+            plan.warnings.push(format!(
+                "`role` is not applied: a service keeps its first role, here {held}."
+            ));
+        }
+        let mut changes = fields::changes(&service.whole, &self.fields);
+        if let Some(controller) =
+            service.outside_controller().filter(|_| !changes.contains_key("deploymentController"))
+        {
+            for field in
+                CONTROLLERS_OWN.iter().filter(|field| changes.shift_remove(**field).is_some())
+            {
+                plan.warnings.push(format!("{field} differs and is not applied: only the {controller} controller can change it."));
+            }
+        }
+        plan.diff = fields::diff(&service.whole, &changes);
+        // Tags go first, so that the new tasks inherit them.
+        let retag = self.tags.as_ref().map(|tags| service.tags.changes_to(tags, self.purge_tags));
+        if let Some(retag) = retag.filter(|retag| !retag.is_empty()) {
+            plan.diff.add("tags", &service.tags, &service.tags.after(&retag));
+            plan.steps.push(Step::Retag(retag));
+        }
+        // ECS refuses to change the strategy unless it may replace the tasks.
+        let force = self.force || changes.contains_key("capacityProviderStrategy");
+        if force {
+            plan.diff.add("forceNewDeployment", Value::Null, true);
+        }
+        if force || !changes.is_empty() {
+            plan.steps.push(Step::Update { changes, force });
+        }
+        Ok(plan)
+    }
+
+    async fn create(&self, context: &Context<'_>) -> Result<Service> {
+        let mut request = self.creation();
+        let tags = self.tags.as_ref().map(|tags| tags.to_pairs("key", "value"));
+        request.extend(given(json!({
+            "cluster": self.service.cluster,
+            "serviceName": self.service.name,
+            "clientToken": self.client_token,
+            "tags": tags.filter(|tags| !tags.is_empty()),
+        })));
+        let exists =
+            |error: &settle_wire::AwsError| error.says("not idempotent") || error.says("draining");
+        let reply = context.write::<Reply>(&ecs::CREATE_SERVICE, request.into()).await;
+        let service = reply.map_err(|finding| finding.conflict_if(exists))?.service;
+        context.made(
+            Thing::Service,
+            &service.service_arn,
+            &[&self.service.key(), &service.service_name],
+        );
+        context.started(format!("service {}", service.service_arn));
+        Ok(service)
+    }
+
+    async fn update(
+        &self,
+        context: &Context<'_>,
+        before: &Service,
+        changes: &Map<String, Value>,
+        force: bool,
+    ) -> Result<Service> {
+        let mut request = changes.clone();
+        request.extend(given(json!({
+            "cluster": self.service.cluster,
+            "service": self.service.name,
+            "forceNewDeployment": force.then_some(true),
+        })));
+        let check = Updated { name: &self.service, before, changes, force };
+        let gone = ["ServiceNotActiveException", "ServiceNotFoundException"];
+        let reply = context.write_once(&ecs::UPDATE_SERVICE, request.into(), check).await;
+        Ok(reply
+            .map_err(|finding| finding.conflict_if(|error| gone.contains(&error.code.as_str())))?
+            .service)
+    }
+}
+
+/// The service once it shows an update: its changes, and a new deployment if one was forced.
+struct Updated<'a> {
+    name: &'a ServiceName,
+    before: &'a Service,
+    changes: &'a Map<String, Value>,
+    force: bool,
+}
+
+impl ReadBack for Updated<'_> {
+    type Reply = Reply;
+
+    async fn read_back(&self, context: &Context<'_>) -> Result<Option<Reply>> {
+        let Some(service) = self.name.find(context).await? else { return Ok(None) };
+        let mut changes = self.changes.clone();
+        // A bare family shows only as some revision of it.
+        let family = changes
+            .get("taskDefinition")
+            .and_then(Value::as_str)
+            .filter(|name| revision_in(name).is_none());
+        let unpinned = family.is_some() && changes.shift_remove("taskDefinition").is_some();
+        let known = |id: &str| self.before.deployments.iter().any(|deployment| deployment.id == id);
+        let redeployed = service.primary().is_some_and(|primary| !known(&primary.id));
+        let shown = fields::changes(&service.whole, &changes).is_empty()
+            && (redeployed || !(self.force || unpinned));
+        Ok(shown.then_some(Reply { service }))
+    }
+}

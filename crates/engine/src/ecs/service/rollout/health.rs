@@ -1,0 +1,107 @@
+//! Counts the followed deployment's healthy and failed tasks.
+
+use std::time::Duration;
+
+use settle_wire::clock::later;
+
+use super::observe::Rollout;
+use super::targets::Condition;
+use crate::ecs::service::view::Deployment;
+use crate::ecs::stopped::kind_of_failure;
+use crate::ecs::task_view::{Health, Task, TaskStatus};
+
+/// In a deployment that this task did not start, older failures are history.
+const RECENT: Duration = Duration::from_secs(300);
+/// After a crash, new tasks must run twice as long as the crashed one did, within these bounds.
+const PROBATION: (Duration, Duration) = (Duration::from_secs(10), Duration::from_secs(120));
+
+#[derive(Default)]
+pub(super) struct Tally {
+    /// Tasks that ECS wants running.
+    pub live: usize,
+    /// Those that run, and pass every check that could be read.
+    pub healthy: usize,
+    /// Those among them that a recent crash casts doubt on.
+    pub on_probation: usize,
+    /// A check of its own has passed for each healthy task, so ECS's word is not needed.
+    pub proven: bool,
+    /// The healthy tasks were counted by their targets.
+    pub by_targets: bool,
+}
+
+impl Rollout<'_> {
+    /// Newest first.
+    pub fn failed_tasks(&self) -> Vec<&Task> {
+        let is_recent = |task: &Task| {
+            self.written.deployed
+                || task.ended_at().is_none_or(|ended| later(ended.0, RECENT) >= self.began)
+        };
+        let tasks = self.tasks.iter().flat_map(|tasks| tasks.values());
+        let mut failed: Vec<&Task> = tasks
+            .filter(|task| self.is_ours(task) && task.has_failed() && is_recent(task))
+            .collect();
+        failed.sort_by_key(|task| std::cmp::Reverse(task.ended_at()));
+        failed
+    }
+
+    /// Such as "3 tasks ran out of memory", for the newest kind of failure.
+    pub fn symptom(&self) -> Option<String> {
+        let failed = self.failed_tasks();
+        let kind = kind_of_failure(failed.first()?);
+        let count = failed.iter().filter(|task| kind_of_failure(task) == kind).count();
+        Some(format!("{count} {} {kind}", if count == 1 { "task" } else { "tasks" }))
+    }
+
+    pub fn tally(&self, ours: &Deployment) -> Tally {
+        if self.tasks.is_none() {
+            let live = ours.running_count + ours.pending_count;
+            return Tally { live, healthy: ours.running_count, ..Tally::default() };
+        }
+        let balancers = &self.service.load_balancers;
+        let grouped: Vec<_> =
+            balancers.iter().filter(|balancer| balancer.target_group_arn.is_some()).collect();
+        let targets = self.targets.as_ref().filter(|_| !grouped.is_empty());
+        // Only ECS knows what an unreadable or Classic Load Balancer makes of the tasks.
+        let all_read =
+            balancers.is_empty() || (targets.is_some() && grouped.len() == balancers.len());
+        let crash = self.failed_tasks().iter().filter_map(|task| task.lifetime()).max();
+        let probation = crash.map(|lifetime| (lifetime * 2).clamp(PROBATION.0, PROBATION.1));
+        let mut tally =
+            Tally { proven: all_read, by_targets: targets.is_some(), ..Tally::default() };
+        for task in self.live_tasks().filter(|task| self.is_ours(task)) {
+            tally.live += 1;
+            let members: Vec<_> = targets
+                .iter()
+                .flat_map(|targets| {
+                    grouped.iter().map(|balancer| targets.membership(task, balancer))
+                })
+                .collect();
+            let conditions = members.iter().map(|member| {
+                member.as_ref().map_or(Condition::Pending, |member| member.health.condition())
+            });
+            let worst = conditions.max();
+            let container_passes = match task.health_status {
+                Health::Healthy => true,
+                Health::Unhealthy => false,
+                Health::Unknown => self.has_health_check != Some(true),
+            };
+            if task.last_status != TaskStatus::Running
+                || !container_passes
+                || worst > Some(Condition::Unchecked)
+            {
+                continue;
+            }
+            tally.healthy += 1;
+            let young = |(started, probation): (crate::view::Moment, _)| {
+                later(started.0, probation) > self.now
+            };
+            tally.on_probation += usize::from(task.started_at.zip(probation).is_some_and(young));
+            let checked = task.health_status == Health::Healthy;
+            let inherited = members.iter().flatten().any(|member| member.may_be_inherited());
+            tally.proven &= !inherited
+                && (checked
+                    || (self.has_health_check == Some(false) && worst == Some(Condition::Healthy)));
+        }
+        tally
+    }
+}

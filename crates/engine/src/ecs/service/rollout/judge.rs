@@ -1,0 +1,224 @@
+//! The rules by which a rollout is done, failed or still going.
+
+use std::time::Duration;
+
+use settle_wire::clock::later;
+
+use super::Ending;
+use super::health::Tally;
+use super::observe::Rollout;
+use super::standing::{Standing, is_steady};
+use crate::ecs::service::view::{Deployment, RolloutState};
+use crate::finding::Finding;
+use crate::view::name_in;
+use crate::wait::Status;
+
+/// How long a target may be unusable: a load balancer that was only just set up needs a moment.
+const UNUSABLE_PATIENCE: Duration = Duration::from_secs(15);
+/// How long nothing may move after ECS says that it cannot place a task.
+const BLOCKED_PATIENCE: Duration = Duration::from_secs(60);
+
+/// Phrases of the events in which ECS says that it cannot launch tasks.
+const BLOCKED: &[&str] =
+    &["unable to place", "unable to stop or start tasks", "failed to launch a task"];
+
+impl Rollout<'_> {
+    pub fn status(&self) -> Status<Ending> {
+        let ours = match self.standing() {
+            Standing::Unverifiable(reason) => {
+                return Status::Done(Ending {
+                    verified: false,
+                    summary: format!("unverified, because {reason}"),
+                });
+            }
+            Standing::Unseen(reason) => return Status::Waiting(reason),
+            Standing::Lost(finding) => return Status::Failed(finding),
+            Standing::Primary(ours) => ours,
+        };
+        let tally = self.tally(ours);
+        let counts = self.counts(&tally);
+        let obstacle = self.obstacle(ours, &tally);
+        if self.fresh && obstacle.is_none() {
+            return Status::Done(Ending {
+                verified: true,
+                summary: self.summary(ours, &tally, counts),
+            });
+        }
+        if let Some(finding) = self.dead_end(ours, &tally).filter(|_| self.fresh) {
+            return Status::Failed(finding);
+        }
+        let remarks = [
+            obstacle.filter(|obstacle| !obstacle.is_empty()),
+            self.symptom(),
+            self.blockage(&tally),
+        ];
+        Status::Waiting(
+            [counts]
+                .into_iter()
+                .chain(remarks.into_iter().flatten())
+                .collect::<Vec<_>>()
+                .join("; "),
+        )
+    }
+
+    /// What stands between the deployment and success. It is empty when the counts say it all.
+    fn obstacle(&self, ours: &Deployment, tally: &Tally) -> Option<String> {
+        let desired = self.service.desired_count;
+        let configuration = &self.service.deployment_configuration;
+        let completed = match ours.rollout_state {
+            Some(state) => state == RolloutState::Completed,
+            None => self.service.deployments.len() == 1,
+        };
+        let early = &configuration.early_success_criteria;
+        let needed = if completed && early.enable {
+            (desired * early.healthy_percent).div_ceil(100)
+        } else {
+            desired
+        };
+        if tally.healthy < needed {
+            return Some(String::new());
+        }
+        let obstacle = if tally.healthy - tally.on_probation < needed {
+            "watching that they stay up"
+        } else if tally.live > desired {
+            "surplus tasks are stopping"
+        } else if completed {
+            return None;
+        } else if configuration.alarms.enable {
+            "ECS is watching its alarms"
+        } else if configuration.strategy.as_ref().is_some_and(|strategy| strategy != "ROLLING")
+            || !configuration.lifecycle_hooks.is_empty()
+        {
+            "ECS is shifting traffic or baking"
+        } else if configuration.deployment_circuit_breaker.enable
+            && configuration.deployment_circuit_breaker.rollback
+        {
+            "ECS can still roll back"
+        } else if self.old_tasks_serve(ours) {
+            "old tasks still serve"
+        } else if !tally.proven || self.service.is_daemon() {
+            // A daemon's desired count is ECS's own, and starts at zero.
+            "ECS has not completed the deployment"
+        } else {
+            return None;
+        };
+        Some(obstacle.into())
+    }
+
+    fn old_tasks_serve(&self, ours: &Deployment) -> bool {
+        let serves = |old: &Deployment| {
+            old.desired_count > 0
+                && self.live_tasks().any(|task| task.started_by.as_ref() == Some(&old.id))
+        };
+        self.service.deployments.iter().any(|other| other.id != ours.id && serves(other))
+    }
+
+    /// A state that will not mend by itself.
+    fn dead_end(&self, ours: &Deployment, tally: &Tally) -> Option<Finding> {
+        let subject = format!("Deployment {} ({})", ours.id, name_in(&ours.task_definition));
+        let failed = self.failed_tasks();
+        // Failures from before the wait count only while they go on.
+        let ongoing = tally.live == 0
+            || failed
+                .first()
+                .is_some_and(|task| task.ended_at().is_none_or(|ended| ended.0 >= self.began));
+        if let Some(symptom) =
+            self.symptom().filter(|_| failed.len() >= self.failure_limit() && ongoing)
+        {
+            return Some(Finding::failed(format!("{subject} is failing: {symptom}")));
+        }
+        let launches_failed = ours.failed_tasks.max(self.unhealthy_events());
+        if self.tasks.is_none() && launches_failed >= self.failure_limit() {
+            return Some(Finding::failed(format!(
+                "{subject} is failing: ECS counts {launches_failed} failed tasks"
+            )));
+        }
+        if self.unusable_since.is_some_and(|since| self.now >= later(since, UNUSABLE_PATIENCE)) {
+            let finding =
+                Finding::failed(format!("{subject} has targets that can never turn healthy"));
+            return Some(finding.next_step("Attach the target group to a listener, and enable the tasks' zones on its load balancer."));
+        }
+        let stuck = self.now >= later(self.still_since, BLOCKED_PATIENCE)
+            && tally.healthy == tally.live
+            && !self.is_draining(ours);
+        let blockage = self.blockage(tally).filter(|_| stuck)?;
+        let finding = Finding::failed(format!("{subject} cannot launch its tasks: {blockage}"));
+        Some(finding.next_step("Add capacity, or ask for less: fewer or smaller tasks, or a lower `minimum_healthy_percent`."))
+    }
+
+    /// The circuit breaker's own threshold. When the breaker is on, it gets to act first.
+    fn failure_limit(&self) -> usize {
+        let breaker = &self.service.deployment_configuration.deployment_circuit_breaker;
+        let share = |percent: usize| (self.service.desired_count * percent).div_ceil(100);
+        let threshold = match breaker
+            .threshold_configuration
+            .as_ref()
+            .map(|set| (set.r#type.as_str(), set.value))
+        {
+            Some(("COUNT", count)) => count,
+            Some(("UNBOUNDED_PERCENT", percent)) => share(percent),
+            other => share(other.map_or(50, |(_, percent)| percent)).clamp(3, 200),
+        };
+        let in_progress =
+            self.current().is_some_and(|ours| ours.rollout_state == Some(RolloutState::InProgress));
+        if breaker.enable && in_progress {
+            (threshold * 2).max(threshold + self.service.desired_count + 1)
+        } else {
+            threshold.max(1)
+        }
+    }
+
+    /// Events name no deployment, so these count only when the tasks cannot be read.
+    fn unhealthy_events(&self) -> usize {
+        let since_steady = self.events().take_while(|event| !is_steady(event));
+        since_steady
+            .filter(|event| self.written.deployed && event.message.contains("is unhealthy"))
+            .count()
+    }
+
+    /// ECS's own words, while tasks are missing because it cannot launch them.
+    fn blockage(&self, tally: &Tally) -> Option<String> {
+        let mut since_steady = self.events().take_while(|event| !is_steady(event));
+        let event = since_steady
+            .find(|event| BLOCKED.iter().any(|phrase| event.message.contains(phrase)))?;
+        (tally.live < self.service.desired_count).then(|| event.message.clone())
+    }
+
+    /// Old tasks are on their way out, and will make room.
+    fn is_draining(&self, ours: &Deployment) -> bool {
+        let old = self.service.deployments.iter().filter(|other| other.id != ours.id);
+        let serving = |old: &Deployment| match self.tasks {
+            Some(_) => {
+                self.live_tasks().filter(|task| task.started_by.as_ref() == Some(&old.id)).count()
+            }
+            None => old.desired_count,
+        };
+        old.into_iter().any(|old| old.running_count > serving(old))
+    }
+
+    fn counts(&self, tally: &Tally) -> String {
+        let new = if self.written.deployed { "new " } else { "" };
+        let what = match (tally.by_targets, self.has_health_check) {
+            (true, _) => "targets healthy",
+            (false, Some(true)) => "tasks healthy",
+            (false, _) => "tasks running",
+        };
+        format!("{} of {} {new}{what}", tally.healthy, self.service.desired_count)
+    }
+
+    fn summary(&self, ours: &Deployment, tally: &Tally, counts: String) -> String {
+        let mut summary =
+            format!("deployment {} ({}): {counts}", ours.id, name_in(&ours.task_definition));
+        let others = self.service.deployments.iter().filter(|other| other.id != ours.id);
+        let old: usize = others.map(|other| other.running_count).sum();
+        if old > 0 {
+            summary += &format!("; old tasks still draining: {old}");
+        }
+        if self.tasks.is_none() {
+            summary += "; by ECS's own counts, since the tasks could not be read";
+        } else if !self.service.load_balancers.is_empty() && !tally.by_targets {
+            summary += "; their health at the load balancer was not read";
+        }
+        summary
+    }
+}

@@ -1,0 +1,92 @@
+//! Reading one task definition.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::json;
+use settle_wire::api::ecs;
+
+use crate::context::{Context, Thing};
+use crate::finding::Result;
+use crate::view::Described;
+
+pub(in crate::ecs) type Definition = Described<DefinitionView>;
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(in crate::ecs) struct DefinitionView {
+    pub task_definition_arn: String,
+    pub family: String,
+    pub revision: u32,
+    pub status: Status,
+    #[serde(default)]
+    pub container_definitions: Vec<ContainerDefinition>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub(in crate::ecs) enum Status {
+    Active,
+    /// Deregistered, or being deleted.
+    #[serde(other)]
+    Inactive,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub(in crate::ecs) struct ContainerDefinition {
+    pub name: String,
+    pub essential: Option<bool>,
+    pub health_check: Option<serde::de::IgnoredAny>,
+    pub log_configuration: Option<Logging>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub(in crate::ecs) struct Logging {
+    pub log_driver: String,
+    pub options: BTreeMap<String, String>,
+}
+
+/// What Describe, Register and Deregister all reply.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Reply {
+    pub task_definition: Definition,
+}
+
+impl DefinitionView {
+    /// ECS judges a task by the checks of its essential containers alone.
+    pub fn has_health_check(&self) -> bool {
+        let checked = |container: &ContainerDefinition| {
+            container.essential != Some(false) && container.health_check.is_some()
+        };
+        self.container_definitions.iter().any(checked)
+    }
+}
+
+/// Finds a revision by ARN or as `family:revision`. A bare family gives its latest active one.
+pub(in crate::ecs) async fn find(context: &Context<'_>, name: &str) -> Result<Option<Definition>> {
+    let found = describe(context, name).await?;
+    // A stale read can still give the revision before the one that this run registered.
+    match (found, context.recently_made(Thing::TaskDefinition, name)) {
+        (Some(found), Some(made))
+            if revision_in(&made).is_some_and(|made| made > found.revision) =>
+        {
+            describe(context, &made).await
+        }
+        (found, _) => Ok(found),
+    }
+}
+
+async fn describe(context: &Context<'_>, name: &str) -> Result<Option<Definition>> {
+    let reply = context
+        .find::<Reply>(&ecs::DESCRIBE_TASK_DEFINITION, json!({"taskDefinition": name}))
+        .await?;
+    Ok(reply.map(|reply| reply.task_definition))
+}
+
+/// The number at the end of an ARN or of `family:revision`.
+pub(in crate::ecs) fn revision_in(name: &str) -> Option<u32> {
+    name.rsplit_once(':')?.1.parse().ok()
+}

@@ -1,0 +1,66 @@
+//! Runs one module, from its raw arguments to its outcome.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use serde_json::{Map, Value};
+use settle_wire::{Environment, Wire};
+
+use crate::context::{Context, Ledger, Recent};
+use crate::finding::{Finding, Result};
+use crate::module::Module;
+use crate::options::connection::{Connection, Defaults};
+use crate::options::validate;
+use crate::outcome::{Extras, Outcome};
+
+/// What the tasks of one run share.
+pub struct Engine {
+    pub(crate) wire: Arc<Wire>,
+    pub(crate) recent: Recent,
+    pub(crate) defaults: Defaults,
+}
+
+/// One execution of a module.
+pub struct Task<'a> {
+    pub arguments: Map<String, Value>,
+    /// Laid over the run's environment.
+    pub environment: BTreeMap<String, String>,
+    pub check_mode: bool,
+    pub diff: bool,
+    /// Takes what a wait is waiting for, each time that changes.
+    pub progress: &'a (dyn Fn(&str) + Send + Sync),
+    /// Resolves when the user interrupts the run.
+    pub interrupt: BoxFuture<'a, ()>,
+}
+
+impl Engine {
+    pub fn new(wire: Wire, defaults: Defaults) -> Self {
+        Self { wire: Arc::new(wire), recent: Recent::default(), defaults }
+    }
+
+    pub async fn run(&self, module: &'static Module, task: Task<'_>) -> Outcome {
+        self.start(module, task).await.unwrap_or_else(|finding| {
+            Outcome::new(Err(finding), Ledger::default(), Extras::default())
+        })
+    }
+
+    /// Fails only when the module cannot be started.
+    async fn start(&self, module: &'static Module, mut task: Task<'_>) -> Result<Outcome> {
+        let own = Environment(std::mem::take(&mut task.environment));
+        let environment = self.defaults.environment.under(&own);
+        let mut arguments = validate(module, std::mem::take(&mut task.arguments), &environment)?;
+        let connection = Connection::take_from(&mut arguments)?;
+        let extras =
+            Extras { diff: task.diff, resource_actions: connection.reports_actions(&environment) };
+        let warning = connection.warning();
+        let settings = connection.settings(&own, &self.defaults, self.wire.is_sealed())?;
+        let client = self.wire.connect(settings).await;
+        let client =
+            client.map_err(|error| Finding::refused(format!("Cannot call AWS: {error}")))?;
+        let context = Context::new(self, module, client, environment, task);
+        warning.into_iter().for_each(|warning| context.warn(warning));
+        let ending = (module.run)(&context, arguments).await;
+        Ok(Outcome::new(ending, context.take_ledger(), extras))
+    }
+}

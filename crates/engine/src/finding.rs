@@ -1,0 +1,152 @@
+//! Why something failed or stalled: cause, evidence, confidence and next step.
+
+use std::fmt;
+use std::ops::Deref;
+
+use serde::Serialize;
+use settle_wire::model::Operation;
+use settle_wire::{AwsError, Error};
+
+use crate::outcome::Verdict;
+
+pub type Result<T> = std::result::Result<T, Finding>;
+
+#[derive(Debug, Clone)]
+pub struct Finding(Box<Details>);
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Details {
+    #[serde(rename = "outcome")]
+    pub verdict: Verdict,
+    pub cause: String,
+    pub evidence: Vec<String>,
+    pub confidence: Confidence,
+    pub next_step: Option<String>,
+    /// The IAM action of the call that failed, if one did, and its error.
+    pub action: Option<String>,
+    #[serde(skip)]
+    pub error: Option<Error>,
+    /// AWS's state moved under the plan, so it is worth observing and planning again.
+    #[serde(skip)]
+    pub conflict: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Confidence {
+    /// AWS said so.
+    Certain,
+    /// Inferred from the evidence.
+    Likely,
+}
+
+impl Finding {
+    pub fn failed(cause: impl Into<String>) -> Self {
+        Self::new(Verdict::Failed, cause.into())
+    }
+
+    /// The task itself is at fault. After a change, this is reported as a failure.
+    pub fn refused(cause: impl Into<String>) -> Self {
+        Self::new(Verdict::Refused, cause.into())
+    }
+
+    pub fn unknown(cause: impl Into<String>) -> Self {
+        Self::new(Verdict::Unknown, cause.into())
+    }
+
+    pub(crate) fn interrupted() -> Self {
+        Self::new(Verdict::Interrupted, "Interrupted".into())
+    }
+
+    pub(crate) fn of_call(operation: &Operation, error: Error) -> Self {
+        let action = operation.action();
+        let finding = match &error {
+            Error::Refused(refusal) if refusal.is_denied() => {
+                Self::failed(format!("{action} was denied: {}", refusal.message))
+                    .next_step(format!("Allow {action} in the caller's IAM policy."))
+            }
+            Error::Refused(refusal) => Self::failed(format!("AWS refused {action}: {refusal}")),
+            Error::Throttled | Error::Unavailable { .. } => {
+                Self::failed(format!("{action}: {error}"))
+            }
+            Error::Uncertain(_) => Self::unknown(format!("{action}: {error}"))
+                .next_step("Look at the resource before you run the task again."),
+            Error::NoCredentials { .. } => Self::refused(format!("Cannot call {action}: {error}"))
+                .next_step("Set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."),
+            _ => Self::refused(format!("Cannot call {action}: {error}")),
+        };
+        finding.change(|details| (details.action, details.error) = (Some(action), Some(error)))
+    }
+
+    fn new(verdict: Verdict, cause: String) -> Self {
+        Self(Box::new(Details {
+            verdict,
+            cause,
+            evidence: Vec::new(),
+            confidence: Confidence::Certain,
+            next_step: None,
+            action: None,
+            error: None,
+            conflict: false,
+        }))
+    }
+
+    pub fn evidence(self, lines: impl IntoIterator<Item = String>) -> Self {
+        self.change(|details| details.evidence.extend(lines))
+    }
+
+    pub fn next_step(self, step: impl Into<String>) -> Self {
+        self.change(|details| details.next_step = Some(step.into()))
+    }
+
+    pub fn likely(self) -> Self {
+        self.change(|details| details.confidence = Confidence::Likely)
+    }
+
+    pub(crate) fn with_verdict(self, verdict: Verdict) -> Self {
+        self.change(|details| details.verdict = verdict)
+    }
+
+    /// Marks it as a state conflict if AWS refused a call in a way that `test` recognises.
+    pub(crate) fn conflict_if(self, test: impl FnOnce(&AwsError) -> bool) -> Self {
+        let conflict = self.refusal().is_some_and(test);
+        self.change(|details| details.conflict |= conflict)
+    }
+
+    pub fn refusal(&self) -> Option<&AwsError> {
+        self.error.as_ref()?.refusal()
+    }
+
+    pub fn is_denied(&self) -> bool {
+        self.refusal().is_some_and(AwsError::is_denied)
+    }
+
+    /// The call got no answer, which says nothing about the state of things.
+    pub(crate) fn is_transient(&self) -> bool {
+        matches!(self.error, Some(Error::Throttled | Error::Unavailable { .. }))
+    }
+
+    fn change(mut self, change: impl FnOnce(&mut Details)) -> Self {
+        change(&mut self.0);
+        self
+    }
+}
+
+impl Deref for Finding {
+    type Target = Details;
+
+    fn deref(&self) -> &Details {
+        &self.0
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let lead = if self.verdict == Verdict::Unknown { "Outcome unknown. " } else { "" };
+        write!(formatter, "{lead}{}", self.cause)?;
+        for line in &self.evidence {
+            write!(formatter, "\n  {line}")?;
+        }
+        self.next_step.iter().try_for_each(|step| write!(formatter, "\nNext: {step}"))
+    }
+}

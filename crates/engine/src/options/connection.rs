@@ -1,0 +1,264 @@
+//! The options that every module takes, and how they combine with flags and the environment.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::Deserialize;
+use settle_wire::transport::HttpOptions;
+use settle_wire::{Environment, Identity, Keys, Secret, Settings, Sourced};
+
+use super::{Arguments, Kind, Opt, coerce};
+use crate::finding::{Finding, Result};
+
+#[rustfmt::skip]
+pub static OPTIONS: &[Opt] = &[
+    Opt::new("region", Kind::Text, "The region. Otherwise AWS_REGION, AWS_DEFAULT_REGION, EC2_REGION, then the profile's.")
+        .aliases(&["aws_region", "ec2_region"]),
+    Opt::new("profile", Kind::Text, "A profile in the shared AWS files. Otherwise AWS_PROFILE or AWS_DEFAULT_PROFILE. It cannot be combined with keys.")
+        .aliases(&["aws_profile"]),
+    Opt::new("access_key", Kind::Text, "The access key id. Otherwise AWS_ACCESS_KEY_ID, AWS_ACCESS_KEY or EC2_ACCESS_KEY.")
+        .aliases(&["aws_access_key_id", "aws_access_key", "ec2_access_key"]),
+    Opt::new("secret_key", Kind::Text, "The secret key. Otherwise AWS_SECRET_ACCESS_KEY, AWS_SECRET_KEY or EC2_SECRET_KEY.")
+        .aliases(&["aws_secret_access_key", "aws_secret_key", "ec2_secret_key"]).secret(),
+    Opt::new("session_token", Kind::Text, "The token of temporary keys. Otherwise AWS_SESSION_TOKEN, AWS_SECURITY_TOKEN or EC2_SECURITY_TOKEN.")
+        .aliases(&["aws_session_token", "security_token", "aws_security_token", "access_token"]).secret(),
+    Opt::new("endpoint_url", Kind::Text, "Where to send calls in place of AWS's own endpoints. Otherwise AWS_URL, EC2_URL, then AWS_ENDPOINT_URL and the profile, each with its form for one service.")
+        .aliases(&["aws_endpoint_url", "ec2_url"]),
+    Opt::new("validate_certs", Kind::Boolean, "Whether to check the endpoint's TLS certificate.")
+        .default("true"),
+    Opt::new("aws_ca_bundle", Kind::Path, "A PEM file of the authorities to trust. Otherwise AWS_CA_BUNDLE, the profile's, then the system's."),
+    Opt::new("aws_config", Kind::Options(AWS_CONFIG), "Client settings, under botocore's names. Any other key is refused."),
+    Opt::new("debug_botocore_endpoint_logs", Kind::Boolean, "Adds `resource_actions` to the result: the IAM actions of the calls made. Otherwise ANSIBLE_DEBUG_BOTOCORE_LOGS."),
+];
+
+#[rustfmt::skip]
+static AWS_CONFIG: &[Opt] = &[
+    Opt::new("region_name", Kind::Text, "The region, when the `region` option is left out."),
+    Opt::new("connect_timeout", Kind::Float, "Seconds to wait for a connection; 5 if left out."),
+    Opt::new("read_timeout", Kind::Float, "Seconds to wait for a reply; 60 if left out."),
+    Opt::new("proxies", Kind::TextMap, "Proxies by scheme (`http`, `https`). Otherwise HTTP_PROXY, HTTPS_PROXY and NO_PROXY.").secret(),
+    Opt::new("user_agent_extra", Kind::Text, "Text to add to the User-Agent header."),
+    Opt::new("use_fips_endpoint", Kind::Boolean, "Use FIPS endpoints."),
+    Opt::new("use_dualstack_endpoint", Kind::Boolean, "Use endpoints with IPv6."),
+    Opt::new("ignore_configured_endpoint_urls", Kind::Boolean, "Ignore AWS_ENDPOINT_URL and the profile's endpoints."),
+    Opt::new("retries", Kind::Options(RETRIES), "Retries of server and network errors. Throttling is always outlasted, until the deadline."),
+];
+
+#[rustfmt::skip]
+static RETRIES: &[Opt] = &[
+    Opt::new("max_attempts", Kind::Count, "Retries after the first attempt; 9 if left out."),
+    Opt::new("total_max_attempts", Kind::Count, "The same, counting the first attempt. It wins over `max_attempts`."),
+    Opt::new("mode", Kind::Text, "settle always paces and adapts, as `adaptive` does. The other two draw a warning.")
+        .choices(&["adaptive", "standard", "legacy"]),
+];
+
+/// What a run gives to tasks that do not say otherwise.
+#[derive(Debug, Clone, Default)]
+pub struct Defaults {
+    /// `--region`, `--profile` and `--endpoint-url`. They outrank the run's environment.
+    pub region: Option<String>,
+    pub profile: Option<String>,
+    pub endpoint_url: Option<String>,
+    pub environment: Environment,
+    /// A person is watching, so log lines may be shown.
+    pub terminal: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Connection {
+    region: Option<String>,
+    profile: Option<String>,
+    access_key: Option<String>,
+    secret_key: Option<String>,
+    session_token: Option<String>,
+    endpoint_url: Option<String>,
+    validate_certs: bool,
+    aws_ca_bundle: Option<String>,
+    aws_config: Option<AwsConfig>,
+    debug_botocore_endpoint_logs: Option<bool>,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(deny_unknown_fields)]
+struct AwsConfig {
+    region_name: Option<String>,
+    connect_timeout: Option<f64>,
+    read_timeout: Option<f64>,
+    proxies: Option<BTreeMap<String, String>>,
+    user_agent_extra: Option<String>,
+    use_fips_endpoint: Option<bool>,
+    use_dualstack_endpoint: Option<bool>,
+    ignore_configured_endpoint_urls: Option<bool>,
+    retries: Option<Retries>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Retries {
+    max_attempts: Option<u32>,
+    total_max_attempts: Option<u32>,
+    mode: Option<String>,
+}
+
+const PROFILE: &[&str] = &["AWS_PROFILE", "AWS_DEFAULT_PROFILE"];
+const ACCESS_KEY: &[&str] = &["AWS_ACCESS_KEY_ID", "AWS_ACCESS_KEY", "EC2_ACCESS_KEY"];
+const SECRET_KEY: &[&str] = &["AWS_SECRET_ACCESS_KEY", "AWS_SECRET_KEY", "EC2_SECRET_KEY"];
+const SESSION_TOKEN: &[&str] = &["AWS_SESSION_TOKEN", "AWS_SECURITY_TOKEN", "EC2_SECURITY_TOKEN"];
+const REGION: &[&str] = &["AWS_REGION", "AWS_DEFAULT_REGION", "EC2_REGION"];
+const ENDPOINT: &[&str] = &["AWS_URL", "EC2_URL"];
+
+impl Connection {
+    pub fn take_from(arguments: &mut Arguments) -> Result<Self> {
+        arguments.split_off(OPTIONS).parse()
+    }
+
+    pub fn reports_actions(&self, environment: &Environment) -> bool {
+        let variable =
+            || coerce::boolean_from_text(environment.get("ANSIBLE_DEBUG_BOTOCORE_LOGS")?);
+        self.debug_botocore_endpoint_logs.or_else(variable).unwrap_or(false)
+    }
+
+    pub fn warning(&self) -> Option<String> {
+        let mode = self.aws_config.as_ref()?.retries.as_ref()?.mode.as_deref()?;
+        (mode != "adaptive").then(|| {
+            format!("`aws_config.retries.mode: {mode}` is not applied: settle always retries adaptively.")
+        })
+    }
+
+    /// An option outranks the task's `environment`, which outranks a flag, which outranks the
+    /// run's environment. A wire that is `sealed` takes only the region.
+    pub fn settings(
+        mut self,
+        own: &Environment,
+        defaults: &Defaults,
+        sealed: bool,
+    ) -> Result<Settings> {
+        let environment = defaults.environment.under(own);
+        let config = self.aws_config.take().unwrap_or_default();
+        let layered = |flag: &Option<String>, name: &str, variables: &[&str]| {
+            let flag = flag.clone().map(|value| Sourced::new(value, name));
+            own.first(variables).or(flag).or_else(|| environment.first(variables))
+        };
+        let region = option("region", &self.region)
+            .or_else(|| option("aws_config.region_name", &config.region_name))
+            .or_else(|| layered(&defaults.region, "--region", REGION));
+        if sealed {
+            return Ok(Settings { region, ..Settings::default() });
+        }
+        let seconds = |name, given: Option<f64>, default| match given {
+            None => Ok(default),
+            Some(seconds) => Duration::try_from_secs_f64(seconds)
+                .ok()
+                .filter(|timeout| !timeout.is_zero() && seconds <= 86_400.0)
+                .ok_or_else(|| {
+                    Finding::refused(format!(
+                        "`aws_config.{name}` must be above 0, and at most a day"
+                    ))
+                }),
+        };
+        let proxy = |scheme: &str, variables: &[&str]| match &config.proxies {
+            Some(proxies) => proxies.get(scheme).cloned(),
+            None => environment.first(variables).map(|proxy| proxy.value),
+        };
+        let usual = HttpOptions::default();
+        let http = HttpOptions {
+            validate_certificates: self.validate_certs,
+            ca_bundle: with_fallback(
+                "aws_ca_bundle",
+                &self.aws_ca_bundle,
+                &environment,
+                &["AWS_CA_BUNDLE"],
+            )
+            .map(|path| PathBuf::from(path.value)),
+            http_proxy: proxy("http", &["http_proxy", "HTTP_PROXY"]),
+            https_proxy: proxy("https", &["https_proxy", "HTTPS_PROXY"]),
+            no_proxy: environment.first(&["no_proxy", "NO_PROXY"]).map(|hosts| hosts.value),
+            connect_timeout: seconds(
+                "connect_timeout",
+                config.connect_timeout,
+                usual.connect_timeout,
+            )?,
+            read_timeout: seconds("read_timeout", config.read_timeout, usual.read_timeout)?,
+        };
+        Ok(Settings {
+            region,
+            identity: self.identity(own, &environment, defaults)?,
+            endpoint_url: option("endpoint_url", &self.endpoint_url)
+                .or_else(|| layered(&defaults.endpoint_url, "--endpoint-url", ENDPOINT)),
+            use_fips: config.use_fips_endpoint,
+            use_dual_stack: config.use_dualstack_endpoint,
+            ignore_configured_endpoints: config.ignore_configured_endpoint_urls,
+            user_agent_extra: config.user_agent_extra,
+            fault_attempts: config.retries.and_then(|retries| {
+                retries
+                    .total_max_attempts
+                    .or(retries.max_attempts.map(|more| more.saturating_add(1)))
+            }),
+            http,
+            environment,
+        })
+    }
+
+    fn identity(
+        &self,
+        own: &Environment,
+        environment: &Environment,
+        defaults: &Defaults,
+    ) -> Result<Identity> {
+        let task_chooses = option("", &self.profile).or(option("", &self.access_key)).is_some()
+            || own.first(PROFILE).or(own.first(ACCESS_KEY)).is_some();
+        // `--profile` stands in for whatever identity the run's environment has.
+        let environment = match &defaults.profile {
+            Some(profile) if !task_chooses => {
+                return Ok(Identity::Profile(Sourced::new(profile.clone(), "--profile")));
+            }
+            Some(_) => own,
+            None => environment,
+        };
+        let profile = with_fallback("profile", &self.profile, environment, PROFILE);
+        let access_key = with_fallback("access_key", &self.access_key, environment, ACCESS_KEY);
+        let secret_key = with_fallback("secret_key", &self.secret_key, environment, SECRET_KEY);
+        let token = with_fallback("session_token", &self.session_token, environment, SESSION_TOKEN);
+        match (profile, access_key, secret_key) {
+            (None, None, None) => Ok(Identity::Ambient),
+            (Some(profile), None, None) => Ok(Identity::Profile(profile)),
+            (None, Some(access_key), Some(secret_key)) => {
+                let keys = Keys {
+                    access_key: access_key.value,
+                    secret_key: Secret::new(secret_key.value),
+                    session_token: token.map(|token| Secret::new(token.value)),
+                };
+                Ok(Identity::Keys(Sourced::new(keys, access_key.source)))
+            }
+            // They could be two accounts, so neither is guessed.
+            (Some(profile), Some(key), _) | (Some(profile), _, Some(key)) => {
+                Err(Finding::refused(format!(
+                    "Both a profile (from {}) and keys (from {}) are given",
+                    profile.source, key.source
+                ))
+                .next_step("Unset one of them, or set its options to ''."))
+            }
+            (None, Some(half), None) | (None, None, Some(half)) => Err(Finding::refused(format!(
+                "Only half of a key pair is given (from {}): an access key and a secret key go together",
+                half.source
+            ))),
+        }
+    }
+}
+
+fn option(name: &str, value: &Option<String>) -> Option<Sourced<String>> {
+    let value = value.clone().filter(|value| !value.is_empty())?;
+    Some(Sourced::new(value, format!("the `{name}` option")))
+}
+
+/// An option that is set to '' also turns off its variables, as in upstream.
+fn with_fallback(
+    name: &str,
+    value: &Option<String>,
+    environment: &Environment,
+    variables: &[&str],
+) -> Option<Sourced<String>> {
+    if value.is_some() { option(name, value) } else { environment.first(variables) }
+}

@@ -1,0 +1,148 @@
+//! Options: declared once, then validated and coerced as Ansible does it.
+
+pub(crate) mod coerce;
+pub mod connection;
+mod shape;
+mod validate;
+
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+use settle_wire::model::{Operation, Shape};
+
+use crate::finding::{Finding, Result};
+pub(crate) use validate::validate;
+pub use validate::{Problem, check};
+
+#[derive(Clone, Copy)]
+pub struct Opt {
+    pub name: &'static str,
+    pub aliases: &'static [&'static str],
+    pub kind: Kind,
+    pub required: bool,
+    /// As a user would write it; it is coerced like any other value.
+    pub default: Option<&'static str>,
+    pub choices: &'static [&'static str],
+    /// Its value is never printed.
+    pub secret: bool,
+    /// Upstream's module does not have it.
+    pub added: bool,
+    pub help: &'static str,
+}
+
+#[derive(Clone, Copy)]
+pub enum Kind {
+    Text,
+    /// Text in which `~` and variables are expanded.
+    Path,
+    Integer,
+    /// An integer that is not negative.
+    Count,
+    Float,
+    Boolean,
+    /// A mapping of anything.
+    Mapping,
+    /// A mapping whose values become text, as tags do.
+    TextMap,
+    List(&'static Kind),
+    /// A mapping with options of its own.
+    Options(&'static [Opt]),
+    /// A member of an AWS operation's input. Its keys may be in AWS's spelling or in snake case,
+    /// and come out in AWS's; its values are coerced to the model's types.
+    Aws(&'static Operation, &'static str),
+}
+
+/// A task's arguments after validation: every option, under its own name, and null if left out.
+pub(crate) struct Arguments(Map<String, Value>);
+
+impl Opt {
+    pub const fn new(name: &'static str, kind: Kind, help: &'static str) -> Self {
+        Self {
+            name,
+            aliases: &[],
+            kind,
+            required: false,
+            default: None,
+            choices: &[],
+            secret: false,
+            added: false,
+            help,
+        }
+    }
+
+    pub const fn aliases(self, aliases: &'static [&'static str]) -> Self {
+        Self { aliases, ..self }
+    }
+
+    pub const fn required(self) -> Self {
+        Self { required: true, ..self }
+    }
+
+    pub const fn default(self, default: &'static str) -> Self {
+        Self { default: Some(default), ..self }
+    }
+
+    pub const fn choices(self, choices: &'static [&'static str]) -> Self {
+        Self { choices, ..self }
+    }
+
+    pub const fn secret(self) -> Self {
+        Self { secret: true, ..self }
+    }
+
+    pub const fn added(self) -> Self {
+        Self { added: true, ..self }
+    }
+
+    fn answers_to(&self, name: &str) -> bool {
+        self.name == name || self.aliases.contains(&name)
+    }
+}
+
+impl Kind {
+    /// Its name in Ansible's documentation, and that of its elements if it is a list.
+    pub fn ansible_type(&self) -> (&'static str, Option<&'static str>) {
+        let name = |shape| match shape {
+            Shape::Structure(_) | Shape::Map(_) => "dict",
+            Shape::List(_) => "list",
+            Shape::Integer | Shape::Long => "int",
+            Shape::Double => "float",
+            Shape::Boolean => "bool",
+            Shape::Document => "raw",
+            Shape::String | Shape::Timestamp | Shape::Blob => "str",
+        };
+        match self {
+            Self::Text => ("str", None),
+            Self::Path => ("path", None),
+            Self::Integer | Self::Count => ("int", None),
+            Self::Float => ("float", None),
+            Self::Boolean => ("bool", None),
+            Self::Mapping | Self::TextMap | Self::Options(_) => ("dict", None),
+            Self::List(element) => ("list", Some(element.ansible_type().0)),
+            Self::Aws(operation, member) => match shape::of(operation, member) {
+                Shape::List(item) => ("list", Some(name(item.shape))),
+                other => (name(other), None),
+            },
+        }
+    }
+
+    /// The options inside it, or inside each of its elements.
+    pub fn suboptions(&self) -> &'static [Opt] {
+        match self {
+            Self::Options(options) => options,
+            Self::List(element) => element.suboptions(),
+            _ => &[],
+        }
+    }
+}
+
+impl Arguments {
+    /// `T` must deny unknown fields, so that no option can be declared and then ignored.
+    pub fn parse<T: DeserializeOwned>(self) -> Result<T> {
+        serde_json::from_value(self.0.into())
+            .map_err(|error| Finding::refused(format!("The options cannot be read: {error}")))
+    }
+
+    fn split_off(&mut self, options: &[Opt]) -> Self {
+        Self(options.iter().filter_map(|option| self.0.shift_remove_entry(option.name)).collect())
+    }
+}

@@ -1,0 +1,216 @@
+//! Checks arguments against a declaration, and reports every fault at once.
+
+use serde_json::{Map, Value};
+use settle_wire::Environment;
+
+use super::{Arguments, Kind, Opt, coerce, shape};
+use crate::finding::{Finding, Result};
+use crate::module::Module;
+
+/// A fault in one top-level option.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Problem {
+    pub option: String,
+    pub message: String,
+}
+
+/// Finds the faults that show before a run. `None` stands for a value that is not known yet.
+pub fn check(module: &Module, arguments: &[(&str, Option<&Value>)]) -> Vec<Problem> {
+    let (options, environment) = (module.all_options(), Environment::default());
+    let mut problems = Vec::new();
+    for &(name, value) in arguments {
+        let mut reader = Reader::new(&environment);
+        match (options.iter().find(|option| option.answers_to(name)), value) {
+            (None, _) => reader.unknown(name, name, options.iter().map(|option| option.name)),
+            (Some(option), Some(value)) if !value.is_null() => {
+                reader.option(name, option, value.clone());
+            }
+            _ => {}
+        }
+        let problem = |message| Problem { option: name.to_owned(), message };
+        problems.extend(reader.problems.into_iter().map(problem));
+    }
+    problems
+}
+
+pub(crate) fn validate(
+    module: &Module,
+    given: Map<String, Value>,
+    environment: &Environment,
+) -> Result<Arguments> {
+    let mut reader = Reader::new(environment);
+    let arguments = reader.options("", &module.all_options(), given);
+    let name = module.short_name();
+    let finding = match &reader.problems[..] {
+        [] => return Ok(Arguments(arguments)),
+        [problem] => Finding::refused(format!("{name}: {problem}")),
+        many => Finding::refused(format!("{name} has {} faults in its options:", many.len()))
+            .evidence(reader.problems),
+    };
+    Err(finding.next_step(format!("See `settle doc {name}`.")))
+}
+
+pub(super) struct Reader<'a> {
+    environment: &'a Environment,
+    problems: Vec<String>,
+    /// Inside a secret, messages name a value's type and not the value.
+    hidden: bool,
+}
+
+impl<'a> Reader<'a> {
+    fn new(environment: &'a Environment) -> Self {
+        Self { environment, problems: Vec::new(), hidden: false }
+    }
+
+    fn options(
+        &mut self,
+        prefix: &str,
+        options: &[&Opt],
+        given: Map<String, Value>,
+    ) -> Map<String, Value> {
+        let mut values: Map<String, Value> =
+            options.iter().map(|option| (option.name.to_owned(), Value::Null)).collect();
+        let mut seen = Vec::new();
+        for (name, value) in given {
+            let path = format!("{prefix}{name}");
+            let Some(option) = options.iter().find(|option| option.answers_to(&name)) else {
+                self.unknown(&path, &name, options.iter().map(|option| option.name));
+                continue;
+            };
+            if value.is_null() {
+                continue;
+            }
+            // As in Ansible, an alias wins: `module_defaults` may have set the other spelling.
+            if name != option.name || !seen.contains(&option.name) {
+                values[option.name] = self.option(&path, option, value).unwrap_or_default();
+            }
+            seen.push(option.name);
+        }
+        for option in options.iter().filter(|option| !seen.contains(&option.name)) {
+            let path = format!("{prefix}{}", option.name);
+            if let Some(default) = option.default {
+                values[option.name] =
+                    self.option(&path, option, default.into()).unwrap_or_default();
+            } else if option.required {
+                self.problem(format!("`{path}` is required"));
+            }
+        }
+        values
+    }
+
+    fn option(&mut self, path: &str, option: &Opt, value: Value) -> Option<Value> {
+        self.hiding_values(option.secret, |reader| {
+            let value = reader.value(path, &option.kind, value)?;
+            let items = value.as_array().map_or(std::slice::from_ref(&value), Vec::as_slice);
+            let allowed = |item: &Value| option.choices.iter().any(|choice| item == choice);
+            match items.iter().find(|item| !option.choices.is_empty() && !allowed(item)) {
+                Some(item) => {
+                    let expected = format!("one of {}", option.choices.join(", "));
+                    reader.expect(path, &expected, item, None::<Value>)
+                }
+                None => Some(value),
+            }
+        })
+    }
+
+    fn value(&mut self, path: &str, kind: &Kind, value: Value) -> Option<Value> {
+        match kind {
+            Kind::Text => self.expect(path, "text", &value, coerce::text(&value)),
+            Kind::Path => {
+                let variable = |name: &str| self.environment.get(name);
+                let expanded = value.as_str().map(|text| {
+                    shellexpand::full_with_context_no_errors(text, || variable("HOME"), variable)
+                        .into_owned()
+                });
+                self.expect(path, "a path", &value, expanded)
+            }
+            Kind::Integer => self.expect(path, "a whole number", &value, coerce::integer(&value)),
+            Kind::Count => {
+                let count = coerce::integer(&value).and_then(|count| u32::try_from(count).ok());
+                self.expect(path, "a whole number from 0 to 4294967295", &value, count)
+            }
+            Kind::Float => self.expect(path, "a number", &value, coerce::float(&value)),
+            Kind::Boolean => self.expect(path, "true or false", &value, coerce::boolean(&value)),
+            Kind::Mapping => self.mapping(path, value).map(Value::from),
+            Kind::TextMap => {
+                let entries = self.mapping(path, value)?.into_iter();
+                let entry = |(key, value): (String, Value)| {
+                    // A key with nothing after it has an empty value.
+                    let text =
+                        if value.is_null() { Some(String::new()) } else { coerce::text(&value) };
+                    let value = self.expect(&format!("{path}.{key}"), "text", &value, text)?;
+                    Some((key, value))
+                };
+                Some(entries.filter_map(entry).collect())
+            }
+            Kind::List(element) => {
+                let Some(items) = coerce::list(value) else {
+                    self.problem(format!("`{path}` must be a list, not a mapping"));
+                    return None;
+                };
+                let item = |(index, item)| self.value(&format!("{path}[{index}]"), element, item);
+                Some(items.into_iter().enumerate().filter_map(item).collect())
+            }
+            Kind::Options(options) => {
+                let (given, options) =
+                    (self.mapping(path, value)?, options.iter().collect::<Vec<_>>());
+                Some(self.options(&format!("{path}."), &options, given).into())
+            }
+            Kind::Aws(operation, member) => self.conform(path, shape::of(operation, member), value),
+        }
+    }
+
+    pub(super) fn mapping(&mut self, path: &str, value: Value) -> Option<Map<String, Value>> {
+        // Text that fails to parse as a mapping may be a whole document, secrets included.
+        let found = coerce::type_of(&value);
+        let mapping = coerce::mapping(value);
+        if mapping.is_none() {
+            self.problem(format!("`{path}` must be a mapping, not {found}"));
+        }
+        mapping
+    }
+
+    pub(super) fn expect(
+        &mut self,
+        path: &str,
+        expected: &str,
+        given: &Value,
+        converted: Option<impl Into<Value>>,
+    ) -> Option<Value> {
+        if converted.is_none() {
+            let text = given.to_string();
+            let plain = !self.hidden && !given.is_array() && !given.is_object() && text.len() <= 40;
+            let found = if plain { &text } else { coerce::type_of(given) };
+            self.problem(format!("`{path}` must be {expected}, not {found}"));
+        }
+        converted.map(Into::into)
+    }
+
+    pub(super) fn unknown<'n>(
+        &mut self,
+        path: &str,
+        name: &str,
+        known: impl Iterator<Item = &'n str>,
+    ) {
+        let scored = known.map(|known| (strsim::jaro_winkler(name, known), known));
+        let nearest = scored.filter(|(score, _)| *score > 0.85).max_by(|a, b| a.0.total_cmp(&b.0));
+        let hint = nearest.map(|(_, name)| format!("; did you mean `{name}`?")).unwrap_or_default();
+        self.problem(format!("there is no option `{path}`{hint}"));
+    }
+
+    pub(super) fn hiding_values<T>(&mut self, hide: bool, read: impl FnOnce(&mut Self) -> T) -> T {
+        let before = self.hidden;
+        self.hidden |= hide;
+        let result = read(self);
+        self.hidden = before;
+        result
+    }
+
+    pub(super) fn problem(&mut self, message: String) {
+        self.problems.push(message);
+    }
+
+    pub(super) fn problem_count(&self) -> usize {
+        self.problems.len()
+    }
+}

@@ -1,0 +1,96 @@
+//! What a run of a module gives back, in the form that Ansible's modules use.
+
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+
+use crate::context::Ledger;
+use crate::finding::{Finding, Result};
+use crate::secrets;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Settled,
+    Failed,
+    /// It failed on its input or settings, before it changed anything.
+    Refused,
+    /// It stopped looking, and the operation may still succeed.
+    Unknown,
+    Interrupted,
+}
+
+#[derive(Debug, Clone)]
+pub struct Outcome {
+    pub verdict: Verdict,
+    pub result: Map<String, Value>,
+    /// `result` with its secrets masked, for printing.
+    pub shown: Map<String, Value>,
+    /// What the run made or started.
+    pub started: Vec<String>,
+    /// What was still under way when it returned.
+    pub in_flight: Vec<String>,
+}
+
+/// Which of the optional keys a result has.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Extras {
+    pub diff: bool,
+    pub resource_actions: bool,
+}
+
+impl Outcome {
+    pub(crate) fn new(ending: Result<()>, ledger: Ledger, extras: Extras) -> Self {
+        let finding = ending.err().map(|finding| after_changes(finding, ledger.changed));
+        let mut result = Map::new();
+        result.insert("changed".into(), ledger.changed.into());
+        result.extend(ledger.report);
+        if let Some(finding) = &finding {
+            result.extend(failure_keys(finding, &ledger.started));
+        }
+        if !ledger.warnings.is_empty() {
+            result.insert("warnings".into(), ledger.warnings.into());
+        }
+        if extras.diff && !ledger.diff.is_empty() {
+            result.insert("diff".into(), ledger.diff.to_value());
+        }
+        if extras.resource_actions {
+            result.insert("resource_actions".into(), ledger.actions.into_iter().collect());
+        }
+        Self {
+            verdict: finding.map_or(Verdict::Settled, |finding| finding.verdict),
+            shown: secrets::masked(&result),
+            result,
+            started: ledger.started,
+            in_flight: ledger.in_flight,
+        }
+    }
+}
+
+/// Once something has changed, nothing is "refused", and losing touch with AWS leaves the outcome
+/// open.
+fn after_changes(finding: Finding, changed: bool) -> Finding {
+    let lost_touch = finding.error.is_some() && finding.refusal().is_none();
+    match finding.verdict {
+        Verdict::Refused | Verdict::Failed if changed && lost_touch => {
+            finding.with_verdict(Verdict::Unknown)
+        }
+        Verdict::Refused if changed => finding.with_verdict(Verdict::Failed),
+        _ => finding,
+    }
+}
+
+fn failure_keys(finding: &Finding, started: &[String]) -> Map<String, Value> {
+    let left: String = started.iter().map(|line| format!("\nThis task made: {line}")).collect();
+    let mut details = json!(**finding);
+    details["made"] = started.into();
+    let mut keys = Map::new();
+    keys.insert("failed".into(), true.into());
+    keys.insert("msg".into(), format!("{finding}{left}").into());
+    keys.insert("finding".into(), details);
+    if let Some(error) = finding.refusal() {
+        keys.insert("error".into(), json!({"code": error.code, "message": error.message}));
+        let metadata = json!({"http_status_code": error.status, "request_id": error.request_id});
+        keys.insert("response_metadata".into(), metadata);
+    }
+    keys
+}

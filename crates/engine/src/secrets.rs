@@ -1,0 +1,115 @@
+//! Keeps secrets out of what is printed. Results keep their values; their printed form does not.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Map, Value};
+use settle_wire::MASK;
+
+/// Shorter values, such as `1` or `yes`, would be found all over ordinary text.
+const SHORTEST_SECRET: usize = 4;
+/// A value this long is masked even in the middle of a word.
+const UNMISTAKABLE: usize = 12;
+
+/// Whether everything in this member is secret, but for the names of variables.
+pub(crate) fn is_secret(key: &str, value: &Value) -> bool {
+    let key = key.to_ascii_lowercase().replace(['-', '_'], "");
+    match key.as_str() {
+        // A list or mapping of variables is secret; a tag called Environment is not.
+        "environment" => value.is_array() || value.is_object(),
+        "userdata" => true,
+        // This is how log drivers and FireLens name their credentials.
+        _ => ["apikey", "password", "passwd", "splunktoken"].iter().any(|end| key.ends_with(end)),
+    }
+}
+
+/// A copy with the values under secret keys masked.
+pub(crate) fn masked(object: &Map<String, Value>) -> Map<String, Value> {
+    let mut copy = Value::Object(object.clone());
+    visit(&mut copy, false, &mut |value| *value = MASK.into());
+    crate::view::members(copy)
+}
+
+fn visit(value: &mut Value, secret: bool, found: &mut impl FnMut(&mut Value)) {
+    match value {
+        Value::Object(members) => {
+            for (key, value) in members {
+                let inside = if secret { key != "name" } else { is_secret(key, value) };
+                visit(value, inside, found);
+            }
+        }
+        Value::Array(items) => items.iter_mut().for_each(|item| visit(item, secret, found)),
+        Value::String(_) if secret => found(value),
+        _ => {}
+    }
+}
+
+/// The secret values that a task has met, to be taken out of text that AWS wrote.
+#[derive(Default)]
+pub(crate) struct Secrets(BTreeSet<String>);
+
+impl Secrets {
+    /// Learns the values under the secret keys of a request or a reply.
+    pub fn learn(&mut self, value: &Value) {
+        visit(&mut value.clone(), false, &mut |secret| {
+            let text = secret.as_str().filter(|text| text.len() >= SHORTEST_SECRET);
+            self.0.extend(text.map(str::to_owned));
+        });
+    }
+
+    pub fn scrub(&self, text: &str) -> String {
+        let mut secrets: Vec<&String> = self.0.iter().collect();
+        secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+        secrets.into_iter().fold(text.to_owned(), |text, secret| {
+            // AWS quotes requests as JSON, so the escaped form is a secret too.
+            let quoted = Value::from(secret.as_str()).to_string();
+            without(&without(&text, secret), &quoted[1..quoted.len() - 1])
+        })
+    }
+}
+
+fn without(text: &str, secret: &str) -> String {
+    let (mut clean, mut done) = (String::new(), 0);
+    for (start, _) in text.match_indices(secret) {
+        let end = start + secret.len();
+        let inside_word = text[..start].ends_with(char::is_alphanumeric)
+            || text[end..].starts_with(char::is_alphanumeric);
+        if secret.len() >= UNMISTAKABLE || !inside_word {
+            clean.extend([&text[done..start], MASK]);
+            done = end;
+        }
+    }
+    clean + &text[done..]
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::view::members;
+
+    #[test]
+    fn variables_lose_their_values_and_keep_their_names() {
+        let result = members(json!({
+            "containers": [{"image": "web", "environment": [{"name": "KEY", "value": "hunter2"}]}],
+            "tags": {"Environment": "live"},
+        }));
+        let expected = json!({
+            "containers": [{"image": "web", "environment": [{"name": "KEY", "value": MASK}]}],
+            "tags": {"Environment": "live"},
+        });
+        assert_eq!(Value::from(masked(&result)), expected);
+    }
+
+    #[test]
+    fn text_from_aws_loses_known_values_plain_or_escaped() {
+        let mut secrets = Secrets::default();
+        secrets.learn(
+            &json!({"environment": [{"value": "live"}, {"value": "pa\"ss"}, {"value": "1"}]}),
+        );
+        assert_eq!(
+            secrets.scrub(r#"1 delivery: {"STAGE":"live","KEY":"pa\"ss"}"#),
+            r#"1 delivery: {"STAGE":"********","KEY":"********"}"#
+        );
+    }
+}

@@ -1,0 +1,111 @@
+//! The one wait loop.
+
+use std::time::Duration;
+
+use crate::context::Context;
+use crate::finding::{Finding, Result};
+use crate::outcome::Verdict;
+
+/// How long an ordinary write may take to show in reads.
+pub(crate) const READ_BACK: Duration = Duration::from_secs(120);
+
+const FIRST_INTERVAL: Duration = Duration::from_millis(250);
+/// With the time that a poll takes, an ending is noticed within about two seconds.
+const USUAL_INTERVAL: Duration = Duration::from_millis(1750);
+const LONGEST_INTERVAL: Duration = Duration::from_secs(15);
+/// Long waits poll this many times in the time that they have already taken.
+const POLLS_PER_ELAPSED: u32 = 300;
+
+/// What one observation means.
+#[derive(Debug)]
+pub(crate) enum Status<T> {
+    Done(T),
+    /// The reason feeds the progress line and the message at the deadline.
+    Waiting(String),
+    Failed(Finding),
+}
+
+/// Something to wait for.
+pub(crate) trait Watch {
+    type Observation;
+    type Done;
+
+    /// Reads AWS. It may keep evidence from one poll to the next.
+    async fn observe(&mut self, context: &Context<'_>) -> Result<Self::Observation>;
+
+    /// Pure.
+    fn judge(&self, observation: Self::Observation) -> Status<Self::Done>;
+}
+
+pub(crate) struct Wait {
+    /// Completes "waiting for ...".
+    pub subject: String,
+    pub timeout: Duration,
+    /// How to learn the outcome, if this wait ends without it.
+    pub resume: String,
+}
+
+impl Wait {
+    /// A wait that running the task again takes up.
+    pub fn new(subject: impl Into<String>, timeout: Duration) -> Self {
+        let resume = "Run the task again: it goes on from where things stand.".into();
+        Self { subject: subject.into(), timeout, resume }
+    }
+
+    pub fn resume(self, resume: impl Into<String>) -> Self {
+        Self { resume: resume.into(), ..self }
+    }
+
+    pub async fn run<W: Watch>(self, context: &Context<'_>, watch: &mut W) -> Result<W::Done> {
+        let mut reason = None;
+        match self.poll(context, watch, &mut reason).await {
+            Err(finding) if finding.verdict != Verdict::Failed => {
+                let state = reason.map(|reason| format!(": {reason}")).unwrap_or_default();
+                context.still_in_flight(format!("{}{state}", self.subject));
+                // Credentials that expire say nothing about the operation.
+                let verdict = match finding.verdict {
+                    Verdict::Interrupted => Verdict::Interrupted,
+                    _ => Verdict::Unknown,
+                };
+                Err(finding.with_verdict(verdict).next_step(self.resume))
+            }
+            ending => ending,
+        }
+    }
+
+    async fn poll<W: Watch>(
+        &self,
+        context: &Context<'_>,
+        watch: &mut W,
+        last_reason: &mut Option<String>,
+    ) -> Result<W::Done> {
+        let clock = context.clock();
+        let (started, deadline) = (clock.now(), clock.after(self.timeout));
+        // The first look is a read-back, and need not queue behind other waits.
+        let mut polling = context.until(deadline, false);
+        let mut interval = FIRST_INTERVAL;
+        loop {
+            let reason = match watch.observe(&polling).await.map(|seen| watch.judge(seen)) {
+                Ok(Status::Done(done)) => return Ok(done),
+                Ok(Status::Waiting(reason)) => last_reason.insert(reason).clone(),
+                Ok(Status::Failed(finding)) => return Err(finding),
+                Err(finding) if finding.is_transient() => match last_reason {
+                    Some(reason) => format!("{reason}, when last seen ({})", finding.cause),
+                    None => finding.cause.clone(),
+                },
+                Err(finding) => return Err(finding),
+            };
+            let left = clock.until(deadline);
+            if left.is_zero() {
+                let (subject, seconds) = (&self.subject, self.timeout.as_secs());
+                let cause = format!("Still waiting for {subject} after {seconds} s: {reason}");
+                return Err(Finding::unknown(cause));
+            }
+            context.progress(&reason);
+            context.pause(interval.min(left)).await?;
+            let patient = (clock.since(started) / POLLS_PER_ELAPSED).min(LONGEST_INTERVAL);
+            interval = (interval * 2).min(USUAL_INTERVAL.max(patient));
+            polling = context.until(deadline, true);
+        }
+    }
+}

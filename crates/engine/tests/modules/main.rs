@@ -1,0 +1,10 @@
+//! The modules, run whole against the sandbox in virtual time.
+#![allow(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
+
+mod account;
+mod calls;
+mod credentials;
+mod ecs_rollout;
+mod ecs_service;
+mod ecs_taskdefinition;
+mod options;
