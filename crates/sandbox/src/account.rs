@@ -4,6 +4,7 @@ use serde_json::Value;
 use settle_wire::model::Operation;
 
 use crate::context::{Context, Identity};
+use crate::ec2::Ec2;
 use crate::ecs::Ecs;
 use crate::elb::Elb;
 use crate::fault::{Fault, Reply};
@@ -23,6 +24,7 @@ pub struct Account {
 
 #[derive(Clone)]
 pub struct Services {
+    pub ec2: Ec2,
     pub ecs: Ecs,
     pub elb: Elb,
     pub logs: Logs,
@@ -49,10 +51,11 @@ impl Account {
     }
 
     pub fn call(&mut self, operation: &Operation, input: &Value, page_faults: PageFaults) -> Reply {
-        let (Services { ecs, elb, logs }, context) = self.open();
+        let (Services { ec2, ecs, elb, logs }, context) = self.open();
         let context = &mut Context { page_faults, ..context };
         let name = operation.name;
         match operation.service.name {
+            "ec2" => ec2.call(name, input, context),
             "ecs" => ecs.call(name, input, elb, context),
             "elbv2" => elb.call(name, input, ecs.targets(), context),
             "iam" => iam::call(name, input, context),

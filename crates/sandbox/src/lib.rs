@@ -7,6 +7,7 @@
 mod account;
 mod calls;
 mod context;
+mod ec2;
 mod ecs;
 mod elb;
 mod fault;

@@ -69,7 +69,7 @@ impl Simulation {
         time: Timestamp,
     ) -> Answer {
         self.catch_up(time);
-        let strike = match self.admit(operation, signer, time) {
+        let strike = match self.admit(operation, signer, input, time) {
             Ok(()) => self.faults.strike(operation, &self.account, &self.history),
             Err(failure) => Strike { failure: Some(failure), ..Strike::default() },
         };
@@ -102,11 +102,12 @@ impl Simulation {
         &mut self,
         operation: &'static Operation,
         signer: Option<&Signer>,
+        input: &Reply,
         time: Timestamp,
     ) -> Result<(), Failure> {
         let Account { identity, now, .. } = &self.account;
         self.access.check(operation, signer, identity, *now).map_err(Failure::Error)?;
-        self.buckets.take(operation, time).map_err(Failure::Throttled)
+        self.buckets.take(operation, input, time).map_err(Failure::Throttled)
     }
 
     /// A stale read gets the earlier state's answer. A stale write gets it only if it is that

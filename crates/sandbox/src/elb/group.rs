@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::context::Identity;
+use crate::ec2::DEFAULT_VPC;
 use crate::time::Seconds;
 use crate::world::yaml::{Count, Tags};
 
@@ -109,7 +110,7 @@ impl TargetGroup {
             "TargetGroupName": self.name,
             "Protocol": "HTTP",
             "Port": self.port,
-            "VpcId": "vpc-0123456789abcdef0",
+            "VpcId": DEFAULT_VPC,
             "HealthCheckProtocol": "HTTP",
             "HealthCheckPort": check.port.map_or("traffic-port".into(), |port| port.to_string()),
             "HealthCheckEnabled": check.enabled,

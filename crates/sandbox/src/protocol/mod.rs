@@ -90,8 +90,9 @@ impl Envelope {
             Protocol::Json { .. } if self.body.is_empty() => json!({}),
             Protocol::Json { .. } => serde_json::from_slice(&self.body)
                 .map_err(|error| Fault::new("SerializationException", error.to_string()))?,
-            Protocol::Query => query::decode(operation.input, self.parameters.clone())?,
-            Protocol::Ec2Query => return Err(Fault::unsupported(operation.action())),
+            Protocol::Query | Protocol::Ec2Query => {
+                query::decode(operation, self.parameters.clone())?
+            }
         };
         check_input(operation, input)
     }

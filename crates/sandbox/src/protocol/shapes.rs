@@ -44,7 +44,9 @@ pub fn check_input(operation: &Operation, input: Value) -> Reply {
         let code = match operation.service.protocol {
             Protocol::Json { .. } if mismatch.problem == REQUIRED => "InvalidParameterException",
             Protocol::Json { .. } => "SerializationException",
-            Protocol::Query | Protocol::Ec2Query => "ValidationError",
+            Protocol::Query => "ValidationError",
+            Protocol::Ec2Query if mismatch.problem == REQUIRED => "MissingParameter",
+            Protocol::Ec2Query => "InvalidParameterValue",
         };
         Fault::new(code, mismatch.message(operation))
     })

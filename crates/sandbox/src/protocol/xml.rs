@@ -1,8 +1,8 @@
-//! Writes the query protocol's replies and errors.
+//! Writes the replies and errors of the query protocol and of EC2's.
 
 use aws_smithy_xml::encode::{ScopeWriter, XmlWriter};
 use serde_json::Value;
-use settle_wire::model::{Operation, Protocol, Shape};
+use settle_wire::model::{Operation, Protocol, Shape, Structure};
 
 use crate::fault::Fault;
 
@@ -14,8 +14,13 @@ pub fn reply(operation: &Operation, output: &Value, request_id: &str) -> String 
     let mut document = String::new();
     let mut writer = XmlWriter::new(&mut document);
     let mut root = writer.start_el(&root).write_ns(&namespace, None).finish();
-    element(&mut root, &result, Shape::Structure(operation.output), output);
-    text(&mut root.start_el("ResponseMetadata").finish(), "RequestId", request_id);
+    if service.protocol == Protocol::Ec2Query {
+        text(&mut root, "requestId", request_id);
+        members(&mut root, operation.output, output);
+    } else {
+        element(&mut root, &result, Shape::Structure(operation.output), output);
+        text(&mut root.start_el("ResponseMetadata").finish(), "RequestId", request_id);
+    }
     root.finish();
     document
 }
@@ -45,16 +50,18 @@ fn text(parent: &mut ScopeWriter, name: &str, content: &str) {
     parent.start_el(name).finish().data(content);
 }
 
+fn members(parent: &mut ScopeWriter, structure: &Structure, value: &Value) {
+    for member in structure.members {
+        if let Some(value) = value.get(member.name) {
+            element(parent, member.wire_name, member.shape, value);
+        }
+    }
+}
+
 fn element(parent: &mut ScopeWriter, name: &str, shape: Shape, value: &Value) {
     let mut scope = parent.start_el(name).finish();
     match (shape, value) {
-        (Shape::Structure(structure), _) => {
-            for member in structure.members {
-                if let Some(value) = value.get(member.name) {
-                    element(&mut scope, member.wire_name, member.shape, value);
-                }
-            }
-        }
+        (Shape::Structure(structure), _) => members(&mut scope, structure, value),
         (Shape::List(member), Value::Array(items)) => {
             for item in items {
                 element(&mut scope, member.wire_name, member.shape, item);

@@ -4,10 +4,11 @@ use std::collections::HashMap;
 
 use jiff::Timestamp;
 use serde::Deserialize;
+use serde_json::json;
 use settle_wire::model::Operation;
 
 use super::wording;
-use crate::fault::Fault;
+use crate::fault::{Fault, Reply};
 
 #[derive(Clone, Copy, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -36,7 +37,7 @@ impl RateLimits {
 }
 
 /// An operation's bucket: its name, its size and its refill a second.
-fn bucket(operation: &Operation) -> Option<(&'static str, f64, f64)> {
+fn bucket(operation: &Operation, input: &Reply) -> Option<(&'static str, f64, f64)> {
     Some(match (operation.service.name, operation.name) {
         ("ecs", "DescribeTaskDefinition" | "ListTaskDefinitions") => ("definition read", 50., 20.),
         ("ecs", "RegisterTaskDefinition" | "DeregisterTaskDefinition") => {
@@ -56,6 +57,11 @@ fn bucket(operation: &Operation) -> Option<(&'static str, f64, f64)> {
         ("ecs", "TagResource" | "UntagResource") => ("tag modify", 20., 10.),
         // The bucket for reads is as large as the account-wide one, so one stands for both.
         ("elbv2", _) => ("load balancing", 40., 10.),
+        ("ec2", "DescribeSecurityGroups") if input.as_ref().is_ok_and(|it| *it == json!({})) => {
+            ("all security groups", 50., 10.)
+        }
+        // Each of EC2's actions has a bucket of its own.
+        ("ec2", action) => (action, 100., 20.),
         _ => return None,
     })
 }
@@ -71,8 +77,14 @@ impl Buckets {
         Self { limits, levels: HashMap::new() }
     }
 
-    pub fn take(&mut self, operation: &Operation, now: Timestamp) -> Result<(), Fault> {
-        let Some((name, size, refill)) = bucket(operation).filter(|_| self.limits.enabled) else {
+    pub fn take(
+        &mut self,
+        operation: &Operation,
+        input: &Reply,
+        now: Timestamp,
+    ) -> Result<(), Fault> {
+        let Some((name, size, refill)) = bucket(operation, input).filter(|_| self.limits.enabled)
+        else {
             return Ok(());
         };
         let share = self.limits.scale * (1.0 - self.limits.others);

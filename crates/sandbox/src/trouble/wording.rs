@@ -13,12 +13,21 @@ fn refusal(operation: &Operation, json_code: &str, query_code: &str, message: &s
     }
 }
 
+fn is_ec2(operation: &Operation) -> bool {
+    operation.service.protocol == Protocol::Ec2Query
+}
+
 pub fn throttled(operation: &Operation) -> Fault {
+    if is_ec2(operation) {
+        return Fault::new("RequestLimitExceeded", "Request limit exceeded.").with_status(503);
+    }
     refusal(operation, "ThrottlingException", "Throttling", "Rate exceeded").with_status(400)
 }
 
 pub fn server_error(operation: &Operation, status: u16) -> Fault {
     let (code, message) = match (status, operation.service.name) {
+        (503, "ec2") => ("Unavailable", "The server is overloaded"),
+        (_, "ec2") => ("InternalError", "An internal error has occurred"),
         (503, "logs") => ("ServiceUnavailableException", "Service is unavailable"),
         (503, _) => ("ServiceUnavailable", "Service is unavailable"),
         (_, "ecs") => ("ServerException", "Service Unavailable. Please try again."),
@@ -37,15 +46,26 @@ pub fn denied(operation: &Operation, identity: &Identity) -> Fault {
         "User: {caller} is not authorized to perform: {action}{resource} because no \
          identity-based policy allows the {action} action"
     );
+    if is_ec2(operation) {
+        let message = format!("You are not authorized to perform this operation. {message}");
+        return Fault::new("UnauthorizedOperation", message).with_status(403);
+    }
     refusal(operation, "AccessDeniedException", "AccessDenied", &message)
 }
 
 pub fn expired_token(operation: &Operation) -> Fault {
+    if is_ec2(operation) {
+        return Fault::new("RequestExpired", "Request has expired.");
+    }
     let message = "The security token included in the request is expired";
     refusal(operation, "ExpiredTokenException", "ExpiredToken", message)
 }
 
 pub fn invalid_token(operation: &Operation) -> Fault {
+    if is_ec2(operation) {
+        let message = "AWS was not able to validate the provided access credentials";
+        return Fault::new("AuthFailure", message).with_status(401);
+    }
     let message = "The security token included in the request is invalid.";
     refusal(operation, "UnrecognizedClientException", "InvalidClientTokenId", message)
 }

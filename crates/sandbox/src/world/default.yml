@@ -10,6 +10,12 @@ target_groups:
   - {name: storefront-ip, target_type: ip}
   - {name: catalog}
 
+subnets:
+  - {id: subnet-0123456789abcdef0}
+
+security_groups:
+  - {id: sg-0123456789abcdef0, name: default}
+
 task_definitions:
   - {family: catalog, revisions: 3}
 

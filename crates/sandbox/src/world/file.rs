@@ -10,6 +10,7 @@ use super::yaml::{Problem, at};
 use super::{SPEEDS, World, arm, schedule};
 use crate::account::{Account, Services};
 use crate::context::Identity;
+use crate::ec2::{Ec2, SecurityGroup, Subnet};
 use crate::ecs::world::{ClusterEntry, FamilyEntry, ServiceEntry};
 use crate::ecs::{Behaviour, Ecs, Image, Rollback, Timing};
 use crate::elb::{Elb, GroupEntry};
@@ -37,6 +38,8 @@ pub struct WorldFile {
     target_groups: Vec<Spanned<GroupEntry>>,
     task_definitions: Vec<Spanned<FamilyEntry>>,
     services: Vec<Spanned<ServiceEntry>>,
+    subnets: Vec<Spanned<Subnet>>,
+    security_groups: Vec<Spanned<SecurityGroup>>,
     logs: Vec<Stream>,
     images: Vec<Spanned<Image>>,
     events: Vec<Spanned<EventEntry>>,
@@ -78,6 +81,13 @@ impl WorldFile {
             None => RateLimits::default(),
         };
 
+        let mut ec2 = Ec2::default();
+        for subnet in self.subnets {
+            at(subnet, |subnet| ec2.add_subnet(subnet))?;
+        }
+        for group in self.security_groups {
+            at(group, |group| ec2.add_group(group))?;
+        }
         let mut elb = Elb::default();
         for group in self.target_groups {
             at(group, |group| elb.add(group, &identity))?;
@@ -94,7 +104,7 @@ impl WorldFile {
             timeline: Timeline { start: Timestamp::UNIX_EPOCH, speed: 1.0 },
             identity,
             random: fastrand::Rng::with_seed(self.seed),
-            services: Services { ecs, elb, logs: Logs { streams: self.logs } },
+            services: Services { ec2, ecs, elb, logs: Logs { streams: self.logs } },
         };
         for cluster in self.clusters {
             at(cluster, |cluster| cluster.create(&mut account))?;

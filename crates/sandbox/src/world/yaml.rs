@@ -34,11 +34,12 @@ pub fn read<T: DeserializeOwned + Default>(text: &str) -> Result<T, Problem> {
     if text.len() > LARGEST_FILE {
         return Err(too_large());
     }
-    let options = serde_saphyr::options! {
+    let mut options = serde_saphyr::options! {
         with_snippet: false,
         strict_booleans: false,
         budget: serde_saphyr::budget! { max_depth: 64, max_aliases: 10_000 },
     };
+    options.alias_limits.max_total_replayed_events = 100_000;
     let document = serde_saphyr::from_str_with_options::<Option<T>>(text, options);
     document.map(Option::unwrap_or_default).map_err(|error| {
         let message = error.render_with_formatter(&UserMessageFormatter);

@@ -1,0 +1,12 @@
+//! The sandbox as a client sees it, in virtual time.
+#![cfg(test)]
+
+mod client;
+mod definitions;
+mod failures;
+mod faults;
+mod protocol;
+mod rollouts;
+mod served;
+mod tasks;
+mod worlds;
