@@ -34,9 +34,9 @@ impl Service {
         let (running, pending) = counts(self.tasks.iter(), context.now);
         let controller = self.settings.controller();
         let deployments = self.deployments.iter().enumerate();
-        let rolling = (deployments.clone().filter(|_| controller == Controller::Ecs))
+        let rolling = (deployments.filter(|_| controller == Controller::Ecs))
             .map(|(position, it)| self.describe_deployment(it, position == 0, context));
-        let task_sets = deployments.map(|(_, it)| self.describe_task_set(it, context));
+        let task_sets = self.deployments.iter().map(|it| self.describe_task_set(it, context));
         let events = (self.events.iter()).map(
             |it| json!({"id": it.id, "createdAt": context.time(it.at), "message": it.message}),
         );
