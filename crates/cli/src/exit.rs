@@ -4,6 +4,10 @@ use std::process::ExitCode;
 
 use settle_playbook::event::Ending;
 
+use crate::render::{Console, Line, Tone};
+
+pub const STATUSES: &str = "Exit status: 0 settled, 1 failed, 2 refused before any change, 3 outcome unknown, 130 interrupted.";
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Exit {
     Settled = 0,
@@ -13,6 +17,22 @@ pub enum Exit {
     /// The outcome is unknown: the operation may still succeed.
     Unknown = 3,
     Interrupted = 130,
+}
+
+/// Why a command could not start.
+pub struct Refusal(String);
+
+impl Refusal {
+    pub fn because(reason: impl ToString) -> Self {
+        Self(reason.to_string())
+    }
+
+    pub fn report(self) -> Exit {
+        let message = format!("error: {}", self.0);
+        let lines: Vec<Line> = message.lines().map(|line| Line::aside(Tone::Bad, line)).collect();
+        Console::new().print(&lines);
+        Exit::Refused
+    }
 }
 
 impl From<Ending> for Exit {

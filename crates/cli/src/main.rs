@@ -1,18 +1,23 @@
 //! The `settle` command: arguments and rendering.
 
+mod aws;
 mod commands;
 mod exit;
 mod interrupt;
 mod modules;
+mod reference;
 mod render;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
+
+use exit::{Exit, Refusal};
+use modules::Modules;
 
 /// Changes AWS, and returns only when AWS really is as asked.
 #[derive(Parser)]
-#[command(name = "settle", version)]
+#[command(name = "settle", version, after_help = exit::STATUSES)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -21,13 +26,37 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     /// Run a playbook whose plays are on localhost
-    Run(commands::run::Arguments),
+    Run {
+        #[command(flatten)]
+        playbook: commands::run::Arguments,
+        #[command(flatten)]
+        aws: aws::Flags,
+    },
+    /// List the modules, or show one's options, results and IAM actions
+    Doc(commands::doc::Arguments),
+    /// Serve a simulated AWS on loopback
+    Sandbox(commands::sandbox::Arguments),
+    /// Print the completion script for a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
-    match Arguments::parse().command {
-        Command::Run(arguments) => commands::run::run(arguments, &modules::registry()).await,
+    dispatch(Arguments::parse().command).await.unwrap_or_else(Refusal::report).into()
+}
+
+async fn dispatch(command: Command) -> Result<Exit, Refusal> {
+    match command {
+        Command::Run { playbook, aws } => {
+            Ok(commands::run::run(playbook, &Modules::new(aws.engine()?)).await)
+        }
+        Command::Doc(arguments) => commands::doc::run(&arguments),
+        Command::Sandbox(arguments) => commands::sandbox::run(arguments).await,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "settle", &mut script);
+            render::Console::new().text(&String::from_utf8_lossy(&script));
+            Ok(Exit::Settled)
+        }
     }
-    .into()
 }

@@ -1,28 +1,72 @@
-//! The modules that playbooks can call.
+//! Offers the engine's modules to playbooks.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
-use settle_playbook::registry::{Module, Registry};
+use serde_json::Value;
+use settle_engine::{Engine, Task, catalog, options};
+use settle_playbook::registry::{BadArgument, Call, Module, Outcome, Registry, Verdict};
 
-struct Modules;
+pub struct Modules(Arc<Engine>);
 
-pub fn registry() -> impl Registry {
-    Modules
+struct AwsModule {
+    engine: Arc<Engine>,
+    module: &'static settle_engine::Module,
+}
+
+impl Modules {
+    pub fn new(engine: Engine) -> Self {
+        Self(Arc::new(engine))
+    }
 }
 
 impl Registry for Modules {
-    fn find(&self, _name: &str) -> Option<Arc<dyn Module>> {
-        None
+    fn find(&self, name: &str) -> Option<Arc<dyn Module>> {
+        Some(Arc::new(AwsModule { engine: self.0.clone(), module: catalog::find(name)? }))
     }
 
     fn names(&self) -> Vec<String> {
-        Vec::new()
+        catalog::MODULES.iter().map(|module| module.name.to_owned()).collect()
     }
 
-    #[expect(clippy::disallowed_methods, reason = "this is the run's clock")]
     fn sleep(&self, duration: Duration) -> BoxFuture<'_, ()> {
-        Box::pin(tokio::time::sleep(duration))
+        Box::pin(async move { self.0.clock().sleep(duration).await })
+    }
+}
+
+impl Module for AwsModule {
+    fn name(&self) -> &str {
+        self.module.name
+    }
+
+    /// Ansible's own `aws` group extends those of both collections.
+    fn groups(&self) -> Vec<String> {
+        let own = self.module.name.replace(self.module.short_name(), "aws");
+        vec![own, "ansible.builtin.aws".into()]
+    }
+
+    fn check(&self, arguments: &[(&str, Option<&Value>)]) -> Vec<BadArgument> {
+        let problems = options::check(self.module, arguments).into_iter();
+        problems
+            .map(|problem| BadArgument { option: problem.option, message: problem.message })
+            .collect()
+    }
+
+    fn run<'a>(&'a self, call: Call<'a>) -> BoxFuture<'a, Outcome> {
+        let Call { arguments, environment, check_mode, diff, progress, interrupt } = call;
+        let task = Task { arguments, environment, check_mode, diff, progress, interrupt };
+        Box::pin(async move {
+            let settle_engine::Outcome { verdict, result, shown, started, in_flight } =
+                self.engine.run(self.module, task).await;
+            let verdict = match verdict {
+                settle_engine::Verdict::Settled => Verdict::Settled,
+                settle_engine::Verdict::Failed => Verdict::Failed,
+                settle_engine::Verdict::Refused => Verdict::Refused,
+                settle_engine::Verdict::Unknown => Verdict::Unknown,
+                settle_engine::Verdict::Interrupted => Verdict::Interrupted,
+            };
+            Outcome { verdict, result, shown, started, in_flight }
+        })
     }
 }

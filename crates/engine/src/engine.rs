@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use serde_json::{Map, Value};
+use settle_wire::clock::Clock;
 use settle_wire::{Environment, Wire};
 
 use crate::context::{Context, Ledger, Recent};
@@ -37,6 +38,10 @@ pub struct Task<'a> {
 impl Engine {
     pub fn new(wire: Wire, defaults: Defaults) -> Self {
         Self { wire: Arc::new(wire), recent: Recent::default(), defaults }
+    }
+
+    pub fn clock(&self) -> Clock {
+        self.wire.clock()
     }
 
     pub async fn run(&self, module: &'static Module, task: Task<'_>) -> Outcome {

@@ -1,3 +1,5 @@
 //! One file for each subcommand.
 
+pub mod doc;
 pub mod run;
+pub mod sandbox;

@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal, Write};
 
 use anstream::{AutoStream, ColorChoice};
 
-use super::line::{Line, harmless};
+use super::line::{Line, Tone, harmless};
 
 const ERASE_LINE: &str = "\r\x1b[2K";
 
@@ -40,6 +40,11 @@ impl Console {
                 write(io::stdout(), &painted(run, self.colour_on_stdout));
             }
         }
+    }
+
+    /// Plain lines, on stdout.
+    pub fn text(&mut self, text: &str) {
+        self.print(&text.lines().map(|line| Line::new(Tone::Plain, line)).collect::<Vec<_>>());
     }
 
     pub fn json(&mut self, document: &str) {

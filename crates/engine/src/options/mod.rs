@@ -93,6 +93,11 @@ impl Opt {
         Self { added: true, ..self }
     }
 
+    /// The default, in the option's own type.
+    pub fn default_value(&self) -> Option<Value> {
+        validate::default_of(self)
+    }
+
     fn answers_to(&self, name: &str) -> bool {
         self.name == name || self.aliases.contains(&name)
     }

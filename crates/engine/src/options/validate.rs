@@ -50,6 +50,10 @@ pub(crate) fn validate(
     Err(finding.next_step(format!("See `settle doc {name}`.")))
 }
 
+pub(super) fn default_of(option: &Opt) -> Option<Value> {
+    Reader::new(&Environment::default()).option(option.name, option, option.default?.into())
+}
+
 pub(super) struct Reader<'a> {
     environment: &'a Environment,
     problems: Vec<String>,

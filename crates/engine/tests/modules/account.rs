@@ -57,9 +57,14 @@ impl Account {
             ("AWS_CONFIG_FILE", "/dev/null"),
             ("AWS_SHARED_CREDENTIALS_FILE", "/dev/null"),
         ];
-        let environment = Environment(variables.map(|(name, value)| (name.into(), value.into())).into());
+        let environment =
+            Environment(variables.map(|(name, value)| (name.into(), value.into())).into());
         let wire = Wire::new(sandbox.clone(), clock, pacer).seeded(seed);
-        Self { sandbox, clock, engine: Engine::new(wire, Defaults { environment, ..Defaults::default() }) }
+        Self {
+            sandbox,
+            clock,
+            engine: Engine::new(wire, Defaults { environment, ..Defaults::default() }),
+        }
     }
 
     pub async fn run(&self, module: &str, arguments: Value) -> Ran {
@@ -73,7 +78,8 @@ impl Account {
     /// Diff mode is always on.
     pub async fn run_with(&self, module: &str, arguments: Value, how: How) -> Ran {
         let (started, lines) = (self.clock.now(), Mutex::new(Vec::new()));
-        let environment: BTreeMap<_, _> = how.environment.into_iter().map(|(name, value)| (name.into(), value)).collect();
+        let environment: BTreeMap<_, _> =
+            how.environment.into_iter().map(|(name, value)| (name.into(), value)).collect();
         let task = Task {
             arguments: arguments.as_object().unwrap().clone(),
             environment,
@@ -89,7 +95,12 @@ impl Account {
         };
         let outcome = self.engine.run(catalog::find(module).unwrap(), task).await;
         let seconds = self.clock.since(started).as_secs_f64();
-        Ran { result: outcome.result.clone().into(), outcome, progress: lines.into_inner().unwrap(), seconds }
+        Ran {
+            result: outcome.result.clone().into(),
+            outcome,
+            progress: lines.into_inner().unwrap(),
+            seconds,
+        }
     }
 
     /// Check mode predicts a change and makes none, a run makes it, and a second run makes no more.
@@ -120,7 +131,8 @@ impl Account {
     }
 
     pub fn writes(&self) -> usize {
-        let reads = |name: &str| ["Describe", "Get", "List"].iter().any(|verb| name.starts_with(verb));
+        let reads =
+            |name: &str| ["Describe", "Get", "List"].iter().any(|verb| name.starts_with(verb));
         self.sandbox.calls().iter().filter(|call| !reads(&call.operation)).count()
     }
 }
@@ -138,7 +150,13 @@ impl Ran {
 
     #[track_caller]
     fn settled(self, changed: bool) -> Self {
-        assert_eq!(self.outcome.verdict, Verdict::Settled, "{}\n{:#?}", self.message(), self.progress);
+        assert_eq!(
+            self.outcome.verdict,
+            Verdict::Settled,
+            "{}\n{:#?}",
+            self.message(),
+            self.progress
+        );
         assert_eq!(self["changed"], changed, "{:#}", self["diff"]);
         self
     }

@@ -1,0 +1,58 @@
+//! The flags that say which AWS a command talks to.
+
+use std::io::{IsTerminal, stdout};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use settle_engine::{Defaults, Engine};
+use settle_sandbox::{Sandbox, World};
+use settle_wire::clock::Clock;
+use settle_wire::pacing::Pacer;
+use settle_wire::{Environment, Network, Wire};
+
+use crate::exit::Refusal;
+
+#[derive(clap::Args, Default)]
+#[command(next_help_heading = "AWS")]
+pub struct Flags {
+    /// The region, for tasks that name none
+    #[arg(long)]
+    region: Option<String>,
+    /// The profile, for tasks that name no profile or keys
+    #[arg(long)]
+    profile: Option<String>,
+    /// The endpoint, for tasks that name none
+    #[arg(long, value_name = "URL")]
+    endpoint_url: Option<String>,
+    /// Use a simulated AWS, and ignore every credential, profile and endpoint
+    #[arg(long, value_name = "WORLD", require_equals = true, conflicts_with_all = ["profile", "endpoint_url"])]
+    sandbox: Option<Option<PathBuf>>,
+}
+
+impl Flags {
+    pub fn engine(self) -> Result<Engine, Refusal> {
+        let wire = match self.sandbox {
+            None => Wire::new(Arc::new(Network::default()), Clock::System, Pacer::for_this_user()),
+            Some(path) => {
+                let world = world(path)?;
+                let (region, clock) = (
+                    world.region().to_owned(),
+                    Clock::simulated(Clock::System.now(), world.speed()),
+                );
+                Wire::new(Sandbox::new(world, clock), clock, Pacer::private()).sealed(&region)
+            }
+        };
+        let defaults = Defaults {
+            region: self.region,
+            profile: self.profile,
+            endpoint_url: self.endpoint_url,
+            environment: Environment::of_process(),
+            terminal: stdout().is_terminal(),
+        };
+        Ok(Engine::new(wire, defaults))
+    }
+}
+
+pub fn world(path: Option<PathBuf>) -> Result<World, Refusal> {
+    Ok(path.map(World::load).transpose().map_err(Refusal::because)?.unwrap_or_default())
+}
