@@ -1,11 +1,16 @@
 //! Every module, and the names that it answers to.
 
-use crate::ecs;
 use crate::module::Module;
+use crate::{ecs, elb, sts};
 
 /// In alphabetical order.
-pub static MODULES: &[&Module] =
-    &[&ecs::service::MODULE, &ecs::task_definition::MODULE, &ecs::task_definition::info::MODULE];
+pub static MODULES: &[&Module] = &[
+    &sts::caller_info::MODULE,
+    &ecs::service::MODULE,
+    &ecs::task_definition::MODULE,
+    &ecs::task_definition::info::MODULE,
+    &elb::target_group_info::MODULE,
+];
 
 /// Modules have moved between these, and Ansible redirects from one to another.
 const COLLECTIONS: &[&str] =

@@ -2,9 +2,11 @@
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
 
 mod account;
+mod aws_caller_info;
 mod calls;
 mod credentials;
 mod ecs_rollout;
 mod ecs_service;
 mod ecs_taskdefinition;
+mod elb_target_group_info;
 mod options;

@@ -1,0 +1,3 @@
+//! Elastic Load Balancing.
+
+pub(crate) mod target_group_info;

@@ -1,0 +1,3 @@
+//! STS.
+
+pub(crate) mod caller_info;
