@@ -153,7 +153,7 @@ impl Loader<'_> {
     fn builtin(&mut self, builtin: Builtin, invocation: &Invocation) -> Option<ActionKind> {
         let place = &invocation.place;
         let has = |option| invocation.option(option).is_some();
-        if !invocation.templates.is_empty() && builtin != Builtin::SetFact {
+        if !invocation.templates.is_empty() {
             return self.refuse(place.unsupported(format!(
                 "one template for all the arguments of '{}' is not supported",
                 builtin.name()
@@ -171,9 +171,7 @@ impl Loader<'_> {
                 that: self.required(invocation, "that").map(|that| self.conditions(that))?,
             },
             Builtin::Fail => ActionKind::Fail,
-            Builtin::SetFact
-                if invocation.options.is_empty() && invocation.templates.is_empty() =>
-            {
+            Builtin::SetFact if invocation.options.is_empty() => {
                 return self.refuse(place.invalid("'set_fact' needs at least one variable"));
             }
             Builtin::SetFact => {
@@ -186,7 +184,8 @@ impl Loader<'_> {
                 }
             }
             Builtin::Pause if has("seconds") && has("minutes") => {
-                return self.refuse(place.invalid("'pause' takes 'seconds' or 'minutes', not both"));
+                return self
+                    .refuse(place.invalid("'pause' takes 'seconds' or 'minutes', not both"));
             }
             Builtin::Pause if has("seconds") || has("minutes") => ActionKind::Pause,
             Builtin::Pause => {
@@ -199,8 +198,9 @@ impl Loader<'_> {
                     "noop" | "flush_handlers" => ActionKind::Meta { ends_play: false },
                     "end_play" | "end_host" => ActionKind::Meta { ends_play: true },
                     other => {
-                        return self
-                            .refuse(place.unsupported(format!("'meta: {other}' is not supported")));
+                        return self.refuse(
+                            place.unsupported(format!("'meta: {other}' is not supported")),
+                        );
                     }
                 }
             }

@@ -33,12 +33,9 @@ impl Loader<'_> {
     }
 
     pub(super) fn variables(&mut self, entries: &[(Node, Node)]) -> Map {
-        entries
-            .iter()
-            .filter_map(|(key, value)| {
-                self.acceptable(key, value).then(|| (key.data(), self.value(value)))
-            })
-            .collect()
+        let acceptable: Vec<_> =
+            entries.iter().filter(|(key, value)| self.acceptable(key, value)).collect();
+        acceptable.into_iter().map(|(key, value)| (key.data(), self.value(value))).collect()
     }
 
     /// Some variables tell Ansible where and as whom to run.

@@ -3,8 +3,10 @@
 use crate::refusal::Refusal;
 use crate::yaml::{Kind, Node};
 
+type Pairs = Vec<(Node, Node)>;
+
 /// The pairs, and the words that are not pairs.
-pub fn parse(node: &Node, text: &str) -> Result<(Vec<(Node, Node)>, Vec<String>), Refusal> {
+pub fn parse(node: &Node, text: &str) -> Result<(Pairs, Vec<String>), Refusal> {
     if text.contains('\\') {
         return Err(node
             .place

@@ -16,7 +16,7 @@ const DEFAULT_DELAY_SECONDS: f64 = 5.0;
 impl Run<'_> {
     /// `own` holds the loop's variables, and receives the task's result and facts.
     pub(super) async fn once(&mut self, task: &Task, own: &mut Map, title: &str) -> Done {
-        let done = match self.skip(task, own) {
+        let mut done = match self.skip(task, own) {
             Ok(None) => self
                 .attempts(task, own, title)
                 .await
@@ -24,6 +24,7 @@ impl Run<'_> {
             Ok(Some(skipped)) => skipped,
             Err(fault) => fault.into(),
         };
+        done.explain(|| format!("{}: the task's result counts as a failure", task.place));
         self.dressed(done, task, own)
     }
 
@@ -136,6 +137,9 @@ impl Run<'_> {
             if attempt > retries {
                 done.set("attempts", retries as usize);
                 done.set_failed(true);
+                done.explain(|| {
+                    format!("{}: 'until' was still false after {retries} retries", task.place)
+                });
                 return Ok(done);
             }
             (self.listener)(Event::Retry {

@@ -88,6 +88,13 @@ impl Done {
         };
     }
 
+    /// Gives a failure a message, unless it has one.
+    pub fn explain(&mut self, message: impl FnOnce() -> String) {
+        if self.verdict != Verdict::Settled && !self.result.contains_key("msg") {
+            self.set("msg", message());
+        }
+    }
+
     /// A condition on the result could not be evaluated.
     pub fn fail_on(&mut self, key: &str, fault: &Fault) {
         self.set(key, fault.to_string());

@@ -141,10 +141,7 @@ impl Run<'_> {
             return false;
         }
         match self.first_false(&repeat.break_when, task, own) {
-            Ok(unmet) => {
-                done.set("break_when_result", unmet.is_none());
-                unmet.is_none()
-            }
+            Ok(unmet) => unmet.is_none(),
             Err(fault) => {
                 done.fail_on("break_when_result", &fault);
                 true

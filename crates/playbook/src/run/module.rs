@@ -23,25 +23,19 @@ impl Run<'_> {
     pub(super) fn arguments(&self, task: &Task, own: &Map) -> Result<Arguments> {
         let variables = self.variables(&task.scope, own);
         let mut evaluation = Evaluation::new(&variables);
-        let mut merged = |layers: Vec<&Value>, what: &str| {
-            layers.into_iter().try_fold(Map::new(), |mut merged, layer| {
-                match evaluation.finish(layer)? {
-                    Value::Null | Value::Omit => {}
-                    layer => {
-                        merged.extend(layer.as_map().map_err(|fault| fault.within(what))?.clone())
-                    }
-                }
-                Ok(merged)
-            })
-        };
-        let options = merged(
-            defaults(task).into_iter().chain(&task.action.arguments).collect(),
-            "the arguments",
-        )?;
-        let environment = match task.action.kind {
-            ActionKind::Meta { .. } => Map::new(),
-            _ => merged(task.scope.gathered(|keywords| &keywords.environment), "environment")?,
-        };
+        // Arguments are merged first, so an omitted one also removes its default.
+        let mut options = Map::new();
+        for layer in defaults(task).into_iter().chain(&task.action.arguments) {
+            options
+                .extend(evaluation.entries(layer).map_err(|fault| fault.within("the arguments"))?);
+        }
+        let options = evaluation.finish_entries(options)?;
+        // An omitted environment variable leaves the outer one in place.
+        let mut environment = Map::new();
+        for layer in task.scope.gathered(|keywords| &keywords.environment) {
+            let entries = evaluation.entries(layer).map_err(|fault| fault.within("environment"))?;
+            environment.extend(evaluation.finish_entries(entries)?);
+        }
         let environment = environment
             .iter()
             .map(|(name, value)| Ok((name.to_text()?.to_string(), value.to_text()?.to_string())));

@@ -44,7 +44,9 @@ pub fn missing(subject: &Value, key: &Value) -> String {
 }
 
 pub fn member_or_undefined(subject: &Value, key: &Value) -> Result<Value> {
-    Ok(member(subject, key)?.unwrap_or_else(|| Value::undefined(missing(subject, key))))
+    Ok(member(subject, key)?.unwrap_or_else(|| {
+        Value::undefined(format!("{} is undefined: {}", key.quoted(), missing(subject, key)))
+    }))
 }
 
 /// Follows a filter's `attribute`, such as `health.state` or `ports.0`.

@@ -50,6 +50,30 @@ impl<'a> Evaluation<'a> {
         self.render(template)?.finished().map_err(|fault| fault.at(&template.place))
     }
 
+    /// A dictionary's entries, with their own templates not yet rendered.
+    pub fn entries(&mut self, dictionary: &Value) -> Result<Map> {
+        if let Value::Lazy(lazy) = dictionary
+            && let Lazy::Map(entries) = &**lazy
+        {
+            return Ok(entries.clone());
+        }
+        match self.force(dictionary.clone())? {
+            Value::Null | Value::Omit => Ok(Map::new()),
+            other => other.as_map().cloned(),
+        }
+    }
+
+    pub fn finish_entries(&mut self, entries: Map) -> Result<Map> {
+        let mut finished = Map::new();
+        for (key, value) in entries {
+            match self.force(value)?.finished()? {
+                Value::Omit => {}
+                value => finished.extend([(key, value)]),
+            }
+        }
+        Ok(finished)
+    }
+
     /// Renders every template inside a value. What is undefined stays in place, marked.
     pub(super) fn force(&mut self, value: Value) -> Result<Value> {
         let Value::Lazy(lazy) = value else { return Ok(value) };
@@ -226,6 +250,12 @@ impl<'a> Evaluation<'a> {
             }
         }
         let value = function.call(self, subject, positional, named)?;
+        match &value {
+            Value::Text(text) => operators::text_fits(text.len())?,
+            // Building a long list is more than one step.
+            Value::List(items) => self.steps += items.len() / 8,
+            _ => {}
+        }
         Ok(self.placed(value))
     }
 }

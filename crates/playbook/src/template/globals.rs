@@ -18,7 +18,7 @@ pub const FUNCTIONS: &[Function] = &[
         Ok(Value::undefined(&*call.text("hint", "a mandatory variable has not been overridden")?))
     }),
     function("lookup", "name * wantlist? **", lookup),
-    function("query q", "name * wantlist? **", |call| query(call)),
+    function("query q", "name * wantlist? **", query),
 ];
 
 pub const LOOKUPS: &[Function] =

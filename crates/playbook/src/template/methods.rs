@@ -70,7 +70,7 @@ pub const METHODS: &[Function] = &[
         join(&items.iter().map(Value::as_str).collect::<Result<Vec<_>>>()?, call.subject.as_str()?)
     }),
     function("format", "* **", |call| {
-        operators::braces(call.subject.as_str()?, &call.rest, &call.named)
+        super::format::braces(call.subject.as_str()?, &call.rest, &call.named)
     }),
     function("find", "part", |call| {
         Ok(position(&call.subject, &call.value("part"))?.map_or(Value::Integer(-1), Value::from))

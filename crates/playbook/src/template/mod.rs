@@ -8,9 +8,10 @@ mod access;
 mod compile;
 mod evaluate;
 mod filters;
+mod format;
 mod function;
 mod globals;
-mod literal;
+
 mod methods;
 mod operators;
 mod pattern;

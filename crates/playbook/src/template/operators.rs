@@ -1,10 +1,8 @@
 //! Python's binary operators.
 
-use minijinja::formatting::{self, FormatStyle};
-
 use super::syntax::Operator;
 use crate::limits;
-use crate::value::{Fault, Map, Result, Value, fail};
+use crate::value::{Fault, Result, Value, fail};
 
 pub fn apply(operator: Operator, left: &Value, right: &Value) -> Result<Value> {
     Ok(match operator {
@@ -47,7 +45,7 @@ fn joined(left: &str, right: &str) -> Result<Value> {
 }
 
 fn arithmetic(operator: Operator, left: &Value, right: &Value) -> Result<Value> {
-    use Value::{Integer, List, Map, Text, Tuple};
+    use Value::{Integer, List, Text, Tuple};
     match (operator, left, right) {
         (Operator::Add, Text(a), Text(b)) => joined(a, b),
         (Operator::Add, List(a), List(b)) => {
@@ -66,11 +64,7 @@ fn arithmetic(operator: Operator, left: &Value, right: &Value) -> Result<Value> 
             let length = items.len().saturating_mul(usize::try_from(*times).unwrap_or(0));
             list_fits(length).map(|()| items.iter().cycle().take(length).cloned().collect())
         }
-        (Operator::Remainder, Text(text), Tuple(values)) => printf(text, values),
-        (Operator::Remainder, Text(text), Map(_)) if text.contains("%(") => {
-            format(FormatStyle::Printf, text, &[formattable(right)?])
-        }
-        (Operator::Remainder, Text(text), value) => printf(text, std::slice::from_ref(value)),
+        (Operator::Remainder, Text(text), values) => super::format::percent(text, values),
         _ => match (left.as_number(), right.as_number(), left.as_integer().zip(right.as_integer()))
         {
             (Some(_), Some(0.0), _)
@@ -127,45 +121,5 @@ fn floats(operator: Operator, a: f64, b: f64) -> Result<f64> {
         Operator::Remainder => remainder(),
         _ if !a.powf(b).is_finite() => return fail("this power is not a real number in range"),
         _ => a.powf(b),
-    })
-}
-
-/// `text % values`.
-pub fn printf(text: &str, values: &[Value]) -> Result<Value> {
-    if text.replace("%%", "").matches('%').count() != values.len() {
-        return fail("the format has a different number of fields than there are values");
-    }
-    format(FormatStyle::Printf, text, &values.iter().map(scalar).collect::<Result<Vec<_>>>()?)
-}
-
-/// `text.format(*values, **named)`.
-pub fn braces(text: &str, values: &[Value], named: &Map) -> Result<Value> {
-    let mut arguments = values.iter().map(scalar).collect::<Result<Vec<_>>>()?;
-    if !named.is_empty() {
-        let named = named.iter().map(|(name, value)| Ok((name.as_str()?, scalar(value)?)));
-        arguments.push(named.collect::<Result<minijinja::value::Kwargs>>()?.into());
-    }
-    format(FormatStyle::StrFormat, text, &arguments)
-}
-
-fn format(style: FormatStyle, text: &str, arguments: &[minijinja::Value]) -> Result<Value> {
-    formatting::format(style, text, arguments)
-        .map(Value::from)
-        .map_err(|error| Fault::new(error.to_string()))
-}
-
-fn formattable(entries: &Value) -> Result<minijinja::Value> {
-    let entries = entries
-        .as_map()?
-        .iter()
-        .map(|(key, value)| Ok((key.to_text()?.to_string(), scalar(value)?)));
-    entries.collect::<Result<std::collections::BTreeMap<_, _>>>().map(minijinja::Value::from_object)
-}
-
-fn scalar(value: &Value) -> Result<minijinja::Value> {
-    Ok(match value {
-        Value::Integer(number) => (*number).into(),
-        Value::Float(number) => (*number).into(),
-        other => other.to_text()?.to_string().into(),
     })
 }

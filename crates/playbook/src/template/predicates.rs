@@ -103,7 +103,7 @@ fn truthy(call: &Call<'_, '_>) -> Result<bool> {
 
 fn subset(part: &Value, whole: &Value) -> Result<Value> {
     let whole = whole.whole()?.items()?;
-    let whole: std::collections::HashSet<_> = whole.iter().collect();
+    let whole: indexmap::IndexSet<_> = whole.iter().collect();
     Ok(part.whole()?.items()?.iter().all(|item| whole.contains(item)).into())
 }
 

@@ -1,5 +1,8 @@
 //! YAML as Ansible reads it, with the place of every value.
 
+mod broken;
+mod indentation;
+mod json;
 mod parse;
 mod scalar;
 

@@ -1,11 +1,12 @@
 //! Builds nodes from the parser's events: anchors, merge keys, tags and limits.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 use indexmap::IndexMap;
 use saphyr_parser::{Event, Parser, ScalarStyle, ScanError, StrInput, Tag};
 
-use super::{Kind, Node, scalar};
+use super::{Kind, Node, broken, indentation, json, scalar};
 use crate::limits;
 use crate::refusal::{Place, Refusal};
 use crate::value::Value;
@@ -14,9 +15,11 @@ use crate::value::Value;
 pub fn parse(text: &str, file: &Place, warnings: &mut Vec<String>) -> Result<Node, Refusal> {
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
     // Ansible tries JSON first, where `1e3` is a number.
-    let is_json = text.trim_start().starts_with(['{', '['])
-        && serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok();
-    read(text, file, is_json, warnings)
+    if json::is_json(text) {
+        read(&json::with_pairs_joined(text), file, true, warnings)
+    } else {
+        read(text, file, false, warnings)
+    }
 }
 
 /// Reads text that is YAML even when it looks like JSON.
@@ -30,30 +33,39 @@ fn read(
     is_json: bool,
     warnings: &mut Vec<String>,
 ) -> Result<Node, Refusal> {
-    let mut reader = Reader {
-        parser: Parser::new_from_str(text),
-        text,
-        file,
-        is_json,
-        anchors: HashMap::new(),
-        values: 0,
-        deepest: 0,
-        warnings,
-    };
-    let mut document = None;
+    let mut text = Cow::Borrowed(text);
+    // Each mending reads the file again, so their number is bounded by its size.
+    let mut mendings = (limits::FILE_BYTES as usize / text.len().max(1)).min(500);
     loop {
-        match reader.next()? {
-            (Event::StreamEnd, _) => break,
-            (Event::DocumentStart(_), place) if document.is_some() => {
-                return Err(
-                    place.invalid("a second YAML document starts here; a file may hold only one")
-                );
+        let mut reader = Reader {
+            parser: Parser::new_from_str(&text),
+            text: &text,
+            file,
+            is_json,
+            anchors: HashMap::new(),
+            values: 0,
+            deepest: 0,
+            warnings: Vec::new(),
+            error: None,
+        };
+        let refusal = match reader.document() {
+            Ok(document) => {
+                warnings.append(&mut reader.warnings);
+                return Ok(document);
             }
-            (Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd, _) => {}
-            (event, place) => document = Some(reader.node(event, place, 0, false)?),
+            Err(refusal) => refusal,
+        };
+        match reader
+            .error
+            .take()
+            .filter(|_| mendings > 0)
+            .and_then(|error| indentation::mended(&text, &error))
+        {
+            Some(mended) => text = Cow::Owned(mended),
+            None => return Err(refusal),
         }
+        mendings -= 1;
     }
-    Ok(document.unwrap_or(Node { place: file.clone(), kind: Kind::Literal(Value::Null) }))
 }
 
 struct Reader<'a> {
@@ -64,7 +76,8 @@ struct Reader<'a> {
     anchors: HashMap<usize, Anchor>,
     values: usize,
     deepest: usize,
-    warnings: &'a mut Vec<String>,
+    warnings: Vec<String>,
+    error: Option<ScanError>,
 }
 
 struct Anchor {
@@ -74,28 +87,32 @@ struct Anchor {
 }
 
 impl<'a> Reader<'a> {
+    fn document(&mut self) -> Result<Node, Refusal> {
+        let mut document = None;
+        loop {
+            match self.next()? {
+                (Event::StreamEnd, _) => break,
+                (Event::DocumentStart(_), place) if document.is_some() => {
+                    return Err(place
+                        .invalid("a second YAML document starts here; a file may hold only one"));
+                }
+                (Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd, _) => {}
+                (event, place) => document = Some(self.node(event, place, 0, false)?),
+            }
+        }
+        Ok(document.unwrap_or(Node { place: self.file.clone(), kind: Kind::Literal(Value::Null) }))
+    }
+
     fn next(&mut self) -> Result<(Event<'a>, Place), Refusal> {
         match self.parser.next_event() {
             Some(Ok((event, span))) => Ok((event, self.file.at(span.start.line()))),
-            Some(Err(error)) => Err(self.broken(&error)),
+            Some(Err(error)) => {
+                let refusal = broken::refusal(self.text, self.file, &error);
+                self.error = Some(error);
+                Err(refusal)
+            }
             None => Ok((Event::StreamEnd, self.file.clone())),
         }
-    }
-
-    fn broken(&self, error: &ScanError) -> Refusal {
-        let number = error.marker().line();
-        let line = self.text.lines().nth(number.saturating_sub(1)).unwrap_or_default();
-        let indentation = &line[..line.len() - line.trim_start().len()];
-        let hint = if indentation.contains('\t') {
-            "; indent with spaces, not tabs"
-        } else if indentation.contains('\u{a0}') {
-            "; the line is indented with no-break spaces"
-        } else if line.contains(": {{") || line.contains("- {{") {
-            "; put a value that starts with '{{' in quotes"
-        } else {
-            ""
-        };
-        self.file.at(number).invalid(format!("broken YAML: {}{hint}", error.info()))
     }
 
     fn count(&mut self, values: usize, depth: usize, place: &Place) -> Result<(), Refusal> {

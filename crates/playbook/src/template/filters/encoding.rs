@@ -16,12 +16,6 @@ pub const FILTERS: &[Function] = &[
     function("to_nice_json", "indent? sort_keys? ensure_ascii?", |call| {
         json(call, Some(4), true).map(Value::from)
     }),
-    function("tojson", "indent?", |call| {
-        let safe = |text: String, unsafe_in_html: char| {
-            text.replace(unsafe_in_html, &format!("\\u{:04x}", u32::from(unsafe_in_html)))
-        };
-        Ok(['<', '>', '&', '\''].into_iter().fold(json(call, None, true)?, safe).into())
-    }),
     function("from_json", "", |call| {
         let json: serde_json::Value = serde_json::from_str(call.subject.as_str()?)
             .map_err(|error| Fault::new(error.to_string()))?;

@@ -1,7 +1,8 @@
 //! Filters that sort, group or tell items apart. Like Jinja's, they ignore case by default.
 
 use std::cmp::Ordering;
-use std::collections::HashSet;
+
+use indexmap::IndexSet;
 
 use super::lists::empty;
 use crate::template::function::{Call, Function, function};
@@ -30,7 +31,7 @@ pub const FILTERS: &[Function] = &[
     function("min", "case_sensitive? attribute?", |call| extreme(call, Ordering::Less)),
     function("max", "case_sensitive? attribute?", |call| extreme(call, Ordering::Greater)),
     function("unique", "case_sensitive? attribute?", |call| {
-        let (mut seen, mut kept) = (HashSet::new(), Vec::new());
+        let (mut seen, mut kept) = (IndexSet::new(), Vec::new());
         for item in call.subject.items()?.iter() {
             kept.extend(
                 seen.insert(key(call, item, call.optional("attribute"))?).then(|| item.clone()),

@@ -10,7 +10,7 @@ pub const FILTERS: &[Function] = &[
     function("upper", "", |call| Ok(call.subject.to_text()?.to_uppercase().into())),
     function("capitalize", "", |call| Ok(methods::capitalized(&call.subject.to_text()?).into())),
     function("title", "", |call| {
-        let text = call.subject.as_str()?;
+        let text = call.subject.to_text()?;
         Ok(text
             .split_inclusive(|c: char| c.is_whitespace() || "-({[<".contains(c))
             .map(methods::capitalized)

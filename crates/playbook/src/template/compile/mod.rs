@@ -1,13 +1,16 @@
 //! From minijinja's tree to ours, refusing whatever could not match Ansible.
 
+mod call;
+mod literal;
+
 use std::sync::LazyLock;
 
 use minijinja::machinery::{self, ast};
 use minijinja::syntax::SyntaxConfig;
 
-use super::function::{Function, Kind};
-use super::syntax::{Argument, Change, Expression, For, Operator, Statement, Target};
-use super::{Template, literal, methods};
+use super::function::Kind;
+use super::syntax::{Expression, For, Operator, Statement, Target};
+use super::{Template, methods};
 use crate::refusal::{Place, Refusal};
 use crate::value::Value;
 use crate::{limits, variables};
@@ -39,6 +42,9 @@ pub fn compile(source: &str, place: &Place, form: Form) -> Result<Template, Vec<
         keeps_backslashes: form == Form::Expression,
         embeds: form == Form::Condition,
     };
+    if source.starts_with("#jinja2:") {
+        return Err(vec![place.unsupported("a '#jinja2:' header is not supported")]);
+    }
     let tokens =
         || machinery::tokenize(&source, form != Form::Text, SYNTAX.clone()).map_while(Result::ok);
     if source.len() > limits::TEMPLATE_TOKENS && tokens().nth(limits::TEMPLATE_TOKENS).is_some() {
@@ -259,38 +265,6 @@ impl Compiler<'_> {
         all
     }
 
-    fn constant(&mut self, constant: &ast::Spanned<ast::Const>) -> Expression {
-        let value = &constant.value;
-        let Some(text) = value.as_str() else {
-            return Expression::Constant(match value.kind() {
-                minijinja::value::ValueKind::None => Value::Null,
-                minijinja::value::ValueKind::Bool => value.is_true().into(),
-                _ if value.is_integer() => match value.as_i64() {
-                    Some(integer) => integer.into(),
-                    None => return self.refuse("an integer beyond 64 bits"),
-                },
-                _ => f64::try_from(value.clone()).unwrap_or(f64::NAN).into(),
-            });
-        };
-        let span = constant.span();
-        let written = self
-            .source
-            .get(span.start_offset as usize..span.end_offset as usize)
-            .unwrap_or_default();
-        let text = match literal::disputed_escape(written) {
-            _ if self.keeps_backslashes => literal::verbatim(written),
-            Some(escape) => return self.refuse(format!("the escape '\\{escape}'")),
-            None => text.to_owned(),
-        };
-        if !(self.embeds && Template::is_in(&text)) {
-            return Expression::Constant(text.into());
-        }
-        Template::compile(&text, self.place).map(Expression::Embedded).unwrap_or_else(|refusals| {
-            self.refusals.extend(refusals);
-            NOTHING
-        })
-    }
-
     fn attribute(&mut self, member: &ast::GetAttr<'_>) -> Expression {
         // Jinja finds a dictionary's method before its key, so these never mean the key.
         if matches!(
@@ -311,59 +285,6 @@ impl Compiler<'_> {
             return self.refuse(format!("'ansible_failed_task.{}'", member.name));
         }
         Expression::Member(Box::new([subject, Expression::Constant(member.name.into())]))
-    }
-
-    fn method(&mut self, method: &ast::GetAttr<'_>, arguments: &[ast::CallArg<'_>]) -> Expression {
-        let change = match method.name {
-            "append" => Change::Append,
-            "extend" => Change::Extend,
-            "update" => Change::Update,
-            name => return self.call(Kind::Method, name, Some(&method.expr), arguments),
-        };
-        match (&method.expr, arguments) {
-            (ast::Expr::Var(variable), [ast::CallArg::Pos(argument)])
-                if self.assigned.iter().any(|name| name == variable.id) =>
-            {
-                Expression::Change(change, variable.id.into(), Box::new(self.expression(argument)))
-            }
-            _ => self.refuse(format!(
-                "'{}' on anything but a variable that the same template set",
-                method.name
-            )),
-        }
-    }
-
-    fn call(
-        &mut self,
-        kind: Kind,
-        name: &str,
-        subject: Option<&ast::Expr<'_>>,
-        arguments: &[ast::CallArg<'_>],
-    ) -> Expression {
-        let subject = self.optional(subject);
-        let embeds = self.embeds;
-        self.embeds |= kind == Kind::Global && matches!(name, "lookup" | "query" | "q");
-        let arguments: Vec<_> = arguments
-            .iter()
-            .map(|argument| match argument {
-                ast::CallArg::Pos(value) => Argument::Positional(self.expression(value)),
-                ast::CallArg::Kwarg(name, value) => {
-                    Argument::Named((*name).into(), self.expression(value))
-                }
-                ast::CallArg::PosSplat(value) => Argument::Spread(self.expression(value)),
-                ast::CallArg::KwargSplat(value) => Argument::SpreadNamed(self.expression(value)),
-            })
-            .collect();
-        self.embeds = embeds;
-        match Function::find(kind, name)
-            .and_then(|function| function.check(&arguments).map(|()| function))
-        {
-            Ok(function) => Expression::Call(function, Box::new(subject), arguments),
-            Err(fault) => {
-                self.refusals.push(self.place.unsupported(fault.message));
-                NOTHING
-            }
-        }
     }
 }
 
