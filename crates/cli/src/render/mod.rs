@@ -4,6 +4,8 @@ mod console;
 mod diff;
 mod line;
 mod results;
+#[cfg(test)]
+mod tests;
 mod transcript;
 
 pub use console::Console;

@@ -42,16 +42,16 @@ pub fn lines(report: &Report, label: Option<&str>, verbose: bool) -> Vec<Line> {
         Status::Ok => ("ok", Tone::Good, ""),
         Status::Changed => ("changed", Tone::Changed, ""),
         Status::Skipped => ("skipping", Tone::Skipped, ""),
-        Status::Failed => {
-            (if label.is_some() { "failed" } else { "fatal" }, Tone::Bad, ": FAILED!")
-        }
+        Status::Failed if label.is_some() => ("failed", Tone::Bad, ""),
+        Status::Failed => ("fatal", Tone::Bad, ": FAILED!"),
         Status::Unknown => {
             (if label.is_some() { "failed" } else { "fatal" }, Tone::Bad, ": OUTCOME UNKNOWN!")
         }
         Status::Interrupted => ("interrupted", Tone::Bad, ""),
     };
     let failed = tone == Tone::Bad;
-    let item = label.map(|label| format!(" => (item={label})")).unwrap_or_default();
+    let arrow = if failed { "" } else { " =>" };
+    let item = label.map(|label| format!("{arrow} (item={label})")).unwrap_or_default();
     let heading = format!("{word}: [{}]{alarm}{item}", report.host);
     if verbose || (report.always_shown && !failed) {
         let details = pretty(details(report, failed, verbose).into());
@@ -93,9 +93,7 @@ fn details(report: &Report, failed: bool, verbose: bool) -> Map<String, Value> {
 fn explanation(result: &Map<String, Value>) -> String {
     let text = |value: &Value| value.as_str().map_or_else(|| pretty(value.clone()), str::to_owned);
     let causes = CAUSES.iter().filter_map(|key| match (*key, result.get(*key)?) {
-        ("attempts", count) => {
-            Some(format!("'until' was not met, or the task kept failing (attempts: {count})"))
-        }
+        ("attempts", count) => Some(format!("attempts: {count}")),
         ("failed_when_result", Value::Bool(true)) => Some("'failed_when' was true".to_owned()),
         ("assertion", condition) => Some(format!("assertion: {}", text(condition))),
         (_, Value::String(reason)) => Some(reason.clone()),

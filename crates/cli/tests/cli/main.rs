@@ -1,0 +1,5 @@
+//! The `settle` binary, run as a user runs it.
+
+#![expect(clippy::unwrap_used, reason = "a test stops at its first surprise")]
+
+mod run;
