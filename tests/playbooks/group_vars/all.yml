@@ -1,0 +1,13 @@
+up_to_group_vars: group_vars
+up_to_host_vars: group_vars
+up_to_play_vars: group_vars
+up_to_vars_files: group_vars
+up_to_role_vars: group_vars
+up_to_entry_vars: group_vars
+up_to_block_vars: group_vars
+up_to_task_vars: group_vars
+up_to_include_vars: group_vars
+up_to_set_fact: group_vars
+up_to_role_parameter: group_vars
+up_to_include_parameter: group_vars
+up_to_extra_vars: group_vars

@@ -1,0 +1,12 @@
+up_to_host_vars: host_vars
+up_to_play_vars: host_vars
+up_to_vars_files: host_vars
+up_to_role_vars: host_vars
+up_to_entry_vars: host_vars
+up_to_block_vars: host_vars
+up_to_task_vars: host_vars
+up_to_include_vars: host_vars
+up_to_set_fact: host_vars
+up_to_role_parameter: host_vars
+up_to_include_parameter: host_vars
+up_to_extra_vars: host_vars

@@ -1,0 +1,1 @@
+- debug: {msg: "beside, with {{ given | default(none) }}"}

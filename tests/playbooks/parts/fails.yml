@@ -1,0 +1,2 @@
+- fail: {msg: from a file}
+- debug: {msg: after the failure}

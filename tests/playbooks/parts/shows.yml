@@ -1,0 +1,3 @@
+- debug: {msg: "{{ [given | default(none), item | default(none)] }}"}
+- set_fact: {visited: true}
+- import_tasks: beside.yml

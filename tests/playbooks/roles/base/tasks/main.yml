@@ -1,0 +1,1 @@
+- debug: {msg: "{{ [role_name, port, owner, colour | default(none), from_service | default(none)] }}"}

@@ -1,0 +1,14 @@
+up_to_role_default: role_default
+up_to_group_vars: role_default
+up_to_host_vars: role_default
+up_to_play_vars: role_default
+up_to_vars_files: role_default
+up_to_role_vars: role_default
+up_to_entry_vars: role_default
+up_to_block_vars: role_default
+up_to_task_vars: role_default
+up_to_include_vars: role_default
+up_to_set_fact: role_default
+up_to_role_parameter: role_default
+up_to_include_parameter: role_default
+up_to_extra_vars: role_default

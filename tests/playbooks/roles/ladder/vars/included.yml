@@ -1,0 +1,5 @@
+up_to_include_vars: include_vars
+up_to_set_fact: include_vars
+up_to_role_parameter: include_vars
+up_to_include_parameter: include_vars
+up_to_extra_vars: include_vars

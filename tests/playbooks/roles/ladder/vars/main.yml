@@ -1,0 +1,9 @@
+up_to_role_vars: role_vars
+up_to_entry_vars: role_vars
+up_to_block_vars: role_vars
+up_to_task_vars: role_vars
+up_to_include_vars: role_vars
+up_to_set_fact: role_vars
+up_to_role_parameter: role_vars
+up_to_include_parameter: role_vars
+up_to_extra_vars: role_vars

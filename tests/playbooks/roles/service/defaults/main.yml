@@ -1,0 +1,2 @@
+port: 2
+from_service: service default

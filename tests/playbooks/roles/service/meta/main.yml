@@ -1,0 +1,3 @@
+galaxy_info: {description: Depends on base}
+dependencies:
+  - base

@@ -1,0 +1,3 @@
+- name: Show
+  debug: {msg: "{{ [ansible_role_name, role_path | basename, port, owner, from_base, colour | default(none)] }}"}
+- include_tasks: steps/first.yml

@@ -1,0 +1,2 @@
+port: 3
+from_worker: first

@@ -1,0 +1,1 @@
+- debug: {msg: "{{ [port, from_worker, owner | default(none), colour | default(none), from_service | default(none), item | default(none)] }}"}

@@ -1,0 +1,2 @@
+from_file: "{{ 1 + 1 }}"
+last_wins: file

@@ -1,0 +1,10 @@
+up_to_vars_files: vars_files
+up_to_role_vars: vars_files
+up_to_entry_vars: vars_files
+up_to_block_vars: vars_files
+up_to_task_vars: vars_files
+up_to_include_vars: vars_files
+up_to_set_fact: vars_files
+up_to_role_parameter: vars_files
+up_to_include_parameter: vars_files
+up_to_extra_vars: vars_files

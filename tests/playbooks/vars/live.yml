@@ -1,0 +1,1 @@
+address: "{{ stage }}.example"
