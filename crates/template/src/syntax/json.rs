@@ -1,0 +1,37 @@
+//! JSON files.
+
+use indexmap::IndexMap;
+use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
+
+use super::Lines;
+use crate::Error;
+
+/// An object whose values are slices of the text that it was read from.
+pub type RawObject<'a> = IndexMap<String, &'a RawValue>;
+
+pub fn parse<T: DeserializeOwned>(text: &str, file: &str) -> Result<T, Error> {
+    serde_json::from_str(text).map_err(|error| {
+        let message = error.to_string();
+        let bare = message.rsplit_once(" at line ").map_or(&*message, |(bare, _)| bare);
+        let message = match bare {
+            "recursion limit exceeded" => "values are nested more than 127 deep".into(),
+            _ if error.is_data() => bare.into(),
+            _ => format!("broken JSON: {bare}"),
+        };
+        Error::new(file, Some(error.line()), message)
+    })
+}
+
+pub fn lines(text: &str) -> Lines {
+    let breaks: Vec<usize> = text.match_indices('\n').map(|(offset, _)| offset).collect();
+    let object = |text| serde_json::from_str::<RawObject>(text).unwrap_or_default();
+    let mut lines = Lines::new();
+    for (section, entries) in object(text) {
+        for (name, entry) in object(entries.get()) {
+            let offset = entry.get().as_ptr().addr() - text.as_ptr().addr();
+            lines.insert((section.clone(), name), breaks.partition_point(|at| *at < offset) + 1);
+        }
+    }
+    lines
+}
