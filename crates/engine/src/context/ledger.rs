@@ -56,6 +56,12 @@ impl Context<'_> {
         self.ledger().changed = true;
     }
 
+    /// For a task whose only write turned out, by its reply, to change nothing.
+    pub fn mark_unchanged(&self) {
+        let mut ledger = self.ledger();
+        (ledger.changed, ledger.diff) = (false, Diff::default());
+    }
+
     pub fn record_diff(&self, diff: Diff) {
         self.ledger().diff.extend(diff);
     }

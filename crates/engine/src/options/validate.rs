@@ -131,7 +131,10 @@ impl<'a> Reader<'a> {
             Kind::Integer => self.expect(path, "a whole number", &value, coerce::integer(&value)),
             Kind::Count => {
                 let count = coerce::integer(&value).and_then(|count| u32::try_from(count).ok());
-                self.expect(path, "a whole number from 0 to 4294967295", &value, count)
+                let too_big = coerce::integer(&value).is_some_and(|count| count > 0);
+                let expected =
+                    if too_big { "less than 4294967296" } else { "a whole number, 0 or more" };
+                self.expect(path, expected, &value, count)
             }
             Kind::Float => self.expect(path, "a number", &value, coerce::float(&value)),
             Kind::Boolean => self.expect(path, "true or false", &value, coerce::boolean(&value)),

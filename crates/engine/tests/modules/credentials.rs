@@ -1,1 +1,152 @@
+//! Where credentials and the region come from, and what is said when they will not do.
 
+use std::path::Path;
+
+use serde_json::{Value, json};
+use settle_engine::Verdict;
+
+use crate::account::{Account, How, Ran, with};
+use crate::ecs_service::{shop, web};
+
+fn environment(variables: &[(&'static str, &str)]) -> How {
+    How {
+        environment: variables.iter().map(|(name, value)| (*name, (*value).to_owned())).collect(),
+        ..How::default()
+    }
+}
+
+/// No keys in the environment, and this file for both shared files.
+fn from_file(path: &Path) -> How {
+    let path = path.to_str().unwrap();
+    environment(&[
+        ("AWS_ACCESS_KEY_ID", ""),
+        ("AWS_SECRET_ACCESS_KEY", ""),
+        ("AWS_SHARED_CREDENTIALS_FILE", path),
+    ])
+}
+
+fn profile(name: &str, key: &str) -> String {
+    format!("[{name}]\naws_access_key_id = {key}\naws_secret_access_key = dummy\n")
+}
+
+async fn read(account: &Account, options: Value, how: How) -> Ran {
+    account
+        .run_with("ecs_taskdefinition_info", with(json!({"task_definition": "web"}), options), how)
+        .await
+}
+
+fn last_signer(account: &Account) -> (String, String) {
+    let call = account.sandbox.calls().pop().unwrap();
+    (call.access_key, call.region)
+}
+
+#[tokio::test(start_paused = true)]
+async fn credentials_that_expire_in_a_wait_are_read_again_from_their_file() {
+    let (account, file) = (
+        shop("", "access_keys: [{id: ASIAOLD, expires: 20}]"),
+        tempfile::NamedTempFile::new().unwrap(),
+    );
+    std::fs::write(&file, profile("default", "ASIAOLD")).unwrap();
+    let renew = async {
+        // Reading a file lets virtual time run on, so the renewal waits for the first call.
+        while account.sandbox.calls().is_empty() {
+            tokio::task::yield_now().await;
+        }
+        std::fs::write(&file, profile("default", "ASIANEW")).unwrap();
+    };
+    let deploy = account.run_with(
+        "ecs_service",
+        web(json!({"task_definition": "web:2"})),
+        from_file(file.path()),
+    );
+    assert_eq!(tokio::join!(deploy, renew).0.changed()["verified"], true);
+    assert_eq!(
+        (account.sandbox.calls()[0].access_key.as_str(), last_signer(&account).0.as_str()),
+        ("ASIAOLD", "ASIANEW")
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn credentials_that_cannot_be_refreshed_leave_the_outcome_unknown_at_once() {
+    let account = shop("", "access_keys: [{id: AKIATEST, expires: 20}]");
+    let ran = account.run("ecs_service", web(json!({"task_definition": "web:2"}))).await;
+    let ran = ran.ends(Verdict::Unknown, &["AWS_ACCESS_KEY_ID have expired", "Run the task again"]);
+    assert!(ran.seconds < 23.0 && ran.outcome.in_flight.len() == 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn unusable_settings_are_refused_at_once_with_their_source() {
+    let account =
+        shop("", "access_keys: [{id: ASIAOLD, expires: 0}, {id: AKIAWRONG, invalid: true}]");
+    let no_keys = || environment(&[("AWS_ACCESS_KEY_ID", ""), ("AWS_SECRET_ACCESS_KEY", "")]);
+    for (options, how, phrases) in [
+        (json!({"access_key": "ASIAOLD"}), How::default(), ["the `access_key` option", "expired"]),
+        (
+            json!({}),
+            environment(&[("AWS_ACCESS_KEY_ID", "AKIAWRONG")]),
+            ["AWS_ACCESS_KEY_ID", "does not accept"],
+        ),
+        (json!({}), no_keys(), ["no credentials", "profile `default`"]),
+        (json!({"profile": "prod"}), no_keys(), ["profile `prod`", "the `profile` option"]),
+        (json!({"profile": "prod"}), How::default(), ["the `profile` option", "AWS_ACCESS_KEY_ID"]),
+        (json!({"access_key": "AKIA"}), no_keys(), ["half of a key pair", "`access_key`"]),
+        (json!({}), environment(&[("AWS_REGION", "")]), ["no region", "AWS_REGION"]),
+        (
+            json!({"region": "evil.example/"}),
+            How::default(),
+            ["not a region", "the `region` option"],
+        ),
+        (
+            json!({"endpoint_url": "localhost:4566"}),
+            How::default(),
+            ["http://", "the `endpoint_url` option"],
+        ),
+        (json!({"session_token": "two\nlines"}), How::default(), ["cannot be signed", "keys"]),
+    ] {
+        let ran = read(&account, options, how).await.ends(Verdict::Refused, &phrases);
+        assert!(ran.seconds < 5.0, "{phrases:?}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn older_spellings_and_variables_still_choose_the_account() {
+    let account = shop("", "");
+    let options = json!({"aws_access_key": "AKIAOLD", "ec2_secret_key": "x", "security_token": "y", "ec2_region": "eu-west-1"});
+    read(&account, options, How::default()).await.unchanged();
+    assert_eq!(last_signer(&account), ("AKIAOLD".into(), "eu-west-1".into()));
+    read(&account, json!({}), environment(&[("AWS_DEFAULT_REGION", "eu-north-1")]))
+        .await
+        .unchanged();
+    assert_eq!(last_signer(&account), ("AKIATEST".into(), "eu-north-1".into()));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_profile_gives_keys_and_region_and_an_empty_option_falls_back_to_the_variable() {
+    let (account, file) = (shop("", ""), tempfile::NamedTempFile::new().unwrap());
+    std::fs::write(
+        &file,
+        profile("default", "AKIADEFAULT") + &profile("prod", "AKIAPROD") + "region = sa-east-1\n",
+    )
+    .unwrap();
+    for (option, variable) in [("prod", ""), ("", "prod")] {
+        let mut how = from_file(file.path());
+        how.environment
+            .extend([("AWS_REGION", String::new()), ("AWS_PROFILE", variable.to_owned())]);
+        read(&account, json!({"profile": option}), how).await.unchanged();
+        assert_eq!(last_signer(&account), ("AKIAPROD".into(), "sa-east-1".into()));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_session_token_that_aws_quotes_is_masked() {
+    let account = shop(
+        "",
+        "faults: [{kind: error, code: InvalidSignatureException, message: 'x-amz-security-token:sesame-123'}]",
+    );
+    let ran = read(&account, json!({"session_token": "sesame-123"}), How::default()).await;
+    assert!(
+        !ran.ends(Verdict::Refused, &["x-amz-security-token:********"])
+            .to_string()
+            .contains("sesame")
+    );
+}

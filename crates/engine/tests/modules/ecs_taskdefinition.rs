@@ -1,1 +1,199 @@
+use serde_json::{Value, json};
+use settle_engine::Verdict;
 
+use crate::account::{Account, with};
+
+const MODULE: &str = "ecs_taskdefinition";
+
+fn container() -> Value {
+    json!({
+        "name": "web", "image": "example/web:9", "memory": 256, "command": ["serve", "--fast"],
+        "environment": [{"name": "B", "value": "hunter2-secret"}, {"name": "A", "value": 1}],
+        "portMappings": [{"containerPort": 8080}],
+    })
+}
+
+pub fn task() -> Value {
+    json!({"state": "present", "family": "web", "containers": [container()]})
+}
+
+fn with_container(more: Value) -> Value {
+    with(task(), json!({"containers": [with(container(), more)]}))
+}
+
+#[tokio::test(start_paused = true)]
+async fn any_number_of_revisions_costs_at_most_three_calls() {
+    for revisions in [1_200, 100_000] {
+        for pinned in [json!({}), json!({"revision": revisions + 1})] {
+            let account = Account::new(&format!(
+                "task_definitions: [{{family: web, revisions: {revisions}}}]"
+            ));
+            let ran = account.run(MODULE, with(task(), pinned.clone())).await.changed();
+            assert_eq!(ran["taskdefinition"]["revision"], revisions + 1);
+            let first = account.sandbox.calls().len();
+            assert!(first <= 3, "{first} calls");
+            account.run(MODULE, with(task(), pinned)).await.unchanged();
+            assert_eq!(account.sandbox.calls().len(), first + 1);
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn only_the_latest_active_revision_is_compared() {
+    let account = Account::new("{}");
+    account.converges(MODULE, task()).await;
+    account.converges(MODULE, with_container(json!({"image": "example/web:10"}))).await;
+    assert_eq!(account.converges(MODULE, task()).await["taskdefinition"]["revision"], 3);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_change_to_any_one_field_registers_and_is_named() {
+    let role = "arn:aws:iam::123456789012:role/web";
+    let variables = json!([{"name": "B", "value": "other-secret"}, {"name": "A", "value": 1}]);
+    for (changed, field) in [
+        (with_container(json!({"environment": variables})), "containers.web.environment.B"),
+        (with_container(json!({"command": ["--fast", "serve"]})), "containers.web.command"),
+        (with(task(), json!({"memory": 1024})), "memory"),
+        (with(task(), json!({"task_role_arn": role})), "taskRoleArn"),
+        (with(task(), json!({"execution_role_arn": role})), "executionRoleArn"),
+        (with(task(), json!({"volumes": [{"name": "data"}]})), "volumes.data"),
+        (
+            with(task(), json!({"runtime_platform": {"cpuArchitecture": "ARM64"}})),
+            "runtimePlatform.cpuArchitecture",
+        ),
+    ] {
+        let account = Account::new("{}");
+        account.run(MODULE, task()).await.changed();
+        let ran = account.converges(MODULE, changed).await;
+        assert_eq!(Vec::from_iter(ran["diff"]["after"].as_object().unwrap().keys()), [field]);
+        account.converges(MODULE, task()).await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn numbers_as_text_defaults_and_order_are_no_change() {
+    let account = Account::new("{}");
+    let check = json!({"command": ["CMD", "true"]});
+    account
+        .run(MODULE, with(with_container(json!({"healthCheck": check})), json!({"cpu": 1024})))
+        .await
+        .changed();
+    let respelled = with_container(json!({
+        "memory": "256", "essential": "yes", "cpu": "0", "links": [],
+        "environment": [{"name": "A", "value": "1"}, {"name": "B", "value": "hunter2-secret"}],
+        "portMappings": [{"containerPort": "8080", "hostPort": 0, "protocol": "tcp"}],
+        "healthCheck": with(check, json!({"interval": "30"})),
+    }));
+    account
+        .run(MODULE, with(respelled, json!({"cpu": "1 vCPU", "task_role_arn": "", "volumes": []})))
+        .await
+        .unchanged();
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_numbered_revision_must_match_or_be_the_next() {
+    let account = Account::new("{}");
+    let numbered = |revision: u32| with(task(), json!({"revision": revision}));
+    account
+        .run(MODULE, numbered(2))
+        .await
+        .ends(Verdict::Refused, &["the next revision would be 1"]);
+    account.converges(MODULE, numbered(1)).await;
+    assert_eq!(account.converges(MODULE, numbered(2)).await["taskdefinition"]["revision"], 2);
+    account.run(MODULE, numbered(1)).await.unchanged();
+    let other =
+        with(with_container(json!({"image": "other"})), json!({"revision": 1, "memory": 512}));
+    account
+        .run(MODULE, other)
+        .await
+        .ends(Verdict::Refused, &["web:1 exists", "containers.web.image, memory"]);
+    account
+        .run(MODULE, numbered(5))
+        .await
+        .ends(Verdict::Refused, &["the next revision would be 3"]);
+    assert_eq!(account.count("RegisterTaskDefinition"), 2);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_deregistered_number_is_refused_and_still_counts() {
+    let account = Account::new("task_definitions: [{family: web, revisions: 3, inactive: [3]}]");
+    account
+        .run(MODULE, with(task(), json!({"revision": 3})))
+        .await
+        .ends(Verdict::Refused, &["deregistered"]);
+    account.converges(MODULE, with(task(), json!({"revision": 4}))).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn losing_the_race_for_a_number_fails_and_names_what_was_made() {
+    let account = Account::new(
+        "task_definitions: [{family: web}]
+events:
+  - {after: DescribeTaskDefinition, call: RegisterTaskDefinition,
+     input: {family: web, containerDefinitions: [{name: web, image: rival, memory: 64}]}}",
+    );
+    let ran = account.run(MODULE, with(task(), json!({"revision": 2}))).await;
+    let ran = ran.ends(Verdict::Failed, &["registered web:3, and not revision 2"]);
+    assert_eq!(
+        (&ran["changed"], &ran["finding"]["made"]),
+        (&json!(true), &json!(["task definition web:3"]))
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn force_create_registers_once_each_run() {
+    let account = Account::new("{}");
+    for revision in 1..=2 {
+        let ran = account.run(MODULE, with(task(), json!({"force_create": true}))).await.changed();
+        assert_eq!(ran["taskdefinition"]["revision"], revision);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn deregistering_needs_one_revision_and_happens_once() {
+    let account = Account::new(
+        "task_definitions: [{family: web, revisions: 2}]\nfaults: [{kind: lose_reply, operation: DeregisterTaskDefinition, count: 1}]",
+    );
+    for vague in [json!({"family": "web"}), json!({"arn": "web"})] {
+        account
+            .run(MODULE, with(vague, json!({"state": "absent"})))
+            .await
+            .ends(Verdict::Refused, &["one revision"]);
+    }
+    let ran =
+        account.converges(MODULE, json!({"state": "absent", "family": "web", "revision": 2})).await;
+    assert_eq!(ran["taskdefinition"]["status"], "INACTIVE");
+    assert_eq!(account.count("DeregisterTaskDefinition"), 1);
+    account
+        .run(MODULE, json!({"state": "absent", "family": "web", "revision": 7}))
+        .await
+        .unchanged();
+}
+
+#[tokio::test(start_paused = true)]
+async fn environment_values_are_returned_and_never_printed() {
+    let account = Account::new("{}");
+    let ran = account.run(MODULE, task()).await.changed();
+    assert!(ran["taskdefinition"].to_string().contains("hunter2-secret"));
+    assert!(
+        !ran.printed().contains("hunter2-secret")
+            && !ran["diff"].to_string().contains("hunter2-secret")
+    );
+    let echo = "[{kind: error, operation: RegisterTaskDefinition, code: ClientException, message: 'bad B=hunter2-secret'}]";
+    account.sandbox.add_faults(echo).unwrap();
+    let ran = account.run(MODULE, with(task(), json!({"force_create": true}))).await;
+    assert!(!ran.ends(Verdict::Failed, &["bad B=********"]).to_string().contains("hunter2-secret"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn info_gives_snake_case_keys_or_nothing() {
+    let account = Account::new("task_definitions: [{family: web, revisions: 2}]");
+    let ran = account
+        .run("ecs_taskdefinition_facts", json!({"task_definition": "web"}))
+        .await
+        .unchanged();
+    assert_eq!(ran["revision"], 2);
+    assert_eq!(ran["container_definitions"][0]["port_mappings"][0]["container_port"], 8080);
+    let ran = account.run("ecs_taskdefinition_info", json!({"task_definition": "other"})).await;
+    assert_eq!(*ran, json!({"changed": false}));
+}

@@ -1,1 +1,116 @@
+//! Declarations, and what is said about arguments that do not fit them.
 
+use serde_json::{Value, json};
+use settle_engine::options::{Kind, Opt, check};
+use settle_engine::{Verdict, catalog};
+
+use crate::account::{Account, How, with};
+use crate::ecs_service::{shop, web};
+
+fn assert_sound(option: &Opt) {
+    assert_eq!(
+        option.default.is_some(),
+        option.default_value().is_some(),
+        "the default of {}",
+        option.name
+    );
+    if let Kind::Aws(operation, member) = option.kind {
+        assert!(operation.input.member(member).is_some(), "{operation:?} has no {member}");
+    }
+    option.kind.suboptions().iter().for_each(assert_sound);
+}
+
+#[test]
+fn every_declaration_is_sound() {
+    assert!(catalog::MODULES.is_sorted_by_key(|module| module.short_name()));
+    for module in catalog::MODULES {
+        let options = module.all_options();
+        options.iter().copied().for_each(assert_sound);
+        let mut names: Vec<_> =
+            options.iter().flat_map(|option| option.aliases.iter().chain([&option.name])).collect();
+        names.sort();
+        assert!(
+            names.windows(2).all(|pair| pair[0] != pair[1]),
+            "{} uses a name twice",
+            module.name
+        );
+    }
+}
+
+#[test]
+fn a_module_answers_to_its_short_full_and_former_names() {
+    for name in [
+        "ecs_taskdefinition_info",
+        "community.aws.ecs_taskdefinition_info",
+        "ansible.legacy.ecs_taskdefinition_facts",
+    ] {
+        assert_eq!(catalog::find(name).unwrap().name, "community.aws.ecs_taskdefinition_info");
+    }
+    assert!(catalog::find("acme.tools.ecs_service").is_none());
+}
+
+#[tokio::test(start_paused = true)]
+async fn every_fault_in_a_task_is_named_at_once_before_any_call() {
+    let account = Account::new("{}");
+    let container = json!({
+        "name": "web", "memroy": 5, "portMappings": [{"containerPort": "http"}], "command": "serve --fast",
+        "environment": [{"name": "KEY", "value": {"password": "hunter2"}}],
+    });
+    let task = json!({"state": "latest", "famly": "web", "revision": -1, "containers": [container], "aws_config": {"s3": {}}});
+    let ran = account.run("ecs_taskdefinition", task).await.ends(Verdict::Refused, &[]);
+    insta::assert_snapshot!(ran.message(), @r#"
+    ecs_taskdefinition has 8 faults in its options:
+      `state` must be one of present, absent, not "latest"
+      there is no option `famly`; did you mean `family`?
+      `revision` must be a whole number, 0 or more, not -1
+      there is no option `containers[0].memroy`; did you mean `memory`?
+      `containers[0].portMappings[0].containerPort` must be a whole number, not "http"
+      `containers[0].command` must be a list, not "serve --fast"
+      `containers[0].environment[0].value` must be text, not a mapping
+      there is no option `aws_config.s3`
+    Next: See `settle doc ecs_taskdefinition`.
+    "#);
+    assert!(account.sandbox.calls().is_empty());
+}
+
+#[test]
+fn faults_in_literal_values_show_before_the_run() {
+    let module = catalog::find("ecs_service").unwrap();
+    let many = Value::from("many");
+    let problems =
+        check(module, &[("desired_count", Some(&many)), ("delay", None), ("clustre", None)]);
+    assert_eq!(
+        Vec::from_iter(problems.iter().map(|problem| &problem.option)),
+        ["desired_count", "clustre"]
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn resource_actions_list_the_calls_when_asked_for() {
+    let (account, task) = (shop("", ""), web(json!({"desired_count": 3, "wait": false})));
+    let ran = account
+        .run("ecs_service", with(task.clone(), json!({"debug_botocore_endpoint_logs": true})))
+        .await;
+    assert_eq!(ran["resource_actions"], json!(["ecs:DescribeServices", "ecs:UpdateService"]));
+    let how =
+        How { environment: vec![("ANSIBLE_DEBUG_BOTOCORE_LOGS", "True".into())], ..How::default() };
+    assert_eq!(
+        account.run_with("ecs_service", task.clone(), how).await["resource_actions"],
+        json!(["ecs:DescribeServices"])
+    );
+    assert!(account.run("ecs_service", task).await["resource_actions"].is_null());
+}
+
+#[tokio::test(start_paused = true)]
+async fn retry_settings_bound_server_errors_and_never_throttling() {
+    let account = shop("", "faults: [{kind: throttle, count: 8}, {kind: server_error}]");
+    let task = json!({"task_definition": "web", "aws_config": {"retries": {"max_attempts": 2, "mode": "standard"}}});
+    let ran = account
+        .run("ecs_taskdefinition_info", task)
+        .await
+        .ends(Verdict::Failed, &["after 3 attempts"]);
+    assert!(
+        account.sandbox.calls().len() == 11
+            && ran["warnings"].to_string().contains("mode: standard")
+    );
+}

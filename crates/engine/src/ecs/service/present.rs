@@ -93,6 +93,13 @@ impl Resource for Presence {
                 let mut after = self.update(context, service, &changes, force).await?;
                 // This reply has no tags.
                 after.view_mut().tags = service.tags.clone();
+                // A bare family that could not be looked up may turn out to be in place already.
+                let nothing_else = changes.keys().eq(["taskDefinition"])
+                    && !force
+                    && observed.written.tags.is_empty();
+                if nothing_else && after.task_definition == service.task_definition {
+                    context.mark_unchanged();
+                }
                 observed.written.record(context, Some(service), &after, changes.keys().cloned());
                 *service = after;
             }

@@ -140,7 +140,7 @@ impl Rollout<'_> {
         }
         let stuck = self.now >= later(self.still_since, BLOCKED_PATIENCE)
             && tally.healthy == tally.live
-            && !self.is_draining(ours);
+            && !self.may_be_draining_unseen();
         let blockage = self.blockage(tally).filter(|_| stuck)?;
         let finding = Finding::failed(format!("{subject} cannot launch its tasks: {blockage}"));
         Some(finding.next_step("Add capacity, or ask for less: fewer or smaller tasks, or a lower `minimum_healthy_percent`."))
@@ -184,16 +184,10 @@ impl Rollout<'_> {
         (tally.live < self.service.desired_count).then(|| event.message.clone())
     }
 
-    /// Old tasks are on their way out, and will make room.
-    fn is_draining(&self, ours: &Deployment) -> bool {
-        let old = self.service.deployments.iter().filter(|other| other.id != ours.id);
-        let serving = |old: &Deployment| match self.tasks {
-            Some(_) => {
-                self.live_tasks().filter(|task| task.started_by.as_ref() == Some(&old.id)).count()
-            }
-            None => old.desired_count,
-        };
-        old.into_iter().any(|old| old.running_count > serving(old))
+    /// With the tasks unreadable, old ones that have left the counts may yet make room.
+    fn may_be_draining_unseen(&self) -> bool {
+        let replacing = self.service.deployments.len() > 1;
+        self.tasks.is_none() && replacing && self.service.running_count < self.service.desired_count
     }
 
     fn counts(&self, tally: &Tally) -> String {
@@ -210,7 +204,7 @@ impl Rollout<'_> {
         let mut summary =
             format!("deployment {} ({}): {counts}", ours.id, name_in(&ours.task_definition));
         let others = self.service.deployments.iter().filter(|other| other.id != ours.id);
-        let old: usize = others.map(|other| other.running_count).sum();
+        let old = self.draining().max(others.map(|other| other.running_count).sum());
         if old > 0 {
             summary += &format!("; old tasks still draining: {old}");
         }

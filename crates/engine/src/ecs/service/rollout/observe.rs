@@ -46,7 +46,7 @@ pub(super) struct Rollout<'a> {
     pub fresh: bool,
     /// The last bad answer about our targets, by target group.
     answers: BTreeMap<String, String>,
-    /// Since when the deployment's counts have stood still, and those counts.
+    /// Since when no count has moved and nothing has drained, and those counts.
     pub still_since: Timestamp,
     counts: Vec<(usize, usize)>,
     /// Since when some target of ours has been unusable.
@@ -104,6 +104,12 @@ impl<'a> Rollout<'a> {
         tasks.filter(|task| task.is_wanted() && self.wanted.contains(&task.task_arn))
     }
 
+    /// How many tasks of other deployments are on their way out. ECS's counts leave them out.
+    pub fn draining(&self) -> usize {
+        let old = self.tasks.iter().flat_map(BTreeMap::values).filter(|task| !self.is_ours(task));
+        old.filter(|task| !task.is_wanted() && task.last_status != TaskStatus::Stopped).count()
+    }
+
     pub fn answers(&self) -> Vec<String> {
         self.answers.values().cloned().collect()
     }
@@ -141,10 +147,14 @@ impl<'a> Rollout<'a> {
             context.read_all::<String>(&ecs::LIST_TASKS, input)
         };
         let (wanted, stopped) = (list("RUNNING").await?, list("STOPPED").await?);
-        // Another deployment's task, or one that has stopped, has nothing new to say.
+        let wanted = HashSet::<String>::from_iter(wanted);
+        // A task that has stopped has nothing new to say; nor has an old one, until it drains.
         let may_change = |arn: &&String| {
             let known = self.tasks.as_ref().and_then(|tasks| tasks.get(*arn));
-            known.is_none_or(|task| self.is_ours(task) && task.last_status != TaskStatus::Stopped)
+            known.is_none_or(|task| {
+                task.last_status != TaskStatus::Stopped
+                    && (self.is_ours(task) || !wanted.contains(*arn))
+            })
         };
         let arns: BTreeSet<String> =
             wanted.iter().chain(&stopped).filter(may_change).cloned().collect();
@@ -153,7 +163,10 @@ impl<'a> Rollout<'a> {
         self.tasks
             .get_or_insert_default()
             .extend(tasks.into_iter().map(|task| (task.task_arn.clone(), task)));
-        self.wanted = wanted.into_iter().collect();
+        self.wanted = wanted;
+        if self.draining() > 0 {
+            self.still_since = self.now;
+        }
         Ok(())
     }
 
