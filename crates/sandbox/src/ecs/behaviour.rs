@@ -32,6 +32,7 @@ pub struct Timing {
     pub bake: Seconds,
     pub linger: Seconds,
     pub delete: Seconds,
+    pub attach: Seconds,
 }
 
 impl Default for Timing {
@@ -46,6 +47,7 @@ impl Default for Timing {
             bake: Seconds::new(120),
             linger: Seconds::new(30),
             delete: Seconds::new(15),
+            attach: Seconds::new(10),
         }
     }
 }

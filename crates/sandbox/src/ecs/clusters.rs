@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::fleet::Fleet;
-use super::launch::Share;
+use super::launch::{FARGATE_PROVIDERS, Share};
 use super::services::Service;
 use super::tags::{Include, TagList, Tags};
 use super::tasks::{Run, Status, Task};
@@ -22,6 +22,8 @@ pub struct Cluster {
     pub active: bool,
     pub capacity_providers: Vec<String>,
     pub default_strategy: Vec<Share>,
+    /// When the last update of its Auto Scaling providers ends.
+    attached: Option<Moment>,
     settings: Value,
     configuration: Value,
     service_connect_defaults: Value,
@@ -102,7 +104,21 @@ impl Cluster {
         context.identity.arn("ecs", &format!("{kind}/{}/{name}", self.name))
     }
 
+    fn is_updating(&self, now: Moment) -> bool {
+        self.attached.is_some_and(|attached| now < attached)
+    }
+
+    fn check_at_rest(&self, now: Moment) -> Result<(), Fault> {
+        let message = "The specified cluster is in a busy state. Cluster attachments must be in \
+                       UPDATE_COMPLETE or UPDATE_FAILED state before they can be updated.";
+        match self.is_updating(now) {
+            true => Err(Fault::new("UpdateInProgressException", message)),
+            false => Ok(()),
+        }
+    }
+
     fn describe(&self, include: &Include, now: Moment) -> Value {
+        let update = if self.is_updating(now) { "UPDATE_IN_PROGRESS" } else { "UPDATE_COMPLETE" };
         let tasks = |status| self.tasks().filter(|task| task.status(now) == status).count();
         json!({
             "clusterArn": self.arn,
@@ -113,6 +129,7 @@ impl Cluster {
             "runningTasksCount": tasks(Status::Running),
             "pendingTasksCount": tasks(Status::Pending) + tasks(Status::Provisioning),
             "activeServicesCount": self.services.values().filter(|it| it.is_active()).count(),
+            "attachmentsStatus": self.attached.filter(|_| include.has("ATTACHMENTS")).map(|_| update),
             "statistics": [],
             "tags": if include.has("TAGS") { self.tags.describe() } else { json!([]) },
             "settings": if include.has("SETTINGS") { self.settings.clone() } else { json!([]) },
@@ -123,7 +140,7 @@ impl Cluster {
     }
 
     fn reply(&self, now: Moment) -> Reply {
-        let include = Include::of(&["CONFIGURATIONS", "SETTINGS", "TAGS"]);
+        let include = Include::of(&["ATTACHMENTS", "CONFIGURATIONS", "SETTINGS", "TAGS"]);
         Ok(json!({"cluster": self.describe(&include, now)}))
     }
 }
@@ -159,6 +176,7 @@ impl Ecs {
             active: true,
             capacity_providers: request.capacity_providers,
             default_strategy: request.default_capacity_provider_strategy,
+            attached: None,
             settings: request.settings.unwrap_or(insights_off),
             configuration: request.configuration,
             service_connect_defaults: request.service_connect_defaults,
@@ -175,6 +193,7 @@ impl Ecs {
 
     pub(super) fn delete_cluster(&mut self, request: Request, context: &Context) -> Reply {
         let cluster = self.cluster_mut(request.cluster.as_deref())?;
+        cluster.check_at_rest(context.now)?;
         let contents = [
             (cluster.services.values().any(Service::is_active), "Services", "Services"),
             (!cluster.fleet.instances.is_empty(), "ContainerInstances", "Container Instances"),
@@ -192,13 +211,19 @@ impl Ecs {
     pub(super) fn put_capacity_providers(&mut self, request: Request, context: &Context) -> Reply {
         self.cluster(request.cluster.as_deref())?;
         self.check_providers(&request)?;
+        let attached = context.now + self.behaviour.timing.attach;
         let cluster = self.cluster_mut(request.cluster.as_deref())?;
+        cluster.check_at_rest(context.now)?;
         let in_use = (cluster.tasks().filter(|task| !task.has_stopped(context.now)))
             .filter_map(|task| task.capacity_provider.as_ref())
             .any(|provider| !request.capacity_providers.contains(provider));
         if in_use {
             let message = "The specified capacity provider is in use and cannot be removed.";
             return Err(Fault::new("ResourceInUseException", message));
+        }
+        let mut involved = cluster.capacity_providers.iter().chain(&request.capacity_providers);
+        if involved.any(|name| !FARGATE_PROVIDERS.contains(&name.as_str())) {
+            cluster.attached = Some(attached);
         }
         cluster.capacity_providers = request.capacity_providers;
         cluster.default_strategy = request.default_capacity_provider_strategy;
