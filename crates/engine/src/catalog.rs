@@ -6,7 +6,11 @@ use crate::{ecs, elb, sts};
 /// In alphabetical order.
 pub static MODULES: &[&Module] = &[
     &sts::caller_info::MODULE,
+    &ecs::cluster::MODULE,
     &ecs::service::MODULE,
+    &ecs::service_info::MODULE,
+    &ecs::tag::MODULE,
+    &ecs::task::MODULE,
     &ecs::task_definition::MODULE,
     &ecs::task_definition::info::MODULE,
     &elb::target_group_info::MODULE,

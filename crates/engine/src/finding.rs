@@ -113,6 +113,10 @@ impl Finding {
         self.change(|details| details.conflict |= conflict)
     }
 
+    pub(crate) fn into_conflict(self) -> Self {
+        self.change(|details| details.conflict = true)
+    }
+
     pub fn refusal(&self) -> Option<&AwsError> {
         self.error.as_ref()?.refusal()
     }

@@ -7,6 +7,7 @@ use settle_wire::model::Operation;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Thing {
     Cluster,
+    ContainerInstance,
     Service,
     Task,
     TaskDefinition,
@@ -20,12 +21,12 @@ pub(crate) enum Thing {
 /// What an error says is missing, if that is what it says.
 pub(super) fn missing(operation: &Operation, error: &AwsError) -> Option<Thing> {
     let says_any = |phrases: &[&str]| phrases.iter().any(|phrase| error.says(phrase));
-    let gone = says_any(&["does not exist", "not found"]);
+    let gone = says_any(&["does not exist", "not found", "not be found"]);
     match (operation.service.name, error.code.as_str()) {
         ("ecs", "ClusterNotFoundException") => Some(Thing::Cluster),
         ("ecs", "ServiceNotFoundException") => Some(Thing::Service),
         // ECS has no error type for these, so the message decides.
-        ("ecs", "ClientException" | "InvalidParameterException") => {
+        ("ecs", "ClientException" | "InvalidParameterException" | "ResourceNotFoundException") => {
             if says_any(&["unable to assume", "cannot be assumed", "role is not valid"]) {
                 Some(Thing::Role)
             } else if error.says("unable to describe task definition")
@@ -34,6 +35,8 @@ pub(super) fn missing(operation: &Operation, error: &AwsError) -> Option<Thing> 
                 Some(Thing::TaskDefinition)
             } else if gone && error.says("target group") {
                 Some(Thing::LoadBalancing)
+            } else if gone && error.says("specified service ") {
+                Some(Thing::Service)
             } else {
                 (gone && error.says("task")).then_some(Thing::Task)
             }

@@ -130,6 +130,28 @@ impl Context<'_> {
         Ok(doubted)
     }
 
+    /// Looks for something that ought to exist, with the patience of `read`, where AWS reports
+    /// absence inside a successful reply.
+    pub async fn insist<T, Look: Future<Output = Result<Option<T>>>>(
+        &self,
+        thing: Thing,
+        name: &str,
+        look: impl Fn() -> Look,
+    ) -> Result<Option<T>> {
+        let started = self.clock().now();
+        loop {
+            if let Some(found) = look().await? {
+                return Ok(Some(found));
+            }
+            if self.clock().since(started) < NEW_ID_PATIENCE {
+                self.progress(&format!("AWS does not show {name} yet"));
+                self.pause(ABSENCE_PAUSE).await?;
+            } else if !self.doubts_absence(thing, name).await? {
+                return Ok(None);
+            }
+        }
+    }
+
     /// Whether waits can spare a call of this kind now, or had better leave it for a later poll.
     pub fn has_room_to_poll(&self, operation: &'static Operation) -> bool {
         !self.polling || self.client.has_room_to_poll(operation)

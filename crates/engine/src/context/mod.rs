@@ -22,7 +22,7 @@ use crate::options::coerce;
 pub(crate) use absence::Thing;
 pub(crate) use ledger::Ledger;
 pub(crate) use recent::Recent;
-pub(crate) use writes::ReadBack;
+pub(crate) use writes::{ReadBack, STALE_READS};
 
 /// Cheap to clone: clones differ only in how their calls wait.
 #[derive(Clone)]

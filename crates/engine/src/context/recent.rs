@@ -40,6 +40,16 @@ impl Context<'_> {
         (self.clock().now() < until).then_some(id)
     }
 
+    /// The ids of what this run lately made under names that start with `prefix`.
+    pub fn recently_made_under(&self, thing: Thing, prefix: &str) -> Vec<String> {
+        let (here, now) = (self.client.scope(), self.clock().now());
+        let recent = self.recent();
+        let made = recent.iter().filter(|((scope, kind, name), (_, until))| {
+            (scope, *kind) == (&here, thing) && name.starts_with(prefix) && now < *until
+        });
+        made.map(|(_, (id, _))| id.clone()).collect()
+    }
+
     pub(super) fn mentions_recent(&self, thing: Thing, input: &Value) -> bool {
         match input {
             Value::String(name) => self.recently_made(thing, name).is_some(),

@@ -13,7 +13,7 @@ use crate::finding::{Finding, Result};
 use crate::outcome::Verdict;
 
 /// How long reads may lag behind a write. Only after that is an unseen write taken as not done.
-const STALE_READS: Duration = Duration::from_secs(30);
+pub(crate) const STALE_READS: Duration = Duration::from_secs(30);
 const READ_BACK_PAUSE: Duration = Duration::from_secs(2);
 const MOST_SENDS: u32 = 5;
 

@@ -1,9 +1,13 @@
 //! ECS.
 
+pub(crate) mod cluster;
 mod network;
 pub(crate) mod service;
+pub(crate) mod service_info;
 mod stopped;
+pub(crate) mod tag;
 mod tagging;
+pub(crate) mod task;
 pub(crate) mod task_definition;
 mod task_view;
 

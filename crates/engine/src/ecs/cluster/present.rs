@@ -1,0 +1,173 @@
+//! `state: present`: the cluster is active, with the providers that the task asks for.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use settle_wire::api::ecs;
+
+use super::absent::until_inactive;
+use super::providers::{Providers, Wanted};
+use super::view::{self, Attachments, Cluster, ClusterStatus, Reply};
+use crate::context::{Context, Thing};
+use crate::converge::{Plan, Resource};
+use crate::finding::{Finding, Result};
+use crate::view::name_in;
+use crate::wait::{Status, Wait, Watch};
+
+pub(super) struct Presence {
+    pub name: String,
+    pub wanted: Wanted,
+    pub timeout: Duration,
+}
+
+pub(super) struct Observed {
+    cluster: Option<Cluster>,
+    written: bool,
+}
+
+pub(super) enum Step {
+    AwaitDeletion,
+    Create(Providers),
+    Put(Providers),
+}
+
+impl Resource for Presence {
+    type Observed = Observed;
+    type Step = Step;
+
+    async fn observe(&self, context: &Context<'_>) -> Result<Observed> {
+        let cluster = view::find(context, &self.name).await?;
+        let cluster = cluster.filter(|cluster| cluster.status != ClusterStatus::Inactive);
+        Ok(Observed { cluster, written: false })
+    }
+
+    fn plan(&self, observed: &Observed) -> Result<Plan<Step>> {
+        let cluster = match &observed.cluster {
+            None => return self.plan_creation(Vec::new()),
+            Some(cluster) if cluster.status == ClusterStatus::Deprovisioning => {
+                return self.plan_creation(vec![Step::AwaitDeletion]);
+            }
+            Some(cluster) if cluster.status == ClusterStatus::Failed => {
+                return Err(self.failure(cluster));
+            }
+            Some(cluster) => cluster,
+        };
+        let held = Providers::of(cluster);
+        let after = self.wanted.over(&held)?;
+        let mut diff = held.diff_to(&after);
+        // After a failed update the lists can be right although the providers do not work.
+        if self.wanted.manages_any() && cluster.attachments_status == Attachments::UpdateFailed {
+            diff.add("attachmentsStatus", "UPDATE_FAILED", "UPDATE_COMPLETE");
+        }
+        Ok(if diff.is_empty() { Plan::nothing() } else { Plan::single(Step::Put(after), diff) })
+    }
+
+    async fn act(&self, context: &Context<'_>, step: Step, observed: &mut Observed) -> Result<()> {
+        let cluster = match step {
+            Step::AwaitDeletion => return until_inactive(context, &self.name, self.timeout).await,
+            Step::Create(providers) => self.create(context, &providers).await?,
+            Step::Put(providers) => {
+                let mut request = providers.request();
+                request.insert("cluster".into(), self.name.as_str().into());
+                let reply =
+                    context.write::<Reply>(&ecs::PUT_CLUSTER_CAPACITY_PROVIDERS, request.into());
+                let busy = |finding: Finding| {
+                    finding.conflict_if(|error| error.code == "UpdateInProgressException")
+                };
+                reply.await.map_err(busy)?.cluster
+            }
+        };
+        *observed = Observed { cluster: Some(cluster), written: true };
+        Ok(())
+    }
+
+    async fn wait(&self, context: &Context<'_>, observed: &mut Observed) -> Result<()> {
+        if !observed.written && matches!(self.judge(observed.cluster.as_ref()), Status::Done(())) {
+            return Ok(());
+        }
+        let mut watch = Ready { presence: self, latest: &mut observed.cluster };
+        Wait::new(format!("cluster {}", self.name), self.timeout).run(context, &mut watch).await
+    }
+
+    fn report(&self, context: &Context<'_>, observed: Observed) {
+        observed.cluster.into_iter().for_each(|cluster| context.report("cluster", cluster.whole));
+    }
+}
+
+impl Presence {
+    fn plan_creation(&self, mut steps: Vec<Step>) -> Result<Plan<Step>> {
+        let providers = self.wanted.over(&Providers::default())?;
+        let mut diff = Providers::default().diff_to(&providers);
+        diff.add("clusterName", Value::Null, name_in(&self.name));
+        steps.push(Step::Create(providers));
+        Ok(Plan { steps, diff, warnings: Vec::new() })
+    }
+
+    async fn create(&self, context: &Context<'_>, providers: &Providers) -> Result<Cluster> {
+        let mut request = providers.request();
+        request.retain(|_, list| *list != json!([]));
+        request.insert("clusterName".into(), name_in(&self.name).into());
+        let Reply { cluster } = context.write(&ecs::CREATE_CLUSTER, request.into()).await?;
+        context.made(Thing::Cluster, &cluster.cluster_arn, &[&cluster.cluster_name]);
+        // If somebody else has just made it, ECS may return theirs, as it is.
+        let held = Providers::of(&cluster);
+        if self.wanted.over(&held)? != held {
+            let cause = format!("The cluster {} exists already, with other providers", self.name);
+            return Err(Finding::failed(cause).into_conflict());
+        }
+        context.started(format!("cluster {}", cluster.cluster_arn));
+        Ok(cluster)
+    }
+
+    fn judge(&self, cluster: Option<&Cluster>) -> Status<()> {
+        let waiting = |reason: &str| Status::Waiting(reason.into());
+        let Some(cluster) = cluster else { return waiting("ECS does not show the cluster") };
+        let (held, managed) = (Providers::of(cluster), self.wanted.manages_any());
+        match (cluster.status, cluster.attachments_status) {
+            (ClusterStatus::Failed, _) => Status::Failed(self.failure(cluster)),
+            (ClusterStatus::Provisioning, _) => waiting("the cluster is being provisioned"),
+            (ClusterStatus::Deprovisioning | ClusterStatus::Inactive, _) => {
+                waiting("ECS shows the cluster as deleted")
+            }
+            (_, Attachments::UpdateInProgress) if managed => {
+                waiting("its capacity providers are being updated")
+            }
+            (_, Attachments::UpdateFailed) if managed => Status::Failed(self.failure(cluster)),
+            _ if self.wanted.over(&held).is_ok_and(|after| after == held) => Status::Done(()),
+            _ => waiting("ECS does not show the new capacity providers yet"),
+        }
+    }
+
+    fn failure(&self, cluster: &Cluster) -> Finding {
+        let step = match cluster.status {
+            ClusterStatus::Failed => "delete the cluster and create it again",
+            _ => "run the task again",
+        };
+        Finding::failed(format!("ECS could not set up the capacity providers of {}", self.name))
+            .evidence([format!("providers: {}", cluster.capacity_providers.join(", "))])
+            .evidence(cluster.whole.get("attachments").map(|it| format!("attachments: {it}")))
+            .next_step(format!("Check the providers' Auto Scaling groups, then {step}."))
+    }
+}
+
+struct Ready<'a> {
+    presence: &'a Presence,
+    latest: &'a mut Option<Cluster>,
+}
+
+impl Watch for Ready<'_> {
+    type Observation = Option<Cluster>;
+    type Done = ();
+
+    async fn observe(&mut self, context: &Context<'_>) -> Result<Option<Cluster>> {
+        let cluster = view::find(context, &self.presence.name).await?;
+        if cluster.is_some() {
+            self.latest.clone_from(&cluster);
+        }
+        Ok(cluster)
+    }
+
+    fn judge(&self, cluster: Option<Cluster>) -> Status<()> {
+        self.presence.judge(cluster.as_ref())
+    }
+}

@@ -1,0 +1,92 @@
+//! StartTask takes no token, so the tasks of a call whose reply was lost have to be looked for.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use serde_json::json;
+use settle_wire::api::ecs;
+
+use super::launch::Launch;
+use super::{Reply, family_in, runs};
+use crate::context::{Context, ReadBack, STALE_READS, Thing};
+use crate::ecs::task_view::{self, Task};
+use crate::finding::{Finding, Result};
+use crate::view::{Described, name_in};
+
+const PAUSE: Duration = Duration::from_secs(2);
+
+pub(super) struct NewTasks<'a> {
+    pub launch: &'a Launch,
+    pub instances: &'a [String],
+    pub earlier: Option<&'a HashSet<String>>,
+}
+
+/// The family's tasks in the cluster. A short job may have stopped already, so those count too.
+pub(super) async fn family_tasks(context: &Context<'_>, launch: &Launch) -> Result<Vec<String>> {
+    let (mut arns, family) = (Vec::new(), family_in(&launch.definition));
+    // In this order, a task that stops between the two calls is not missed.
+    for status in ["RUNNING", "STOPPED"] {
+        let input = json!({"cluster": launch.cluster, "family": family, "desiredStatus": status});
+        arns.extend(context.read_all::<String>(&ecs::LIST_TASKS, input).await?);
+    }
+    arns.sort();
+    arns.dedup();
+    Ok(arns)
+}
+
+impl ReadBack for NewTasks<'_> {
+    type Reply = Reply;
+
+    async fn read_back(&self, context: &Context<'_>) -> Result<Option<Reply>> {
+        let mut reply = self.look(context).await?;
+        if reply.tasks.is_empty() {
+            return Ok(None);
+        }
+        // The call was carried out. Its other tasks are either late to show, or were not placed.
+        let started = context.clock().now();
+        while !reply.failures.is_empty() && context.clock().since(started) < STALE_READS {
+            // An error here must not lose the tasks that were found.
+            let again = async {
+                context.pause(PAUSE).await?;
+                self.look(context).await
+            };
+            match again.await {
+                Ok(later) if later.tasks.len() > reply.tasks.len() => reply = later,
+                Ok(_) => {}
+                Err(_) => break,
+            }
+        }
+        Ok(Some(reply))
+    }
+}
+
+impl NewTasks<'_> {
+    async fn look(&self, context: &Context<'_>) -> Result<Reply> {
+        let Launch { cluster, definition, started_by, .. } = self.launch;
+        let earlier = self.earlier.ok_or_else(|| {
+            Finding::failed("Without ecs:ListTasks, its tasks cannot be looked for.")
+        })?;
+        let mut arns = family_tasks(context, self.launch).await?;
+        // The first list may have been too stale to hold what an earlier task of this run made.
+        arns.retain(|arn| {
+            !earlier.contains(arn) && context.recently_made(Thing::Task, arn).is_none()
+        });
+        let mut tasks: Vec<Described<Task>> = task_view::describe(context, cluster, &arns).await?;
+        tasks.retain(|task| runs(task, definition) && task.started_by == *started_by);
+        let mut reply = Reply::default();
+        for instance in self.instances {
+            let there = |task: &Described<Task>| {
+                task.container_instance_arn.as_deref().map(name_in) == Some(name_in(instance))
+            };
+            match tasks.iter().position(there) {
+                Some(position) => reply.tasks.push(tasks.swap_remove(position)),
+                None => {
+                    let reason = "no new task was found there after the reply was lost";
+                    let failure = json!({"arn": instance, "reason": reason});
+                    reply.failures.extend(serde_json::from_value(failure).ok());
+                }
+            }
+        }
+        Ok(reply)
+    }
+}

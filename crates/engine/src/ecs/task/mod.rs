@@ -1,0 +1,119 @@
+//! The `ecs_task` module.
+
+mod launch;
+mod lost_start;
+mod options;
+mod starting;
+mod stop;
+
+use serde::Deserialize;
+use serde_json::json;
+use settle_wire::api::ecs;
+
+use super::task_view::Task;
+use super::{Failure, network, stopped};
+use crate::context::{Context, Thing};
+use crate::converge::converge;
+use crate::finding::{Finding, Result};
+use crate::module::{Module, Permission};
+use crate::options::Arguments;
+use crate::view::{Described, name_in};
+use options::{Operation, Options};
+
+#[rustfmt::skip]
+pub(crate) static MODULE: Module = Module {
+    name: "community.aws.ecs_task",
+    former_names: &[],
+    summary: "Runs ECS tasks, starts them on chosen instances, or stops one.",
+    notes: &[
+        "`run` and `start` make new tasks every time. A task that ECS cannot place fails the run, with or without `wait`. The tasks that were placed keep running, and are in `task` however the run ends.",
+        "With `wait`, a task that cannot start fails the run, with ECS's reason. A job that has started and already exited is no failure; an exit code other than 0 draws a warning. `wait` does not wait for a job to finish.",
+        "If the reply to `start` is lost, it looks for new tasks of that definition and `started_by` on those instances before it tries again. Give pipelines that can overlap different values of `started_by`.",
+    ],
+    options: options::OPTIONS,
+    returns: &[
+        ("task", "With `run` and `start`, a list of the tasks that were made. With `stop`, the one task. Each is as ECS last described it."),
+        ("failures", "If ECS could not place a task: its `arn`, `reason` and `detail` for each refusal."),
+    ],
+    permissions: &[
+        Permission::needed(&ecs::RUN_TASK, "`operation: run`"),
+        Permission::needed(&ecs::START_TASK, "`operation: start`"),
+        Permission::needed(&ecs::STOP_TASK, "`operation: stop`"),
+        Permission::needed(&ecs::DESCRIBE_TASKS, "`wait` with `run` or `stop`; otherwise used if allowed"),
+        Permission::implied("ecs:TagResource", "`tags`"),
+        Permission::implied("iam:PassRole", "the roles of the task definition and of `overrides`"),
+        network::FIND_VPC,
+        network::FIND_GROUPS,
+        Permission::optional(&ecs::LIST_TASKS, "finding the tasks of a `start` whose reply was lost"),
+        stopped::READ_DEFINITION,
+        stopped::READ_LOGS,
+    ],
+    example: "\
+- community.aws.ecs_task:
+    operation: run
+    cluster: shop
+    task_definition: worker
+    count: 3
+    overrides:
+      containerOverrides:
+        - {name: worker, command: [work, --queue, mail]}
+    wait: true
+  register: workers
+",
+    run: |context, arguments| Box::pin(run(context, arguments)),
+};
+
+/// What RunTask, StartTask and DescribeTasks all reply.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Reply {
+    tasks: Vec<Described<Task>>,
+    failures: Vec<Described<Failure>>,
+}
+
+async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
+    let options: Options = arguments.parse()?;
+    options.refuse_misfits()?;
+    match options.operation {
+        Operation::Run | Operation::Start => {
+            converge(context, options.launch(context).await?).await
+        }
+        Operation::Stop => converge(context, options.stop()?).await,
+    }
+}
+
+async fn find(context: &Context<'_>, cluster: &str, task: &str) -> Result<Option<Described<Task>>> {
+    let input = json!({"cluster": cluster, "tasks": [task]});
+    let reply: Reply = context.read(&ecs::DESCRIBE_TASKS, input).await?;
+    match reply.failures.iter().find(|failure| !failure.is_missing()) {
+        Some(failure) => {
+            Err(Finding::failed(format!("ECS did not describe a task: {}", **failure)))
+        }
+        None => Ok(reply.tasks.into_iter().next()),
+    }
+}
+
+/// A task that ought to exist, by id or ARN. It may just have been made.
+pub(super) async fn expect(
+    context: &Context<'_>,
+    cluster: &str,
+    task: &str,
+) -> Result<Described<Task>> {
+    let found = context.insist(Thing::Task, task, || find(context, cluster, task)).await?;
+    found.ok_or_else(|| {
+        Finding::failed(format!("There is no task {task} in cluster {cluster}"))
+            .next_step("Check the cluster. ECS also forgets a task an hour or so after it stops.")
+    })
+}
+
+/// The family in an ARN, in `family:revision`, or on its own.
+fn family_in(definition: &str) -> &str {
+    let name = name_in(definition);
+    name.split_once(':').map_or(name, |(family, _)| family)
+}
+
+/// Whether the task runs this revision, or some revision of this bare family.
+fn runs(task: &Task, definition: &str) -> bool {
+    let (held, wanted) = (&task.task_definition_arn, name_in(definition));
+    name_in(held) == wanted || family_in(held) == wanted
+}

@@ -1,0 +1,106 @@
+//! The wait for new tasks to start.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use crate::context::Context;
+use crate::ecs::stopped;
+use crate::ecs::task_view::{self, StopCode, Task, TaskStatus};
+use crate::finding::{Finding, Result};
+use crate::view::Described;
+use crate::wait::{Status, Wait, Watch};
+
+/// As many as one DescribeTasks takes.
+const TASKS_IN_COMMAND: usize = 100;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Start {
+    Pending,
+    /// It runs, or has run.
+    Made,
+    Failed,
+}
+
+fn start_of(task: &Task) -> Start {
+    // A job can exit before ECS has recorded its start.
+    let exited = task.stop_code == Some(StopCode::EssentialContainerExited)
+        && task.containers.iter().any(|container| container.exit_code.is_some());
+    let ran = task.last_status == TaskStatus::Running || task.started_at.is_some() || exited;
+    if ran && task.stop_code != Some(StopCode::TaskFailedToStart) {
+        Start::Made
+    } else if task.last_status == TaskStatus::Stopped {
+        Start::Failed
+    } else {
+        // The containers' reasons may be missing until the task has stopped.
+        Start::Pending
+    }
+}
+
+/// Keeps `tasks` up to date, however the wait ends.
+pub(super) async fn until_started(
+    context: &Context<'_>,
+    cluster: &str,
+    tasks: &mut [Described<Task>],
+    timeout: Duration,
+) -> Result<()> {
+    let mut words = vec!["ecs", "describe-tasks", "--cluster", cluster, "--tasks"];
+    words.extend(tasks.iter().take(TASKS_IN_COMMAND).map(|task| task.id()));
+    let command = context.aws_command(&words);
+    let wait = Wait::new(format!("the new tasks in cluster {cluster}"), timeout)
+        .resume(format!("Running this again makes more tasks. Follow these with: {command}"));
+    wait.run(context, &mut Starting { cluster, tasks }).await?;
+
+    let all = || tasks.iter().map(|task| &**task);
+    let failed: Vec<&Task> = all().filter(|task| start_of(task) == Start::Failed).collect();
+    if !failed.is_empty() {
+        let cause = format!("{} of {} tasks could not start", failed.len(), tasks.len());
+        return Err(stopped::explain(context, Finding::failed(cause), &failed).await?);
+    }
+    let crashed = |task: &&Task| {
+        !task.is_wanted() && task.containers.iter().any(|it| it.exit_code.is_some_and(|it| it != 0))
+    };
+    let crashed: Vec<&Task> = all().filter(crashed).collect();
+    if !crashed.is_empty() {
+        let cause = format!("{} of {} tasks started and have exited", crashed.len(), tasks.len());
+        context
+            .warn(stopped::explain(context, Finding::failed(cause), &crashed).await?.to_string());
+    }
+    Ok(())
+}
+
+/// Ends when every task has started or one never will.
+struct Starting<'a> {
+    cluster: &'a str,
+    tasks: &'a mut [Described<Task>],
+}
+
+impl Watch for Starting<'_> {
+    type Observation = Vec<Start>;
+    type Done = ();
+
+    async fn observe(&mut self, context: &Context<'_>) -> Result<Vec<Start>> {
+        let arns: Vec<String> = self.tasks.iter().map(|task| task.task_arn.clone()).collect();
+        let seen: Vec<Described<Task>> = task_view::describe(context, self.cluster, &arns).await?;
+        let mut seen: HashMap<_, _> =
+            seen.into_iter().map(|it| (it.task_arn.clone(), it)).collect();
+        for task in self.tasks.iter_mut() {
+            // A stale read shows a task as it was before, or not at all.
+            let Some(mut fresh) = seen.remove(&task.task_arn) else { continue };
+            if start_of(task) == Start::Pending || start_of(&fresh) != Start::Pending {
+                // These descriptions come without tags.
+                fresh.whole.extend(task.whole.remove_entry("tags"));
+                *task = fresh;
+            }
+        }
+        Ok(self.tasks.iter().map(|task| start_of(task)).collect())
+    }
+
+    fn judge(&self, starts: Vec<Start>) -> Status<()> {
+        let made = starts.iter().filter(|start| **start == Start::Made).count();
+        if made == starts.len() || starts.contains(&Start::Failed) {
+            Status::Done(())
+        } else {
+            Status::Waiting(format!("{made} of {} tasks started", starts.len()))
+        }
+    }
+}
