@@ -1,0 +1,136 @@
+"""For each of AWS's protocols: how replies and errors are written, and how a request is parsed."""
+
+import json
+from dataclasses import dataclass, field
+from datetime import datetime
+from urllib.parse import parse_qsl
+from xml.sax.saxutils import escape
+
+from harness.samples import plain
+
+REQUEST_ID = "5f0c2b1e-request"
+# Every structure gets one, as it would from an AWS that is newer than the model.
+UNKNOWN_MEMBER = "memberOfTomorrow"
+
+
+@dataclass
+class Reply:
+    status: int = 200
+    body: bytes = b""
+    headers: dict = field(default_factory=lambda: {"x-amzn-requestid": REQUEST_ID})
+
+
+def wire_name(shape, default):
+    return shape.serialization.get("name", default)
+
+
+class Json:
+    def parse_request(self, body):
+        return json.loads(body)
+
+    def reply(self, operation, output):
+        shape = operation.output_shape
+        return Reply(body=json.dumps(self.value(shape, output) if shape else {}).encode())
+
+    def errors(self, code, message, status):
+        bodies = [
+            {"__type": code, "message": message},
+            {"__type": f"com.amazonaws.service#{code}", "Message": message},
+            {"__type": code},
+        ]
+        return [Reply(status, json.dumps(body).encode()) for body in bodies]
+
+    def value(self, shape, value):
+        if shape.type_name == "structure" and not shape.is_document_type:
+            fields = {
+                wire_name(member, name): self.value(member, value[name]) if name in value else None
+                for name, member in shape.members.items()
+            }
+            return fields if shape.is_tagged_union else fields | {UNKNOWN_MEMBER: [1]}
+        if shape.type_name == "list":
+            return [self.value(shape.member, item) for item in value]
+        if shape.type_name == "map":
+            return {key: self.value(shape.value, item) for key, item in value.items()}
+        return value.timestamp() if isinstance(value, datetime) else plain(value)
+
+
+def element(name, content, attributes=""):
+    return f"<{name}{attributes}>{content}</{name}>" if content else f"<{name}{attributes}/>"
+
+
+def xml_text(text):
+    return escape(text, {"\r": "&#13;", '"': "&quot;"})
+
+
+def xml_content(shape, value):
+    """What goes between a value's tags, with line breaks between elements, as AWS writes it."""
+    if shape.type_name == "structure":
+        children = [
+            element(wire_name(member, name), xml_content(member, value[name]))
+            for name, member in shape.members.items()
+            if name in value
+        ]
+        if not shape.is_tagged_union:
+            children.append(element(UNKNOWN_MEMBER, element("item", "1")))
+    elif shape.type_name == "list":
+        name = wire_name(shape.member, "member")
+        children = [element(name, xml_content(shape.member, item)) for item in value]
+    elif shape.type_name == "map":
+        children = [
+            element(
+                "entry",
+                element(wire_name(shape.key, "key"), xml_text(key))
+                + element(wire_name(shape.value, "value"), xml_content(shape.value, item)),
+            )
+            for key, item in value.items()
+        ]
+    elif isinstance(value, datetime):
+        return value.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    else:
+        return xml_text(plain(value)) if isinstance(value, str | bytes) else json.dumps(value)
+    return "".join(f"\n  {child}" for child in children)
+
+
+def xml_document(root, content):
+    namespace = ' xmlns="https://example.com/doc/"'
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{element(root, content, namespace)}'.encode()
+
+
+class Query:
+    def parse_request(self, body):
+        pairs = parse_qsl(body.decode(), keep_blank_values=True, strict_parsing=True)
+        return sorted((key, self.number(text)) for key, text in pairs)
+
+    def number(self, text):
+        """Python pads an exponent with a zero."""
+        return text.replace("e-0", "e-")
+
+    def reply(self, operation, output):
+        content = element("ResponseMetadata", element("RequestId", REQUEST_ID))
+        if shape := operation.output_shape:
+            wrapper = shape.serialization["resultWrapper"]
+            content = element(wrapper, xml_content(shape, output)) + content
+        return Reply(body=xml_document(f"{operation.name}Response", content))
+
+    def errors(self, code, message, status):
+        content = self.error(code, message) + element("RequestId", REQUEST_ID)
+        return [Reply(status, xml_document("ErrorResponse", content))]
+
+    def error(self, code, message):
+        return element("Error", element("Code", code) + element("Message", xml_text(message)))
+
+
+class Ec2Query(Query):
+    def reply(self, operation, output):
+        shape = operation.output_shape
+        content = xml_content(shape, output) if shape else element("return", "true")
+        content = element("requestId", REQUEST_ID) + content
+        return Reply(body=xml_document(f"{operation.name}Response", content))
+
+    def errors(self, code, message, status):
+        content = element("Errors", self.error(code, message)) + element("RequestID", REQUEST_ID)
+        return [Reply(status, xml_document("Response", content))]
+
+
+# By botocore's name for the protocol.
+PROTOCOLS = {"json": Json(), "query": Query(), "ec2": Ec2Query()}

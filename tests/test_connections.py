@@ -1,0 +1,199 @@
+"""The binary over real sockets: trust, profiles, unreachable endpoints, and the sandbox's seal."""
+
+import ipaddress
+import json
+import ssl
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from urllib.parse import parse_qs
+
+import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+
+from harness.playbooks import run, write_playbook
+from harness.protocols import Reply
+from harness.servers import DESCRIBED, Listener
+
+PEM = serialization.Encoding.PEM
+NO_KEYS = dict.fromkeys(["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"])
+ROLE = "arn:aws:iam::123456789012:role/deploy"
+ASSUMED = """<AssumeRoleResponse><AssumeRoleResult><Credentials>
+<AccessKeyId>ASIAASSUMED</AccessKeyId><SecretAccessKey>assumed-secret</SecretAccessKey>
+<SessionToken>assumed-token</SessionToken><Expiration>2099-01-01T00:00:00Z</Expiration>
+</Credentials></AssumeRoleResult></AssumeRoleResponse>"""
+
+
+def aws(request):
+    if b"Action=AssumeRole" in request.body:
+        return Reply(body=ASSUMED.encode())
+    return DESCRIBED
+
+
+@pytest.fixture
+def describe(settle, environment, tmp_path):
+    """Runs two tasks that make one call each. A variable that is None is unset."""
+
+    def describe(*flags, variables=None, **options):
+        task = {"community.aws.ecs_taskdefinition_info": {"task_definition": "web"} | options}
+        playbook = write_playbook(tmp_path / "playbook.yml", [task, dict(task)])
+        merged = environment | (variables or {})
+        kept = {name: value for name, value in merged.items() if value is not None}
+        return run([settle, "run", "-v", playbook, *flags], kept)
+
+    return describe
+
+
+def certificate(name, key, issuer, issuer_key, extension):
+    now = datetime.now(UTC)
+    return (
+        x509.CertificateBuilder()
+        .subject_name(x509.Name.from_rfc4514_string(f"CN={name}"))
+        .issuer_name(x509.Name.from_rfc4514_string(f"CN={issuer}"))
+        .public_key(key.public_key())
+        .serial_number(x509.random_serial_number())
+        .not_valid_before(now - timedelta(days=1))
+        .not_valid_after(now + timedelta(days=1))
+        .add_extension(extension, critical=False)
+        .sign(issuer_key, hashes.SHA256())
+        .public_bytes(PEM)
+    )
+
+
+def authority(folder, name, address="127.0.0.1"):
+    """Gives a new authority's bundle, and the TLS settings of a server that it vouches for."""
+    root_key, key = (ec.generate_private_key(ec.SECP256R1()) for _ in range(2))
+    bundle, chain = folder / f"{name}.pem", folder / f"{name}-server.pem"
+    bundle.write_bytes(certificate(name, root_key, name, root_key, x509.BasicConstraints(True, 0)))
+    names = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address(address))])
+    chain.write_bytes(
+        certificate("server", key, name, root_key, names)
+        + key.private_bytes(PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    )
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(chain)
+    return str(bundle), context
+
+
+def write_config(environment, text):
+    path = Path(environment["HOME"], ".aws/config")
+    path.parent.mkdir()
+    path.write_text(text)
+
+
+def credential_process(folder):
+    """Gives the command, and the file to which each run of it adds a line."""
+    keys = {"Version": 1, "AccessKeyId": "AKIAPROCESS", "SecretAccessKey": "process-secret"}
+    script, runs = folder / "keys.sh", folder / "runs"
+    script.write_text(f"echo ran >> '{runs}'\necho '{json.dumps(keys)}'\n")
+    return f"sh '{script}'", runs
+
+
+@pytest.mark.parametrize("setting", ["option", "variable", "profile"])
+def test_a_ca_bundle_is_trusted(describe, environment, tmp_path, setting):
+    bundle, tls = authority(tmp_path, "ours")
+    write_config(environment, f"[default]\nca_bundle = {bundle}\n" if setting == "profile" else "")
+    given = {
+        "option": {"aws_ca_bundle": bundle},
+        "variable": {"variables": {"AWS_CA_BUNDLE": bundle}},
+        "profile": {},
+    }
+    with Listener(aws, tls) as server:
+        finished = describe(endpoint_url=server.url, **given[setting])
+    assert finished.returncode == 0, finished.stdout
+    assert (len(server.requests), server.connections) == (2, 1)
+
+
+@pytest.mark.parametrize("flaw", ["no bundle", "another's bundle", "another's address"])
+def test_an_untrusted_certificate_is_refused_by_name(describe, tmp_path, flaw):
+    address = "127.0.0.2" if flaw == "another's address" else "127.0.0.1"
+    bundle, tls = authority(tmp_path, "ours", address)
+    given = {
+        "no bundle": {},
+        "another's bundle": {"aws_ca_bundle": authority(tmp_path, "other")[0]},
+        "another's address": {"aws_ca_bundle": bundle},
+    }
+    with Listener(aws, tls) as server:
+        finished = describe(endpoint_url=server.url, **given[flaw])
+    assert finished.returncode in (1, 2), finished.stdout
+    assert "certificate" in finished.stdout and server.url in finished.stdout
+    assert server.connections and not server.requests
+
+
+def test_validation_can_be_turned_off(describe, tmp_path):
+    with Listener(aws, authority(tmp_path, "ours")[1]) as server:
+        finished = describe(endpoint_url=server.url, validate_certs=False)
+    assert finished.returncode == 0, finished.stdout
+    assert len(server.requests) == 2
+
+
+def test_a_credential_process_runs_once_and_signs_every_call(describe, environment, tmp_path):
+    command, runs = credential_process(tmp_path)
+    write_config(environment, f"[profile tool]\ncredential_process = {command}\n")
+    with Listener(aws) as server:
+        finished = describe("--profile", "tool", "--endpoint-url", server.url)
+    assert finished.returncode == 0, finished.stdout
+    assert [request.access_key for request in server.requests] == ["AKIAPROCESS"] * 2
+    assert runs.read_text() == "ran\n"
+    assert "process-secret" not in finished.stdout
+
+
+@pytest.mark.parametrize("source", ["keys", "process"])
+def test_a_role_is_assumed_once_with_its_source_profile(describe, environment, tmp_path, source):
+    settings, key = {
+        "keys": ("aws_access_key_id = AKIABASE\naws_secret_access_key = base", "AKIABASE"),
+        "process": (f"credential_process = {credential_process(tmp_path)[0]}", "AKIAPROCESS"),
+    }[source]
+    write_config(
+        environment,
+        f"[profile base]\n{settings}\n"
+        f"[profile deploy]\nrole_arn = {ROLE}\nsource_profile = base\nexternal_id = shop\n",
+    )
+    with Listener(aws) as server:
+        finished = describe(profile="deploy", variables=NO_KEYS | {"AWS_ENDPOINT_URL": server.url})
+    assert finished.returncode == 0, finished.stdout
+    assert [request.access_key for request in server.requests] == [key, *["ASIAASSUMED"] * 2]
+    asked = parse_qs(server.requests[0].body.decode())
+    assert (asked["RoleArn"], asked["ExternalId"]) == ([ROLE], ["shop"])
+    assert server.requests[1].headers["x-amz-security-token"] == "assumed-token"
+    assert "assumed-" not in finished.stdout
+
+
+@pytest.mark.parametrize("setting", ["endpoint_url", "--endpoint-url", "AWS_ENDPOINT_URL"])
+def test_an_unreachable_endpoint_names_its_setting(describe, closed_endpoint, setting):
+    flags = [setting, closed_endpoint] if setting.startswith("--") else []
+    options = {setting: closed_endpoint} if setting == "endpoint_url" else {}
+    finished = describe(*flags, **options)
+    assert finished.returncode in (1, 2), finished.stdout
+    assert f"cannot reach {closed_endpoint}" in finished.stdout and setting in finished.stdout
+
+
+def test_an_endpoint_that_never_answered_is_given_up_at_once(describe):
+    with Listener(lambda _: Reply(body=b"<html>a web page</html>")) as server:
+        finished = describe(endpoint_url=server.url)
+    assert finished.returncode in (1, 2), finished.stdout
+    assert len(server.requests) == 2
+
+
+@pytest.mark.parametrize(
+    "identity", [{"profile": "tool"}, {"access_key": "AKIATASK", "secret_key": "task-secret"}]
+)
+def test_the_sandbox_touches_no_endpoint_or_credentials(describe, environment, tmp_path, identity):
+    command, runs = credential_process(tmp_path)
+    world = tmp_path / "world.yml"
+    world.write_text("task_definitions: [{family: web, image: from-the-sandbox}]")
+    with Listener(aws) as server:
+        settings = f"credential_process = {command}\nendpoint_url = {server.url}\n"
+        write_config(environment, f"[default]\n{settings}[profile tool]\n{settings}")
+        variables = dict.fromkeys(["AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_ECS"], server.url)
+        task = {"variables": variables | NO_KEYS, "endpoint_url": server.url} | identity
+
+        sealed = describe(f"--sandbox={world}", **task)
+        assert sealed.returncode == 0 and "from-the-sandbox" in sealed.stdout, sealed.stdout
+        assert server.connections == 0 and not runs.exists()
+        assert not any(Path(environment["XDG_RUNTIME_DIR"]).iterdir())
+
+        # Without the flag, the same task does reach them.
+        assert describe(**task).returncode == 0
+        assert server.requests and runs.exists() == ("profile" in identity)

@@ -1,0 +1,61 @@
+"""Every module takes all that upstream's documents: names, aliases, types, defaults and choices."""
+
+import json
+import subprocess
+
+from harness.compare import MISSING
+from harness.declared import Difference, assert_as_declared
+
+# A path is `OPTION` or `OPTION.FACT`, and a suboption is `OPTION.SUBOPTION`.
+DIFFERENCES = [
+    Difference("ecs_service", "wait.default", "verifies the deployment"),
+    Difference("ecs_service", "network_configuration.subnets.required", "needs `subnets`"),
+]
+# Both read an environment variable first, and fall back to false.
+FROM_THE_ENVIRONMENT = {"debug_botocore_endpoint_logs.default"}
+
+
+def printed_json(*command):
+    return json.loads(subprocess.check_output(command, stdin=subprocess.DEVNULL))
+
+
+def default(option):
+    """An empty default is upstream's way to say that an option was left out."""
+    return None if option.get("default") in ("", [], {}) else option.get("default")
+
+
+def shortfalls(ours, theirs, prefix=""):
+    """Yields (path, ours, theirs). Taking more than upstream is no shortfall."""
+    for name, their in theirs.items():
+        path, our = prefix + name, ours.get(name)
+        if our is None:
+            yield path, MISSING, their.get("type", "str")
+            continue
+        facts = {
+            "type": (our["type"], their.get("type", "str")),
+            "elements": (our.get("elements"), their.get("elements", our.get("elements"))),
+            "default": (default(our), default(their)),
+        }
+        yield from ((f"{path}.{fact}", a, b) for fact, (a, b) in facts.items() if a != b)
+        if our.get("required") and not their.get("required"):
+            yield f"{path}.required", True, False
+        if not set(our.get("aliases", [])) >= set(their.get("aliases", [])):
+            yield f"{path}.aliases", our.get("aliases"), their["aliases"]
+        if "choices" in our and not set(our["choices"]) >= set(their.get("choices", [None])):
+            yield f"{path}.choices", our["choices"], their.get("choices")
+        # Without suboptions of its own, an option is checked against AWS's model.
+        if "suboptions" in our:
+            yield from shortfalls(our["suboptions"], their.get("suboptions", {}), f"{path}.")
+
+
+def test_every_option_of_upstreams_is_declared(settle):
+    ours = printed_json(settle, "doc", "--json")
+    theirs = printed_json("ansible-doc", "--json", "--type", "module", *ours)
+    assert ours and ours.keys() == theirs.keys()
+    found = [
+        (module.rpartition(".")[2], *entry)
+        for module in ours
+        for entry in shortfalls(ours[module]["options"], theirs[module]["doc"]["options"])
+        if entry[0] not in FROM_THE_ENVIRONMENT
+    ]
+    assert_as_declared(found, DIFFERENCES)

@@ -1,0 +1,1 @@
+"""Cases for test_upstream_results.py."""

@@ -1,0 +1,13 @@
+from harness.compare import MISSING
+from harness.declared import Difference
+
+FAILING = ["skip a revision number"]
+DIFFERENCES = [
+    Difference("*Fargate", "*.taskRoleArn", "A role that is left out is sent", MISSING, ""),
+    Difference("deregister", "taskdefinition.status", "returns it as `INACTIVE`", "INACTIVE"),
+    Difference(
+        "change an environment value",
+        ["changed", "*.environment.0.value", "*.revision", "*.taskDefinitionArn"],
+        "Changes to environment values",
+    ),
+]
