@@ -16,6 +16,8 @@ pub mod module;
 mod naming;
 pub mod options;
 mod outcome;
+#[allow(dead_code, unused_imports, reason = "`settle deploy` is its only user")]
+mod s3;
 mod secrets;
 mod sts;
 mod tags;

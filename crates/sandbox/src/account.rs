@@ -5,13 +5,18 @@ use settle_wire::model::Operation;
 
 use crate::context::{Context, Identity};
 use crate::ec2::Ec2;
+use crate::ecr::Ecr;
 use crate::ecs::Ecs;
 use crate::elb::Elb;
 use crate::fault::{Fault, Reply};
+use crate::iam;
+use crate::lambda::Lambda;
 use crate::logs::Logs;
 use crate::paging::PageFaults;
+use crate::s3::S3;
+use crate::ssm::Ssm;
+use crate::sts::Sts;
 use crate::time::{Moment, Timeline};
-use crate::{iam, sts};
 
 #[derive(Clone)]
 pub struct Account {
@@ -28,6 +33,11 @@ pub struct Services {
     pub ecs: Ecs,
     pub elb: Elb,
     pub logs: Logs,
+    pub ecr: Ecr,
+    pub lambda: Lambda,
+    pub s3: S3,
+    pub ssm: Ssm,
+    pub sts: Sts,
 }
 
 impl Account {
@@ -51,7 +61,7 @@ impl Account {
     }
 
     pub fn call(&mut self, operation: &Operation, input: &Value, page_faults: PageFaults) -> Reply {
-        let (Services { ec2, ecs, elb, logs }, context) = self.open();
+        let (Services { ec2, ecs, elb, logs, ecr, lambda, s3, ssm, sts }, context) = self.open();
         let context = &mut Context { page_faults, ..context };
         let name = operation.name;
         match operation.service.name {
@@ -60,7 +70,11 @@ impl Account {
             "elbv2" => elb.call(name, input, ecs.targets(), context),
             "iam" => iam::call(name, input, context),
             "logs" => logs.call(name, input, ecs, context),
-            "sts" => sts::call(name, context),
+            "ecr" => ecr.call(name, input, context),
+            "lambda" => lambda.call(name, input, s3, context),
+            "s3" => s3.call(name, input, context),
+            "ssm" => ssm.call(name, input, context),
+            "sts" => sts.call(name, input, context),
             _ => Err(Fault::unsupported(operation.action())),
         }
     }

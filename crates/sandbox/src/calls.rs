@@ -15,7 +15,7 @@ pub struct Call {
     /// The region and the key that it was signed with.
     pub region: String,
     pub access_key: String,
-    /// Null if it could not be decoded.
+    /// Null if it could not be decoded. The content of a file is left out.
     pub input: Value,
     pub outcome: Outcome,
     /// It was answered from an earlier state.
@@ -53,4 +53,12 @@ impl Record {
     pub fn count(&self, operation: &str) -> usize {
         self.counts.get(operation).copied().unwrap_or(0)
     }
+}
+
+/// The record would otherwise hold every upload.
+pub fn without_files(mut input: Value) -> Value {
+    for path in ["/Body", "/ZipFile", "/Code/ZipFile"] {
+        input.pointer_mut(path).map(Value::take);
+    }
+    input
 }

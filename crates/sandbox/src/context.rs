@@ -11,7 +11,7 @@ pub struct Identity {
 }
 
 impl Identity {
-    fn partition(&self) -> &'static str {
+    pub fn partition(&self) -> &'static str {
         match &self.region {
             region if region.starts_with("cn-") => "aws-cn",
             region if region.starts_with("us-gov-") => "aws-us-gov",
@@ -20,7 +20,7 @@ impl Identity {
     }
 
     pub fn arn(&self, service: &str, resource: &str) -> String {
-        let region = if service == "iam" { "" } else { &self.region };
+        let region = if ["iam", "sts"].contains(&service) { "" } else { &self.region };
         format!("arn:{}:{service}:{region}:{}:{resource}", self.partition(), self.account)
     }
 

@@ -5,19 +5,24 @@
 //! catches up with the clock when a call arrives.
 
 mod account;
+mod bootstrap;
 mod calls;
 mod context;
 mod ec2;
+mod ecr;
 mod ecs;
 mod elb;
 mod fault;
 mod iam;
+mod lambda;
 mod logs;
 mod paging;
 mod protocol;
+mod s3;
 mod sandbox;
 mod serve;
 mod simulation;
+mod ssm;
 mod sts;
 mod time;
 mod trouble;

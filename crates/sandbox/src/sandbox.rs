@@ -8,7 +8,7 @@ use serde_json::Value;
 use settle_wire::clock::Clock;
 use settle_wire::transport::{HttpOptions, Request, Response, Transport, TransportError};
 
-use crate::calls::{Call, Record};
+use crate::calls::{Call, Record, without_files};
 use crate::fault::Fault;
 use crate::paging::PageFaults;
 use crate::protocol::{Envelope, Timestamps, check_input, check_output, operation_named};
@@ -117,7 +117,7 @@ impl Sandbox {
             operation: operation.name,
             region: signer.map(|signer| signer.region.clone()).unwrap_or_default(),
             access_key: signer.map(|signer| signer.access_key.clone()).unwrap_or_default(),
-            input: input.unwrap_or_default(),
+            input: without_files(input.unwrap_or_default()),
             outcome: answer.outcome,
             stale: answer.stale,
         });

@@ -17,7 +17,8 @@ use tokio::task::JoinSet;
 
 use crate::Sandbox;
 
-const LARGEST_BODY: usize = 1 << 20;
+/// Room for a function's largest zip, in base64.
+const LARGEST_BODY: usize = 80 << 20;
 
 /// Answers on `listener` until the future is dropped, which closes every connection.
 pub async fn serve(sandbox: Arc<Sandbox>, listener: TcpListener) {
@@ -47,7 +48,7 @@ async fn answer(
 ) -> Result<Response<Full<Bytes>>, TransportError> {
     let (head, body) = request.into_parts();
     let Ok(body) = Limited::new(body, LARGEST_BODY).collect().await else {
-        return Ok(plain(StatusCode::PAYLOAD_TOO_LARGE, "the sandbox reads at most 1 MB".into()));
+        return Ok(plain(StatusCode::PAYLOAD_TOO_LARGE, "the sandbox reads at most 80 MB".into()));
     };
     match sandbox.receive(Request::from_parts(head, body.to_bytes())).await {
         Ok(response) => Ok(response.map(Full::new)),

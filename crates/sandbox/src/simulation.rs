@@ -105,8 +105,7 @@ impl Simulation {
         input: &Reply,
         time: Timestamp,
     ) -> Result<(), Failure> {
-        let Account { identity, now, .. } = &self.account;
-        self.access.check(operation, signer, identity, *now).map_err(Failure::Error)?;
+        self.access.check(operation, signer, &self.account).map_err(Failure::Error)?;
         self.buckets.take(operation, input, time).map_err(Failure::Throttled)
     }
 

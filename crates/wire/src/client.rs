@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use aws_credential_types::Credentials;
+use bytes::Bytes;
 use jiff::Timestamp;
 use serde_json::Value;
 
@@ -16,6 +17,8 @@ use crate::retry::{Attempts, Setback};
 use crate::secret::MASK;
 use crate::session::Session;
 use crate::session::endpoint::Endpoint;
+use crate::session::role::{AssumedRole, Role};
+use crate::session::settings::Sourced;
 use crate::session::signing::sign;
 use crate::transport::TransportError;
 use crate::wire::Wire;
@@ -24,6 +27,17 @@ use crate::wire::Wire;
 pub struct Client {
     wire: Arc<Wire>,
     session: Arc<Session>,
+    region: Option<Sourced<String>>,
+    role: Option<Arc<AssumedRole>>,
+}
+
+/// What one call sends, and where.
+struct Call<'a> {
+    operation: &'static Operation,
+    input: &'a Value,
+    body: Option<Bytes>,
+    endpoint: &'a Endpoint,
+    policy: Policy<'a>,
 }
 
 /// How one call is made.
@@ -46,11 +60,24 @@ pub enum Notice {
 
 impl Client {
     pub(crate) fn new(wire: Arc<Wire>, session: Arc<Session>) -> Self {
-        Self { wire, session }
+        Self { wire, region: session.region().cloned(), session, role: None }
+    }
+
+    /// The same caller, in another region.
+    pub fn in_region(&self, region: Sourced<String>) -> Self {
+        Self { region: Some(region), ..self.clone() }
+    }
+
+    /// A client that acts as `role`, and renews its credentials for as long as it is used. The role
+    /// is always assumed with the session's own credentials. An error is that of `sts:AssumeRole`.
+    pub async fn assume(&self, role: Role, policy: Policy<'_>) -> Result<Self, Error> {
+        let client = Self { role: Some(self.session.roles.get(role)), ..self.clone() };
+        client.credentials(policy).await?;
+        Ok(client)
     }
 
     pub fn region(&self) -> Option<&str> {
-        self.session.region()
+        self.region.as_ref().map(|region| region.value.as_str())
     }
 
     /// The profile that was asked for by name.
@@ -61,12 +88,12 @@ impl Client {
     /// Equal for clients that see the same resources.
     pub fn scope(&self) -> String {
         let region = self.region().unwrap_or_default();
-        format!("{region} {}", self.session.credentials.fingerprint())
+        format!("{region} {}", self.fingerprint())
     }
 
     /// Whether waits have a call of this kind to spare right now.
     pub fn has_room_to_poll(&self, operation: &'static Operation) -> bool {
-        self.session.endpoint(operation.service).is_ok_and(|endpoint| {
+        self.session.endpoint(operation.service, self.region.as_ref()).is_ok_and(|endpoint| {
             self.lane(operation, &endpoint, true).has_room(self.wire.clock().now())
         })
     }
@@ -79,8 +106,19 @@ impl Client {
         input: &Value,
         policy: Policy<'_>,
     ) -> Result<Value, Error> {
+        self.call_with_body(operation, input, None, policy).await
+    }
+
+    /// The same, with `body` as the payload member: it is neither encoded nor copied.
+    pub async fn call_with_body(
+        &self,
+        operation: &'static Operation,
+        input: &Value,
+        body: Option<Bytes>,
+        policy: Policy<'_>,
+    ) -> Result<Value, Error> {
         let clock = self.wire.clock();
-        let endpoint = self.session.endpoint(operation.service)?;
+        let endpoint = self.session.endpoint(operation.service, self.region.as_ref())?;
         let mut input = Cow::Borrowed(input);
         if let Some(member) =
             operation.token.filter(|member| input.is_object() && input[member].is_null())
@@ -89,9 +127,10 @@ impl Client {
         }
         let lane = self.lane(operation, &endpoint, policy.polling);
         let mut attempts = Attempts::new(operation, self.session.fault_attempts());
+        let call = Call { operation, input: &input, body, endpoint: &endpoint, policy };
         loop {
             clock.sleep(lane.reserve(clock.now())).await;
-            let setback = match self.attempt(operation, &input, &endpoint, policy).await {
+            let setback = match self.attempt(&call).await {
                 Ok(reply) => return Ok(reply),
                 Err(setback) => setback,
             };
@@ -106,46 +145,70 @@ impl Client {
     }
 
     /// Sends once, and once more if AWS turns down credentials that have been replaced since.
-    async fn attempt(
-        &self,
-        operation: &'static Operation,
-        input: &Value,
-        endpoint: &Endpoint,
-        policy: Policy<'_>,
-    ) -> Result<Value, Setback> {
-        let source = &self.session.credentials;
-        let credentials = source.current(&self.wire).await.map_err(Setback::Final)?;
-        let mut answer = self.send(operation, input, endpoint, &credentials, policy).await?;
+    async fn attempt(&self, call: &Call<'_>) -> Result<Value, Setback> {
+        let credentials = self.credentials(call.policy).await.map_err(Setback::Final)?;
+        let mut answer = self.send(call, &credentials).await?;
         let turned_down = answer.as_ref().is_err_and(|error| {
             matches!(error.class(), Class::ExpiredCredentials | Class::RejectedCredentials)
         });
-        if turned_down && let Some(fresh) = source.replace(&self.wire, &credentials).await {
-            answer = self.send(operation, input, endpoint, &fresh, policy).await?;
+        if turned_down && let Some(fresh) = self.replacement(&credentials, call.policy).await {
+            answer = self.send(call, &fresh).await?;
         }
         answer.map_err(|error| match error.class() {
             Class::Throttled => Setback::Throttled,
             Class::ServerFault => Setback::NoAnswer(error.to_string()),
             Class::ExpiredCredentials => Setback::Final(Error::ExpiredCredentials {
-                origin: source.origin(),
+                origin: self.origin(),
                 reason: error.to_string(),
             }),
-            Class::RejectedCredentials => Setback::Final(Error::RejectedCredentials {
-                origin: source.origin(),
-                reason: error,
-            }),
+            Class::RejectedCredentials => {
+                Setback::Final(Error::RejectedCredentials { origin: self.origin(), reason: error })
+            }
             Class::Final => Setback::Final(Error::Refused(error)),
         })
     }
 
+    async fn credentials(&self, policy: Policy<'_>) -> Result<Credentials, Error> {
+        match &self.role {
+            Some(role) => role.current(self.own(), self.wire.clock(), policy).await,
+            None => self.session.credentials.current(&self.wire).await,
+        }
+    }
+
+    async fn replacement(&self, stale: &Credentials, policy: Policy<'_>) -> Option<Credentials> {
+        match &self.role {
+            Some(role) => {
+                role.forget(stale).await;
+                self.credentials(policy).await.ok()
+            }
+            None => self.session.credentials.replace(&self.wire, stale).await,
+        }
+    }
+
+    /// This client without its role.
+    fn own(&self) -> Self {
+        Self { role: None, ..self.clone() }
+    }
+
+    fn origin(&self) -> String {
+        self.role.as_ref().map_or_else(|| self.session.credentials.origin(), |role| role.origin())
+    }
+
+    fn fingerprint(&self) -> &str {
+        self.role.as_ref().map_or(self.session.credentials.fingerprint(), |role| role.account())
+    }
+
     async fn send(
         &self,
-        operation: &'static Operation,
-        input: &Value,
-        endpoint: &Endpoint,
+        call: &Call<'_>,
         credentials: &Credentials,
-        policy: Policy<'_>,
     ) -> Result<Result<Value, AwsError>, Setback> {
+        let Call { operation, input, endpoint, policy, .. } = *call;
         let mut request = codec::encode(operation, input, &endpoint.url).map_err(Setback::Final)?;
+        if let Some(body) = &call.body {
+            codec::set_body(&mut request, body.clone());
+        }
+        endpoint.address(&mut request);
         let now = self.wire.clock().now();
         sign(&mut request, operation.service, endpoint, credentials, now)
             .map_err(Setback::Final)?;
@@ -163,7 +226,7 @@ impl Client {
             Err(TransportError::NotSent(reason)) => return Err(Setback::NotSent(reason)),
             Err(TransportError::NoReply(reason)) => return Err(Setback::NoAnswer(reason)),
         };
-        if !response.status().is_success() {
+        if codec::is_error(operation, &response) {
             self.session.heard_from(endpoint);
             return Ok(Err(scrubbed(codec::decode_error(operation, &response), credentials)));
         }
@@ -179,7 +242,7 @@ impl Client {
     }
 
     fn lane(&self, operation: &'static Operation, endpoint: &Endpoint, polling: bool) -> Lane<'_> {
-        let source = self.session.credentials.fingerprint();
+        let source = self.fingerprint();
         let account = format!("{}\n{}\n{source}", endpoint.url, endpoint.signing_region);
         Lane { pacer: &self.wire.pacer, operation, account, polling }
     }

@@ -24,6 +24,8 @@ pub enum Protocol {
     Json { version: &'static str, target: &'static str },
     Query,
     Ec2Query,
+    RestJson,
+    RestXml,
 }
 
 /// The endpoints of the regions whose names start with `prefix`.
@@ -48,6 +50,37 @@ pub struct Operation {
     pub input: &'static Structure,
     pub output: &'static Structure,
     pub paging: Option<Paging>,
+    /// Set in the REST protocols.
+    pub route: Option<Route>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Route {
+    pub method: &'static str,
+    /// Such as `/{Bucket}/{Key+}?uploads`. A label with a plus keeps its slashes.
+    pub uri: &'static str,
+    /// The status of a successful reply.
+    pub status: u16,
+}
+
+/// Where a member travels, in the REST protocols.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Location {
+    Body,
+    /// It is the whole body.
+    Payload,
+    Label,
+    Query,
+    Header,
+    /// A map with a header for each entry.
+    HeaderPrefix,
+    StatusCode,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum TimeFormat {
+    Iso8601,
+    HttpDate,
 }
 
 /// The members that carry a page's token and its items.
@@ -87,6 +120,12 @@ pub struct Member {
     pub query_name: Option<&'static str>,
     pub shape: Shape,
     pub required: bool,
+    pub location: Location,
+    /// In XML, the items of this list have no element around them.
+    pub flattened: bool,
+    pub namespace: Option<&'static str>,
+    /// For a timestamp outside the body.
+    pub time_format: TimeFormat,
 }
 
 /// The input or output of an operation that has none.
@@ -101,11 +140,20 @@ impl Service {
 impl Operation {
     /// The IAM action that allows this call.
     pub fn action(&self) -> String {
-        format!("{}:{}", self.service.signing_name, self.name)
+        let name = match (self.service.name, self.name) {
+            ("s3", "HeadObject") => "GetObject",
+            ("s3", "CreateMultipartUpload" | "UploadPart" | "CompleteMultipartUpload") => {
+                "PutObject"
+            }
+            (_, name) => name,
+        };
+        format!("{}:{name}", self.service.signing_name)
     }
 
     pub fn only_reads(&self) -> bool {
-        ["Describe", "Get", "List"].iter().any(|verb| self.name.starts_with(verb))
+        ["AssumeRole", "Describe", "Get", "Head", "List"]
+            .iter()
+            .any(|verb| self.name.starts_with(verb))
     }
 }
 
@@ -129,6 +177,10 @@ impl Structure {
     pub fn member(&self, name: &str) -> Option<&'static Member> {
         self.members.iter().find(|member| member.name == name)
     }
+
+    pub fn members_at(&self, location: Location) -> impl Iterator<Item = &'static Member> + use<> {
+        self.members.iter().filter(move |member| member.location == location)
+    }
 }
 
 impl Member {
@@ -140,13 +192,43 @@ impl Member {
         Self { query_name: Some(query_name), ..self }
     }
 
+    pub(crate) const fn at(self, location: Location) -> Self {
+        let time_format = match location {
+            Location::Header => TimeFormat::HttpDate,
+            _ => TimeFormat::Iso8601,
+        };
+        Self { location, time_format, ..self }
+    }
+
+    pub(crate) const fn flattened(self) -> Self {
+        Self { flattened: true, ..self }
+    }
+
+    pub(crate) const fn in_namespace(self, namespace: &'static str) -> Self {
+        Self { namespace: Some(namespace), ..self }
+    }
+
+    pub(crate) const fn timed(self, time_format: TimeFormat) -> Self {
+        Self { time_format, ..self }
+    }
+
     pub(crate) const fn required(self) -> Self {
         Self { required: true, ..self }
     }
 }
 
 pub(crate) const fn member(name: &'static str, shape: Shape) -> Member {
-    Member { name, wire_name: name, query_name: None, shape, required: false }
+    Member {
+        name,
+        wire_name: name,
+        query_name: None,
+        shape,
+        required: false,
+        location: Location::Body,
+        flattened: false,
+        namespace: None,
+        time_format: TimeFormat::Iso8601,
+    }
 }
 
 pub(crate) const fn endpoint(

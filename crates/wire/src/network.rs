@@ -12,6 +12,8 @@ use crate::transport::{HttpOptions, Request, Response, Transport, TransportError
 
 /// Shorter than any idle timeout at AWS, so that a write is not sent down a dying connection.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(5);
+/// The slowest upload that is waited for.
+const SECONDS_PER_MEGABYTE: u64 = 30;
 
 #[derive(Default)]
 pub struct Network {
@@ -40,7 +42,10 @@ impl Transport for Network {
         Box::pin(async move {
             let tls = request.uri().scheme_str() == Some("https")
                 || options.http_proxy.as_ref().is_some_and(|proxy| proxy.starts_with("https:"));
-            let client = self.client(options, tls)?;
+            // The time allowed for a reply runs while the request is still being sent.
+            let upload = SECONDS_PER_MEGABYTE * (request.body().len() as u64 >> 20);
+            let read_timeout = options.read_timeout.saturating_add(Duration::from_secs(upload));
+            let client = self.client(&HttpOptions { read_timeout, ..options.clone() }, tls)?;
             let mut reply =
                 client.execute(request.try_into().map_err(failure)?).await.map_err(failure)?;
             let mut response = Response::default();

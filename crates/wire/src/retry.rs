@@ -19,6 +19,11 @@ const REPEATABLE: &[&str] = &[
     "ecs:StopTask",
     "ecs:TagResource",
     "ecs:UntagResource",
+    "lambda:TagResource",
+    "lambda:UntagResource",
+    "s3:AbortMultipartUpload",
+    // With the steps of a multipart upload: one that is begun twice leaves nothing stored.
+    "s3:PutObject",
 ];
 
 /// Why an attempt gave no reply.

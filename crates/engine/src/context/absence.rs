@@ -16,6 +16,11 @@ pub(crate) enum Thing {
     /// EC2's ids say what they are themselves.
     Ec2,
     Role,
+    /// With its layers, aliases and policy.
+    Function,
+    Image,
+    Object,
+    Parameter,
 }
 
 /// What an error says is missing, if that is what it says.
@@ -42,6 +47,18 @@ pub(super) fn missing(operation: &Operation, error: &AwsError) -> Option<Thing> 
             }
         }
         ("elbv2", "TargetGroupNotFound" | "LoadBalancerNotFound") => Some(Thing::LoadBalancing),
+        ("ecr", "ImageNotFoundException" | "RepositoryNotFoundException") => Some(Thing::Image),
+        ("lambda", "ResourceNotFoundException") => Some(Thing::Function),
+        // The policies of a new role arrive as late as the role does.
+        ("lambda", "InvalidParameterValueException") => says_any(&[
+            "cannot be assumed",
+            "execution role does not have permissions",
+            "kms key is invalid for creategrant",
+        ])
+        .then_some(Thing::Role),
+        // The answer to a HEAD request has no body, and so no code.
+        ("s3", "HTTP 404") if operation.name == "HeadObject" => Some(Thing::Object),
+        ("ssm", "ParameterNotFound") => Some(Thing::Parameter),
         ("logs", "ResourceNotFoundException") => Some(Thing::LogStream),
         ("ec2", code) if code.ends_with(".NotFound") => Some(Thing::Ec2),
         _ => None,

@@ -213,6 +213,19 @@ impl Context<'_> {
     }
 
     async fn send(&self, operation: &'static Operation, input: &Value) -> Result<Value> {
+        let (client, body) = (&self.client, self.body.clone());
+        self.attend(operation, async move |policy| {
+            client.call_with_body(operation, input, body, policy).await
+        })
+        .await
+    }
+
+    /// Sees a call through: its deadline, progress, interruption and error.
+    pub(super) async fn attend<T>(
+        &self,
+        operation: &'static Operation,
+        call: impl AsyncFnOnce(Policy<'_>) -> std::result::Result<T, Error>,
+    ) -> Result<T> {
         debug_assert!(
             self.module.declares(operation),
             "{} must declare {operation:?}",
@@ -244,7 +257,7 @@ impl Context<'_> {
         let answer = tokio::select! {
             biased;
             () = interrupted => return Err(Finding::interrupted()),
-            answer = self.client.call(operation, input, policy) => answer,
+            answer = call(policy) => answer,
         };
         answer.map_err(|mut error| {
             match &mut error {

@@ -2,6 +2,8 @@
 
 mod absence;
 mod calls;
+#[allow(dead_code, reason = "`settle deploy` is its only user")]
+mod identity;
 mod ledger;
 mod recent;
 mod writes;
@@ -9,6 +11,7 @@ mod writes;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use bytes::Bytes;
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
 use jiff::Timestamp;
@@ -38,6 +41,8 @@ pub(crate) struct Context<'a> {
     /// The deadline of the wait that these calls belong to.
     deadline: Option<Timestamp>,
     polling: bool,
+    /// The payload of the one write that this clone is for.
+    body: Option<Bytes>,
 }
 
 impl<'a> Context<'a> {
@@ -59,12 +64,19 @@ impl<'a> Context<'a> {
             ledger: Arc::default(),
             deadline: None,
             polling: false,
+            body: None,
         }
     }
 
     /// The same context, for the calls of a wait.
     pub fn until(&self, deadline: Timestamp, polling: bool) -> Self {
         Self { deadline: Some(deadline), polling, ..self.clone() }
+    }
+
+    /// The same context, for undoing what an interrupted task had begun. Its calls go on after the
+    /// interrupt, and give up throttling and retries after `patience`.
+    pub fn for_cleanup(&self, patience: Duration) -> Self {
+        Self { interrupt: None, ..self.until(self.clock().after(patience), false) }
     }
 
     pub fn check_mode(&self) -> bool {

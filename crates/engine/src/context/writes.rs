@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use bytes::Bytes;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use settle_wire::Error;
@@ -34,6 +35,25 @@ impl Context<'_> {
     ) -> Result<T> {
         let reply = self.send_write(operation, &input).await;
         view(operation, reply.map_err(|finding| self.note_doubt(operation, finding))?)
+    }
+
+    /// The same, for a write whose payload is `body`.
+    pub async fn write_body<T: DeserializeOwned>(
+        &self,
+        operation: &'static Operation,
+        input: Value,
+        body: Bytes,
+    ) -> Result<T> {
+        Self { body: Some(body), ..self.clone() }.write(operation, input).await
+    }
+
+    /// The same, for a caller that reads what became of a write whose reply was lost.
+    pub async fn write_repeated<T: DeserializeOwned>(
+        &self,
+        operation: &'static Operation,
+        input: Value,
+    ) -> Result<T> {
+        view(operation, self.send_write(operation, &input).await?)
     }
 
     /// For a write that would act again if repeated. After a lost reply it reads before it retries.

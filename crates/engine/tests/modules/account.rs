@@ -131,8 +131,11 @@ impl Account {
     }
 
     pub fn writes(&self) -> usize {
-        let reads =
-            |name: &str| ["Describe", "Get", "List"].iter().any(|verb| name.starts_with(verb));
+        let reads = |name: &str| {
+            ["AssumeRole", "Describe", "Get", "Head", "List"]
+                .iter()
+                .any(|verb| name.starts_with(verb))
+        };
         self.sandbox.calls().iter().filter(|call| !reads(&call.operation)).count()
     }
 }

@@ -1,10 +1,10 @@
 //! The server's side of AWS's wire protocols, driven by the API models.
 
 mod query;
+mod rest;
 mod shapes;
 mod xml;
 
-use bytes::Bytes;
 use http::{HeaderValue, StatusCode};
 use serde_json::json;
 use settle_wire::api::SERVICES;
@@ -20,7 +20,7 @@ pub struct Envelope {
     pub operation: Result<&'static Operation, Fault>,
     pub signer: Option<Signer>,
     parameters: query::Parameters,
-    body: Bytes,
+    request: Request,
 }
 
 /// From the credential scope of a SigV4 signature.
@@ -46,7 +46,14 @@ impl Envelope {
         let header = |name| request.headers().get(name).and_then(|value| value.to_str().ok());
         let signer = header("authorization").and_then(Signer::read);
         let mut parameters = query::Parameters::new();
-        let (protocol, service, name) = if let Some(target) = header("x-amz-target") {
+        let rest_service = signer.as_ref().and_then(|signer| {
+            find_service(|service| {
+                service.signing_name == signer.service && rest::is_spoken(service.protocol)
+            })
+        });
+        let (protocol, service, name) = if let Some(service) = rest_service {
+            (service.protocol, Some(service), rest::operation_name(service, request))
+        } else if let Some(target) = header("x-amz-target") {
             let (prefix, name) = target.rsplit_once('.').unwrap_or(("", target));
             let service = find_service(
                 |service| matches!(service.protocol, Protocol::Json { target, .. } if target == prefix),
@@ -82,22 +89,27 @@ impl Envelope {
             })
         });
         let protocol = service.map_or(protocol, |service| service.protocol);
-        Some(Self { protocol, operation, signer, parameters, body: request.body().clone() })
+        Some(Self { protocol, operation, signer, parameters, request: request.clone() })
     }
 
     pub fn input(&self, operation: &Operation) -> Reply {
         let input = match self.protocol {
-            Protocol::Json { .. } if self.body.is_empty() => json!({}),
-            Protocol::Json { .. } => serde_json::from_slice(&self.body)
+            Protocol::Json { .. } if self.request.body().is_empty() => json!({}),
+            Protocol::Json { .. } => serde_json::from_slice(self.request.body())
                 .map_err(|error| Fault::new("SerializationException", error.to_string()))?,
             Protocol::Query | Protocol::Ec2Query => {
                 query::decode(operation, self.parameters.clone())?
             }
+            Protocol::RestJson | Protocol::RestXml => rest::decode(operation, &self.request)?,
         };
         check_input(operation, input)
     }
 
     pub fn respond(&self, reply: Reply, request_id: &str) -> Response {
+        if rest::is_spoken(self.protocol) {
+            let reply = reply.and_then(|output| rest::reply(self.operation.clone()?, output));
+            return rest::respond(self.protocol, self.request.method(), reply, request_id);
+        }
         let is_json = matches!(self.protocol, Protocol::Json { .. });
         let body = reply.and_then(|output| {
             let operation = self.operation.clone()?;
@@ -120,7 +132,7 @@ impl Envelope {
         };
         let content_type = match self.protocol {
             Protocol::Json { version, .. } => format!("application/x-amz-json-{version}"),
-            Protocol::Query | Protocol::Ec2Query => "text/xml".into(),
+            _ => "text/xml".into(),
         };
         let mut response = Response::new(body.into());
         *response.status_mut() = StatusCode::from_u16(status).unwrap_or(StatusCode::BAD_REQUEST);

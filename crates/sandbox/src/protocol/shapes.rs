@@ -44,6 +44,8 @@ pub fn check_input(operation: &Operation, input: Value) -> Reply {
         let code = match operation.service.protocol {
             Protocol::Json { .. } if mismatch.problem == REQUIRED => "InvalidParameterException",
             Protocol::Json { .. } => "SerializationException",
+            Protocol::RestJson => "ValidationException",
+            Protocol::RestXml => "InvalidArgument",
             Protocol::Query => "ValidationError",
             Protocol::Ec2Query if mismatch.problem == REQUIRED => "MissingParameter",
             Protocol::Ec2Query => "InvalidParameterValue",

@@ -1,8 +1,8 @@
-//! Writes the replies and errors of the query protocol and of EC2's.
+//! Writes the replies and errors of the protocols that answer in XML.
 
 use aws_smithy_xml::encode::{ScopeWriter, XmlWriter};
 use serde_json::Value;
-use settle_wire::model::{Operation, Protocol, Shape, Structure};
+use settle_wire::model::{Location, Operation, Protocol, Shape, Structure};
 
 use crate::fault::Fault;
 
@@ -25,6 +25,20 @@ pub fn reply(operation: &Operation, output: &Value, request_id: &str) -> String 
     document
 }
 
+/// A REST reply, which is named after its operation.
+pub fn result(operation: &Operation, output: &Value) -> String {
+    let Operation { service, name, .. } = operation;
+    let namespace = format!("http://{}.amazonaws.com/doc/{}/", service.name, service.api_version);
+    let (root, mut document) = (format!("{name}Result"), String::new());
+    let mut writer = XmlWriter::new(&mut document);
+    members(
+        &mut writer.start_el(&root).write_ns(&namespace, None).finish(),
+        operation.output,
+        output,
+    );
+    document
+}
+
 pub fn error(protocol: Protocol, fault: &Fault, request_id: &str) -> String {
     let details = |parent: &mut ScopeWriter| {
         let mut error = parent.start_el("Error").finish();
@@ -34,7 +48,12 @@ pub fn error(protocol: Protocol, fault: &Fault, request_id: &str) -> String {
     };
     let mut document = String::new();
     let mut writer = XmlWriter::new(&mut document);
-    if protocol == Protocol::Ec2Query {
+    if protocol == Protocol::RestXml {
+        let mut root = writer.start_el("Error").finish();
+        text(&mut root, "Code", &fault.code);
+        text(&mut root, "Message", &fault.message);
+        text(&mut root, "RequestId", request_id);
+    } else if protocol == Protocol::Ec2Query {
         let mut root = writer.start_el("Response").finish();
         details(&mut root.start_el("Errors").finish());
         text(&mut root, "RequestID", request_id);
@@ -51,7 +70,7 @@ fn text(parent: &mut ScopeWriter, name: &str, content: &str) {
 }
 
 fn members(parent: &mut ScopeWriter, structure: &Structure, value: &Value) {
-    for member in structure.members {
+    for member in structure.members_at(Location::Body) {
         if let Some(value) = value.get(member.name) {
             element(parent, member.wire_name, member.shape, value);
         }

@@ -1,17 +1,97 @@
-//! STS.
+//! STS: who is calling, and sessions of roles.
 
-use serde_json::json;
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
 
 use crate::context::Context;
-use crate::fault::{Fault, Reply};
+use crate::fault::{Fault, Reply, view};
+use crate::time::{Moment, Seconds};
+use crate::trouble::access::Permissions;
 
-pub fn call(operation: &str, context: &Context) -> Reply {
-    match operation {
-        "GetCallerIdentity" => Ok(json!({
-            "UserId": "AIDASANDBOXEXAMPLE000",
-            "Account": context.identity.account,
-            "Arn": context.identity.caller(),
-        })),
-        _ => Err(Fault::unsupported(format!("sts:{operation}"))),
+#[derive(Clone, Default)]
+pub struct Sts {
+    roles: BTreeMap<String, RoleEntry>,
+    /// By access key.
+    sessions: BTreeMap<String, Session>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RoleEntry {
+    name: String,
+    external_id: Option<String>,
+    #[serde(default)]
+    permissions: Permissions,
+}
+
+#[derive(Clone)]
+pub struct Session {
+    pub permissions: Permissions,
+    pub expires: Moment,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct AssumeRole {
+    role_arn: String,
+    role_session_name: String,
+    external_id: Option<String>,
+    duration_seconds: Option<u32>,
+}
+
+impl Sts {
+    /// Replaces any role of the same name.
+    pub fn add(&mut self, role: RoleEntry) {
+        self.roles.insert(role.name.clone(), role);
+    }
+
+    pub fn session(&self, access_key: &str) -> Option<&Session> {
+        self.sessions.get(access_key)
+    }
+
+    pub fn call(&mut self, operation: &str, input: &Value, context: &mut Context) -> Reply {
+        match operation {
+            "AssumeRole" => self.assume(view(input)?, context),
+            "GetCallerIdentity" => Ok(json!({
+                "UserId": "AIDASANDBOXEXAMPLE000",
+                "Account": context.identity.account,
+                "Arn": context.identity.caller(),
+            })),
+            _ => Err(Fault::unsupported(format!("sts:{operation}"))),
+        }
+    }
+
+    fn assume(&mut self, request: AssumeRole, context: &mut Context) -> Reply {
+        let AssumeRole { role_arn, role_session_name, external_id, duration_seconds } = request;
+        let identity = context.identity;
+        let role = (role_arn.strip_prefix(&identity.arn("iam", "role/")))
+            .and_then(|name| self.roles.get(name))
+            .filter(|role| role.external_id.is_none() || role.external_id == external_id)
+            .ok_or_else(|| {
+                let caller = identity.caller();
+                let message = format!(
+                    "User: {caller} is not authorized to perform: sts:AssumeRole on resource: {role_arn}"
+                );
+                Fault::new("AccessDenied", message).with_status(403)
+            })?;
+        // The key names the role, so that a test can see who made a call.
+        let key = format!("ASIA-{}-{}", role.name, self.sessions.len() + 1);
+        let expires = context.now + duration_seconds.map_or(Seconds::HOUR, Seconds::new);
+        self.sessions
+            .insert(key.clone(), Session { permissions: role.permissions.clone(), expires });
+        Ok(json!({
+            "Credentials": {
+                "AccessKeyId": key,
+                "SecretAccessKey": context.hex(40),
+                "SessionToken": context.hex(64),
+                "Expiration": context.time(expires),
+            },
+            "AssumedRoleUser": {
+                "AssumedRoleId": format!("AROASANDBOXEXAMPLE000:{role_session_name}"),
+                "Arn": identity.arn("sts", &format!("assumed-role/{}/{role_session_name}", role.name)),
+            },
+        }))
     }
 }

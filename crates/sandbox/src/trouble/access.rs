@@ -6,7 +6,7 @@ use wildmatch::WildMatch;
 
 use super::operations::Operations;
 use super::wording;
-use crate::context::Identity;
+use crate::account::Account;
 use crate::fault::Fault;
 use crate::protocol::Signer;
 use crate::time::{Moment, Seconds};
@@ -33,14 +33,21 @@ pub struct Access {
     pub keys: Vec<AccessKey>,
 }
 
+impl Permissions {
+    fn allows(&self, operation: &'static Operation) -> bool {
+        self.allow.as_ref().is_none_or(|allow| allow.contains(operation))
+            && !self.deny.contains(operation)
+    }
+}
+
 impl Access {
     pub fn check(
         &self,
         operation: &'static Operation,
         signer: Option<&Signer>,
-        identity: &Identity,
-        now: Moment,
+        account: &Account,
     ) -> Result<(), Fault> {
+        let (identity, now) = (&account.identity, account.now);
         let signer = signer.ok_or_else(|| wording::unsigned(operation))?;
         let key = self.keys.iter().find(|key| WildMatch::new(&key.id).matches(&signer.access_key));
         if key.is_some_and(|key| key.invalid) {
@@ -49,9 +56,15 @@ impl Access {
         if key.and_then(|key| key.expires).is_some_and(|life| Moment::START + life <= now) {
             return Err(wording::expired_token(operation));
         }
-        let Permissions { allow, deny } = &self.permissions;
-        let allowed = allow.as_ref().is_none_or(|allow| allow.contains(operation))
-            && !deny.contains(operation);
+        let allowed = match account.services.sts.session(&signer.access_key) {
+            Some(session) if session.expires <= now => {
+                return Err(wording::expired_token(operation));
+            }
+            Some(session) => {
+                session.permissions.allows(operation) && !self.permissions.deny.contains(operation)
+            }
+            None => self.permissions.allows(operation),
+        };
         if allowed || operation.name == "GetCallerIdentity" {
             Ok(())
         } else {

@@ -94,7 +94,8 @@ impl Rule {
             }
         }
         let lowest = if self.kind == ServerError { 500 } else { 400 };
-        if self.status.is_some_and(|status| !(lowest..600).contains(&status)) {
+        // S3 can fail inside a 200.
+        if self.status.is_some_and(|status| status != 200 && !(lowest..600).contains(&status)) {
             return Err(format!("`status` must be from {lowest} to 599"));
         }
         if self.probability.is_some_and(|chance| !(0.0..=1.0).contains(&chance)) {

@@ -60,6 +60,9 @@ fn bucket(operation: &Operation, input: &Reply) -> Option<(&'static str, f64, f6
         ("ec2", "DescribeSecurityGroups") if input.as_ref().is_ok_and(|it| *it == json!({})) => {
             ("all security groups", 50., 10.)
         }
+        ("lambda", "GetFunction") => ("function read", 100., 100.),
+        ("lambda", "GetPolicy") => ("function policy", 15., 15.),
+        ("lambda", _) => ("function control", 15., 15.),
         // Each of EC2's actions has a bucket of its own.
         ("ec2", action) => (action, 100., 20.),
         _ => return None,

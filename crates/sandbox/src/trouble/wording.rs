@@ -9,7 +9,10 @@ use crate::fault::Fault;
 fn refusal(operation: &Operation, json_code: &str, query_code: &str, message: &str) -> Fault {
     match operation.service.protocol {
         Protocol::Json { .. } => Fault::new(json_code, message),
-        Protocol::Query | Protocol::Ec2Query => Fault::new(query_code, message).with_status(403),
+        Protocol::RestJson => Fault::new(json_code, message).with_status(403),
+        Protocol::Query | Protocol::Ec2Query | Protocol::RestXml => {
+            Fault::new(query_code, message).with_status(403)
+        }
     }
 }
 
@@ -21,7 +24,12 @@ pub fn throttled(operation: &Operation) -> Fault {
     if is_ec2(operation) {
         return Fault::new("RequestLimitExceeded", "Request limit exceeded.").with_status(503);
     }
-    refusal(operation, "ThrottlingException", "Throttling", "Rate exceeded").with_status(400)
+    match operation.service.name {
+        "lambda" => Fault::new("TooManyRequestsException", "Rate exceeded").with_status(429),
+        "s3" => Fault::new("SlowDown", "Please reduce your request rate.").with_status(503),
+        _ => refusal(operation, "ThrottlingException", "Throttling", "Rate exceeded")
+            .with_status(400),
+    }
 }
 
 pub fn server_error(operation: &Operation, status: u16) -> Fault {
@@ -30,6 +38,10 @@ pub fn server_error(operation: &Operation, status: u16) -> Fault {
         (_, "ec2") => ("InternalError", "An internal error has occurred"),
         (503, "logs") => ("ServiceUnavailableException", "Service is unavailable"),
         (503, _) => ("ServiceUnavailable", "Service is unavailable"),
+        (_, "lambda") => {
+            ("ServiceException", "An error occurred and the request cannot be processed.")
+        }
+        (_, "s3") => ("InternalError", "We encountered an internal error. Please try again."),
         (_, "ecs") => ("ServerException", "Service Unavailable. Please try again."),
         _ => ("InternalFailure", "The request failed because of an unknown error."),
     };
@@ -39,7 +51,7 @@ pub fn server_error(operation: &Operation, status: u16) -> Fault {
 pub fn denied(operation: &Operation, identity: &Identity) -> Fault {
     let (caller, action) = (identity.caller(), operation.action());
     let resource = match operation.service.protocol {
-        Protocol::Json { .. } => " on resource: *",
+        Protocol::Json { .. } | Protocol::RestJson | Protocol::RestXml => " on resource: *",
         Protocol::Query | Protocol::Ec2Query => "",
     };
     let message = format!(

@@ -1,5 +1,6 @@
 # The account that the sandbox holds when no world file is given.
 alias: sandbox
+cdk_bootstrap: true
 
 clusters:
   - {name: default, instances: 2, capacity_providers: [FARGATE, FARGATE_SPOT]}

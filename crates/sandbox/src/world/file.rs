@@ -6,16 +6,22 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_saphyr::Spanned;
 
-use super::yaml::{Problem, at};
+use super::yaml::{Problem, Tags, at};
 use super::{SPEEDS, World, arm, schedule};
 use crate::account::{Account, Services};
+use crate::bootstrap::Bootstrap;
 use crate::context::Identity;
 use crate::ec2::{Ec2, SecurityGroup, Subnet};
+use crate::ecr::{Ecr, RepositoryEntry};
 use crate::ecs::world::{ClusterEntry, FamilyEntry, ServiceEntry};
 use crate::ecs::{Behaviour, Ecs, Image, Rollback, Timing};
 use crate::elb::{Elb, GroupEntry};
+use crate::lambda::Lambda;
 use crate::logs::{Logs, Stream};
+use crate::s3::{BucketEntry, S3};
 use crate::simulation::Simulation;
+use crate::ssm::Ssm;
+use crate::sts::{RoleEntry, Sts};
 use crate::time::{Moment, Seconds, Timeline};
 use crate::trouble::access::{Access, AccessKey, Permissions};
 use crate::trouble::events::{Agenda, EventEntry};
@@ -42,6 +48,12 @@ pub struct WorldFile {
     security_groups: Vec<Spanned<SecurityGroup>>,
     logs: Vec<Stream>,
     images: Vec<Spanned<Image>>,
+    buckets: Vec<Spanned<BucketEntry>>,
+    parameters: Tags,
+    repositories: Vec<RepositoryEntry>,
+    roles: Vec<RoleEntry>,
+    cdk_bootstrap: Bootstrap,
+    lambda: Lambda,
     events: Vec<Spanned<EventEntry>>,
     rate_limits: Option<Spanned<RateLimits>>,
     permissions: Permissions,
@@ -104,8 +116,25 @@ impl WorldFile {
             timeline: Timeline { start: Timestamp::UNIX_EPOCH, speed: 1.0 },
             identity,
             random: fastrand::Rng::with_seed(self.seed),
-            services: Services { ec2, ecs, elb, logs: Logs { streams: self.logs } },
+            services: Services {
+                ec2,
+                ecs,
+                elb,
+                logs: Logs { streams: self.logs },
+                ecr: Ecr::default(),
+                lambda: self.lambda,
+                s3: S3::default(),
+                ssm: Ssm::default(),
+                sts: Sts::default(),
+            },
         };
+        self.cdk_bootstrap.create(&mut account)?;
+        for bucket in self.buckets {
+            at(bucket, |bucket| account.services.s3.add(bucket))?;
+        }
+        account.services.ssm.parameters.extend(self.parameters);
+        self.repositories.into_iter().for_each(|entry| account.services.ecr.add(entry));
+        self.roles.into_iter().for_each(|entry| account.services.sts.add(entry));
         for cluster in self.clusters {
             at(cluster, |cluster| cluster.create(&mut account))?;
         }

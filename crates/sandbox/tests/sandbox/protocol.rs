@@ -73,7 +73,9 @@ async fn every_operation_in_the_models_is_served() {
         let required = operation.input.members.iter().filter(|member| member.required);
         let blank = |shape| if matches!(shape, Shape::List(_)) { json!([]) } else { json!("x") };
         let input = required.map(|member| (member.name, blank(member.shape))).collect();
-        if let Err(fault) = client.sandbox.ask(&operation.action(), input) {
+        if let Err(fault) =
+            client.sandbox.ask(&format!("{}:{}", operation.service.name, operation.name), input)
+        {
             assert!(!["UnsupportedOperation", "SandboxFailure"].contains(&&*fault.code), "{fault}");
         }
     }

@@ -181,8 +181,8 @@ async fn tags_show_only_when_asked_for() {
     let client = Client::shop("");
     let arn = client.web()["serviceArn"].take();
     let tags = json!([{"key": "a", "value": "1"}, {"key": "b", "value": "2"}]);
-    client.ask("TagResource", json!({"resourceArn": arn, "tags": tags}));
-    client.ask("UntagResource", json!({"resourceArn": arn, "tagKeys": ["a"]}));
+    client.ask("ecs:TagResource", json!({"resourceArn": arn, "tags": tags}));
+    client.ask("ecs:UntagResource", json!({"resourceArn": arn, "tagKeys": ["a"]}));
     assert!(client.web().get("tags").is_none());
     let reply =
         client.ask("DescribeServices", json!({"services": ["web", "x"], "include": ["TAGS"]}));

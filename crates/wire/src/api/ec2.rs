@@ -23,12 +23,12 @@ pub static SERVICE: model::Service = model::Service {
 pub static DESCRIBE_SECURITY_GROUPS: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeSecurityGroups", token: None,
     input: &DESCRIBE_SECURITY_GROUPS_REQUEST_SHAPE, output: &DESCRIBE_SECURITY_GROUPS_RESULT_SHAPE,
-    paging: Some(model::Paging { request: "NextToken", reply: "NextToken", items: "SecurityGroups" }),
+    paging: Some(model::Paging { request: "NextToken", reply: "NextToken", items: "SecurityGroups" }), route: None,
 };
 pub static DESCRIBE_SUBNETS: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeSubnets", token: None,
     input: &DESCRIBE_SUBNETS_REQUEST_SHAPE, output: &DESCRIBE_SUBNETS_RESULT_SHAPE,
-    paging: Some(model::Paging { request: "NextToken", reply: "NextToken", items: "Subnets" }),
+    paging: Some(model::Paging { request: "NextToken", reply: "NextToken", items: "Subnets" }), route: None,
 };
 
 static BLOCK_PUBLIC_ACCESS_STATES_SHAPE: model::Structure = model::Structure::new("BlockPublicAccessStates", &[

@@ -23,112 +23,112 @@ pub static SERVICE: model::Service = model::Service {
 pub static CREATE_CLUSTER: model::Operation = model::Operation {
     service: &SERVICE, name: "CreateCluster", token: None,
     input: &CREATE_CLUSTER_REQUEST_SHAPE, output: &CREATE_CLUSTER_RESPONSE_SHAPE,
-    paging: None,
+    paging: None, route: None,
 };
 pub static CREATE_SERVICE: model::Operation = model::Operation {
     service: &SERVICE, name: "CreateService", token: Some("clientToken"),
     input: &CREATE_SERVICE_REQUEST_SHAPE, output: &CREATE_SERVICE_RESPONSE_SHAPE,
-    paging: None,
+    paging: None, route: None,
 };
 pub static DELETE_CLUSTER: model::Operation = model::Operation {
     service: &SERVICE, name: "DeleteCluster", token: None,
     input: &DELETE_CLUSTER_REQUEST_SHAPE, output: &DELETE_CLUSTER_RESPONSE_SHAPE,
-    paging: None,
+    paging: None, route: None,
 };
 pub static DELETE_SERVICE: model::Operation = model::Operation {
     service: &SERVICE, name: "DeleteService", token: None,
     input: &DELETE_SERVICE_REQUEST_SHAPE, output: &DELETE_SERVICE_RESPONSE_SHAPE,
-    paging: None,
+    paging: None, route: None,
 };
 pub static DEREGISTER_TASK_DEFINITION: model::Operation = model::Operation {
     service: &SERVICE, name: "DeregisterTaskDefinition", token: None,
     input: &DEREGISTER_TASK_DEFINITION_REQUEST_SHAPE, output: &DEREGISTER_TASK_DEFINITION_RESPONSE_SHAPE,
-    paging: None,
+    paging: None, route: None,
 };
 pub static DESCRIBE_CLUSTERS: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeClusters", token: None,
     input: &DESCRIBE_CLUSTERS_REQUEST_SHAPE, output: &DESCRIBE_CLUSTERS_RESPONSE_SHAPE,
-    paging: None,
+    paging: None, route: None,
 };
 pub static DESCRIBE_CONTAINER_INSTANCES: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeContainerInstances", token: None,
     input: &DESCRIBE_CONTAINER_INSTANCES_REQUEST_SHAPE, output: &DESCRIBE_CONTAINER_INSTANCES_RESPONSE_SHAPE,
-    paging: None,
+    paging: None, route: None,
 };
 pub static DESCRIBE_SERVICES: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeServices", token: None,
     input: &DESCRIBE_SERVICES_REQUEST_SHAPE, output: &DESCRIBE_SERVICES_RESPONSE_SHAPE,
-    paging: None,
+    paging: None, route: None,
 };
 pub static DESCRIBE_TASK_DEFINITION: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeTaskDefinition", token: None,
     input: &DESCRIBE_TASK_DEFINITION_REQUEST_SHAPE, output: &DESCRIBE_TASK_DEFINITION_RESPONSE_SHAPE,
-    paging: None,
+    paging: None, route: None,
 };
 pub static DESCRIBE_TASKS: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeTasks", token: None,
     input: &DESCRIBE_TASKS_REQUEST_SHAPE, output: &DESCRIBE_TASKS_RESPONSE_SHAPE,
-    paging: None,
+    paging: None, route: None,
 };
 pub static LIST_SERVICES: model::Operation = model::Operation {
     service: &SERVICE, name: "ListServices", token: None,
     input: &LIST_SERVICES_REQUEST_SHAPE, output: &LIST_SERVICES_RESPONSE_SHAPE,
-    paging: Some(model::Paging { request: "nextToken", reply: "nextToken", items: "serviceArns" }),
+    paging: Some(model::Paging { request: "nextToken", reply: "nextToken", items: "serviceArns" }), route: None,
 };
 pub static LIST_TAGS_FOR_RESOURCE: model::Operation = model::Operation {
     service: &SERVICE, name: "ListTagsForResource", token: None,
     input: &LIST_TAGS_FOR_RESOURCE_REQUEST_SHAPE, output: &LIST_TAGS_FOR_RESOURCE_RESPONSE_SHAPE,
-    paging: None,
+    paging: None, route: None,
 };
 pub static LIST_TASK_DEFINITIONS: model::Operation = model::Operation {
     service: &SERVICE, name: "ListTaskDefinitions", token: None,
     input: &LIST_TASK_DEFINITIONS_REQUEST_SHAPE, output: &LIST_TASK_DEFINITIONS_RESPONSE_SHAPE,
-    paging: Some(model::Paging { request: "nextToken", reply: "nextToken", items: "taskDefinitionArns" }),
+    paging: Some(model::Paging { request: "nextToken", reply: "nextToken", items: "taskDefinitionArns" }), route: None,
 };
 pub static LIST_TASKS: model::Operation = model::Operation {
     service: &SERVICE, name: "ListTasks", token: None,
     input: &LIST_TASKS_REQUEST_SHAPE, output: &LIST_TASKS_RESPONSE_SHAPE,
-    paging: Some(model::Paging { request: "nextToken", reply: "nextToken", items: "taskArns" }),
+    paging: Some(model::Paging { request: "nextToken", reply: "nextToken", items: "taskArns" }), route: None,
 };
 pub static PUT_CLUSTER_CAPACITY_PROVIDERS: model::Operation = model::Operation {
     service: &SERVICE, name: "PutClusterCapacityProviders", token: None,
     input: &PUT_CLUSTER_CAPACITY_PROVIDERS_REQUEST_SHAPE, output: &PUT_CLUSTER_CAPACITY_PROVIDERS_RESPONSE_SHAPE,
-    paging: None,
+    paging: None, route: None,
 };
 pub static REGISTER_TASK_DEFINITION: model::Operation = model::Operation {
     service: &SERVICE, name: "RegisterTaskDefinition", token: None,
     input: &REGISTER_TASK_DEFINITION_REQUEST_SHAPE, output: &REGISTER_TASK_DEFINITION_RESPONSE_SHAPE,
-    paging: None,
+    paging: None, route: None,
 };
 pub static RUN_TASK: model::Operation = model::Operation {
     service: &SERVICE, name: "RunTask", token: Some("clientToken"),
     input: &RUN_TASK_REQUEST_SHAPE, output: &RUN_TASK_RESPONSE_SHAPE,
-    paging: None,
+    paging: None, route: None,
 };
 pub static START_TASK: model::Operation = model::Operation {
     service: &SERVICE, name: "StartTask", token: None,
     input: &START_TASK_REQUEST_SHAPE, output: &START_TASK_RESPONSE_SHAPE,
-    paging: None,
+    paging: None, route: None,
 };
 pub static STOP_TASK: model::Operation = model::Operation {
     service: &SERVICE, name: "StopTask", token: None,
     input: &STOP_TASK_REQUEST_SHAPE, output: &STOP_TASK_RESPONSE_SHAPE,
-    paging: None,
+    paging: None, route: None,
 };
 pub static TAG_RESOURCE: model::Operation = model::Operation {
     service: &SERVICE, name: "TagResource", token: None,
     input: &TAG_RESOURCE_REQUEST_SHAPE, output: &TAG_RESOURCE_RESPONSE_SHAPE,
-    paging: None,
+    paging: None, route: None,
 };
 pub static UNTAG_RESOURCE: model::Operation = model::Operation {
     service: &SERVICE, name: "UntagResource", token: None,
     input: &UNTAG_RESOURCE_REQUEST_SHAPE, output: &UNTAG_RESOURCE_RESPONSE_SHAPE,
-    paging: None,
+    paging: None, route: None,
 };
 pub static UPDATE_SERVICE: model::Operation = model::Operation {
     service: &SERVICE, name: "UpdateService", token: None,
     input: &UPDATE_SERVICE_REQUEST_SHAPE, output: &UPDATE_SERVICE_RESPONSE_SHAPE,
-    paging: None,
+    paging: None, route: None,
 };
 
 static ADVANCED_CONFIGURATION_SHAPE: model::Structure = model::Structure::new("AdvancedConfiguration", &[

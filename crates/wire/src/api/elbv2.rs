@@ -23,22 +23,22 @@ pub static SERVICE: model::Service = model::Service {
 pub static DESCRIBE_TAGS: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeTags", token: None,
     input: &DESCRIBE_TAGS_INPUT_SHAPE, output: &DESCRIBE_TAGS_OUTPUT_SHAPE,
-    paging: None,
+    paging: None, route: None,
 };
 pub static DESCRIBE_TARGET_GROUP_ATTRIBUTES: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeTargetGroupAttributes", token: None,
     input: &DESCRIBE_TARGET_GROUP_ATTRIBUTES_INPUT_SHAPE, output: &DESCRIBE_TARGET_GROUP_ATTRIBUTES_OUTPUT_SHAPE,
-    paging: None,
+    paging: None, route: None,
 };
 pub static DESCRIBE_TARGET_GROUPS: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeTargetGroups", token: None,
     input: &DESCRIBE_TARGET_GROUPS_INPUT_SHAPE, output: &DESCRIBE_TARGET_GROUPS_OUTPUT_SHAPE,
-    paging: Some(model::Paging { request: "Marker", reply: "NextMarker", items: "TargetGroups" }),
+    paging: Some(model::Paging { request: "Marker", reply: "NextMarker", items: "TargetGroups" }), route: None,
 };
 pub static DESCRIBE_TARGET_HEALTH: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeTargetHealth", token: None,
     input: &DESCRIBE_TARGET_HEALTH_INPUT_SHAPE, output: &DESCRIBE_TARGET_HEALTH_OUTPUT_SHAPE,
-    paging: None,
+    paging: None, route: None,
 };
 
 static ADMINISTRATIVE_OVERRIDE_SHAPE: model::Structure = model::Structure::new("AdministrativeOverride", &[

@@ -23,7 +23,7 @@ pub static SERVICE: model::Service = model::Service {
 pub static LIST_ACCOUNT_ALIASES: model::Operation = model::Operation {
     service: &SERVICE, name: "ListAccountAliases", token: None,
     input: &LIST_ACCOUNT_ALIASES_REQUEST_SHAPE, output: &LIST_ACCOUNT_ALIASES_RESPONSE_SHAPE,
-    paging: Some(model::Paging { request: "Marker", reply: "Marker", items: "AccountAliases" }),
+    paging: Some(model::Paging { request: "Marker", reply: "Marker", items: "AccountAliases" }), route: None,
 };
 
 static LIST_ACCOUNT_ALIASES_REQUEST_SHAPE: model::Structure = model::Structure::new("ListAccountAliasesRequest", &[

@@ -25,7 +25,7 @@ pub static SERVICE: model::Service = model::Service {
 pub static GET_LOG_EVENTS: model::Operation = model::Operation {
     service: &SERVICE, name: "GetLogEvents", token: None,
     input: &GET_LOG_EVENTS_REQUEST_SHAPE, output: &GET_LOG_EVENTS_RESPONSE_SHAPE,
-    paging: None,
+    paging: None, route: None,
 };
 
 static GET_LOG_EVENTS_REQUEST_SHAPE: model::Structure = model::Structure::new("GetLogEventsRequest", &[

@@ -4,22 +4,34 @@
 #[rustfmt::skip]
 pub mod ec2;
 #[rustfmt::skip]
+pub mod ecr;
+#[rustfmt::skip]
 pub mod ecs;
 #[rustfmt::skip]
 pub mod elbv2;
 #[rustfmt::skip]
 pub mod iam;
 #[rustfmt::skip]
+pub mod lambda;
+#[rustfmt::skip]
 pub mod logs;
+#[rustfmt::skip]
+pub mod s3;
+#[rustfmt::skip]
+pub mod ssm;
 #[rustfmt::skip]
 pub mod sts;
 
 #[rustfmt::skip]
 pub static SERVICES: &[&crate::model::Service] = &[
     &ec2::SERVICE,
+    &ecr::SERVICE,
     &ecs::SERVICE,
     &elbv2::SERVICE,
     &iam::SERVICE,
+    &lambda::SERVICE,
     &logs::SERVICE,
+    &s3::SERVICE,
+    &ssm::SERVICE,
     &sts::SERVICE,
 ];

@@ -7,7 +7,7 @@ pub static SERVICE: model::Service = model::Service {
     signing_name: "sts",
     api_version: "2011-06-15",
     protocol: model::Protocol::Query,
-    operations: &[&GET_CALLER_IDENTITY],
+    operations: &[&ASSUME_ROLE, &GET_CALLER_IDENTITY],
     partitions: &[
         model::Partition { prefix: "eu-isoe-", variants: [Some(e("https://sts.{region}.cloud.adc-e.uk", None)), Some(e("https://sts-fips.{region}.cloud.adc-e.uk", None)), Some(e("https://sts.{region}.api.cloud-aws.adc-e.uk", None)), Some(e("https://sts-fips.{region}.api.cloud-aws.adc-e.uk", None))] },
         model::Partition { prefix: "us-isob-", variants: [Some(e("https://sts.{region}.sc2s.sgov.gov", None)), Some(e("https://sts-fips.{region}.sc2s.sgov.gov", None)), Some(e("https://sts.{region}.api.aws.scloud", None)), Some(e("https://sts-fips.{region}.api.aws.scloud", None))] },
@@ -20,16 +20,65 @@ pub static SERVICE: model::Service = model::Service {
     ],
 };
 
+pub static ASSUME_ROLE: model::Operation = model::Operation {
+    service: &SERVICE, name: "AssumeRole", token: None,
+    input: &ASSUME_ROLE_REQUEST_SHAPE, output: &ASSUME_ROLE_RESPONSE_SHAPE,
+    paging: None, route: None,
+};
 pub static GET_CALLER_IDENTITY: model::Operation = model::Operation {
     service: &SERVICE, name: "GetCallerIdentity", token: None,
     input: &GET_CALLER_IDENTITY_REQUEST_SHAPE, output: &GET_CALLER_IDENTITY_RESPONSE_SHAPE,
-    paging: None,
+    paging: None, route: None,
 };
 
+static ASSUMED_ROLE_USER_SHAPE: model::Structure = model::Structure::new("AssumedRoleUser", &[
+    m("AssumedRoleId", String).required(),
+    m("Arn", String).required(),
+]);
+static ASSUME_ROLE_REQUEST_SHAPE: model::Structure = model::Structure::new("AssumeRoleRequest", &[
+    m("RoleArn", String).required(),
+    m("RoleSessionName", String).required(),
+    m("PolicyArns", List(&m("member", Structure(&POLICY_DESCRIPTOR_TYPE_SHAPE)))),
+    m("Policy", String),
+    m("DurationSeconds", Integer),
+    m("Tags", List(&m("member", Structure(&TAG_SHAPE)))),
+    m("TransitiveTagKeys", List(&m("member", String))),
+    m("ExternalId", String),
+    m("SerialNumber", String),
+    m("TokenCode", String),
+    m("SourceIdentity", String),
+    m("ProvidedContexts", List(&m("member", Structure(&PROVIDED_CONTEXT_SHAPE)))),
+    m("MinimumSessionTokenSize", Integer),
+]);
+static ASSUME_ROLE_RESPONSE_SHAPE: model::Structure = model::Structure::new("AssumeRoleResponse", &[
+    m("Credentials", Structure(&CREDENTIALS_SHAPE)),
+    m("AssumedRoleUser", Structure(&ASSUMED_ROLE_USER_SHAPE)),
+    m("PackedPolicySize", Integer),
+    m("SourceIdentity", String),
+    m("SessionTokenUtilization", Integer),
+    m("SessionTokenSize", Integer),
+]);
+static CREDENTIALS_SHAPE: model::Structure = model::Structure::new("Credentials", &[
+    m("AccessKeyId", String).required(),
+    m("SecretAccessKey", String).required(),
+    m("SessionToken", String).required(),
+    m("Expiration", Timestamp).required(),
+]);
 static GET_CALLER_IDENTITY_REQUEST_SHAPE: model::Structure = model::Structure::new("GetCallerIdentityRequest", &[
 ]);
 static GET_CALLER_IDENTITY_RESPONSE_SHAPE: model::Structure = model::Structure::new("GetCallerIdentityResponse", &[
     m("UserId", String),
     m("Account", String),
     m("Arn", String),
+]);
+static POLICY_DESCRIPTOR_TYPE_SHAPE: model::Structure = model::Structure::new("PolicyDescriptorType", &[
+    m("arn", String),
+]);
+static PROVIDED_CONTEXT_SHAPE: model::Structure = model::Structure::new("ProvidedContext", &[
+    m("ProviderArn", String),
+    m("ContextAssertion", String),
+]);
+static TAG_SHAPE: model::Structure = model::Structure::new("Tag", &[
+    m("Key", String).required(),
+    m("Value", String).required(),
 ]);

@@ -10,7 +10,7 @@ pub(super) fn encode(operation: &Operation, input: &Value) -> Result<String, Mis
     Ok(write(Shape::Structure(operation.input), input, operation.name)?.to_string())
 }
 
-fn write(shape: Shape, value: &Value, name: &str) -> Result<Value, Mismatch> {
+pub(super) fn write(shape: Shape, value: &Value, name: &str) -> Result<Value, Mismatch> {
     match (shape, value) {
         (Shape::Structure(structure), Value::Object(fields)) => fields
             .iter()

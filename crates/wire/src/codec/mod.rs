@@ -5,16 +5,18 @@
 
 mod json;
 mod query;
-mod scalar;
-mod xml;
+mod rest;
+pub mod scalar;
+pub mod xml;
 
 use bytes::Bytes;
-use http::header::CONTENT_TYPE;
+use http::header::{CONTENT_LENGTH, CONTENT_TYPE};
 use serde_json::Value;
 
 use crate::error::{AwsError, Error};
 use crate::model::{Operation, Protocol};
 use crate::transport::{Request, Response};
+pub use rest::from_headers;
 
 /// Builds the unsigned request. A null stands for a member that is left out.
 pub fn encode(operation: &Operation, input: &Value, url: &str) -> Result<Request, Error> {
@@ -30,9 +32,15 @@ pub fn encode(operation: &Operation, input: &Value, url: &str) -> Result<Request
             request.header(CONTENT_TYPE, "application/x-www-form-urlencoded; charset=utf-8"),
             query::encode(operation, input),
         ),
+        Protocol::RestJson | Protocol::RestXml => return rest::encode(operation, input, url),
     };
-    let body = body.map_err(|Mismatch(problem)| Error::Input(problem))?;
-    request.body(Bytes::from(body)).map_err(|error| Error::Settings(error.to_string()))
+    request.body(Bytes::from(body?)).map_err(|error| Error::Settings(error.to_string()))
+}
+
+/// Gives a request its body. S3 refuses a write that does not state its length, even of nothing.
+pub(crate) fn set_body(request: &mut Request, body: Bytes) {
+    request.headers_mut().insert(CONTENT_LENGTH, body.len().into());
+    *request.body_mut() = body;
 }
 
 /// Reads a successful reply. Members that the model does not know are dropped.
@@ -40,26 +48,46 @@ pub fn decode(operation: &Operation, response: &Response) -> Result<Value, Strin
     match operation.service.protocol {
         Protocol::Json { .. } => json::decode(operation, response.body()),
         Protocol::Query | Protocol::Ec2Query => xml::decode(operation, response.body()),
+        Protocol::RestJson | Protocol::RestXml => rest::decode(operation, response),
     }
 }
 
-/// Reads an error. One that is not AWS's, such as a proxy's page, is named after its status.
+/// S3 sends its status before it has done a slow write, and so can fail inside a 200.
+pub fn is_error(operation: &Operation, response: &Response) -> bool {
+    !response.status().is_success()
+        || (operation.service.protocol == Protocol::RestXml && xml::is_error(response.body()))
+}
+
+/// Reads an error. One with no code, such as a proxy's page or the answer to a HEAD request, is
+/// named after its status.
 pub fn decode_error(operation: &Operation, response: &Response) -> AwsError {
     let header = |name| Some(response.headers().get(name)?.to_str().ok()?.to_owned());
     let parts = match operation.service.protocol {
-        Protocol::Json { .. } => json::decode_error(response.body(), header("x-amzn-errortype")),
-        Protocol::Query | Protocol::Ec2Query => xml::decode_error(response.body()),
+        Protocol::Json { .. } | Protocol::RestJson => {
+            json::decode_error(response.body(), header("x-amzn-errortype"))
+        }
+        Protocol::Query | Protocol::Ec2Query | Protocol::RestXml => {
+            xml::decode_error(response.body())
+        }
     };
     let status = response.status();
     let (code, message) = parts.unwrap_or_else(|| {
         let reason = status.canonical_reason().unwrap_or("no reason given");
         (format!("HTTP {}", status.as_u16()), reason.to_owned())
     });
-    AwsError { status: status.as_u16(), code, message, request_id: header("x-amzn-requestid") }
+    let status = if status.is_success() { 500 } else { status.as_u16() };
+    let request_id = header("x-amzn-requestid").or_else(|| header("x-amz-request-id"));
+    AwsError { status, code, message, request_id }
 }
 
 /// A value that does not fit its shape. It never holds the value, which may be a secret.
 struct Mismatch(String);
+
+impl From<Mismatch> for Error {
+    fn from(Mismatch(problem): Mismatch) -> Self {
+        Self::Input(problem)
+    }
+}
 
 impl Mismatch {
     fn wrong_type(name: &str) -> Self {

@@ -1,12 +1,13 @@
-//! Replies in the query protocol and in EC2's dialect of it.
+//! XML: replies in the query protocols, and both directions in REST XML.
 //!
 //! The whole document must parse, so that a reply that was cut short never reads as a short list.
 
+use aws_smithy_xml::encode::{ScopeWriter, XmlWriter};
 use roxmltree::{Document, Node};
 use serde_json::{Map, Value};
 
-use super::scalar;
-use crate::model::{Operation, Protocol, Shape};
+use super::{Mismatch, scalar};
+use crate::model::{Member, Operation, Protocol, Shape, Structure};
 
 pub(super) fn decode(operation: &Operation, body: &[u8]) -> Result<Value, String> {
     if operation.output.members.is_empty() {
@@ -19,6 +20,61 @@ pub(super) fn decode(operation: &Operation, body: &[u8]) -> Result<Value, String
         _ => Some(root).filter(|root| root.tag_name().name().ends_with("Response")),
     };
     read(Shape::Structure(operation.output), result.ok_or("the reply holds no result")?)
+}
+
+/// Reads a document whose root element holds the members of `shape`.
+pub fn read_document(shape: Shape, body: &[u8]) -> Result<Value, String> {
+    let document = parse(body).map_err(|error| format!("the body is not XML: {error}"))?;
+    read(shape, document.root_element())
+}
+
+pub(super) fn write_document(root: &Member, value: &Value) -> Result<String, Mismatch> {
+    let mut document = String::new();
+    let mut writer = XmlWriter::new(&mut document);
+    let mut element = writer.start_el(root.wire_name);
+    if let Some(namespace) = root.namespace {
+        element = element.write_ns(namespace, None);
+    }
+    write(element.finish(), root, value)?;
+    Ok(document)
+}
+
+fn write(mut scope: ScopeWriter, member: &Member, value: &Value) -> Result<(), Mismatch> {
+    match (member.shape, value) {
+        (Shape::Structure(structure), Value::Object(fields)) => {
+            for (name, value) in fields.iter().filter(|(_, value)| !value.is_null()) {
+                let member = structure
+                    .member(name)
+                    .ok_or_else(|| Mismatch::unknown(name, structure.name))?;
+                match (member.shape, value) {
+                    (Shape::List(item), Value::Array(items)) if member.flattened => {
+                        write_items(&mut scope, member.wire_name, item, items)?;
+                    }
+                    _ => write(scope.start_el(member.wire_name).finish(), member, value)?,
+                }
+            }
+        }
+        (Shape::List(item), Value::Array(items)) => {
+            write_items(&mut scope, item.wire_name, item, items)?;
+        }
+        _ => scope.data(
+            &scalar::to_text(member, value).ok_or_else(|| Mismatch::wrong_type(member.name))?,
+        ),
+    }
+    Ok(())
+}
+
+fn write_items(
+    scope: &mut ScopeWriter,
+    name: &str,
+    item: &Member,
+    items: &[Value],
+) -> Result<(), Mismatch> {
+    items.iter().try_for_each(|value| write(scope.start_el(name).finish(), item, value))
+}
+
+pub(super) fn is_error(body: &[u8]) -> bool {
+    parse(body).is_ok_and(|document| document.root_element().tag_name().name() == "Error")
 }
 
 pub(super) fn decode_error(body: &[u8]) -> Option<(String, String)> {
@@ -44,13 +100,7 @@ fn read(shape: Shape, node: Node<'_, '_>) -> Result<Value, String> {
     let elements = || node.children().filter(Node::is_element);
     let not_a_number = || format!("<{}> is not a number", node.tag_name().name());
     match shape {
-        Shape::Structure(structure) => elements()
-            .filter_map(|element| {
-                let name = element.tag_name().name();
-                let member = structure.members.iter().find(|member| member.wire_name == name)?;
-                Some(read(member.shape, element).map(|value| (member.name, value)))
-            })
-            .collect(),
+        Shape::Structure(structure) => read_members(structure, node),
         Shape::List(item) => elements().map(|element| read(item.shape, element)).collect(),
         Shape::Map(item) => elements()
             .filter_map(|entry| child(entry, "key").zip(child(entry, item.wire_name)))
@@ -66,4 +116,22 @@ fn read(shape: Shape, node: Node<'_, '_>) -> Result<Value, String> {
         Shape::Timestamp => Ok(scalar::timestamp(text(node).into())),
         Shape::String | Shape::Blob | Shape::Document => Ok(text(node).into()),
     }
+}
+
+fn read_members(structure: &Structure, node: Node<'_, '_>) -> Result<Value, String> {
+    let mut fields = Map::new();
+    for element in node.children().filter(Node::is_element) {
+        let name = element.tag_name().name();
+        match structure.members.iter().find(|member| member.wire_name == name) {
+            Some(Member { name, shape: Shape::List(item), flattened: true, .. }) => {
+                if let Value::Array(items) = fields.entry(*name).or_insert(Value::Array(Vec::new()))
+                {
+                    items.push(read(item.shape, element)?);
+                }
+            }
+            Some(member) => drop(fields.insert(member.name.into(), read(member.shape, element)?)),
+            None => {}
+        }
+    }
+    Ok(fields.into())
 }

@@ -29,6 +29,10 @@ pub(super) fn of(operation: &Operation) -> Vec<Limit> {
         // Reads have the same limit as the whole account, so that one bucket stands for both.
         "elbv2" if operation.only_reads() => vec![Limit::new("account", 40, 10)],
         "elbv2" => vec![Limit::new("account", 40, 10), Limit::new("writes", 20, 3)],
+        "lambda" if name == "GetFunction" => vec![Limit::new(name, 100, 100)],
+        "lambda" if name == "GetPolicy" => vec![Limit::new(name, 15, 15)],
+        "lambda" => vec![Limit::new("control plane", 15, 15)],
+        "s3" => vec![Limit::new("account", 3500, 3500)],
         "logs" => vec![Limit::new(name, 10, 10)],
         "sts" => vec![Limit::new("account", 600, 600)],
         // Nothing is published: start from a guess, and let throttling correct it.

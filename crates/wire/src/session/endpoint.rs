@@ -7,6 +7,7 @@ use http::Uri;
 use super::settings::Sourced;
 use crate::error::Error;
 use crate::model::Service;
+use crate::transport::Request;
 
 /// Services that work without a region, as they do in botocore.
 const GLOBAL: &[&str] = &["iam", "sts"];
@@ -16,6 +17,8 @@ pub(crate) struct Endpoint {
     pub url: String,
     pub signing_region: String,
     source: String,
+    /// S3 on AWS names the bucket in the host.
+    hosts_buckets: bool,
 }
 
 pub(super) fn resolve(
@@ -50,7 +53,12 @@ pub(super) fn resolve(
                 "the endpoint from {source} must be an http:// or https:// URL with no user name"
             ))
         })?;
-        return Ok(Endpoint { url: url.to_string(), signing_region: region.clone(), source });
+        return Ok(Endpoint {
+            url: url.to_string(),
+            signing_region: region.clone(),
+            source,
+            hosts_buckets: false,
+        });
     }
     let template = service
         .partitions
@@ -67,7 +75,28 @@ pub(super) fn resolve(
         url: format!("{}/", template.url.replace("{region}", region)),
         signing_region: template.signing_region.unwrap_or(region).to_owned(),
         source: format!("region {region}, from {source}"),
+        hosts_buckets: service.name == "s3",
     })
+}
+
+impl Endpoint {
+    /// Moves a request's bucket from its path to its host, where that can be done. A name with a
+    /// dot stays, since AWS's certificate would not cover it.
+    pub fn address(&self, request: &mut Request) {
+        if self.hosts_buckets
+            && let Some(uri) = virtual_hosted(request.uri())
+        {
+            *request.uri_mut() = uri;
+        }
+    }
+}
+
+fn virtual_hosted(uri: &Uri) -> Option<Uri> {
+    let (bucket, rest) = uri.path_and_query()?.as_str().strip_prefix('/')?.split_once('/')?;
+    let is_label = (3..=63).contains(&bucket.len())
+        && bucket.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
+        && bucket.trim_matches('-') == bucket;
+    format!("https://{bucket}.{}/{rest}", uri.host()?).parse().ok().filter(|_| is_label)
 }
 
 impl fmt::Display for Endpoint {

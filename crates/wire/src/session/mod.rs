@@ -3,6 +3,7 @@
 mod bridge;
 mod credentials;
 pub(crate) mod endpoint;
+pub(crate) mod role;
 pub(crate) mod settings;
 pub(crate) mod signing;
 
@@ -24,6 +25,7 @@ use settings::{Identity, Settings, Sourced};
 
 pub(crate) struct Session {
     pub credentials: CredentialSource,
+    pub roles: role::Roles,
     pub user_agent: HeaderValue,
     settings: Settings,
     environment: Env,
@@ -61,6 +63,7 @@ impl Session {
             credentials: CredentialSource::new(&settings, environment.clone(), profile),
             user_agent: HeaderValue::from_str(agent.trim_end())
                 .map_err(|_| Error::Settings("the user agent holds a control character".into()))?,
+            roles: role::Roles::default(),
             settings,
             environment,
             profiles,
@@ -68,8 +71,8 @@ impl Session {
         })
     }
 
-    pub fn region(&self) -> Option<&str> {
-        self.settings.region.as_ref().map(|region| region.value.as_str())
+    pub fn region(&self) -> Option<&Sourced<String>> {
+        self.settings.region.as_ref()
     }
 
     pub fn named_profile(&self) -> Option<&str> {
@@ -87,7 +90,11 @@ impl Session {
         &self.settings.http
     }
 
-    pub fn endpoint(&self, service: &Service) -> Result<Endpoint, Error> {
+    pub fn endpoint(
+        &self,
+        service: &Service,
+        region: Option<&Sourced<String>>,
+    ) -> Result<Endpoint, Error> {
         let switch = |given: Option<bool>, name: &str| {
             given.unwrap_or_else(|| {
                 self.configured(name, None).is_some_and(|on| on.value.eq_ignore_ascii_case("true"))
@@ -99,7 +106,7 @@ impl Session {
         let configured = || self.configured("endpoint_url", Some(service)).filter(|_| !ignored);
         endpoint::resolve(
             service,
-            settings.region.as_ref(),
+            region,
             settings.endpoint_url.clone().or_else(configured),
             switch(settings.use_fips, "use_fips_endpoint"),
             switch(settings.use_dual_stack, "use_dualstack_endpoint"),

@@ -1,7 +1,10 @@
 //! Signature version 4, by aws-sigv4.
 
 use aws_credential_types::Credentials;
-use aws_sigv4::http_request::{self, SignableBody, SignableRequest, SigningSettings};
+use aws_sigv4::http_request::{
+    self, PayloadChecksumKind, PercentEncodingMode, SignableBody, SignableRequest, SigningSettings,
+    UriPathNormalizationMode,
+};
 use aws_sigv4::sign::v4::SigningParams;
 use http::{HeaderName, HeaderValue};
 use jiff::Timestamp;
@@ -32,15 +35,16 @@ pub(crate) fn sign(
         .region(&endpoint.signing_region)
         .name(service.signing_name)
         .time(system_time(now))
-        .settings(SigningSettings::default())
+        .settings(settings(service))
         .build()
         .map_err(|error| unsignable(&error))?;
     let headers = request.headers().iter();
     let headers = headers.filter_map(|(name, value)| Some((name.as_str(), value.to_str().ok()?)));
     let body = SignableBody::Bytes(request.body());
-    let signed = SignableRequest::new(request.method().as_str(), &endpoint.url, headers, body)
-        .and_then(|signable| http_request::sign(signable, &parameters.into()))
-        .map_err(|error| unsignable(&error))?;
+    let signed =
+        SignableRequest::new(request.method().as_str(), request.uri().to_string(), headers, body)
+            .and_then(|signable| http_request::sign(signable, &parameters.into()))
+            .map_err(|error| unsignable(&error))?;
     for header in signed.into_parts().0.into_parts().0 {
         let mut value =
             HeaderValue::from_str(header.value()).map_err(|error| unsignable(&error))?;
@@ -48,4 +52,15 @@ pub(crate) fn sign(
         request.headers_mut().insert(HeaderName::from_static(header.name()), value);
     }
     Ok(())
+}
+
+/// S3 signs the path exactly as it is sent, and wants the body's hash in a header.
+fn settings(service: &Service) -> SigningSettings {
+    let mut settings = SigningSettings::default();
+    if service.name == "s3" {
+        settings.percent_encoding_mode = PercentEncodingMode::Single;
+        settings.uri_path_normalization_mode = UriPathNormalizationMode::Disabled;
+        settings.payload_checksum_kind = PayloadChecksumKind::XAmzSha256;
+    }
+    settings
 }
