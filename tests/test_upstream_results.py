@@ -23,11 +23,11 @@ AFTERWARDS = "the account afterwards"
 
 # What moto makes up afresh on each run.
 VARYING = {
+    r"ecs-svc/\d+": "<deployment>",
     r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:?\d\d)?": "<time>",
     r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}": "<uuid>",
     r"\b([a-z]+)-([0-9a-f]{17}|[0-9a-f]{8})\b": r"<\1 id>",
     r"(?<=/)([0-9a-f]{32}|[0-9a-f]{16})\b": "<id>",
-    r"ecs-svc/\d+": "<deployment>",
 }
 # Ansible's own diagnostics, and the HTTP exchange behind a result.
 UNCOMPARED = {"exception", "invocation", "warnings", "deprecations"}
