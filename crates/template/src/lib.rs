@@ -1,13 +1,21 @@
 //! Reads CloudFormation templates and cloud assemblies. Makes no call to AWS.
+//!
+//! An [`assembly::Assembly`] holds stacks, each with a [`Template`]. A [`graph::Graph`] follows
+//! them through their nested stacks, and [`concurrency`] finds its peak and paces it.
 
+pub mod assembly;
+mod changes;
+pub mod concurrency;
 mod dependencies;
 mod error;
 mod evaluate;
+pub mod graph;
 pub mod limits;
 mod syntax;
 mod template;
 mod truth;
 
+pub use changes::changed_resources;
 pub use dependencies::{Dependencies, Dependency};
 pub use error::Error;
 pub use evaluate::{Bindings, Evaluator, Values, is_known, text};

@@ -14,3 +14,7 @@ pub const FILE_BYTES: usize = 16 << 20;
 pub const NESTING: usize = 100;
 /// Counted with aliases expanded.
 pub const VALUES: usize = 1_000_000;
+/// Stacks within stacks, or stages within stages.
+pub const STACK_NESTING: usize = 20;
+/// In all the stacks of a deployment, nested ones included.
+pub const GRAPH_RESOURCES: usize = 100_000;

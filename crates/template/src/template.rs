@@ -5,7 +5,7 @@ use std::path::Path;
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
 
-use crate::evaluate::text;
+use crate::evaluate::{items, text};
 use crate::syntax::{self, Format, Lines};
 use crate::{Error, Evaluator, Values};
 
@@ -25,6 +25,8 @@ pub struct Template {
     /// A macro rewrites the template inside CloudFormation, so names may exist that are not here.
     pub transformed: bool,
     pub format: Format,
+    /// The top-level `Metadata`.
+    pub metadata: Value,
     lines: Lines,
 }
 
@@ -68,7 +70,15 @@ impl Template {
         let document = syntax::parse(source, file)?;
         let refuse = |message: &str| Error::new(file, None, message);
         let Value::Object(mut sections) = document.value else {
-            return Err(refuse("this is not a CloudFormation template: it is not a map"));
+            let is_playbook = items(&document.value)
+                .iter()
+                .any(|play| play.get("hosts").or(play.get("import_playbook")).is_some());
+            return Err(refuse(match is_playbook {
+                true => {
+                    "this is an Ansible playbook; only templates and cloud assemblies are supported here"
+                }
+                false => "this is not a CloudFormation template: it is not a map",
+            }));
         };
         let mut template = Self {
             file: file.into(),
@@ -81,6 +91,7 @@ impl Template {
             outputs: IndexMap::new(),
             transformed: sections.contains_key("Transform") || sections.values().any(has_macro),
             format: document.format,
+            metadata: sections.remove("Metadata").unwrap_or_default(),
             lines: document.lines,
         };
         let mut section = |name: &str| match sections.remove(name) {
@@ -106,6 +117,12 @@ impl Template {
     /// The line of an entry, as in `line("Resources", "Bucket")`.
     pub fn line(&self, section: &str, name: &str) -> Option<usize> {
         self.lines.get(&(section.to_owned(), name.to_owned())).copied()
+    }
+
+    /// Whether the two say the same, whatever their layout and comments.
+    pub fn says_the_same_as(&self, other: &Self) -> bool {
+        let value = |it: &Self| syntax::parse(&it.text, &it.file).ok().map(|it| it.value);
+        self.text == other.text || value(self) == value(other)
     }
 
     pub(crate) fn error(&self, section: &str, name: &str, message: impl Into<String>) -> Error {

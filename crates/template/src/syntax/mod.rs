@@ -1,5 +1,6 @@
 //! From a file's text to JSON values in the long form, with the line of each named entry.
 
+pub mod edit;
 pub mod json;
 pub mod yaml;
 

@@ -88,7 +88,7 @@ fn is_type_tag(tag: &str) -> bool {
 }
 
 /// CloudFormation reads YAML 1.1. A number stays text unless it can be spelled the same again.
-fn scalar(text: &str) -> Value {
+pub fn scalar(text: &str) -> Value {
     match text {
         "" | "~" | "null" | "Null" | "NULL" => Value::Null,
         "true" | "True" | "TRUE" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" => true.into(),
