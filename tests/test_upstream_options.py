@@ -6,10 +6,14 @@ import subprocess
 from harness.compare import MISSING
 from harness.declared import Difference, assert_as_declared
 
+REQUIRED = "They are declared as required."
 # A path is `OPTION` or `OPTION.FACT`, and a suboption is `OPTION.SUBOPTION`.
 DIFFERENCES = [
     Difference("ecs_service", "wait.default", "verifies the deployment"),
-    Difference("ecs_service", "network_configuration.subnets.required", "needs `subnets`"),
+    Difference("ecs_cluster", "purge_capacity_providers.default", "A list that is left out is not"),
+    Difference("ecs_cluster", "capacity_provider_strategy.capacity_provider.required", REQUIRED),
+    Difference(["ecs_service", "ecs_task"], "network_configuration.subnets.required", REQUIRED),
+    Difference("ecs_tag", "tags.required", REQUIRED),
 ]
 # Both read an environment variable first, and fall back to false.
 FROM_THE_ENVIRONMENT = {"debug_botocore_endpoint_logs.default"}
