@@ -11,11 +11,13 @@ pub struct Transcript {
     verbosity: u8,
     /// The running task has no line of its own when it succeeds.
     is_silent: bool,
+    /// Where the running task is written.
+    place: String,
 }
 
 impl Transcript {
     pub fn new(verbosity: u8) -> Self {
-        Self { verbosity, is_silent: false }
+        Self { verbosity, is_silent: false, place: String::new() }
     }
 
     pub fn lines(&mut self, event: &Event) -> Vec<Line> {
@@ -31,6 +33,7 @@ impl Transcript {
                     action.strip_prefix("ansible.builtin."),
                     Some("include_tasks" | "include_role" | "meta")
                 );
+                self.place = place.to_string();
                 let mut lines = banner(&format!("TASK [{}]", name.trim()));
                 lines.extend(
                     (self.verbosity > 1)
@@ -58,6 +61,9 @@ impl Transcript {
                 } else {
                     results::lines(report, None, verbose && !looped)
                 };
+                if report.status == Status::Failed && !ignored {
+                    lines.push(Line::new(Tone::Bad, format!("  task path: {}", self.place)));
+                }
                 lines.extend(ignored.then(|| Line::new(Tone::Skipped, "...ignoring")));
                 lines
             }

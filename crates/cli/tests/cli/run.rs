@@ -9,15 +9,8 @@ fn settle(tasks: &str, arguments: &[&str]) -> (Command, TempDir) {
     std::fs::write(folder.path().join("site.yml"), format!("- hosts: localhost\n  tasks:{tasks}"))
         .unwrap();
     std::fs::write(folder.path().join("more.yml"), "- debug: {var: item}").unwrap();
-    let mut command = Command::new(env!("CARGO_BIN_EXE_settle"));
-    command.args(["run", "site.yml"]).args(arguments).current_dir(folder.path()).env_clear().envs(
-        [
-            ("AWS_EC2_METADATA_DISABLED", "true"),
-            ("AWS_ACCESS_KEY_ID", "testing"),
-            ("AWS_SECRET_ACCESS_KEY", "testing"),
-            ("AWS_ENDPOINT_URL", "http://127.0.0.1:9"),
-        ],
-    );
+    let mut command = crate::program::settle();
+    command.args(["run", "site.yml"]).args(arguments).current_dir(folder.path());
     (command, folder)
 }
 

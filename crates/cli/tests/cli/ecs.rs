@@ -1,0 +1,80 @@
+//! ECS playbooks from end to end, on the sandbox.
+
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Command, Stdio};
+
+use serde_json::Value;
+
+use crate::program::{expect, settle};
+
+fn example(name: &str) -> Command {
+    let mut command = settle();
+    let folder = format!("examples/{name}");
+    command.args([
+        "run",
+        &format!("{folder}/playbook.yml"),
+        &format!("--sandbox={folder}/world.yml"),
+    ]);
+    command
+}
+
+struct Served(Child);
+
+impl Drop for Served {
+    fn drop(&mut self) {
+        let _ = self.0.kill().and_then(|()| self.0.wait());
+    }
+}
+
+#[test]
+fn the_good_example_settles() {
+    expect(&mut example("ecs-rollout"), 0, &["4 of 4 new targets healthy", "changed=2"]);
+}
+
+#[test]
+fn the_bad_example_fails_with_its_cause_and_no_log_lines() {
+    let text =
+        expect(&mut example("ecs-rollback"), 1, &["rolled back to web:1", "[503]", "aws logs"]);
+    assert!(!text.contains("no table"));
+}
+
+#[test]
+fn no_verbosity_prints_an_environment_value() {
+    for flags in [["-vvv", "--diff"], ["--json", "--diff"]] {
+        let text = expect(example("ecs-rollout").args(flags), 0, &["STAGE"]);
+        assert!(!text.contains("\"live\""), "{text}");
+    }
+}
+
+#[test]
+fn a_second_run_over_loopback_changes_nothing() {
+    let serve = ["sandbox", "--port", "0", "--json", "examples/ecs-rollout/world.yml"];
+    let mut served = Served(settle().args(serve).stdout(Stdio::piped()).spawn().unwrap());
+    let line = BufReader::new(served.0.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+    let address: Value = serde_json::from_str(&line).unwrap();
+    for recap in ["changed=2", "changed=0"] {
+        let mut run = settle();
+        run.args(["run", "examples/ecs-rollout/playbook.yml", "--region", "us-east-1"]);
+        expect(
+            run.args(["--endpoint-url", address["endpoint_url"].as_str().unwrap()]),
+            0,
+            &[recap],
+        );
+    }
+}
+
+#[test]
+fn a_missing_region_is_refused_with_the_place_of_the_task() {
+    let playbook = "examples/ecs-rollback/playbook.yml";
+    expect(settle().args(["run", playbook]), 2, &["no region is set", &format!("{playbook}:7")]);
+}
+
+#[test]
+fn a_bad_world_is_refused_with_its_line() {
+    let flag = "--sandbox=examples/ecs-rollout/playbook.yml";
+    expect(
+        settle().args(["run", "examples/ecs-rollout/playbook.yml", flag]),
+        2,
+        &["playbook.yml:3"],
+    );
+}
