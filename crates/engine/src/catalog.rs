@@ -16,6 +16,9 @@ pub static MODULES: &[&Module] = &[
     &elb::target_group_info::MODULE,
 ];
 
+/// The commands that call AWS themselves.
+pub static COMMANDS: &[&crate::Command] = &[];
+
 /// Modules have moved between these, and Ansible redirects from one to another.
 const COLLECTIONS: &[&str] =
     &["amazon.aws.", "community.aws.", "ansible.builtin.", "ansible.legacy."];

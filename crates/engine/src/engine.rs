@@ -6,8 +6,9 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use serde_json::{Map, Value};
 use settle_wire::clock::Clock;
-use settle_wire::{Environment, Wire};
+use settle_wire::{Client, Environment, Wire};
 
+use crate::command::Command;
 use crate::context::{Context, Ledger, Recent};
 use crate::finding::{Finding, Result};
 use crate::module::Module;
@@ -50,6 +51,16 @@ impl Engine {
         })
     }
 
+    pub(crate) async fn connect(
+        &self,
+        connection: Connection,
+        own: &Environment,
+    ) -> Result<Client> {
+        let settings = connection.settings(own, &self.defaults, self.wire.is_sealed())?;
+        let client = self.wire.connect(settings).await;
+        client.map_err(|error| Finding::refused(format!("Cannot call AWS: {error}")))
+    }
+
     /// Fails only when the module cannot be started.
     async fn start(&self, module: &'static Module, mut task: Task<'_>) -> Result<Outcome> {
         let own = Environment(std::mem::take(&mut task.environment));
@@ -59,11 +70,9 @@ impl Engine {
         let extras =
             Extras { diff: task.diff, resource_actions: connection.reports_actions(&environment) };
         let warning = connection.warning();
-        let settings = connection.settings(&own, &self.defaults, self.wire.is_sealed())?;
-        let client = self.wire.connect(settings).await;
-        let client =
-            client.map_err(|error| Finding::refused(format!("Cannot call AWS: {error}")))?;
-        let context = Context::new(self, module, client, environment, task);
+        let client = self.connect(connection, &own).await?;
+        let command = Command { name: module.name, permissions: module.permissions };
+        let context = Context::new(self, command, client, environment, task);
         warning.into_iter().for_each(|warning| context.warn(warning));
         let ending = (module.run)(&context, arguments).await;
         Ok(Outcome::new(ending, context.take_ledger(), extras))

@@ -4,6 +4,7 @@
 //! `Resource`, driven by `converge`; each of its waits is a `Watch`, driven by the one wait loop.
 
 pub mod catalog;
+mod command;
 mod context;
 mod converge;
 mod diff;
@@ -24,6 +25,7 @@ mod tags;
 mod view;
 mod wait;
 
+pub use command::Command;
 pub use engine::{Engine, Task};
 pub use module::Module;
 pub use options::connection::Defaults;

@@ -48,11 +48,6 @@ impl Module {
     pub fn all_options(&self) -> Vec<&'static Opt> {
         self.options.iter().chain(connection::OPTIONS).collect()
     }
-
-    pub(crate) fn declares(&self, operation: &Operation) -> bool {
-        let calls = |permission: &Permission| matches!(permission.action, Action::Call(call) if call == operation);
-        self.permissions.iter().any(calls)
-    }
 }
 
 impl Permission {

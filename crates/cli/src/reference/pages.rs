@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use settle_engine::options::{Opt, connection};
-use settle_engine::{Module, catalog};
+use settle_engine::{Command, Module, catalog};
 
 use super::{description, flattened, traits};
 
@@ -59,8 +59,8 @@ fn page(module: &Module) -> String {
 }
 
 fn iam() -> String {
-    let section = |module: &&Module| {
-        let rows = module.permissions.iter().map(|permission| {
+    let section = |command: Command| {
+        let rows = command.permissions.iter().map(|permission| {
             let optional = if permission.optional { "optional" } else { "" };
             [
                 format!("`{}`", permission.action()),
@@ -68,9 +68,13 @@ fn iam() -> String {
                 optional.to_owned(),
             ]
         });
-        format!("\n## {}\n\n{}", module.short_name(), table(["Action", "For", ""], rows))
+        format!("\n## {}\n\n{}", command.name, table(["Action", "For", ""], rows))
     };
-    let sections: String = catalog::MODULES.iter().map(section).collect();
+    let of_module =
+        |module: &&Module| Command { name: module.short_name(), permissions: module.permissions };
+    let commands = catalog::COMMANDS.iter().map(|command| **command);
+    let sections: String =
+        catalog::MODULES.iter().map(of_module).chain(commands).map(section).collect();
     format!(
         "# IAM actions\n\n\
          A task succeeds without the optional actions: it checks what it can read, and a warning names what it \

@@ -227,9 +227,9 @@ impl Context<'_> {
         call: impl AsyncFnOnce(Policy<'_>) -> std::result::Result<T, Error>,
     ) -> Result<T> {
         debug_assert!(
-            self.module.declares(operation),
+            self.command.declares(operation),
             "{} must declare {operation:?}",
-            self.module.name
+            self.command.name
         );
         let (clock, action) = (self.clock(), operation.action());
         let write_on_its_way = AtomicBool::new(false);

@@ -18,9 +18,9 @@ use jiff::Timestamp;
 use settle_wire::clock::Clock;
 use settle_wire::{Client, Environment};
 
+use crate::command::Command;
 use crate::engine::{Engine, Task};
 use crate::finding::{Finding, Result};
-use crate::module::Module;
 use crate::options::coerce;
 pub(crate) use absence::Thing;
 pub(crate) use ledger::Ledger;
@@ -31,7 +31,7 @@ pub(crate) use writes::{ReadBack, STALE_READS};
 #[derive(Clone)]
 pub(crate) struct Context<'a> {
     engine: &'a Engine,
-    module: &'static Module,
+    command: Command,
     client: Client,
     environment: Arc<Environment>,
     check_mode: bool,
@@ -48,14 +48,14 @@ pub(crate) struct Context<'a> {
 impl<'a> Context<'a> {
     pub fn new(
         engine: &'a Engine,
-        module: &'static Module,
+        command: Command,
         client: Client,
         environment: Environment,
         task: Task<'a>,
     ) -> Self {
         Self {
             engine,
-            module,
+            command,
             client,
             environment: Arc::new(environment),
             check_mode: task.check_mode,

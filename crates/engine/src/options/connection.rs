@@ -65,7 +65,7 @@ pub struct Defaults {
     pub terminal: bool,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, Default)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Connection {
     region: Option<String>,
@@ -110,6 +110,11 @@ const REGION: &[&str] = &["AWS_REGION", "AWS_DEFAULT_REGION", "EC2_REGION"];
 const ENDPOINT: &[&str] = &["AWS_URL", "EC2_URL"];
 
 impl Connection {
+    /// With no option given.
+    pub fn usual() -> Self {
+        Self { validate_certs: true, ..Self::default() }
+    }
+
     pub fn take_from(arguments: &mut Arguments) -> Result<Self> {
         arguments.split_off(OPTIONS).parse()
     }
