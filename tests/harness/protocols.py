@@ -3,7 +3,9 @@
 import json
 from dataclasses import dataclass, field
 from datetime import datetime
+from email.utils import format_datetime
 from urllib.parse import parse_qsl
+from xml.etree.ElementTree import canonicalize
 from xml.sax.saxutils import escape
 
 from harness.samples import plain
@@ -132,5 +134,72 @@ class Ec2Query(Query):
         return [Reply(status, xml_document("Response", content))]
 
 
+def header_text(value):
+    if isinstance(value, datetime):
+        return format_datetime(value, usegmt=True)
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+class Rest:
+    """Spreads a reply's members over its status, headers and body."""
+
+    def reply(self, operation, output):
+        shape, reply, in_body = operation.output_shape, Reply(), {}
+        for name, value in output.items():
+            member = shape.members[name]
+            location, header = member.serialization.get("location"), wire_name(member, name)
+            if location == "header":
+                reply.headers[header] = header_text(value)
+            elif location == "headers":
+                reply.headers |= {header + key: text for key, text in value.items()}
+            elif location == "statusCode":
+                output[name] = reply.status
+            else:
+                in_body[name] = value
+        members = shape.members if shape else {}
+        for name, member in members.items():
+            # With no header of its prefix, a mapping reads as empty.
+            if member.serialization.get("location") == "headers":
+                output.setdefault(name, {})
+        if any("location" not in member.serialization for member in members.values()):
+            reply.body = self.body(operation, shape, in_body)
+        return reply
+
+
+class RestJson(Rest, Json):
+    def parse_request(self, body):
+        return json.loads(body) if body else None
+
+    def body(self, _, shape, members):
+        return json.dumps(self.value(shape, members)).encode()
+
+    def errors(self, code, message, status):
+        reply = Reply(status, json.dumps({"Type": "User", "message": message}).encode())
+        reply.headers["x-amzn-errortype"] = f"{code}:http://example.com/doc/"
+        return [reply, *super().errors(code, message, status)]
+
+
+class RestXml(Rest):
+    def parse_request(self, body):
+        if b"xmlns" not in body:
+            return body
+        # botocore leaves a carriage return bare, and a parser would drop it.
+        return canonicalize(body.decode().replace("\r", "&#13;"))
+
+    def body(self, operation, shape, members):
+        return xml_document(f"{operation.name}Result", xml_content(shape, members))
+
+    def errors(self, code, message, status):
+        content = element("Code", code) + element("Message", xml_text(message))
+        body = element("Error", content + element("RequestId", REQUEST_ID)).encode()
+        return [Reply(status, body, {"x-amz-request-id": REQUEST_ID})]
+
+
 # By botocore's name for the protocol.
-PROTOCOLS = {"json": Json(), "query": Query(), "ec2": Ec2Query()}
+PROTOCOLS = {
+    "json": Json(),
+    "query": Query(),
+    "ec2": Ec2Query(),
+    "rest-json": RestJson(),
+    "rest-xml": RestXml(),
+}

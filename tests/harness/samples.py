@@ -19,6 +19,14 @@ TEXTS = [
     "true",
     "",
 ]
+HEADER_TEXTS = [text for text in TEXTS if text.isascii() and text.isprintable()]
+# What each place outside the body can carry.
+TEXTS_AT = {
+    "header": [text.strip() for text in HEADER_TEXTS if text],
+    "uri": [text.replace("..", "a.b") for text in TEXTS if text],
+}
+# Members that decide how a request is addressed or framed. None leaves one out.
+FIXED = {"Bucket": "shop-assets", "ChecksumAlgorithm": None, "ContentLength": None}
 NUMBERS = {
     "integer": [0, 1, -1, 8080, 2**31 - 1],
     "long": [0, 1, -1, 2**53 + 1, 2**63 - 1],
@@ -42,13 +50,17 @@ class Sampler:
             return self.structure(shape, inside)
         if kind == "list":
             return [self.value(shape.member, inside) for _ in range(self.length(shape, inside))]
+        if shape.serialization.get("location") == "headers":
+            keys = ["owner", "built-by"][: self.length(shape, inside)]
+            return {key: self.random.choice(TEXTS_AT["header"]) for key in keys}
         if kind == "map":
             keys = self.random.sample(TEXTS[:-1], self.length(shape, inside))
             return {key: self.value(shape.value, inside) for key in keys}
         if kind == "string":
             return self.text(shape)
         if kind == "timestamp":
-            milliseconds = self.random.choice([0, 1, 250, 999]) if self.fractional_times else 0
+            fractional = self.fractional_times and "location" not in shape.serialization
+            milliseconds = self.random.choice([0, 1, 250, 999]) if fractional else 0
             since = timedelta(seconds=self.random.randrange(10**9), milliseconds=milliseconds)
             return datetime(2001, 1, 1, tzinfo=UTC) + since
         if kind == "blob":
@@ -64,7 +76,10 @@ class Sampler:
         names = [name for name in shape.members if self.is_given(shape, name)]
         if shape.is_tagged_union:
             names = [self.random.choice(list(shape.members))]
-        return {name: self.value(shape.members[name], (*inside, shape.name)) for name in names}
+        made = {name: self.value(shape.members[name], (*inside, shape.name)) for name in names}
+        if not inside:
+            made |= {name: FIXED[name] for name in made.keys() & FIXED}
+        return {name: value for name, value in made.items() if value is not None}
 
     def is_given(self, shape, name):
         # Each side would make up a token of its own.
@@ -80,6 +95,8 @@ class Sampler:
     def text(self, shape):
         if shape.enum:
             return self.random.choice(shape.enum)
+        if texts := TEXTS_AT.get(shape.serialization.get("location")):
+            return self.random.choice(texts)
         return "" if self.style == "hollow" else self.random.choice(TEXTS)
 
     def pick(self, choices):
