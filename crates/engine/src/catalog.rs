@@ -1,7 +1,7 @@
 //! Every module, and the names that it answers to.
 
 use crate::module::Module;
-use crate::{ecs, elb, sts};
+use crate::{ecs, elb, lambda, sts};
 
 /// In alphabetical order.
 pub static MODULES: &[&Module] = &[
@@ -13,7 +13,10 @@ pub static MODULES: &[&Module] = &[
     &ecs::task::MODULE,
     &ecs::task_definition::MODULE,
     &ecs::task_definition::info::MODULE,
+    &elb::target_group::MODULE,
     &elb::target_group_info::MODULE,
+    &lambda::MODULE,
+    &lambda::info::MODULE,
 ];
 
 /// The commands that call AWS themselves.

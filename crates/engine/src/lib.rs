@@ -13,6 +13,7 @@ mod ecs;
 mod elb;
 mod engine;
 pub mod finding;
+mod lambda;
 pub mod module;
 mod naming;
 pub mod options;

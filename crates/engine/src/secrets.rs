@@ -17,6 +17,8 @@ pub(crate) fn is_secret(key: &str, value: &Value) -> bool {
         // A list or mapping of variables is secret; a tag called Environment is not.
         "environment" => value.is_array() || value.is_object(),
         "userdata" => true,
+        // A presigned link lets whoever reads it download a function's code.
+        "location" => value.as_str().is_some_and(|link| link.contains("X-Amz-Signature=")),
         // This is how log drivers and FireLens name their credentials.
         _ => ["apikey", "password", "passwd", "splunktoken"].iter().any(|end| key.ends_with(end)),
     }
@@ -33,9 +35,15 @@ fn visit(value: &mut Value, secret: bool, found: &mut impl FnMut(&mut Value)) {
     match value {
         Value::Object(members) => {
             for (key, value) in members {
-                let inside = if secret { key != "name" } else { is_secret(key, value) };
-                visit(value, inside, found);
+                visit(value, secret || is_secret(key, value), found);
             }
+        }
+        // In a list, `name` names a variable. In a mapping it is a variable like any other.
+        Value::Array(items) if secret && items.iter().all(Value::is_object) => {
+            let members = items.iter_mut().filter_map(Value::as_object_mut).flatten();
+            members
+                .filter(|(key, _)| *key != "name")
+                .for_each(|(_, value)| visit(value, true, found));
         }
         Value::Array(items) => items.iter_mut().for_each(|item| visit(item, secret, found)),
         Value::String(_) if secret => found(value),

@@ -16,8 +16,8 @@ pub(crate) enum Thing {
     /// EC2's ids say what they are themselves.
     Ec2,
     Role,
-    /// With its layers, aliases and policy.
     Function,
+    FunctionPolicy,
     Image,
     Object,
     Parameter,
@@ -48,6 +48,9 @@ pub(super) fn missing(operation: &Operation, error: &AwsError) -> Option<Thing> 
         }
         ("elbv2", "TargetGroupNotFound" | "LoadBalancerNotFound") => Some(Thing::LoadBalancing),
         ("ecr", "ImageNotFoundException" | "RepositoryNotFoundException") => Some(Thing::Image),
+        ("lambda", "ResourceNotFoundException") if operation.name == "GetPolicy" => {
+            Some(Thing::FunctionPolicy)
+        }
         ("lambda", "ResourceNotFoundException") => Some(Thing::Function),
         // The policies of a new role arrive as late as the role does.
         ("lambda", "InvalidParameterValueException") => says_any(&[

@@ -165,10 +165,7 @@ async fn describe(context: &Context<'_>, group: Group, tags: &Tags, health: bool
     let input = json!({"TargetGroupArn": group.target_group_arn});
     let Details { attributes, .. } =
         context.read(&elbv2::DESCRIBE_TARGET_GROUP_ATTRIBUTES, input.clone()).await?;
-    let mut whole = group.whole;
-    whole.extend(attributes.0.into_iter().map(|(key, text)| (key.replace('.', "_"), text.into())));
-    let mut whole = snake_keys(whole, &[]);
-    whole.insert("tags".into(), tags.into());
+    let mut whole = flattened(group.whole, attributes, tags);
     if health {
         let Details { target_health_descriptions: targets, .. } =
             context.read(&elbv2::DESCRIBE_TARGET_HEALTH, input).await?;
@@ -176,6 +173,18 @@ async fn describe(context: &Context<'_>, group: Group, tags: &Tags, health: bool
         whole.insert("targets_health_description".into(), targets.collect());
     }
     Ok(whole.into())
+}
+
+/// A group as results have it.
+pub(super) fn flattened(
+    mut group: Map<String, Value>,
+    attributes: Tags,
+    tags: &Tags,
+) -> Map<String, Value> {
+    group.extend(attributes.0.into_iter().map(|(key, text)| (key.replace('.', "_"), text.into())));
+    let mut group = snake_keys(group, &[]);
+    group.insert("tags".into(), tags.into());
+    group
 }
 
 /// Somebody may delete a group between the calls that describe it.

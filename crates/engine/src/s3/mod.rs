@@ -1,6 +1,7 @@
 //! Uploads to keys that are named after their content, so that an object that is there is right.
 
 mod content;
+pub(crate) mod digest;
 mod multipart;
 
 use serde::de::IgnoredAny;
@@ -9,8 +10,7 @@ use settle_wire::api::s3::{HEAD_OBJECT, PUT_OBJECT};
 
 use crate::context::Context;
 use crate::finding::Result;
-pub(crate) use content::Content;
-use content::checksum;
+pub(crate) use content::{Content, checksum};
 
 pub(crate) struct Destination<'a> {
     pub bucket: &'a str,

@@ -37,6 +37,12 @@ struct ImageId {
     image_tag: String,
 }
 
+/// An image is known by its tag alone.
+pub fn digest(tag: &str) -> String {
+    let hex: String = Sha256::digest(tag).iter().map(|byte| format!("{byte:02x}")).collect();
+    format!("sha256:{hex}")
+}
+
 impl Ecr {
     /// A repository that is there already gains the tags.
     pub fn add(&mut self, entry: RepositoryEntry) {
@@ -66,12 +72,10 @@ impl Ecr {
         let page = Page::open(next_token.as_deref(), 100, context.page_faults)
             .ok_or_else(|| Fault::invalid("Invalid nextToken."))?;
         let (images, token) = page.cut(tags.into_iter().map(|tag| {
-            let digest: String =
-                Sha256::digest(tag).iter().map(|byte| format!("{byte:02x}")).collect();
             let image = json!({
                 "registryId": context.identity.account,
                 "repositoryName": name,
-                "imageDigest": format!("sha256:{digest}"),
+                "imageDigest": digest(tag),
                 "imageTags": [tag],
             });
             (tag.clone(), image)

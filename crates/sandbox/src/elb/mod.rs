@@ -2,6 +2,7 @@
 
 mod group;
 mod target;
+mod writes;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -19,6 +20,8 @@ pub use target::{Check, Symptom, Target};
 #[derive(Clone, Default)]
 pub struct Elb {
     groups: BTreeMap<String, Arc<TargetGroup>>,
+    /// What RegisterTargets and DeregisterTargets have done. It outranks what ECS has.
+    registered: BTreeMap<(String, String, u16), Target>,
 }
 
 #[derive(Default, Deserialize)]
@@ -76,7 +79,7 @@ impl Elb {
     }
 
     pub fn call<'a>(
-        &self,
+        &mut self,
         operation: &str,
         input: &Value,
         targets: impl Iterator<Item = &'a Target>,
@@ -90,7 +93,9 @@ impl Elb {
             }
             "DescribeTargetHealth" => self.health(&request, targets, context),
             "DescribeTags" => self.tags(&request.resource_arns),
-            _ => Err(Fault::unsupported(format!("elasticloadbalancing:{operation}"))),
+            "RegisterTargets" => self.register(&request, context),
+            "DeregisterTargets" => self.deregister(&request, targets, context),
+            _ => self.write(operation, view(input)?, context),
         }
     }
 
@@ -129,6 +134,21 @@ impl Elb {
         Ok(json!({"TargetGroups": groups, "NextMarker": marker}))
     }
 
+    fn listed<'a>(
+        &self,
+        group: &TargetGroup,
+        of_tasks: impl Iterator<Item = &'a Target>,
+        context: &Context,
+    ) -> BTreeMap<(String, u16), Target> {
+        let ours = |target: &&Target| target.group.arn == group.arn;
+        let of_tasks =
+            of_tasks.filter(ours).filter(|target| target.is_listed(context.now)).cloned();
+        let all = of_tasks.chain(self.registered.values().filter(ours).cloned());
+        let mut listed: BTreeMap<_, _> = all.map(|it| ((it.id.clone(), it.port), it)).collect();
+        listed.retain(|_, target| target.is_listed(context.now));
+        listed
+    }
+
     fn health<'a>(
         &self,
         request: &Request,
@@ -136,11 +156,10 @@ impl Elb {
         context: &Context,
     ) -> Reply {
         let group = self.find(&request.target_group_arn)?;
-        let listed = targets.filter(|it| it.group.arn == group.arn && it.is_listed(context.now));
-        let listed: BTreeMap<_, _> = listed.map(|it| ((&*it.id, it.port), it)).collect();
+        let listed = self.listed(group, targets, context);
         let one = |wanted: &WantedTarget| {
             let port = wanted.port.unwrap_or(group.port);
-            match listed.get(&(&*wanted.id, port)) {
+            match listed.get(&(wanted.id.clone(), port)) {
                 Some(target) => target.describe(context.now),
                 None => target::not_registered(&wanted.id, port),
             }

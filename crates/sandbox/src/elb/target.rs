@@ -104,7 +104,7 @@ impl Target {
 
     pub fn describe(&self, now: Moment) -> Value {
         json!({
-            "Target": {"Id": self.id, "Port": self.port, "AvailabilityZone": self.zone},
+            "Target": {"Id": self.id, "Port": (!self.group.is_function()).then_some(self.port), "AvailabilityZone": self.zone},
             "HealthCheckPort": self.group.health_check.port.unwrap_or(self.port).to_string(),
             "TargetHealth": self.health(now),
         })

@@ -114,6 +114,9 @@ pub fn reply(operation: &Operation, output: Value) -> Result<Response, Fault> {
             (Location::Body, Some(value)) => {
                 drop(fields.insert(member.wire_name.into(), value.clone()))
             }
+            (Location::Payload, Some(Value::String(text))) => {
+                *response.body_mut() = STANDARD.decode(text).unwrap_or_default().into();
+            }
             (Location::Header, Some(value)) => {
                 let text = scalar::to_text(member, value).unwrap_or_default();
                 set_header(&mut response, member.wire_name, &text);

@@ -32,6 +32,8 @@ struct Bucket {
 struct Object {
     content: Bytes,
     checksum: String,
+    /// S3 shows only a checksum that was sent to it.
+    stored_checksum: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -53,6 +55,8 @@ struct Request {
     body: String,
     #[serde(rename = "ChecksumSHA256")]
     checksum: Option<String>,
+    range: Option<String>,
+    if_match: Option<String>,
     upload_id: String,
     part_number: u32,
     multipart_upload: Parts,
@@ -77,7 +81,11 @@ fn missing(code: &str, what: &str) -> Fault {
 
 impl Object {
     fn new(content: Bytes) -> Self {
-        Self { checksum: STANDARD.encode(Sha256::digest(&content)), content }
+        Self {
+            checksum: STANDARD.encode(Sha256::digest(&content)),
+            content,
+            stored_checksum: false,
+        }
     }
 
     fn sent_in(request: &Request) -> Result<Self, Fault> {
@@ -91,7 +99,24 @@ impl Object {
                 "The SHA256 you specified did not match the calculated checksum.",
             ));
         }
-        Ok(object)
+        Ok(Self { stored_checksum: request.checksum.is_some(), ..object })
+    }
+
+    fn part(&self, request: &Request) -> Result<&[u8], Fault> {
+        if request.if_match.as_ref().is_some_and(|tag| *tag != self.tag()) {
+            return Err(
+                Fault::new("PreconditionFailed", "The object has changed.").with_status(412)
+            );
+        }
+        let Some(range) = &request.range else { return Ok(&self.content) };
+        let part = || {
+            let (first, last) = range.strip_prefix("bytes=")?.split_once('-')?;
+            let end = last.parse::<usize>().ok()?.saturating_add(1).min(self.content.len());
+            self.content.get(first.parse().ok()?..end)
+        };
+        part().ok_or_else(|| {
+            Fault::new("InvalidRange", "The range is not satisfiable.").with_status(416)
+        })
     }
 
     fn tag(&self) -> String {
@@ -145,8 +170,13 @@ impl S3 {
                 Ok(json!({
                     "ContentLength": object.content.len(),
                     "ETag": object.tag(),
-                    "ChecksumSHA256": object.checksum,
+                    "ChecksumSHA256": object.stored_checksum.then_some(&object.checksum),
                 }))
+            }
+            "GetObject" => {
+                let object =
+                    bucket.objects.get(&request.key).ok_or_else(|| missing("NoSuchKey", "key"))?;
+                Ok(json!({"Body": STANDARD.encode(object.part(&request)?), "ETag": object.tag()}))
             }
             "PutObject" => {
                 Ok(store(&mut bucket.objects, request.key.clone(), Object::sent_in(&request)?))

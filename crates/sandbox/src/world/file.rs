@@ -16,7 +16,7 @@ use crate::ecr::{Ecr, RepositoryEntry};
 use crate::ecs::world::{ClusterEntry, FamilyEntry, ServiceEntry};
 use crate::ecs::{Behaviour, Ecs, Image, Rollback, Timing};
 use crate::elb::{Elb, GroupEntry};
-use crate::lambda::Lambda;
+use crate::lambda::{FunctionEntry, Lambda};
 use crate::logs::{Logs, Stream};
 use crate::s3::{BucketEntry, S3};
 use crate::simulation::Simulation;
@@ -54,6 +54,7 @@ pub struct WorldFile {
     roles: Vec<RoleEntry>,
     cdk_bootstrap: Bootstrap,
     lambda: Lambda,
+    functions: Vec<Spanned<FunctionEntry>>,
     events: Vec<Spanned<EventEntry>>,
     rate_limits: Option<Spanned<RateLimits>>,
     permissions: Permissions,
@@ -135,6 +136,9 @@ impl WorldFile {
         account.services.ssm.parameters.extend(self.parameters);
         self.repositories.into_iter().for_each(|entry| account.services.ecr.add(entry));
         self.roles.into_iter().for_each(|entry| account.services.sts.add(entry));
+        for function in self.functions {
+            at(function, |function| function.create(&mut account))?;
+        }
         for cluster in self.clusters {
             at(cluster, |cluster| cluster.create(&mut account))?;
         }

@@ -7,7 +7,7 @@ pub static SERVICE: model::Service = model::Service {
     signing_name: "elasticloadbalancing",
     api_version: "2015-12-01",
     protocol: model::Protocol::Query,
-    operations: &[&DESCRIBE_TAGS, &DESCRIBE_TARGET_GROUP_ATTRIBUTES, &DESCRIBE_TARGET_GROUPS, &DESCRIBE_TARGET_HEALTH],
+    operations: &[&ADD_TAGS, &CREATE_TARGET_GROUP, &DELETE_TARGET_GROUP, &DEREGISTER_TARGETS, &DESCRIBE_TAGS, &DESCRIBE_TARGET_GROUP_ATTRIBUTES, &DESCRIBE_TARGET_GROUPS, &DESCRIBE_TARGET_HEALTH, &MODIFY_TARGET_GROUP, &MODIFY_TARGET_GROUP_ATTRIBUTES, &REGISTER_TARGETS, &REMOVE_TAGS],
     partitions: &[
         model::Partition { prefix: "eu-isoe-", variants: [Some(e("https://elasticloadbalancing.{region}.cloud.adc-e.uk", None)), Some(e("https://elasticloadbalancing-fips.{region}.cloud.adc-e.uk", None)), Some(e("https://elasticloadbalancing.{region}.api.cloud-aws.adc-e.uk", None)), Some(e("https://elasticloadbalancing-fips.{region}.api.cloud-aws.adc-e.uk", None))] },
         model::Partition { prefix: "us-isob-", variants: [Some(e("https://elasticloadbalancing.{region}.sc2s.sgov.gov", None)), Some(e("https://elasticloadbalancing-fips.{region}.sc2s.sgov.gov", None)), Some(e("https://elasticloadbalancing.{region}.api.aws.scloud", None)), Some(e("https://elasticloadbalancing-fips.{region}.api.aws.scloud", None))] },
@@ -20,6 +20,26 @@ pub static SERVICE: model::Service = model::Service {
     ],
 };
 
+pub static ADD_TAGS: model::Operation = model::Operation {
+    service: &SERVICE, name: "AddTags", token: None,
+    input: &ADD_TAGS_INPUT_SHAPE, output: &ADD_TAGS_OUTPUT_SHAPE,
+    paging: None, route: None,
+};
+pub static CREATE_TARGET_GROUP: model::Operation = model::Operation {
+    service: &SERVICE, name: "CreateTargetGroup", token: None,
+    input: &CREATE_TARGET_GROUP_INPUT_SHAPE, output: &CREATE_TARGET_GROUP_OUTPUT_SHAPE,
+    paging: None, route: None,
+};
+pub static DELETE_TARGET_GROUP: model::Operation = model::Operation {
+    service: &SERVICE, name: "DeleteTargetGroup", token: None,
+    input: &DELETE_TARGET_GROUP_INPUT_SHAPE, output: &DELETE_TARGET_GROUP_OUTPUT_SHAPE,
+    paging: None, route: None,
+};
+pub static DEREGISTER_TARGETS: model::Operation = model::Operation {
+    service: &SERVICE, name: "DeregisterTargets", token: None,
+    input: &DEREGISTER_TARGETS_INPUT_SHAPE, output: &DEREGISTER_TARGETS_OUTPUT_SHAPE,
+    paging: None, route: None,
+};
 pub static DESCRIBE_TAGS: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeTags", token: None,
     input: &DESCRIBE_TAGS_INPUT_SHAPE, output: &DESCRIBE_TAGS_OUTPUT_SHAPE,
@@ -40,7 +60,33 @@ pub static DESCRIBE_TARGET_HEALTH: model::Operation = model::Operation {
     input: &DESCRIBE_TARGET_HEALTH_INPUT_SHAPE, output: &DESCRIBE_TARGET_HEALTH_OUTPUT_SHAPE,
     paging: None, route: None,
 };
+pub static MODIFY_TARGET_GROUP: model::Operation = model::Operation {
+    service: &SERVICE, name: "ModifyTargetGroup", token: None,
+    input: &MODIFY_TARGET_GROUP_INPUT_SHAPE, output: &MODIFY_TARGET_GROUP_OUTPUT_SHAPE,
+    paging: None, route: None,
+};
+pub static MODIFY_TARGET_GROUP_ATTRIBUTES: model::Operation = model::Operation {
+    service: &SERVICE, name: "ModifyTargetGroupAttributes", token: None,
+    input: &MODIFY_TARGET_GROUP_ATTRIBUTES_INPUT_SHAPE, output: &MODIFY_TARGET_GROUP_ATTRIBUTES_OUTPUT_SHAPE,
+    paging: None, route: None,
+};
+pub static REGISTER_TARGETS: model::Operation = model::Operation {
+    service: &SERVICE, name: "RegisterTargets", token: None,
+    input: &REGISTER_TARGETS_INPUT_SHAPE, output: &REGISTER_TARGETS_OUTPUT_SHAPE,
+    paging: None, route: None,
+};
+pub static REMOVE_TAGS: model::Operation = model::Operation {
+    service: &SERVICE, name: "RemoveTags", token: None,
+    input: &REMOVE_TAGS_INPUT_SHAPE, output: &REMOVE_TAGS_OUTPUT_SHAPE,
+    paging: None, route: None,
+};
 
+static ADD_TAGS_INPUT_SHAPE: model::Structure = model::Structure::new("AddTagsInput", &[
+    m("ResourceArns", List(&m("member", String))).required(),
+    m("Tags", List(&m("member", Structure(&TAG_SHAPE)))).required(),
+]);
+static ADD_TAGS_OUTPUT_SHAPE: model::Structure = model::Structure::new("AddTagsOutput", &[
+]);
 static ADMINISTRATIVE_OVERRIDE_SHAPE: model::Structure = model::Structure::new("AdministrativeOverride", &[
     m("State", String),
     m("Reason", String),
@@ -49,6 +95,41 @@ static ADMINISTRATIVE_OVERRIDE_SHAPE: model::Structure = model::Structure::new("
 static ANOMALY_DETECTION_SHAPE: model::Structure = model::Structure::new("AnomalyDetection", &[
     m("Result", String),
     m("MitigationInEffect", String),
+]);
+static CREATE_TARGET_GROUP_INPUT_SHAPE: model::Structure = model::Structure::new("CreateTargetGroupInput", &[
+    m("Name", String).required(),
+    m("Protocol", String),
+    m("ProtocolVersion", String),
+    m("Port", Integer),
+    m("VpcId", String),
+    m("HealthCheckProtocol", String),
+    m("HealthCheckPort", String),
+    m("HealthCheckEnabled", Boolean),
+    m("HealthCheckPath", String),
+    m("HealthCheckIntervalSeconds", Integer),
+    m("HealthCheckTimeoutSeconds", Integer),
+    m("HealthyThresholdCount", Integer),
+    m("UnhealthyThresholdCount", Integer),
+    m("Matcher", Structure(&MATCHER_SHAPE)),
+    m("TargetType", String),
+    m("Tags", List(&m("member", Structure(&TAG_SHAPE)))),
+    m("IpAddressType", String),
+    m("TargetControlPort", Integer),
+    m("QuicCidEncryptionEnabled", Boolean),
+]);
+static CREATE_TARGET_GROUP_OUTPUT_SHAPE: model::Structure = model::Structure::new("CreateTargetGroupOutput", &[
+    m("TargetGroups", List(&m("member", Structure(&TARGET_GROUP_SHAPE)))),
+]);
+static DELETE_TARGET_GROUP_INPUT_SHAPE: model::Structure = model::Structure::new("DeleteTargetGroupInput", &[
+    m("TargetGroupArn", String).required(),
+]);
+static DELETE_TARGET_GROUP_OUTPUT_SHAPE: model::Structure = model::Structure::new("DeleteTargetGroupOutput", &[
+]);
+static DEREGISTER_TARGETS_INPUT_SHAPE: model::Structure = model::Structure::new("DeregisterTargetsInput", &[
+    m("TargetGroupArn", String).required(),
+    m("Targets", List(&m("member", Structure(&TARGET_DESCRIPTION_SHAPE)))).required(),
+]);
+static DEREGISTER_TARGETS_OUTPUT_SHAPE: model::Structure = model::Structure::new("DeregisterTargetsOutput", &[
 ]);
 static DESCRIBE_TAGS_INPUT_SHAPE: model::Structure = model::Structure::new("DescribeTagsInput", &[
     m("ResourceArns", List(&m("member", String))).required(),
@@ -85,10 +166,44 @@ static MATCHER_SHAPE: model::Structure = model::Structure::new("Matcher", &[
     m("HttpCode", String),
     m("GrpcCode", String),
 ]);
+static MODIFY_TARGET_GROUP_ATTRIBUTES_INPUT_SHAPE: model::Structure = model::Structure::new("ModifyTargetGroupAttributesInput", &[
+    m("TargetGroupArn", String).required(),
+    m("Attributes", List(&m("member", Structure(&TARGET_GROUP_ATTRIBUTE_SHAPE)))).required(),
+]);
+static MODIFY_TARGET_GROUP_ATTRIBUTES_OUTPUT_SHAPE: model::Structure = model::Structure::new("ModifyTargetGroupAttributesOutput", &[
+    m("Attributes", List(&m("member", Structure(&TARGET_GROUP_ATTRIBUTE_SHAPE)))),
+]);
+static MODIFY_TARGET_GROUP_INPUT_SHAPE: model::Structure = model::Structure::new("ModifyTargetGroupInput", &[
+    m("TargetGroupArn", String).required(),
+    m("HealthCheckProtocol", String),
+    m("HealthCheckPort", String),
+    m("HealthCheckPath", String),
+    m("HealthCheckEnabled", Boolean),
+    m("HealthCheckIntervalSeconds", Integer),
+    m("HealthCheckTimeoutSeconds", Integer),
+    m("HealthyThresholdCount", Integer),
+    m("UnhealthyThresholdCount", Integer),
+    m("Matcher", Structure(&MATCHER_SHAPE)),
+]);
+static MODIFY_TARGET_GROUP_OUTPUT_SHAPE: model::Structure = model::Structure::new("ModifyTargetGroupOutput", &[
+    m("TargetGroups", List(&m("member", Structure(&TARGET_GROUP_SHAPE)))),
+]);
 static QUIC_CID_ENCRYPTION_SHAPE: model::Structure = model::Structure::new("QuicCidEncryption", &[
     m("SecretArn", String),
     m("SecretStatus", String),
     m("Reason", String),
+]);
+static REGISTER_TARGETS_INPUT_SHAPE: model::Structure = model::Structure::new("RegisterTargetsInput", &[
+    m("TargetGroupArn", String).required(),
+    m("Targets", List(&m("member", Structure(&TARGET_DESCRIPTION_SHAPE)))).required(),
+]);
+static REGISTER_TARGETS_OUTPUT_SHAPE: model::Structure = model::Structure::new("RegisterTargetsOutput", &[
+]);
+static REMOVE_TAGS_INPUT_SHAPE: model::Structure = model::Structure::new("RemoveTagsInput", &[
+    m("ResourceArns", List(&m("member", String))).required(),
+    m("TagKeys", List(&m("member", String))).required(),
+]);
+static REMOVE_TAGS_OUTPUT_SHAPE: model::Structure = model::Structure::new("RemoveTagsOutput", &[
 ]);
 static TAG_DESCRIPTION_SHAPE: model::Structure = model::Structure::new("TagDescription", &[
     m("ResourceArn", String),

@@ -7,7 +7,7 @@ pub static SERVICE: model::Service = model::Service {
     signing_name: "lambda",
     api_version: "2015-03-31",
     protocol: model::Protocol::RestJson,
-    operations: &[&GET_ACCOUNT_SETTINGS],
+    operations: &[&CREATE_FUNCTION, &DELETE_FUNCTION, &GET_ACCOUNT_SETTINGS, &GET_FUNCTION, &GET_FUNCTION_CONFIGURATION, &GET_POLICY, &LIST_ALIASES, &LIST_EVENT_SOURCE_MAPPINGS, &LIST_FUNCTIONS, &LIST_LAYER_VERSIONS, &LIST_TAGS, &LIST_VERSIONS_BY_FUNCTION, &TAG_RESOURCE, &UNTAG_RESOURCE, &UPDATE_FUNCTION_CODE, &UPDATE_FUNCTION_CONFIGURATION],
     partitions: &[
         model::Partition { prefix: "eu-isoe-", variants: [Some(e("https://lambda.{region}.cloud.adc-e.uk", None)), Some(e("https://lambda-fips.{region}.cloud.adc-e.uk", None)), Some(e("https://lambda.{region}.api.cloud-aws.adc-e.uk", None)), Some(e("https://lambda-fips.{region}.api.cloud-aws.adc-e.uk", None))] },
         model::Partition { prefix: "us-isob-", variants: [Some(e("https://lambda.{region}.sc2s.sgov.gov", None)), Some(e("https://lambda-fips.{region}.sc2s.sgov.gov", None)), Some(e("https://lambda.{region}.api.aws.scloud", None)), Some(e("https://lambda-fips.{region}.api.aws.scloud", None))] },
@@ -20,12 +20,90 @@ pub static SERVICE: model::Service = model::Service {
     ],
 };
 
+pub static CREATE_FUNCTION: model::Operation = model::Operation {
+    service: &SERVICE, name: "CreateFunction", token: None,
+    input: &CREATE_FUNCTION_REQUEST_SHAPE, output: &FUNCTION_CONFIGURATION_SHAPE,
+    paging: None, route: Some(model::Route { method: "POST", uri: "/2015-03-31/functions", status: 201 }),
+};
+pub static DELETE_FUNCTION: model::Operation = model::Operation {
+    service: &SERVICE, name: "DeleteFunction", token: None,
+    input: &DELETE_FUNCTION_REQUEST_SHAPE, output: &DELETE_FUNCTION_RESPONSE_SHAPE,
+    paging: None, route: Some(model::Route { method: "DELETE", uri: "/2015-03-31/functions/{FunctionName}", status: 200 }),
+};
 pub static GET_ACCOUNT_SETTINGS: model::Operation = model::Operation {
     service: &SERVICE, name: "GetAccountSettings", token: None,
     input: &GET_ACCOUNT_SETTINGS_REQUEST_SHAPE, output: &GET_ACCOUNT_SETTINGS_RESPONSE_SHAPE,
     paging: None, route: Some(model::Route { method: "GET", uri: "/2016-08-19/account-settings", status: 200 }),
 };
+pub static GET_FUNCTION: model::Operation = model::Operation {
+    service: &SERVICE, name: "GetFunction", token: None,
+    input: &GET_FUNCTION_REQUEST_SHAPE, output: &GET_FUNCTION_RESPONSE_SHAPE,
+    paging: None, route: Some(model::Route { method: "GET", uri: "/2015-03-31/functions/{FunctionName}", status: 200 }),
+};
+pub static GET_FUNCTION_CONFIGURATION: model::Operation = model::Operation {
+    service: &SERVICE, name: "GetFunctionConfiguration", token: None,
+    input: &GET_FUNCTION_CONFIGURATION_REQUEST_SHAPE, output: &FUNCTION_CONFIGURATION_SHAPE,
+    paging: None, route: Some(model::Route { method: "GET", uri: "/2015-03-31/functions/{FunctionName}/configuration", status: 200 }),
+};
+pub static GET_POLICY: model::Operation = model::Operation {
+    service: &SERVICE, name: "GetPolicy", token: None,
+    input: &GET_POLICY_REQUEST_SHAPE, output: &GET_POLICY_RESPONSE_SHAPE,
+    paging: None, route: Some(model::Route { method: "GET", uri: "/2015-03-31/functions/{FunctionName}/policy", status: 200 }),
+};
+pub static LIST_ALIASES: model::Operation = model::Operation {
+    service: &SERVICE, name: "ListAliases", token: None,
+    input: &LIST_ALIASES_REQUEST_SHAPE, output: &LIST_ALIASES_RESPONSE_SHAPE,
+    paging: Some(model::Paging { request: "Marker", reply: "NextMarker", items: "Aliases" }), route: Some(model::Route { method: "GET", uri: "/2015-03-31/functions/{FunctionName}/aliases", status: 200 }),
+};
+pub static LIST_EVENT_SOURCE_MAPPINGS: model::Operation = model::Operation {
+    service: &SERVICE, name: "ListEventSourceMappings", token: None,
+    input: &LIST_EVENT_SOURCE_MAPPINGS_REQUEST_SHAPE, output: &LIST_EVENT_SOURCE_MAPPINGS_RESPONSE_SHAPE,
+    paging: Some(model::Paging { request: "Marker", reply: "NextMarker", items: "EventSourceMappings" }), route: Some(model::Route { method: "GET", uri: "/2015-03-31/event-source-mappings", status: 200 }),
+};
+pub static LIST_FUNCTIONS: model::Operation = model::Operation {
+    service: &SERVICE, name: "ListFunctions", token: None,
+    input: &LIST_FUNCTIONS_REQUEST_SHAPE, output: &LIST_FUNCTIONS_RESPONSE_SHAPE,
+    paging: Some(model::Paging { request: "Marker", reply: "NextMarker", items: "Functions" }), route: Some(model::Route { method: "GET", uri: "/2015-03-31/functions", status: 200 }),
+};
+pub static LIST_LAYER_VERSIONS: model::Operation = model::Operation {
+    service: &SERVICE, name: "ListLayerVersions", token: None,
+    input: &LIST_LAYER_VERSIONS_REQUEST_SHAPE, output: &LIST_LAYER_VERSIONS_RESPONSE_SHAPE,
+    paging: Some(model::Paging { request: "Marker", reply: "NextMarker", items: "LayerVersions" }), route: Some(model::Route { method: "GET", uri: "/2018-10-31/layers/{LayerName}/versions", status: 200 }),
+};
+pub static LIST_TAGS: model::Operation = model::Operation {
+    service: &SERVICE, name: "ListTags", token: None,
+    input: &LIST_TAGS_REQUEST_SHAPE, output: &LIST_TAGS_RESPONSE_SHAPE,
+    paging: None, route: Some(model::Route { method: "GET", uri: "/2017-03-31/tags/{Resource}", status: 200 }),
+};
+pub static LIST_VERSIONS_BY_FUNCTION: model::Operation = model::Operation {
+    service: &SERVICE, name: "ListVersionsByFunction", token: None,
+    input: &LIST_VERSIONS_BY_FUNCTION_REQUEST_SHAPE, output: &LIST_VERSIONS_BY_FUNCTION_RESPONSE_SHAPE,
+    paging: Some(model::Paging { request: "Marker", reply: "NextMarker", items: "Versions" }), route: Some(model::Route { method: "GET", uri: "/2015-03-31/functions/{FunctionName}/versions", status: 200 }),
+};
+pub static TAG_RESOURCE: model::Operation = model::Operation {
+    service: &SERVICE, name: "TagResource", token: None,
+    input: &TAG_RESOURCE_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: Some(model::Route { method: "POST", uri: "/2017-03-31/tags/{Resource}", status: 204 }),
+};
+pub static UNTAG_RESOURCE: model::Operation = model::Operation {
+    service: &SERVICE, name: "UntagResource", token: None,
+    input: &UNTAG_RESOURCE_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: Some(model::Route { method: "DELETE", uri: "/2017-03-31/tags/{Resource}", status: 204 }),
+};
+pub static UPDATE_FUNCTION_CODE: model::Operation = model::Operation {
+    service: &SERVICE, name: "UpdateFunctionCode", token: None,
+    input: &UPDATE_FUNCTION_CODE_REQUEST_SHAPE, output: &FUNCTION_CONFIGURATION_SHAPE,
+    paging: None, route: Some(model::Route { method: "PUT", uri: "/2015-03-31/functions/{FunctionName}/code", status: 200 }),
+};
+pub static UPDATE_FUNCTION_CONFIGURATION: model::Operation = model::Operation {
+    service: &SERVICE, name: "UpdateFunctionConfiguration", token: None,
+    input: &UPDATE_FUNCTION_CONFIGURATION_REQUEST_SHAPE, output: &FUNCTION_CONFIGURATION_SHAPE,
+    paging: None, route: Some(model::Route { method: "PUT", uri: "/2015-03-31/functions/{FunctionName}/configuration", status: 200 }),
+};
 
+static ACCELERATOR_CONFIG_SHAPE: model::Structure = model::Structure::new("AcceleratorConfig", &[
+    m("AcceleratorMemorySize", Integer).required(),
+]);
 static ACCOUNT_LIMIT_SHAPE: model::Structure = model::Structure::new("AccountLimit", &[
     m("TotalCodeSize", Long),
     m("CodeSizeUnzipped", Long),
@@ -37,9 +115,478 @@ static ACCOUNT_USAGE_SHAPE: model::Structure = model::Structure::new("AccountUsa
     m("TotalCodeSize", Long),
     m("FunctionCount", Long),
 ]);
+static ALIAS_CONFIGURATION_SHAPE: model::Structure = model::Structure::new("AliasConfiguration", &[
+    m("AliasArn", String),
+    m("Name", String),
+    m("FunctionVersion", String),
+    m("Description", String),
+    m("RoutingConfig", Structure(&ALIAS_ROUTING_CONFIGURATION_SHAPE)),
+    m("RevisionId", String),
+]);
+static ALIAS_ROUTING_CONFIGURATION_SHAPE: model::Structure = model::Structure::new("AliasRoutingConfiguration", &[
+    m("AdditionalVersionWeights", Map(&m("value", Double))),
+]);
+static AMAZON_MANAGED_KAFKA_EVENT_SOURCE_CONFIG_SHAPE: model::Structure = model::Structure::new("AmazonManagedKafkaEventSourceConfig", &[
+    m("ConsumerGroupId", String),
+    m("SchemaRegistryConfig", Structure(&KAFKA_SCHEMA_REGISTRY_CONFIG_SHAPE)),
+]);
+static CAPACITY_PROVIDER_CONFIG_SHAPE: model::Structure = model::Structure::new("CapacityProviderConfig", &[
+    m("LambdaManagedInstancesCapacityProviderConfig", Structure(&LAMBDA_MANAGED_INSTANCES_CAPACITY_PROVIDER_CONFIG_SHAPE)).required(),
+]);
+static CONCURRENCY_SHAPE: model::Structure = model::Structure::new("Concurrency", &[
+    m("ReservedConcurrentExecutions", Integer),
+]);
+static CREATE_FUNCTION_REQUEST_SHAPE: model::Structure = model::Structure::new("CreateFunctionRequest", &[
+    m("FunctionName", String).required(),
+    m("Runtime", String),
+    m("Role", String).required(),
+    m("Handler", String),
+    m("Code", Structure(&FUNCTION_CODE_SHAPE)).required(),
+    m("Description", String),
+    m("Timeout", Integer),
+    m("MemorySize", Integer),
+    m("Publish", Boolean),
+    m("PublishTo", String),
+    m("VpcConfig", Structure(&VPC_CONFIG_SHAPE)),
+    m("PackageType", String),
+    m("DeadLetterConfig", Structure(&DEAD_LETTER_CONFIG_SHAPE)),
+    m("Environment", Structure(&ENVIRONMENT_SHAPE)),
+    m("KMSKeyArn", String),
+    m("TracingConfig", Structure(&TRACING_CONFIG_SHAPE)),
+    m("Tags", Map(&m("value", String))),
+    m("Layers", List(&m("member", String))),
+    m("FileSystemConfigs", List(&m("member", Structure(&FILE_SYSTEM_CONFIG_SHAPE)))),
+    m("CodeSigningConfigArn", String),
+    m("ImageConfig", Structure(&IMAGE_CONFIG_SHAPE)),
+    m("Architectures", List(&m("member", String))),
+    m("EphemeralStorage", Structure(&EPHEMERAL_STORAGE_SHAPE)),
+    m("SnapStart", Structure(&SNAP_START_SHAPE)),
+    m("LoggingConfig", Structure(&LOGGING_CONFIG_SHAPE)),
+    m("TenancyConfig", Structure(&TENANCY_CONFIG_SHAPE)),
+    m("CapacityProviderConfig", Structure(&CAPACITY_PROVIDER_CONFIG_SHAPE)),
+    m("DurableConfig", Structure(&DURABLE_CONFIG_SHAPE)),
+    m("RuntimeConfig", Structure(&FUNCTION_RUNTIME_CONFIG_SHAPE)),
+    m("AcceleratorConfig", Structure(&ACCELERATOR_CONFIG_SHAPE)),
+]);
+static DEAD_LETTER_CONFIG_SHAPE: model::Structure = model::Structure::new("DeadLetterConfig", &[
+    m("TargetArn", String),
+]);
+static DELETE_FUNCTION_REQUEST_SHAPE: model::Structure = model::Structure::new("DeleteFunctionRequest", &[
+    m("FunctionName", String).at(model::Location::Label).required(),
+    m("Qualifier", String).at(model::Location::Query),
+]);
+static DELETE_FUNCTION_RESPONSE_SHAPE: model::Structure = model::Structure::new("DeleteFunctionResponse", &[
+    m("StatusCode", Integer).at(model::Location::StatusCode),
+]);
+static DESTINATION_CONFIG_SHAPE: model::Structure = model::Structure::new("DestinationConfig", &[
+    m("OnSuccess", Structure(&ON_SUCCESS_SHAPE)),
+    m("OnFailure", Structure(&ON_FAILURE_SHAPE)),
+]);
+static DOCUMENT_DB_EVENT_SOURCE_CONFIG_SHAPE: model::Structure = model::Structure::new("DocumentDBEventSourceConfig", &[
+    m("DatabaseName", String),
+    m("CollectionName", String),
+    m("FullDocument", String),
+]);
+static DURABLE_CONFIG_SHAPE: model::Structure = model::Structure::new("DurableConfig", &[
+    m("KMSKeyArn", String),
+    m("RetentionPeriodInDays", Integer),
+    m("ExecutionTimeout", Integer),
+]);
+static ENVIRONMENT_ERROR_SHAPE: model::Structure = model::Structure::new("EnvironmentError", &[
+    m("ErrorCode", String),
+    m("Message", String),
+]);
+static ENVIRONMENT_RESPONSE_SHAPE: model::Structure = model::Structure::new("EnvironmentResponse", &[
+    m("Variables", Map(&m("value", String))),
+    m("Error", Structure(&ENVIRONMENT_ERROR_SHAPE)),
+]);
+static ENVIRONMENT_SHAPE: model::Structure = model::Structure::new("Environment", &[
+    m("Variables", Map(&m("value", String))),
+]);
+static EPHEMERAL_STORAGE_SHAPE: model::Structure = model::Structure::new("EphemeralStorage", &[
+    m("Size", Integer).required(),
+]);
+static EVENT_SOURCE_MAPPING_CONFIGURATION_SHAPE: model::Structure = model::Structure::new("EventSourceMappingConfiguration", &[
+    m("UUID", String),
+    m("StartingPosition", String),
+    m("StartingPositionTimestamp", Timestamp),
+    m("BatchSize", Integer),
+    m("MaximumBatchingWindowInSeconds", Integer),
+    m("ParallelizationFactor", Integer),
+    m("EventSourceArn", String),
+    m("FilterCriteria", Structure(&FILTER_CRITERIA_SHAPE)),
+    m("FilterCriteriaError", Structure(&FILTER_CRITERIA_ERROR_SHAPE)),
+    m("KMSKeyArn", String),
+    m("MetricsConfig", Structure(&EVENT_SOURCE_MAPPING_METRICS_CONFIG_SHAPE)),
+    m("LoggingConfig", Structure(&EVENT_SOURCE_MAPPING_LOGGING_CONFIG_SHAPE)),
+    m("ScalingConfig", Structure(&SCALING_CONFIG_SHAPE)),
+    m("FunctionArn", String),
+    m("LastModified", Timestamp),
+    m("LastProcessingResult", String),
+    m("State", String),
+    m("StateTransitionReason", String),
+    m("DestinationConfig", Structure(&DESTINATION_CONFIG_SHAPE)),
+    m("Topics", List(&m("member", String))),
+    m("Queues", List(&m("member", String))),
+    m("SourceAccessConfigurations", List(&m("member", Structure(&SOURCE_ACCESS_CONFIGURATION_SHAPE)))),
+    m("SelfManagedEventSource", Structure(&SELF_MANAGED_EVENT_SOURCE_SHAPE)),
+    m("MaximumRecordAgeInSeconds", Integer),
+    m("BisectBatchOnFunctionError", Boolean),
+    m("MaximumRetryAttempts", Integer),
+    m("TumblingWindowInSeconds", Integer),
+    m("FunctionResponseTypes", List(&m("member", String))),
+    m("AmazonManagedKafkaEventSourceConfig", Structure(&AMAZON_MANAGED_KAFKA_EVENT_SOURCE_CONFIG_SHAPE)),
+    m("SelfManagedKafkaEventSourceConfig", Structure(&SELF_MANAGED_KAFKA_EVENT_SOURCE_CONFIG_SHAPE)),
+    m("DocumentDBEventSourceConfig", Structure(&DOCUMENT_DB_EVENT_SOURCE_CONFIG_SHAPE)),
+    m("EventSourceMappingArn", String),
+    m("ProvisionedPollerConfig", Structure(&PROVISIONED_POLLER_CONFIG_SHAPE)),
+]);
+static EVENT_SOURCE_MAPPING_LOGGING_CONFIG_SHAPE: model::Structure = model::Structure::new("EventSourceMappingLoggingConfig", &[
+    m("SystemLogLevel", String),
+]);
+static EVENT_SOURCE_MAPPING_METRICS_CONFIG_SHAPE: model::Structure = model::Structure::new("EventSourceMappingMetricsConfig", &[
+    m("Metrics", List(&m("member", String))),
+]);
+static FILE_SYSTEM_CONFIG_SHAPE: model::Structure = model::Structure::new("FileSystemConfig", &[
+    m("Arn", String).required(),
+    m("LocalMountPath", String).required(),
+    m("S3FilesConfig", Structure(&S3_FILES_CONFIG_SHAPE)),
+]);
+static FILTER_CRITERIA_ERROR_SHAPE: model::Structure = model::Structure::new("FilterCriteriaError", &[
+    m("ErrorCode", String),
+    m("Message", String),
+]);
+static FILTER_CRITERIA_SHAPE: model::Structure = model::Structure::new("FilterCriteria", &[
+    m("Filters", List(&m("member", Structure(&FILTER_SHAPE)))),
+]);
+static FILTER_SHAPE: model::Structure = model::Structure::new("Filter", &[
+    m("Pattern", String),
+]);
+static FUNCTION_CODE_LOCATION_ERROR_SHAPE: model::Structure = model::Structure::new("FunctionCodeLocationError", &[
+    m("ErrorCode", String),
+    m("Message", String),
+]);
+static FUNCTION_CODE_LOCATION_SHAPE: model::Structure = model::Structure::new("FunctionCodeLocation", &[
+    m("RepositoryType", String),
+    m("Location", String),
+    m("ImageUri", String),
+    m("ResolvedImageUri", String),
+    m("ResolvedS3Object", Structure(&RESOLVED_S3_OBJECT_SHAPE)),
+    m("SourceKMSKeyArn", String),
+    m("Error", Structure(&FUNCTION_CODE_LOCATION_ERROR_SHAPE)),
+]);
+static FUNCTION_CODE_SHAPE: model::Structure = model::Structure::new("FunctionCode", &[
+    m("ZipFile", Blob),
+    m("S3Bucket", String),
+    m("S3Key", String),
+    m("S3ObjectVersion", String),
+    m("S3ObjectStorageMode", String),
+    m("ImageUri", String),
+    m("SourceKMSKeyArn", String),
+]);
+static FUNCTION_CONFIGURATION_SHAPE: model::Structure = model::Structure::new("FunctionConfiguration", &[
+    m("FunctionName", String),
+    m("FunctionArn", String),
+    m("Runtime", String),
+    m("Role", String),
+    m("Handler", String),
+    m("CodeSize", Long),
+    m("Description", String),
+    m("Timeout", Integer),
+    m("MemorySize", Integer),
+    m("LastModified", String),
+    m("CodeSha256", String),
+    m("Version", String),
+    m("VpcConfig", Structure(&VPC_CONFIG_RESPONSE_SHAPE)),
+    m("DeadLetterConfig", Structure(&DEAD_LETTER_CONFIG_SHAPE)),
+    m("Environment", Structure(&ENVIRONMENT_RESPONSE_SHAPE)),
+    m("KMSKeyArn", String),
+    m("TracingConfig", Structure(&TRACING_CONFIG_RESPONSE_SHAPE)),
+    m("MasterArn", String),
+    m("RevisionId", String),
+    m("Layers", List(&m("member", Structure(&LAYER_SHAPE)))),
+    m("State", String),
+    m("StateReason", String),
+    m("StateReasonCode", String),
+    m("LastUpdateStatus", String),
+    m("LastUpdateStatusReason", String),
+    m("LastUpdateStatusReasonCode", String),
+    m("FileSystemConfigs", List(&m("member", Structure(&FILE_SYSTEM_CONFIG_SHAPE)))),
+    m("SigningProfileVersionArn", String),
+    m("SigningJobArn", String),
+    m("PackageType", String),
+    m("ImageConfigResponse", Structure(&IMAGE_CONFIG_RESPONSE_SHAPE)),
+    m("Architectures", List(&m("member", String))),
+    m("EphemeralStorage", Structure(&EPHEMERAL_STORAGE_SHAPE)),
+    m("SnapStart", Structure(&SNAP_START_RESPONSE_SHAPE)),
+    m("RuntimeVersionConfig", Structure(&RUNTIME_VERSION_CONFIG_SHAPE)),
+    m("LoggingConfig", Structure(&LOGGING_CONFIG_SHAPE)),
+    m("TenancyConfig", Structure(&TENANCY_CONFIG_SHAPE)),
+    m("CapacityProviderConfig", Structure(&CAPACITY_PROVIDER_CONFIG_SHAPE)),
+    m("ConfigSha256", String),
+    m("DurableConfig", Structure(&DURABLE_CONFIG_SHAPE)),
+    m("RuntimeConfig", Structure(&FUNCTION_RUNTIME_CONFIG_SHAPE)),
+    m("AcceleratorConfig", Structure(&ACCELERATOR_CONFIG_SHAPE)),
+]);
+static FUNCTION_RUNTIME_CONFIG_SHAPE: model::Structure = model::Structure::new("FunctionRuntimeConfig", &[
+    m("RuntimeArn", String).required(),
+    m("RuntimeAlias", String).required(),
+]);
 static GET_ACCOUNT_SETTINGS_REQUEST_SHAPE: model::Structure = model::Structure::new("GetAccountSettingsRequest", &[
 ]);
 static GET_ACCOUNT_SETTINGS_RESPONSE_SHAPE: model::Structure = model::Structure::new("GetAccountSettingsResponse", &[
     m("AccountLimit", Structure(&ACCOUNT_LIMIT_SHAPE)),
     m("AccountUsage", Structure(&ACCOUNT_USAGE_SHAPE)),
+]);
+static GET_FUNCTION_CONFIGURATION_REQUEST_SHAPE: model::Structure = model::Structure::new("GetFunctionConfigurationRequest", &[
+    m("FunctionName", String).at(model::Location::Label).required(),
+    m("Qualifier", String).at(model::Location::Query),
+]);
+static GET_FUNCTION_REQUEST_SHAPE: model::Structure = model::Structure::new("GetFunctionRequest", &[
+    m("FunctionName", String).at(model::Location::Label).required(),
+    m("Qualifier", String).at(model::Location::Query),
+]);
+static GET_FUNCTION_RESPONSE_SHAPE: model::Structure = model::Structure::new("GetFunctionResponse", &[
+    m("Configuration", Structure(&FUNCTION_CONFIGURATION_SHAPE)),
+    m("Code", Structure(&FUNCTION_CODE_LOCATION_SHAPE)),
+    m("Tags", Map(&m("value", String))),
+    m("TagsError", Structure(&TAGS_ERROR_SHAPE)),
+    m("Concurrency", Structure(&CONCURRENCY_SHAPE)),
+]);
+static GET_POLICY_REQUEST_SHAPE: model::Structure = model::Structure::new("GetPolicyRequest", &[
+    m("FunctionName", String).at(model::Location::Label).required(),
+    m("Qualifier", String).at(model::Location::Query),
+]);
+static GET_POLICY_RESPONSE_SHAPE: model::Structure = model::Structure::new("GetPolicyResponse", &[
+    m("Policy", String),
+    m("RevisionId", String),
+]);
+static IMAGE_CONFIG_ERROR_SHAPE: model::Structure = model::Structure::new("ImageConfigError", &[
+    m("ErrorCode", String),
+    m("Message", String),
+]);
+static IMAGE_CONFIG_RESPONSE_SHAPE: model::Structure = model::Structure::new("ImageConfigResponse", &[
+    m("ImageConfig", Structure(&IMAGE_CONFIG_SHAPE)),
+    m("Error", Structure(&IMAGE_CONFIG_ERROR_SHAPE)),
+]);
+static IMAGE_CONFIG_SHAPE: model::Structure = model::Structure::new("ImageConfig", &[
+    m("EntryPoint", List(&m("member", String))),
+    m("Command", List(&m("member", String))),
+    m("WorkingDirectory", String),
+]);
+static KAFKA_SCHEMA_REGISTRY_ACCESS_CONFIG_SHAPE: model::Structure = model::Structure::new("KafkaSchemaRegistryAccessConfig", &[
+    m("Type", String),
+    m("URI", String),
+]);
+static KAFKA_SCHEMA_REGISTRY_CONFIG_SHAPE: model::Structure = model::Structure::new("KafkaSchemaRegistryConfig", &[
+    m("SchemaRegistryURI", String),
+    m("EventRecordFormat", String),
+    m("AccessConfigs", List(&m("member", Structure(&KAFKA_SCHEMA_REGISTRY_ACCESS_CONFIG_SHAPE)))),
+    m("SchemaValidationConfigs", List(&m("member", Structure(&KAFKA_SCHEMA_VALIDATION_CONFIG_SHAPE)))),
+]);
+static KAFKA_SCHEMA_VALIDATION_CONFIG_SHAPE: model::Structure = model::Structure::new("KafkaSchemaValidationConfig", &[
+    m("Attribute", String),
+]);
+static LAMBDA_MANAGED_INSTANCES_CAPACITY_PROVIDER_CONFIG_SHAPE: model::Structure = model::Structure::new("LambdaManagedInstancesCapacityProviderConfig", &[
+    m("CapacityProviderArn", String).required(),
+    m("PerExecutionEnvironmentMaxConcurrency", Integer),
+    m("ExecutionEnvironmentMemoryGiBPerVCpu", Double),
+]);
+static LAYER_SHAPE: model::Structure = model::Structure::new("Layer", &[
+    m("Arn", String),
+    m("CodeSize", Long),
+    m("SigningProfileVersionArn", String),
+    m("SigningJobArn", String),
+]);
+static LAYER_VERSIONS_LIST_ITEM_SHAPE: model::Structure = model::Structure::new("LayerVersionsListItem", &[
+    m("LayerVersionArn", String),
+    m("Version", Long),
+    m("Description", String),
+    m("CreatedDate", String),
+    m("CompatibleArchitectures", List(&m("member", String))),
+    m("CompatibleRuntimes", List(&m("member", String))),
+    m("LicenseInfo", String),
+]);
+static LIST_ALIASES_REQUEST_SHAPE: model::Structure = model::Structure::new("ListAliasesRequest", &[
+    m("FunctionName", String).at(model::Location::Label).required(),
+    m("FunctionVersion", String).at(model::Location::Query),
+    m("Marker", String).at(model::Location::Query),
+    m("MaxItems", Integer).at(model::Location::Query),
+]);
+static LIST_ALIASES_RESPONSE_SHAPE: model::Structure = model::Structure::new("ListAliasesResponse", &[
+    m("NextMarker", String),
+    m("Aliases", List(&m("member", Structure(&ALIAS_CONFIGURATION_SHAPE)))),
+]);
+static LIST_EVENT_SOURCE_MAPPINGS_REQUEST_SHAPE: model::Structure = model::Structure::new("ListEventSourceMappingsRequest", &[
+    m("EventSourceArn", String).at(model::Location::Query),
+    m("FunctionName", String).at(model::Location::Query),
+    m("Marker", String).at(model::Location::Query),
+    m("MaxItems", Integer).at(model::Location::Query),
+]);
+static LIST_EVENT_SOURCE_MAPPINGS_RESPONSE_SHAPE: model::Structure = model::Structure::new("ListEventSourceMappingsResponse", &[
+    m("NextMarker", String),
+    m("EventSourceMappings", List(&m("member", Structure(&EVENT_SOURCE_MAPPING_CONFIGURATION_SHAPE)))),
+]);
+static LIST_FUNCTIONS_REQUEST_SHAPE: model::Structure = model::Structure::new("ListFunctionsRequest", &[
+    m("MasterRegion", String).at(model::Location::Query),
+    m("FunctionVersion", String).at(model::Location::Query),
+    m("Marker", String).at(model::Location::Query),
+    m("MaxItems", Integer).at(model::Location::Query),
+]);
+static LIST_FUNCTIONS_RESPONSE_SHAPE: model::Structure = model::Structure::new("ListFunctionsResponse", &[
+    m("NextMarker", String),
+    m("Functions", List(&m("member", Structure(&FUNCTION_CONFIGURATION_SHAPE)))),
+]);
+static LIST_LAYER_VERSIONS_REQUEST_SHAPE: model::Structure = model::Structure::new("ListLayerVersionsRequest", &[
+    m("CompatibleArchitecture", String).at(model::Location::Query),
+    m("CompatibleRuntime", String).at(model::Location::Query),
+    m("LayerName", String).at(model::Location::Label).required(),
+    m("Marker", String).at(model::Location::Query),
+    m("MaxItems", Integer).at(model::Location::Query),
+]);
+static LIST_LAYER_VERSIONS_RESPONSE_SHAPE: model::Structure = model::Structure::new("ListLayerVersionsResponse", &[
+    m("NextMarker", String),
+    m("LayerVersions", List(&m("member", Structure(&LAYER_VERSIONS_LIST_ITEM_SHAPE)))),
+]);
+static LIST_TAGS_REQUEST_SHAPE: model::Structure = model::Structure::new("ListTagsRequest", &[
+    m("Resource", String).at(model::Location::Label).required(),
+]);
+static LIST_TAGS_RESPONSE_SHAPE: model::Structure = model::Structure::new("ListTagsResponse", &[
+    m("Tags", Map(&m("value", String))),
+]);
+static LIST_VERSIONS_BY_FUNCTION_REQUEST_SHAPE: model::Structure = model::Structure::new("ListVersionsByFunctionRequest", &[
+    m("FunctionName", String).at(model::Location::Label).required(),
+    m("Marker", String).at(model::Location::Query),
+    m("MaxItems", Integer).at(model::Location::Query),
+]);
+static LIST_VERSIONS_BY_FUNCTION_RESPONSE_SHAPE: model::Structure = model::Structure::new("ListVersionsByFunctionResponse", &[
+    m("NextMarker", String),
+    m("Versions", List(&m("member", Structure(&FUNCTION_CONFIGURATION_SHAPE)))),
+]);
+static LOGGING_CONFIG_SHAPE: model::Structure = model::Structure::new("LoggingConfig", &[
+    m("LogFormat", String),
+    m("ApplicationLogLevel", String),
+    m("SystemLogLevel", String),
+    m("LogGroup", String),
+]);
+static ON_FAILURE_SHAPE: model::Structure = model::Structure::new("OnFailure", &[
+    m("Destination", String),
+]);
+static ON_SUCCESS_SHAPE: model::Structure = model::Structure::new("OnSuccess", &[
+    m("Destination", String),
+]);
+static PROVISIONED_POLLER_CONFIG_SHAPE: model::Structure = model::Structure::new("ProvisionedPollerConfig", &[
+    m("MinimumPollers", Integer),
+    m("MaximumPollers", Integer),
+    m("PollerGroupName", String),
+]);
+static RESOLVED_S3_OBJECT_SHAPE: model::Structure = model::Structure::new("ResolvedS3Object", &[
+    m("S3Bucket", String),
+    m("S3Key", String),
+    m("S3ObjectVersion", String),
+]);
+static RUNTIME_VERSION_CONFIG_SHAPE: model::Structure = model::Structure::new("RuntimeVersionConfig", &[
+    m("RuntimeVersionArn", String),
+    m("Error", Structure(&RUNTIME_VERSION_ERROR_SHAPE)),
+]);
+static RUNTIME_VERSION_ERROR_SHAPE: model::Structure = model::Structure::new("RuntimeVersionError", &[
+    m("ErrorCode", String),
+    m("Message", String),
+]);
+static S3_FILES_CONFIG_SHAPE: model::Structure = model::Structure::new("S3FilesConfig", &[
+    m("DirectS3Read", String),
+]);
+static SCALING_CONFIG_SHAPE: model::Structure = model::Structure::new("ScalingConfig", &[
+    m("MaximumConcurrency", Integer),
+]);
+static SELF_MANAGED_EVENT_SOURCE_SHAPE: model::Structure = model::Structure::new("SelfManagedEventSource", &[
+    m("Endpoints", Map(&m("value", List(&m("member", String))))),
+]);
+static SELF_MANAGED_KAFKA_EVENT_SOURCE_CONFIG_SHAPE: model::Structure = model::Structure::new("SelfManagedKafkaEventSourceConfig", &[
+    m("ConsumerGroupId", String),
+    m("SchemaRegistryConfig", Structure(&KAFKA_SCHEMA_REGISTRY_CONFIG_SHAPE)),
+    m("ConsumptionMode", String),
+]);
+static SNAP_START_RESPONSE_SHAPE: model::Structure = model::Structure::new("SnapStartResponse", &[
+    m("ApplyOn", String),
+    m("OptimizationStatus", String),
+]);
+static SNAP_START_SHAPE: model::Structure = model::Structure::new("SnapStart", &[
+    m("ApplyOn", String),
+]);
+static SOURCE_ACCESS_CONFIGURATION_SHAPE: model::Structure = model::Structure::new("SourceAccessConfiguration", &[
+    m("Type", String),
+    m("URI", String),
+]);
+static TAGS_ERROR_SHAPE: model::Structure = model::Structure::new("TagsError", &[
+    m("ErrorCode", String).required(),
+    m("Message", String).required(),
+]);
+static TAG_RESOURCE_REQUEST_SHAPE: model::Structure = model::Structure::new("TagResourceRequest", &[
+    m("Resource", String).at(model::Location::Label).required(),
+    m("Tags", Map(&m("value", String))).required(),
+]);
+static TENANCY_CONFIG_SHAPE: model::Structure = model::Structure::new("TenancyConfig", &[
+    m("TenantIsolationMode", String).required(),
+]);
+static TRACING_CONFIG_RESPONSE_SHAPE: model::Structure = model::Structure::new("TracingConfigResponse", &[
+    m("Mode", String),
+]);
+static TRACING_CONFIG_SHAPE: model::Structure = model::Structure::new("TracingConfig", &[
+    m("Mode", String),
+]);
+static UNTAG_RESOURCE_REQUEST_SHAPE: model::Structure = model::Structure::new("UntagResourceRequest", &[
+    m("Resource", String).at(model::Location::Label).required(),
+    m("TagKeys", List(&m("member", String))).named("tagKeys").at(model::Location::Query).required(),
+]);
+static UPDATE_FUNCTION_CODE_REQUEST_SHAPE: model::Structure = model::Structure::new("UpdateFunctionCodeRequest", &[
+    m("FunctionName", String).at(model::Location::Label).required(),
+    m("ZipFile", Blob),
+    m("S3Bucket", String),
+    m("S3Key", String),
+    m("S3ObjectVersion", String),
+    m("S3ObjectStorageMode", String),
+    m("ImageUri", String),
+    m("Architectures", List(&m("member", String))),
+    m("Publish", Boolean),
+    m("PublishTo", String),
+    m("DryRun", Boolean),
+    m("RevisionId", String),
+    m("SourceKMSKeyArn", String),
+]);
+static UPDATE_FUNCTION_CONFIGURATION_REQUEST_SHAPE: model::Structure = model::Structure::new("UpdateFunctionConfigurationRequest", &[
+    m("FunctionName", String).at(model::Location::Label).required(),
+    m("Role", String),
+    m("Handler", String),
+    m("Description", String),
+    m("Timeout", Integer),
+    m("MemorySize", Integer),
+    m("VpcConfig", Structure(&VPC_CONFIG_SHAPE)),
+    m("Environment", Structure(&ENVIRONMENT_SHAPE)),
+    m("Runtime", String),
+    m("DeadLetterConfig", Structure(&DEAD_LETTER_CONFIG_SHAPE)),
+    m("KMSKeyArn", String),
+    m("TracingConfig", Structure(&TRACING_CONFIG_SHAPE)),
+    m("RevisionId", String),
+    m("Layers", List(&m("member", String))),
+    m("FileSystemConfigs", List(&m("member", Structure(&FILE_SYSTEM_CONFIG_SHAPE)))),
+    m("ImageConfig", Structure(&IMAGE_CONFIG_SHAPE)),
+    m("EphemeralStorage", Structure(&EPHEMERAL_STORAGE_SHAPE)),
+    m("SnapStart", Structure(&SNAP_START_SHAPE)),
+    m("LoggingConfig", Structure(&LOGGING_CONFIG_SHAPE)),
+    m("CapacityProviderConfig", Structure(&CAPACITY_PROVIDER_CONFIG_SHAPE)),
+    m("DurableConfig", Structure(&DURABLE_CONFIG_SHAPE)),
+    m("RuntimeConfig", Structure(&FUNCTION_RUNTIME_CONFIG_SHAPE)),
+    m("AcceleratorConfig", Structure(&ACCELERATOR_CONFIG_SHAPE)),
+]);
+static VPC_CONFIG_RESPONSE_SHAPE: model::Structure = model::Structure::new("VpcConfigResponse", &[
+    m("SubnetIds", List(&m("member", String))),
+    m("SecurityGroupIds", List(&m("member", String))),
+    m("VpcId", String),
+    m("Ipv6AllowedForDualStack", Boolean),
+]);
+static VPC_CONFIG_SHAPE: model::Structure = model::Structure::new("VpcConfig", &[
+    m("SubnetIds", List(&m("member", String))),
+    m("SecurityGroupIds", List(&m("member", String))),
+    m("Ipv6AllowedForDualStack", Boolean),
 ]);

@@ -54,8 +54,8 @@ pub fn decode(operation: &Operation, response: &Response) -> Result<Value, Strin
 
 /// S3 sends its status before it has done a slow write, and so can fail inside a 200.
 pub fn is_error(operation: &Operation, response: &Response) -> bool {
-    !response.status().is_success()
-        || (operation.service.protocol == Protocol::RestXml && xml::is_error(response.body()))
+    let may_fail_late = operation.service.protocol == Protocol::RestXml && !operation.only_reads();
+    !response.status().is_success() || (may_fail_late && xml::is_error(response.body()))
 }
 
 /// Reads an error. One with no code, such as a proxy's page or the answer to a HEAD request, is

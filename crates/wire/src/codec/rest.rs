@@ -149,6 +149,7 @@ pub(super) fn decode(operation: &Operation, response: &Response) -> Result<Value
     for member in operation.output.members {
         let value = match member.location {
             Location::StatusCode => Some(response.status().as_u16().into()),
+            Location::Payload => Some(STANDARD.encode(response.body()).into()),
             _ => from_headers(member, response.headers()),
         };
         if let Some(value) = value {

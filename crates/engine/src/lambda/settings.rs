@@ -1,0 +1,86 @@
+//! A function's settings: what a task asks for, against what Lambda shows.
+
+use serde_json::{Map, Value, json};
+
+use super::view::Configuration;
+use crate::diff::{Diff, unordered};
+use crate::view::members;
+
+/// Members of UpdateFunctionConfiguration. One that is not here is not managed.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Settings(pub Map<String, Value>);
+
+/// Each option, and where its value is in those members.
+const OPTIONS: &[(&str, &str)] = &[
+    ("role", "/Role"),
+    ("runtime", "/Runtime"),
+    ("handler", "/Handler"),
+    ("description", "/Description"),
+    ("timeout", "/Timeout"),
+    ("memory_size", "/MemorySize"),
+    ("environment", "/Environment/Variables"),
+    ("vpc_subnet_ids", "/VpcConfig/SubnetIds"),
+    ("vpc_security_group_ids", "/VpcConfig/SecurityGroupIds"),
+    ("dead_letter_arn", "/DeadLetterConfig/TargetArn"),
+    ("kms_key_arn", "/KMSKeyArn"),
+    ("tracing_mode", "/TracingConfig/Mode"),
+    ("layers", "/Layers"),
+];
+
+impl Settings {
+    /// Every setting of a function, with an empty value for one that Lambda leaves out.
+    pub fn of(function: &Configuration) -> Self {
+        let network = &function.vpc_config;
+        Self(members(json!({
+            "Role": function.role,
+            "Runtime": function.runtime,
+            "Handler": function.handler,
+            "Description": function.description,
+            "Timeout": function.timeout,
+            "MemorySize": function.memory_size,
+            "Environment": {"Variables": function.environment.variables},
+            "VpcConfig": {"SubnetIds": network.subnet_ids, "SecurityGroupIds": network.security_group_ids},
+            "DeadLetterConfig": {"TargetArn": function.dead_letter_config.target_arn},
+            "KMSKeyArn": function.kms_key_arn,
+            "TracingConfig": {"Mode": function.tracing_config.mode},
+            "Layers": function.layers.iter().map(|layer| &layer.arn).collect::<Vec<_>>(),
+        })))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Those of these settings that `current` does not have.
+    pub fn lacking_in(&self, current: &Self) -> Self {
+        let lacking = |(member, value): &(String, Value)| {
+            let alone = Self(Map::from_iter([(member.clone(), value.clone())]));
+            !alone.diff_from(current).is_empty()
+        };
+        Self(self.0.clone().into_iter().filter(lacking).collect())
+    }
+
+    /// The same, for a function that does not exist yet: an empty setting is one that it lacks.
+    pub fn for_creation(&self) -> Self {
+        self.lacking_in(&Self::of(&Configuration::default()))
+    }
+
+    pub fn diff_from(&self, current: &Self) -> Diff {
+        let (before, after) = (Value::from(current.0.clone()), Value::from(self.0.clone()));
+        let mut diff = Diff::default();
+        for (option, place) in OPTIONS {
+            let normal = |settings: &Value| match settings.pointer(place) {
+                Some(Value::Array(ids)) if option.starts_with("vpc_") => {
+                    let mut ids = unordered(ids.clone());
+                    ids.dedup();
+                    Some(ids.into())
+                }
+                other => other.cloned(),
+            };
+            if let Some(wanted) = normal(&after) {
+                diff.add(option, normal(&before), wanted);
+            }
+        }
+        diff
+    }
+}
