@@ -3,6 +3,8 @@
 mod content;
 pub(crate) mod digest;
 mod multipart;
+#[cfg(test)]
+mod tests;
 
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};

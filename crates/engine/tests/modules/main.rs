@@ -12,5 +12,8 @@ mod ecs_service_info;
 mod ecs_tag;
 mod ecs_task;
 mod ecs_taskdefinition;
+mod elb_target_group;
 mod elb_target_group_info;
+mod lambda;
+mod lambda_info;
 mod options;
