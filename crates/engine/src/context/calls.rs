@@ -257,7 +257,8 @@ impl Context<'_> {
         let answer = tokio::select! {
             biased;
             () = interrupted => return Err(Finding::interrupted()),
-            answer = call(policy) => answer,
+            // Boxed, since every future that makes a call would otherwise hold room for all of it.
+            answer = Box::pin(call(policy)) => answer,
         };
         answer.map_err(|mut error| {
             match &mut error {
