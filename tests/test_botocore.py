@@ -112,6 +112,7 @@ class Botocore:
                 }
             }
         del output["ResponseMetadata"]
+        output |= {name: body.read() for name, body in output.items() if hasattr(body, "read")}
         return self.request, {"output": plain(output)}
 
     def sample(self, name, seed=0, style="full"):

@@ -161,7 +161,9 @@ class Rest:
             # With no header of its prefix, a mapping reads as empty.
             if member.serialization.get("location") == "headers":
                 output.setdefault(name, {})
-        if any("location" not in member.serialization for member in members.values()):
+        if shape and (payload := shape.serialization.get("payload")):
+            reply.body = output.setdefault(payload, b"")
+        elif any("location" not in member.serialization for member in members.values()):
             reply.body = self.body(operation, shape, in_body)
         return reply
 

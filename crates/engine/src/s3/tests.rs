@@ -11,15 +11,16 @@ use settle_wire::api::{s3, sts};
 use settle_wire::clock::Clock;
 use settle_wire::pacing::Pacer;
 use settle_wire::transport::{HttpOptions, Request, Response, Transport, TransportError};
-use settle_wire::{Environment, Role, Settings, Wire};
+use settle_wire::{Role, Wire};
 
 use super::multipart::PART_SIZE;
 use super::{Content, Destination, checksum, digest, upload};
 use crate::context::Context;
-use crate::module::{Module, Permission};
-use crate::{Defaults, Engine, Task, Verdict};
+use crate::module::Permission;
+use crate::{Command, Defaults, Engine, Verdict};
 
-static UPLOADER: Module = Module {
+static UPLOADER: Command = Command {
+    name: "uploader",
     permissions: &[
         Permission::needed(&s3::ABORT_MULTIPART_UPLOAD, ""),
         Permission::needed(&s3::COMPLETE_MULTIPART_UPLOAD, ""),
@@ -30,7 +31,6 @@ static UPLOADER: Module = Module {
         Permission::needed(&s3::UPLOAD_PART, ""),
         Permission::needed(&sts::ASSUME_ROLE, ""),
     ],
-    ..crate::lambda::MODULE
 };
 
 const TO: Destination =
@@ -64,18 +64,8 @@ fn account(more: &str) -> (Arc<Aws>, Engine) {
 }
 
 async fn context(engine: &Engine, interrupt_after: u64) -> Context<'_> {
-    let task = Task {
-        arguments: serde_json::Map::new(),
-        environment: Default::default(),
-        check_mode: false,
-        diff: false,
-        progress: &|_| {},
-        interrupt: Box::pin(async move {
-            engine.clock().sleep(Duration::from_secs(interrupt_after)).await
-        }),
-    };
-    let client = engine.wire.connect(Settings::default()).await.unwrap();
-    Context::new(engine, &UPLOADER, client, Environment::default(), task)
+    let interrupt = async move { engine.clock().sleep(Duration::from_secs(interrupt_after)).await };
+    engine.context(UPLOADER, &|_| {}, Box::pin(interrupt)).await.unwrap()
 }
 
 const NEVER: u64 = 1_000_000;

@@ -14,7 +14,7 @@ fn task(more: Value) -> Value {
     with(base, more)
 }
 
-/// Lambda's sandbox never opens a zip, so any text will do.
+/// The sandbox never opens a zip, so any text will do.
 fn zip(folder: &TempDir, content: &str) -> String {
     let path = folder.path().join(format!("{content}.zip"));
     std::fs::write(&path, content).unwrap();
