@@ -8,6 +8,8 @@ mod modules;
 mod reference;
 mod render;
 
+use std::env::args_os;
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
@@ -25,6 +27,16 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run your own ansible-playbook, with settle behind its AWS modules
+    #[command(disable_help_flag = true)]
+    AnsiblePlaybook {
+        /// Passed on as they are
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<OsString>,
+    },
+    /// Put settle behind an Ansible that something else starts, such as AWX or CI
+    #[command(subcommand)]
+    Ansible(commands::ansible::Command),
     /// Run a playbook whose plays are on localhost
     Run {
         #[command(flatten)]
@@ -47,6 +59,9 @@ async fn main() -> ExitCode {
 
 async fn dispatch(command: Command) -> Result<Exit, Refusal> {
     match command {
+        // The parser drops a leading `--`, which is Ansible's to read.
+        Command::AnsiblePlaybook { .. } => commands::ansible::playbook(args_os().skip(2).collect()),
+        Command::Ansible(command) => commands::ansible::run(command).await,
         Command::Run { playbook, aws } => {
             Ok(commands::run::run(playbook, &Modules::new(aws.engine()?)).await)
         }

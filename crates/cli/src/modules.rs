@@ -43,7 +43,7 @@ impl Module for AwsModule {
     /// Ansible's own `aws` group extends those of both collections.
     fn groups(&self) -> Vec<String> {
         let own = self.module.name.replace(self.module.short_name(), "aws");
-        vec![own, "ansible.builtin.aws".into()]
+        vec![own, "settle.aws.aws".into(), "ansible.builtin.aws".into()]
     }
 
     fn check(&self, arguments: &[(&str, Option<&Value>)]) -> Vec<BadArgument> {

@@ -24,7 +24,7 @@ pub static COMMANDS: &[&crate::Command] = &[];
 
 /// Modules have moved between these, and Ansible redirects from one to another.
 const COLLECTIONS: &[&str] =
-    &["amazon.aws.", "community.aws.", "ansible.builtin.", "ansible.legacy."];
+    &["amazon.aws.", "community.aws.", "settle.aws.", "ansible.builtin.", "ansible.legacy."];
 
 /// Finds a module by its short name, its full name or a former one.
 pub fn find(name: &str) -> Option<&'static Module> {

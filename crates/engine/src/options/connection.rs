@@ -18,7 +18,7 @@ pub static OPTIONS: &[Opt] = &[
     Opt::new("profile", Kind::Text, "A profile in the shared AWS files. Otherwise AWS_PROFILE or AWS_DEFAULT_PROFILE. It cannot be combined with keys.")
         .aliases(&["aws_profile"]),
     Opt::new("access_key", Kind::Text, "The access key id. Otherwise AWS_ACCESS_KEY_ID, AWS_ACCESS_KEY or EC2_ACCESS_KEY.")
-        .aliases(&["aws_access_key_id", "aws_access_key", "ec2_access_key"]),
+        .aliases(&["aws_access_key_id", "aws_access_key", "ec2_access_key"]).secret(),
     Opt::new("secret_key", Kind::Text, "The secret key. Otherwise AWS_SECRET_ACCESS_KEY, AWS_SECRET_KEY or EC2_SECRET_KEY.")
         .aliases(&["aws_secret_access_key", "aws_secret_key", "ec2_secret_key"]).secret(),
     Opt::new("session_token", Kind::Text, "The token of temporary keys. Otherwise AWS_SESSION_TOKEN, AWS_SECURITY_TOKEN or EC2_SECURITY_TOKEN.")

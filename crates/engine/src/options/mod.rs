@@ -3,6 +3,7 @@
 pub(crate) mod coerce;
 pub mod connection;
 mod shape;
+mod shown;
 mod validate;
 
 use serde::de::DeserializeOwned;
@@ -10,6 +11,7 @@ use serde_json::{Map, Value};
 use settle_wire::model::{Operation, Shape};
 
 use crate::finding::{Finding, Result};
+pub use shown::shown;
 pub(crate) use validate::validate;
 pub use validate::{Problem, check};
 

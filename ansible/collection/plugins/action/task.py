@@ -1,0 +1,150 @@
+"""Hands a task to the settle binary, on the host that the task is aimed at."""
+
+from __future__ import annotations
+
+import datetime
+import json
+import os
+import shlex
+import shutil
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ansible.errors import AnsibleActionFail
+from ansible.module_utils.common.text.converters import to_text
+from ansible.plugins.action import ActionBase
+from ansible.release import __version__ as ansible_version
+from ansible.utils.display import Display
+
+from ..module_utils import binary
+from ..module_utils.binary import Result
+from ..module_utils.installation import EXECUTABLE, VERSION
+
+display = Display()
+
+# Before 2.19, text is a template unless it is marked. Since then, it is none unless it is marked.
+MARKS_UNSAFE = tuple(map(int, ansible_version.split(".")[:2])) < (2, 19)
+if MARKS_UNSAFE:
+    from ansible.utils.unsafe_proxy import wrap_var
+
+
+class ActionModule(ActionBase):  # type: ignore[misc]
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Result:
+        self._supports_async = True
+        super().run(tmp, task_vars)
+        variables = task_vars or {}
+        environment: dict[str, Any] = {}
+        self._compute_environment_string(environment)
+        environment = {name: to_text(value) for name, value in environment.items()}
+        collection, _, module = self.resolve(self._task.action).rpartition(".")
+        has_upstream = collection != "settle.aws"
+
+        if self.is_handed_back(module, environment):
+            if not has_upstream:
+                raise AnsibleActionFail(
+                    f"SETTLE_UPSTREAM covers {module}, but {self._task.action} has no upstream "
+                    "module behind it. Install amazon.aws and community.aws, and use their names."
+                )
+            return self.through_ansible(variables)
+
+        is_here = self._connection.transport == "local" and not self._connection.become
+        command = binary.command(self.executable(variables), module)
+        if not is_here and not self.answers(command, environment):
+            lack = f"settle with {module} is not installed on {self.host(variables)}"
+            lack += " for the user that the task becomes" if self._connection.become else ""
+            if not has_upstream:
+                raise AnsibleActionFail(
+                    f"{lack}. Install settle-aws there, or set `settle_executable` to its path."
+                )
+            display.warning(f"{lack}, so upstream's module runs there.")
+            return self.through_ansible(variables)
+
+        if is_here and not self._task.async_val:
+            return self.directly(command, environment, self.host(variables))
+        arguments = {"command": command, "request": self.request()}
+        return self.through_ansible(variables, f"settle.aws.{module}", arguments)
+
+    def directly(self, command: list[str], environment: dict[str, str], host: str) -> Result:
+        def say(line: str) -> None:
+            if not self._task.no_log:
+                display.display(line, stderr=True)
+
+        display.vvv(f"EXEC {shlex.join(command)}", host=host)
+        result = binary.run(
+            command,
+            self.request(),
+            progress=lambda line: say(f"waiting: [{host}] {line}"),
+            cut_short=lambda result: say(
+                f"cut short: [{host}] {result.get('msg', 'it had ended')}"
+            ),
+            environment={**os.environ, **environment},
+            folder=self._loader.get_basedir(),
+        )
+        return dict(wrap_var(result)) if MARKS_UNSAFE else result
+
+    def through_ansible(
+        self, variables: dict[str, Any], module: str | None = None, arguments: Result | None = None
+    ) -> Result:
+        """With no module given, this runs the file that the task's own name leads to."""
+        in_background = self._task.async_val and not self._connection.has_native_async
+        result: Result = self._execute_module(
+            module_name=module, module_args=arguments, task_vars=variables, wrap_async=in_background
+        )
+        return result
+
+    def request(self) -> str:
+        request = {
+            "arguments": self._task.args,
+            "check_mode": bool(self._task.check_mode),
+            "diff": bool(self._task.diff),
+            "collection_version": VERSION,
+        }
+        return json.dumps(request, default=plain)
+
+    def resolve(self, name: str) -> str:
+        found = self._shared_loader_obj.module_loader.find_plugin_with_context(
+            name, collection_list=self._task.collections, ignore_deprecated=True
+        )
+        return str(found.resolved_fqcn) if found.resolved else ""
+
+    def is_handed_back(self, module: str, environment: dict[str, str]) -> bool:
+        listed = environment.get("SETTLE_UPSTREAM", os.environ.get("SETTLE_UPSTREAM", ""))
+        modules = set()
+        for name in listed.replace(",", " ").split():
+            found = module if name == "all" else self.resolve(f"settle.aws.{name.split('.')[-1]}")
+            if not found:
+                raise AnsibleActionFail(f"SETTLE_UPSTREAM names `{name}`, which settle lacks.")
+            modules.add(found.split(".")[-1])
+        return module in modules
+
+    def host(self, variables: dict[str, Any]) -> str:
+        return str(self._task.delegate_to or variables["inventory_hostname"])
+
+    def executable(self, variables: dict[str, Any]) -> str:
+        if self._task.delegate_to:
+            variables = variables["ansible_delegated_vars"][self._task.delegate_to]
+        if chosen := variables.get("settle_executable"):
+            with self._templar.set_temporary_context(available_variables=variables):
+                return str(self._templar.template(chosen))
+        if not getattr(self._connection, "_remote_is_local", self._connection.transport == "local"):
+            return "settle"
+        return EXECUTABLE or shutil.which("settle") or str(Path(sys.executable).with_name("settle"))
+
+    def answers(self, command: list[str], environment: dict[str, str]) -> bool:
+        """Asked beforehand, since an `async` task that is already started cannot change course."""
+        path = f"PATH={shlex.quote(environment['PATH'])} " if "PATH" in environment else ""
+        reply = self._low_level_execute_command(f"{path}{shlex.join(command)} --probe")
+        return bool(reply["rc"] == 0 and "settle is ready" in reply["stdout"])
+
+
+def plain(value: object) -> object:
+    """What JSON has no form for. A vaulted value turns into its text."""
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, (set, frozenset, range)):
+        return list(value)
+    if isinstance(value, (datetime.date, datetime.time)):
+        return value.isoformat()
+    return to_text(value, errors="surrogate_or_strict")

@@ -1,0 +1,59 @@
+"""Stops a run in which Ansible would pass settle by, or would use a mirror that is out of date.
+
+It is a vars plugin because those load without being enabled, and their errors end the run.
+"""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+from ansible.errors import AnsibleError
+from ansible.plugins.vars import BaseVarsPlugin
+from ansible.utils.collection_loader import AnsibleCollectionConfig
+
+MIRROR = Path(__file__).resolve().parents[1]
+MARKER = ".settle"
+AGAIN = "Run `settle ansible install` or `settle ansible env` again."
+
+
+class VarsModule(BaseVarsPlugin):  # type: ignore[misc]
+    is_stateless = True
+
+    def get_vars(self, loader: Any, path: Any, entities: Any, cache: bool = True) -> dict[str, Any]:
+        check_mirror()
+        return {}
+
+
+@functools.cache
+def check_mirror() -> None:
+    roots = [Path(root, "ansible_collections") for root in AnsibleCollectionConfig.collection_paths]
+    for name in ("amazon.aws", "community.aws", "settle.aws"):
+        place = name.replace(".", "/")
+        ours = MIRROR / "ansible_collections" / place
+        found = [(root / place).resolve() for root in roots if (root / place).is_dir()]
+        if ours not in found:
+            raise AnsibleError(f"settle is not in use: put {MIRROR} first in the collections path.")
+        if found[0] != ours:
+            raise AnsibleError(
+                f"settle is not in use: Ansible takes {name} from {found[0]}, ahead of {MIRROR}. "
+                "Start the playbook with `settle ansible-playbook`, or move that copy to a folder "
+                "that comes later in the collections path."
+            )
+        if not (ours / MARKER).exists():
+            raise AnsibleError(f"{ours} was overwritten. Remove it. {AGAIN}")
+        if name != "settle.aws":
+            source = next((folder for folder in found if not (folder / MARKER).exists()), None)
+            if describe(source) != json.loads((ours / MARKER).read_text()):
+                raise AnsibleError(f"{name} has changed since settle mirrored it. {AGAIN}")
+
+
+def describe(source: Path | None) -> dict[str, str] | None:
+    if source is None:
+        return None
+    files = (source / name for name in ("MANIFEST.json", "galaxy.yml", "meta/runtime.yml"))
+    digest = hashlib.sha256(b"".join(file.read_bytes() for file in files if file.exists()))
+    return {"source": str(source), "sha256": digest.hexdigest()}

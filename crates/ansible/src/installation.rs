@@ -1,0 +1,102 @@
+//! The user's Ansible. Its own Python says where it looks, so that ansible.cfg, the environment
+//! and site-packages count exactly as they will in the run.
+
+use std::env;
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use serde::Deserialize;
+
+use crate::Error;
+
+/// Python puts the script's folder first in its path, but with `-c` the current one.
+const AS_THE_SCRIPT: &str = "import sys\nif sys.path[0] == '': sys.path[0] = sys.argv[1]\n";
+const PRINT_SETTINGS: &str = include_str!("../../../ansible/settings.py");
+/// Set while a wrapper is asked for its version, in case the wrapper starts settle.
+const ASKING: &str = "SETTLE_ASKING_ANSIBLE";
+
+pub struct Ansible {
+    /// `ansible-playbook`.
+    pub program: PathBuf,
+    pub(crate) settings: Settings,
+}
+
+#[derive(Deserialize, Default)]
+pub(crate) struct Settings {
+    pub collections: Vec<PathBuf>,
+    /// Searched after `collections`.
+    pub python: Vec<PathBuf>,
+    pub vars_plugins: Vec<PathBuf>,
+}
+
+impl Ansible {
+    /// Looks on the PATH, then beside `settle`, as in a virtual environment that is not activated.
+    pub fn find(settle: &Path) -> Result<Self, Error> {
+        let path = env::var_os("PATH").unwrap_or_default();
+        let program = env::split_paths(&path)
+            .chain(settle.parent().map(Path::to_owned))
+            .map(|folder| Path::new(".").join(folder).join("ansible-playbook"))
+            .find(|file| {
+                file.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0)
+            })
+            .ok_or(Error::NoAnsible)?;
+        match settings(&program) {
+            Ok(settings) => Ok(Self { program, settings }),
+            Err(reason) => Err(Error::Settings { program, reason }),
+        }
+    }
+}
+
+fn settings(program: &Path) -> Result<Settings, String> {
+    let script = program.canonicalize().map_err(|error| error.to_string())?;
+    let (words, first_in_path) = match python_in_first_line(&script) {
+        Some(words) => (words, script.parent().unwrap_or(&script).to_owned()),
+        None => python_in_version(program)?,
+    };
+    let mut python = Command::new(&words[0]);
+    python.args(&words[1..]).arg("-c").arg([AS_THE_SCRIPT, PRINT_SETTINGS].concat());
+    let printed = output_of(python.arg(first_in_path))?;
+    serde_json::from_str(printed.lines().last().unwrap_or_default())
+        .map_err(|error| error.to_string())
+}
+
+fn python_in_first_line(script: &Path) -> Option<Vec<String>> {
+    let mut line = String::new();
+    BufReader::new(File::open(script).ok()?.take(4096)).read_line(&mut line).ok()?;
+    let words: Vec<_> = line.strip_prefix("#!")?.split_whitespace().map(str::to_owned).collect();
+    let is_python =
+        |word: &String| word.rsplit('/').next().is_some_and(|it| it.starts_with("python"));
+    words.iter().any(is_python).then_some(words)
+}
+
+/// pyenv, asdf and some installers put a shell script in front. Asking costs one more start.
+fn python_in_version(program: &Path) -> Result<(Vec<String>, PathBuf), String> {
+    if env::var_os(ASKING).is_some() {
+        return Err("it starts settle, which needs the real one first on the PATH".into());
+    }
+    let version = output_of(Command::new(program).arg("--version").env(ASKING, "1"))?;
+    let field = |name| version.lines().find_map(|line| line.trim().strip_prefix(name));
+    let python = field("python version = ")
+        .and_then(|line| Some(format!("/{}", line.rsplit_once(" (/")?.1.strip_suffix(')')?)));
+    let script = field("executable location = ").and_then(|file| Path::new(file).parent());
+    python.zip(script).map(|(python, folder)| (vec![python], folder.to_owned())).ok_or_else(|| {
+        "`--version` names no Python. settle needs ansible-core 2.15 or later".into()
+    })
+}
+
+fn output_of(command: &mut Command) -> Result<String, String> {
+    let name = command.get_program().display().to_string();
+    let output =
+        command.stdin(Stdio::null()).output().map_err(|error| format!("{name}: {error}"))?;
+    if output.status.success() {
+        return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
+    }
+    // A traceback ends with its cause.
+    let complaint = String::from_utf8_lossy(&output.stderr);
+    let cause = complaint.rsplit("Traceback (most recent call last):").next().unwrap_or_default();
+    let lines = cause.lines().filter(|line| !line.is_empty() && !line.starts_with(' '));
+    Err(format!("{} ({})", lines.collect::<Vec<_>>().join("\n"), output.status))
+}

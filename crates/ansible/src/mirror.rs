@@ -1,0 +1,88 @@
+//! The folder that goes first in the collections path.
+
+use std::env;
+use std::ffi::OsString;
+use std::path::{self, Path, PathBuf};
+
+use serde_json::Value;
+
+use crate::tree::{MARKER, Tree};
+use crate::upstream::{NAMES, RUNTIME, Upstream, place};
+use crate::{Ansible, Error, Module, collection, routing};
+
+const GUARD: &str = include_str!("../../../ansible/settle_guard.py");
+const GUARD_FOLDER: &str = "vars_plugins";
+
+pub struct Mirror {
+    tree: Tree,
+    installed: Vec<Upstream>,
+    /// The paths that Ansible would have used.
+    collections: Vec<PathBuf>,
+    vars_plugins: Vec<PathBuf>,
+}
+
+impl Mirror {
+    /// `first` are folders of collections that outrank Ansible's own, as those beside a playbook do.
+    pub fn plan(
+        ansible: &Ansible,
+        first: &[PathBuf],
+        modules: &[Module],
+        executable: &Path,
+    ) -> Result<Self, Error> {
+        let collections = [first, &ansible.settings.collections].concat();
+        let roots: Vec<_> = collections.iter().chain(&ansible.settings.python).collect();
+        let found = NAMES.iter().filter_map(|name| Upstream::find(name, &roots).transpose());
+        let installed = found.collect::<Result<Vec<_>, _>>()?;
+
+        let mut tree = Tree::default();
+        let executable =
+            executable.to_str().ok_or_else(|| Error::file(executable, "its path is not UTF-8"))?;
+        collection::add_to(&mut tree, modules, executable);
+        tree.file(Path::new(GUARD_FOLDER).join("settle_guard.py"), GUARD);
+        for name in NAMES {
+            let (folder, mut fingerprint) = (place(name), &Value::Null);
+            if let Some(upstream) = installed.iter().find(|upstream| upstream.name == name) {
+                tree.link_children(&folder, &upstream.folder, |name| name != "meta")?;
+                tree.link_children(&folder.join("meta"), &upstream.folder.join("meta"), |_| true)?;
+                fingerprint = &upstream.fingerprint;
+            }
+            tree.file(folder.join(MARKER), fingerprint.to_string());
+            let runtime = routing::mirrored(name, &installed, modules);
+            tree.file(folder.join(RUNTIME), format!("{runtime:#}\n"));
+        }
+        let vars_plugins = ansible.settings.vars_plugins.clone();
+        Ok(Self { tree, installed, collections, vars_plugins })
+    }
+
+    /// Over an older collection, our defaults would change what unedited tasks do.
+    pub fn refuse_old_collections(&self) -> Result<(), Error> {
+        self.installed.iter().try_for_each(Upstream::refuse_if_old)
+    }
+
+    /// Writes it in `folder` or else in the user's cache, and gives the variables that make Ansible
+    /// use it.
+    pub fn write(&self, folder: Option<&Path>) -> Result<[(&'static str, OsString); 2], Error> {
+        let root = match folder {
+            Some(folder) => {
+                self.tree.write(folder)?;
+                path::absolute(folder).map_err(Error::at(folder))?
+            }
+            None => self.tree.write_in_cache()?,
+        };
+        let ahead_of = |ours: PathBuf, others: Vec<&PathBuf>| {
+            let others = others.into_iter().filter(|other| **other != ours);
+            env::join_paths([&ours].into_iter().chain(others))
+                .map_err(|_| Error::file(&ours, "Ansible cannot search a path with a colon in it"))
+        };
+        // An earlier mirror's guard would object to this one.
+        let is_guard = |folder: &&PathBuf| folder.with_file_name(MARKER).exists();
+        let vars_plugins = self.vars_plugins.iter().filter(|folder| !is_guard(folder)).collect();
+        Ok([
+            (
+                "ANSIBLE_COLLECTIONS_PATH",
+                ahead_of(root.clone(), self.collections.iter().collect())?,
+            ),
+            ("ANSIBLE_VARS_PLUGINS", ahead_of(root.join(GUARD_FOLDER), vars_plugins)?),
+        ])
+    }
+}

@@ -1,0 +1,124 @@
+//! `settle ansible-playbook` and `settle ansible`.
+
+mod task;
+
+use std::env;
+use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process;
+
+use serde_json::{Value, json};
+use settle_ansible::{ALLOW_OLD, Ansible, CommandLine, Mirror, Module};
+use settle_engine::catalog;
+
+use crate::exit::{Exit, Refusal};
+use crate::reference::data;
+use crate::render::{Console, Line, Tone};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Write settle's collections in a folder, and print the variables that make Ansible use it
+    Install {
+        /// A new or empty folder, or one from an earlier install
+        folder: PathBuf,
+        /// Write only the collection settle.aws, for `ansible-galaxy collection build`
+        #[arg(long, conflicts_with = "format")]
+        collection_only: bool,
+        #[arg(long, value_enum, default_value_t)]
+        format: Format,
+    },
+    /// The same, in your cache: eval "$(settle ansible env)"
+    Env {
+        #[arg(long, value_enum, default_value_t)]
+        format: Format,
+    },
+    /// Run one module, on a line of JSON from stdin. The action plugin calls this
+    #[command(hide = true)]
+    Task(task::Arguments),
+}
+
+#[derive(clap::ValueEnum, Clone, Copy, Default)]
+pub enum Format {
+    /// `export` commands
+    #[default]
+    Shell,
+    /// NAME=VALUE, unquoted, as in $GITHUB_ENV and Docker's --env-file
+    Plain,
+    /// An object, as in AWX's extra environment variables
+    Json,
+}
+
+pub async fn run(command: Command) -> Result<Exit, Refusal> {
+    let (folder, format) = match command {
+        Command::Task(arguments) => return task::run(arguments).await,
+        Command::Install { folder, collection_only: true, .. } => {
+            settle_ansible::write_collection(&folder, &modules()).map_err(Refusal::because)?;
+            Console::new().text(&folder.join("ansible_collections/settle/aws").to_string_lossy());
+            return Ok(Exit::Settled);
+        }
+        Command::Install { folder, format, .. } => (Some(folder), format),
+        Command::Env { format } => (None, format),
+    };
+    let variables = mirror(&[])?.1.write(folder.as_deref()).map_err(Refusal::because)?;
+    let variables = variables.map(|(name, value)| (name, value.to_string_lossy().into_owned()));
+    let lines = match format {
+        Format::Json => vec![Value::from_iter(variables).to_string()],
+        Format::Plain => variables.map(|(name, value)| format!("{name}={value}")).into(),
+        Format::Shell => variables
+            .map(|(name, value)| format!("export {name}='{}'", value.replace('\'', r"'\''")))
+            .into(),
+    };
+    Console::new()
+        .print(&lines.iter().map(|line| Line::new(Tone::Plain, line)).collect::<Vec<_>>());
+    Ok(Exit::Settled)
+}
+
+/// Becomes ansible-playbook, so that the terminal, signals and exit status are Ansible's own.
+pub fn playbook(arguments: Vec<OsString>) -> Result<Exit, Refusal> {
+    let line = CommandLine::new(arguments).map_err(Refusal::because)?;
+    let (ansible, mirror) = mirror(&line.collections)?;
+    let variables = mirror.write(None).map_err(Refusal::because)?;
+    let error = process::Command::new(&ansible.program).args(line.arguments).envs(variables).exec();
+    Err(Refusal::because(format!("cannot start {}: {error}", ansible.program.display())))
+}
+
+fn mirror(first: &[PathBuf]) -> Result<(Ansible, Mirror), Refusal> {
+    let settle = env::current_exe()
+        .map_err(|error| Refusal::because(format!("cannot find settle's own path: {error}")))?;
+    let ansible = Ansible::find(&settle).map_err(Refusal::because)?;
+    let mirror = Mirror::plan(&ansible, first, &modules(), &settle).map_err(Refusal::because)?;
+    if env::var_os(ALLOW_OLD).is_none_or(|value| value != "1") {
+        mirror.refuse_old_collections().map_err(Refusal::because)?;
+    }
+    Ok((ansible, mirror))
+}
+
+fn modules() -> Vec<Module> {
+    let describe = |module: &&'static settle_engine::Module| {
+        let mut page = data::module(module);
+        let actions = module.permissions.iter().map(|permission| {
+            let optional = if permission.optional { " (optional)" } else { "" };
+            format!("`{}`{optional}", permission.action())
+        });
+        let notes = json!([
+            format!("It takes the place of `{}`.", module.name),
+            format!("IAM actions: {}.", actions.collect::<Vec<_>>().join(", ")),
+        ]);
+        let description = [&[module.summary], module.notes].concat();
+        let documentation = [
+            ("short_description", module.summary.into()),
+            ("description", description.into()),
+            ("options", page["options"].take()),
+            ("notes", notes),
+        ];
+        Module {
+            name: module.name,
+            former_names: module.former_names,
+            documentation: documentation.into_iter().map(|(key, it)| (key.into(), it)).collect(),
+            returns: page["return"].take(),
+            examples: module.example,
+        }
+    };
+    catalog::MODULES.iter().map(describe).collect()
+}

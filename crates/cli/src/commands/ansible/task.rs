@@ -1,0 +1,148 @@
+//! Runs one module for the action plugin. A line of JSON comes in; lines of `{"progress": ...}` go
+//! out, and then one of `{"result": ...}`.
+
+use std::collections::BTreeMap;
+use std::convert::Infallible;
+use std::io::{self, stdin};
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, pending, select};
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+use settle_engine::{Outcome, Task, Verdict, catalog, options};
+use settle_wire::clock::Clock;
+use tokio::sync::{oneshot, watch};
+
+use crate::aws::Flags;
+use crate::exit::{Exit, Refusal};
+use crate::interrupt::interrupt;
+use crate::render::{Console, Line, Tone};
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+/// Progress is looked at this often, so a short wait prints nothing.
+const GLANCE: Duration = Duration::from_secs(2);
+/// CI systems end a job that is silent for long.
+const GLANCES_PER_REMINDER: u32 = 30;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    module: String,
+    /// The version of this exchange. Another host may have another version of settle
+    #[arg(long, value_parser = ["1"], default_value = "1")]
+    protocol: String,
+    /// Only say whether the module is there
+    #[arg(long)]
+    probe: bool,
+    /// Take the end of stdin as an interruption: the caller has given up, or died
+    #[arg(long)]
+    until_stdin_closes: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Request {
+    arguments: Map<String, Value>,
+    #[serde(default)]
+    check_mode: bool,
+    #[serde(default)]
+    diff: bool,
+    collection_version: Option<String>,
+}
+
+pub async fn run(arguments: Arguments) -> Result<Exit, Refusal> {
+    let module = catalog::find(&arguments.module).ok_or_else(|| {
+        Refusal::because(format!("settle {VERSION} has no module `{}`", arguments.module))
+    })?;
+    if arguments.probe {
+        Console::new().text("settle is ready");
+        return Ok(Exit::Settled);
+    }
+    let request = read_request()?;
+    let invocation = options::shown(module, request.arguments.clone());
+    let (reporter, progress) = watch::channel(String::new());
+    let task = Task {
+        arguments: request.arguments,
+        // The plugin has put the task's `environment` in this process's own.
+        environment: BTreeMap::new(),
+        check_mode: request.check_mode,
+        diff: request.diff,
+        progress: &|line| drop(reporter.send_replace(line.to_owned())),
+        interrupt: match arguments.until_stdin_closes {
+            true => select(interrupt(), end_of_stdin()).map(drop).boxed(),
+            false => interrupt(),
+        },
+    };
+    let engine = Flags::default().engine()?;
+    let Outcome { verdict, result, shown, .. } = tokio::select! {
+        outcome = engine.run(module, task) => outcome,
+        never = show_progress(progress) => match never {},
+    };
+    // Ansible prints the whole of a failed result, at any verbosity.
+    let mut result = if verdict == Verdict::Settled { result } else { shown };
+    if let Some(version) = request.collection_version.filter(|version| version != VERSION) {
+        let warning = format!(
+            "The collection settle.aws is version {version}, but the settle that runs its tasks is \
+             {VERSION}. Install the same version of both."
+        );
+        if let Value::Array(warnings) = result.entry("warnings").or_insert(json!([])) {
+            warnings.push(warning.into());
+        }
+    }
+    for key in ["msg", "warnings"] {
+        result.get_mut(key).into_iter().for_each(make_harmless);
+    }
+    result.insert("invocation".into(), json!({"module_args": invocation.unwrap_or_default()}));
+    Console::new().json(&json!({"result": result}).to_string());
+    Ok(if verdict == Verdict::Settled { Exit::Settled } else { Exit::Failed })
+}
+
+fn read_request() -> Result<Request, Refusal> {
+    let unreadable = |reason| Refusal::because(format!("cannot read the task on stdin: {reason}"));
+    let mut line = String::new();
+    stdin().read_line(&mut line).map_err(|error| unreadable(error.to_string()))?;
+    serde_json::from_str(&line).map_err(|error| match error.is_data() {
+        // Such a message would quote the value, which may be a secret.
+        true => unreadable("it takes `arguments`, `check_mode` and `diff`".to_owned()),
+        false => unreadable(error.to_string()),
+    })
+}
+
+fn end_of_stdin() -> BoxFuture<'static, ()> {
+    let (sender, receiver) = oneshot::channel::<()>();
+    std::thread::spawn(move || {
+        let _ = io::copy(&mut stdin(), &mut io::sink());
+        drop(sender);
+    });
+    receiver.map(drop).boxed()
+}
+
+async fn show_progress(mut progress: watch::Receiver<String>) -> Infallible {
+    let mut glances = 0;
+    // A task that never waits has nothing to show.
+    if progress.changed().await.is_err() {
+        return pending().await;
+    }
+    progress.mark_changed();
+    loop {
+        Clock::System.sleep(GLANCE).await;
+        glances += 1;
+        if progress.has_changed().unwrap_or(false) || glances == GLANCES_PER_REMINDER {
+            let line = Line::new(Tone::Plain, &*progress.borrow_and_update());
+            Console::new().json(&json!({"progress": line.text()}).to_string());
+            glances = 0;
+        }
+    }
+}
+
+/// Ansible prints messages as they are, and they can quote AWS or a container.
+fn make_harmless(value: &mut Value) {
+    match value {
+        Value::String(text) => {
+            let lines = text.lines().map(|line| Line::new(Tone::Plain, line).text().to_owned());
+            *text = lines.collect::<Vec<_>>().join("\n");
+        }
+        Value::Array(items) => items.iter_mut().for_each(make_harmless),
+        _ => {}
+    }
+}
