@@ -81,12 +81,14 @@ def comparison(settle: Path, folder: Path) -> Comparison:
     }
     world.write_text(json.dumps(account))
     ours: Command = [settle, "run", playbook]
+    behind: Command = [settle, "ansible-playbook", playbook]
     return Comparison(
         title="40 ECS tasks that change nothing",
         world=world,
         preparation=ours,
         baseline=Contender("ansible-playbook", ["ansible-playbook", playbook], 3, UNCHANGED),
         challengers=[
-            Contender("settle run", ours, 21, UNCHANGED, least_ratio=200, most_megabytes=30)
+            Contender("settle run", ours, 21, UNCHANGED, least_ratio=200, most_megabytes=30),
+            Contender("settle ansible-playbook", behind, 7, UNCHANGED, least_ratio=12),
         ],
     )
