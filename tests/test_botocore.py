@@ -64,6 +64,7 @@ class Botocore:
         config = Config(
             parameter_validation=False,
             request_checksum_calculation="when_required",
+            response_checksum_validation="when_required",
             s3={"us_east_1_regional_endpoint": "regional"},
             retries={"total_max_attempts": 1},
             ignore_configured_endpoint_urls=True,

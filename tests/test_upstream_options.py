@@ -9,7 +9,9 @@ from harness.declared import Difference, assert_as_declared
 REQUIRED = "They are declared as required."
 # A path is `OPTION` or `OPTION.FACT`, and a suboption is `OPTION.SUBOPTION`.
 DIFFERENCES = [
-    Difference("elb_target_group", "deregistration_connection_termination.default", "has no default"),
+    Difference(
+        "elb_target_group", "deregistration_connection_termination.default", "has no default"
+    ),
     Difference("ecs_service", "wait.default", "verifies the deployment"),
     Difference("ecs_cluster", "purge_capacity_providers.default", "A list that is left out is not"),
     Difference("ecs_cluster", "capacity_provider_strategy.capacity_provider.required", REQUIRED),

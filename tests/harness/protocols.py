@@ -152,15 +152,15 @@ class Rest:
                 reply.headers[header] = header_text(value)
             elif location == "headers":
                 reply.headers |= {header + key: text for key, text in value.items()}
-            elif location == "statusCode":
-                output[name] = reply.status
-            else:
+            elif location is None:
                 in_body[name] = value
         members = shape.members if shape else {}
         for name, member in members.items():
             # With no header of its prefix, a mapping reads as empty.
             if member.serialization.get("location") == "headers":
                 output.setdefault(name, {})
+            elif member.serialization.get("location") == "statusCode":
+                output[name] = reply.status
         if shape and (payload := shape.serialization.get("payload")):
             reply.body = output.setdefault(payload, b"")
         elif any("location" not in member.serialization for member in members.values()):

@@ -26,7 +26,9 @@ TEXTS_AT = {
     "uri": [text.replace("..", "a.b") for text in TEXTS if text],
 }
 # Members that decide how a request is addressed or framed. None leaves one out.
-FIXED = {"Bucket": "shop-assets", "ChecksumAlgorithm": None, "ContentLength": None}
+FIXED = {"Bucket": "shop-assets"} | dict.fromkeys(
+    ["ChecksumAlgorithm", "ChecksumMode", "ContentLength"]
+)
 NUMBERS = {
     "integer": [0, 1, -1, 8080, 2**31 - 1],
     "long": [0, 1, -1, 2**53 + 1, 2**63 - 1],
