@@ -57,6 +57,7 @@ def shortfalls(ours, theirs, prefix=""):
 
 def test_every_option_of_upstreams_is_declared(settle):
     ours = printed_json(settle, "doc", "--json")
+    ours = {name: module for name, module in ours.items() if not name.startswith("settle.")}
     theirs = printed_json("ansible-doc", "--json", "--type", "module", *ours)
     assert ours and ours.keys() == theirs.keys()
     found = [

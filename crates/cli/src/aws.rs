@@ -11,6 +11,7 @@ use settle_wire::pacing::Pacer;
 use settle_wire::{Environment, Network, Wire};
 
 use crate::exit::Refusal;
+use crate::render::live;
 
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "AWS")]
@@ -49,7 +50,8 @@ impl Flags {
             environment: Environment::of_process(),
             terminal: stdout().is_terminal(),
         };
-        Ok(Engine::new(wire, defaults))
+        let engine = Engine::new(wire, defaults);
+        Ok(if live::is_possible() { engine.viewed_by(live::viewer()) } else { engine })
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::process::ExitCode;
 
+use settle_engine::Verdict;
 use settle_playbook::event::Ending;
 
 use crate::render::{Console, Line, Tone};
@@ -43,6 +44,18 @@ impl From<Ending> for Exit {
             Ending::Refused => Self::Refused,
             Ending::Unknown => Self::Unknown,
             Ending::Interrupted => Self::Interrupted,
+        }
+    }
+}
+
+impl From<Verdict> for Exit {
+    fn from(verdict: Verdict) -> Self {
+        match verdict {
+            Verdict::Settled => Self::Settled,
+            Verdict::Failed => Self::Failed,
+            Verdict::Refused => Self::Refused,
+            Verdict::Unknown => Self::Unknown,
+            Verdict::Interrupted => Self::Interrupted,
         }
     }
 }

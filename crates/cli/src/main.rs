@@ -44,6 +44,20 @@ enum Command {
         #[command(flatten)]
         aws: aws::Flags,
     },
+    /// Say why a stack, service, task, instance, spot request or function failed or stalls
+    Why {
+        #[command(flatten)]
+        question: commands::inquiry::Why,
+        #[command(flatten)]
+        aws: aws::Flags,
+    },
+    /// Wait for any of those, whoever started it, and say why if it fails
+    Wait {
+        #[command(flatten)]
+        wait: commands::inquiry::Wait,
+        #[command(flatten)]
+        aws: aws::Flags,
+    },
     /// List the modules, or show one's options, results and IAM actions
     Doc(commands::doc::Arguments),
     /// Serve a simulated AWS on loopback
@@ -65,6 +79,8 @@ async fn dispatch(command: Command) -> Result<Exit, Refusal> {
         Command::Run { playbook, aws } => {
             Ok(commands::run::run(playbook, &Modules::new(aws.engine()?)).await)
         }
+        Command::Why { question, aws } => question.run(&aws.engine()?).await,
+        Command::Wait { wait, aws } => wait.run(&aws.engine()?).await,
         Command::Doc(arguments) => commands::doc::run(&arguments),
         Command::Sandbox(arguments) => commands::sandbox::run(arguments).await,
         Command::Completions { shell } => {

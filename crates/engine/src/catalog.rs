@@ -17,6 +17,7 @@ pub static MODULES: &[&Module] = &[
     &elb::target_group_info::MODULE,
     &lambda::MODULE,
     &lambda::info::MODULE,
+    &crate::wait::module::MODULE,
 ];
 
 /// The commands that call AWS themselves.

@@ -15,12 +15,14 @@ use crate::module::Module;
 use crate::options::connection::{Connection, Defaults};
 use crate::options::validate;
 use crate::outcome::{Extras, Outcome};
+use crate::picture::Viewer;
 
 /// What the tasks of one run share.
 pub struct Engine {
     pub(crate) wire: Arc<Wire>,
     pub(crate) recent: Recent,
     pub(crate) defaults: Defaults,
+    pub(crate) viewer: Option<Viewer>,
 }
 
 /// One execution of a module.
@@ -38,7 +40,12 @@ pub struct Task<'a> {
 
 impl Engine {
     pub fn new(wire: Wire, defaults: Defaults) -> Self {
-        Self { wire: Arc::new(wire), recent: Recent::default(), defaults }
+        Self { wire: Arc::new(wire), recent: Recent::default(), defaults, viewer: None }
+    }
+
+    /// Has every wait's picture go to `viewer`, poll by poll.
+    pub fn viewed_by(self, viewer: Viewer) -> Self {
+        Self { viewer: Some(viewer), ..self }
     }
 
     pub fn clock(&self) -> Clock {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Deref;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use settle_wire::model::Operation;
 use settle_wire::{AwsError, Error};
 
@@ -14,14 +14,19 @@ pub type Result<T> = std::result::Result<T, Finding>;
 #[derive(Debug, Clone)]
 pub struct Finding(Box<Details>);
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Details {
     #[serde(rename = "outcome")]
     pub verdict: Verdict,
     pub cause: String,
+    /// From that symptom down to its root.
+    pub because: Vec<Link>,
     pub evidence: Vec<String>,
     pub confidence: Confidence,
+    /// One step a line.
     pub next_step: Option<String>,
+    /// The command that takes an unfinished wait up again.
+    pub resume: Option<String>,
     /// The IAM action of the call that failed, if one did, and its error.
     pub action: Option<String>,
     #[serde(skip)]
@@ -31,13 +36,22 @@ pub struct Details {
     pub conflict: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+/// One link in the chain from a symptom to its cause.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Link {
+    pub rule: String,
+    pub statement: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Confidence {
     /// AWS said so.
     Certain,
     /// Inferred from the evidence.
     Likely,
+    /// The symptom is sure, and the evidence singles out no cause.
+    Unclear,
 }
 
 impl Finding {
@@ -82,6 +96,8 @@ impl Finding {
         Self(Box::new(Details {
             verdict,
             cause,
+            because: Vec::new(),
+            resume: None,
             evidence: Vec::new(),
             confidence: Confidence::Certain,
             next_step: None,
@@ -97,6 +113,30 @@ impl Finding {
 
     pub fn next_step(self, step: impl Into<String>) -> Self {
         self.change(|details| details.next_step = Some(step.into()))
+    }
+
+    /// Adds a step after those that it has.
+    pub(crate) fn further_step(self, step: impl Into<String>) -> Self {
+        let steps: Vec<String> = self.next_step.clone().into_iter().chain([step.into()]).collect();
+        self.next_step(steps.join("\n"))
+    }
+
+    pub(crate) fn resumed_by(self, command: String) -> Self {
+        self.next_step(format!("Resume the wait: {command}"))
+            .change(|details| details.resume = Some(command))
+    }
+
+    pub(crate) fn because(self, link: Link) -> Self {
+        self.change(|details| details.because.push(link))
+    }
+
+    /// A chain is as sure as its weakest link.
+    pub(crate) fn at_most(self, confidence: Confidence) -> Self {
+        self.change(|details| details.confidence = details.confidence.max(confidence))
+    }
+
+    pub(crate) fn with_cause(self, cause: impl Into<String>) -> Self {
+        self.change(|details| details.cause = cause.into())
     }
 
     pub fn likely(self) -> Self {
@@ -115,6 +155,17 @@ impl Finding {
 
     pub(crate) fn into_conflict(self) -> Self {
         self.change(|details| details.conflict = true)
+    }
+
+    /// Rewrites everything in it that may quote AWS, to take secrets out.
+    pub(crate) fn scrubbed(self, scrub: impl Fn(&str) -> String) -> Self {
+        self.change(|details| {
+            details.cause = scrub(&details.cause);
+            details.evidence.iter_mut().for_each(|line| *line = scrub(line));
+            if let Some(Error::Refused(refusal)) = &mut details.error {
+                refusal.message = scrub(&refusal.message);
+            }
+        })
     }
 
     pub fn refusal(&self) -> Option<&AwsError> {
@@ -148,9 +199,17 @@ impl fmt::Display for Finding {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let lead = if self.verdict == Verdict::Unknown { "Outcome unknown. " } else { "" };
         write!(formatter, "{lead}{}", self.cause)?;
+        for (index, link) in self.because.iter().enumerate() {
+            let doubted = self.confidence == Confidence::Likely && index + 1 == self.because.len();
+            let lead = if doubted { "most likely because" } else { "because" };
+            write!(formatter, "\n  {lead} {}", link.statement)?;
+        }
         for line in &self.evidence {
             write!(formatter, "\n  {line}")?;
         }
-        self.next_step.iter().try_for_each(|step| write!(formatter, "\nNext: {step}"))
+        self.next_step
+            .iter()
+            .flat_map(|steps| steps.lines())
+            .try_for_each(|step| write!(formatter, "\nNext: {step}"))
     }
 }

@@ -4,6 +4,7 @@
 //! `Resource`, driven by `converge`; each of its waits is a `Watch`, driven by the one wait loop.
 
 pub mod catalog;
+mod cause;
 mod command;
 mod context;
 mod converge;
@@ -18,13 +19,16 @@ pub mod module;
 mod naming;
 pub mod options;
 mod outcome;
+pub mod picture;
 #[allow(dead_code, unused_imports, reason = "`settle deploy` is its only user")]
 mod s3;
 mod secrets;
 mod sts;
+pub mod subject;
 mod tags;
 mod view;
 mod wait;
+pub mod why;
 
 pub use command::Command;
 pub use engine::{Engine, Task};

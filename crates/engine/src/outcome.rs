@@ -1,13 +1,13 @@
 //! What a run of a module gives back, in the form that Ansible's modules use.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use crate::context::Ledger;
 use crate::finding::{Finding, Result};
 use crate::secrets;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
     Settled,

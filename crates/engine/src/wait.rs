@@ -1,10 +1,17 @@
 //! The one wait loop.
 
+pub(crate) mod module;
+mod resume;
+mod together;
+
 use std::time::Duration;
 
 use crate::context::Context;
 use crate::finding::{Finding, Result};
 use crate::outcome::Verdict;
+use crate::picture::Row;
+pub(crate) use resume::Awaited;
+pub(crate) use together::{Group, Standings, together};
 
 /// How long an ordinary write may take to show in reads.
 pub(crate) const READ_BACK: Duration = Duration::from_secs(120);
@@ -16,6 +23,8 @@ const LONGEST_INTERVAL: Duration = Duration::from_secs(15);
 /// Long waits poll this many times in the time that they have already taken.
 const POLLS_PER_ELAPSED: u32 = 300;
 
+const RUN_AGAIN: &str = "Run the task again: it goes on from where things stand.";
+
 /// What one observation means.
 #[derive(Debug)]
 pub(crate) enum Status<T> {
@@ -23,6 +32,16 @@ pub(crate) enum Status<T> {
     /// The reason feeds the progress line and the message at the deadline.
     Waiting(String),
     Failed(Finding),
+}
+
+impl<T> Status<T> {
+    pub fn map<U>(self, change: impl FnOnce(T) -> U) -> Status<U> {
+        match self {
+            Self::Done(done) => Status::Done(change(done)),
+            Self::Waiting(reason) => Status::Waiting(reason),
+            Self::Failed(finding) => Status::Failed(finding),
+        }
+    }
 }
 
 /// Something to wait for.
@@ -35,30 +54,42 @@ pub(crate) trait Watch {
 
     /// Pure.
     fn judge(&self, observation: Self::Observation) -> Status<Self::Done>;
+
+    /// What is still open, if `settle wait` can wait for it.
+    fn awaited(&self) -> Option<Awaited> {
+        None
+    }
+
+    /// The last observation in detail, for a terminal.
+    fn picture(&self) -> Vec<Row> {
+        Vec::new()
+    }
 }
 
 pub(crate) struct Wait {
     /// Completes "waiting for ...".
     pub subject: String,
     pub timeout: Duration,
-    /// How to learn the outcome, if this wait ends without it.
-    pub resume: String,
+    /// How else to learn the outcome than by `settle wait`, if this wait ends without it.
+    pub resume: Option<String>,
 }
 
 impl Wait {
     /// A wait that running the task again takes up.
     pub fn new(subject: impl Into<String>, timeout: Duration) -> Self {
-        let resume = "Run the task again: it goes on from where things stand.".into();
+        let resume = None;
         Self { subject: subject.into(), timeout, resume }
     }
 
     pub fn resume(self, resume: impl Into<String>) -> Self {
-        Self { resume: resume.into(), ..self }
+        Self { resume: Some(resume.into()), ..self }
     }
 
     pub async fn run<W: Watch>(self, context: &Context<'_>, watch: &mut W) -> Result<W::Done> {
         let mut reason = None;
-        match self.poll(context, watch, &mut reason).await {
+        let ending = self.poll(context, watch, &mut reason).await;
+        context.show(&self.subject, Vec::new);
+        match ending {
             Err(finding) if finding.verdict != Verdict::Failed => {
                 let state = reason.map(|reason| format!(": {reason}")).unwrap_or_default();
                 context.still_in_flight(format!("{}{state}", self.subject));
@@ -67,7 +98,14 @@ impl Wait {
                     Verdict::Interrupted => Verdict::Interrupted,
                     _ => Verdict::Unknown,
                 };
-                Err(finding.with_verdict(verdict).next_step(self.resume))
+                let finding = finding.with_verdict(verdict);
+                Err(match watch.awaited().filter(|awaited| !awaited.names.is_empty()) {
+                    Some(awaited) => {
+                        let finding = finding.resumed_by(awaited.command(context));
+                        self.resume.into_iter().fold(finding, Finding::further_step)
+                    }
+                    None => finding.next_step(self.resume.as_deref().unwrap_or(RUN_AGAIN)),
+                })
             }
             ending => ending,
         }
@@ -101,6 +139,7 @@ impl Wait {
                 let cause = format!("Still waiting for {subject} after {seconds} s: {reason}");
                 return Err(Finding::unknown(cause));
             }
+            context.show(&self.subject, || watch.picture());
             context.progress(&reason);
             context.pause(interval.min(left)).await?;
             let patient = (clock.since(started) / POLLS_PER_ELAPSED).min(LONGEST_INTERVAL);

@@ -3,6 +3,7 @@
 use serde_json::Value;
 use settle_wire::model::Operation;
 
+use crate::cloudwatch::{self, Throttle};
 use crate::context::{Context, Identity};
 use crate::ec2::Ec2;
 use crate::ecr::Ecr;
@@ -38,6 +39,7 @@ pub struct Services {
     pub s3: S3,
     pub ssm: Ssm,
     pub sts: Sts,
+    pub throttles: Vec<Throttle>,
 }
 
 impl Account {
@@ -61,10 +63,12 @@ impl Account {
     }
 
     pub fn call(&mut self, operation: &Operation, input: &Value, page_faults: PageFaults) -> Reply {
-        let (Services { ec2, ecs, elb, logs, ecr, lambda, s3, ssm, sts }, context) = self.open();
+        let (Services { ec2, ecs, elb, logs, ecr, lambda, s3, ssm, sts, throttles }, context) =
+            self.open();
         let context = &mut Context { page_faults, ..context };
         let name = operation.name;
         match operation.service.name {
+            "cloudwatch" => cloudwatch::call(name, input, throttles.iter(), context),
             "ec2" => ec2.call(name, input, context),
             "ecs" => ecs.call(name, input, elb, context),
             "elbv2" => elb.call(name, input, ecs.targets(), context),

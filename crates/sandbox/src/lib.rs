@@ -7,6 +7,7 @@
 mod account;
 mod bootstrap;
 mod calls;
+mod cloudwatch;
 mod context;
 mod ec2;
 mod ecr;

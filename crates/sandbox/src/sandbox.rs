@@ -37,9 +37,10 @@ impl Sandbox {
     /// A sandbox in which everything but rate limits and latency runs `speed` times faster than
     /// the clock.
     pub fn with_speed(world: World, clock: Clock, speed: f64) -> Arc<Self> {
-        let World { mut simulation, latency, .. } = world;
+        let World { mut simulation, latency, head_start, .. } = world;
         let speed = speed.max(*SPEEDS.start()).min(*SPEEDS.end());
-        simulation.account.timeline = Timeline { start: clock.now(), speed };
+        let start = clock.now().checked_sub(head_start.duration().div_f64(speed));
+        simulation.account.timeline = Timeline { start: start.unwrap_or(clock.now()), speed };
         let state = Mutex::new(State { simulation, record: Record::new(), requests: 0 });
         Arc::new(Self { clock, latency: latency.duration(), state })
     }

@@ -147,11 +147,14 @@ impl Operation {
             }
             (_, name) => name,
         };
-        format!("{}:{name}", self.service.signing_name)
+        match self.service.signing_name {
+            "monitoring" => format!("cloudwatch:{name}"),
+            prefix => format!("{prefix}:{name}"),
+        }
     }
 
     pub fn only_reads(&self) -> bool {
-        ["AssumeRole", "Describe", "Get", "Head", "List"]
+        ["AssumeRole", "Describe", "Filter", "Get", "Head", "List"]
             .iter()
             .any(|verb| self.name.starts_with(verb))
     }

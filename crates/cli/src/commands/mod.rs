@@ -2,5 +2,6 @@
 
 pub mod ansible;
 pub mod doc;
+pub mod inquiry;
 pub mod run;
 pub mod sandbox;

@@ -51,11 +51,17 @@ impl Line {
     }
 }
 
-/// Spells out control characters, and those that reorder text, as JSON escapes.
+/// Spells out control characters, and those that reorder text, as JSON escapes. So too the starts of
+/// the commands that CI systems read from a log: `::` at the front, and `##word[` anywhere.
 pub fn harmless(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
-    for character in text.chars() {
+    let indent = text.len() - text.trim_start().len();
+    for (at, character) in text.char_indices() {
         match character {
+            ':' if at == indent && text[at..].starts_with("::") => safe.push_str("\\u003a"),
+            '[' if safe.trim_end_matches(char::is_alphabetic).ends_with("##") => {
+                safe.push_str("\\u005b")
+            }
             '\t' => safe.push(character),
             '\n' => safe.push_str("\\n"),
             '\0'..='\x1f'

@@ -1,27 +1,38 @@
 //! Shows a run's events: as text that an Ansible user recognises, or as JSON.
 
 mod console;
+pub mod diagnosis;
 mod diff;
+mod github;
 mod line;
+pub mod live;
 mod results;
 #[cfg(test)]
 mod tests;
 mod transcript;
+mod tree;
+mod verdict;
 
 pub use console::Console;
+pub use github::Notice;
 pub use line::{Line, Tone};
 use settle_playbook::event::Event;
 use transcript::Transcript;
 
 pub struct Renderer {
     console: Console,
+    verdict: verdict::Verdict,
     /// `None` for JSON.
     transcript: Option<Transcript>,
 }
 
 impl Renderer {
     pub fn new(json: bool, verbosity: u8) -> Self {
-        Self { console: Console::new(), transcript: (!json).then(|| Transcript::new(verbosity)) }
+        Self {
+            console: Console::new(),
+            verdict: Default::default(),
+            transcript: (!json).then(|| Transcript::new(verbosity)),
+        }
     }
 
     pub fn show(&mut self, event: &Event) {
@@ -30,5 +41,6 @@ impl Renderer {
             (Some(_), Event::Progress { message }) => self.console.progress(message),
             (Some(transcript), _) => self.console.print(&transcript.lines(event)),
         }
+        self.verdict.note(event);
     }
 }

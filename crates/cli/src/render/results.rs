@@ -90,7 +90,7 @@ fn details(report: &Report, failed: bool, verbose: bool) -> Map<String, Value> {
     details
 }
 
-fn explanation(result: &Map<String, Value>) -> String {
+pub fn explanation(result: &Map<String, Value>) -> String {
     let text = |value: &Value| value.as_str().map_or_else(|| pretty(value.clone()), str::to_owned);
     let causes = CAUSES.iter().filter_map(|key| match (*key, result.get(*key)?) {
         ("attempts", count) => Some(format!("attempts: {count}")),

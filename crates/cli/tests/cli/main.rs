@@ -4,5 +4,6 @@
 
 mod doc;
 mod ecs;
+mod inquiry;
 mod program;
 mod run;

@@ -22,10 +22,13 @@ use crate::command::Command;
 use crate::engine::{Engine, Task};
 use crate::finding::{Finding, Result};
 use crate::options::coerce;
+use crate::picture::Row;
 pub(crate) use absence::Thing;
 pub(crate) use ledger::Ledger;
 pub(crate) use recent::Recent;
 pub(crate) use writes::{ReadBack, STALE_READS};
+
+const EVIDENCE_PATIENCE: Duration = Duration::from_secs(30);
 
 /// Cheap to clone: clones differ only in how their calls wait.
 #[derive(Clone)]
@@ -79,6 +82,16 @@ impl<'a> Context<'a> {
         Self { interrupt: None, ..self.until(self.clock().after(patience), false) }
     }
 
+    /// The same context, with calls that keep to the waits' share of each rate limit.
+    pub fn polling(&self) -> Self {
+        Self { polling: true, ..self.clone() }
+    }
+
+    /// The same context, for the reads that explain a failure. They must not hold up its report.
+    pub fn for_evidence(&self) -> Self {
+        self.until(self.clock().after(EVIDENCE_PATIENCE), false)
+    }
+
     pub fn check_mode(&self) -> bool {
         self.check_mode
     }
@@ -107,10 +120,19 @@ impl<'a> Context<'a> {
     }
 
     pub fn aws_command_in(&self, region: Option<&str>, words: &[&str]) -> String {
+        self.command("aws", region, words)
+    }
+
+    /// The same for a command of settle's own.
+    pub fn settle_command(&self, words: &[&str]) -> String {
+        self.command("settle", None, words)
+    }
+
+    fn command(&self, program: &str, region: Option<&str>, words: &[&str]) -> String {
         let region = region.or(self.client.region()).map(|region| ["--region", region]);
         let profile = self.client.profile().map(|profile| ["--profile", profile]);
         let flags = region.into_iter().chain(profile).flatten();
-        let words = ["aws"].into_iter().chain(words.iter().copied()).chain(flags);
+        let words = [program].into_iter().chain(words.iter().copied()).chain(flags);
         shlex::Quoter::new().allow_nul(true).join(words).unwrap_or_default()
     }
 
@@ -129,6 +151,14 @@ impl<'a> Context<'a> {
         let previous = std::mem::replace(&mut self.ledger().progress, line.to_owned());
         if previous != line {
             (self.progress)(line);
+        }
+    }
+
+    /// Hands a wait's picture to whoever draws them. It is not made for nobody.
+    pub fn show(&self, subject: &str, picture: impl FnOnce() -> Vec<Row>) {
+        if let Some(viewer) = &self.engine.viewer {
+            let scrubbed = |row: Row| Row { state: self.scrub(&row.state), ..row };
+            viewer(subject, picture().into_iter().map(scrubbed).collect());
         }
     }
 

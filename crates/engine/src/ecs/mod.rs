@@ -1,10 +1,11 @@
 //! ECS.
 
+pub(crate) mod causes;
 pub(crate) mod cluster;
 mod network;
 pub(crate) mod service;
 pub(crate) mod service_info;
-mod stopped;
+pub(crate) mod stopped;
 pub(crate) mod tag;
 mod tagging;
 pub(crate) mod task;

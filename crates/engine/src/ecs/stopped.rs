@@ -4,79 +4,123 @@ use serde::Deserialize;
 use serde_json::json;
 use settle_wire::api::{ecs, logs};
 
-use super::task_definition::view::{self, Definition};
+use super::causes::{self, Case, Scene};
+use super::task_definition::view::{self, Definition, DefinitionView};
 use super::task_view::{Container, StopCode, Task};
+use crate::cause::says;
 use crate::context::Context;
 use crate::finding::{Finding, Result};
 use crate::module::Permission;
 
-const TASKS_SHOWN: usize = 5;
-const LOG_LINES: usize = 20;
+const TASKS_SHOWN: usize = 3;
+const LOG_LINES_SHOWN: usize = 20;
+/// The rules look further back, for the moment at which the application came up.
+const LOG_LINES_READ: usize = 200;
 
-pub(super) const READ_DEFINITION: Permission =
+pub(crate) const READ_DEFINITION: Permission =
     Permission::optional(&ecs::DESCRIBE_TASK_DEFINITION, "health checks, and the way to the logs");
-pub(super) const READ_LOGS: Permission =
+pub(crate) const READ_LOGS: Permission =
     Permission::optional(&logs::GET_LOG_EVENTS, "a failed task's last log lines");
 
-/// What kind of failure a task had, to complete "the tasks ...".
-pub(super) fn kind_of_failure(task: &Task) -> &'static str {
-    let said = |phrase| {
-        task.stopped_reason.as_ref().is_some_and(|reason| reason.to_lowercase().contains(phrase))
-    };
-    if task.containers.iter().any(ran_out_of_memory) {
-        "ran out of memory"
-    } else if task.stop_code == Some(StopCode::TaskFailedToStart) {
-        "could not start"
-    } else if said("container health check") {
-        "failed the container health check"
-    } else if said("health check") {
-        "failed the load balancer's health check"
-    } else {
-        "exited"
+/// What kind of failure a task had.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Downfall {
+    OutOfMemory,
+    NoStart,
+    ContainerCheck,
+    BalancerCheck,
+    Exit,
+}
+
+impl Downfall {
+    pub fn of(task: &Task) -> Self {
+        let reason = task.stopped_reason.as_deref().unwrap_or_default();
+        if task.containers.iter().any(Container::ran_out_of_memory) {
+            Self::OutOfMemory
+        } else if task.stop_code == Some(StopCode::TaskFailedToStart) {
+            Self::NoStart
+        } else if says(reason, &["container health check"])
+            || (task.is_wanted() && task.containers.iter().any(Container::is_unhealthy))
+        {
+            Self::ContainerCheck
+        } else if says(reason, &["health check"]) || task.is_wanted() {
+            Self::BalancerCheck
+        } else {
+            Self::Exit
+        }
     }
 }
 
-fn ran_out_of_memory(container: &Container) -> bool {
-    container.reason.as_ref().is_some_and(|reason| reason.contains("OutOfMemory"))
+/// Completes "the tasks ...".
+pub(super) fn kind_of_failure(task: &Task) -> &'static str {
+    match Downfall::of(task) {
+        Downfall::OutOfMemory => "ran out of memory",
+        Downfall::NoStart => "could not start",
+        Downfall::ContainerCheck => "failed the container health check",
+        Downfall::BalancerCheck => "failed the load balancer's health check",
+        Downfall::Exit => "exited",
+    }
 }
 
-/// Adds a line for each of the first few tasks, and the way to the first one's logs.
+#[derive(Debug, Deserialize)]
+pub(super) struct LogLine {
+    /// In milliseconds.
+    #[serde(default)]
+    pub timestamp: i64,
+    pub message: String,
+}
+
+/// For tasks of no service.
 pub(super) async fn explain(
     context: &Context<'_>,
     finding: Finding,
     tasks: &[&Task],
 ) -> Result<Finding> {
-    let Some(first) = tasks.first() else { return Ok(finding) };
-    let definition = read_definition(context, &first.task_definition_arn).await?;
-    let mut lines: Vec<String> =
-        tasks.iter().take(TASKS_SHOWN).map(|task| context.scrub(&summary(task))).collect();
-    if tasks.len() > TASKS_SHOWN {
-        lines.push(format!("and {} more", tasks.len() - TASKS_SHOWN));
-    }
+    explain_in(context, finding, tasks, &Scene::default()).await
+}
+
+/// Adds the cause of the first task's failure, a line for each of the first few, and the way to
+/// the logs.
+pub(super) async fn explain_in(
+    context: &Context<'_>,
+    finding: Finding,
+    tasks: &[&Task],
+    scene: &Scene<'_>,
+) -> Result<Finding> {
+    let Some(&first) = tasks.first() else { return Ok(finding) };
+    // One that is still draining has not shown its exit codes, or the end of its log.
+    let alike =
+        |task: &&Task| task.stopped_at.is_some() && Downfall::of(task) == Downfall::of(first);
+    let task = tasks.iter().copied().find(alike).unwrap_or(first);
+    let definition = read_definition(context, &task.task_definition_arn).await?;
+    let definition = definition.as_deref();
     // A task that never started wrote nothing.
-    let ran = tasks.iter().find(|task| task.stop_code != Some(StopCode::TaskFailedToStart));
-    let stream = definition.zip(ran).and_then(|(definition, task)| log_stream(&definition, task));
-    let Some(LogStream { group, name, region }) = stream else {
-        let mut describe = vec!["ecs", "describe-tasks", "--tasks", &first.task_arn];
-        // A task's ARN ends in its cluster's name and its id.
-        describe.extend(
-            first
-                .task_arn
-                .split('/')
-                .rev()
-                .nth(1)
-                .into_iter()
-                .flat_map(|cluster| ["--cluster", cluster]),
-        );
-        let step = format!("See all that ECS knows: {}", context.aws_command(&describe));
-        return Ok(finding.evidence(lines).next_step(step));
+    let ran = definition.filter(|_| Downfall::of(task) != Downfall::NoStart);
+    let stream = ran.and_then(|definition| log_stream(definition, task));
+    let log = match &stream {
+        Some(stream) => last_lines(context, stream).await?,
+        None => Vec::new(),
     };
-    if context.may_show_logs() && region.is_none() {
-        lines.extend(last_lines(context, &group, &name).await?);
+    let cause = causes::of_task(context, Case { task, definition, log: &log }, scene).await?;
+    let mut lines = summaries(context, tasks);
+    if context.may_show_logs() {
+        for line in &log[log.len().saturating_sub(LOG_LINES_SHOWN)..] {
+            lines.extend(context.scrub(&line.message).lines().map(|line| format!("log: {line}")));
+        }
     }
-    let fetch = ["logs", "get-log-events", "--log-group-name", &group, "--log-stream-name", &name];
-    let command = context.aws_command_in(region.as_deref(), &fetch);
-    Ok(finding.evidence(lines).next_step(format!("Read the logs: {command}")))
+    let step = match stream {
+        Some(LogStream { group, name, region }) => {
+            let fetch =
+                ["logs", "get-log-events", "--log-group-name", &group, "--log-stream-name", &name];
+            format!("Read the logs: {}", context.aws_command_in(region.as_deref(), &fetch))
+        }
+        None => {
+            let cluster = task.cluster().unwrap_or("default");
+            let describe = ["ecs", "describe-tasks", "--cluster", cluster, "--tasks", task.id()];
+            format!("See all that ECS knows: {}", context.aws_command(&describe))
+        }
+    };
+    Ok(cause.explain(context, finding).evidence(lines).further_step(step))
 }
 
 /// Reads a task definition if IAM allows, and notes its secrets.
@@ -92,15 +136,31 @@ pub(super) async fn read_definition(
     Ok(definition)
 }
 
-fn summary(task: &Task) -> String {
-    let after = task
-        .lifetime()
-        .map(|lifetime| format!(" after {} s", lifetime.as_secs()))
-        .unwrap_or_default();
+/// A line for each of the first few that have stopped. ECS's long reasons are given once.
+pub(super) fn summaries(context: &Context<'_>, tasks: &[&Task]) -> Vec<String> {
+    let tasks: Vec<&&Task> = tasks.iter().filter(|task| !task.is_wanted()).collect();
+    let (mut lines, mut previous) = (Vec::new(), String::new());
+    for task in tasks.iter().take(TASKS_SHOWN) {
+        let at = task.ended_at().map(|at| format!("{at} ")).unwrap_or_default();
+        let after = task.lifetime().map(|lifetime| format!(" after {} s", lifetime.as_secs()));
+        let reason = context.scrub(&reason(task));
+        let told = if reason == previous { "the same" } else { &reason };
+        lines.push(format!("{at}task {} stopped{}: {told}", task.id(), after.unwrap_or_default()));
+        previous = reason;
+    }
+    if tasks.len() > TASKS_SHOWN {
+        lines.push(format!("and {} more", tasks.len() - TASKS_SHOWN));
+    }
+    lines
+}
+
+fn reason(task: &Task) -> String {
     let reason = task.stopped_reason.as_deref().unwrap_or("no reason given");
-    let mut line = format!("task {} stopped{after}: {reason}", task.id());
+    let mut line = reason.to_owned();
+    // After a health check has failed, the exit codes are only those of ECS's own signal.
+    let checked = matches!(Downfall::of(task), Downfall::ContainerCheck | Downfall::BalancerCheck);
     for container in &task.containers {
-        let exit = container.exit_code.map(|code| format!("exit code {code}"));
+        let exit = container.exit_code.filter(|_| !checked).map(|code| format!("exit code {code}"));
         let own_reason = container.reason.clone().filter(|own| !reason.contains(own.as_str()));
         let facts: Vec<String> = exit.into_iter().chain(own_reason).collect();
         if !facts.is_empty() {
@@ -117,15 +177,12 @@ struct LogStream {
     region: Option<String>,
 }
 
-/// The stream of the container most likely to blame: one that exited by itself, else an essential one.
-fn log_stream(definition: &Definition, task: &Task) -> Option<LogStream> {
-    let exit_code =
-        |name: &str| task.containers.iter().find(|container| container.name == name)?.exit_code;
+/// The stream of the container most likely to blame, or else of the first that has one.
+fn log_stream(definition: &DefinitionView, task: &Task) -> Option<LogStream> {
+    let culprit = task.culprit(Some(definition)).map(|container| &container.name);
     let streams = definition.container_definitions.iter().filter_map(|container| {
-        let logging = container
-            .log_configuration
-            .as_ref()
-            .filter(|logging| logging.log_driver == "awslogs")?;
+        let logging =
+            container.log_configuration.as_ref().filter(|it| it.log_driver == "awslogs")?;
         let option = |name: &str| logging.options.get(name).cloned();
         let stream = LogStream {
             group: option("awslogs-group")?,
@@ -133,34 +190,21 @@ fn log_stream(definition: &Definition, task: &Task) -> Option<LogStream> {
             region: option("awslogs-region")
                 .filter(|region| task.task_arn.split(':').nth(3) != Some(region)),
         };
-        // 137 and 143 are what ECS's own signals cause in the containers that it stops.
-        let blame = match exit_code(&container.name) {
-            None | Some(0) => 0,
-            Some(137 | 143) => 1,
-            Some(_) => 2,
-        };
-        Some(((container.essential != Some(false), blame), stream))
+        Some((culprit != Some(&container.name), stream))
     });
-    streams.rev().max_by_key(|(rank, _)| *rank).map(|(_, stream)| stream)
+    streams.min_by_key(|(innocent, _)| *innocent).map(|(_, stream)| stream)
 }
 
-async fn last_lines(context: &Context<'_>, group: &str, stream: &str) -> Result<Vec<String>> {
+async fn last_lines(context: &Context<'_>, stream: &LogStream) -> Result<Vec<LogLine>> {
     #[derive(Deserialize)]
     struct Reply {
         #[serde(default)]
-        events: Vec<Event>,
+        events: Vec<LogLine>,
     }
-    #[derive(Deserialize)]
-    struct Event {
-        message: String,
-    }
-    let input = json!({"logGroupName": group, "logStreamName": stream, "limit": LOG_LINES, "startFromHead": false});
-    let reply = context
-        .diagnostic("read the logs", context.find::<Reply>(&logs::GET_LOG_EVENTS, input))
-        .await?;
-    let events = reply.flatten().map(|reply| reply.events).unwrap_or_default();
-    let lines = events.iter().map(|event| context.scrub(&event.message));
-    Ok(lines
-        .flat_map(|text| text.lines().map(|line| format!("log: {line}")).collect::<Vec<_>>())
-        .collect())
+    let LogStream { group, name, region } = stream;
+    let there = region.as_ref().map(|region| context.in_region(region, "awslogs-region"));
+    let input = json!({"logGroupName": group, "logStreamName": name, "limit": LOG_LINES_READ, "startFromHead": false});
+    let read = there.as_ref().unwrap_or(context).find::<Reply>(&logs::GET_LOG_EVENTS, input);
+    let reply = context.diagnostic("read the logs", read).await?;
+    Ok(reply.flatten().map(|reply| reply.events).unwrap_or_default())
 }

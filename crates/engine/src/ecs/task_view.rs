@@ -7,6 +7,7 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 use settle_wire::api::ecs;
 
+use super::task_definition::view::DefinitionView;
 use crate::context::Context;
 use crate::finding::Result;
 use crate::view::{Moment, name_in};
@@ -23,6 +24,10 @@ pub(super) struct Task {
     pub health_status: Health,
     pub stop_code: Option<StopCode>,
     pub stopped_reason: Option<String>,
+    /// `service:NAME` for a service's task.
+    pub group: String,
+    pub memory: Option<String>,
+    pub created_at: Moment,
     pub started_at: Option<Moment>,
     pub stopping_at: Option<Moment>,
     pub stopped_at: Option<Moment>,
@@ -57,6 +62,9 @@ pub(super) enum Health {
 pub(super) enum StopCode {
     TaskFailedToStart,
     EssentialContainerExited,
+    ServiceSchedulerInitiated,
+    SpotInterruption,
+    UserInitiated,
     #[serde(other)]
     Other,
 }
@@ -65,6 +73,9 @@ pub(super) enum StopCode {
 #[serde(rename_all = "camelCase", default)]
 pub(super) struct Container {
     pub name: String,
+    pub image: String,
+    pub memory: Option<String>,
+    health_status: Health,
     pub exit_code: Option<i64>,
     pub reason: Option<String>,
     pub network_bindings: Vec<Binding>,
@@ -90,7 +101,40 @@ struct Detail {
     value: String,
 }
 
+impl Container {
+    pub fn ran_out_of_memory(&self) -> bool {
+        self.reason.as_ref().is_some_and(|reason| reason.contains("OutOfMemory"))
+    }
+
+    pub fn is_unhealthy(&self) -> bool {
+        self.health_status == Health::Unhealthy
+    }
+}
+
 impl Task {
+    /// An ARN of the old form does not name it.
+    pub fn cluster(&self) -> Option<&str> {
+        self.task_arn.split('/').rev().nth(1).filter(|part| !part.contains(':'))
+    }
+
+    /// The container most likely to blame: an essential one that ended or ailed by itself.
+    pub fn culprit(&self, definition: Option<&DefinitionView>) -> Option<&Container> {
+        let defined = || definition.iter().flat_map(|it| &it.container_definitions);
+        self.containers.iter().rev().max_by_key(|container| {
+            let optional =
+                defined().any(|it| it.name == container.name && it.essential == Some(false));
+            // 143 and 137 are what ECS's own signals cause in the containers that it stops.
+            let blame = match container.exit_code {
+                _ if container.ran_out_of_memory() || container.is_unhealthy() => 4,
+                None | Some(143) => 0,
+                Some(137) => 1,
+                Some(0) => 2,
+                Some(_) => 3,
+            };
+            (!optional, blame)
+        })
+    }
+
     pub fn id(&self) -> &str {
         name_in(&self.task_arn)
     }

@@ -13,7 +13,8 @@ use crate::context::{Context, ReadBack, Thing};
 use crate::converge::{Plan, Resource};
 use crate::diff::Diff;
 use crate::finding::Result;
-use crate::wait::{Status, Wait, Watch};
+use crate::subject::Kind;
+use crate::wait::{Awaited, Status, Wait, Watch};
 
 pub(super) struct Deletion {
     pub name: String,
@@ -88,5 +89,9 @@ impl Watch for Gone<'_> {
             Some(_) => Status::Waiting(format!("Lambda still shows {}", self.0)),
             None => Status::Done(()),
         }
+    }
+
+    fn awaited(&self) -> Option<Awaited> {
+        Some(Awaited::new(Kind::Function, [self.0.to_owned()], "deleted"))
     }
 }

@@ -3,11 +3,13 @@
 mod absent;
 mod code;
 pub(crate) mod info;
+pub(crate) mod inquiry;
 mod options;
 mod plan;
 mod present;
 pub(crate) mod readiness;
 mod settings;
+pub(crate) mod throttling;
 pub(crate) mod view;
 mod written;
 

@@ -3,7 +3,8 @@
 use super::view::{self, Configuration, Function, State, UpdateStatus};
 use crate::context::Context;
 use crate::finding::{Finding, Result};
-use crate::wait::{Status, Watch};
+use crate::subject::Kind;
+use crate::wait::{Awaited, Status, Watch};
 
 impl Configuration {
     /// What Lambda is still doing. It takes no write meanwhile.
@@ -89,7 +90,7 @@ fn remedy(code: &str) -> &'static str {
         _ if code.contains("KMS") => {
             "Check that the key exists, is enabled, and allows Lambda to use it."
         }
-        _ => "Remove the cause, and run the task again.",
+        _ => "Remove the cause, and deploy it again.",
     }
 }
 
@@ -109,5 +110,9 @@ impl Watch for Quiet<'_> {
             Some(work) => Status::Waiting(work),
             None => Status::Done(function),
         }
+    }
+
+    fn awaited(&self) -> Option<Awaited> {
+        Some(Awaited::new(Kind::Function, [self.0.to_owned()], "ready"))
     }
 }

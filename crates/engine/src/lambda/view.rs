@@ -22,6 +22,14 @@ pub(crate) struct FunctionView {
     /// Empty, too, if the caller may not list them.
     #[serde(default)]
     pub tags: Tags,
+    #[serde(default)]
+    pub concurrency: Concurrency,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub(crate) struct Concurrency {
+    pub reserved_concurrent_executions: Option<u32>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]

@@ -8,8 +8,9 @@ use super::settings::Settings;
 use super::view::{self, Configuration, Function, UpdateStatus};
 use crate::context::{Context, ReadBack};
 use crate::finding::{Finding, Result};
+use crate::subject::Kind;
 use crate::tags::{TagChanges, Tags};
-use crate::wait::{Status, Watch};
+use crate::wait::{Awaited, Status, Watch};
 
 /// A write, as far as reads can tell it from any other.
 #[derive(Clone, Copy)]
@@ -92,6 +93,10 @@ impl Watch for Written<'_> {
         } else {
             stale
         }
+    }
+
+    fn awaited(&self) -> Option<Awaited> {
+        Some(Awaited::new(Kind::Function, [self.write.name.to_owned()], "ready"))
     }
 }
 

@@ -132,7 +132,7 @@ impl Account {
 
     pub fn writes(&self) -> usize {
         let reads = |name: &str| {
-            ["AssumeRole", "Describe", "Get", "Head", "List"]
+            ["AssumeRole", "Describe", "Filter", "Get", "Head", "List"]
                 .iter()
                 .any(|verb| name.starts_with(verb))
         };

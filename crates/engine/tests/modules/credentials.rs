@@ -70,7 +70,8 @@ async fn credentials_that_expire_in_a_wait_are_read_again_from_their_file() {
 async fn credentials_that_cannot_be_refreshed_leave_the_outcome_unknown_at_once() {
     let account = shop("", "access_keys: [{id: AKIATEST, expires: 20}]");
     let ran = account.run("ecs_service", web(json!({"task_definition": "web:2"}))).await;
-    let ran = ran.ends(Verdict::Unknown, &["AWS_ACCESS_KEY_ID have expired", "Run the task again"]);
+    let ran =
+        ran.ends(Verdict::Unknown, &["AWS_ACCESS_KEY_ID have expired", "settle wait service"]);
     assert!(ran.seconds < 23.0 && ran.outcome.in_flight.len() == 1);
 }
 

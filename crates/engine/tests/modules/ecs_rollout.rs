@@ -254,7 +254,7 @@ async fn an_interrupted_rollout_is_listed_and_the_next_run_verifies_it() {
     let ran = account
         .run_with(MODULE, revision_two(), How { interrupt_after: Some(5), ..How::default() })
         .await;
-    let ran = ran.ends(Verdict::Interrupted, &["Run the task again"]);
+    let ran = ran.ends(Verdict::Interrupted, &["settle wait service shop/web"]);
     assert_eq!(ran.seconds, 5.0);
     assert!(
         ran.outcome.in_flight[0].ends_with("of shop/web (web:2): 0 of 2 new targets healthy"),
@@ -391,7 +391,7 @@ async fn the_deadline_is_an_unknown_outcome_with_the_last_reason() {
         let ran = account.run(MODULE, with(revision_two(), options)).await;
         let ran = ran.ends(
             Verdict::Unknown,
-            &["Outcome unknown", "0 of 2 new targets healthy", "Run the task again"],
+            &["Outcome unknown", "0 of 2 new targets healthy", "settle wait service shop/web"],
         );
         assert!((seconds..seconds + 2.0).contains(&ran.seconds), "{}", ran.seconds);
     }

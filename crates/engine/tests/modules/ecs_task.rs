@@ -116,8 +116,8 @@ async fn every_task_made_is_in_the_result_however_the_run_ends() {
     let slow = "images: [{name: '*', starts_in: 900}]";
     let denied = "faults: [{kind: deny, operation: RunTask, skip: 1}]";
     for (world, interrupt_after, verdict, phrase, made) in [
-        (slow, None, Verdict::Unknown, "aws ecs describe-tasks", 12),
-        (slow, Some(5), Verdict::Interrupted, "aws ecs describe-tasks", 12),
+        (slow, None, Verdict::Unknown, "settle wait task", 12),
+        (slow, Some(5), Verdict::Interrupted, "settle wait task", 12),
         ("latency: 2", Some(1), Verdict::Interrupted, "This task made", 10),
         (denied, None, Verdict::Failed, "denied", 10),
     ] {

@@ -17,3 +17,4 @@ mod elb_target_group_info;
 mod lambda;
 mod lambda_info;
 mod options;
+mod wait;

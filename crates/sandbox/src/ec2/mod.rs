@@ -32,7 +32,8 @@ pub struct Subnet {
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct SecurityGroup {
-    id: String,
+    pub id: String,
+    pub ingress: Option<Vec<crate::elb::Ingress>>,
     name: String,
     #[serde(default = "default_vpc")]
     vpc: String,
@@ -154,14 +155,14 @@ impl Ec2 {
         let fields: [Field<SecurityGroup>; 3] =
             [("group-id", |it| &it.id), ("group-name", |it| &it.name), ("vpc-id", |it| &it.vpc)];
         filters::apply(&request.filters, &mut groups, &fields, |group| &group.tags)?;
-        let described = groups.iter().map(|SecurityGroup { id, name, vpc, tags }| {
+        let described = groups.iter().map(|SecurityGroup { id, name, vpc, tags, ingress }| {
             let description = json!({
                 "GroupId": id,
                 "GroupName": name,
                 "Description": name,
                 "VpcId": vpc,
                 "OwnerId": context.identity.account,
-                "IpPermissions": [],
+                "IpPermissions": crate::elb::Ingress::describe(ingress.as_deref()),
                 "IpPermissionsEgress": [],
                 "Tags": describe_tags(tags),
             });

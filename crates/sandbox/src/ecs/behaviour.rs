@@ -67,9 +67,11 @@ pub struct Image {
     pub evades_breaker: bool,
     pub cannot_pull: bool,
     pub missing_secret: Option<String>,
+    pub cannot_start: Option<String>,
     sets_off_alarm: Option<String>,
     alarm_after: Option<Seconds>,
     pub logs: Vec<String>,
+    pub logs_when_ready: Vec<String>,
 }
 
 impl Behaviour {

@@ -169,6 +169,10 @@ impl Launch {
         self.network.as_ref()?.awsvpc_configuration.as_ref()
     }
 
+    pub fn security_groups(&self) -> &[String] {
+        self.vpc().map_or(&[], |vpc| &vpc.security_groups)
+    }
+
     pub fn subnet(&self) -> Option<&String> {
         self.vpc()?.subnets.first()
     }

@@ -109,7 +109,7 @@ impl Ecs {
     pub fn log_streams(
         &self,
         now: Moment,
-    ) -> impl Iterator<Item = (&str, String, Option<Moment>, &[String])> {
+    ) -> impl Iterator<Item = (&str, String, Option<Vec<(Moment, &String)>>)> {
         self.clusters.values().flat_map(Cluster::tasks).flat_map(move |task| task.log_streams(now))
     }
 }

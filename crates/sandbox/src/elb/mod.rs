@@ -1,5 +1,6 @@
 //! Elastic Load Balancing v2: target groups and the health of their targets.
 
+mod balancer;
 mod group;
 mod target;
 mod writes;
@@ -14,6 +15,7 @@ use crate::context::{Context, Identity};
 use crate::fault::{Fault, Reply, view};
 use crate::paging::Page;
 use crate::world::yaml::names;
+pub use balancer::Ingress;
 pub use group::{GroupEntry, TargetGroup, TargetType};
 pub use target::{Check, Symptom, Target};
 
@@ -22,12 +24,15 @@ pub struct Elb {
     groups: BTreeMap<String, Arc<TargetGroup>>,
     /// What RegisterTargets and DeregisterTargets have done. It outranks what ECS has.
     registered: BTreeMap<(String, String, u16), Target>,
+    /// The rules of the security groups that have any.
+    pub firewalls: BTreeMap<String, Vec<Ingress>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
 struct Request {
     load_balancer_arn: Option<String>,
+    load_balancer_arns: Vec<String>,
     target_group_arn: String,
     target_group_arns: Vec<String>,
     resource_arns: Vec<String>,
@@ -92,6 +97,9 @@ impl Elb {
                 Ok(json!({"Attributes": self.find(&request.target_group_arn)?.attributes()}))
             }
             "DescribeTargetHealth" => self.health(&request, targets, context),
+            "DescribeLoadBalancers" => {
+                balancer::describe(&request.load_balancer_arns, &request.names, context)
+            }
             "DescribeTags" => self.tags(&request.resource_arns),
             "RegisterTargets" => self.register(&request, context),
             "DeregisterTargets" => self.deregister(&request, targets, context),

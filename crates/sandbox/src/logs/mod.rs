@@ -50,20 +50,21 @@ impl Logs {
         name: &str,
         ecs: &'a Ecs,
         now: Moment,
-    ) -> Result<(Moment, &'a [String]), Fault> {
+    ) -> Result<Vec<(Moment, &'a String)>, Fault> {
         let mut group_exists = false;
         let given = self.streams.iter().map(|given| {
             (
                 &*given.group,
                 given.stream.clone(),
-                Some(Moment::START - Seconds::HOUR),
-                &*given.lines,
+                Some(
+                    given.lines.iter().map(|line| (Moment::START - Seconds::HOUR, line)).collect(),
+                ),
             )
         });
-        for (its_group, its_name, written, lines) in given.chain(ecs.log_streams(now)) {
+        for (its_group, its_name, written) in given.chain(ecs.log_streams(now)) {
             group_exists |= its_group == group;
             if let Some(written) = written.filter(|_| its_group == group && its_name == name) {
-                return Ok((written, lines));
+                return Ok(written);
             }
         }
         let what = if group_exists { "stream" } else { "group" };
@@ -79,13 +80,10 @@ impl Logs {
         };
         let limit = request.limit.unwrap_or(10_000);
         require((1..=10_000).contains(&limit), "limit must be between 1 and 10000.")?;
-        let (written, mut lines) = self.lines(group, &request.log_stream_name, ecs, context.now)?;
-        let time = context.timeline.timestamp(written).as_millisecond();
-        if !(request.start_time.unwrap_or(i64::MIN)..request.end_time.unwrap_or(i64::MAX))
-            .contains(&time)
-        {
-            lines = &[];
-        }
+        let mut lines = self.lines(group, &request.log_stream_name, ecs, context.now)?;
+        let time = |written: &Moment| context.timeline.timestamp(*written).as_millisecond();
+        let span = request.start_time.unwrap_or(i64::MIN)..request.end_time.unwrap_or(i64::MAX);
+        lines.retain(|(written, _)| span.contains(&time(written)));
 
         let (forward, at, after_empty) = match &request.next_token {
             Some(token) => read_token(token)
@@ -103,7 +101,7 @@ impl Logs {
             range = at..at;
         }
         let mark = if empty { "e" } else { "" };
-        let event = |line| json!({"timestamp": time, "message": line, "ingestionTime": time});
+        let event = |(at, line): &(Moment, &String)| json!({"timestamp": time(at), "message": line, "ingestionTime": time(at)});
         Ok(json!({
             "nextForwardToken": format!("f/{:020}{mark}", range.end),
             "nextBackwardToken": format!("b/{:020}{mark}", range.start),

@@ -10,6 +10,7 @@ use super::yaml::{Problem, Tags, at};
 use super::{SPEEDS, World, arm, schedule};
 use crate::account::{Account, Services};
 use crate::bootstrap::Bootstrap;
+use crate::cloudwatch::ThrottleEntry;
 use crate::context::Identity;
 use crate::ec2::{Ec2, SecurityGroup, Subnet};
 use crate::ecr::{Ecr, RepositoryEntry};
@@ -38,6 +39,7 @@ pub struct WorldFile {
     seed: u64,
     speed: Option<Spanned<f64>>,
     latency: Seconds,
+    head_start: Seconds,
     rollback: Rollback,
     timing: Timing,
     clusters: Vec<Spanned<ClusterEntry>>,
@@ -54,6 +56,7 @@ pub struct WorldFile {
     roles: Vec<RoleEntry>,
     cdk_bootstrap: Bootstrap,
     lambda: Lambda,
+    throttles: Vec<ThrottleEntry>,
     functions: Vec<Spanned<FunctionEntry>>,
     events: Vec<Spanned<EventEntry>>,
     rate_limits: Option<Spanned<RateLimits>>,
@@ -98,10 +101,12 @@ impl WorldFile {
         for subnet in self.subnets {
             at(subnet, |subnet| ec2.add_subnet(subnet))?;
         }
+        let mut elb = Elb::default();
         for group in self.security_groups {
+            elb.firewalls
+                .extend(group.value.ingress.clone().map(|it| (group.value.id.clone(), it)));
             at(group, |group| ec2.add_group(group))?;
         }
-        let mut elb = Elb::default();
         for group in self.target_groups {
             at(group, |group| elb.add(group, &identity))?;
         }
@@ -127,6 +132,7 @@ impl WorldFile {
                 s3: S3::default(),
                 ssm: Ssm::default(),
                 sts: Sts::default(),
+                throttles: self.throttles.into_iter().map(Into::into).collect(),
             },
         };
         self.cdk_bootstrap.create(&mut account)?;
@@ -163,6 +169,6 @@ impl WorldFile {
             history: History::default(),
             failed_events: Vec::new(),
         };
-        Ok(World { simulation, latency: self.latency, speed })
+        Ok(World { simulation, latency: self.latency, head_start: self.head_start, speed })
     }
 }

@@ -24,6 +24,8 @@ pub const SPEEDS: RangeInclusive<f64> = 0.01..=100_000.0;
 pub struct World {
     pub(crate) simulation: Simulation,
     pub(crate) latency: Seconds,
+    /// How long it has run when its first client comes.
+    pub(crate) head_start: Seconds,
     speed: f64,
 }
 

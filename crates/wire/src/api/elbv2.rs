@@ -7,7 +7,7 @@ pub static SERVICE: model::Service = model::Service {
     signing_name: "elasticloadbalancing",
     api_version: "2015-12-01",
     protocol: model::Protocol::Query,
-    operations: &[&ADD_TAGS, &CREATE_TARGET_GROUP, &DELETE_TARGET_GROUP, &DEREGISTER_TARGETS, &DESCRIBE_TAGS, &DESCRIBE_TARGET_GROUP_ATTRIBUTES, &DESCRIBE_TARGET_GROUPS, &DESCRIBE_TARGET_HEALTH, &MODIFY_TARGET_GROUP, &MODIFY_TARGET_GROUP_ATTRIBUTES, &REGISTER_TARGETS, &REMOVE_TAGS],
+    operations: &[&ADD_TAGS, &CREATE_TARGET_GROUP, &DELETE_TARGET_GROUP, &DEREGISTER_TARGETS, &DESCRIBE_LOAD_BALANCERS, &DESCRIBE_TAGS, &DESCRIBE_TARGET_GROUP_ATTRIBUTES, &DESCRIBE_TARGET_GROUPS, &DESCRIBE_TARGET_HEALTH, &MODIFY_TARGET_GROUP, &MODIFY_TARGET_GROUP_ATTRIBUTES, &REGISTER_TARGETS, &REMOVE_TAGS],
     partitions: &[
         model::Partition { prefix: "eu-isoe-", variants: [Some(e("https://elasticloadbalancing.{region}.cloud.adc-e.uk", None)), Some(e("https://elasticloadbalancing-fips.{region}.cloud.adc-e.uk", None)), Some(e("https://elasticloadbalancing.{region}.api.cloud-aws.adc-e.uk", None)), Some(e("https://elasticloadbalancing-fips.{region}.api.cloud-aws.adc-e.uk", None))] },
         model::Partition { prefix: "us-isob-", variants: [Some(e("https://elasticloadbalancing.{region}.sc2s.sgov.gov", None)), Some(e("https://elasticloadbalancing-fips.{region}.sc2s.sgov.gov", None)), Some(e("https://elasticloadbalancing.{region}.api.aws.scloud", None)), Some(e("https://elasticloadbalancing-fips.{region}.api.aws.scloud", None))] },
@@ -39,6 +39,11 @@ pub static DEREGISTER_TARGETS: model::Operation = model::Operation {
     service: &SERVICE, name: "DeregisterTargets", token: None,
     input: &DEREGISTER_TARGETS_INPUT_SHAPE, output: &DEREGISTER_TARGETS_OUTPUT_SHAPE,
     paging: None, route: None,
+};
+pub static DESCRIBE_LOAD_BALANCERS: model::Operation = model::Operation {
+    service: &SERVICE, name: "DescribeLoadBalancers", token: None,
+    input: &DESCRIBE_LOAD_BALANCERS_INPUT_SHAPE, output: &DESCRIBE_LOAD_BALANCERS_OUTPUT_SHAPE,
+    paging: Some(model::Paging { request: "Marker", reply: "NextMarker", items: "LoadBalancers" }), route: None,
 };
 pub static DESCRIBE_TAGS: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeTags", token: None,
@@ -96,6 +101,13 @@ static ANOMALY_DETECTION_SHAPE: model::Structure = model::Structure::new("Anomal
     m("Result", String),
     m("MitigationInEffect", String),
 ]);
+static AVAILABILITY_ZONE_SHAPE: model::Structure = model::Structure::new("AvailabilityZone", &[
+    m("ZoneName", String),
+    m("SubnetId", String),
+    m("OutpostId", String),
+    m("LoadBalancerAddresses", List(&m("member", Structure(&LOAD_BALANCER_ADDRESS_SHAPE)))),
+    m("SourceNatIpv6Prefixes", List(&m("member", String))),
+]);
 static CREATE_TARGET_GROUP_INPUT_SHAPE: model::Structure = model::Structure::new("CreateTargetGroupInput", &[
     m("Name", String).required(),
     m("Protocol", String),
@@ -131,6 +143,16 @@ static DEREGISTER_TARGETS_INPUT_SHAPE: model::Structure = model::Structure::new(
 ]);
 static DEREGISTER_TARGETS_OUTPUT_SHAPE: model::Structure = model::Structure::new("DeregisterTargetsOutput", &[
 ]);
+static DESCRIBE_LOAD_BALANCERS_INPUT_SHAPE: model::Structure = model::Structure::new("DescribeLoadBalancersInput", &[
+    m("LoadBalancerArns", List(&m("member", String))),
+    m("Names", List(&m("member", String))),
+    m("Marker", String),
+    m("PageSize", Integer),
+]);
+static DESCRIBE_LOAD_BALANCERS_OUTPUT_SHAPE: model::Structure = model::Structure::new("DescribeLoadBalancersOutput", &[
+    m("LoadBalancers", List(&m("member", Structure(&LOAD_BALANCER_SHAPE)))),
+    m("NextMarker", String),
+]);
 static DESCRIBE_TAGS_INPUT_SHAPE: model::Structure = model::Structure::new("DescribeTagsInput", &[
     m("ResourceArns", List(&m("member", String))).required(),
 ]);
@@ -161,6 +183,37 @@ static DESCRIBE_TARGET_HEALTH_INPUT_SHAPE: model::Structure = model::Structure::
 ]);
 static DESCRIBE_TARGET_HEALTH_OUTPUT_SHAPE: model::Structure = model::Structure::new("DescribeTargetHealthOutput", &[
     m("TargetHealthDescriptions", List(&m("member", Structure(&TARGET_HEALTH_DESCRIPTION_SHAPE)))),
+]);
+static IPAM_POOLS_SHAPE: model::Structure = model::Structure::new("IpamPools", &[
+    m("Ipv4IpamPoolId", String),
+]);
+static LOAD_BALANCER_ADDRESS_SHAPE: model::Structure = model::Structure::new("LoadBalancerAddress", &[
+    m("IpAddress", String),
+    m("AllocationId", String),
+    m("PrivateIPv4Address", String),
+    m("IPv6Address", String),
+]);
+static LOAD_BALANCER_SHAPE: model::Structure = model::Structure::new("LoadBalancer", &[
+    m("LoadBalancerArn", String),
+    m("DNSName", String),
+    m("CanonicalHostedZoneId", String),
+    m("CreatedTime", Timestamp),
+    m("LoadBalancerName", String),
+    m("Scheme", String),
+    m("VpcId", String),
+    m("State", Structure(&LOAD_BALANCER_STATE_SHAPE)),
+    m("Type", String),
+    m("AvailabilityZones", List(&m("member", Structure(&AVAILABILITY_ZONE_SHAPE)))),
+    m("SecurityGroups", List(&m("member", String))),
+    m("IpAddressType", String),
+    m("CustomerOwnedIpv4Pool", String),
+    m("EnforceSecurityGroupInboundRulesOnPrivateLinkTraffic", String),
+    m("EnablePrefixForIpv6SourceNat", String),
+    m("IpamPools", Structure(&IPAM_POOLS_SHAPE)),
+]);
+static LOAD_BALANCER_STATE_SHAPE: model::Structure = model::Structure::new("LoadBalancerState", &[
+    m("Code", String),
+    m("Reason", String),
 ]);
 static MATCHER_SHAPE: model::Structure = model::Structure::new("Matcher", &[
     m("HttpCode", String),

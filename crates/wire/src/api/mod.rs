@@ -2,6 +2,8 @@
 //! The AWS operations that settle calls.
 
 #[rustfmt::skip]
+pub mod cloudwatch;
+#[rustfmt::skip]
 pub mod ec2;
 #[rustfmt::skip]
 pub mod ecr;
@@ -24,6 +26,7 @@ pub mod sts;
 
 #[rustfmt::skip]
 pub static SERVICES: &[&crate::model::Service] = &[
+    &cloudwatch::SERVICE,
     &ec2::SERVICE,
     &ecr::SERVICE,
     &ecs::SERVICE,

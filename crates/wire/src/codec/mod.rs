@@ -20,7 +20,11 @@ pub use rest::from_headers;
 
 /// Builds the unsigned request. A null stands for a member that is left out.
 pub fn encode(operation: &Operation, input: &Value, url: &str) -> Result<Request, Error> {
-    let request = http::Request::post(url);
+    let mut request = http::Request::post(url);
+    // CloudWatch once spoke the query protocol, and AWS's SDKs still say that they knew it then.
+    if operation.service.name == "cloudwatch" {
+        request = request.header("x-amzn-query-mode", "true");
+    }
     let (request, body) = match operation.service.protocol {
         Protocol::Json { version, target } => (
             request

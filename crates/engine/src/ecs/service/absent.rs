@@ -10,7 +10,8 @@ use crate::context::{Context, ReadBack, Thing};
 use crate::converge::{Plan, Resource};
 use crate::diff::Diff;
 use crate::finding::{Finding, Result};
-use crate::wait::{Status, Wait, Watch};
+use crate::subject::Kind;
+use crate::wait::{Awaited, Status, Wait, Watch};
 
 pub(super) struct Absence {
     pub service: ServiceName,
@@ -122,14 +123,20 @@ impl Watch for Inactive<'_> {
     }
 
     fn judge(&self, service: Option<Service>) -> Status<()> {
-        match service.map(|service| (service.status, service.running_count)) {
-            None | Some((ServiceStatus::Inactive, _)) => Status::Done(()),
-            Some((ServiceStatus::Active, _)) => {
-                Status::Waiting("the service is still active".into())
-            }
-            Some((ServiceStatus::Draining, running)) => {
-                Status::Waiting(format!("the service is draining; running tasks: {running}"))
-            }
+        deletion(service)
+    }
+
+    fn awaited(&self) -> Option<Awaited> {
+        Some(Awaited::new(Kind::Service, [self.0.key()], "deleted"))
+    }
+}
+
+pub(super) fn deletion(service: Option<Service>) -> Status<()> {
+    match service.map(|service| (service.status, service.running_count)) {
+        None | Some((ServiceStatus::Inactive, _)) => Status::Done(()),
+        Some((ServiceStatus::Active, _)) => Status::Waiting("the service is still active".into()),
+        Some((ServiceStatus::Draining, running)) => {
+            Status::Waiting(format!("the service is draining; running tasks: {running}"))
         }
     }
 }

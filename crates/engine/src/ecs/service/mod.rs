@@ -16,6 +16,7 @@ use crate::finding::Result;
 use crate::module::{Module, Permission};
 use crate::options::Arguments;
 use options::{Options, State};
+pub(crate) use rollout::{Deletions, Rollouts, why};
 
 #[rustfmt::skip]
 pub(crate) static MODULE: Module = Module {
@@ -49,6 +50,8 @@ pub(crate) static MODULE: Module = Module {
         Permission::optional(&elbv2::DESCRIBE_TARGET_HEALTH, "the health of this deployment's targets"),
         stopped::READ_DEFINITION,
         stopped::READ_LOGS,
+        super::causes::READ_HEALTH_CHECK,
+        super::causes::READ_BALANCER,
     ],
     example: "\
 - community.aws.ecs_service:

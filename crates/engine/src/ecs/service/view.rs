@@ -1,5 +1,7 @@
 //! A service, as logic reads it.
 
+use std::collections::{BTreeMap, HashMap};
+
 use serde::Deserialize;
 use serde_json::json;
 use settle_wire::api::ecs;
@@ -27,6 +29,8 @@ pub(in crate::ecs) struct ServiceView {
     deployment_controller: Option<ControllerChoice>,
     pub deployment_configuration: Configuration,
     pub load_balancers: Vec<LoadBalancer>,
+    pub network_configuration: Network,
+    pub health_check_grace_period_seconds: u64,
     pub deployments: Vec<Deployment>,
     /// Newest first.
     pub events: Vec<Event>,
@@ -58,12 +62,27 @@ pub(in crate::ecs) struct Configuration {
     pub early_success_criteria: EarlySuccess,
 }
 
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub(in crate::ecs) struct Network {
+    pub awsvpc_configuration: Option<Vpc>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub(in crate::ecs) struct Vpc {
+    pub subnets: Vec<String>,
+    pub security_groups: Vec<String>,
+    pub assign_public_ip: String,
+}
+
 /// The circuit breaker, or the alarms.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub(in crate::ecs) struct Guard {
     pub enable: bool,
     pub rollback: bool,
+    pub alarm_names: Vec<String>,
     pub threshold_configuration: Option<Threshold>,
 }
 
@@ -106,6 +125,7 @@ pub(in crate::ecs) struct Deployment {
     pub running_count: usize,
     pub pending_count: usize,
     pub failed_tasks: usize,
+    pub network_configuration: Network,
     pub created_at: Moment,
     pub updated_at: Moment,
     /// Absent behind a Classic Load Balancer.
@@ -169,6 +189,16 @@ impl ServiceView {
     }
 }
 
+impl Deployment {
+    /// Its id, and its revision if that is known.
+    pub fn label(&self) -> String {
+        match name_in(&self.task_definition) {
+            "" => self.id.clone(),
+            revision => format!("{} ({revision})", self.id),
+        }
+    }
+}
+
 impl LoadBalancer {
     /// In blue/green deployments, new tasks may join either group.
     pub fn target_groups(&self) -> impl Iterator<Item = &String> {
@@ -177,6 +207,12 @@ impl LoadBalancer {
 }
 
 impl ServiceName {
+    /// From `CLUSTER/NAME`.
+    pub fn of(key: &str) -> Self {
+        let (cluster, name) = key.split_once('/').unwrap_or(("default", key));
+        Self { cluster: cluster.into(), name: name.into() }
+    }
+
     /// The name under which this run remembers having made it.
     pub fn key(&self) -> String {
         format!("{}/{}", name_in(&self.cluster), name_in(&self.name))
@@ -184,16 +220,10 @@ impl ServiceName {
 
     /// The service in any status, or `None` if it or its cluster does not exist.
     pub async fn find(&self, context: &Context<'_>) -> Result<Option<Service>> {
-        #[derive(Deserialize, Default)]
-        #[serde(default)]
-        struct Reply {
-            services: Vec<Service>,
-            failures: Vec<Failure>,
-        }
         loop {
             let input =
                 json!({"cluster": self.cluster, "services": [self.name], "include": ["TAGS"]});
-            let Some(Reply { services, failures }) =
+            let Some(Listing { services, failures }) =
                 context.find(&ecs::DESCRIBE_SERVICES, input).await?
             else {
                 return Ok(None);
@@ -214,4 +244,39 @@ impl ServiceName {
             }
         }
     }
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default)]
+struct Listing {
+    services: Vec<Service>,
+    failures: Vec<Failure>,
+}
+
+/// Those of these `CLUSTER/NAME`s that exist in any status, in as few calls as ECS allows.
+pub(super) async fn find_many(
+    context: &Context<'_>,
+    keys: &[String],
+) -> Result<HashMap<String, Service>> {
+    let mut clusters = BTreeMap::<String, Vec<String>>::new();
+    for ServiceName { cluster, name } in keys.iter().map(|key| ServiceName::of(key)) {
+        clusters.entry(cluster).or_default().push(name);
+    }
+    let mut found = HashMap::new();
+    for (cluster, names) in &clusters {
+        for batch in names.chunks(settle_wire::batch_size(&ecs::DESCRIBE_SERVICES)) {
+            let input = json!({"cluster": cluster, "services": batch});
+            let Listing { mut services, failures } =
+                context.find(&ecs::DESCRIBE_SERVICES, input).await?.unwrap_or_default();
+            if let Some(failure) = failures.iter().find(|failure| !failure.is_missing()) {
+                return Err(Finding::failed(format!("ECS did not describe a service: {failure}")));
+            }
+            // The active one goes in last, over a deleted one of its name.
+            services.sort_by_key(|service| service.status == ServiceStatus::Active);
+            found.extend(
+                services.into_iter().map(|it| (format!("{cluster}/{}", it.service_name), it)),
+            );
+        }
+    }
+    Ok(found)
 }

@@ -1,5 +1,6 @@
 //! The `ecs_task` module.
 
+mod inquiry;
 mod launch;
 mod lost_start;
 mod options;
@@ -18,6 +19,7 @@ use crate::finding::{Finding, Result};
 use crate::module::{Module, Permission};
 use crate::options::Arguments;
 use crate::view::{Described, name_in};
+pub(crate) use inquiry::{Tasks, why};
 use options::{Operation, Options};
 
 #[rustfmt::skip]

@@ -7,21 +7,19 @@ use crate::context::Context;
 use crate::ecs::stopped;
 use crate::ecs::task_view::{self, StopCode, Task, TaskStatus};
 use crate::finding::{Finding, Result};
-use crate::view::Described;
-use crate::wait::{Status, Wait, Watch};
-
-/// As many as one DescribeTasks takes.
-const TASKS_IN_COMMAND: usize = 100;
+use crate::subject::Kind;
+use crate::view::{Described, name_in};
+use crate::wait::{Awaited, Status, Wait, Watch};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Start {
+pub(super) enum Start {
     Pending,
     /// It runs, or has run.
     Made,
     Failed,
 }
 
-fn start_of(task: &Task) -> Start {
+pub(super) fn start_of(task: &Task) -> Start {
     // A job can exit before ECS has recorded its start.
     let exited = task.stop_code == Some(StopCode::EssentialContainerExited)
         && task.containers.iter().any(|container| container.exit_code.is_some());
@@ -43,11 +41,8 @@ pub(super) async fn until_started(
     tasks: &mut [Described<Task>],
     timeout: Duration,
 ) -> Result<()> {
-    let mut words = vec!["ecs", "describe-tasks", "--cluster", cluster, "--tasks"];
-    words.extend(tasks.iter().take(TASKS_IN_COMMAND).map(|task| task.id()));
-    let command = context.aws_command(&words);
     let wait = Wait::new(format!("the new tasks in cluster {cluster}"), timeout)
-        .resume(format!("Running this again makes more tasks. Follow these with: {command}"));
+        .resume("Running the task again makes more tasks.");
     wait.run(context, &mut Starting { cluster, tasks }).await?;
 
     let all = || tasks.iter().map(|task| &**task);
@@ -102,5 +97,11 @@ impl Watch for Starting<'_> {
         } else {
             Status::Waiting(format!("{made} of {} tasks started", starts.len()))
         }
+    }
+
+    fn awaited(&self) -> Option<Awaited> {
+        let names =
+            self.tasks.iter().map(|task| format!("{}/{}", name_in(self.cluster), task.id()));
+        Some(Awaited::new(Kind::Task, names, "running"))
     }
 }

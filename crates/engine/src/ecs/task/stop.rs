@@ -11,8 +11,9 @@ use crate::context::Context;
 use crate::converge::{Plan, Resource};
 use crate::ecs::task_view::{Task, TaskStatus};
 use crate::finding::Result;
+use crate::subject::Kind;
 use crate::view::{Described, name_in};
-use crate::wait::{Status, Wait, Watch};
+use crate::wait::{Awaited, Status, Wait, Watch};
 
 pub(super) struct Stop {
     pub cluster: String,
@@ -102,5 +103,10 @@ impl Watch for Stopping<'_> {
             TaskStatus::Running => Status::Waiting("its containers still run".into()),
             TaskStatus::Moving => Status::Waiting("it is shutting down".into()),
         }
+    }
+
+    fn awaited(&self) -> Option<Awaited> {
+        let name = format!("{}/{}", crate::view::name_in(self.cluster), self.task.id());
+        Some(Awaited::new(Kind::Task, [name], "stopped"))
     }
 }

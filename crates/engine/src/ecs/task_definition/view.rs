@@ -19,6 +19,7 @@ pub(in crate::ecs) struct DefinitionView {
     pub family: String,
     pub revision: u32,
     pub status: Status,
+    pub execution_role_arn: Option<String>,
     #[serde(default)]
     pub container_definitions: Vec<ContainerDefinition>,
 }
@@ -37,7 +38,8 @@ pub(in crate::ecs) enum Status {
 pub(in crate::ecs) struct ContainerDefinition {
     pub name: String,
     pub essential: Option<bool>,
-    pub health_check: Option<serde::de::IgnoredAny>,
+    pub health_check: Option<HealthCheck>,
+    pub port_mappings: Vec<PortMapping>,
     pub log_configuration: Option<Logging>,
 }
 
@@ -46,6 +48,21 @@ pub(in crate::ecs) struct ContainerDefinition {
 pub(in crate::ecs) struct Logging {
     pub log_driver: String,
     pub options: BTreeMap<String, String>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub(in crate::ecs) struct HealthCheck {
+    pub interval: i64,
+    pub retries: i64,
+    pub start_period: i64,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub(in crate::ecs) struct PortMapping {
+    pub container_port: i64,
+    pub host_port: i64,
 }
 
 /// What Describe, Register and Deregister all reply.

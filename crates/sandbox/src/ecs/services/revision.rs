@@ -55,6 +55,10 @@ impl Revision {
             let main_serves = serving.iter().any(|route| route.group.arn == *arn);
             routes.push(if main_serves { alternate } else { main });
         }
+        for route in &mut routes {
+            let port = route.group.health_check.port.unwrap_or(route.port);
+            route.is_blocked = !elb.reaches(settings.launch.security_groups(), port);
+        }
         let members = (MEMBERS.iter())
             .filter_map(|name| Some(((*name).into(), settings.document.get(name)?.clone())))
             .collect();
@@ -138,5 +142,5 @@ fn route(
         ),
     )?;
     let container = balancer.container_name.clone();
-    Ok(Route { group: group.clone(), container, port: balancer.container_port })
+    Ok(Route { group: group.clone(), container, port: balancer.container_port, is_blocked: false })
 }

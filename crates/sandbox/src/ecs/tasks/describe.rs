@@ -76,11 +76,11 @@ impl Task {
     fn stop_words(&self, cause: &Cause) -> (&'static str, String) {
         const SCHEDULER: &str = "ServiceSchedulerInitiated";
         match cause {
-            Cause::CannotPull(_, why) if self.launch.is_fargate() => {
+            Cause::CannotStart(_, why) if self.launch.is_fargate() => {
                 ("TaskFailedToStart", why.clone())
             }
             // On an instance, only the container tells why.
-            Cause::CannotPull(..) => ("TaskFailedToStart", "Task failed to start".into()),
+            Cause::CannotStart(..) => ("TaskFailedToStart", "Task failed to start".into()),
             Cause::MissingSecret(name) => (
                 "TaskFailedToStart",
                 format!(
@@ -119,7 +119,7 @@ impl Task {
             .and_then(|(after, code)| (started? + after <= self.last_checked(now)).then_some(code));
         let stopped = own_exit.is_some() || self.has_stopped(now);
         let reason = match self.end_begun(now).map(|end| &end.cause) {
-            Some(Cause::CannotPull(culprit, why)) if *culprit == position => Some(&**why),
+            Some(Cause::CannotStart(culprit, why)) if *culprit == position => Some(&**why),
             _ if own_exit.is_some() && container.image.out_of_memory => {
                 Some("OutOfMemoryError: Container killed due to memory usage")
             }

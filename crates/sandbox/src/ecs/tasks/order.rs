@@ -21,6 +21,8 @@ pub struct Route {
     pub group: Arc<TargetGroup>,
     pub container: String,
     pub port: u16,
+    /// The tasks' security groups keep the load balancer out.
+    pub is_blocked: bool,
 }
 
 pub struct Order<'a> {
@@ -209,12 +211,13 @@ fn failure_to_start(task: &Task) -> Option<Cause> {
             spec.image
         );
         (image.missing_secret.clone().map(Cause::MissingSecret))
-            .or(image.cannot_pull.then_some(Cause::CannotPull(position, unpulled)))
+            .or(image.cannot_start.clone().map(|why| Cause::CannotStart(position, why)))
+            .or(image.cannot_pull.then_some(Cause::CannotStart(position, unpulled)))
     })
 }
 
 fn target(task: &Task, route: &Route, running: Moment) -> Option<Target> {
-    let (_, container) = task.each_container().find(|(spec, _)| spec.name == route.container)?;
+    let (spec, container) = task.each_container().find(|(spec, _)| spec.name == route.container)?;
     let (id, port, zone) = match &task.interface {
         Some(interface) => (interface.address.to_string(), route.port, Some(task.zone.clone())),
         None => {
@@ -222,7 +225,11 @@ fn target(task: &Task, route: &Route, running: Moment) -> Option<Target> {
             (task.seat.as_ref()?.ec2_id.clone(), binding.host_port, None)
         }
     };
-    let symptom = container.image.symptom_in(&route.group.name);
+    let checked = route.group.health_check.port.filter(|checked| *checked != port);
+    let unserved = checked.is_some_and(|checked| !spec.maps(checked));
+    let symptom = (route.is_blocked.then_some(Symptom::Timeout))
+        .or(unserved.then_some(Symptom::Refused))
+        .or(container.image.symptom_in(&route.group.name));
     let answers = symptom.is_none().then_some(running + container.image.ready_after);
     Some(Target {
         group: route.group.clone(),

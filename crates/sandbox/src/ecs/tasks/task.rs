@@ -76,7 +76,7 @@ pub struct End {
 #[derive(Clone)]
 pub enum Cause {
     /// The container's position, and its reason.
-    CannotPull(usize, String),
+    CannotStart(usize, String),
     MissingSecret(String),
     Exited {
         counts_as_failure: bool,
@@ -187,7 +187,7 @@ impl Task {
     pub fn log_streams(
         &self,
         now: Moment,
-    ) -> impl Iterator<Item = (&str, String, Option<Moment>, &[String])> {
+    ) -> impl Iterator<Item = (&str, String, Option<Vec<(Moment, &String)>>)> {
         self.each_container().filter_map(move |(spec, container)| {
             let (group, prefix) = spec.log_group()?;
             let stream = match prefix {
@@ -195,7 +195,15 @@ impl Task {
                 None => container.runtime_id(),
             };
             let began = self.running.filter(|running| *running <= now);
-            Some((group, stream, began, &*container.image.logs))
+            let image = &container.image;
+            let written = began.map(|began| {
+                let ready = began + image.ready_after;
+                let lives = ready <= now && !self.has_stopped(ready);
+                let later =
+                    image.logs_when_ready.iter().filter(|_| lives).map(|line| (ready, line));
+                image.logs.iter().map(|line| (began, line)).chain(later).collect()
+            });
+            Some((group, stream, written))
         })
     }
 }

@@ -10,8 +10,6 @@ use crate::ecs::service::view::Deployment;
 use crate::ecs::stopped::kind_of_failure;
 use crate::ecs::task_view::{Health, Task, TaskStatus};
 
-/// In a deployment that this task did not start, older failures are history.
-const RECENT: Duration = Duration::from_secs(300);
 /// After a crash, new tasks must run twice as long as the crashed one did, within these bounds.
 const PROBATION: (Duration, Duration) = (Duration::from_secs(10), Duration::from_secs(120));
 
@@ -29,12 +27,12 @@ pub(super) struct Tally {
     pub by_targets: bool,
 }
 
-impl Rollout<'_> {
+impl Rollout {
     /// Newest first.
     pub fn failed_tasks(&self) -> Vec<&Task> {
         let is_recent = |task: &Task| {
             self.written.deployed
-                || task.ended_at().is_none_or(|ended| later(ended.0, RECENT) >= self.began)
+                || task.ended_at().is_none_or(|ended| later(ended.0, self.memory) >= self.began)
         };
         let tasks = self.tasks.iter().flat_map(|tasks| tasks.values());
         let mut failed: Vec<&Task> = tasks

@@ -8,6 +8,7 @@ use super::Ending;
 use super::health::Tally;
 use super::observe::Rollout;
 use super::standing::{Standing, is_steady};
+use crate::ecs::causes::is_blockage;
 use crate::ecs::service::view::{Deployment, RolloutState};
 use crate::finding::Finding;
 use crate::view::name_in;
@@ -18,11 +19,7 @@ const UNUSABLE_PATIENCE: Duration = Duration::from_secs(15);
 /// How long nothing may move after ECS says that it cannot place a task.
 const BLOCKED_PATIENCE: Duration = Duration::from_secs(60);
 
-/// Phrases of the events in which ECS says that it cannot launch tasks.
-const BLOCKED: &[&str] =
-    &["unable to place", "unable to stop or start tasks", "failed to launch a task"];
-
-impl Rollout<'_> {
+impl Rollout {
     pub fn status(&self) -> Status<Ending> {
         let ours = match self.standing() {
             Standing::Unverifiable(reason) => {
@@ -134,16 +131,15 @@ impl Rollout<'_> {
             )));
         }
         if self.unusable_since.is_some_and(|since| self.now >= later(since, UNUSABLE_PATIENCE)) {
-            let finding =
-                Finding::failed(format!("{subject} has targets that can never turn healthy"));
-            return Some(finding.next_step("Attach the target group to a listener, and enable the tasks' zones on its load balancer."));
+            return Some(Finding::failed(format!(
+                "{subject} has targets that can never turn healthy"
+            )));
         }
         let stuck = self.now >= later(self.still_since, BLOCKED_PATIENCE)
             && tally.healthy == tally.live
             && !self.may_be_draining_unseen();
-        let blockage = self.blockage(tally).filter(|_| stuck)?;
-        let finding = Finding::failed(format!("{subject} cannot launch its tasks: {blockage}"));
-        Some(finding.next_step("Add capacity, or ask for less: fewer or smaller tasks, or a lower `minimum_healthy_percent`."))
+        let blocked = stuck && self.blockage(tally).is_some();
+        blocked.then(|| Finding::failed(format!("{subject} cannot launch its tasks")))
     }
 
     /// The circuit breaker's own threshold. When the breaker is on, it gets to act first.
@@ -159,28 +155,32 @@ impl Rollout<'_> {
             Some(("UNBOUNDED_PERCENT", percent)) => share(percent),
             other => share(other.map_or(50, |(_, percent)| percent)).clamp(3, 200),
         };
-        let in_progress =
-            self.current().is_some_and(|ours| ours.rollout_state == Some(RolloutState::InProgress));
-        if breaker.enable && in_progress {
+        if breaker.enable && self.is_rolling_out() {
             (threshold * 2).max(threshold + self.service.desired_count + 1)
         } else {
             threshold.max(1)
         }
     }
 
+    fn is_rolling_out(&self) -> bool {
+        self.current().is_some_and(|ours| ours.rollout_state == Some(RolloutState::InProgress))
+    }
+
     /// Events name no deployment, so these count only when the tasks cannot be read.
     fn unhealthy_events(&self) -> usize {
         let since_steady = self.events().take_while(|event| !is_steady(event));
         since_steady
-            .filter(|event| self.written.deployed && event.message.contains("is unhealthy"))
+            .filter(|event| {
+                (self.written.deployed || self.is_rolling_out())
+                    && event.message.contains("is unhealthy")
+            })
             .count()
     }
 
     /// ECS's own words, while tasks are missing because it cannot launch them.
-    fn blockage(&self, tally: &Tally) -> Option<String> {
+    pub fn blockage(&self, tally: &Tally) -> Option<String> {
         let mut since_steady = self.events().take_while(|event| !is_steady(event));
-        let event = since_steady
-            .find(|event| BLOCKED.iter().any(|phrase| event.message.contains(phrase)))?;
+        let event = since_steady.find(|event| is_blockage(&event.message))?;
         (tally.live < self.service.desired_count).then(|| event.message.clone())
     }
 

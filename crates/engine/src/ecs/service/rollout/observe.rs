@@ -1,6 +1,7 @@
 //! Reads a rollout, and keeps the evidence that a rollback would destroy.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::Deserialize;
@@ -16,12 +17,26 @@ use crate::ecs::service::view::{Deployment, RolloutState, Service, ServiceName, 
 use crate::ecs::stopped;
 use crate::ecs::task_view::{self, Task, TaskStatus};
 use crate::finding::Result;
-use crate::wait::{Status, Watch};
+use crate::picture::Row;
+use crate::subject::Kind;
+use crate::view::name_in;
+use crate::wait::{Awaited, Status, Watch};
+
+const RECENT: Duration = Duration::from_secs(300);
+
+/// What a load balancer said against a target.
+pub(super) struct Answer {
+    pub words: String,
+    /// The same with its time and target, as evidence.
+    pub line: String,
+}
 
 /// All that is known of a rollout.
-pub(super) struct Rollout<'a> {
-    pub name: &'a ServiceName,
-    pub written: &'a Written,
+pub(super) struct Rollout {
+    pub name: ServiceName,
+    pub written: Written,
+    /// How long before `began` a failure still counts, in a deployment that others started.
+    pub memory: Duration,
     pub began: Timestamp,
     pub now: Timestamp,
     /// The deployment to follow, as the write's reply gave it.
@@ -44,8 +59,10 @@ pub(super) struct Rollout<'a> {
     pub has_health_check: Option<bool>,
     /// Tasks and targets were read in the last poll.
     pub fresh: bool,
-    /// The last bad answer about our targets, by target group.
-    answers: BTreeMap<String, String>,
+    /// The last bad answer about our targets, by target group's ARN.
+    pub answers: BTreeMap<String, Answer>,
+    /// The tasks whose targets got one in the last read.
+    pub turned_down: HashSet<String>,
     /// Since when no count has moved and nothing has drained, and those counts.
     pub still_since: Timestamp,
     counts: Vec<(usize, usize)>,
@@ -54,18 +71,14 @@ pub(super) struct Rollout<'a> {
     polled: bool,
 }
 
-impl<'a> Rollout<'a> {
-    pub fn new(
-        name: &'a ServiceName,
-        service: Service,
-        written: &'a Written,
-        now: Timestamp,
-    ) -> Self {
+impl Rollout {
+    pub fn new(name: ServiceName, service: Service, written: Written, now: Timestamp) -> Self {
         let deployment = service.primary().cloned();
         let others = service.deployments.iter().map(|deployment| deployment.id.clone());
         Self {
             name,
             written,
+            memory: RECENT,
             began: now,
             now,
             earlier: others
@@ -81,6 +94,7 @@ impl<'a> Rollout<'a> {
             has_health_check: None,
             fresh: false,
             answers: BTreeMap::new(),
+            turned_down: HashSet::new(),
             still_since: now,
             counts: Vec::new(),
             unusable_since: None,
@@ -110,21 +124,16 @@ impl<'a> Rollout<'a> {
         old.filter(|task| !task.is_wanted() && task.last_status != TaskStatus::Stopped).count()
     }
 
-    pub fn answers(&self) -> Vec<String> {
-        self.answers.values().cloned().collect()
+    /// Takes in a new read of the service.
+    pub fn take(&mut self, service: Option<Service>) {
+        self.deleted = service.as_ref().is_none_or(|it| it.status != ServiceStatus::Active);
+        if let Some(service) = service {
+            self.service = service;
+        }
     }
 
-    async fn read_service(&mut self, context: &Context<'_>) -> Result<()> {
-        // With no write, the observation that the plan was made from is the first poll.
-        if std::mem::replace(&mut self.polled, true) || self.written.at.is_some() {
-            let service = self.name.find(context).await?;
-            self.deleted =
-                service.as_ref().is_none_or(|service| service.status != ServiceStatus::Active);
-            if let Some(service) = service {
-                self.service = service;
-            }
-        }
-        self.now = context.clock().now();
+    fn note_changes(&mut self, now: Timestamp) {
+        self.now = now;
         if let Some(ours) =
             self.current().filter(|ours| ours.rollout_state == Some(RolloutState::Failed))
         {
@@ -137,7 +146,6 @@ impl<'a> Rollout<'a> {
         if self.counts != counts {
             (self.counts, self.still_since) = (counts, self.now);
         }
-        Ok(())
     }
 
     async fn read_tasks(&mut self, context: &Context<'_>) -> Result<()> {
@@ -164,6 +172,14 @@ impl<'a> Rollout<'a> {
             .get_or_insert_default()
             .extend(tasks.into_iter().map(|task| (task.task_arn.clone(), task)));
         self.wanted = wanted;
+        // Of a deployment that ECS no longer lists, only its tasks tell the revision.
+        let mut known = self.tasks.iter().flat_map(BTreeMap::values);
+        let revision =
+            known.find(|task| self.is_ours(task)).map(|it| it.task_definition_arn.clone());
+        if let Some(ours) = self.deployment.as_mut().filter(|ours| ours.task_definition.is_empty())
+        {
+            ours.task_definition = revision.unwrap_or_default();
+        }
         if self.draining() > 0 {
             self.still_since = self.now;
         }
@@ -234,7 +250,7 @@ impl<'a> Rollout<'a> {
 
     fn keep_answers(&mut self) {
         let Some(targets) = &self.targets else { return };
-        let (mut answers, mut unusable) = (Vec::new(), false);
+        let (mut answers, mut turned_down, mut unusable) = (Vec::new(), HashSet::new(), false);
         for task in self.live_tasks().filter(|task| self.is_ours(task)) {
             for balancer in &self.service.load_balancers {
                 let Some(member) = targets.membership(task, balancer) else { continue };
@@ -244,25 +260,23 @@ impl<'a> Rollout<'a> {
                 if matches!(condition, Condition::Unhealthy | Condition::Unusable) && !idle {
                     unusable |= condition == Condition::Unusable;
                     let (group, address) = (member.group_name(), &member.address);
-                    let answer = member.health.answer();
+                    let (words, now) = (member.health.answer(), crate::view::Moment(self.now));
                     let line =
-                        format!("target {}:{} in {group}: {answer}", address.id, address.port);
-                    answers.push((group.to_owned(), line));
+                        format!("{now} target {}:{} in {group}: {words}", address.id, address.port);
+                    answers.push((member.group.to_owned(), Answer { words, line }));
+                    turned_down.insert(task.task_arn.clone());
                 }
             }
         }
         self.answers.extend(answers);
+        self.turned_down = turned_down;
         self.unusable_since = unusable.then(|| self.unusable_since.unwrap_or(self.now));
     }
-}
 
-impl Watch for Rollout<'_> {
-    type Observation = ();
-    type Done = Ending;
-
-    async fn observe(&mut self, context: &Context<'_>) -> Result<()> {
+    /// Reads the tasks and targets that go with the last read of the service.
+    pub async fn read_details(&mut self, context: &Context<'_>) -> Result<()> {
         self.fresh = false;
-        self.read_service(context).await?;
+        self.note_changes(context.clock().now());
         let in_progress = match self.standing() {
             Standing::Unverifiable(_) | Standing::Unseen(_) => return Ok(()),
             Standing::Lost(_) => {
@@ -299,8 +313,35 @@ impl Watch for Rollout<'_> {
         self.fresh = true;
         Ok(())
     }
+}
+
+impl Watch for Rollout {
+    type Observation = ();
+    type Done = Ending;
+
+    async fn observe(&mut self, context: &Context<'_>) -> Result<()> {
+        // With no write, the observation that the plan was made from is the first poll.
+        if std::mem::replace(&mut self.polled, true) || self.written.at.is_some() {
+            let service = self.name.find(context).await?;
+            self.take(service);
+        }
+        self.read_details(context).await
+    }
 
     fn judge(&self, (): ()) -> Status<Ending> {
         self.status()
+    }
+
+    fn awaited(&self) -> Option<Awaited> {
+        let task_definition =
+            self.deployment.as_ref().map(|it| name_in(&it.task_definition).into());
+        Some(Awaited {
+            task_definition,
+            ..Awaited::new(Kind::Service, [self.name.key()], "stable")
+        })
+    }
+
+    fn picture(&self) -> Vec<Row> {
+        self.rows()
     }
 }

@@ -2,7 +2,7 @@
 
 use super::observe::Rollout;
 use super::written::Agreement;
-use crate::ecs::service::view::{Deployment, DeploymentStatus, Event};
+use crate::ecs::service::view::{Deployment, DeploymentStatus, Event, RolloutState};
 use crate::finding::Finding;
 use crate::view::name_in;
 
@@ -20,7 +20,7 @@ pub(super) enum Standing<'a> {
     Primary(&'a Deployment),
 }
 
-impl Rollout<'_> {
+impl Rollout {
     pub fn standing(&self) -> Standing<'_> {
         if self.deleted {
             return Standing::Lost(Finding::failed(format!(
@@ -79,15 +79,21 @@ impl Rollout<'_> {
             .events()
             .skip_while(|event| !is_complaint(event))
             .take_while(|event| !is_steady(event));
-        let mut lines: Vec<String> = Vec::new();
-        for line in since_steady.filter(is_complaint).map(|event| format!("ECS: {}", event.message))
-        {
-            if lines.len() < COMPLAINTS_SHOWN && !lines.contains(&line) {
-                lines.push(line);
+        // Events that differ only in the task or instance that they name are one complaint.
+        let gist = |event: &Event| {
+            event
+                .message
+                .rsplit_once(") is ")
+                .map_or(&*event.message, |it| it.1)
+                .replace(|it: char| it.is_ascii_hexdigit(), "")
+        };
+        let mut shown: Vec<&Event> = Vec::new();
+        for event in since_steady.filter(is_complaint) {
+            if shown.len() < COMPLAINTS_SHOWN && !shown.iter().any(|it| gist(it) == gist(event)) {
+                shown.push(event);
             }
         }
-        lines.reverse();
-        lines
+        shown.iter().rev().map(|it| format!("{} ECS: {}", it.created_at, it.message)).collect()
     }
 
     fn read_is_newer_than(&self, ours: &Deployment) -> bool {
@@ -99,29 +105,47 @@ impl Rollout<'_> {
             || self.service.events.iter().any(|event| event.created_at > ours.created_at)
     }
 
-    fn loss(&self, ours: &Deployment) -> Finding {
-        let name = |deployment: &Deployment| {
-            format!("{} ({})", deployment.id, name_in(&deployment.task_definition))
-        };
-        let successor = self.service.primary().filter(|primary| primary.id != ours.id);
+    /// Why ECS failed the deployment, if it did.
+    pub fn ecs_verdict(&self) -> Option<String> {
+        let id = &self.deployment.as_ref()?.id;
         // Once a failed deployment is no longer listed, only an event says that it failed.
         let says_failed = |event: &&Event| {
-            event.message.contains(&ours.id) && event.message.contains("deployment failed")
+            event.message.contains(id) && event.message.contains("deployment failed")
         };
-        let reason = self
-            .failure_reason
+        let told = self.events().find(says_failed).map(|event| event.message.clone());
+        self.failure_reason
             .clone()
-            .or_else(|| Some(self.events().find(says_failed)?.message.clone()));
-        let rolls_back = |successor: &Deployment| {
-            self.earlier.contains(&successor.id)
-                || successor
-                    .rollout_state_reason
-                    .as_ref()
-                    .is_some_and(|reason| reason.contains("rolling back"))
-        };
+            .filter(|reason| !reason.is_empty())
+            .or(told)
+            .or(self.failure_reason.clone())
+    }
+
+    fn successor(&self) -> Option<&Deployment> {
+        let ours = self.deployment.as_ref()?;
+        self.service.primary().filter(|primary| primary.id != ours.id)
+    }
+
+    pub fn was_rolled_back(&self) -> bool {
+        self.successor().is_some_and(|successor| {
+            let reason = successor.rollout_state_reason.as_deref().unwrap_or_default();
+            self.ecs_verdict().is_some()
+                || self.earlier.contains(&successor.id)
+                || reason.contains("rolling back")
+        })
+    }
+
+    /// Its rollback was complete at the first look.
+    pub fn was_lost_before(&self) -> bool {
+        self.successor().is_some_and(|it| {
+            it.rollout_state == Some(RolloutState::Completed) && it.updated_at.0 <= self.began
+        })
+    }
+
+    fn loss(&self, ours: &Deployment) -> Finding {
+        let (name, successor, reason) = (Deployment::label, self.successor(), self.ecs_verdict());
         let symptom = self.symptom().map(|symptom| format!(": {symptom}")).unwrap_or_default();
         let cause = match successor {
-            Some(successor) if reason.is_some() || rolls_back(successor) => {
+            Some(successor) if self.was_rolled_back() => {
                 format!(
                     "Deployment {} was rolled back to {}{symptom}",
                     name(ours),
@@ -137,8 +161,9 @@ impl Rollout<'_> {
             }
             None => format!("ECS no longer lists deployment {}{symptom}", name(ours)),
         };
-        Finding::failed(cause)
-            .evidence(self.failure_reason.clone().filter(|reason| !reason.is_empty()))
+        // An event that gives the same reason is among the complaints.
+        let told = self.events().any(|event| event.message.contains("deployment failed"));
+        Finding::failed(cause).evidence(reason.filter(|reason| !told && !reason.is_empty()))
     }
 }
 

@@ -74,6 +74,15 @@ impl TargetHealth {
         }
     }
 
+    pub fn in_brief(&self) -> &str {
+        match self.condition() {
+            Condition::Unhealthy | Condition::Unusable => {
+                self.description.as_ref().unwrap_or(&self.state)
+            }
+            _ => &self.state,
+        }
+    }
+
     /// In AWS's words.
     pub fn answer(&self) -> String {
         let words: Vec<&str> =

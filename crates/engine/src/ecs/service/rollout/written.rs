@@ -14,7 +14,7 @@ use crate::view::name_in;
 /// How long reads may lag behind a write.
 pub(super) const STALE_READS: Duration = Duration::from_secs(120);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(in crate::ecs::service) struct Written {
     pub tags: TagChanges,
     /// Each changed field, with its value before the write and in the write's reply.

@@ -1,0 +1,59 @@
+//! Takes up a service whose deployment someone else started, and which may have failed already.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use settle_wire::clock::later;
+
+use super::observe::Rollout;
+use super::standing::is_steady;
+use super::written::Written;
+use crate::cause::between;
+use crate::ecs::service::view::{Deployment, RolloutState, Service, ServiceName, ServiceView};
+
+/// ECS makes a rollback's deployment as it announces the rollback.
+const SAME_MOMENT: Duration = Duration::from_secs(5);
+
+impl Rollout {
+    /// Follows the last deployment that anyone asked for. A rollback is ECS's own doing.
+    pub fn join(name: ServiceName, service: Service, now: Timestamp) -> Self {
+        let failed = rolled_back(&service);
+        let mut rollout = Self::new(name, service, Written::default(), now);
+        if let Some(failed) = failed {
+            rollout.failure_reason = Some(failed.rollout_state_reason.clone().unwrap_or_default());
+            rollout.deployment = Some(failed);
+            rollout.memory = Duration::MAX;
+        }
+        rollout
+    }
+}
+
+/// The deployment whose failure the primary one undoes. ECS soon stops listing it, and then only
+/// the events tell.
+fn rolled_back(service: &ServiceView) -> Option<Deployment> {
+    let primary = service.primary()?;
+    let announced = service.events.iter().position(|it| it.message.contains("rolling back"));
+    let announced = announced
+        .filter(|at| primary.created_at.0 <= later(service.events[*at].created_at.0, SAME_MOMENT));
+    let admits =
+        primary.rollout_state_reason.as_ref().is_some_and(|it| it.contains("rolling back"));
+    if announced.is_none() && !admits {
+        return None;
+    }
+    let others = service.deployments.iter().filter(|other| other.id != primary.id);
+    let failed = others.filter(|other| other.rollout_state == Some(RolloutState::Failed));
+    if let Some(listed) = failed.max_by_key(|other| other.created_at) {
+        return Some(listed.clone());
+    }
+    let at = service.events.iter().position(|it| it.message.contains("deployment failed"))?;
+    let (message, earlier) = (&service.events[at].message, &service.events[at..]);
+    Some(Deployment {
+        id: between(message, "(deployment ", ")").filter(|id| *id != primary.id)?.to_owned(),
+        created_at: earlier
+            .iter()
+            .find(|it| is_steady(it))
+            .map(|it| it.created_at)
+            .unwrap_or_default(),
+        ..Deployment::default()
+    })
+}

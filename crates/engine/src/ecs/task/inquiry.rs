@@ -1,0 +1,173 @@
+//! Tasks that someone else started: `settle why` and `settle wait`.
+
+use std::collections::{BTreeMap, HashMap};
+
+use jiff::Timestamp;
+
+use super::starting::{Start, start_of};
+use crate::cause::Cause;
+use crate::context::{Context, STALE_READS};
+use crate::ecs::causes::Scene;
+use crate::ecs::service::view::ServiceName;
+use crate::ecs::stopped::{self, kind_of_failure};
+use crate::ecs::task_view::{self, Health, StopCode, Task, TaskStatus};
+use crate::finding::{Finding, Result};
+use crate::subject::Kind;
+use crate::wait::{Awaited, Group, Standings, Status};
+use crate::why::under_way;
+
+fn is_of_service(task: &Task) -> bool {
+    task.group.starts_with("service:")
+}
+
+/// It ended by itself, and no container complained.
+fn succeeded(task: &Task) -> bool {
+    let codes = || task.containers.iter().filter_map(|container| container.exit_code);
+    // ECS ends the other containers with a signal, once an essential one has exited.
+    task.stop_code == Some(StopCode::EssentialContainerExited)
+        && codes().any(|code| code == 0)
+        && codes().all(|code| matches!(code, 0 | 137 | 143))
+        && !task.containers.iter().any(|container| container.ran_out_of_memory())
+}
+
+fn downfall(task: &Task) -> Finding {
+    let what = if task.has_failed() { kind_of_failure(task) } else { "was stopped" };
+    Finding::failed(format!("Task {} {what}", task.id()))
+}
+
+fn missing(name: &str) -> Finding {
+    Finding::failed(format!("There is no task {name}")).next_step(
+        "Check the cluster and the region. ECS forgets a task an hour or so after it stops.",
+    )
+}
+
+fn outside_cause(task: &Task) -> Cause {
+    match task.stop_code {
+        Some(StopCode::SpotInterruption) => {
+            Cause::certain("spot-interruption", "AWS took its spot capacity back")
+                .advise("Run it again, or give it capacity that is not spot.")
+        }
+        Some(StopCode::UserInitiated) => {
+            Cause::certain("stopped-by-call", "something called StopTask").run(
+                "See who",
+                &[
+                    "cloudtrail",
+                    "lookup-events",
+                    "--lookup-attributes",
+                    "AttributeKey=EventName,AttributeValue=StopTask",
+                ],
+            )
+        }
+        _ => Cause::unclear(),
+    }
+}
+
+async fn explain(context: &Context<'_>, finding: Finding, task: &Task) -> Result<Finding> {
+    if !task.has_failed() && !task.is_wanted() {
+        let finding = outside_cause(task).explain(context, finding);
+        return Ok(finding.evidence(stopped::summaries(context, &[task])));
+    }
+    let service = match task.group.strip_prefix("service:").zip(task.cluster()) {
+        Some((name, cluster)) => {
+            let name = ServiceName { cluster: cluster.into(), name: name.into() };
+            context.diagnostic("read the task's service", name.find(context)).await?.flatten()
+        }
+        None => None,
+    };
+    let scene = service.as_ref().map(|service| Scene::since(service, task.created_at));
+    stopped::explain_in(context, finding, &[task], &scene.unwrap_or_default()).await
+}
+
+pub(crate) async fn why(context: &Context<'_>, name: &str) -> Result<String> {
+    let (cluster, id) = name.split_once('/').unwrap_or(("default", name));
+    let found: Vec<Task> = task_view::describe(context, cluster, &[id.to_owned()]).await?;
+    let Some(task) = found.first() else {
+        return Err(missing(name).with_verdict(crate::Verdict::Unknown));
+    };
+    let finding = match (task.is_wanted(), task.last_status) {
+        (true, _) if task.health_status == Health::Unhealthy => {
+            Finding::failed(format!("Task {id} runs, and is unhealthy"))
+        }
+        (true, TaskStatus::Running) => return Ok(format!("task {id} is running")),
+        (true, _) => {
+            let awaited = Awaited::new(Kind::Task, [name.to_owned()], "running");
+            return Err(under_way(context, format!("Task {id} is still starting"), &awaited));
+        }
+        _ if succeeded(task) && !is_of_service(task) => {
+            return Ok(format!("task {id} finished with exit code 0"));
+        }
+        _ if !task.has_failed() && task.stop_code == Some(StopCode::ServiceSchedulerInitiated) => {
+            return Ok(format!(
+                "its service replaced it: {}",
+                stopped::summaries(context, &[task]).concat()
+            ));
+        }
+        _ => downfall(task),
+    };
+    Err(explain(context, finding, task).await?)
+}
+
+pub(crate) struct Tasks {
+    state: &'static str,
+    seen: HashMap<String, Task>,
+    began: Option<Timestamp>,
+}
+
+impl Tasks {
+    pub fn new(state: &'static str) -> Self {
+        Self { state, seen: HashMap::new(), began: None }
+    }
+
+    fn status(&self, task: &Task) -> Status<String> {
+        let stopped = task.last_status == TaskStatus::Stopped;
+        match self.state {
+            "running" if task.is_wanted() && task.last_status == TaskStatus::Running => {
+                Status::Done("running".into())
+            }
+            // A short job can come and go between two polls.
+            "running" | "succeeded"
+                if stopped && start_of(task) == Start::Made && succeeded(task) =>
+            {
+                Status::Done("finished with exit code 0".into())
+            }
+            "stopped" if stopped => Status::Done("stopped".into()),
+            _ if stopped => Status::Failed(downfall(task)),
+            _ if !task.is_wanted() => Status::Waiting("it is shutting down".into()),
+            _ if task.last_status == TaskStatus::Running => Status::Waiting("it is running".into()),
+            _ => Status::Waiting("it is starting".into()),
+        }
+    }
+}
+
+impl Group for Tasks {
+    async fn look(&mut self, context: &Context<'_>, standings: &mut Standings) -> Result<()> {
+        let began = *self.began.get_or_insert(context.clock().now());
+        let (open, mut clusters) = (standings.open(), BTreeMap::<&str, Vec<String>>::new());
+        for (cluster, id) in open.iter().filter_map(|name| name.split_once('/')) {
+            clusters.entry(cluster).or_default().push(id.to_owned());
+        }
+        for (cluster, ids) in clusters {
+            let tasks: Vec<Task> = task_view::describe(context, cluster, &ids).await?;
+            self.seen
+                .extend(tasks.into_iter().map(|task| (format!("{cluster}/{}", task.id()), task)));
+        }
+        for name in &open {
+            let status = match self.seen.get(name) {
+                Some(task) => self.status(task),
+                None if context.clock().since(began) < STALE_READS => {
+                    Status::Waiting("ECS does not show it yet".into())
+                }
+                None => Status::Failed(missing(name)),
+            };
+            standings.set(name, status);
+        }
+        Ok(())
+    }
+
+    async fn explain(&mut self, context: &Context<'_>, name: &str, finding: Finding) -> Finding {
+        let Some(task) = self.seen.get(name).filter(|task| !task.is_wanted()) else {
+            return finding;
+        };
+        explain(context, finding.clone(), task).await.unwrap_or(finding)
+    }
+}

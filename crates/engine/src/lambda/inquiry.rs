@@ -1,0 +1,121 @@
+//! Functions that someone else deploys: `settle why` and `settle wait`.
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::throttling::{self, MORE_QUOTA};
+use super::view::{self, Function};
+use crate::cause::Cause;
+use crate::context::{Context, STALE_READS};
+use crate::finding::{Finding, Result};
+use crate::outcome::Verdict;
+use crate::subject::Kind;
+use crate::wait::{Awaited, Group, Standings, Status};
+use crate::why::under_way;
+
+const LOOK_BACK: SignedDuration = SignedDuration::from_hours(1);
+
+fn missing(name: &str) -> Finding {
+    Finding::failed(format!("There is no function {name}"))
+        .next_step("Check the name and the region.")
+}
+
+fn bottleneck(name: &str, reserved: Option<u32>, quota: Option<u32>) -> Cause {
+    let lift = ["lambda", "delete-function-concurrency", "--function-name", name];
+    match (reserved, quota) {
+        (Some(0), _) => Cause::certain(
+            "reserved-zero",
+            "its reserved concurrency is 0, which turns every call away",
+        )
+        .run("Unless somebody stopped it on purpose, lift that", &lift),
+        (Some(count), _) => Cause::likely(
+            "reserved-concurrency",
+            format!("it may run only {count} at once, by its reserved concurrency"),
+        )
+        .run("Reserve more, or lift the limit", &lift),
+        (None, Some(quota)) => Cause::likely(
+            "account-concurrency",
+            format!("the account's functions share {quota} unreserved executions"),
+        )
+        .run(
+            "Reserve some for this one, or raise the quota",
+            if quota < 1000 { MORE_QUOTA } else { &["lambda", "get-account-settings"] },
+        ),
+        (None, None) => Cause::unclear(),
+    }
+}
+
+pub(crate) async fn why(context: &Context<'_>, name: &str) -> Result<String> {
+    let function = view::find(context, name).await?;
+    let function = function.ok_or_else(|| missing(name).with_verdict(Verdict::Unknown))?;
+    let (configuration, name) = (&function.configuration, &function.configuration.function_name);
+    if let Some(work) = configuration.work() {
+        let awaited = Awaited::new(Kind::Function, [name.clone()], "ready");
+        return Err(under_way(context, format!("Lambda is still at work: {work}"), &awaited));
+    }
+    if let Status::Failed(finding) = readiness(context, &function) {
+        return Err(finding);
+    }
+    let (now, reserved) =
+        (context.clock().now(), function.concurrency.reserved_concurrent_executions);
+    let throttles =
+        throttling::throttles(context, name, (now.checked_sub(LOOK_BACK).unwrap_or(now), now))
+            .await?;
+    let finding = match (throttles, reserved) {
+        (Some(count @ 1..), _) => {
+            Finding::failed(format!("Function {name} was throttled {count} times in the last hour"))
+        }
+        (_, Some(0)) => Finding::failed(format!("Function {name} cannot be invoked")),
+        (Some(_), _) => {
+            return Ok(format!("function {name} is ready, with no throttle in the last hour"));
+        }
+        (None, _) => return Ok(format!("function {name} is ready")),
+    };
+    let quota =
+        if reserved.is_none() { throttling::unreserved_concurrency(context).await? } else { None };
+    Err(bottleneck(name, reserved, quota).explain(context, finding))
+}
+
+fn readiness(context: &Context<'_>, function: &Function) -> Status<String> {
+    let configuration = &function.configuration;
+    if let Some(work) = configuration.work() {
+        return Status::Waiting(context.scrub(&work));
+    }
+    let idle = || configuration.is_idle().then(|| Finding::failed(configuration.idleness()));
+    match configuration.fault().or_else(idle) {
+        Some(finding) => {
+            let changed = format!("it was last changed at {}", configuration.last_modified);
+            Status::Failed(finding.evidence([changed]).scrubbed(|text| context.scrub(text)))
+        }
+        None => Status::Done("ready".into()),
+    }
+}
+
+pub(crate) struct Functions {
+    state: &'static str,
+    began: Option<Timestamp>,
+}
+
+impl Functions {
+    pub fn new(state: &'static str) -> Self {
+        Self { state, began: None }
+    }
+}
+
+impl Group for Functions {
+    async fn look(&mut self, context: &Context<'_>, standings: &mut Standings) -> Result<()> {
+        let began = *self.began.get_or_insert(context.clock().now());
+        for name in standings.open() {
+            let status = match (view::find(context, &name).await?, self.state) {
+                (None, "deleted") => Status::Done("deleted".into()),
+                (Some(_), "deleted") => Status::Waiting("it still exists".into()),
+                (Some(function), _) => readiness(context, &function),
+                (None, _) if context.clock().since(began) < STALE_READS => {
+                    Status::Waiting("Lambda does not show it yet".into())
+                }
+                (None, _) => Status::Failed(missing(&name)),
+            };
+            standings.set(&name, status);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,174 @@
+//! What `settle why` and `settle wait` are asked about: a kind of thing, and its names.
+
+use serde::Deserialize;
+
+use crate::context::Context;
+use crate::finding::{Finding, Result};
+
+pub const KINDS: &[&str] = &["stack", "service", "task", "instance", "spot", "function"];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Kind {
+    Stack,
+    Service,
+    Task,
+    Instance,
+    Spot,
+    Function,
+}
+
+impl Kind {
+    pub fn word(self) -> &'static str {
+        KINDS[self as usize]
+    }
+
+    /// What an ARN or an id names, if it says.
+    fn of(name: &str) -> Option<Self> {
+        let is_hex = |text: &str| text.chars().all(|it| it.is_ascii_hexdigit());
+        if let Some(Arn { service, resource, .. }) = Arn::read(name) {
+            return match (service, resource.split(['/', ':']).next()?) {
+                ("cloudformation", "stack") => Some(Self::Stack),
+                ("ecs", "service") => Some(Self::Service),
+                ("ecs", "task") => Some(Self::Task),
+                ("ec2", "instance") => Some(Self::Instance),
+                ("ec2", "spot-instances-request") => Some(Self::Spot),
+                ("lambda", "function") => Some(Self::Function),
+                _ => None,
+            };
+        }
+        let id = crate::view::name_in(name);
+        match name.split_once('-') {
+            Some(("i", id)) if matches!(id.len(), 8 | 17) && is_hex(id) => Some(Self::Instance),
+            Some(("sir", _)) => Some(Self::Spot),
+            _ => (id.len() == 32 && is_hex(id)).then_some(Self::Task),
+        }
+    }
+}
+
+struct Arn<'a> {
+    service: &'a str,
+    region: &'a str,
+    resource: &'a str,
+}
+
+impl<'a> Arn<'a> {
+    fn read(name: &'a str) -> Option<Self> {
+        match name.splitn(6, ':').collect::<Vec<_>>()[..] {
+            ["arn", _, service, region, _, resource] => Some(Self { service, region, resource }),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Subjects {
+    pub kind: Kind,
+    /// Without repeats. A service or a task is `CLUSTER/NAME`, and an instance or request its id.
+    pub names: Vec<String>,
+    region: Option<String>,
+}
+
+impl Subjects {
+    pub fn new(kind: Option<Kind>, given: &[String], cluster: Option<&str>) -> Result<Self> {
+        let first = given.first().ok_or_else(|| Finding::refused("No name is given"))?;
+        let kind = kind.or(Kind::of(first)).ok_or_else(|| {
+            Finding::refused(format!("`{first}` does not say what kind of thing it names"))
+                .next_step(format!("Give its kind, one of: {}.", KINDS.join(", ")))
+        })?;
+        let in_cluster = matches!(kind, Kind::Service | Kind::Task);
+        if cluster.is_some() && !in_cluster {
+            return Err(Finding::refused("Only services and tasks have a `cluster`"));
+        }
+        let mut subjects = Self { kind, names: Vec::new(), region: None };
+        for name in given {
+            let arn = Arn::read(name);
+            let is_id = matches!(kind, Kind::Instance | Kind::Spot);
+            if name.is_empty() || ((arn.is_some() || is_id) && Kind::of(name) != Some(kind)) {
+                return Err(Finding::refused(format!("`{name}` names no {}", kind.word())));
+            }
+            if let Some(Arn { region, .. }) = arn
+                && subjects.region.get_or_insert_with(|| region.into()) != region
+            {
+                return Err(Finding::refused("The ARNs are in more than one region"));
+            }
+            let path = arn.and_then(|arn| Some(arn.resource.split_once('/')?.1)).unwrap_or(name);
+            let name = match kind {
+                Kind::Stack | Kind::Function => name.clone(),
+                Kind::Instance | Kind::Spot => path.to_owned(),
+                Kind::Service | Kind::Task => with_cluster(path, cluster)?,
+            };
+            if !subjects.names.contains(&name) {
+                subjects.names.push(name);
+            }
+        }
+        Ok(subjects)
+    }
+
+    /// An ARN outranks the configured region, since no other region knows it.
+    pub fn context<'a>(&self, context: &Context<'a>) -> Context<'a> {
+        match &self.region {
+            Some(region) => context.in_region(region, "the ARN"),
+            None => context.clone(),
+        }
+    }
+}
+
+fn with_cluster(path: &str, cluster: Option<&str>) -> Result<String> {
+    let cluster = cluster.map(crate::view::name_in);
+    match path.split('/').collect::<Vec<_>>()[..] {
+        [name] => Ok(format!("{}/{name}", cluster.unwrap_or("default"))),
+        [own, _] if cluster.is_some_and(|cluster| cluster != own) => {
+            Err(Finding::refused(format!("`{path}` names another cluster than `cluster` does")))
+        }
+        [own, name] if !own.is_empty() && !name.is_empty() => Ok(path.to_owned()),
+        _ => Err(Finding::refused(format!("`{path}` is neither NAME nor CLUSTER/NAME"))),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(kind: Option<Kind>, names: &[&str], cluster: Option<&str>) -> Result<Subjects> {
+        Subjects::new(kind, &names.iter().map(|it| (*it).into()).collect::<Vec<_>>(), cluster)
+    }
+
+    #[test]
+    fn an_arn_or_an_id_tells_its_kind() {
+        let task = "0123456789abcdef0123456789abcdef";
+        let function = "arn:aws:lambda:eu-west-1:1:function:resize:live";
+        let stack = "arn:aws-cn:cloudformation:cn-north-1:1:stack/shop/1-2";
+        for (given, kind, name) in [
+            ("arn:aws:ecs:eu-west-1:1:service/shop/web", Kind::Service, "shop/web"),
+            ("arn:aws:ecs:eu-west-1:1:service/web", Kind::Service, "default/web"),
+            ("arn:aws:ec2:eu-west-1:1:instance/i-01234567", Kind::Instance, "i-01234567"),
+            ("sir-abc123", Kind::Spot, "sir-abc123"),
+            (task, Kind::Task, &format!("default/{task}")),
+            (function, Kind::Function, function),
+            (stack, Kind::Stack, stack),
+        ] {
+            let subjects = read(None, &[given, given], None).unwrap();
+            assert_eq!((subjects.kind, subjects.names), (kind, vec![name.to_owned()]));
+        }
+    }
+
+    #[test]
+    fn names_that_contradict_each_other_are_refused() {
+        let service = Some(Kind::Service);
+        let regions =
+            ["arn:aws:ecs:eu-west-1:1:service/a/b", "arn:aws:ecs:us-east-1:1:service/a/c"];
+        for (kind, names, cluster, phrase) in [
+            (None, &["web"][..], None, "what kind"),
+            (None, &["i-01234567", "sir-1"], None, "names no instance"),
+            (Some(Kind::Instance), &["i-*"], None, "names no instance"),
+            (Some(Kind::Stack), &["shop"], Some("shop"), "Only services and tasks"),
+            (service, &["shop/web"], Some("other"), "another cluster"),
+            (service, &["shop/"], None, "neither"),
+            (service, &regions, None, "more than one region"),
+            (service, &[], None, "No name"),
+        ] {
+            assert!(read(kind, names, cluster).unwrap_err().cause.contains(phrase), "{phrase}");
+        }
+    }
+}

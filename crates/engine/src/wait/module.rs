@@ -1,0 +1,121 @@
+//! The `settle.aws.wait` module, which `settle wait` runs too.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use super::{Awaited, together};
+use crate::context::Context;
+use crate::finding::{Finding, Result};
+use crate::module::Module;
+use crate::options::{self, Arguments, Opt};
+use crate::subject::{KINDS, Kind, Subjects};
+use crate::{ecs, lambda};
+
+#[rustfmt::skip]
+pub(crate) static MODULE: Module = Module {
+    name: "settle.aws.wait",
+    former_names: &[],
+    summary: "Waits for stacks, services, tasks, instances, spot requests or functions, whoever started them.",
+    notes: &[
+        "It only reads, and outlasts throttling. A rollback is a failure, a state that cannot recover fails at once, and a failure comes with its diagnosis. With several names, the first failure ends the wait.",
+        "In check mode it waits for nothing, since the tasks before it have started nothing.",
+    ],
+    options: &[
+        Opt::new("name", options::Kind::List(&options::Kind::Text), "Names, ids or ARNs, all of one kind. A service or a task may be `CLUSTER/NAME`.")
+            .aliases(&["names"]).required(),
+        Opt::new("kind", options::Kind::Text, "What they name. An ARN or an id needs none.").choices(KINDS),
+        Opt::new("cluster", options::Kind::Text, "The cluster of services or tasks that name none. Otherwise `default`."),
+        Opt::new("state", options::Kind::Text, "What to wait for; the first is the default. A stack: `complete`, `created`, `updated`, `deleted`. A service: `stable`, `deleted`. A task: `running`, `stopped`, `succeeded`. An instance: `running`, `ok`, `stopped`, `terminated`. A spot request: `fulfilled`, `cancelled`. A function: `ready`, `deleted`.")
+            .aliases(&["for"]),
+        Opt::new("task_definition", options::Kind::Text, "The revision that a stable service must run, as `FAMILY:REVISION` or an ARN."),
+        Opt::new("timeout", options::Kind::Count, "Seconds after which the outcome is unknown. Otherwise 3600 for stacks, and 600 for the rest.")
+            .aliases(&["wait_timeout"]),
+    ],
+    returns: &[
+        ("settled", "For each name that got there, what was seen."),
+        ("pending", "The names that were still on their way when the wait ended."),
+    ],
+    permissions: crate::why::PERMISSIONS,
+    example: "\
+- settle.aws.wait:
+    kind: service
+    cluster: shop
+    name: [web, worker]
+    timeout: 900
+",
+    run: |context, arguments| Box::pin(run(context, arguments)),
+};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Options {
+    name: Vec<String>,
+    kind: Option<Kind>,
+    cluster: Option<String>,
+    state: Option<String>,
+    task_definition: Option<String>,
+    timeout: Option<u64>,
+}
+
+/// The default comes first.
+fn states(kind: Kind) -> &'static [&'static str] {
+    match kind {
+        Kind::Stack => &["complete", "created", "updated", "deleted"],
+        Kind::Service => &["stable", "deleted"],
+        Kind::Task => &["running", "stopped", "succeeded"],
+        Kind::Instance => &["running", "ok", "stopped", "terminated"],
+        Kind::Spot => &["fulfilled", "cancelled"],
+        Kind::Function => &["ready", "deleted"],
+    }
+}
+
+impl Options {
+    fn awaited(&self, Subjects { kind, names, .. }: &Subjects) -> Result<Awaited> {
+        let known = states(*kind);
+        let wanted = self.state.as_deref().unwrap_or(known[0]);
+        let state = known.iter().find(|state| **state == wanted).ok_or_else(|| {
+            let (kind, known) = (kind.word(), known.join(", "));
+            Finding::refused(format!("The {kind} states are {known}; `{wanted}` is not one"))
+        })?;
+        let task_definition = match self.task_definition.as_deref().map(crate::view::name_in) {
+            Some(_) if *state != "stable" => {
+                return Err(Finding::refused("A task definition pins only a service's `stable`"));
+            }
+            Some(name) if name.split_once(':').is_none_or(|it| it.1.parse::<u32>().is_err()) => {
+                return Err(Finding::refused(format!("`{name}` is not FAMILY:REVISION")));
+            }
+            pinned => pinned.map(str::to_owned),
+        };
+        Ok(Awaited { task_definition, ..Awaited::new(*kind, names.clone(), state) })
+    }
+}
+
+async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
+    let options: Options = arguments.parse()?;
+    let subjects = Subjects::new(options.kind, &options.name, options.cluster.as_deref())?;
+    let (awaited, context) = (options.awaited(&subjects)?, &subjects.context(context));
+    if context.check_mode() {
+        context.report("settled", serde_json::Map::new());
+        context.report("pending", awaited.names);
+        return Ok(());
+    }
+    let usual = if awaited.kind == Kind::Stack { 3600 } else { 600 };
+    let timeout = Duration::from_secs(options.timeout.unwrap_or(usual));
+    match (awaited.kind, awaited.state) {
+        (Kind::Service, "deleted") => {
+            together(context, awaited, ecs::service::Deletions, timeout).await
+        }
+        (Kind::Service, _) => {
+            let rollouts = ecs::service::Rollouts::new(awaited.task_definition.clone());
+            together(context, awaited, rollouts, timeout).await
+        }
+        (Kind::Task, state) => {
+            together(context, awaited, ecs::task::Tasks::new(state), timeout).await
+        }
+        (Kind::Function, state) => {
+            together(context, awaited, lambda::inquiry::Functions::new(state), timeout).await
+        }
+        (kind, _) => Err(Finding::refused(format!("settle cannot wait for a {} yet", kind.word()))),
+    }
+}

@@ -1,0 +1,169 @@
+//! Waits for many things of one kind in one loop, so that they share their polls.
+
+use std::time::Duration;
+
+use serde_json::{Map, Value};
+
+use super::{Awaited, Status, Wait, Watch};
+use crate::context::Context;
+use crate::finding::{Finding, Result};
+use crate::outcome::Verdict;
+use crate::picture::{Mark, Row};
+
+const NAMES_SHOWN: usize = 10;
+
+/// Things of one kind, and the state that they are to reach.
+pub(crate) trait Group {
+    /// Reads those that are still open, and says how each stands.
+    async fn look(&mut self, context: &Context<'_>, standings: &mut Standings) -> Result<()>;
+
+    /// Adds the diagnosis of one that failed or ran out of time.
+    async fn explain(&mut self, _: &Context<'_>, _name: &str, finding: Finding) -> Finding {
+        finding
+    }
+
+    fn picture(&self, _name: &str) -> Vec<Row> {
+        Vec::new()
+    }
+}
+
+/// In the order in which they were named. A thing that is done says what was seen.
+pub(crate) struct Standings(Vec<(String, Status<String>)>);
+
+impl Standings {
+    pub fn open(&self) -> Vec<String> {
+        self.waiting().map(|(name, _)| name.clone()).collect()
+    }
+
+    pub fn set(&mut self, name: &str, status: Status<String>) {
+        if let Some(entry) = self.0.iter_mut().find(|(known, _)| known == name) {
+            entry.1 = status;
+        }
+    }
+
+    fn waiting(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.0.iter().filter_map(|(name, status)| match status {
+            Status::Waiting(reason) => Some((name, reason)),
+            _ => None,
+        })
+    }
+
+    fn failed(&self) -> impl Iterator<Item = (&String, &Finding)> {
+        self.0.iter().filter_map(|(name, status)| match status {
+            Status::Failed(finding) => Some((name, finding)),
+            _ => None,
+        })
+    }
+
+    fn done(&self) -> Map<String, Value> {
+        let done = self.0.iter().filter_map(|(name, status)| match status {
+            Status::Done(summary) => Some((name.clone(), summary.as_str().into())),
+            _ => None,
+        });
+        done.collect()
+    }
+
+    /// A line for each that is not done, but for `lead`.
+    fn others(&self, lead: &str) -> Vec<String> {
+        let failed = self.failed().map(|(name, finding)| (name, "also failed", &finding.cause));
+        let waiting = self.waiting().map(|(name, reason)| (name, "is not there yet", reason));
+        let mut lines: Vec<String> = (failed.chain(waiting).filter(|(name, ..)| *name != lead))
+            .map(|(name, verb, reason)| format!("{name} {verb}: {reason}"))
+            .collect();
+        if lines.len() > NAMES_SHOWN {
+            let more = lines.split_off(NAMES_SHOWN).len();
+            lines.push(format!("and {more} more"));
+        }
+        lines
+    }
+}
+
+struct Together<G> {
+    awaited: Awaited,
+    group: G,
+    standings: Standings,
+    has_looked: bool,
+    /// Settings that never worked, which is no "outcome unknown".
+    refusal: Option<Finding>,
+}
+
+/// Ends when all are there or one never will be. Reports `settled` and `pending` either way.
+pub(crate) async fn together(
+    context: &Context<'_>,
+    awaited: Awaited,
+    group: impl Group,
+    timeout: Duration,
+) -> Result<()> {
+    let (kind, state, count) = (awaited.kind.word(), awaited.state, awaited.names.len());
+    let subject = match &awaited.names[..] {
+        [name] => format!("{kind} {name} to be {state}"),
+        _ => format!("{count} {kind}s to be {state}"),
+    };
+    let unread = |name: &String| (name.clone(), Status::Waiting("not read yet".into()));
+    let standings = Standings(awaited.names.iter().map(unread).collect());
+    let mut watch = Together { awaited, group, standings, has_looked: false, refusal: None };
+    let ending = Wait::new(subject, timeout).run(context, &mut watch).await;
+    let Together { mut group, standings, refusal, .. } = watch;
+    context.report("settled", standings.done());
+    context.report("pending", standings.open());
+    let Err(finding) = ending else { return Ok(()) };
+    // One that cannot be verified has an unknown outcome, but no wait to resume.
+    let finding = standings.failed().next().map_or(finding, |(_, own)| own.clone());
+    if finding.verdict == Verdict::Interrupted || finding.error.is_some() {
+        return Err(refusal.unwrap_or(finding));
+    }
+    let lead = standings.failed().map(|it| it.0).chain(standings.waiting().map(|it| it.0)).next();
+    let Some(lead) = lead else { return Err(finding) };
+    let finding = group.explain(&context.for_evidence(), lead, finding).await;
+    Err(finding.evidence(standings.others(lead)))
+}
+
+impl<G: Group> Watch for Together<G> {
+    type Observation = ();
+    type Done = ();
+
+    async fn observe(&mut self, context: &Context<'_>) -> Result<()> {
+        // The first look at many things is large enough to starve other callers too.
+        let context = if self.standings.0.len() > 1 { &context.polling() } else { context };
+        let looked = self.group.look(context, &mut self.standings).await;
+        let refused = |finding: &Finding| !self.has_looked && finding.verdict == Verdict::Refused;
+        self.refusal = looked.clone().err().filter(refused);
+        self.has_looked |= looked.is_ok();
+        // A failure that was seen outranks a later read that went wrong.
+        if self.standings.failed().next().is_some() { Ok(()) } else { looked }
+    }
+
+    fn judge(&self, (): ()) -> Status<()> {
+        if let Some((_, finding)) = self.standings.failed().next() {
+            return Status::Failed(finding.clone());
+        }
+        match (self.standings.waiting().next(), self.standings.0.len()) {
+            (None, _) => Status::Done(()),
+            (Some((_, reason)), 1) => Status::Waiting(reason.clone()),
+            (Some((name, reason)), total) => {
+                let (done, state) = (total - self.standings.waiting().count(), self.awaited.state);
+                Status::Waiting(format!("{done} of {total} {state}; {name}: {reason}"))
+            }
+        }
+    }
+
+    fn awaited(&self) -> Option<Awaited> {
+        Some(Awaited { names: self.standings.open(), ..self.awaited.clone() })
+    }
+
+    fn picture(&self) -> Vec<Row> {
+        if let [(name, _)] = &self.standings.0[..] {
+            return self.group.picture(name);
+        }
+        let rows = self.standings.0.iter().flat_map(|(name, status)| {
+            let (mark, state, inner) = match status {
+                Status::Done(_) => (Mark::Done, self.awaited.state, Vec::new()),
+                Status::Waiting(reason) => (Mark::Working, &**reason, self.group.picture(name)),
+                Status::Failed(finding) => (Mark::Failed, &*finding.cause, Vec::new()),
+            };
+            let inner = inner.into_iter().map(|row| Row { depth: row.depth + 1, ..row });
+            std::iter::once(Row::new(0, mark, name, state)).chain(inner)
+        });
+        rows.collect()
+    }
+}

@@ -1,0 +1,211 @@
+use serde_json::{Value, json};
+use settle_engine::Verdict;
+
+use crate::account::{Account, How, with};
+use crate::ecs_service::{self, shop, web};
+
+const MODULE: &str = "settle.aws.wait";
+const BAD_IMAGE: &str = "images: [{name: 'example/web:2', cannot_pull: true}]";
+
+fn service(more: Value) -> Value {
+    with(json!({"kind": "service", "name": "shop/web"}), more)
+}
+
+fn deploy(account: &Account, revision: &str) {
+    account.ask(
+        "UpdateService",
+        json!({"cluster": "shop", "service": "web", "taskDefinition": revision}),
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_rollout_that_someone_else_started_is_followed_through_throttling() {
+    let throttled = "faults: [{kind: throttle, from: 5, until: 200}]";
+    let account = shop("target_groups: [web]", throttled);
+    deploy(&account, "web:2");
+    let ran = account.run(MODULE, service(json!({}))).await.unchanged();
+    assert!(
+        ran["settled"]["shop/web"].as_str().unwrap().contains("(web:2): 2 of 2 targets healthy")
+    );
+    assert_eq!(account.writes(), 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_rollback_is_a_failure_before_during_and_after() {
+    for style in ["new_deployment", "earlier_deployment"] {
+        for (late, pinned) in
+            [0, 30, 45, 600, 7200].into_iter().flat_map(|it| [(it, None), (it, Some("web:2"))])
+        {
+            let account =
+                shop("circuit_breaker: rollback", &format!("rollback: {style}\n{BAD_IMAGE}"));
+            deploy(&account, "web:2");
+            account.pass(late).await;
+            let ran = account.run(MODULE, service(json!({"task_definition": pinned}))).await;
+            let ran = ran.ends(Verdict::Failed, &["rolled back to web:1"]);
+            // ECS forgets stopped tasks after an hour.
+            assert_eq!(
+                ran["finding"]["because"][0]["rule"] == "image-missing",
+                late < 3600,
+                "{}",
+                ran.message()
+            );
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_rollback_is_history_once_it_is_accepted_or_a_new_deployment_follows() {
+    for style in ["new_deployment", "earlier_deployment"] {
+        let account = shop("circuit_breaker: rollback", &format!("rollback: {style}\n{BAD_IMAGE}"));
+        deploy(&account, "web:2");
+        account.pass(600).await;
+        account
+            .run(MODULE, service(json!({})))
+            .await
+            .ends(Verdict::Failed, &["--task-definition web:1"]);
+        account.run(MODULE, service(json!({"task_definition": "web:1"}))).await.unchanged();
+        deploy(&account, "web:3");
+        account.run(MODULE, service(json!({}))).await.unchanged();
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_pinned_revision_outlasts_stale_reads_and_must_win() {
+    let pinned = || service(json!({"task_definition": "web:2"}));
+    let account = shop("", "faults: [{kind: stale, seconds: 20}]");
+    account.run(MODULE, pinned()).await.ends(Verdict::Failed, &["runs web:1, and not web:2"]);
+    account
+        .run(ecs_service::MODULE, web(json!({"task_definition": "web:2", "wait": false})))
+        .await
+        .changed();
+    let ran = account.run(MODULE, pinned()).await.unchanged();
+    assert!(ran["settled"].to_string().contains("web:2"));
+
+    let account = shop(
+        "",
+        "events: [{at: 9, call: UpdateService, input: {cluster: shop, service: web, taskDefinition: 'web:3'}}]",
+    );
+    deploy(&account, "web:2");
+    account.run(MODULE, pinned()).await.ends(Verdict::Failed, &["superseded"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn two_hundred_services_share_their_polls_and_keep_to_half_of_each_limit() {
+    let account = Account::new(
+        "clusters: [{name: shop}]
+target_groups: [{name: web, target_type: ip}]
+task_definitions: [{family: web, fargate: true}]
+services: [{name: web, count: 200, cluster: shop, task_definition: web, target_groups: [web], age: 0}]
+images: [{name: '*', starts_in: 40}]",
+    );
+    let names: Vec<String> = (1..=200).map(|number| format!("web-{number}")).collect();
+    let arguments = json!({"kind": "service", "cluster": "shop", "name": names});
+    account
+        .run(MODULE, with(arguments.clone(), json!({"timeout": 20})))
+        .await
+        .ends(Verdict::Unknown, &["0 of 200 stable"]);
+    let calls = account.sandbox.calls();
+    let polls = calls.iter().filter(|call| call.operation == "DescribeServices");
+    assert!(polls.clone().all(|call| call.input["services"].as_array().unwrap().len() == 10));
+    let starts = polls.enumerate().filter(|(_, call)| call.input["services"][0] == "web-1");
+    assert!(
+        starts.clone().count() > 1 && starts.enumerate().all(|(poll, (at, _))| at == poll * 20)
+    );
+
+    let ran = account.run(MODULE, arguments).await.unchanged();
+    assert_eq!(ran["settled"].as_object().unwrap().len(), 200);
+    for (operations, burst, refill) in [
+        (&["DescribeServices"][..], 100.0, 20.0),
+        (&["ListTasks", "DescribeTasks"], 100.0, 20.0),
+        (&["DescribeTaskDefinition"], 50.0, 20.0),
+        (&["DescribeTargetHealth"], 40.0, 10.0),
+    ] {
+        let made: usize = operations.iter().map(|operation| account.count(operation)).sum();
+        assert!(
+            made as f64 <= (burst + refill * (ran.seconds + 21.0)) / 2.0,
+            "{operations:?}: {made}"
+        );
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_first_failure_ends_a_wait_for_many_and_names_the_rest() {
+    let account = Account::new(
+        "clusters: [{name: shop}]
+task_definitions: [{family: web, fargate: true, images: [good, slow, bad]}]
+services:
+  - {name: good, cluster: shop, task_definition: 'web:1'}
+  - {name: slow, cluster: shop, task_definition: 'web:2', age: 0}
+  - {name: bad, cluster: shop, task_definition: 'web:3', age: 0}
+images: [{name: slow, starts_in: 500}, {name: bad, out_of_memory: true}]",
+    );
+    let ran = account
+        .run(MODULE, service(json!({"name": ["good", "slow", "bad"], "cluster": "shop"})))
+        .await;
+    let ran = ran.ends(
+        Verdict::Failed,
+        &["Service shop/bad", "needed more memory", "shop/slow is not there yet"],
+    );
+    assert!(ran.seconds < 120.0 && ran["settled"]["shop/good"].is_string());
+    assert_eq!(ran["pending"], json!(["shop/slow"]));
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_unknown_outcome_gives_the_command_that_resumes_it() {
+    let account = shop("", "images: [{name: 'example/web:2', starts_in: 100}]");
+    let command =
+        "settle wait service shop/web --for stable --task-definition web:2 --region us-east-1";
+    let task = web(json!({"task_definition": "web:2", "wait_timeout": 20}));
+    let ran = account.run(ecs_service::MODULE, task).await.ends(Verdict::Unknown, &[command]);
+    assert_eq!(ran["finding"]["resume"], command);
+    let resumed = service(json!({"for": "stable", "task_definition": "web:2"}));
+    let how = How { interrupt_after: Some(5), ..How::default() };
+    account.run_with(MODULE, resumed.clone(), how).await.ends(Verdict::Interrupted, &[command]);
+    account.run(MODULE, resumed).await.unchanged();
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_service_that_is_missing_fails_and_one_that_is_deleted_is_awaited() {
+    let account = shop("", "");
+    account
+        .run(MODULE, service(json!({"name": "web"})))
+        .await
+        .ends(Verdict::Failed, &["no active service default/web"]);
+    account.ask("DeleteService", json!({"cluster": "shop", "service": "web", "force": true}));
+    assert!(
+        account.run(MODULE, service(json!({"state": "deleted"}))).await.unchanged().seconds > 10.0
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_task_is_judged_by_the_state_that_was_asked_for() {
+    for (image, state, verdict, phrase) in [
+        ("starts_in: 30", "running", Verdict::Settled, ""),
+        ("cannot_pull: true", "running", Verdict::Failed, "does not exist"),
+        ("exits_after: 30, exit_code: 0", "succeeded", Verdict::Settled, ""),
+        ("exits_after: 30, exit_code: 3", "succeeded", Verdict::Failed, "exits with code 3"),
+        ("exits_after: 30, exit_code: 3", "stopped", Verdict::Settled, ""),
+        ("out_of_memory: true", "succeeded", Verdict::Failed, "needed more memory"),
+        ("starts_in: 30", "stopped", Verdict::Unknown, "settle wait task shop/"),
+    ] {
+        let account = shop("", &format!("images: [{{name: 'example/web:2', {image}}}]"));
+        let started = account
+            .ask("RunTask", json!({"cluster": "shop", "taskDefinition": "web:2", "count": 2}));
+        let arns = [0, 1].map(|at| started["tasks"][at]["taskArn"].clone());
+        account.run(MODULE, json!({"name": arns, "state": state})).await.ends(verdict, &[phrase]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn options_that_cannot_apply_are_refused_before_any_call() {
+    let account = shop("", "");
+    for (more, phrase) in [
+        (json!({"state": "running"}), "stable, deleted"),
+        (json!({"task_definition": "web"}), "FAMILY:REVISION"),
+        (json!({"task_definition": "web:1", "state": "deleted"}), "pins only"),
+    ] {
+        account.run(MODULE, service(more)).await.ends(Verdict::Refused, &[phrase]);
+    }
+    account.check(MODULE, service(json!({}))).await.unchanged();
+    assert!(account.sandbox.calls().is_empty());
+}

@@ -1,0 +1,20 @@
+# Story: The pipeline deployed a tag that it never pushed.
+# Ask: service shop/web
+# Search: failed to resolve ref
+# Cause: image-missing
+head_start: 600
+clusters: [{name: shop}]
+target_groups: [{name: web, target_type: ip}]
+task_definitions: [{family: web, revisions: 2, fargate: true}]
+services:
+  - name: web
+    cluster: shop
+    task_definition: "web:1"
+    desired_count: 2
+    target_groups: [web]
+    circuit_breaker: rollback
+images:
+  - name: example/web:2
+    cannot_pull: true
+events:
+  - {at: 0, call: UpdateService, input: {cluster: shop, service: web, taskDefinition: "web:2"}}
