@@ -1,11 +1,13 @@
 //! Every module, and the names that it answers to.
 
 use crate::module::Module;
-use crate::{ecs, elb, lambda, sts};
+use crate::{cloudformation, ecs, elb, lambda, sts};
 
 /// In alphabetical order.
 pub static MODULES: &[&Module] = &[
     &sts::caller_info::MODULE,
+    &cloudformation::module::MODULE,
+    &cloudformation::info::MODULE,
     &ecs::cluster::MODULE,
     &ecs::service::MODULE,
     &ecs::service_info::MODULE,

@@ -6,6 +6,7 @@
 pub mod catalog;
 mod cause;
 mod command;
+mod cloudformation;
 mod context;
 mod converge;
 mod diff;

@@ -16,7 +16,7 @@ pub(crate) fn is_secret(key: &str, value: &Value) -> bool {
     match key.as_str() {
         // A list or mapping of variables is secret; a tag called Environment is not.
         "environment" => value.is_array() || value.is_object(),
-        "userdata" => true,
+        "userdata" | "resourceproperties" => true,
         // A presigned link lets whoever reads it download a function's code.
         "location" => value.as_str().is_some_and(|link| link.contains("X-Amz-Signature=")),
         // This is how log drivers and FireLens name their credentials.
@@ -59,9 +59,14 @@ impl Secrets {
     /// Learns the values under the secret keys of a request or a reply.
     pub fn learn(&mut self, value: &Value) {
         visit(&mut value.clone(), false, &mut |secret| {
-            let text = secret.as_str().filter(|text| text.len() >= SHORTEST_SECRET);
-            self.0.extend(text.map(str::to_owned));
+            secret.as_str().into_iter().for_each(|text| self.add(text));
         });
+    }
+
+    pub fn add(&mut self, secret: &str) {
+        if secret.len() >= SHORTEST_SECRET {
+            self.0.insert(secret.to_owned());
+        }
     }
 
     pub fn scrub(&self, text: &str) -> String {

@@ -14,6 +14,9 @@ const LONGEST_DELAY: Duration = Duration::from_secs(8);
 
 /// Writes without a token that leave the same state, and succeed, however often they are sent.
 const REPEATABLE: &[&str] = &[
+    "cloudformation:DeleteChangeSet",
+    "cloudformation:SetStackPolicy",
+    "cloudformation:UpdateTerminationProtection",
     "ecs:CreateCluster",
     "ecs:PutClusterCapacityProviders",
     "ecs:StopTask",

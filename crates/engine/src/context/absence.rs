@@ -21,6 +21,8 @@ pub(crate) enum Thing {
     Image,
     Object,
     Parameter,
+    Stack,
+    ChangeSet,
 }
 
 /// What an error says is missing, if that is what it says.
@@ -28,6 +30,14 @@ pub(super) fn missing(operation: &Operation, error: &AwsError) -> Option<Thing> 
     let says_any = |phrases: &[&str]| phrases.iter().any(|phrase| error.says(phrase));
     let gone = says_any(&["does not exist", "not found", "not be found"]);
     match (operation.service.name, error.code.as_str()) {
+        ("cloudformation", "ChangeSetNotFound") => Some(Thing::ChangeSet),
+        // One code covers every complaint, and a parameter's value can "not exist" too.
+        ("cloudformation", "ValidationError") if gone && error.message.starts_with("Stack") => {
+            Some(Thing::Stack)
+        }
+        ("cloudformation", "ValidationError") if error.says("cannot be assumed") => {
+            Some(Thing::Role)
+        }
         ("ecs", "ClusterNotFoundException") => Some(Thing::Cluster),
         ("ecs", "ServiceNotFoundException") => Some(Thing::Service),
         // ECS has no error type for these, so the message decides.

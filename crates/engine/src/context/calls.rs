@@ -14,7 +14,7 @@ use crate::finding::{Finding, Result};
 use crate::outcome::Verdict;
 
 /// How long a call outside any wait outlasts throttling.
-const CALL_PATIENCE: Duration = Duration::from_secs(600);
+pub(super) const CALL_PATIENCE: Duration = Duration::from_secs(600);
 /// An earlier task may just have made an id that the user gave.
 const NEW_ID_PATIENCE: Duration = Duration::from_secs(10);
 const NEW_ROLE_PATIENCE: Duration = Duration::from_secs(60);
@@ -245,7 +245,7 @@ impl Context<'_> {
                 Notice::Retrying => self.progress(&format!("{action} got no answer; trying again")),
             }
         };
-        let deadline = self.deadline.unwrap_or_else(|| clock.after(CALL_PATIENCE));
+        let deadline = self.deadline.unwrap_or_else(|| clock.after(self.patience));
         let policy = Policy { deadline, polling: self.polling, notify: &notify };
         let interrupted = async {
             self.interrupted().await;

@@ -38,6 +38,7 @@ pub(crate) struct Context<'a> {
     client: Client,
     environment: Arc<Environment>,
     check_mode: bool,
+    diff_mode: bool,
     progress: &'a (dyn Fn(&str) + Send + Sync),
     interrupt: Option<Shared<BoxFuture<'a, ()>>>,
     ledger: Arc<Mutex<Ledger>>,
@@ -46,6 +47,8 @@ pub(crate) struct Context<'a> {
     polling: bool,
     /// The payload of the one write that this clone is for.
     body: Option<Bytes>,
+    /// How long a call outside any wait outlasts throttling.
+    patience: Duration,
 }
 
 impl<'a> Context<'a> {
@@ -62,12 +65,14 @@ impl<'a> Context<'a> {
             client,
             environment: Arc::new(environment),
             check_mode: task.check_mode,
+            diff_mode: task.diff,
             progress: task.progress,
             interrupt: Some(task.interrupt.shared()),
             ledger: Arc::default(),
             deadline: None,
             polling: false,
             body: None,
+            patience: calls::CALL_PATIENCE,
         }
     }
 
@@ -90,6 +95,21 @@ impl<'a> Context<'a> {
     /// The same context, for the reads that explain a failure. They must not hold up its report.
     pub fn for_evidence(&self) -> Self {
         self.until(self.clock().after(EVIDENCE_PATIENCE), false)
+    }
+
+    /// The same context, with calls that outlast throttling for at least `patience`.
+    pub fn at_least_as_patient_as(&self, patience: Duration) -> Self {
+        Self { patience: self.patience.max(patience), ..self.clone() }
+    }
+
+    /// A random idempotency token.
+    pub fn token(&self) -> String {
+        self.engine.wire.token()
+    }
+
+    /// Whether the result will carry a diff, for reads that serve nothing else.
+    pub fn diff_mode(&self) -> bool {
+        self.diff_mode
     }
 
     pub fn check_mode(&self) -> bool {

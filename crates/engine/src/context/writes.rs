@@ -56,6 +56,17 @@ impl Context<'_> {
         view(operation, self.send_write(operation, &input).await?)
     }
 
+    /// For a repeatable write that only prepares a change or tidies up after that, as a change set
+    /// does. Check mode allows it, and it does not count as a change.
+    pub async fn write_draft<T: DeserializeOwned>(
+        &self,
+        operation: &'static Operation,
+        input: Value,
+    ) -> Result<T> {
+        let reply = self.call(operation, &input, Absence::Fault).await;
+        view(operation, reply.map_err(|finding| self.note_doubt(operation, finding))?)
+    }
+
     /// For a write that would act again if repeated. After a lost reply it reads before it retries.
     pub async fn write_once<R: ReadBack>(
         &self,

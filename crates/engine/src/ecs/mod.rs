@@ -2,6 +2,7 @@
 
 pub(crate) mod causes;
 pub(crate) mod cluster;
+pub(crate) mod failing;
 mod network;
 pub(crate) mod service;
 pub(crate) mod service_info;

@@ -36,6 +36,8 @@ pub enum Kind {
     Text,
     /// Text in which `~` and variables are expanded.
     Path,
+    /// Text as it is, or a mapping or list, which becomes JSON text.
+    Json,
     Integer,
     /// An integer that is not negative.
     Count,
@@ -119,6 +121,7 @@ impl Kind {
         };
         match self {
             Self::Text => ("str", None),
+            Self::Json => ("json", None),
             Self::Path => ("path", None),
             Self::Integer | Self::Count => ("int", None),
             Self::Float => ("float", None),

@@ -120,6 +120,8 @@ impl<'a> Reader<'a> {
     fn value(&mut self, path: &str, kind: &Kind, value: Value) -> Option<Value> {
         match kind {
             Kind::Text => self.expect(path, "text", &value, coerce::text(&value)),
+            Kind::Json if value.is_object() || value.is_array() => Some(value.to_string().into()),
+            Kind::Json => self.expect(path, "text or a mapping", &value, value.as_str()),
             Kind::Path => {
                 let variable = |name: &str| self.environment.get(name);
                 let expanded = value.as_str().map(|text| {

@@ -2,6 +2,8 @@
 //! The AWS operations that settle calls.
 
 #[rustfmt::skip]
+pub mod cloudformation;
+#[rustfmt::skip]
 pub mod cloudwatch;
 #[rustfmt::skip]
 pub mod ec2;
@@ -26,6 +28,7 @@ pub mod sts;
 
 #[rustfmt::skip]
 pub static SERVICES: &[&crate::model::Service] = &[
+    &cloudformation::SERVICE,
     &cloudwatch::SERVICE,
     &ec2::SERVICE,
     &ecr::SERVICE,

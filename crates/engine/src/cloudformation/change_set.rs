@@ -1,0 +1,313 @@
+//! Change sets: what an update would do, asked before it is done.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::{Value, json};
+use settle_wire::AwsError;
+use settle_wire::api::cloudformation;
+
+use super::operation::{self, Operation};
+use super::request::{Request, Undisclosed};
+use super::stack::{self, Stack};
+use super::status::{Action, Phase};
+use crate::context::{Context, Thing};
+use crate::finding::{Finding, Result};
+use crate::module::Permission;
+use crate::outcome::Verdict;
+use crate::view::{Described, given};
+use crate::wait::{Status, Wait, Watch};
+
+const CREATION_TIMEOUT: Duration = Duration::from_secs(1800);
+const TIDYING_LIMIT: Duration = Duration::from_secs(60);
+
+pub(crate) const READ_VALIDATION: Permission =
+    Permission::optional(&cloudformation::DESCRIBE_EVENTS, "what early validation found");
+
+/// A change set that is ready to be executed.
+pub(crate) struct ChangeSet {
+    pub id: String,
+    pub stack_id: String,
+    /// It can be empty, when only outputs or the like change.
+    pub changes: Vec<Described<Change>>,
+    stack_name: String,
+    action: Action,
+    /// The stack exists only because of this change set.
+    made_stack: bool,
+    undisclosed: Undisclosed,
+}
+
+pub(crate) enum Proposal {
+    Changes(ChangeSet),
+    /// In AWS's words. The change set is deleted already.
+    NoChanges(String),
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(rename_all = "PascalCase", default)]
+pub(crate) struct Change {
+    pub resource_change: ResourceChange,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(rename_all = "PascalCase", default)]
+pub(crate) struct ResourceChange {
+    pub action: Effect,
+    pub logical_resource_id: String,
+    pub physical_resource_id: Option<String>,
+    pub resource_type: String,
+    pub replacement: Replacement,
+    /// What becomes of the old resource, such as `Retain` or `ReplaceAndDelete`.
+    pub policy_action: Option<String>,
+    /// A nested stack's own change set.
+    pub change_set_id: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+pub(crate) enum Effect {
+    Add,
+    Modify,
+    Remove,
+    Import,
+    /// CloudFormation cannot tell yet.
+    #[default]
+    #[serde(other)]
+    Dynamic,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+pub(crate) enum Replacement {
+    True,
+    Conditional,
+    #[default]
+    #[serde(other)]
+    False,
+}
+
+/// A stack with a transform gets the second wording, which is also UpdateStack's.
+pub(super) fn says_no_changes(text: &str) -> bool {
+    ["The submitted information didn't contain changes", "No updates are to be performed"]
+        .iter()
+        .any(|wording| text.starts_with(wording))
+}
+
+impl ChangeSet {
+    /// Makes a change set for `stack`, or for a new stack, and waits for it. `more` holds further
+    /// members of CreateChangeSet. This alone is no change, and a change set that is of no use is
+    /// deleted again.
+    pub async fn propose(
+        context: &Context<'_>,
+        request: &Request,
+        stack: Option<&Stack>,
+        name: &str,
+        more: Value,
+    ) -> Result<Proposal> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "PascalCase")]
+        struct Reply {
+            id: String,
+            stack_id: String,
+        }
+        let creates = stack.is_none_or(|stack| stack.status.phase == Phase::Review);
+        let undisclosed = request.undisclosed(stack);
+        let mut input = request.input(more);
+        input.insert("ChangeSetName".into(), name.into());
+        input.insert("ChangeSetType".into(), if creates { "CREATE" } else { "UPDATE" }.into());
+        let sent = context.write_draft(&cloudformation::CREATE_CHANGE_SET, input.into()).await;
+        let reply: Reply = match sent {
+            Ok(reply) => reply,
+            Err(finding) => match finding.refusal().filter(|error| says_no_changes(&error.message))
+            {
+                Some(error) => return Ok(Proposal::NoChanges(error.message.clone())),
+                None => return Err(operation::refusal(finding, &undisclosed)),
+            },
+        };
+        context.made(Thing::ChangeSet, &reply.id, &[]);
+        if stack.is_none() {
+            stack::made(context, &reply.stack_id, &request.stack_name);
+        }
+        let mut change_set = Self {
+            id: reply.id,
+            stack_id: reply.stack_id,
+            changes: Vec::new(),
+            stack_name: request.stack_name.clone(),
+            action: if creates { Action::Create } else { Action::Update },
+            made_stack: stack.is_none(),
+            undisclosed,
+        };
+        let useless = match change_set.until_ready(context).await {
+            Ok(None) => return Ok(Proposal::Changes(change_set)),
+            Ok(Some(reason)) => Ok(Proposal::NoChanges(reason)),
+            Err(finding) => Err(finding.scrubbed(|text| change_set.undisclosed.scrub(text))),
+        };
+        change_set.discard(context).await;
+        useless
+    }
+
+    /// `stack` is the one that it was proposed for.
+    pub async fn execute(
+        &self,
+        context: &Context<'_>,
+        stack: Option<&Stack>,
+        disable_rollback: bool,
+    ) -> Result<Operation> {
+        let input = given(json!({
+            "ChangeSetName": self.id,
+            "DisableRollback": disable_rollback.then_some(true),
+        }));
+        let mut operation = Operation::new(self.action, &self.stack_name, stack);
+        operation.stack_id.clone_from(&self.stack_id);
+        let call = &cloudformation::EXECUTE_CHANGE_SET;
+        operation.start(context, call, input, self.undisclosed.clone()).await
+    }
+
+    /// Deletes it, and the empty stack that it made, even after an interrupt. What cannot be
+    /// deleted becomes a warning.
+    pub async fn discard(&self, context: &Context<'_>) {
+        let context = context.for_cleanup(TIDYING_LIMIT);
+        if let Err(finding) = self.delete(&context).await {
+            context.warn(format!("Change set {} is left behind. {}", self.id, finding.cause));
+        }
+    }
+
+    async fn delete(&self, context: &Context<'_>) -> Result<()> {
+        let give_up = context.clock().after(TIDYING_LIMIT);
+        // One that is still being worked out cannot be deleted.
+        let early = |error: &AwsError| error.code == "InvalidChangeSetStatus";
+        context.unmade(Thing::ChangeSet, &self.id);
+        loop {
+            let input = json!({"ChangeSetName": self.id});
+            let call = &cloudformation::DELETE_CHANGE_SET;
+            let Err(finding) = context.write_draft::<IgnoredAny>(call, input).await else { break };
+            match finding.refusal() {
+                Some(error) if error.code == "ChangeSetNotFound" => break,
+                Some(error) if early(error) && context.clock().now() < give_up => {
+                    context.pause(Duration::from_secs(1)).await?;
+                }
+                _ => return Err(finding),
+            }
+        }
+        // Someone else may have put the name to use since.
+        if self.made_stack
+            && let Some(stack) = stack::describe(context, &self.stack_id).await?
+            && stack.status.phase == Phase::Review
+            && list(context, &self.stack_id).await?.iter().all(|one| one.change_set_id == self.id)
+        {
+            context.unmade(Thing::Stack, &self.stack_id);
+            let input = json!({"StackName": self.stack_id});
+            context.write_draft::<IgnoredAny>(&cloudformation::DELETE_STACK, input).await?;
+        }
+        Ok(())
+    }
+
+    /// Gives AWS's reason if there is nothing to change.
+    async fn until_ready(&mut self, context: &Context<'_>) -> Result<Option<String>> {
+        let wait = Wait::new(format!("a change set for {}", self.stack_name), CREATION_TIMEOUT);
+        let description = wait.run(context, &mut Readiness(self)).await?;
+        if description.status == "CREATE_COMPLETE" {
+            self.changes = match description.next_token {
+                Some(_) => changes(context, &self.id).await?,
+                None => description.changes,
+            };
+            return Ok(None);
+        }
+        let reason = context.scrub(&description.status_reason);
+        if says_no_changes(&reason) {
+            return Ok(Some(reason));
+        }
+        let reason = if reason.is_empty() { description.status } else { reason };
+        let finding = Finding::refused(format!(
+            "CloudFormation rejected the change to {}: {reason}",
+            self.stack_name
+        ));
+        if !reason.to_lowercase().contains("validation") {
+            return Err(finding);
+        }
+        match validation_errors(context, json!({"ChangeSetName": self.id})).await {
+            Err(interrupt) if interrupt.verdict == Verdict::Interrupted => Err(interrupt),
+            lines => Err(finding.evidence(lines.unwrap_or_default())),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(rename_all = "PascalCase", default)]
+pub(crate) struct Summary {
+    pub change_set_id: String,
+    pub change_set_name: String,
+    pub description: String,
+    pub status: String,
+    pub execution_status: String,
+}
+
+pub(crate) async fn list(context: &Context<'_>, stack_id: &str) -> Result<Vec<Summary>> {
+    context.read_all(&cloudformation::LIST_CHANGE_SETS, json!({"StackName": stack_id})).await
+}
+
+/// Every change in a change set, such as a nested stack's.
+pub(crate) async fn changes(context: &Context<'_>, id: &str) -> Result<Vec<Described<Change>>> {
+    context.read_all(&cloudformation::DESCRIBE_CHANGE_SET, json!({"ChangeSetName": id})).await
+}
+
+/// Early validation puts its detail nowhere but in the failed events of `subject`.
+pub(super) async fn validation_errors(
+    context: &Context<'_>,
+    subject: Value,
+) -> Result<Vec<String>> {
+    #[derive(Default, Deserialize)]
+    #[serde(rename_all = "PascalCase", default)]
+    struct Failed {
+        logical_resource_id: String,
+        resource_type: String,
+        validation_status_reason: Option<String>,
+        validation_path: Option<String>,
+        hook_status_reason: Option<String>,
+    }
+    let mut input = given(subject);
+    input.insert("Filters".into(), json!({"FailedEvents": true}));
+    let reads = context.read_all::<Failed>(&cloudformation::DESCRIBE_EVENTS, input.into());
+    let Some(events) = context.diagnostic("read what validation found", reads).await? else {
+        return Ok(vec![
+            "cloudformation:DescribeEvents has the detail, and could not be read.".into(),
+        ]);
+    };
+    let line = |event: Failed| {
+        let reason = event.validation_status_reason.or(event.hook_status_reason)?;
+        let place = event.validation_path.map(|path| format!(" (at {path})")).unwrap_or_default();
+        let (name, kind) = (event.logical_resource_id, event.resource_type);
+        Some(context.scrub(&format!("{name} ({kind}): {reason}{place}")))
+    };
+    Ok(events.into_iter().filter_map(line).collect())
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "PascalCase", default)]
+struct Description {
+    status: String,
+    status_reason: String,
+    changes: Vec<Described<Change>>,
+    next_token: Option<String>,
+}
+
+struct Readiness<'a>(&'a ChangeSet);
+
+impl Watch for Readiness<'_> {
+    type Observation = Description;
+    type Done = Description;
+
+    async fn observe(&mut self, context: &Context<'_>) -> Result<Description> {
+        context
+            .read(&cloudformation::DESCRIBE_CHANGE_SET, json!({"ChangeSetName": self.0.id}))
+            .await
+    }
+
+    fn judge(&self, description: Description) -> Status<Description> {
+        match description.status.as_str() {
+            "CREATE_PENDING" | "CREATE_IN_PROGRESS" => {
+                Status::Waiting(format!("{}: working out the changes", self.0.stack_name))
+            }
+            _ => Status::Done(description),
+        }
+    }
+}

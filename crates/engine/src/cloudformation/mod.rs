@@ -1,0 +1,16 @@
+//! CloudFormation: the stack machinery that the modules and `settle deploy` share.
+//!
+//! A `Request` goes to AWS directly or as a `ChangeSet`. Either way it starts an `Operation`,
+//! which is followed to its end through the stack's events.
+#![allow(dead_code)]
+
+pub(crate) mod change_set;
+pub(crate) mod event;
+pub(crate) mod info;
+pub(crate) mod module;
+pub(crate) mod operation;
+mod policy;
+pub(crate) mod request;
+pub(crate) mod stack;
+pub(crate) mod status;
+pub(crate) mod stuck;

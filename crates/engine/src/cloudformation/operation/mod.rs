@@ -1,0 +1,161 @@
+//! One operation on a stack, from the call that starts it to its verdict.
+//!
+//! A stack's status cannot say whose operation it speaks of, so the verdict comes from the events:
+//! the one that opens this operation, and the first after it that leaves the stack at rest.
+//! `start` makes the call, `observe` reads, `judge` is pure, and `failure` finds the cause.
+
+mod custom_resource;
+mod failure;
+mod judge;
+mod observe;
+mod start;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use settle_wire::api::cloudformation;
+
+use super::event::{Event, Feed};
+use super::request::Undisclosed;
+use super::stack::Stack;
+use super::status::{Action, StackStatus};
+use crate::context::{Context, Thing};
+use crate::ecs::failing::FailingTasks;
+use crate::finding::{Finding, Result};
+use crate::module::Permission;
+use crate::outcome::Verdict;
+use crate::wait::{Wait, Watch};
+pub(super) use start::refusal;
+
+// A caller also declares DescribeStacks, `change_set::READ_VALIDATION`, and the permissions in
+// `ecs::failing` and `ecs::stopped`.
+pub(crate) const READ_EVENTS: Permission =
+    Permission::optional(&cloudformation::DESCRIBE_STACK_EVENTS, "progress, and a failure's cause");
+
+pub(crate) struct Operation {
+    pub action: Action,
+    pub stack_name: String,
+    pub stack_id: String,
+    /// The last read. After a success it shows this operation's outputs.
+    pub stack: Option<Stack>,
+    /// The stack as it was when the operation was started or joined.
+    before: Option<Stack>,
+    /// `None` for an operation that someone else started.
+    token: Option<String>,
+    operation_id: Option<String>,
+    undisclosed: Undisclosed,
+    /// `None` when IAM does not allow reading events.
+    feed: Option<Feed>,
+    /// Where in `feed` the operation opens.
+    opening: Option<usize>,
+    /// By ARN, at any depth.
+    nested: BTreeMap<String, Nested>,
+    /// By the ARN of an ECS service.
+    services: BTreeMap<String, (FailingTasks, Timestamp)>,
+    /// The id of the failed event that progress has announced.
+    announced: Option<String>,
+    /// Since when reads have told of an ending that other reads do not confirm.
+    unconfirmed_since: Option<Timestamp>,
+    /// The description has shown this operation.
+    described: bool,
+    described_at: Option<Timestamp>,
+    began: Option<Timestamp>,
+    now: Timestamp,
+}
+
+struct Nested {
+    /// Such as `Network/Subnets/`.
+    path: String,
+    feed: Feed,
+    /// When its parent last spoke of it.
+    mentioned: Timestamp,
+}
+
+impl Operation {
+    pub(super) fn new(action: Action, stack_name: &str, stack: Option<&Stack>) -> Self {
+        Self {
+            action,
+            stack_name: stack.map_or(stack_name, |stack| &stack.stack_name).to_owned(),
+            stack_id: stack.map(|stack| stack.stack_id.clone()).unwrap_or_default(),
+            stack: stack.cloned(),
+            before: stack.cloned(),
+            token: None,
+            operation_id: None,
+            undisclosed: Undisclosed::default(),
+            feed: Some(Feed::default()),
+            opening: None,
+            nested: BTreeMap::new(),
+            services: BTreeMap::new(),
+            announced: None,
+            unconfirmed_since: None,
+            described: false,
+            described_at: None,
+            began: None,
+            now: Timestamp::UNIX_EPOCH,
+        }
+    }
+
+    /// The operation that is in flight on a stack, or else its last, whoever started it.
+    pub fn latest(stack: &Stack) -> Self {
+        Self::new(stack.status.action.unwrap_or(Action::Update), &stack.stack_name, Some(stack))
+    }
+
+    /// Waits for the end, rollback included. `resume` says how to take the wait up again.
+    pub async fn follow(
+        &mut self,
+        context: &Context<'_>,
+        timeout: Duration,
+        resume: &str,
+    ) -> Result<()> {
+        let subject = format!("the {} of stack {}", self.action.noun(), self.stack_name);
+        let ending = Wait::new(subject, timeout).resume(resume).run(context, self).await;
+        if self.ending().is_some_and(|status| status.is_deleted()) {
+            context.unmade(Thing::Stack, &self.stack_id);
+        }
+        match ending {
+            Ok(()) => {
+                self.leftovers().iter().for_each(|line| context.warn(self.scrub(context, line)));
+                Ok(())
+            }
+            Err(finding) if finding.verdict == Verdict::Interrupted => Err(finding),
+            Err(finding) => {
+                let finding = self.explain(context, finding).await;
+                Err(finding.scrubbed(|text| self.scrub(context, text)))
+            }
+        }
+    }
+
+    /// Looks once, without waiting: why it failed, or what has gone wrong so far. `None` if
+    /// nothing has.
+    pub async fn diagnose(&mut self, context: &Context<'_>) -> Result<Option<Finding>> {
+        self.observe(context).await?;
+        let Some(finding) = self.trouble() else { return Ok(None) };
+        let finding = self.explain(context, finding).await;
+        Ok(Some(finding.scrubbed(|text| self.scrub(context, text))))
+    }
+
+    /// The stack's own events in this operation, oldest first. Their reasons need `scrub`.
+    pub fn events(&self) -> &[Event] {
+        let (Some(feed), Some(opening)) = (&self.feed, self.opening) else { return &[] };
+        let events = &feed.events[opening..];
+        let rests = |event: &Event| event.stack_status().is_some_and(|status| !status.is_busy());
+        events.iter().position(rests).map_or(events, |last| &events[..=last])
+    }
+
+    /// The status in which the operation left the stack, once it has ended.
+    pub fn ending(&self) -> Option<StackStatus> {
+        self.told_ending().or_else(|| self.shown_ending())
+    }
+
+    /// Takes secrets, `NoEcho` values among them, out of text that AWS wrote.
+    pub fn scrub(&self, context: &Context<'_>, text: &str) -> String {
+        self.undisclosed.scrub(&context.scrub(text))
+    }
+
+    /// The resources that a deletion policy kept, each as a line.
+    pub fn retained(&self) -> Vec<String> {
+        let skipped = self.timeline().into_iter().filter(|at| at.event.status == "DELETE_SKIPPED");
+        skipped.map(|at| format!("{} {}", at.subject(), at.event.physical_resource_id)).collect()
+    }
+}

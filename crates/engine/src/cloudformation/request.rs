@@ -1,0 +1,108 @@
+//! What a stack is asked to be: the part that every way of creating or updating one has in common.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use serde_json::{Map, Value, json};
+use settle_template::Template;
+
+use super::stack::Stack;
+use crate::finding::Finding;
+use crate::secrets::Secrets;
+use crate::tags::Tags;
+use crate::view::given;
+
+/// What is `None` stays as the stack has it.
+#[derive(Clone, Default)]
+pub(crate) struct Request {
+    pub stack_name: String,
+    pub template: Source,
+    /// settle's own reading of it, if it has one. That tells which parameters are secret.
+    pub parsed: Option<Arc<Template>>,
+    /// `None` keeps a parameter's previous value. One that is left out returns to its default.
+    pub parameters: BTreeMap<String, Option<String>>,
+    pub capabilities: Vec<String>,
+    pub role_arn: Option<String>,
+    pub tags: Option<Tags>,
+    pub notification_arns: Option<Vec<String>>,
+}
+
+#[derive(Clone, Default)]
+pub(crate) enum Source {
+    /// Sent exactly as it is.
+    Body(String),
+    Url(String),
+    #[default]
+    Previous,
+}
+
+impl Request {
+    /// The input of a call, with that call's own members from `more`.
+    pub fn input(&self, more: Value) -> Map<String, Value> {
+        let parameter = |(key, value): (&String, &Option<String>)| match value {
+            Some(value) => json!({"ParameterKey": key, "ParameterValue": value}),
+            None => json!({"ParameterKey": key, "UsePreviousValue": true}),
+        };
+        let parameters: Vec<Value> = self.parameters.iter().map(parameter).collect();
+        let mut input = given(json!({
+            "StackName": self.stack_name,
+            "Parameters": Some(parameters).filter(|list| !list.is_empty()),
+            "Capabilities": Some(&self.capabilities).filter(|list| !list.is_empty()),
+            "RoleARN": self.role_arn,
+            "Tags": self.tags.as_ref().map(|tags| tags.to_pairs("Key", "Value")),
+            "NotificationARNs": self.notification_arns,
+        }));
+        match &self.template {
+            Source::Body(body) => input.insert("TemplateBody".into(), body.as_str().into()),
+            Source::Url(url) => input.insert("TemplateURL".into(), url.as_str().into()),
+            Source::Previous => input.insert("UsePreviousTemplate".into(), true.into()),
+        };
+        input.extend(given(more));
+        input
+    }
+
+    /// Whether the template is known to declare the parameter without `NoEcho`.
+    pub fn is_public(&self, parameter: &str) -> bool {
+        let declared = self.parsed.as_ref().and_then(|template| template.parameters.get(parameter));
+        declared.is_some_and(|declared| !declared.no_echo)
+    }
+
+    /// Takes what may be `NoEcho` values out of a finding about `stack`.
+    pub fn scrubbed(&self, finding: Finding, stack: &Stack) -> Finding {
+        let undisclosed = self.undisclosed(Some(stack));
+        finding.scrubbed(|text| undisclosed.scrub(text))
+    }
+
+    pub(super) fn undisclosed(&self, stack: Option<&Stack>) -> Undisclosed {
+        let given = self.parameters.iter().map(|(key, value)| (key, value.clone()));
+        let declared = self.parsed.iter().flat_map(|template| &template.parameters);
+        let defaults = declared.map(|(key, parameter)| (key, parameter.default.clone()));
+        let secret = given.chain(defaults).filter(|(key, _)| !self.is_public(key));
+        let mut values = Undisclosed(secret.filter_map(|(_, value)| value).collect());
+        stack.into_iter().for_each(|stack| values.disclose(stack));
+        values
+    }
+}
+
+/// Parameter values that may be `NoEcho`. The template may be out of sight in S3, so a value is a
+/// secret until CloudFormation itself shows it.
+#[derive(Clone, Default)]
+pub(super) struct Undisclosed(BTreeSet<String>);
+
+impl Undisclosed {
+    pub fn disclose(&mut self, stack: &Stack) {
+        for value in stack.parameters().values() {
+            self.0.remove(value);
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn scrub(&self, text: &str) -> String {
+        let mut secrets = Secrets::default();
+        self.0.iter().for_each(|value| secrets.add(value));
+        secrets.scrub(text)
+    }
+}

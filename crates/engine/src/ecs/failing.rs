@@ -1,0 +1,64 @@
+//! The failed tasks of a service that someone else is deploying, as CloudFormation does.
+
+use std::collections::BTreeMap;
+
+use serde_json::json;
+use settle_wire::api::ecs;
+
+use super::stopped;
+use super::task_view::{self, Task, TaskStatus};
+use crate::context::Context;
+use crate::finding::{Finding, Result};
+use crate::module::Permission;
+use crate::view::{Moment, name_in};
+
+pub(crate) const LIST_TASKS: Permission =
+    Permission::optional(&ecs::LIST_TASKS, "the stopped tasks of a service that holds a stack up");
+pub(crate) const DESCRIBE_TASKS: Permission =
+    Permission::optional(&ecs::DESCRIBE_TASKS, "why those tasks stopped");
+
+pub(crate) struct FailingTasks {
+    service_arn: String,
+    since: Moment,
+    stopped: BTreeMap<String, Task>,
+    /// How many of them `finding` explains.
+    explained: usize,
+    /// What is known so far. It outlives the service.
+    pub finding: Option<Finding>,
+}
+
+impl FailingTasks {
+    pub fn new(service_arn: String, since: Moment) -> Self {
+        Self { service_arn, since, stopped: BTreeMap::new(), explained: 0, finding: None }
+    }
+
+    /// Brings `finding` up to date, and says whether it changed.
+    pub async fn read(&mut self, context: &Context<'_>) -> Result<bool> {
+        // An ARN of the old form does not name its cluster.
+        let cluster = self.service_arn.split('/').rev().nth(1).filter(|part| !part.contains(':'));
+        let (cluster, name) = (cluster.unwrap_or("default"), name_in(&self.service_arn));
+        let input = json!({"cluster": cluster, "serviceName": name, "desiredStatus": "STOPPED"});
+        let mut arns: Vec<String> =
+            context.find_all(&ecs::LIST_TASKS, input).await?.unwrap_or_default();
+        arns.retain(|arn| {
+            self.stopped.get(arn).is_none_or(|task| task.last_status != TaskStatus::Stopped)
+        });
+        let tasks: Vec<Task> = task_view::describe(context, cluster, &arns).await?;
+        self.stopped.extend(tasks.into_iter().map(|task| (task.task_arn.clone(), task)));
+        let mut failed: Vec<&Task> = self
+            .stopped
+            .values()
+            .filter(|task| task.has_failed() && task.ended_at().is_some_and(|at| at >= self.since))
+            .collect();
+        failed.sort_by_key(|task| std::cmp::Reverse(task.ended_at()));
+        let Some(latest) = failed.first().filter(|_| failed.len() > self.explained) else {
+            return Ok(false);
+        };
+        let (count, kind) = (failed.len(), stopped::kind_of_failure(latest));
+        let tasks = if count == 1 { "1 task".into() } else { format!("{count} tasks") };
+        let finding = Finding::failed(format!("{tasks} of service {name} {kind}"));
+        self.finding = Some(stopped::explain(context, finding, &failed).await?);
+        self.explained = count;
+        Ok(true)
+    }
+}
