@@ -1,9 +1,10 @@
 //! The true state of the simulated account.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use settle_wire::model::Operation;
 
 use crate::cloudwatch::{self, Throttle};
+use crate::cloudformation::{CloudFormation, Neighbours};
 use crate::context::{Context, Identity};
 use crate::ec2::Ec2;
 use crate::ecr::Ecr;
@@ -30,6 +31,7 @@ pub struct Account {
 
 #[derive(Clone)]
 pub struct Services {
+    pub cloudformation: CloudFormation,
     pub ec2: Ec2,
     pub ecs: Ecs,
     pub elb: Elb,
@@ -40,6 +42,17 @@ pub struct Services {
     pub ssm: Ssm,
     pub sts: Sts,
     pub throttles: Vec<Throttle>,
+}
+
+impl Services {
+    fn around_stacks(&mut self, context: &mut Context) -> (&mut CloudFormation, Neighbours<'_>) {
+        let Self { cloudformation, ecs, elb, lambda, s3, ssm, .. } = self;
+        let settings =
+            lambda.call("GetAccountSettings", &json!({}), s3, context).unwrap_or_default();
+        let executions = settings["AccountLimit"]["UnreservedConcurrentExecutions"].as_u64();
+        let executions = executions.unwrap_or_default() as usize;
+        (cloudformation, Neighbours { ecs, elb, s3, ssm, executions })
+    }
 }
 
 impl Account {
@@ -58,17 +71,27 @@ impl Account {
     pub fn advance(&mut self, to: Moment) {
         let to = to.max(self.now);
         let (services, mut context) = self.open();
+        // Stacks act on ECS and wait for it, so the two take turns.
+        while let Some(wake) = services.cloudformation.wake().filter(|wake| *wake <= to) {
+            services.ecs.advance(wake, &mut context);
+            let (stacks, mut neighbours) = services.around_stacks(&mut context);
+            stacks.step(&mut neighbours, &mut context);
+        }
         services.ecs.advance(to, &mut context);
         self.now = to;
     }
 
     pub fn call(&mut self, operation: &Operation, input: &Value, page_faults: PageFaults) -> Reply {
-        let (Services { ec2, ecs, elb, logs, ecr, lambda, s3, ssm, sts, throttles }, context) =
-            self.open();
+        let (services, context) = self.open();
         let context = &mut Context { page_faults, ..context };
         let name = operation.name;
+        let Services { ec2, ecs, elb, logs, ecr, lambda, s3, ssm, sts, throttles, .. } = services;
         match operation.service.name {
             "cloudwatch" => cloudwatch::call(name, input, throttles.iter(), context),
+            "cloudformation" => {
+                let (stacks, neighbours) = services.around_stacks(context);
+                stacks.call(name, input, &neighbours, context)
+            }
             "ec2" => ec2.call(name, input, context),
             "ecs" => ecs.call(name, input, elb, context),
             "elbv2" => elb.call(name, input, ecs.targets(), context),

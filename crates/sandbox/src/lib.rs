@@ -8,6 +8,7 @@ mod account;
 mod bootstrap;
 mod calls;
 mod cloudwatch;
+mod cloudformation;
 mod context;
 mod ec2;
 mod ecr;

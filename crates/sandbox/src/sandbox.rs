@@ -87,6 +87,11 @@ impl Sandbox {
         self.present().simulation.failed_events.clone()
     }
 
+    /// The most Lambda executions that stacks' custom resources have wanted at once.
+    pub fn most_executions(&self) -> usize {
+        self.present().simulation.account.services.cloudformation.most_executions
+    }
+
     pub(crate) fn keep_calls(&self, limit: usize) {
         self.lock().record.limit = limit;
     }

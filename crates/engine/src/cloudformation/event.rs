@@ -11,7 +11,7 @@ use crate::context::Context;
 use crate::finding::Result;
 use crate::view::Moment;
 
-const STACK_TYPE: &str = "AWS::CloudFormation::Stack";
+pub(crate) const STACK_TYPE: &str = "AWS::CloudFormation::Stack";
 
 /// `ResourceProperties` is left out, since it can hold secrets.
 #[derive(Debug, Clone, Default, Deserialize)]

@@ -4,6 +4,9 @@
 mod account;
 mod aws_caller_info;
 mod calls;
+mod cloudformation;
+mod cloudformation_failures;
+mod cloudformation_info;
 mod credentials;
 mod ecs_cluster;
 mod ecs_rollout;

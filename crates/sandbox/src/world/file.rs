@@ -11,6 +11,7 @@ use super::{SPEEDS, World, arm, schedule};
 use crate::account::{Account, Services};
 use crate::bootstrap::Bootstrap;
 use crate::cloudwatch::ThrottleEntry;
+use crate::cloudformation::{self, CloudFormation, StackEntry};
 use crate::context::Identity;
 use crate::ec2::{Ec2, SecurityGroup, Subnet};
 use crate::ecr::{Ecr, RepositoryEntry};
@@ -58,6 +59,8 @@ pub struct WorldFile {
     lambda: Lambda,
     throttles: Vec<ThrottleEntry>,
     functions: Vec<Spanned<FunctionEntry>>,
+    cloudformation: cloudformation::Behaviour,
+    stacks: Vec<Spanned<StackEntry>>,
     events: Vec<Spanned<EventEntry>>,
     rate_limits: Option<Spanned<RateLimits>>,
     permissions: Permissions,
@@ -123,6 +126,7 @@ impl WorldFile {
             identity,
             random: fastrand::Rng::with_seed(self.seed),
             services: Services {
+                cloudformation: CloudFormation::new(self.cloudformation),
                 ec2,
                 ecs,
                 elb,
@@ -150,6 +154,9 @@ impl WorldFile {
         }
         for family in self.task_definitions {
             at(family, |family| family.create(&mut account))?;
+        }
+        for stack in self.stacks {
+            at(stack, |stack| stack.create(&mut account))?;
         }
         for service in self.services {
             account.advance(Moment::START - service.value.age());

@@ -8,5 +8,6 @@ mod faults;
 mod protocol;
 mod rollouts;
 mod served;
+mod stacks;
 mod tasks;
 mod worlds;

@@ -30,7 +30,7 @@ pub(crate) static MODULE: Module = Module {
     notes: &[
         "The template is sent exactly as it is given. The verdict comes from the events of this task's own operation, never from a status that an earlier one left. A failure leads with the earliest resource that failed, at any depth of nested stacks.",
         "A stack that is busy is waited for. One that cannot be updated is refused, with the command that frees it; the task never deletes a stack to make room.",
-        "Check mode asks CloudFormation through a change set, which it deletes again.",
+        "Check mode asks CloudFormation through a change set, which it deletes again. So does every run on a stack with nested stacks, which an update would always count as changed.",
     ],
     options: options::OPTIONS,
     returns: &[
@@ -44,7 +44,7 @@ pub(crate) static MODULE: Module = Module {
     ],
     permissions: &[
         Permission::needed(&cloudformation::DESCRIBE_STACKS, "always"),
-        Permission::needed(&cloudformation::LIST_STACK_RESOURCES, "`state: present`"),
+        Permission::optional(&cloudformation::LIST_STACK_RESOURCES, "`stack_resources`"),
         Permission::needed(&cloudformation::CREATE_STACK, "a new stack"),
         Permission::needed(&cloudformation::UPDATE_STACK, "an existing stack"),
         Permission::needed(&cloudformation::DELETE_STACK, "`state: absent`"),

@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 use super::proposal::{self, Preview, Wanted};
 use super::safeguards::Safeguards;
 use super::{RESUME, differences, result};
+use crate::cloudformation::event::STACK_TYPE;
 use crate::cloudformation::operation::Operation;
 use crate::cloudformation::request::{Request, Source};
 use crate::cloudformation::stack::{self, ResourceView, Stack};
-use crate::cloudformation::status::Phase;
 use crate::cloudformation::stuck;
 use crate::context::Context;
 use crate::converge::{Plan, Resource};
@@ -83,12 +83,15 @@ impl Resource for Presence {
                 Some(Wanted::look_for(context, &self.request, &stack, name).await?);
         }
         let proposed = observed.change_set.as_ref().is_some_and(|wanted| wanted.existing.is_some());
-        if context.check_mode() && !proposed {
-            observed.preview = Some(proposal::preview(context, &self.request, &stack).await?);
+        let resources = stack::resources(context, &stack.stack_id);
+        observed.resources = context.optional("list the resources", resources).await?;
+        let nests = observed.resources.iter().flatten().any(|one| one.resource_type == STACK_TYPE);
+        if nests && !proposed {
+            observed.preview = proposal::preview_nested(context, &self.request, &stack).await?;
         }
-        if context.check_mode() {
-            let read = stack::resources(context, &stack.stack_id);
-            observed.resources = context.optional("list the resources", read).await?;
+        if context.check_mode() && !proposed && observed.preview.is_none() {
+            observed.preview =
+                Some(proposal::preview(context, &self.request, &stack, false).await?);
         }
         Ok(Observed { stack: Some(stack), ..observed })
     }
@@ -155,22 +158,18 @@ impl Resource for Presence {
             }
             _ => match Operation::update(context, request, stack, self.on_update.clone()).await? {
                 Some(operation) => self.follow(context, operation, observed).await,
-                // With nothing to retry, a failure that was not rolled back still stands.
-                None if stack.status.phase == Phase::Stuck => {
-                    stuck::obstacle(context, stack, false).map_or(Ok(()), Err)
-                }
-                None => {
-                    observed.output = Some("Stack is already up-to-date.".into());
-                    Ok(())
-                }
+                None => Ok(()),
             },
         }
     }
 
     async fn wait(&self, context: &Context<'_>, observed: &mut Observed) -> Result<()> {
-        if let Some(stack) = &observed.stack {
-            observed.resources = Some(stack::resources(context, &stack.stack_id).await?);
+        let Some(stack) = &observed.stack else { return Ok(()) };
+        // With nothing to retry, a failure that was not rolled back still stands.
+        if observed.operation.is_none() && !self.only_propose {
+            stuck::obstacle(context, stack, false).map_or(Ok(()), Err)?;
         }
+        observed.output.get_or_insert_with(|| "Stack is already up-to-date.".into());
         Ok(())
     }
 
@@ -218,11 +217,11 @@ impl Presence {
         let operation = observed.operation.insert(operation);
         let followed = operation.follow(context, self.timeout, RESUME).await;
         observed.stack.clone_from(&operation.stack);
-        // A failure's result lists the resources too, but the list never replaces the failure.
-        if followed.as_ref().is_err_and(|finding| finding.verdict == Verdict::Failed) {
+        observed.resources = None;
+        // A failure's result lists the resources too, and the list never replaces the verdict.
+        if followed.as_ref().err().is_none_or(|finding| finding.verdict == Verdict::Failed) {
             let read = stack::resources(context, &operation.stack_id);
-            observed.resources =
-                context.diagnostic("list the resources", read).await.ok().flatten();
+            observed.resources = context.diagnostic("list the resources", read).await?;
         }
         followed
     }

@@ -8,6 +8,7 @@ use crate::cloudformation::request::Request;
 use crate::cloudformation::stack::Stack;
 use crate::context::Context;
 use crate::finding::{Finding, Result};
+use crate::outcome::Verdict;
 
 /// Leads the description of a change set, so that a later run can tell what it was made from.
 const MARK: &str = "settle ";
@@ -22,16 +23,32 @@ pub(super) async fn preview(
     context: &Context<'_>,
     request: &Request,
     stack: &Stack,
+    nested: bool,
 ) -> Result<Preview> {
     // IAM policies that were written for upstream may hold change sets to this prefix.
     let name = named(stack, &context.token());
-    Ok(match ChangeSet::propose(context, request, Some(stack), &name, json!({})).await? {
+    let more = json!({"IncludeNestedStacks": nested.then_some(true)});
+    Ok(match ChangeSet::propose(context, request, Some(stack), &name, more).await? {
         Proposal::NoChanges(reason) => Preview::NoChanges(reason),
         Proposal::Changes(change_set) => {
             change_set.discard(context).await;
             Preview::Changes(change_set.changes.into_iter().map(|one| one.whole.into()).collect())
         }
     })
+}
+
+/// An update always "changes" nested stacks, so only a change set that looks into them can tell
+/// that there is nothing to do. CloudFormation cannot make one for every stack, nor every caller.
+pub(super) async fn preview_nested(
+    context: &Context<'_>,
+    request: &Request,
+    stack: &Stack,
+) -> Result<Option<Preview>> {
+    match context.optional("look into nested stacks", preview(context, request, stack, true)).await
+    {
+        Err(finding) if matches!(finding.verdict, Verdict::Failed | Verdict::Refused) => Ok(None),
+        other => other,
+    }
 }
 
 fn named(stack: &Stack, ending: &str) -> String {
