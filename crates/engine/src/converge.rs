@@ -56,14 +56,15 @@ impl<Step> Plan<Step> {
 }
 
 pub(crate) async fn converge<R: Resource>(context: &Context<'_>, resource: R) -> Result<()> {
-    let give_up = context.clock().after(CONFLICT_PATIENCE);
-    let mut pause = FIRST_PAUSE;
+    // Only the pauses count, since an observation may itself wait out another operation.
+    let (mut pause, mut paused) = (FIRST_PAUSE, Duration::ZERO);
     loop {
         let mut observed = resource.observe(context).await?;
         match carry_out(context, &resource, &mut observed).await {
-            Err(finding) if finding.conflict && context.clock().now() < give_up => {
+            Err(finding) if finding.conflict && paused < CONFLICT_PATIENCE => {
                 context.progress("the state moved; looking again");
                 context.pause(pause).await?;
+                paused += pause;
                 pause = (pause * 2).min(LONGEST_PAUSE);
             }
             ending => {

@@ -5,8 +5,8 @@
 
 pub mod catalog;
 mod cause;
-mod command;
 mod cloudformation;
+mod command;
 mod context;
 mod converge;
 mod diff;

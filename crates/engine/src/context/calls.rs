@@ -215,7 +215,8 @@ impl Context<'_> {
     async fn send(&self, operation: &'static Operation, input: &Value) -> Result<Value> {
         let (client, body) = (&self.client, self.body.clone());
         self.attend(operation, async move |policy| {
-            client.call_with_body(operation, input, body, policy).await
+            // Unboxed, its size would be in every future that makes a call.
+            Box::pin(client.call_with_body(operation, input, body, policy)).await
         })
         .await
     }

@@ -17,7 +17,7 @@ use jiff::Timestamp;
 use settle_wire::api::cloudformation;
 
 use super::event::{Event, Feed};
-use super::request::Undisclosed;
+use super::request::{Request, Undisclosed};
 use super::stack::Stack;
 use super::status::{Action, StackStatus};
 use crate::context::{Context, Thing};
@@ -55,6 +55,8 @@ pub(crate) struct Operation {
     services: BTreeMap<String, (FailingTasks, Timestamp)>,
     /// The id of the failed event that progress has announced.
     announced: Option<String>,
+    /// It reports progress, which a single look does not.
+    following: bool,
     /// Since when reads have told of an ending that other reads do not confirm.
     unconfirmed_since: Option<Timestamp>,
     /// The description has shown this operation.
@@ -88,6 +90,7 @@ impl Operation {
             nested: BTreeMap::new(),
             services: BTreeMap::new(),
             announced: None,
+            following: false,
             unconfirmed_since: None,
             described: false,
             described_at: None,
@@ -101,6 +104,11 @@ impl Operation {
         Self::new(stack.status.action.unwrap_or(Action::Update), &stack.stack_name, Some(stack))
     }
 
+    /// An operation that an earlier run started may hold the same `NoEcho` values as this request.
+    pub fn with_secrets_of(self, request: &Request) -> Self {
+        Self { undisclosed: request.undisclosed(self.stack.as_ref()), ..self }
+    }
+
     /// Waits for the end, rollback included. `resume` says how to take the wait up again.
     pub async fn follow(
         &mut self,
@@ -109,6 +117,7 @@ impl Operation {
         resume: &str,
     ) -> Result<()> {
         let subject = format!("the {} of stack {}", self.action.noun(), self.stack_name);
+        self.following = true;
         let ending = Wait::new(subject, timeout).resume(resume).run(context, self).await;
         if self.ending().is_some_and(|status| status.is_deleted()) {
             context.unmade(Thing::Stack, &self.stack_id);

@@ -196,8 +196,8 @@ impl Operation {
             let news = context.diagnostic("read the service's tasks", tasks.read(context)).await?;
             if let Some(finding) = tasks.finding.clone().filter(|_| news == Some(true)) {
                 let latest = finding.evidence.first().map(String::as_str).unwrap_or_default();
-                let line = format!("{}: {}; {latest}", self.stack_name, finding.cause);
-                context.progress(&self.scrub(context, &line));
+                let line = format!("{}; {latest}", finding.cause);
+                self.say(context, &line);
             }
         }
         Ok(())
@@ -207,9 +207,14 @@ impl Operation {
     fn announce_failure(&mut self, context: &Context<'_>) {
         let Some(cause) = self.failures().into_iter().next() else { return };
         if self.announced.as_ref() != Some(&cause.event.event_id) {
-            context
-                .progress(&self.scrub(context, &format!("{}: {}", self.stack_name, cause.line())));
+            self.say(context, &cause.line());
             self.announced = Some(cause.event.event_id.clone());
+        }
+    }
+
+    fn say(&self, context: &Context<'_>, line: &str) {
+        if self.following {
+            context.progress(&format!("{}: {}", self.stack_name, self.scrub(context, line)));
         }
     }
 }
