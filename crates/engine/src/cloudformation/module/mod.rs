@@ -67,7 +67,7 @@ pub(crate) static MODULE: Module = Module {
     example: "\
 - amazon.aws.cloudformation:
     stack_name: network
-    template_body: \"{{ lookup('file', 'network.yml') }}\"
+    template: network.yml
     template_parameters:
       Cidr: 10.0.0.0/16
   register: network
