@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 use settle_wire::model::Operation;
 
-use crate::cloudwatch::{self, Throttle};
 use crate::cloudformation::{CloudFormation, Neighbours};
+use crate::cloudwatch::{self, Throttle};
 use crate::context::{Context, Identity};
 use crate::ec2::Ec2;
 use crate::ecr::Ecr;

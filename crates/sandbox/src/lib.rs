@@ -7,8 +7,8 @@
 mod account;
 mod bootstrap;
 mod calls;
-mod cloudwatch;
 mod cloudformation;
+mod cloudwatch;
 mod context;
 mod ec2;
 mod ecr;
