@@ -58,6 +58,20 @@ enum Command {
         #[command(flatten)]
         aws: aws::Flags,
     },
+    /// Say what will go wrong in deploying a template or a cloud assembly
+    Check {
+        #[command(flatten)]
+        check: commands::check::Arguments,
+        #[command(flatten)]
+        aws: aws::Flags,
+    },
+    /// Deploy a CloudFormation template or a cloud assembly (cdk.out)
+    Deploy {
+        #[command(flatten)]
+        deploy: commands::deploy::Arguments,
+        #[command(flatten)]
+        aws: aws::Flags,
+    },
     /// List the modules, or show one's options, results and IAM actions
     Doc(commands::doc::Arguments),
     /// Serve a simulated AWS on loopback
@@ -81,6 +95,8 @@ async fn dispatch(command: Command) -> Result<Exit, Refusal> {
         }
         Command::Why { question, aws } => question.run(&aws.engine()?).await,
         Command::Wait { wait, aws } => wait.run(&aws.engine()?).await,
+        Command::Check { check, aws } => commands::check::run(check, &aws.engine()?).await,
+        Command::Deploy { deploy, aws } => commands::deploy::run(deploy, &aws.engine()?).await,
         Command::Doc(arguments) => commands::doc::run(&arguments),
         Command::Sandbox(arguments) => commands::sandbox::run(arguments).await,
         Command::Completions { shell } => {

@@ -23,7 +23,7 @@ pub static MODULES: &[&Module] = &[
 ];
 
 /// The commands that call AWS themselves.
-pub static COMMANDS: &[&crate::Command] = &[];
+pub static COMMANDS: &[&crate::Command] = &[&crate::check::COMMAND, &crate::deploy::COMMAND];
 
 /// Modules have moved between these, and Ansible redirects from one to another.
 const COLLECTIONS: &[&str] =

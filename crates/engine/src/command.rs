@@ -30,7 +30,6 @@ impl Command {
 
 impl Engine {
     /// A context whose connection comes from the flags and the environment alone.
-    #[allow(dead_code)]
     pub(crate) async fn context<'a>(
         &'a self,
         command: Command,

@@ -11,7 +11,7 @@ use crate::outcome::Verdict;
 
 pub type Result<T> = std::result::Result<T, Finding>;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize)]
 pub struct Finding(Box<Details>);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -5,10 +5,12 @@
 
 pub mod catalog;
 mod cause;
+pub mod check;
 mod cloudformation;
 mod command;
 mod context;
 mod converge;
+pub mod deploy;
 mod diff;
 mod ec2;
 mod ecs;
@@ -21,7 +23,6 @@ mod naming;
 pub mod options;
 mod outcome;
 pub mod picture;
-#[allow(dead_code, unused_imports, reason = "`settle deploy` is its only user")]
 mod s3;
 mod secrets;
 mod sts;

@@ -68,7 +68,7 @@ impl Outcome {
 
 /// Once something has changed, nothing is "refused", and losing touch with AWS leaves the outcome
 /// open.
-fn after_changes(finding: Finding, changed: bool) -> Finding {
+pub(crate) fn after_changes(finding: Finding, changed: bool) -> Finding {
     let lost_touch = finding.error.is_some() && finding.refusal().is_none();
     match finding.verdict {
         Verdict::Refused | Verdict::Failed if changed && lost_touch => {

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use crate::template::names_outside_value;
 use crate::{Error, Evaluator, Resource, Template, Truth, Values};
 
 /// The resources of `new` that an update from `old` may create or modify. Each template comes with
@@ -13,25 +14,36 @@ pub fn changed_resources(
 ) -> Result<HashSet<String>, Error> {
     let (before, after) = (Evaluator::new(old, old_values), Evaluator::new(new, new_values));
     let rules_may_differ = !uncertain.is_empty() || old.conditions != new.conditions;
-    let mut changed = HashSet::new();
+    let (mut changed, mut same) = (uncertain.clone(), Vec::new());
     for name in after.dependencies()?.into_keys() {
         let resource = &new.resources[&name];
         let exists = after.holds(resource.condition.as_deref());
         let mut undecided = exists == Truth::Unknown;
         let values = Resource { depends_on: Vec::new(), ..resource.clone() };
-        let mentions = values.mentions(&mut |condition| {
+        let inputs = values.mentions(&mut |condition| {
             undecided |= after.condition(condition) == Truth::Unknown;
             after.condition(condition)
         });
-        let is_same = old.resources.get(&name).is_some_and(|previous| {
+        let properties = after.resolve(&resource.properties);
+        let looks_the_same = old.resources.get(&name).is_some_and(|previous| {
             previous.kind == resource.kind
                 && before.holds(previous.condition.as_deref()) == exists
-                && before.resolve(&previous.properties) == after.resolve(&resource.properties)
+                && before.resolve(&previous.properties) == properties
         });
-        let inputs_move = mentions.keys().any(|it| changed.contains(it) || uncertain.contains(it));
-        if !is_same || inputs_move || (undecided && rules_may_differ) || new.transformed {
+        let may_differ = new.transformed
+            || (undecided && rules_may_differ)
+            || names_outside_value(&properties.to_string());
+        if looks_the_same && !may_differ {
+            same.push((name, inputs));
+        } else {
             changed.insert(name);
         }
+    }
+    // A change passes on to whatever reads the resource's values.
+    while let Some(at) =
+        same.iter().position(|(_, inputs)| inputs.keys().any(|it| changed.contains(it)))
+    {
+        changed.insert(same.remove(at).0);
     }
     Ok(changed)
 }

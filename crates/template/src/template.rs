@@ -125,6 +125,13 @@ impl Template {
         self.text == other.text || value(self) == value(other)
     }
 
+    /// Whether CloudFormation may find a change although the text and parameters are as before.
+    pub fn reads_from_outside(&self) -> bool {
+        self.transformed
+            || self.parameters.values().any(Parameter::can_drift)
+            || names_outside_value(&self.text)
+    }
+
     pub(crate) fn error(&self, section: &str, name: &str, message: impl Into<String>) -> Error {
         Error::new(&self.file, self.line(section, name), message)
     }
@@ -155,6 +162,10 @@ impl Template {
             })
             .collect()
     }
+}
+
+pub(crate) fn names_outside_value(text: &str) -> bool {
+    text.contains("{{resolve:") || text.contains("GetStackOutput")
 }
 
 fn is_logical_id(name: &str) -> bool {
@@ -194,6 +205,13 @@ impl Parameter {
     /// The value given is the name of an SSM parameter, which CloudFormation looks up.
     pub fn is_looked_up(&self) -> bool {
         self.kind.starts_with("AWS::SSM::Parameter::Value<")
+    }
+
+    /// Its value lives in SSM. The CDK marks those whose changes do not matter, as the bootstrap
+    /// version's do not.
+    pub fn can_drift(&self) -> bool {
+        let is_marked = self.description.as_ref().is_some_and(|text| text.contains("[cdk:skip]"));
+        self.is_looked_up() && !is_marked
     }
 
     /// What `Ref` gives for this text.

@@ -44,6 +44,12 @@ impl Console {
         self.print(&text.lines().map(|line| Line::new(Tone::Plain, line)).collect::<Vec<_>>());
     }
 
+    /// Leaves the cursor after the question.
+    pub fn prompt(&mut self, question: &str) {
+        self.print(&[]);
+        write(io::stderr(), &harmless(question));
+    }
+
     pub fn json(&mut self, document: &str) {
         live::clear();
         write(io::stdout(), &(harmless(document) + "\n"));

@@ -1,12 +1,15 @@
 //! Shows a run's events: as text that an Ansible user recognises, or as JSON.
 
+pub mod checks;
 mod console;
+mod deployment;
 pub mod diagnosis;
 mod diff;
 mod github;
 mod line;
 pub mod live;
 mod results;
+mod terminal;
 #[cfg(test)]
 mod tests;
 mod transcript;
@@ -17,6 +20,7 @@ pub use console::Console;
 pub use github::Notice;
 pub use line::{Line, Tone};
 use settle_playbook::event::Event;
+pub use terminal::Terminal;
 use transcript::Transcript;
 
 pub struct Renderer {

@@ -150,12 +150,8 @@ pub(crate) async fn template(context: &Context<'_>, id: &str) -> Result<Option<S
     Ok(reply.and_then(|reply| reply.template_body).filter(|body| !body.is_empty()))
 }
 
-/// Finds a stack once no operation is under way on it, however that operation ends.
-pub(crate) async fn find_idle(
-    context: &Context<'_>,
-    name: &str,
-    timeout: Duration,
-) -> Result<Option<Stack>> {
+/// Finds a stack, and believes that it is under review only if it stays so.
+pub(crate) async fn find_past_review(context: &Context<'_>, name: &str) -> Result<Option<Stack>> {
     let mut stack = find(context, name).await?;
     // Just after a change set is executed, a stale read still says that it is under review.
     let doubt_ends = context.clock().after(REVIEW_DOUBT);
@@ -165,7 +161,16 @@ pub(crate) async fn find_idle(
         context.pause(REVIEW_DOUBT / 4).await?;
         stack = find(context, name).await?;
     }
-    match stack {
+    Ok(stack)
+}
+
+/// Finds a stack once no operation is under way on it, however that operation ends.
+pub(crate) async fn find_idle(
+    context: &Context<'_>,
+    name: &str,
+    timeout: Duration,
+) -> Result<Option<Stack>> {
+    match find_past_review(context, name).await? {
         Some(stack) if stack.status.is_busy() => {
             let subject = format!("another operation on stack {}", stack.stack_name);
             Wait::new(subject, timeout).run(context, &mut Idle(name)).await

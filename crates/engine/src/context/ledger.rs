@@ -21,7 +21,6 @@ pub(crate) struct Ledger {
     /// The optional ones among them that IAM does not allow.
     pub(super) denied: BTreeSet<String>,
     pub(super) secrets: Secrets,
-    pub(super) progress: String,
 }
 
 impl Context<'_> {

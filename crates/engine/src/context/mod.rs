@@ -2,7 +2,6 @@
 
 mod absence;
 mod calls;
-#[allow(dead_code, reason = "`settle deploy` is its only user")]
 mod identity;
 mod ledger;
 mod recent;
@@ -42,6 +41,7 @@ pub(crate) struct Context<'a> {
     progress: &'a (dyn Fn(&str) + Send + Sync),
     interrupt: Option<Shared<BoxFuture<'a, ()>>>,
     ledger: Arc<Mutex<Ledger>>,
+    last_progress: Arc<Mutex<String>>,
     /// The deadline of the wait that these calls belong to.
     deadline: Option<Timestamp>,
     polling: bool,
@@ -69,6 +69,7 @@ impl<'a> Context<'a> {
             progress: task.progress,
             interrupt: Some(task.interrupt.shared()),
             ledger: Arc::default(),
+            last_progress: Arc::default(),
             deadline: None,
             polling: false,
             body: None,
@@ -110,6 +111,16 @@ impl<'a> Context<'a> {
     /// Whether the result will carry a diff, for reads that serve nothing else.
     pub fn diff_mode(&self) -> bool {
         self.diff_mode
+    }
+
+    /// The same context, for one of several waits that run side by side: its progress is repeated
+    /// only when it changes, whatever the others say meanwhile.
+    pub fn on_its_own_line(&self) -> Self {
+        Self { last_progress: Arc::default(), ..self.clone() }
+    }
+
+    pub fn region(&self) -> Option<&str> {
+        self.client.region()
     }
 
     pub fn check_mode(&self) -> bool {
@@ -158,17 +169,21 @@ impl<'a> Context<'a> {
 
     /// Sleeps for about `duration`, and never longer.
     pub async fn pause(&self, duration: Duration) -> Result<()> {
-        let clock = self.clock();
+        self.unless_interrupted(self.clock().sleep(self.engine.wire.jitter(duration))).await
+    }
+
+    pub async fn unless_interrupted<T>(&self, work: impl Future<Output = T>) -> Result<T> {
         tokio::select! {
             biased;
             () = self.interrupted() => Err(Finding::interrupted()),
-            () = clock.sleep(self.engine.wire.jitter(duration)) => Ok(()),
+            done = work => Ok(done),
         }
     }
 
     /// Says what the task is waiting for, if that has changed.
     pub fn progress(&self, line: &str) {
-        let previous = std::mem::replace(&mut self.ledger().progress, line.to_owned());
+        let mut last = self.last_progress.lock().unwrap_or_else(PoisonError::into_inner);
+        let previous = std::mem::replace(&mut *last, line.to_owned());
         if previous != line {
             (self.progress)(line);
         }

@@ -15,7 +15,7 @@ use settle_wire::{Environment, Wire};
 pub struct Account {
     pub sandbox: Arc<Sandbox>,
     pub clock: Clock,
-    engine: Engine,
+    pub engine: Engine,
 }
 
 /// How a task is run, beside its arguments.

@@ -4,10 +4,15 @@
 mod account;
 mod aws_caller_info;
 mod calls;
+mod check;
 mod cloudformation;
 mod cloudformation_failures;
 mod cloudformation_info;
 mod credentials;
+mod deploy;
+mod deploy_assemblies;
+mod deploy_pacing;
+mod deployer;
 mod ecs_cluster;
 mod ecs_rollout;
 mod ecs_service;

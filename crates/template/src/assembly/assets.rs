@@ -11,8 +11,9 @@ use super::{Role, Stack};
 use crate::Error;
 
 /// One file or folder, for one destination.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct FileAsset {
+    pub id: String,
     pub name: String,
     pub manifest: PathBuf,
     pub source: PathBuf,
@@ -85,6 +86,18 @@ struct Destination {
     assume_role_additional_options: Map<String, Value>,
 }
 
+impl FileAsset {
+    /// A destination that no manifest names.
+    pub fn at(bucket: &str, key: &str) -> Self {
+        Self {
+            name: "the template".into(),
+            bucket: bucket.into(),
+            key: key.into(),
+            ..Self::default()
+        }
+    }
+}
+
 impl Destination {
     fn role(&self) -> Option<Role> {
         self.assume_role_arn.clone().map(|arn| Role {
@@ -99,6 +112,7 @@ pub fn read(path: &Path, stack: &mut Stack) -> Result<(), Error> {
     let manifest: Manifest = read_json(path)?;
     for (id, Asset { display_name, source, destinations }) in manifest.files {
         stack.files.extend(destinations.into_values().map(|destination| FileAsset {
+            id: id.clone(),
             name: display_name.as_ref().or(source.path.as_ref()).unwrap_or(&id).clone(),
             manifest: path.into(),
             source: path.with_file_name(source.path.as_deref().unwrap_or(&id)),

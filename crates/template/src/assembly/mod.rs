@@ -2,6 +2,7 @@
 
 mod assets;
 mod manifest;
+mod validation;
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
@@ -45,7 +46,7 @@ pub struct Stack {
     pub images: Vec<ImageAsset>,
     /// Indexes into the assembly's stacks.
     pub after: Vec<usize>,
-    /// The errors that constructs reported during synthesis, each with its construct path.
+    /// The errors that constructs and validation plugins reported during synthesis, each with its construct path.
     pub errors: Vec<(String, String)>,
     /// By logical id. Nested stacks can repeat an id.
     pub(crate) construct_paths: HashMap<String, Vec<String>>,
@@ -119,6 +120,7 @@ impl Assembly {
         if stacks.is_empty() {
             return Err(refuse("this cloud assembly has no stacks".into()));
         }
+        validation::read(&folder, &mut stacks)?;
         let edges: Vec<_> = stacks.iter().map(|stack| stack.after.clone()).collect();
         let order = in_order(&edges).map_err(|cycle| {
             let ids: Vec<&str> = cycle.iter().map(|at| stacks[*at].id.as_str()).collect();

@@ -147,6 +147,11 @@ impl<'a> Reader<'a> {
                 let hint = match line.trim_start_matches(' ').chars().next() {
                     Some('\t') => "; indent with spaces, not tabs",
                     Some('\u{a0}') => "; the line is indented with no-break spaces",
+                    Some('`') => "; remove the Markdown fence",
+                    _ if self.text.trim_start().starts_with("//") => "; JSON has no comments",
+                    _ if self.text.contains(":\u{a0}") => {
+                        "; a colon is followed by a no-break space"
+                    }
                     _ => "",
                 };
                 Err(self.refuse(number, format!("broken YAML: {}{hint}", error.info())))

@@ -63,6 +63,10 @@ fn a_broken_template_is_refused_with_its_line() {
             "t:2: A refers to B, which is no resource or parameter",
         ),
         ("Outputs: {}", "t: this is not a CloudFormation template: it has no Resources"),
+        (
+            "A:\u{a0}b\nC: d",
+            "t:2: broken YAML: mapping values are not allowed in this context; a colon is followed by a no-break space",
+        ),
         ("", "t: the file is empty"),
     ] {
         assert_eq!(refusal(text), message);

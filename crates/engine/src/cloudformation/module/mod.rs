@@ -6,7 +6,7 @@ mod options;
 mod present;
 mod proposal;
 mod result;
-mod safeguards;
+pub(crate) mod safeguards;
 
 use settle_wire::api::cloudformation;
 

@@ -10,12 +10,12 @@ use crate::context::Context;
 use crate::finding::{Finding, Result};
 use crate::wait::{READ_BACK, Status, Wait, Watch};
 
-pub(super) struct Safeguards {
+pub(crate) struct Safeguards {
     pub termination_protection: Option<bool>,
     pub policy: Option<Policy>,
 }
 
-pub(super) struct Policy {
+pub(crate) struct Policy {
     pub body: String,
     pub document: Value,
 }

@@ -1,0 +1,68 @@
+//! The arguments that `settle check` and `settle deploy` share.
+
+use std::path::PathBuf;
+
+use settle_engine::check::Target;
+
+#[derive(clap::Args)]
+#[group(id = "target")]
+pub struct Arguments {
+    /// A CloudFormation template, or a cloud assembly (cdk.out)
+    path: PathBuf,
+    /// The assembly's stacks, with those that they depend on; `*` is a wildcard [default: all]
+    #[arg(value_name = "STACK")]
+    stacks: Vec<String>,
+    /// Leave out the stacks that the named ones depend on
+    #[arg(short, long)]
+    exclusively: bool,
+    /// The name of a template's stack
+    #[arg(long, value_name = "NAME")]
+    stack_name: Option<String>,
+    /// Set a parameter; the others keep their previous values
+    #[arg(short, long = "parameter", alias = "parameters", value_name = "[STACK:]KEY=VALUE")]
+    parameters: Vec<String>,
+    /// Add a tag to the stacks
+    #[arg(long = "tag", alias = "tags", value_name = "KEY=VALUE")]
+    tags: Vec<String>,
+    /// The role that CloudFormation acts as
+    #[arg(long, value_name = "ARN")]
+    role_arn: Option<String>,
+    /// An S3 bucket for a template of over 51,200 bytes
+    #[arg(long, value_name = "NAME")]
+    bucket: Option<String>,
+    /// How many Lambda executions may run at once [default: the account's unreserved quota]
+    #[arg(long, value_name = "COUNT")]
+    concurrency: Option<u32>,
+}
+
+impl TryFrom<Arguments> for Target {
+    type Error = String;
+
+    fn try_from(arguments: Arguments) -> Result<Self, String> {
+        let Arguments {
+            path, stacks, exclusively, stack_name, role_arn, bucket, concurrency, ..
+        } = arguments;
+        let parameters = pairs("--parameter", &arguments.parameters)?;
+        let tags = pairs("--tag", &arguments.tags)?.into_iter().collect();
+        Ok(Self {
+            path,
+            stacks,
+            exclusively,
+            stack_name,
+            parameters,
+            tags,
+            role_arn,
+            bucket,
+            concurrency,
+        })
+    }
+}
+
+/// The message leaves the argument out, since it can be a secret.
+fn pairs(flag: &str, given: &[String]) -> Result<Vec<(String, String)>, String> {
+    let pair = |text: &String| match text.split_once('=') {
+        Some((key, value)) if !key.is_empty() => Ok((key.to_owned(), value.to_owned())),
+        _ => Err(format!("{flag} takes KEY=VALUE")),
+    };
+    given.iter().map(pair).collect()
+}

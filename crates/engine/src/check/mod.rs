@@ -1,0 +1,79 @@
+//! `settle check`: what will go wrong in a deployment, before it does.
+//!
+//! A `Survey` reads what AWS holds, and works out what a deployment would send. The files beside
+//! it each add one kind of problem to the `Report`. `settle deploy` starts from the same survey.
+
+pub(crate) mod access;
+mod assets;
+mod concurrency;
+mod parameters;
+mod providers;
+mod report;
+pub(crate) mod site;
+mod stacks;
+pub(crate) mod survey;
+pub(crate) mod target;
+
+use futures_util::future::BoxFuture;
+use settle_wire::api::{cloudformation, ecr, lambda, s3, ssm, sts};
+
+use crate::cloudformation::{change_set, operation};
+use crate::command::Command;
+use crate::ecs::{failing, stopped};
+use crate::engine::Engine;
+use crate::finding::Result;
+use crate::module::Permission;
+use access::Access;
+pub use report::{Check, Demand, Ordering, Problem, Report, Severity, Summary};
+use survey::{Purpose, Survey};
+pub use target::Target;
+
+#[rustfmt::skip]
+pub(crate) static COMMAND: Command = Command {
+    name: "settle check",
+    permissions: &[
+        Permission::optional(&sts::GET_CALLER_IDENTITY, "every check that asks AWS; AWS allows it to every caller"),
+        Permission::optional(&sts::ASSUME_ROLE, "a cloud assembly's deploy, lookup and publishing roles"),
+        Permission::optional(&cloudformation::DESCRIBE_STACKS, "a stack's status and parameters"),
+        READ_TEMPLATE,
+        READ_QUOTA,
+        READ_BOOTSTRAP,
+        Permission::optional(&s3::HEAD_OBJECT, "an asset that is not in the assembly's folder"),
+        Permission::optional(&ecr::DESCRIBE_IMAGES, "image assets"),
+        operation::READ_EVENTS,
+        change_set::READ_VALIDATION,
+        failing::LIST_TASKS,
+        failing::DESCRIBE_TASKS,
+        stopped::READ_DEFINITION,
+        stopped::READ_LOGS,
+    ],
+};
+
+pub(crate) const READ_TEMPLATE: Permission = Permission::optional(
+    &cloudformation::GET_TEMPLATE,
+    "what an update touches, and the pacing already deployed",
+);
+pub(crate) const READ_QUOTA: Permission =
+    Permission::optional(&lambda::GET_ACCOUNT_SETTINGS, "the concurrency quota");
+pub(crate) const READ_BOOTSTRAP: Permission =
+    Permission::optional(&ssm::GET_PARAMETER, "the bootstrap version");
+
+impl Engine {
+    /// Changes nothing. With `offline` it makes no call, and lists what that leaves unchecked.
+    pub async fn check<'a>(
+        &'a self,
+        target: &Target,
+        offline: bool,
+        progress: &'a (dyn Fn(&str) + Send + Sync),
+        interrupt: BoxFuture<'a, ()>,
+    ) -> Result<Report> {
+        let selection = target.read()?;
+        let context = self.context(COMMAND, progress, interrupt).await?;
+        let access =
+            if offline { Access::offline(&context) } else { Access::new(&context).await? };
+        let mut report =
+            Box::pin(Survey::new(&access, target, &selection, Purpose::Check)).await?.report;
+        report.not_checked.extend(context.take_ledger().warnings);
+        Ok(report)
+    }
+}

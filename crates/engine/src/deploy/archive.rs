@@ -1,0 +1,36 @@
+//! Zips a folder as the CDK does: files in order of name, dotfiles and modes kept, links followed,
+//! and one fixed time, so that the same folder always gives the same bytes.
+
+use std::fs::File;
+use std::io::{self, BufWriter};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use walkdir::WalkDir;
+use zip::write::SimpleFileOptions;
+use zip::{CompressionMethod, DateTime, ZipWriter};
+
+/// Gives a temporary file that has no name.
+pub(super) fn zip(folder: &Path) -> io::Result<File> {
+    let mut archive = ZipWriter::new(BufWriter::new(tempfile::tempfile()?));
+    for entry in WalkDir::new(folder).follow_links(true).sort_by_file_name() {
+        let entry = entry?;
+        if !entry.file_type().is_file() {
+            continue;
+        }
+        let path = entry.path();
+        let named = |error: io::Error| io::Error::other(format!("{}: {error}", path.display()));
+        let name = path.strip_prefix(folder).ok().and_then(Path::to_str);
+        let name = name.ok_or_else(|| named(io::Error::other("its name is not UTF-8")))?;
+        let mut file = File::open(path).map_err(named)?;
+        let metadata = file.metadata()?;
+        let options = SimpleFileOptions::default()
+            .compression_method(CompressionMethod::Deflated)
+            .last_modified_time(DateTime::default())
+            .unix_permissions(metadata.permissions().mode())
+            .large_file(metadata.len() >= u64::from(u32::MAX));
+        archive.start_file(name, options)?;
+        io::copy(&mut file, &mut archive).map_err(named)?;
+    }
+    Ok(archive.finish()?.into_inner()?)
+}

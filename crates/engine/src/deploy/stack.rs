@@ -1,0 +1,116 @@
+//! The deployment of one stack: publish, propose, ask, execute, follow.
+
+use serde_json::json;
+
+use super::preview::Preview;
+use super::{Deployment, Ending, Event, Question, RESUME};
+use crate::check::site::Site;
+use crate::cloudformation::change_set::{ChangeSet, Proposal};
+use crate::cloudformation::module::safeguards::Safeguards;
+use crate::cloudformation::operation::Operation;
+use crate::cloudformation::request::Request;
+use crate::cloudformation::stack::{self, Stack};
+use crate::cloudformation::status::Phase;
+use crate::cloudformation::stuck;
+use crate::context::Context;
+use crate::finding::{Finding, Result};
+
+impl Deployment<'_, '_> {
+    /// Gives the stack as it is afterwards.
+    pub(super) async fn deploy_stack(&self, site: &Site<'_>) -> Result<(Ending, Option<Stack>)> {
+        let context = site.context.as_ref().map_err(Clone::clone)?;
+        let mut stack = site.deployed.clone();
+        let change_set =
+            if site.unchanged { None } else { self.propose(context, site, &mut stack).await? };
+        let protection = site.new_protection();
+        if change_set.is_none() && protection.is_none() {
+            return Ok((Ending::Unchanged, stack));
+        }
+        if let Some(change_set) = &change_set {
+            let mut operation = self.execute(context, site, change_set, stack.as_ref()).await?;
+            operation.follow(context, self.options.timeout, RESUME).await?;
+            stack = operation.stack;
+        } else {
+            self.confirm(context, Preview::new(context, site, None).await?).await?;
+        }
+        // Only now, since a protected stack whose creation fails could not be deleted.
+        if let Some(stack) = stack.as_ref().filter(|_| protection.is_some()) {
+            self.note_change();
+            Safeguards { termination_protection: protection, policy: None }
+                .protect(context, stack)
+                .await?;
+        }
+        Ok((if site.live().is_some() { Ending::Updated } else { Ending::Created }, stack))
+    }
+
+    /// `None` if CloudFormation finds nothing to change.
+    async fn propose(
+        &self,
+        context: &Context<'_>,
+        site: &Site<'_>,
+        stack: &mut Option<Stack>,
+    ) -> Result<Option<ChangeSet>> {
+        let request =
+            Request { template: self.publisher.publish(site).await?, ..site.request.clone() };
+        if let Some(shell) = stack.take_if(|stack| stuck::is_empty_shell(&stack.status)) {
+            // It may have been replaced while the user thought about it.
+            let now = stack::describe(context, &shell.stack_id).await?;
+            if let Some(shell) = now.filter(|now| stuck::is_empty_shell(&now.status)) {
+                self.note_change();
+                let mut deletion =
+                    Operation::delete(context, &shell, request.role_arn.as_deref()).await?;
+                deletion.follow(context, self.options.timeout, RESUME).await?;
+            }
+        }
+        let name = format!("settle-{}", context.token());
+        let more = json!({"IncludeNestedStacks": true});
+        match ChangeSet::propose(context, &request, stack.as_ref(), &name, more).await? {
+            Proposal::Changes(change_set) => Ok(Some(change_set)),
+            Proposal::NoChanges(_) => {
+                // With nothing to retry, a failure that was not rolled back still stands.
+                let failed = stack.as_ref().filter(|stack| stack.status.phase == Phase::Stuck);
+                failed
+                    .and_then(|stack| stuck::obstacle(context, stack, false))
+                    .map_or(Ok(None), Err)
+            }
+        }
+    }
+
+    async fn execute(
+        &self,
+        context: &Context<'_>,
+        site: &Site<'_>,
+        change_set: &ChangeSet,
+        stack: Option<&Stack>,
+    ) -> Result<Operation> {
+        let confirmed = async {
+            self.confirm(context, Preview::new(context, site, Some(change_set)).await?).await
+        };
+        let finding = match confirmed.await {
+            Err(finding) => finding,
+            Ok(()) => match change_set.execute(context, stack, self.options.disable_rollback).await
+            {
+                Err(finding) if finding.refusal().is_some() => finding,
+                // With no answer it may have begun, so the change set must stay.
+                started => {
+                    self.note_change();
+                    return started;
+                }
+            },
+        };
+        change_set.discard(context).await;
+        Err(finding)
+    }
+
+    /// Shows one stack's changes at a time.
+    async fn confirm(&self, context: &Context<'_>, preview: Preview) -> Result<()> {
+        let _turn = context.unless_interrupted(self.turn.lock()).await?;
+        let stack = preview.stack.clone();
+        self.operator.tell(Event::Proposed(preview));
+        let question = Question::Execute { stack: stack.clone() };
+        if self.options.yes || context.unless_interrupted(self.operator.ask(question)).await? {
+            return Ok(());
+        }
+        Err(Finding::refused(format!("The changes to {stack} were declined")))
+    }
+}

@@ -1,0 +1,136 @@
+use serde_json::json;
+use settle_engine::Verdict;
+use settle_engine::check::Target;
+use settle_engine::deploy::{Action, Ending};
+
+use crate::account::Account;
+use crate::deployer::{Files, LOW_QUOTA};
+
+#[tokio::test(start_paused = true)]
+async fn a_missing_asset_or_image_is_refused_before_any_write() {
+    let (files, account) = (Files::example(), Account::new(LOW_QUOTA));
+    std::fs::remove_dir_all(files.path("asset.code")).unwrap();
+    files.edit("Platform.assets.json", |assets| {
+        let destination = json!({"repositoryName": "web", "imageTag": "f00d"});
+        assets["dockerImages"] = json!({"f00d": {"source": {"directory": "image"}, "destinations": {"here": destination}}});
+    });
+    let phrases = [
+        "asset.code",
+        "is not in ECR",
+        "npx cdk-assets --path",
+        "Platform.assets.json publish f00d",
+    ];
+    account.deploy(&files.assembly()).await.ends(Verdict::Refused, &phrases);
+    assert_eq!(account.writes(), 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn published_assets_are_skipped_even_if_they_are_gone_from_the_folder() {
+    let (files, account) = (Files::example(), Account::new(LOW_QUOTA));
+    account.deploy(&files.assembly()).await.settles(&[Ending::Created]);
+    let puts = account.count("PutObject");
+    std::fs::remove_dir_all(files.path("asset.code")).unwrap();
+    files.edit("Platform.template.json", |it| {
+        it["Resources"]["Queue"] = json!({"Type": "AWS::SQS::Queue"})
+    });
+    account.deploy(&files.assembly()).await.settles(&[Ending::Updated]);
+    assert_eq!(account.count("PutObject"), puts + 1, "only the edited template");
+}
+
+#[tokio::test(start_paused = true)]
+async fn tags_and_termination_protection_follow_the_manifest() {
+    let (files, account) = (Files::example(), Account::new(LOW_QUOTA));
+    for (tags, protected, ending) in [
+        (json!({"team": "a"}), true, Ending::Created),
+        (json!({"team": "a"}), false, Ending::Updated),
+        (json!({}), false, Ending::Updated),
+        (json!({}), false, Ending::Unchanged),
+    ] {
+        files.edit("manifest.json", |manifest| {
+            let properties = &mut manifest["artifacts"]["Platform"]["properties"];
+            (properties["tags"], properties["terminationProtection"]) =
+                (tags.clone(), protected.into());
+        });
+        account.deploy(&files.assembly()).await.settles(&[ending]);
+        let stack = account.described("Platform");
+        assert_eq!(stack["EnableTerminationProtection"], protected);
+        assert_eq!(stack["Tags"].as_array().map_or(0, Vec::len), tags.as_object().unwrap().len());
+        assert!(stack["RoleARN"].as_str().unwrap().contains("cfn-exec-role"));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_deletion_inside_a_nested_stack_is_shown() {
+    let (files, account) = (Files::example(), Account::new(LOW_QUOTA));
+    let (nested, original) =
+        ("Kubectl.nested.template.json", files.read("Kubectl.nested.template.json"));
+    files.edit(nested, |it| it["Resources"]["Table"] = json!({"Type": "AWS::DynamoDB::Table"}));
+    account.deploy(&files.assembly()).await.settles(&[Ending::Created]);
+    files.write(nested, &original);
+    for name in ["Platform.template.json", "Platform.assets.json"] {
+        files.write(
+            name,
+            &files.read(name).replace(".json\"", ".2.json\"").replace("template.2", "template"),
+        );
+    }
+    let run = account.deploy(&files.assembly()).await.settles(&[Ending::Updated]);
+    let mut changes = run.preview().changes.iter();
+    assert!(
+        changes.any(|it| (it.action, it.resource.as_str()) == (Action::Delete, "Kubectl/Table"))
+    );
+}
+
+fn chain(files: &Files) {
+    let stack = |name: &str, dependencies: &[&str]| {
+        files.write(name, &json!({"Resources": {name: {"Type": "AWS::SQS::Queue"}}}).to_string());
+        json!({
+            "type": "aws:cloudformation:stack",
+            "environment": "aws://unknown-account/unknown-region",
+            "properties": {"templateFile": name},
+            "dependencies": dependencies,
+        })
+    };
+    let artifacts = json!({"Base": stack("Base", &[]), "App": stack("App", &["Base"]), "Other": stack("Other", &[])});
+    files.write("manifest.json", &json!({"version": "55.0.0", "artifacts": artifacts}).to_string());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_failure_stops_what_depends_on_it_and_lets_the_rest_end() {
+    let (files, account) = (
+        Files::new(),
+        Account::new(
+            "cloudformation: {resources: [{name: Base, fails: Broken}, {name: Other, takes: 200}]}",
+        ),
+    );
+    chain(&files);
+    let run = account.deploy(&files.assembly()).await.ends(Verdict::Failed, &["Broken"]);
+    assert_eq!(run.endings(), [Ending::Failed, Ending::NotStarted, Ending::Created]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_named_stack_brings_its_dependencies_unless_it_is_exclusive() {
+    let (files, account) = (Files::new(), Account::new(""));
+    chain(&files);
+    let target = Target { stacks: vec!["App".into()], ..files.assembly() };
+    account
+        .deploy(&Target { exclusively: true, ..target.clone() })
+        .await
+        .settles(&[Ending::Created]);
+    account.deploy(&target).await.settles(&[Ending::Created, Ending::Unchanged]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_callers_own_credentials_stand_in_only_in_the_right_account() {
+    let files = Files::example();
+    let account =
+        Account::new(&format!("{LOW_QUOTA}faults: [{{kind: deny, operation: AssumeRole}}]"));
+    let manifest = files.read("manifest.json");
+    files.write("manifest.json", &manifest.replace("unknown-account", "999999999999"));
+    account
+        .deploy(&files.assembly())
+        .await
+        .ends(Verdict::Refused, &["999999999999", "cannot be assumed"]);
+    assert_eq!(account.writes(), 0);
+    files.write("manifest.json", &manifest);
+    account.deploy(&files.assembly()).await.ends(Verdict::Settled, &["own credentials are used"]);
+}

@@ -1,0 +1,2 @@
+// A stand-in: the sandbox plays these functions itself, and runs no code.
+exports.handler = async () => ({});
