@@ -10,13 +10,17 @@ from importlib.metadata import version
 from pathlib import Path
 from statistics import median
 
-from bench import unchanged_ecs
+from bench import check, unchanged_deploy, unchanged_ecs
 from bench.comparison import Comparison
 from bench.measure import Run, measure
 
 RELEASE = Path(__file__).resolve().parent.parent / "target/release/settle"
 # Each takes the binary and an empty folder.
-COMPARISONS = {"unchanged-ecs": unchanged_ecs.comparison}
+COMPARISONS = {
+    "unchanged-ecs": unchanged_ecs.comparison,
+    "unchanged-deploy": unchanged_deploy.comparison,
+    "check": check.comparison,
+}
 
 
 def seconds(runs: list[Run]) -> float:
@@ -51,6 +55,11 @@ def targets(comparison: Comparison, measured: dict[str, list[Run]]) -> Iterator[
         if least := contender.least_ratio:
             ratio = seconds(measured[comparison.baseline.name]) / seconds(runs)
             yield f"{contender.name} is at least {least} times as fast", ratio >= least
+        if least := contender.least_memory_ratio:
+            ratio = megabytes(measured[comparison.baseline.name]) / megabytes(runs)
+            yield f"{contender.name} takes at most 1/{least} of the memory", ratio >= least
+        if most := contender.most_seconds:
+            yield f"{contender.name} takes under {most} s", seconds(runs) < most
         if most := contender.most_megabytes:
             yield f"{contender.name} stays under {most} MB", megabytes(runs) < most
 
@@ -74,7 +83,7 @@ def main() -> int:
     for name in [arguments.only] if arguments.only else COMPARISONS:
         with tempfile.TemporaryDirectory() as folder:
             comparison = COMPARISONS[name](settle, Path(folder))
-            measured = measure(comparison, settle, Path(folder), arguments.repetitions)
+            measured = measure(comparison, Path(folder), arguments.repetitions)
         print("", comparison.title, "", *table(comparison, measured), "", sep="\n")
         for target, met in targets(comparison, measured):
             print(f"{'Met' if met else 'MISSED'}: {target}")

@@ -39,7 +39,7 @@ def environment(url: str, folder: Path) -> dict[str, str]:
     }
 
 
-def execute(command: Command, url: str, folder: Path, expected: str = "") -> float:
+def execute(command: Command, url: str, folder: Path, expected: str = "", wanted: int = 0) -> float:
     """Gives the seconds from its start to its exit."""
     variables, log = environment(url, folder), folder / "output"
     with log.open("w") as output:
@@ -48,7 +48,7 @@ def execute(command: Command, url: str, folder: Path, expected: str = "") -> flo
             command, env=variables, stdin=subprocess.DEVNULL, stdout=output, stderr=output
         )
         seconds = time.perf_counter() - began
-    if status != 0 or not re.search(expected, log.read_text()):
+    if status != wanted or not re.search(expected, log.read_text()):
         sys.exit(f"{log.read_text()}\nThis run, with status {status}, does not count: {command}")
     return seconds
 
@@ -58,8 +58,8 @@ def run(contender: Contender, endpoint: Canned, folder: Path) -> Run:
     timer = shutil.which("time") or sys.exit("the benchmark needs GNU time (the package `time`)")
     peak = folder / "peak"
     endpoint.tally = Tally()
-    command: Command = [timer, "--format=%M", f"--output={peak}", *contender.command]
-    seconds = execute(command, endpoint.url, folder, contender.expected)
+    command: Command = [timer, "--quiet", "--format=%M", f"--output={peak}", *contender.command]
+    seconds = execute(command, endpoint.url, folder, contender.expected, contender.status)
     if endpoint.tally.misses:
         sys.exit(f"{contender.name} made {endpoint.tally.misses} calls with no recorded reply")
     return Run(seconds, int(peak.read_text()) * 1024 / 1e6, endpoint.tally)
@@ -76,13 +76,12 @@ def sandbox(settle: Path, world: Path) -> Iterator[str]:
             server.terminate()
 
 
-def measure(
-    comparison: Comparison, settle: Path, folder: Path, repetitions: int | None
-) -> dict[str, list[Run]]:
+def measure(comparison: Comparison, folder: Path, repetitions: int | None) -> dict[str, list[Run]]:
     """Each contender runs once unmeasured, which records its replies and warms the file cache."""
     contenders = [comparison.baseline, *comparison.challengers]
-    with sandbox(settle, comparison.world) as source:
-        execute(comparison.preparation, source, folder)
+    with comparison.source as source:
+        for command in comparison.preparation:
+            execute(command, source, folder)
         endpoint = Canned(source)
         for contender in contenders:
             print(f"Recording the replies for {contender.name}", file=sys.stderr)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from bench.comparison import Command, Comparison, Contender
+from bench.measure import sandbox
 
 SERVICES = ["web", "api", "cart", "search", "billing", "admin"]
 UNCHANGED = r"ok=40 +changed=0 +unreachable=0 +failed=0 +skipped=0"
@@ -84,8 +85,8 @@ def comparison(settle: Path, folder: Path) -> Comparison:
     behind: Command = [settle, "ansible-playbook", playbook]
     return Comparison(
         title="40 ECS tasks that change nothing",
-        world=world,
-        preparation=ours,
+        source=sandbox(settle, world),
+        preparation=[ours],
         baseline=Contender("ansible-playbook", ["ansible-playbook", playbook], 3, UNCHANGED),
         challengers=[
             Contender("settle run", ours, 21, UNCHANGED, least_ratio=200, most_megabytes=30),

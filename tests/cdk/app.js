@@ -1,0 +1,29 @@
+// Three stacks, with a stage, a nested stack, a zip asset and a custom resource.
+// Usage: node app.js OUTPUT_FOLDER
+const cdk = require("aws-cdk-lib");
+const path = require("node:path");
+const { aws_lambda: lambda, aws_sqs: sqs, aws_ssm: ssm, custom_resources: custom } = cdk;
+
+const app = new cdk.App({ outdir: process.argv[2] });
+const base = new cdk.Stack(app, "Base", { tags: { team: "platform" } });
+const queue = new sqs.Queue(base, "Queue", { queueName: "orders" });
+
+const service = new cdk.Stack(app, "Service");
+const nested = new cdk.NestedStack(service, "Providers");
+const provider = new custom.Provider(nested, "Greeter", {
+  onEventHandler: new lambda.Function(nested, "Handler", {
+    runtime: lambda.Runtime.PYTHON_3_12,
+    handler: "index.on_event",
+    code: lambda.Code.fromAsset(path.join(__dirname, "handler")),
+  }),
+});
+const greeting = new cdk.CustomResource(service, "Greeting", {
+  serviceToken: provider.serviceToken,
+  properties: { Name: queue.queueName },
+});
+new cdk.CfnOutput(service, "Said", { value: greeting.getAttString("Greeting") });
+
+const stage = new cdk.Stage(app, "Live");
+const settings = new cdk.Stack(stage, "Settings");
+new ssm.StringParameter(settings, "Colour", { parameterName: "/live/colour", stringValue: "green" });
+app.synth();

@@ -1,0 +1,2 @@
+#!/bin/sh
+# An executable in a folder: its mode must survive zipping.
