@@ -30,8 +30,16 @@ pub struct Flags {
     sandbox: Option<Option<PathBuf>>,
 }
 
+pub type Simulation = (Arc<Sandbox>, String);
+
 impl Flags {
     pub fn engine(self) -> Result<Engine, Refusal> {
+        self.engine_and_sandbox().map(|(engine, _)| engine)
+    }
+
+    /// Under `--sandbox`, also the simulation that the engine calls, and its region.
+    pub fn engine_and_sandbox(self) -> Result<(Engine, Option<Simulation>), Refusal> {
+        let mut simulation = None;
         let wire = match self.sandbox {
             None => Wire::new(Arc::new(Network::default()), Clock::System, Pacer::for_this_user()),
             Some(path) => {
@@ -40,7 +48,10 @@ impl Flags {
                     world.region().to_owned(),
                     Clock::simulated(Clock::System.now(), world.speed()),
                 );
-                Wire::new(Sandbox::new(world, clock), clock, Pacer::private()).sealed(&region)
+                let sandbox = Sandbox::new(world, clock);
+                simulation =
+                    Some((sandbox.clone(), self.region.clone().unwrap_or_else(|| region.clone())));
+                Wire::new(sandbox, clock, Pacer::private()).sealed(&region)
             }
         };
         let defaults = Defaults {
@@ -51,7 +62,8 @@ impl Flags {
             terminal: stdout().is_terminal(),
         };
         let engine = Engine::new(wire, defaults);
-        Ok(if live::is_possible() { engine.viewed_by(live::viewer()) } else { engine })
+        let engine = if live::is_possible() { engine.viewed_by(live::viewer()) } else { engine };
+        Ok((engine, simulation))
     }
 }
 

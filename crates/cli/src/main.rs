@@ -4,6 +4,7 @@ mod aws;
 mod commands;
 mod exit;
 mod interrupt;
+mod local;
 mod modules;
 mod reference;
 mod render;
@@ -15,7 +16,6 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use exit::{Exit, Refusal};
-use modules::Modules;
 
 /// Changes AWS, and returns only when AWS really is as asked.
 #[derive(Parser)]
@@ -37,7 +37,7 @@ enum Command {
     /// Put settle behind an Ansible that something else starts, such as AWX or CI
     #[command(subcommand)]
     Ansible(commands::ansible::Command),
-    /// Run a playbook whose plays are on localhost
+    /// Run a playbook whose hosts are local
     Run {
         #[command(flatten)]
         playbook: commands::run::Arguments,
@@ -90,9 +90,7 @@ async fn dispatch(command: Command) -> Result<Exit, Refusal> {
         // The parser drops a leading `--`, which is Ansible's to read.
         Command::AnsiblePlaybook { .. } => commands::ansible::playbook(args_os().skip(2).collect()),
         Command::Ansible(command) => commands::ansible::run(command).await,
-        Command::Run { playbook, aws } => {
-            Ok(commands::run::run(playbook, &Modules::new(aws.engine()?)).await)
-        }
+        Command::Run { playbook, aws } => commands::run::run(playbook, aws).await,
         Command::Why { question, aws } => question.run(&aws.engine()?).await,
         Command::Wait { wait, aws } => wait.run(&aws.engine()?).await,
         Command::Check { check, aws } => commands::check::run(check, &aws.engine()?).await,

@@ -1,4 +1,4 @@
-//! Offers the engine's modules to playbooks.
+//! Offers the engine's modules, and the steps on this machine, to playbooks.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,7 +8,12 @@ use serde_json::Value;
 use settle_engine::{Engine, Task, catalog, options};
 use settle_playbook::registry::{BadArgument, Call, Module, Outcome, Registry, Verdict};
 
-pub struct Modules(Arc<Engine>);
+use crate::local::{LocalModule, Reach};
+
+pub struct Modules {
+    engine: Arc<Engine>,
+    reach: Arc<Reach>,
+}
 
 struct AwsModule {
     engine: Arc<Engine>,
@@ -16,22 +21,26 @@ struct AwsModule {
 }
 
 impl Modules {
-    pub fn new(engine: Engine) -> Self {
-        Self(Arc::new(engine))
+    pub fn new(engine: Engine, reach: Reach) -> Self {
+        Self { engine: Arc::new(engine), reach: Arc::new(reach) }
     }
 }
 
 impl Registry for Modules {
     fn find(&self, name: &str) -> Option<Arc<dyn Module>> {
-        Some(Arc::new(AwsModule { engine: self.0.clone(), module: catalog::find(name)? }))
+        if let Some(step) = settle_local::find(name) {
+            return Some(Arc::new(LocalModule { step, reach: self.reach.clone() }));
+        }
+        Some(Arc::new(AwsModule { engine: self.engine.clone(), module: catalog::find(name)? }))
     }
 
     fn names(&self) -> Vec<String> {
-        catalog::MODULES.iter().map(|module| module.name.to_owned()).collect()
+        let local = settle_local::STEPS.iter().map(|step| step.name);
+        catalog::MODULES.iter().map(|module| module.name).chain(local).map(str::to_owned).collect()
     }
 
     fn sleep(&self, duration: Duration) -> BoxFuture<'_, ()> {
-        Box::pin(async move { self.0.clock().sleep(duration).await })
+        Box::pin(async move { self.engine.clock().sleep(duration).await })
     }
 }
 
@@ -49,12 +58,20 @@ impl Module for AwsModule {
     fn check(&self, arguments: &[(&str, Option<&Value>)]) -> Vec<BadArgument> {
         let problems = options::check(self.module, arguments).into_iter();
         problems
-            .map(|problem| BadArgument { option: problem.option, message: problem.message })
+            .map(|problem| BadArgument {
+                option: problem.option,
+                message: problem.message,
+                unsupported: false,
+            })
             .collect()
     }
 
     fn run<'a>(&'a self, call: Call<'a>) -> BoxFuture<'a, Outcome> {
-        let Call { arguments, environment, check_mode, diff, progress, interrupt } = call;
+        let Call { arguments, environment, folder, check_mode, diff, progress, interrupt, .. } =
+            call;
+        // As under Ansible, a relative path in an option starts from the playbook's folder. If that
+        // is gone, the module says which file it misses.
+        let _ = std::env::set_current_dir(folder);
         let task = Task { arguments, environment, check_mode, diff, progress, interrupt };
         Box::pin(async move {
             let settle_engine::Outcome { verdict, result, shown, started, in_flight } =

@@ -1,4 +1,7 @@
-//! What a run tells its listener. Nothing here holds a module's secrets or a `no_log` value.
+//! What a run tells its listener. Nothing here holds a module's secrets, a `no_log` value or a
+//! vaulted one, unless a task asked to print it.
+
+use std::collections::BTreeMap;
 
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -22,11 +25,14 @@ pub enum Event {
     Task {
         name: String,
         action: String,
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        handler: bool,
         #[serde(flatten)]
         place: Place,
     },
     /// What the running task is waiting for.
     Progress {
+        host: String,
         message: String,
     },
     /// The task's `until` is not met, and it will run again.
@@ -80,9 +86,16 @@ pub enum Status {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Recap {
-    pub host: String,
+    /// The sum over all hosts.
     #[serde(flatten)]
     pub counts: Counts,
+    pub hosts: BTreeMap<String, Counts>,
+    /// What `set_stats` recorded, by host or under `_run`.
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    pub statistics: Map<String, Value>,
+    /// Ansible's settings ask for them to be printed.
+    #[serde(skip)]
+    pub shows_statistics: bool,
     pub ending: Ending,
     /// What the run made or started.
     pub started: Vec<String>,
@@ -98,6 +111,19 @@ pub struct Counts {
     pub skipped: u64,
     pub rescued: u64,
     pub ignored: u64,
+}
+
+impl Counts {
+    pub(crate) fn plus(self, other: Self) -> Self {
+        Self {
+            ok: self.ok + other.ok,
+            changed: self.changed + other.changed,
+            failed: self.failed + other.failed,
+            skipped: self.skipped + other.skipped,
+            rescued: self.rescued + other.rescued,
+            ignored: self.ignored + other.ignored,
+        }
+    }
 }
 
 /// How a run ended. Of two endings, the greater one prevails.

@@ -4,24 +4,31 @@
 //! ansible-core 2.19 would, and reports through [`event::Event`]s.
 
 pub mod event;
+mod inventory;
 pub mod limits;
 mod load;
 mod model;
+pub mod outline;
 pub mod refusal;
 pub mod registry;
 mod run;
 mod scope;
+mod secrets;
+mod settings;
+mod store;
 mod template;
 mod value;
 mod variables;
+mod vault;
 mod yaml;
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use futures_util::future::BoxFuture;
 
 use event::{Ending, Event};
+use outline::{ListedTask, PlayOutline};
 use refusal::Refusal;
 use registry::Registry;
 
@@ -35,33 +42,73 @@ pub struct Options {
     pub tags: Vec<String>,
     pub skip_tags: Vec<String>,
     pub verbosity: u8,
+    /// Each as `-i` takes it: a file, a folder, or hosts with commas.
+    pub inventories: Vec<String>,
+    pub limit: Option<String>,
+    /// For the hosts and plays that name none.
+    pub connection: Option<String>,
+    /// How many hosts run a task at once.
+    pub forks: Option<usize>,
+    pub force_handlers: bool,
+    pub start_at_task: Option<String>,
+    pub vault_password_files: Vec<String>,
+    /// Each as `--vault-id` takes it: `label@file`.
+    pub vault_identities: Vec<String>,
+    /// The runner may start no program of its own accord, such as one that prints a password.
+    pub sandboxed: bool,
     /// The process's environment, for the `env` lookup and Ansible's settings.
     pub environment: BTreeMap<String, String>,
+}
+
+impl Options {
+    /// A path with `~` and environment variables replaced.
+    pub(crate) fn expand(&self, path: &str) -> PathBuf {
+        let read = |name: &str| self.environment.get(name);
+        shellexpand::full_with_context_no_errors(path, || read("HOME"), read).as_ref().into()
+    }
 }
 
 /// Takes the events of a run as they happen.
 pub type Listener<'a> = &'a (dyn Fn(Event) + Send + Sync);
 
-/// A playbook in which nothing was found to refuse.
+/// A playbook that has been read, and what was found to refuse in it.
 pub struct Playbook<'a> {
     plays: Vec<model::Play>,
+    refusals: Vec<Refusal>,
     loader: load::Loader<'a>,
 }
 
 impl<'a> Playbook<'a> {
     /// Reads a playbook and every file that it is known to need. It runs no module.
-    pub fn load(
-        path: &Path,
-        options: &'a Options,
-        registry: &'a dyn Registry,
-    ) -> Result<Self, Vec<Refusal>> {
+    pub fn load(path: &Path, options: &Options, registry: &'a dyn Registry) -> Self {
         let mut loader = load::Loader::new(options, registry);
         let plays = loader.playbook(path);
-        loader.verdict().map(|()| Self { plays, loader })
+        let refusals = loader.verdict().err().unwrap_or_default();
+        Self { plays, refusals, loader }
     }
 
-    /// Runs the plays. Once `interrupt` resolves, the running module returns and no other starts.
+    /// Every reason not to start it.
+    pub fn refusals(&self) -> &[Refusal] {
+        &self.refusals
+    }
+
+    /// Each task and handler that was read, once, in the order met: those of roles, imports and
+    /// includes whose names are known, and those that are refused or would be skipped.
+    pub fn tasks(&self) -> impl Iterator<Item = &ListedTask> {
+        self.loader.listed.iter()
+    }
+
+    pub fn outline(&self) -> Vec<PlayOutline> {
+        self.plays.iter().map(|play| outline::of_play(play, &self.loader.store.options)).collect()
+    }
+
+    /// Runs the plays, unless there is a refusal. Once `interrupt` resolves, the running modules
+    /// return and no other starts.
     pub async fn run(self, listener: Listener<'a>, interrupt: BoxFuture<'a, ()>) -> Ending {
+        if !self.refusals.is_empty() {
+            listener(Event::Refused { refusals: self.refusals });
+            return Ending::Refused;
+        }
         run::Run::new(self.loader, listener, interrupt).plays(&self.plays).await
     }
 }

@@ -19,3 +19,7 @@ pub const TEMPLATE_STEPS: usize = 10_000_000;
 /// The length of a computed list, and so of a loop.
 pub const ITEMS: usize = 1_000_000;
 pub const TEXT_BYTES: usize = 64 << 20;
+/// The hosts that one range names.
+pub const HOSTS: usize = 10_000;
+/// Template files inside each other.
+pub const TEMPLATE_DEPTH: usize = 8;

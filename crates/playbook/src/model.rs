@@ -3,17 +3,32 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use crate::refusal::Place;
+use crate::refusal::{Place, Refusal};
 use crate::registry::Module;
 use crate::scope::Scope;
-use crate::template::Template;
+use crate::template::{Function, Template};
 use crate::value::{Map, Value};
 use crate::yaml::Node;
 
 pub struct Play {
-    pub name: Value,
+    pub pattern: Value,
     pub scope: Rc<Scope>,
-    pub steps: Vec<Step>,
+    pub gathering: Option<Task>,
+    /// Facts are gathered only on the hosts that have none.
+    pub gathers_once: bool,
+    /// `pre_tasks`, roles with `tasks`, and `post_tasks`. Handlers run after each.
+    pub sections: [Vec<Step>; 3],
+    pub handlers: Vec<Rc<Handler>>,
+    pub force_handlers: bool,
+    pub serial: Option<Value>,
+    /// What was passed over because the play had no host.
+    pub refusals: Vec<Refusal>,
+}
+
+pub struct Handler {
+    pub task: Task,
+    /// Which list of handlers it is from. Of two with one name, the later list's is notified.
+    pub list: usize,
 }
 
 pub enum Step {
@@ -50,6 +65,7 @@ pub struct Control {
     pub until: Vec<Condition>,
     pub retries: Option<Value>,
     pub delay: Option<Value>,
+    pub listen: Vec<String>,
 }
 
 pub struct Condition {
@@ -59,7 +75,8 @@ pub struct Condition {
 }
 
 pub struct Loop {
-    pub form: LoopForm,
+    /// What follows `with_`. `None` for `loop`.
+    pub lookup: Option<&'static Function>,
     pub items: Value,
     pub variable: Value,
     pub index_variable: Option<Value>,
@@ -68,14 +85,6 @@ pub struct Loop {
     pub extended: bool,
     pub all_items: bool,
     pub break_when: Vec<Condition>,
-}
-
-#[derive(Clone, Copy)]
-pub enum LoopForm {
-    Loop,
-    List,
-    Items,
-    Dictionary,
 }
 
 pub struct Action {
@@ -108,14 +117,48 @@ pub enum ActionKind {
     IncludeRole {
         apply: Option<Node>,
     },
-    Meta {
-        ends_play: bool,
-    },
+    Meta(Meta),
     GatherFacts,
+    AddHost,
+    SetStatistics,
+    /// Stands for a task that cannot be reached, and so did not stop the playbook.
+    Refused(Vec<Refusal>),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Meta {
+    Nothing,
+    FlushHandlers,
+    EndHost,
+    EndBatch,
+    EndPlay,
 }
 
 impl Task {
     pub fn is_include(&self) -> bool {
         matches!(self.action.kind, ActionKind::IncludeTasks { .. } | ActionKind::IncludeRole { .. })
+    }
+
+    /// Ansible runs the other actions on this machine, whatever the host.
+    pub fn needs_connection(&self) -> bool {
+        matches!(self.action.kind, ActionKind::Module(_) | ActionKind::GatherFacts)
+    }
+
+    /// Ansible runs these on the first host alone.
+    pub fn is_for_all_hosts(&self) -> bool {
+        matches!(
+            self.action.kind,
+            ActionKind::AddHost
+                | ActionKind::Pause
+                | ActionKind::Meta(Meta::EndBatch | Meta::EndPlay)
+        )
+    }
+
+    /// Its name, after that of its role.
+    pub fn title(&self, name: &str) -> String {
+        self.scope
+            .roles
+            .last()
+            .map_or_else(|| name.to_owned(), |role| format!("{} : {name}", role.name))
     }
 }

@@ -1,6 +1,7 @@
 //! The seam between playbooks and the modules that they call.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -31,7 +32,26 @@ pub trait Module: Send + Sync {
     /// Options that are missing are no fault here, since defaults may supply them.
     fn check(&self, arguments: &[(&str, Option<&Value>)]) -> Vec<BadArgument>;
 
+    /// For a module that takes a command as bare text, which it is given as `cmd`: the options
+    /// that may stand in that text as `key=value`.
+    fn free_form(&self) -> Option<&'static [&'static str]> {
+        None
+    }
+
+    /// What its option `src` names, if the runner is to find that among the playbook's files.
+    fn source(&self) -> Option<Source> {
+        None
+    }
+
     fn run<'a>(&'a self, call: Call<'a>) -> BoxFuture<'a, Outcome>;
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Source {
+    /// It is decrypted if it is vaulted.
+    File,
+    /// It is rendered.
+    Template,
 }
 
 /// A fault in the value or name of one top-level option.
@@ -39,6 +59,8 @@ pub trait Module: Send + Sync {
 pub struct BadArgument {
     pub option: String,
     pub message: String,
+    /// Ansible's own module may accept it.
+    pub unsupported: bool,
 }
 
 /// One execution of a module.
@@ -47,6 +69,10 @@ pub struct Call<'a> {
     pub arguments: Map<String, Value>,
     /// The `environment` keyword, to be laid over the process's own.
     pub environment: BTreeMap<String, String>,
+    /// The folder of the play's file, from which relative paths start.
+    pub folder: &'a Path,
+    /// What `src` holds, once rendered or decrypted. Otherwise the module reads it.
+    pub content: Option<Vec<u8>>,
     pub check_mode: bool,
     pub diff: bool,
     /// Takes what a wait is waiting for, each time that changes.

@@ -4,7 +4,9 @@ use std::cell::RefCell;
 use std::path::PathBuf;
 use std::rc::Rc;
 
+use crate::Options;
 use crate::model::Condition;
+use crate::refusal::Place;
 use crate::value::{Map, Value};
 
 /// The keywords that plays, roles, blocks and tasks share.
@@ -17,6 +19,14 @@ pub struct Keywords {
     pub check_mode: Option<Value>,
     pub diff: Option<Value>,
     pub no_log: Option<Value>,
+    pub connection: Option<Value>,
+    pub delegate_to: Option<Value>,
+    pub run_once: Option<Value>,
+    pub any_errors_fatal: Option<Value>,
+    pub throttle: Option<Value>,
+    pub notify: Option<Value>,
+    /// The tasks below are handlers, which no tag selects or skips.
+    pub holds_handlers: bool,
     pub environment: Vec<Value>,
     /// Keyed by a module's full name, or by `group/` and a group's.
     pub module_defaults: Vec<(String, Value)>,
@@ -42,17 +52,22 @@ pub struct Scope {
 pub struct PlayScope {
     pub name: Value,
     pub folder: PathBuf,
-    /// From `group_vars/all` and `host_vars`.
-    pub host_variables: Map,
-    /// From `vars` and `vars_files`.
+    /// `None` outside a play, as inside `hostvars`.
+    pub place: Option<Place>,
     pub variables: Map,
+    /// Each entry of `vars_files`, which names the first of its files that exists.
+    pub file_choices: Vec<(Vec<Value>, Place)>,
+    /// What is in those files, as far as their names can be told without a host.
+    pub files: RefCell<Map>,
     /// The roles whose defaults and variables the whole play sees.
     pub public_roles: RefCell<Vec<Rc<Role>>>,
 }
 
 /// One use of a role.
 pub struct Role {
+    /// With its collection, if it is in one.
     pub name: String,
+    pub collection: Option<String>,
     pub folder: PathBuf,
     pub defaults: Map,
     pub variables: Map,
@@ -63,7 +78,19 @@ pub struct Role {
     pub dependencies: Vec<Rc<Role>>,
 }
 
+impl PlayScope {
+    /// Whether `vars_files` may differ from one host or task to the next.
+    pub fn has_computed_files(&self) -> bool {
+        self.file_choices.iter().flat_map(|(names, _)| names).any(Value::is_lazy)
+    }
+}
+
 impl Role {
+    pub fn short_name(&self) -> &str {
+        let prefix = self.collection.as_ref().map_or(0, |collection| collection.len() + 1);
+        &self.name[prefix..]
+    }
+
     /// Looks in the role, then in its dependencies from the last to the first.
     pub fn exported(&self, name: &str, part: fn(&Role) -> &Map) -> Option<&Value> {
         part(self)
@@ -123,8 +150,22 @@ impl Scope {
         self.outwards().find_map(|scope| keyword(&scope.keywords).as_ref())
     }
 
+    /// Where a task looks for a file of this `kind`, such as `templates`.
+    pub fn search_path(&self, kind: &str) -> Vec<PathBuf> {
+        let roles = self.roles.iter().rev().map(|role| &role.folder);
+        roles
+            .chain([&*self.folder, &self.play.folder])
+            .flat_map(|folder| [folder.join(kind), folder.clone()])
+            .collect()
+    }
+
+    pub fn is_handler(&self) -> bool {
+        self.outwards().any(|level| level.keywords.holds_handlers)
+    }
+
     /// Whether `--tags` and `--skip-tags` let a task here run.
-    pub fn is_selected(&self, only: &[String], skip: &[String]) -> bool {
+    pub fn is_selected(&self, options: &Options) -> bool {
+        let (only, skip) = (&options.tags, &options.skip_tags);
         let tags = self.gathered(|keywords| &keywords.tags);
         let has = |tag: &str| tags.iter().any(|own| *own == tag);
         let names = |tag: &String| has(tag) || (tag == "untagged" && tags.is_empty());
@@ -137,6 +178,6 @@ impl Scope {
         } else {
             skip.iter().any(|tag| names(tag) || covers(tag))
         };
-        wanted && !skipped
+        (wanted && !skipped) || self.is_handler()
     }
 }

@@ -1,71 +1,69 @@
 //! Ansible's variable precedence, and its special variables.
 
-use crate::Options;
-use crate::scope::{Role, Scope};
-use crate::template::{Evaluation, Source};
-use crate::value::{Map, Result, Value};
+use std::path::Path;
+use std::rc::Rc;
 
-/// The variables that outlive a play.
-pub struct Store<'a> {
-    pub options: &'a Options,
-    /// `localhost`, or `127.0.0.1` when the first play calls it that.
-    pub host: String,
-    pub extra: Map,
-    /// From `set_fact` and `register`.
-    pub facts: Map,
-    /// From `include_vars`.
-    pub included: Map,
-}
+use crate::inventory::{Host, Stop};
+use crate::scope::{Keywords, PlayScope, Role, Scope};
+use crate::store::Store;
+use crate::template::Evaluation;
+use crate::value::{Map, Result, Value, fail};
 
-/// The variables as one task sees them.
+/// The variables as one task sees them on one host.
+#[derive(Clone, Copy)]
 pub struct Variables<'a> {
-    pub store: &'a Store<'a>,
+    pub store: &'a Rc<Store>,
     pub scope: &'a Scope,
-    /// The loop's variables and the task's own result. `None` while loading, when there is no host.
-    pub task: Option<&'a Map>,
+    /// `None` for what is the same on every host, such as the name of an import.
+    pub host: Option<&'a Rc<Host>>,
+    /// The loop's variables and the task's own result.
+    pub own: Option<&'a Map>,
 }
 
-/// Facts and other variables that Ansible would define and settle does not. Leaving one
-/// undefined would let `default` pick a different value in silence.
+/// One entry of `hostvars`.
+pub struct HostView {
+    store: Rc<Store>,
+    host: Rc<Host>,
+    scope: Rc<Scope>,
+}
+
+/// The variables after `ansible_` that are the same here as under Ansible.
+const PROVIDED: &str = "check_mode diff_mode verbosity run_tags skip_tags limit forks play_name \
+    play_hosts play_hosts_all play_batch role_name collection_name connection host loop loop_var \
+    index_var failed_task failed_result env date_time managed";
+
+/// Variables that Ansible may define and settle does not. Leaving one undefined would let
+/// `default` pick a different value in silence.
 pub fn is_unavailable(name: &str) -> bool {
     match name.strip_prefix("ansible_") {
-        Some(rest) => !matches!(
-            rest,
-            "check_mode"
-                | "diff_mode"
-                | "verbosity"
-                | "run_tags"
-                | "skip_tags"
-                | "play_name"
-                | "play_hosts"
-                | "play_hosts_all"
-                | "play_batch"
-                | "role_name"
-                | "connection"
-                | "loop"
-                | "loop_var"
-                | "index_var"
-                | "failed_task"
-                | "failed_result"
-        ),
+        Some(rest) => !PROVIDED.split(' ').any(|known| known == rest),
         None => matches!(
             name,
-            "hostvars"
-                | "groups"
-                | "vars"
+            "vars"
                 | "environment"
                 | "role_names"
                 | "role_uuid"
-                | "play_hosts"
                 | "gather_subset"
                 | "module_setup"
+                | "template_host"
+                | "template_uid"
+                | "template_mtime"
+                | "template_run_date"
         ),
     }
 }
 
-impl Variables<'_> {
+fn path(path: &Path) -> Value {
+    path.to_string_lossy().as_ref().into()
+}
+
+impl<'a> Variables<'a> {
+    pub fn without_host(store: &'a Rc<Store>, scope: &'a Scope) -> Self {
+        Self { store, scope, host: None, own: None }
+    }
+
     pub fn finish(&self, value: &Value) -> Result<Value> {
-        Evaluation::new(self).finish(value)
+        Evaluation::new(*self).finish(value)
     }
 
     /// A keyword's value, unless it is absent or omitted.
@@ -76,22 +74,78 @@ impl Variables<'_> {
             .filter(|value| !matches!(value, Value::Omit | Value::Null)))
     }
 
+    /// The nearest setting of a keyword. One that is omitted leaves it to the next.
+    pub fn inherited(&self, keyword: fn(&Keywords) -> &Option<Value>) -> Result<Option<Value>> {
+        let levels = self.scope.outwards();
+        levels
+            .filter_map(|level| self.keyword(keyword(&level.keywords).as_ref()).transpose())
+            .next()
+            .transpose()
+    }
+
+    pub fn get(&self, name: &str) -> Option<Value> {
+        let own = self.own.and_then(|own| own.get(name)).cloned();
+        own.or_else(|| self.special(name))
+            .or_else(|| self.near(name))
+            .or_else(|| self.far(name))
+            .or_else(|| self.fallback(name))
+    }
+
+    /// `hostvars[name]`.
+    pub fn view(&self, name: &str) -> Option<Value> {
+        let host = self.store.inventory.borrow().host(name)?;
+        let play = PlayScope { folder: self.scope.play.folder.clone(), ..PlayScope::default() };
+        let scope = Scope::of_play(play, Keywords::default());
+        Some(Value::Host(Rc::new(HostView { store: self.store.clone(), host, scope })))
+    }
+
     fn special(&self, name: &str) -> Option<Value> {
-        let (options, host) = (self.store.options, self.store.host.as_str());
+        let (store, options) = (self.store, &self.store.options);
         let texts = |texts: &[String]| texts.iter().map(String::as_str).collect();
+        let remaining = |hosts: &[Rc<Host>]| {
+            let hosts = hosts
+                .iter()
+                .filter(|host| !host.is_lost.get() && host.stop.get() != Some(Stop::EndOfPlay));
+            hosts.map(|host| host.name.as_str()).collect()
+        };
+        let (play, role) = (self.scope.play.place.as_ref(), self.scope.roles.last());
         Some(match name {
-            "inventory_hostname" | "inventory_hostname_short" => host.into(),
-            "ansible_play_hosts" | "ansible_play_hosts_all" | "ansible_play_batch" => {
-                [host].into_iter().collect()
+            "inventory_hostname" => self.host?.name.as_str().into(),
+            "inventory_hostname_short" => match self.host?.name.as_str() {
+                address if address.parse::<std::net::IpAddr>().is_ok() => address.into(),
+                name => name.split('.').next()?.into(),
+            },
+            "inventory_file" => path(self.host?.source.as_ref()?),
+            "inventory_dir" => path(self.host?.source.as_ref()?.parent()?),
+            "group_names" => {
+                let mut groups = store.inventory.borrow().groups_of(&self.host?.name);
+                groups.sort();
+                texts(&groups)
             }
-            "group_names" => Vec::new().into(),
-            "ansible_connection" => "local".into(),
-            "ansible_play_name" => self.scope.play.name.clone(),
-            "playbook_dir" => self.scope.play.folder.to_string_lossy().as_ref().into(),
-            "role_name" | "ansible_role_name" => self.scope.roles.last()?.name.as_str().into(),
-            "role_path" => self.scope.roles.last()?.folder.to_string_lossy().as_ref().into(),
+            "groups" => store.inventory.borrow().listing(),
+            "hostvars" if play.is_some() => {
+                let names: Vec<_> = store.inventory.borrow().hosts.keys().cloned().collect();
+                Value::map(names.iter().filter_map(|name| Some((name.as_str(), self.view(name)?))))
+            }
+            "ansible_play_hosts_all" if play.is_some() => {
+                store.play_hosts.borrow().iter().map(|host| host.name.as_str()).collect()
+            }
+            "ansible_play_hosts" if play.is_some() => remaining(&store.play_hosts.borrow()),
+            "ansible_play_batch" | "play_hosts" if play.is_some() => {
+                remaining(&store.batch.borrow())
+            }
+            "ansible_play_name" if play.is_some() => self.scope.play.name.clone(),
+            "playbook_dir" => path(&self.scope.play.folder),
+            "role_name" => role?.short_name().into(),
+            "ansible_role_name" => role?.name.as_str().into(),
+            "ansible_collection_name" => {
+                role?.collection.as_deref().map(Value::from).unwrap_or_default()
+            }
+            "role_path" => path(&role?.folder),
             "ansible_check_mode" => options.check_mode.into(),
-            "ansible_diff_mode" => options.diff.into(),
+            "ansible_diff_mode" => store.settings.diff.into(),
+            "ansible_forks" => store.settings.forks.into(),
+            "ansible_limit" => options.limit.as_deref()?.into(),
             "ansible_verbosity" => i64::from(options.verbosity).into(),
             "ansible_run_tags" if options.tags.is_empty() => ["all"].into_iter().collect(),
             "ansible_run_tags" => texts(&options.tags),
@@ -101,8 +155,8 @@ impl Variables<'_> {
     }
 
     /// From the highest precedence down to the variables of the task's own role.
-    fn near(&self, name: &str) -> Option<&Value> {
-        let (store, scope) = (self.store, self.scope);
+    fn near(&self, name: &str) -> Option<Value> {
+        let (scope, host) = (self.scope, self.host.map(|host| host.variables.borrow()));
         let roles = || scope.roles.iter().rev();
         let levels = |includes_only: bool| {
             scope
@@ -110,12 +164,13 @@ impl Variables<'_> {
                 .filter(|level| level.is_include || !includes_only)
                 .find_map(|level| level.keywords.variables.get(name))
         };
-        store
-            .extra
-            .get(name)
+        (self.store.extra.get().and_then(|extra| extra.get(name)))
             .or_else(|| levels(true))
             .or_else(|| roles().find_map(|role| role.parameters.get(name)))
-            .or_else(|| self.task.and(store.facts.get(name).or_else(|| store.included.get(name))))
+            .or_else(|| {
+                host.as_ref()
+                    .and_then(|host| host.facts.get(name).or_else(|| host.included.get(name)))
+            })
             .or_else(|| levels(false))
             .or_else(|| {
                 roles().next().and_then(|role| {
@@ -129,34 +184,96 @@ impl Variables<'_> {
                     role.variables.get(name).or_else(|| role.entry_variables.get(name))
                 })
             })
+            .cloned()
     }
 
     /// The rest: other roles' variables, the play's, the host's, then roles' defaults.
     fn far(&self, name: &str) -> Option<Value> {
         let (play, roles) = (&self.scope.play, &self.scope.roles);
-        let public_roles = play.public_roles.borrow();
+        let (public_roles, host) =
+            (play.public_roles.borrow(), self.host.map(|host| host.variables.borrow()));
         let public = |part: fn(&Role) -> &Map| {
             public_roles.iter().rev().find_map(|role| role.exported(name, part))
         };
+        let common_files = play.files.borrow();
+        let files = match &host {
+            Some(host) if play.has_computed_files() => &host.files,
+            _ => &common_files,
+        };
         public(|role| &role.variables)
+            .or_else(|| files.get(name))
             .or_else(|| play.variables.get(name))
-            .or_else(|| self.task.and(play.host_variables.get(name)))
+            .or_else(|| host.as_ref()?.gathered.get(name))
+            .or_else(|| {
+                host.as_ref()?.inventory.iter().rev().find_map(|layer| layer.variables.get(name))
+            })
             .or_else(|| roles.iter().rev().find_map(|role| role.defaults.get(name)))
             .or_else(|| roles.last()?.exported(name, |role| &role.defaults))
             .or_else(|| public(|role| &role.defaults))
             .cloned()
     }
-}
 
-impl Source for Variables<'_> {
-    fn variable(&self, name: &str) -> Option<Value> {
-        let own = self.task.and_then(|task| task.get(name)).cloned();
-        own.or_else(|| self.special(name))
-            .or_else(|| self.near(name).cloned())
-            .or_else(|| self.far(name))
+    /// What a task sees when no variable says how its host is reached.
+    fn fallback(&self, name: &str) -> Option<Value> {
+        let (host, in_play) = (self.host?, self.scope.play.place.is_some());
+        match name {
+            "ansible_connection" if host.is_implicit.get() => Some("local".into()),
+            "ansible_connection" if in_play => {
+                let keyword = self.scope.nearest(|keywords| &keywords.connection).cloned();
+                keyword.or_else(|| Some(self.store.settings.connection.as_str().into()))
+            }
+            "ansible_host" if in_play => Some(host.name.as_str().into()),
+            _ => None,
+        }
     }
 
-    fn environment(&self, name: &str) -> Option<&str> {
-        self.store.options.environment.get(name).map(String::as_str)
+    /// Fails unless Ansible would run the task's module on this machine, as this user.
+    pub fn require_local(&self) -> Result<()> {
+        let delegate = match self.inherited(|keywords| &keywords.delegate_to)? {
+            Some(name) => match self.store.inventory.borrow().host(name.as_str()?) {
+                None => {
+                    return fail(format!(
+                        "delegating to {}, which is not a local host, is not supported",
+                        name.quoted()
+                    ));
+                }
+                found => found,
+            },
+            None => None,
+        };
+        let target = Variables { host: delegate.as_ref().or(self.host), ..*self };
+        let (host, read) = (target.host.map_or("", |host| &host.name), |name| {
+            target.keyword(target.get(name).as_ref())
+        });
+        if read("ansible_become")?.map_or(Ok(false), |wanted| wanted.switch())? {
+            return fail(format!("'ansible_become', which is set for '{host}', is not supported"));
+        }
+        match read("ansible_connection")?.unwrap_or_default().as_str()? {
+            "local" | "ansible.builtin.local" => Ok(()),
+            other => fail(format!(
+                "the host '{host}' is reached by '{other}', and only 'connection: local' is supported"
+            )),
+        }
+    }
+}
+
+impl HostView {
+    pub fn get(&self, name: &str) -> Result<Option<Value>> {
+        let layers = self.host.variables.borrow().inventory.clone();
+        if let Some(refusal) = layers.iter().find_map(|layer| layer.refusal()) {
+            return Err(refusal.clone().into());
+        }
+        let variables =
+            Variables { store: &self.store, scope: &self.scope, host: Some(&self.host), own: None };
+        match variables.get(name) {
+            None if is_unavailable(name) => fail(format!("the variable '{name}' is not supported")),
+            found => found.map(|value| Evaluation::new(variables).force(value)).transpose(),
+        }
+    }
+}
+
+impl std::fmt::Debug for HostView {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "hostvars[{:?}]", self.host.name)
     }
 }

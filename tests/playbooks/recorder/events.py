@@ -13,7 +13,7 @@ def report(event, status):
     def callback(self, outcome, **_):
         result = {key: value for key, value in outcome.result.items() if key[:1] != "_"}
         changed = status == "ok" and result.get("changed")
-        emit(event, status="changed" if changed else status, result=result)
+        emit(event, host=outcome.host.name, status="changed" if changed else status, result=result)
 
     return callback
 
@@ -37,9 +37,15 @@ class CallbackModule(CallbackBase):
         action = "ansible.builtin." + task.action.rpartition(".")[2]
         emit("task", name=task.get_name(), action=action)
 
+    def v2_playbook_on_handler_task_start(self, task):
+        self.v2_playbook_on_task_start(task, is_conditional=False)
+
     def v2_runner_retry(self, result):
-        emit("retry")
+        emit("retry", host=result.host.name)
 
     def v2_playbook_on_stats(self, stats):
-        counts = stats.summarize("localhost")
-        emit("recap", host="localhost", failed=counts["failures"], **counts)
+        hosts = {host: stats.summarize(host) for host in stats.processed}
+        for counts in hosts.values():
+            counts["failed"] = counts.pop("failures")
+            del counts["unreachable"]
+        emit("recap", hosts=hosts, statistics=stats.custom)

@@ -11,8 +11,13 @@ pub fn lines(diff: &Value) -> Vec<Line> {
         return several.iter().flat_map(lines).collect();
     }
     let (before, after) = (side(diff.get("before")), side(diff.get("after")));
+    let [old, new] =
+        ["before", "after"].map(|side| match diff[format!("{side}_header")].as_str() {
+            Some(name) => format!("{side}: {name}"),
+            None => side.to_owned(),
+        });
     let unified =
-        TextDiff::from_lines(&before, &after).unified_diff().header("before", "after").to_string();
+        TextDiff::from_lines(&before, &after).unified_diff().header(&old, &new).to_string();
     let tone = |line: &str| match line.chars().next() {
         Some('-') => Tone::Bad,
         Some('+') => Tone::Good,

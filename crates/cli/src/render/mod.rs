@@ -8,6 +8,7 @@ mod diff;
 mod github;
 mod line;
 pub mod live;
+mod outline;
 mod results;
 mod terminal;
 #[cfg(test)]
@@ -20,6 +21,7 @@ pub use console::Console;
 pub use github::Notice;
 pub use line::{Line, Tone};
 use settle_playbook::event::Event;
+use settle_playbook::outline::PlayOutline;
 pub use terminal::Terminal;
 use transcript::Transcript;
 
@@ -39,10 +41,25 @@ impl Renderer {
         }
     }
 
+    pub fn outline(&mut self, playbook: &str, plays: &[PlayOutline]) {
+        match self.transcript {
+            Some(_) => self.console.print(&outline::lines(playbook, plays)),
+            None => self.console.json(
+                &serde_json::json!({"event": "outline", "playbook": playbook, "plays": plays})
+                    .to_string(),
+            ),
+        }
+    }
+
     pub fn show(&mut self, event: &Event) {
         match (&mut self.transcript, event) {
             (None, _) => self.console.json(&serde_json::to_string(event).unwrap_or_default()),
-            (Some(_), Event::Progress { message }) => self.console.progress(message),
+            (Some(_), Event::Progress { host, message }) if host == "localhost" => {
+                self.console.progress(message)
+            }
+            (Some(_), Event::Progress { host, message }) => {
+                self.console.progress(&format!("[{host}] {message}"))
+            }
             (Some(transcript), _) => self.console.print(&transcript.lines(event)),
         }
         self.verdict.note(event);

@@ -20,6 +20,10 @@ const BOOKKEEPING: &[&str] = &[
 /// Why a task failed, when its message does not say.
 const CAUSES: &[&str] = &[
     "censored",
+    "cmd",
+    "rc",
+    "stdout",
+    "stderr",
     "assertion",
     "attempts",
     "failed_when_result",
@@ -93,6 +97,13 @@ fn details(report: &Report, failed: bool, verbose: bool) -> Map<String, Value> {
 pub fn explanation(result: &Map<String, Value>) -> String {
     let text = |value: &Value| value.as_str().map_or_else(|| pretty(value.clone()), str::to_owned);
     let causes = CAUSES.iter().filter_map(|key| match (*key, result.get(*key)?) {
+        ("rc", code) => code.as_i64().map(|code| format!("exit status: {code}")),
+        ("cmd", Value::Array(words)) => Some(format!("command: {}", Value::from(words.clone()))),
+        ("cmd" | "stdout" | "stderr", Value::String(text)) => {
+            let label = if *key == "cmd" { "command" } else { key };
+            (!text.is_empty())
+                .then(|| format!("{label}: {}", text.trim_end().replace('\n', "\n  ")))
+        }
         ("attempts", count) => Some(format!("attempts: {count}")),
         ("failed_when_result", Value::Bool(true)) => Some("'failed_when' was true".to_owned()),
         ("assertion", condition) => Some(format!("assertion: {}", text(condition))),

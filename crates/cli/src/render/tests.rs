@@ -16,6 +16,7 @@ fn task(name: &str) -> Event {
     Event::Task {
         name: name.into(),
         action: "community.aws.ecs_service".into(),
+        handler: false,
         place: Place { file: "site.yml".into(), line: 4 },
     }
 }
@@ -37,7 +38,9 @@ fn recap(ending: Ending, started: &[&str], in_flight: &[&str]) -> Event {
     let texts = |texts: &[&str]| texts.iter().map(ToString::to_string).collect();
     let counts = Counts { ok: 1, changed: 1, ..Counts::default() };
     Event::Recap(Recap {
-        host: "localhost".into(),
+        hosts: [("localhost".into(), counts)].into(),
+        statistics: Default::default(),
+        shows_statistics: false,
         counts,
         ending,
         started: texts(started),

@@ -28,13 +28,14 @@ impl Transcript {
             Event::Play { name, check_mode } => {
                 banner(&format!("PLAY [{name}]{}", if *check_mode { " [CHECK MODE]" } else { "" }))
             }
-            Event::Task { name, action, place } => {
+            Event::Task { name, action, handler, place } => {
                 self.is_silent = matches!(
                     action.strip_prefix("ansible.builtin."),
                     Some("include_tasks" | "include_role" | "meta")
                 );
                 self.place = place.to_string();
-                let mut lines = banner(&format!("TASK [{}]", name.trim()));
+                let kind = if *handler { "RUNNING HANDLER" } else { "TASK" };
+                let mut lines = banner(&format!("{kind} [{}]", name.trim()));
                 lines.extend(
                     (self.verbosity > 1)
                         .then(|| Line::new(Tone::Plain, format!("task path: {place}"))),
@@ -105,18 +106,30 @@ fn refused(refusals: &[Refusal]) -> Vec<Line> {
 }
 
 fn summary(recap: &Recap) -> Vec<Line> {
-    let Counts { ok, changed, failed, skipped, rescued, ignored } = recap.counts;
-    let tone = match recap.ending {
-        Ending::Settled if changed > 0 => Tone::Changed,
-        Ending::Settled => Tone::Good,
-        _ => Tone::Bad,
-    };
     let mut lines = banner("PLAY RECAP");
-    let counts = format!(
-        "ok={ok:<4} changed={changed:<4} unreachable=0    failed={failed:<4} skipped={skipped:<4} rescued={rescued:<4} ignored={ignored}"
-    );
-    lines.push(Line::new(tone, format!("{:<26} : {counts}", recap.host)));
+    let is_cut_short = matches!(recap.ending, Ending::Unknown | Ending::Interrupted);
+    for (host, Counts { ok, changed, failed, skipped, rescued, ignored }) in &recap.hosts {
+        let tone = match (failed, changed) {
+            (0, 0) if !is_cut_short => Tone::Good,
+            (0, _) if !is_cut_short => Tone::Changed,
+            _ => Tone::Bad,
+        };
+        let counts = format!(
+            "ok={ok:<4} changed={changed:<4} unreachable=0    failed={failed:<4} skipped={skipped:<4} rescued={rescued:<4} ignored={ignored}"
+        );
+        lines.push(Line::new(tone, format!("{host:<26} : {counts}")));
+    }
+    if recap.shows_statistics && !recap.statistics.is_empty() {
+        lines.extend(banner("CUSTOM STATS:"));
+        lines.extend(recap.statistics.iter().map(|(host, data)| {
+            Line::new(
+                Tone::Plain,
+                format!("\t{}: {data}", if host == "_run" { "RUN" } else { host }),
+            )
+        }));
+    }
 
+    let tone = Tone::Bad;
     let mut notes = Vec::from_iter(match recap.ending {
         Ending::Settled | Ending::Failed => None,
         Ending::Refused => Some(Line::new(tone, "Stopped before any change.")),

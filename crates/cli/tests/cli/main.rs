@@ -6,5 +6,6 @@ mod deploy;
 mod doc;
 mod ecs;
 mod inquiry;
+mod local;
 mod program;
 mod run;

@@ -4,7 +4,7 @@ use std::process::{Command, Stdio};
 use tempfile::TempDir;
 
 /// `settle run` on one play, in an environment from which nothing reaches past loopback.
-fn settle(tasks: &str, arguments: &[&str]) -> (Command, TempDir) {
+pub fn settle(tasks: &str, arguments: &[&str]) -> (Command, TempDir) {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("site.yml"), format!("- hosts: localhost\n  tasks:{tasks}"))
         .unwrap();
@@ -14,7 +14,7 @@ fn settle(tasks: &str, arguments: &[&str]) -> (Command, TempDir) {
     (command, folder)
 }
 
-fn session(tasks: &str, arguments: &[&str]) -> String {
+pub fn session(tasks: &str, arguments: &[&str]) -> String {
     let (mut command, _folder) = settle(tasks, arguments);
     let output = command.output().unwrap();
     let [stdout, stderr] =
@@ -39,7 +39,7 @@ fn a_run_reads_like_ansibles() {
 #[test]
 fn refusals_go_to_stderr_with_a_way_forward() {
     insta::assert_snapshot!(session(
-        "\n  - shell: make\n  - debug: {msg: '{{ a | lenght }}'}",
+        "\n  - apt: name=git\n  - debug: {msg: '{{ a | lenght }}'}",
         &["-i", "hosts"]
     ));
 }

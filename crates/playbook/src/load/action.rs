@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::builtin::Builtin;
 use super::{Loader, key_value, keywords, task};
-use crate::refusal::{Place, suggestion};
+use crate::outline::ListedTask;
+use crate::refusal::{Place, Refusal, suggestion};
 use crate::registry::Module;
 use crate::scope::Scope;
 use crate::template::Template;
@@ -49,6 +50,12 @@ impl Loader<'_> {
         let collections = scope.gathered(|keywords| &keywords.collections);
         let (name, arguments) = self.choose_action(node, entries, &collections)?;
         let found = self.find_action(&name, &collections);
+        self.listed.insert(ListedTask {
+            place: node.place.clone(),
+            name: node.get("name").and_then(Node::text).map(str::to_owned),
+            module: name.text().unwrap_or_default().to_owned(),
+            full_name: found.as_ref().map(Found::full_name),
+        });
         let Some(found) = found else {
             // Its templates may hold more to refuse.
             self.value(&arguments);
@@ -62,13 +69,14 @@ impl Loader<'_> {
             templates: Vec::new(),
             options: Vec::new(),
         };
-        for given in node.get("args").into_iter().chain([&arguments]) {
-            self.add_arguments(given, &mut invocation);
+        if let Some(given) = node.get("args") {
+            self.add_arguments(given, false, &mut invocation);
         }
+        self.add_arguments(&arguments, true, &mut invocation);
         let hidden = scope
             .nearest(|keywords| &keywords.no_log)
             .is_some_and(|no_log| no_log.switch().unwrap_or(true));
-        self.check_arguments(&invocation.found, &invocation.options, !hidden);
+        self.check_arguments(&invocation.found, &invocation.options, &invocation.place, !hidden);
         Some(invocation)
     }
 
@@ -83,10 +91,9 @@ impl Loader<'_> {
         for (key, value) in entries {
             match key.text().unwrap_or_default() {
                 "action" | "local_action" => candidates.push(self.spelled_out(value)?),
-                name if keywords::SHARED.contains(&name) || task::OWN_KEYWORDS.contains(&name) => {}
+                name if keywords::SHARED.contains(&name) || task::is_own_keyword(name) => {}
                 name if keywords::UNSUPPORTED.contains(&name)
-                    || keywords::UNSUPPORTED_ON_TASKS.contains(&name)
-                    || name.starts_with("with_") =>
+                    || keywords::UNSUPPORTED_ON_TASKS.contains(&name) =>
                 {
                     self.unsupported(&key.place, format!("the keyword '{name}' is not supported"));
                 }
@@ -130,6 +137,9 @@ impl Loader<'_> {
         let Some((name, entries)) = value.get("module").zip(value.entries()) else {
             return self.refuse(value.place.invalid("an action needs 'module'"));
         };
+        if name.text().is_some_and(|name| name.trim().contains(' ')) && entries.len() == 1 {
+            return self.spelled_out(name);
+        }
         let arguments =
             entries.iter().filter(|(key, _)| key.text() != Some("module")).cloned().collect();
         Some((name.clone(), Node { place: value.place.clone(), kind: Kind::Map(arguments) }))
@@ -170,18 +180,23 @@ impl Loader<'_> {
         })
     }
 
-    fn add_arguments(&mut self, given: &Node, invocation: &mut Invocation) {
+    fn add_arguments(&mut self, given: &Node, may_be_bare: bool, invocation: &mut Invocation) {
         let Some(text) = given.text() else {
             return invocation
                 .options
                 .extend_from_slice(self.entries(given, "a module's arguments"));
         };
-        let (pairs, loose) = match key_value::parse(given, text) {
+        let (only, free_form) = match &invocation.found {
+            _ if !may_be_bare => (None, None),
+            Found::Builtin(builtin) => (None, builtin.free_form()),
+            Found::Module(module) => (module.free_form(), module.free_form().map(|_| "cmd")),
+        };
+        let (pairs, rest) = match key_value::parse(given, text, only) {
             Ok(parsed) => parsed,
-            Err(refusal) => return self.refusals.extend([refusal]),
+            Err(refusal) => return self.findings.refusals.extend([refusal]),
         };
         invocation.options.extend(pairs);
-        let rest = loose.join(" ");
+        let rest = if only.is_some() { &rest } else { rest.trim() };
         let rest = Node {
             kind: if let Kind::Text(_) = given.kind {
                 Kind::Text(rest.into())
@@ -190,8 +205,6 @@ impl Loader<'_> {
             },
             ..given.clone()
         };
-        let free_form =
-            if let Found::Builtin(builtin) = invocation.found { builtin.free_form() } else { None };
         match (rest.text().unwrap_or_default(), free_form) {
             ("", _) => {}
             (_, Some(option)) => {
@@ -212,9 +225,11 @@ impl Loader<'_> {
         &mut self,
         found: &Found,
         options: &[(Node, Node)],
+        place: &Place,
         revealing: bool,
     ) {
         let module = match found {
+            Found::Module(_) if self.is_dormant => return,
             Found::Module(module) => module,
             Found::Builtin(builtin) => return self.check_builtin_options(*builtin, options),
         };
@@ -229,17 +244,17 @@ impl Loader<'_> {
         let arguments: Vec<_> =
             names.iter().map(String::as_str).zip(values.iter().map(Option::as_ref)).collect();
         for bad in module.check(&arguments) {
-            let Some((key, _)) =
-                options.get(names.iter().position(|name| *name == bad.option).unwrap_or(0))
-            else {
-                continue;
-            };
-            let message = if revealing {
+            let option =
+                names.iter().position(|name| *name == bad.option).map(|index| &options[index].0);
+            let message = if revealing || bad.option.is_empty() {
                 bad.message
             } else {
                 format!("the option '{}' is not valid; no_log hides why", bad.option)
             };
-            self.invalid(&key.place, format!("{}: {message}", module.name()));
+            let refusal = option
+                .map_or(place, |key| &key.place)
+                .invalid(format!("{}: {message}", module.name()));
+            self.findings.refusals.insert(Refusal { unsupported: bad.unsupported, ..refusal });
         }
     }
 }
@@ -248,6 +263,7 @@ fn has_template(node: &Node) -> bool {
     match &node.kind {
         Kind::Text(text) => Template::is_in(text),
         Kind::Literal(_) => false,
+        Kind::Vaulted(_) => true,
         Kind::List(items) => items.iter().any(has_template),
         Kind::Map(entries) => entries.iter().any(|(_, value)| has_template(value)),
     }

@@ -2,7 +2,7 @@
 
 use super::action::{Found, Invocation};
 use super::{Loader, dictionary};
-use crate::model::{Action, ActionKind};
+use crate::model::{Action, ActionKind, Meta};
 use crate::refusal::suggestion;
 use crate::template::Template;
 use crate::value::Map;
@@ -21,6 +21,10 @@ pub enum Builtin {
     ImportTasks,
     IncludeRole,
     ImportRole,
+    AddHost,
+    SetStatistics,
+    Setup,
+    GatherFacts,
 }
 
 /// Each module's name and options.
@@ -30,6 +34,10 @@ const BUILTINS: &[(Builtin, &str, &[&str])] = &[
     (Builtin::Fail, "fail", &["msg"]),
     (Builtin::SetFact, "set_fact", &[]),
     (Builtin::Pause, "pause", &["seconds", "minutes", "prompt"]),
+    (Builtin::AddHost, "add_host", &[]),
+    (Builtin::SetStatistics, "set_stats", &["data", "per_host", "aggregate"]),
+    (Builtin::Setup, "setup", &["gather_subset"]),
+    (Builtin::GatherFacts, "gather_facts", &["gather_subset"]),
     (Builtin::Meta, "meta", &["free_form"]),
     (Builtin::IncludeVariables, "include_vars", &["file", "name"]),
     (Builtin::IncludeTasks, "include_tasks", &["file", "apply"]),
@@ -42,6 +50,7 @@ const BUILTINS: &[(Builtin, &str, &[&str])] = &[
             "tasks_from",
             "vars_from",
             "defaults_from",
+            "handlers_from",
             "public",
             "allow_duplicates",
             "apply",
@@ -50,7 +59,15 @@ const BUILTINS: &[(Builtin, &str, &[&str])] = &[
     (
         Builtin::ImportRole,
         "import_role",
-        &["name", "tasks_from", "vars_from", "defaults_from", "public", "allow_duplicates"],
+        &[
+            "name",
+            "tasks_from",
+            "vars_from",
+            "defaults_from",
+            "handlers_from",
+            "public",
+            "allow_duplicates",
+        ],
     ),
 ];
 
@@ -89,8 +106,10 @@ impl Loader<'_> {
                 // There is no cache to keep a fact in, and within a run its precedence is the same.
                 (Builtin::SetFact, "cacheable") => drop(self.switch(key, value)),
                 (Builtin::SetFact, name) if Template::is_in(name) => {}
-                (Builtin::SetFact, _) => {
-                    drop((self.variable_name(key), self.acceptable(key, value)))
+                (Builtin::SetFact, _) => drop(self.variable_name(key)),
+                (Builtin::AddHost, name) if !Template::is_in(name) => {}
+                (Builtin::Setup | Builtin::GatherFacts, "gather_subset") => {
+                    self.check_subset(value)
                 }
                 (_, name @ ("seconds" | "minutes" | "verbosity")) if known.contains(&name) => {
                     drop(self.quantity(name, value))
@@ -132,7 +151,7 @@ impl Loader<'_> {
             ActionKind::Debug { .. } => "var",
             ActionKind::Assert { .. } => "that",
             ActionKind::IncludeTasks { .. } | ActionKind::IncludeRole { .. } => "apply",
-            ActionKind::SetFact { .. } => "ansible_python_interpreter",
+            ActionKind::SetFact { .. } | ActionKind::AddHost => "ansible_python_interpreter",
             _ => "",
         };
         let mut arguments: Vec<_> =
@@ -194,9 +213,11 @@ impl Loader<'_> {
             }
             Builtin::Meta => {
                 match self.required(invocation, "free_form")?.text().unwrap_or_default() {
-                    // `notify` is refused, so no handler is ever due.
-                    "noop" | "flush_handlers" => ActionKind::Meta { ends_play: false },
-                    "end_play" | "end_host" => ActionKind::Meta { ends_play: true },
+                    "noop" | "reset_connection" => ActionKind::Meta(Meta::Nothing),
+                    "flush_handlers" => ActionKind::Meta(Meta::FlushHandlers),
+                    "end_host" => ActionKind::Meta(Meta::EndHost),
+                    "end_batch" => ActionKind::Meta(Meta::EndBatch),
+                    "end_play" => ActionKind::Meta(Meta::EndPlay),
                     other => {
                         return self.refuse(
                             place.unsupported(format!("'meta: {other}' is not supported")),
@@ -204,6 +225,16 @@ impl Loader<'_> {
                     }
                 }
             }
+            Builtin::AddHost => {
+                self.adds_hosts = true;
+                self.adds_remote_hosts |=
+                    invocation.option("ansible_connection").and_then(Node::text) != Some("local");
+                ActionKind::AddHost
+            }
+            Builtin::SetStatistics => {
+                self.required(invocation, "data").map(|_| ActionKind::SetStatistics)?
+            }
+            Builtin::Setup | Builtin::GatherFacts => ActionKind::GatherFacts,
             Builtin::IncludeVariables => {
                 self.required(invocation, "file").map(|_| ActionKind::IncludeVariables)?
             }

@@ -1,11 +1,14 @@
 //! Where variables are defined: `vars`, variable files and the command line.
 
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use super::{Loader, files, key_value};
+use crate::inventory::Host;
 use crate::refusal::Place;
 use crate::scope::Scope;
 use crate::value::{Map, Value};
+use crate::variables::Variables;
 use crate::yaml::{self, Node};
 
 pub fn is_variable_name(name: &str) -> bool {
@@ -32,26 +35,71 @@ impl Loader<'_> {
         self.variables(entries)
     }
 
+    /// What is wrong with a variable counts once a template names it.
     pub(super) fn variables(&mut self, entries: &[(Node, Node)]) -> Map {
-        let acceptable: Vec<_> =
-            entries.iter().filter(|(key, value)| self.acceptable(key, value)).collect();
-        acceptable.into_iter().map(|(key, value)| (key.data(), self.value(value))).collect()
+        let define = |(key, node): &(Node, Node)| {
+            let (value, findings) = self.apart(|loader| loader.value(node));
+            if value.is_lazy() {
+                self.findings.deferred.push((key.text().unwrap_or_default().into(), findings));
+            }
+            (key.data(), value)
+        };
+        entries.iter().map(define).collect()
     }
 
-    /// Some variables tell Ansible where and as whom to run.
-    pub(super) fn acceptable(&mut self, key: &Node, value: &Node) -> bool {
-        match key.text().unwrap_or_default() {
-            // No Python runs, so there is nothing for it to choose.
-            "ansible_python_interpreter" => return false,
-            "ansible_connection" if value.text() != Some("local") => {
-                self.unsupported(&key.place, "only the 'local' connection is supported")
-            }
-            "ansible_become" if value.data().switch().unwrap_or(true) => {
-                self.unsupported(&key.place, "'ansible_become' is not supported")
-            }
-            _ => {}
+    /// Reads the play's `vars_files`, for one host if their names are computed. A host's are read
+    /// again when a name changes.
+    pub fn read_variable_files(&mut self, scope: &Scope, host: Option<&Rc<Host>>) {
+        let (store, play) = (self.store.clone(), &scope.play);
+        if host.is_some() && !play.has_computed_files() {
+            return;
         }
-        true
+        let variables = Variables { store: &store, scope, host, own: None };
+        let names = |choices: &[Value]| -> Vec<String> {
+            let texts = choices.iter().map(|name| Ok(variables.finish(name)?.as_str()?.to_owned()));
+            // Ansible passes over an entry whose name is undefined.
+            texts.collect::<crate::value::Result<_>>().unwrap_or_default()
+        };
+        let all_names =
+            || Some(play.file_choices.iter().map(|(choices, _)| names(choices)).collect());
+        if let Some(host) = host {
+            if host.variables.borrow().file_names == all_names() {
+                return;
+            }
+            host.variables.borrow_mut().files.clear();
+        }
+        let folders = [play.folder.join("vars"), play.folder.clone()];
+        for (choices, place) in &play.file_choices {
+            let names = names(choices);
+            let found = names
+                .iter()
+                .find_map(|name| files::locate(&store.expand(name).to_string_lossy(), &folders));
+            // Without a host, a computed name is only a guess.
+            let is_guess = host.is_none() && choices.iter().any(Value::is_lazy);
+            let read = match (found, names.last()) {
+                (Some(path), _) if is_guess => {
+                    self.apart(|loader| loader.variable_file(&path, place)).0
+                }
+                (Some(path), _) => self.variable_file(&path, place),
+                _ if is_guess => continue,
+                (None, Some(name)) => {
+                    self.find(name, &folders, place);
+                    continue;
+                }
+                (None, None) => {
+                    self.warnings.push(format!("{place}: this entry of 'vars_files' is passed over until its name can be told"));
+                    continue;
+                }
+            };
+            match host {
+                Some(host) => host.variables.borrow_mut().files.extend(read),
+                None => play.files.borrow_mut().extend(read),
+            }
+        }
+        if let Some(host) = host {
+            let names = all_names();
+            host.variables.borrow_mut().file_names = names;
+        }
     }
 
     pub(super) fn variable_file(&mut self, path: &Path, origin: &Place) -> Map {
@@ -73,7 +121,7 @@ impl Loader<'_> {
         scope: &Scope,
         origin: &Place,
     ) -> Option<(PathBuf, Map)> {
-        let path = self.find(name, &variable_folders(scope), origin)?;
+        let path = self.find(name, &scope.search_path("vars"), origin)?;
         let variables = self.variable_file(&path, origin);
         Some((path, variables))
     }
@@ -81,16 +129,16 @@ impl Loader<'_> {
     pub(super) fn extra_variables(&mut self) -> Map {
         let place = Place::whole("--extra-vars");
         let mut all = Map::new();
-        for given in &self.store.options.extra_variables {
+        for given in &self.store.options.extra_variables.clone() {
             let entries = if let Some(path) = given.strip_prefix('@') {
-                all.extend(self.variable_file(Path::new(path), &place));
+                all.extend(self.variable_file(&self.store.expand(path), &place));
                 continue;
             } else if given.starts_with(['{', '[']) {
                 yaml::parse(given, &place, &mut self.warnings)
                     .map(|node| self.entries(&node, "the value").to_vec())
             } else {
-                key_value::parse(&Node::from_text(given, &place), given).and_then(|(pairs, loose)| match loose.len() {
-                    0 => Ok(pairs),
+                key_value::parse(&Node::from_text(given, &place), given, None).and_then(|(pairs, loose)| match loose.trim() {
+                    "" => Ok(pairs),
                     _ => Err(place.invalid("expected KEY=VALUE, @FILE or JSON; a value with spaces needs quotes of its own")),
                 })
             };
@@ -100,12 +148,4 @@ impl Loader<'_> {
         }
         all
     }
-}
-
-pub fn variable_folders(scope: &Scope) -> Vec<PathBuf> {
-    let roles = scope.roles.iter().rev().map(|role| &role.folder);
-    roles
-        .chain([&*scope.folder, &scope.play.folder])
-        .flat_map(|folder| [folder.join("vars"), folder.clone()])
-        .collect()
 }

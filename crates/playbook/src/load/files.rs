@@ -2,10 +2,11 @@
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use super::Loader;
 use crate::limits;
-use crate::refusal::Place;
+use crate::refusal::{Place, Refusal};
 use crate::yaml::{self, Node};
 
 impl Loader<'_> {
@@ -14,31 +15,28 @@ impl Loader<'_> {
         if let Some(known) = self.documents.get(path) {
             return Some(known.clone());
         }
-        let file = Place::whole(&shown(path));
-        let mut bytes = Vec::new();
-        if let Err(error) = std::fs::File::open(path)
-            .and_then(|opened| opened.take(limits::FILE_BYTES + 1).read_to_end(&mut bytes))
-        {
-            return self.refuse(origin.invalid(format!("cannot read {file}: {error}")));
-        }
-        if bytes.len() as u64 > limits::FILE_BYTES {
-            return self.refuse(
-                file.invalid(format!("the file is larger than {} MiB", limits::FILE_BYTES >> 20)),
-            );
-        }
-        // The parser would take a zero byte for the end of the file.
-        let text = match str::from_utf8(&bytes).map(|text| (text, text.find('\0'))) {
-            Ok((text, None)) => text,
-            Ok((_, Some(offset))) => return self.refuse(not_text(&file, &bytes[..offset])),
-            Err(error) => return self.refuse(not_text(&file, &bytes[..error.valid_up_to()])),
-        };
-        if text.starts_with("$ANSIBLE_VAULT") {
-            return self.refuse(file.at(1).unsupported("vaulted files are not supported"));
-        }
-        let document = yaml::parse(text, &file, &mut self.warnings)
+        let (text, is_secret) = self.text(path, origin)?;
+        let document = yaml::parse(&text, &Place::whole(&shown(path)), &mut self.warnings)
             .map_or_else(|refusal| self.refuse(refusal), Some)?;
+        if is_secret {
+            self.store.secrets.learn_all(&document.data());
+        }
         self.documents.insert(path.to_owned(), document.clone());
         Some(document)
+    }
+
+    /// A file's text, and whether it was vaulted.
+    pub(super) fn text(&mut self, path: &Path, origin: &Place) -> Option<(String, bool)> {
+        let read = self.store.read(path, origin);
+        read.and_then(|(bytes, is_secret)| {
+            Ok((as_text(bytes, &Place::whole(&shown(path)))?, is_secret))
+        })
+        .map_or_else(|refusal| self.refuse(refusal), Some)
+    }
+
+    /// Makes the next reading see what a task may have written since the last.
+    pub fn forget_files(&mut self) {
+        self.documents.clear();
     }
 
     /// The first of `folders` that holds the file.
@@ -59,7 +57,34 @@ impl Loader<'_> {
     }
 }
 
-fn not_text(file: &Place, before: &[u8]) -> crate::refusal::Refusal {
+pub fn read(path: &Path, origin: &Place) -> Result<Vec<u8>, Refusal> {
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)
+        .and_then(|opened| opened.take(limits::FILE_BYTES + 1).read_to_end(&mut bytes))
+        .map_err(|error| origin.invalid(format!("cannot read {}: {error}", shown(path))))?;
+    if bytes.len() as u64 > limits::FILE_BYTES {
+        let message = format!("the file is larger than {} MiB", limits::FILE_BYTES >> 20);
+        return Err(Place::whole(&shown(path)).invalid(message));
+    }
+    Ok(bytes)
+}
+
+pub fn utf8(bytes: Vec<u8>, file: &Place) -> Result<String, Refusal> {
+    String::from_utf8(bytes)
+        .map_err(|error| not_text(file, &error.as_bytes()[..error.utf8_error().valid_up_to()]))
+}
+
+/// Text to be parsed, without a byte-order mark.
+pub fn as_text(bytes: Vec<u8>, file: &Place) -> Result<String, Refusal> {
+    let text = utf8(bytes, file)?;
+    // The parser would take a zero byte for the end of the file.
+    match text.find('\0') {
+        Some(offset) => Err(not_text(file, &text.as_bytes()[..offset])),
+        None => Ok(text.strip_prefix('\u{feff}').map(str::to_owned).unwrap_or(text)),
+    }
+}
+
+fn not_text(file: &Place, before: &[u8]) -> Refusal {
     let line = before.iter().filter(|byte| **byte == b'\n').count() + 1;
     file.at(line).invalid("this is not UTF-8 text; save the file with the UTF-8 encoding")
 }
@@ -68,10 +93,16 @@ pub fn locate(name: &str, folders: &[PathBuf]) -> Option<PathBuf> {
     folders.iter().map(|folder| absolute(&folder.join(name))).find(|path| path.is_file())
 }
 
+/// The folder that settle was started in. Modules run in that of their play.
+pub fn working_folder() -> &'static Path {
+    static FOLDER: OnceLock<PathBuf> = OnceLock::new();
+    FOLDER.get_or_init(|| std::env::current_dir().unwrap_or_default())
+}
+
 /// Without `.` and `..`, and with links left alone, as Ansible reports paths.
 pub fn absolute(path: &Path) -> PathBuf {
     let mut clean = PathBuf::new();
-    for part in std::path::absolute(path).unwrap_or_else(|_| path.to_owned()).components() {
+    for part in working_folder().join(path).components() {
         match part {
             std::path::Component::ParentDir => drop(clean.pop()),
             _ => clean.push(part),
@@ -86,8 +117,7 @@ pub fn folder_of(file: &Path) -> PathBuf {
 
 /// Relative to the working folder when it is inside it.
 pub fn shown(path: &Path) -> String {
-    let relative = std::env::current_dir().ok().and_then(|here| path.strip_prefix(here).ok());
-    relative.unwrap_or(path).display().to_string()
+    path.strip_prefix(working_folder()).unwrap_or(path).display().to_string()
 }
 
 const EXTENSIONS: [&str; 4] = [".yml", ".yaml", ".json", ""];

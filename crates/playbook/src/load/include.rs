@@ -5,19 +5,21 @@ use std::rc::Rc;
 
 use super::action::Invocation;
 use super::role::Request;
-use super::{Loader, definitions, files};
+use super::{Loader, files};
 use crate::limits;
-use crate::model::{ActionKind, Step, Task};
+use crate::model::{ActionKind, Handler, Step, Task};
 use crate::refusal::Place;
 use crate::scope::{Keywords, Scope};
 use crate::value::{Map, Value};
-use crate::variables::Variables;
 use crate::yaml::Node;
 
 /// What an include brought in.
 pub struct Included {
     pub name: String,
     pub steps: Vec<Step>,
+    pub handlers: Vec<Rc<Handler>>,
+    /// Hosts whose includes have the same identity run them together.
+    pub identity: String,
 }
 
 impl Loader<'_> {
@@ -92,7 +94,7 @@ impl Loader<'_> {
             .iter()
             .map(|(key, value)| Some((key.data(), self.settled(value, scope)?)));
         let options = options.collect::<Option<Map>>()?;
-        self.requested_role(&options, true, scope, &invocation.place).map(|included| included.steps)
+        self.requested_role(&options, true, scope, &invocation.place).map(|(_, steps)| steps)
     }
 
     fn requested_role(
@@ -101,10 +103,10 @@ impl Loader<'_> {
         imported: bool,
         scope: &Rc<Scope>,
         origin: &Place,
-    ) -> Option<Included> {
+    ) -> Option<(String, Vec<Step>)> {
         let request = Request::from_options(options, imported, origin)
             .map_or_else(|fault| self.refuse(origin.invalid(fault.message)), Some)?;
-        Some(Included { steps: self.role(&request, scope)?, name: request.name })
+        self.role(&request, scope).map(|steps| (request.name, steps))
     }
 
     /// Reads what an `include_tasks` or `include_role` names.
@@ -114,6 +116,20 @@ impl Loader<'_> {
         options: &Map,
         loop_variables: &Map,
     ) -> Option<Included> {
+        let outer = std::mem::take(&mut self.handlers);
+        let read = self.included_steps(task, options, loop_variables);
+        let handlers = std::mem::replace(&mut self.handlers, outer);
+        let identity =
+            Value::from(vec![options.clone().into(), loop_variables.clone().into()]).quoted();
+        read.map(|(name, steps)| Included { name, steps, handlers, identity })
+    }
+
+    fn included_steps(
+        &mut self,
+        task: &Task,
+        options: &Map,
+        loop_variables: &Map,
+    ) -> Option<(String, Vec<Step>)> {
         let (ActionKind::IncludeTasks { apply } | ActionKind::IncludeRole { apply }) =
             &task.action.kind
         else {
@@ -132,81 +148,12 @@ impl Loader<'_> {
             return self.refuse(task.place.invalid("expected the name of a file"));
         };
         let path = self.find(name, &task_folders(&scope), &task.place)?;
-        Some(Included {
-            steps: self.task_file(&path, &scope, &task.place)?,
-            name: files::shown(&path),
-        })
+        Some((files::shown(&path), self.task_file(&path, &scope, &task.place)?))
     }
-
-    /// Checks an included file before the run, when its name can be told by then.
-    pub(super) fn preview(&mut self, task: &Task) {
-        let reads_variables = matches!(task.action.kind, ActionKind::IncludeVariables);
-        let Some(arguments) =
-            task.action.arguments.last().filter(|_| reads_variables || task.is_include())
-        else {
-            return;
-        };
-        let scope = &task.scope;
-        let repeat = task.control.repeat.as_ref();
-        let finish = |value, own: &Map| {
-            Variables { store: &self.store, scope, task: Some(own) }.finish(value).ok()
-        };
-        let items = repeat
-            .filter(|_| arguments.is_lazy())
-            .and_then(|repeat| finish(&repeat.items, &Map::new())?.items().ok());
-        let rounds = match repeat.zip(items) {
-            Some((repeat, items)) => items
-                .iter()
-                .map(|item| Map::from([(repeat.variable.clone(), item.clone())]))
-                .collect(),
-            None => vec![Map::new()],
-        };
-        let rounds: Vec<_> =
-            rounds.into_iter().filter_map(|own| Some((finish(arguments, &own)?, own))).collect();
-        for (options, own) in rounds {
-            let Ok(entries) = options.as_map() else { continue };
-            // A computed name is only a guess, since a fact may change it: a miss is no fault yet.
-            if arguments.is_lazy() && !exists(task, entries) {
-                continue;
-            }
-            if !self
-                .previewed
-                .insert((format!("{} {}", task.place, options.quoted()), role_folder(scope)))
-            {
-                continue;
-            }
-            let public_roles = scope.play.public_roles.borrow().clone();
-            match entries.get("file") {
-                Some(Value::Text(name)) if reads_variables => {
-                    drop(self.included_variables(name, scope, &task.place))
-                }
-                _ => drop(self.include(task, entries, &own)),
-            }
-            scope.play.public_roles.replace(public_roles);
-        }
-    }
-}
-
-fn exists(task: &Task, options: &Map) -> bool {
-    let name = options.get("file").and_then(|name| name.as_str().ok()).unwrap_or_default();
-    match task.action.kind {
-        ActionKind::IncludeVariables => {
-            files::locate(name, &definitions::variable_folders(&task.scope)).is_some()
-        }
-        ActionKind::IncludeTasks { .. } => {
-            files::locate(name, &task_folders(&task.scope)).is_some()
-        }
-        _ => Request::from_options(options, false, &task.place)
-            .is_ok_and(|request| request.exists(&task.scope)),
-    }
-}
-
-fn role_folder(scope: &Scope) -> PathBuf {
-    scope.roles.last().map(|role| role.folder.clone()).unwrap_or_default()
 }
 
 /// Beside the including file and those that led to it, then in the role, then by the playbook.
-fn task_folders(scope: &Scope) -> Vec<PathBuf> {
+pub(super) fn task_folders(scope: &Scope) -> Vec<PathBuf> {
     let inside_role = scope.outwards().take_while(|level| level.roles.len() == scope.roles.len());
     let mut folders: Vec<_> = inside_role.map(|level| PathBuf::clone(&level.folder)).collect();
     folders.extend(scope.roles.last().map(|role| role.folder.clone()));

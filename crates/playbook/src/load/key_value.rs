@@ -1,45 +1,56 @@
 //! Arguments written as `key=value key="two words"`.
 
+use std::ops::Range;
+
 use crate::refusal::Refusal;
+use crate::value::unescaped;
 use crate::yaml::{Kind, Node};
 
-type Pairs = Vec<(Node, Node)>;
-
-/// The pairs, and the words that are not pairs.
-pub fn parse(node: &Node, text: &str) -> Result<(Pairs, Vec<String>), Refusal> {
-    if text.contains('\\') {
-        return Err(node
-            .place
-            .unsupported("a backslash in key=value text is not supported; use YAML or JSON"));
-    }
+/// The pairs, and the text that is left without them. With `only`, other keys stay in that text.
+pub fn parse(
+    node: &Node,
+    text: &str,
+    only: Option<&[&str]>,
+) -> Result<(Vec<(Node, Node)>, String), Refusal> {
     let part = |text: &str| match node.kind {
         Kind::Text(_) => Node::from_text(text, &node.place),
         _ => Node { place: node.place.clone(), kind: Kind::Literal(text.into()) },
     };
-    let (mut pairs, mut loose) = (Vec::new(), Vec::new());
-    for word in
-        words(text).ok_or_else(|| node.place.invalid("a quote or a template is not closed"))?
-    {
-        match word.split_once('=') {
-            Some((key, value))
-                if !key.is_empty()
-                    && key.matches("{{").count() == key.matches("}}").count()
-                    && !key.contains("{%") =>
-            {
-                pairs.push((part(key), part(unquoted(value))));
-            }
-            _ => loose.push(word.to_owned()),
+    let words =
+        words(text).ok_or_else(|| node.place.invalid("a quote or a template is not closed"))?;
+    let (mut pairs, mut rest, mut copied) = (Vec::new(), String::new(), 0);
+    for Range { start, end } in words {
+        let word = &text[start..end];
+        let pair = word.split_once('=').filter(|(key, _)| {
+            !key.is_empty()
+                && !key.ends_with('\\')
+                && key.matches("{{").count() == key.matches("}}").count()
+                && !key.contains("{%")
+                && only.is_none_or(|known| known.contains(key))
+        });
+        // A backslash on its own joins two lines.
+        let continues = word == "\\";
+        if pair.is_some() || continues {
+            rest.push_str(&text[copied..start]);
+            let gaps: &[&str] = if continues { &["\n ", "\n"] } else { &[" "] };
+            copied = end
+                + gaps.iter().find(|gap| text[end..].starts_with(**gap)).map_or(0, |gap| gap.len());
         }
+        pairs.extend(pair.map(|(key, value)| (part(key), part(unquoted(unescaped(value).trim())))));
     }
-    Ok((pairs, loose))
+    if copied == text.len() {
+        rest.truncate(rest.strip_suffix(' ').unwrap_or(&rest).len());
+    }
+    Ok((pairs, rest + &text[copied..]))
 }
 
-/// Splits at white space that is outside quotes and templates.
-fn words(text: &str) -> Option<Vec<&str>> {
+/// Splits at spaces and line breaks that are outside quotes and templates.
+fn words(text: &str) -> Option<Vec<Range<usize>>> {
     let (mut words, mut start, mut quote, mut depth) = (Vec::new(), 0, None, 0_usize);
     let mut characters = text.char_indices().peekable();
     while let Some((offset, character)) = characters.next() {
         match (character, characters.peek().map(|(_, next)| *next)) {
+            ('\\', Some('\'' | '"')) => drop(characters.next()),
             ('{', Some('{' | '%' | '#')) => {
                 depth += 1;
                 characters.next();
@@ -51,15 +62,15 @@ fn words(text: &str) -> Option<Vec<&str>> {
             ('\'' | '"', _) if quote.is_none() => quote = Some(character),
             _ if quote == Some(character) => quote = None,
             (' ' | '\n', _) if quote.is_none() && depth == 0 => {
-                words.push(&text[start..offset]);
+                words.push(start..offset);
                 start = offset + 1;
             }
             _ => {}
         }
     }
-    words.push(&text[start..]);
-    (quote.is_none() && depth == 0)
-        .then(|| words.into_iter().map(str::trim).filter(|word| !word.is_empty()).collect())
+    words.push(start..text.len());
+    words.retain(|word| !word.is_empty());
+    (quote.is_none() && depth == 0).then_some(words)
 }
 
 fn unquoted(value: &str) -> &str {

@@ -25,36 +25,22 @@ pub const SHARED: &[&str] = &[
     "run_once",
     "any_errors_fatal",
     "become",
-];
-
-/// Ansible's other shared keywords.
-pub const UNSUPPORTED: &[&str] = &[
     "become_exe",
     "become_flags",
     "become_method",
     "become_user",
-    "debugger",
-    "delegate_facts",
     "ignore_unreachable",
     "port",
     "remote_user",
     "throttle",
-    "timeout",
+    "notify",
 ];
-pub const UNSUPPORTED_ON_TASKS: &[&str] = &["async", "listen", "notify", "poll"];
-const UNSUPPORTED_ON_PLAYS: &[&str] = &[
-    "fact_path",
-    "force_handlers",
-    "gather_subset",
-    "gather_timeout",
-    "handlers",
-    "max_fail_percentage",
-    "order",
-    "serial",
-    "strategy",
-    "user",
-    "vars_prompt",
-];
+
+/// Ansible's other shared keywords.
+pub const UNSUPPORTED: &[&str] = &["debugger", "delegate_facts", "timeout"];
+pub const UNSUPPORTED_ON_TASKS: &[&str] = &["async", "poll"];
+const UNSUPPORTED_ON_PLAYS: &[&str] =
+    &["fact_path", "gather_timeout", "max_fail_percentage", "order", "vars_prompt"];
 
 /// `group/aws` stands for the groups of both AWS collections.
 const ALIASED_GROUP: &str = "ansible.builtin.aws";
@@ -62,10 +48,6 @@ const ALIASED_GROUP: &str = "ansible.builtin.aws";
 pub fn group_covers(target: &str, group: &str) -> bool {
     target == group
         || (target == ALIASED_GROUP && matches!(group, "amazon.aws.aws" | "community.aws.aws"))
-}
-
-pub fn is_local(host: &str) -> bool {
-    matches!(host, "localhost" | "127.0.0.1")
 }
 
 impl Loader<'_> {
@@ -95,16 +77,14 @@ impl Loader<'_> {
                         .collect()
                 }
                 "module_defaults" => module_defaults = Some(value),
-                // With one host, these hold whichever way they are set.
-                "run_once" | "any_errors_fatal" => drop(self.switch(key, value)),
-                "connection"
-                    if !matches!(value.text(), Some("local" | "ansible.builtin.local")) =>
-                {
-                    self.unsupported(&key.place, "only the 'local' connection is supported");
-                }
-                "delegate_to" if !value.text().is_some_and(is_local) => {
-                    self.unsupported(&key.place, "only 'delegate_to: localhost' is supported")
-                }
+                "run_once" => keywords.run_once = Some(self.switch(key, value)),
+                "any_errors_fatal" => keywords.any_errors_fatal = Some(self.switch(key, value)),
+                "throttle" => keywords.throttle = Some(self.quantity("throttle", value)),
+                "connection" => keywords.connection = Some(self.value(value)),
+                "delegate_to" => keywords.delegate_to = Some(self.value(value)),
+                "local_action" => keywords.delegate_to = Some("localhost".into()),
+                "notify" => keywords.notify = Some(self.value(value)),
+                // The rest say how to log in and whom to become, which a local task never does.
                 "become" if value.data().switch().unwrap_or(true) => {
                     self.unsupported(&key.place, "the keyword 'become' is not supported")
                 }
@@ -206,7 +186,12 @@ impl Loader<'_> {
         let name = target.text().unwrap_or_default();
         let Some(group) = name.strip_prefix("group/") else {
             let found = self.find_action(target, collections)?;
-            self.check_arguments(&found, arguments.entries().unwrap_or_default(), true);
+            self.check_arguments(
+                &found,
+                arguments.entries().unwrap_or_default(),
+                &target.place,
+                true,
+            );
             if let Some(option) =
                 ["var", "that"].into_iter().find(|option| arguments.get(option).is_some())
             {

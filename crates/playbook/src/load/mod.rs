@@ -2,106 +2,151 @@
 
 mod action;
 mod builtin;
+mod control;
 mod definitions;
-mod files;
+pub mod files;
+mod findings;
+mod handlers;
 mod include;
+mod inventory;
 mod key_value;
 mod keywords;
 mod play;
+mod plugins;
+mod preview;
 mod role;
-mod settings;
+mod start;
 mod task;
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
+use std::rc::Rc;
 
 pub use definitions::is_variable_name;
+use findings::Findings;
+pub use findings::Layer;
 pub use include::Included;
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
+pub use inventory::with_port;
 pub use keywords::group_covers;
 
 use crate::Options;
+use crate::inventory::Host;
+use crate::model::Handler;
+use crate::outline::ListedTask;
 use crate::refusal::{Place, Refusal};
 use crate::registry::Registry;
 use crate::scope::Scope;
+use crate::store::Store;
 use crate::template::Template;
-use crate::value::{Lazy, Map, Value};
-use crate::variables::{Store, Variables};
+use crate::value::{Fault, Lazy, Map, Value};
+use crate::variables::Variables;
 use crate::yaml::{Kind, Node};
 
 /// It lives through the run, since some includes are named only then.
 pub struct Loader<'a> {
-    pub store: Store<'a>,
+    pub store: Rc<Store>,
     pub registry: &'a dyn Registry,
     pub warnings: Vec<String>,
-    refusals: IndexSet<Refusal>,
+    pub listed: IndexSet<ListedTask>,
+    /// The hosts that the tasks being read may run on.
+    pub hosts: Vec<Rc<Host>>,
+    findings: Findings,
+    mentioned: HashSet<Rc<str>>,
+    /// What was found in the variables that no template has named yet.
+    unread: IndexMap<Rc<str>, Vec<Findings>>,
     documents: HashMap<PathBuf, Node>,
-    /// The includes that were checked ahead of their run, with the role that they are in.
-    previewed: HashSet<(String, PathBuf)>,
+    /// What is in each entry of `group_vars` and `host_vars`.
+    adjacent: HashMap<PathBuf, Rc<Layer>>,
+    /// The includes and templates that were checked ahead of their run.
+    previewed: HashSet<String>,
+    /// The template files that templates name, still to be checked.
+    named_templates: Vec<Rc<str>>,
+    /// The handlers read since the play or the include began.
+    handlers: Vec<Rc<Handler>>,
+    handler_lists: usize,
     /// The modules that a `library` folder provides, which would replace ours.
     own_modules: HashSet<String>,
+    /// The task being read can never run.
+    is_dormant: bool,
+    adds_hosts: bool,
+    adds_remote_hosts: bool,
     /// Tasks, blocks and roles read since the last verdict.
     size: usize,
 }
 
 impl<'a> Loader<'a> {
-    pub fn new(options: &'a Options, registry: &'a dyn Registry) -> Self {
+    pub fn new(options: &Options, registry: &'a dyn Registry) -> Self {
+        let mut refusals = Vec::new();
+        let store = Rc::new(Store::new(options, &mut refusals));
         let mut loader = Self {
-            store: Store {
-                options,
-                host: String::new(),
-                extra: Map::new(),
-                facts: Map::new(),
-                included: Map::new(),
-            },
+            store: store.clone(),
             registry,
             warnings: Vec::new(),
-            refusals: IndexSet::new(),
+            listed: IndexSet::new(),
+            hosts: Vec::new(),
+            findings: Findings { refusals: refusals.into_iter().collect(), ..Findings::default() },
+            mentioned: HashSet::new(),
+            unread: IndexMap::new(),
             documents: HashMap::new(),
+            adjacent: HashMap::new(),
             previewed: HashSet::new(),
+            named_templates: Vec::new(),
+            handlers: Vec::new(),
+            handler_lists: 0,
             own_modules: HashSet::new(),
+            is_dormant: false,
+            adds_hosts: false,
+            adds_remote_hosts: false,
             size: 0,
         };
-        loader.check_settings();
-        loader.store.extra = loader.extra_variables();
+        store.settings.plugins.iter().for_each(|(kind, folder)| loader.note_plugins(kind, folder));
+        store.extra.get_or_init(|| loader.extra_variables());
+        loader.read_inventory();
         loader
     }
 
-    /// Hands over the refusals so far: files in the order met, and by line in each.
-    pub fn verdict(&mut self) -> Result<(), Vec<Refusal>> {
-        self.size = 0;
-        let mut refusals: Vec<_> = self.refusals.drain(..).collect();
-        let files: IndexSet<_> =
-            refusals.iter().map(|refusal| refusal.place.file.clone()).collect();
-        refusals
-            .sort_by_key(|refusal| (files.get_index_of(&refusal.place.file), refusal.place.line));
-        if refusals.is_empty() { Ok(()) } else { Err(refusals) }
+    /// Turns a fault into a refusal, at `place` unless it has one.
+    fn accepted<T>(&mut self, result: Result<T, Fault>, place: &Place) -> Option<T> {
+        result.map_or_else(
+            |fault| self.refuse(fault.place.as_ref().unwrap_or(place).invalid(&fault.message)),
+            Some,
+        )
     }
 
     fn refuse<T>(&mut self, refusal: Refusal) -> Option<T> {
-        self.refusals.insert(refusal);
+        self.findings.refusals.insert(refusal);
         None
     }
 
     fn invalid(&mut self, place: &Place, message: impl Into<String>) {
-        self.refusals.insert(place.invalid(message));
+        self.findings.refusals.insert(place.invalid(message));
     }
 
     fn unsupported(&mut self, place: &Place, message: impl Into<String>) {
-        self.refusals.insert(place.unsupported(message));
+        self.findings.refusals.insert(place.unsupported(message));
     }
 
     fn compiled(&mut self, template: Result<Template, Vec<Refusal>>) -> Option<Template> {
-        template.map_err(|refusals| self.refusals.extend(refusals)).ok()
+        let template = template.map_err(|refusals| self.findings.refusals.extend(refusals)).ok()?;
+        self.findings.mentions.extend(template.names.read.iter().cloned());
+        self.named_templates.extend(template.names.files.iter().cloned());
+        Some(template)
     }
 
     /// The only place where text becomes a template.
     fn value(&mut self, node: &Node) -> Value {
         match &node.kind {
             Kind::Text(text) if Template::is_in(text) => {
-                let template = self.compiled(Template::compile(text, &node.place));
-                // The stand-in is never rendered; being lazy, it raises no second complaint.
-                template.map_or(Lazy::List(Vec::new()), Lazy::Template).into()
+                let template = Template::compile(text, &node.place);
+                let refusals = template.as_ref().err().cloned().unwrap_or_default();
+                self.compiled(template)
+                    .map_or_else(|| Lazy::Refused(refusals.into()), Lazy::Template)
+                    .into()
+            }
+            Kind::Vaulted(text) => {
+                self.findings.vaulted.push((text.clone(), node.place.clone()));
+                Lazy::Vaulted(text.clone(), node.place.clone()).into()
             }
             Kind::List(items) => {
                 let items: Vec<_> = items.iter().map(|item| self.value(item)).collect();
@@ -120,12 +165,12 @@ impl<'a> Loader<'a> {
 
     /// A value that must be known before the run, such as the name of an import.
     fn settled(&mut self, node: &Node, scope: &Scope) -> Option<Value> {
-        let known = self.refusals.len();
+        let known = self.findings.refusals.len();
         let value = self.value(node);
-        if self.refusals.len() > known {
+        if self.findings.refusals.len() > known {
             return None;
         }
-        match (Variables { store: &self.store, scope, task: None }).finish(&value) {
+        match Variables::without_host(&self.store, scope).finish(&value) {
             Ok(value) => Some(value),
             Err(fault) => self.refuse(node.place.invalid(format!(
                 "this must be known before the run starts, but {}",

@@ -3,23 +3,48 @@
 use std::path::Path;
 use std::rc::Rc;
 
-use super::{Loader, files, keywords};
+use super::{Loader, files};
+use crate::inventory::Host;
 use crate::limits;
-use crate::model::{Action, ActionKind, Control, Play, Step, Task};
+use crate::model::{Action, ActionKind, Control, Play, Task};
 use crate::refusal::Place;
 use crate::scope::{Keywords, PlayScope, Scope};
-use crate::value::{Map, Value};
+use crate::value::Value;
+use crate::variables::Variables;
 use crate::yaml::Node;
 
-const OWN_KEYWORDS: &[&str] =
-    &["hosts", "gather_facts", "vars_files", "roles", "pre_tasks", "tasks", "post_tasks"];
+const OWN_KEYWORDS: &[&str] = &[
+    "hosts",
+    "gather_facts",
+    "gather_subset",
+    "vars_files",
+    "roles",
+    "pre_tasks",
+    "tasks",
+    "post_tasks",
+    "handlers",
+    "force_handlers",
+    "serial",
+    "strategy",
+    "user",
+];
 
 impl Loader<'_> {
     pub fn playbook(&mut self, path: &Path) -> Vec<Play> {
-        self.plays(path, &Place::whole(&files::shown(path)), 0)
+        let mut plays = self.plays(path, &Place::whole(&files::shown(path)), &[], 0);
+        self.start_at_task(&mut plays);
+        if let Some(limit) = self.store.options.limit.clone() {
+            let place = Place::whole("--limit");
+            let hosts = self.store.inventory.borrow().select(&limit.as_str().into());
+            if self.accepted(hosts, &place).is_some_and(|hosts| hosts.is_empty()) {
+                self.invalid(&place, format!("no host matches '{limit}'"));
+            }
+        }
+        plays
     }
 
-    fn plays(&mut self, path: &Path, origin: &Place, depth: usize) -> Vec<Play> {
+    /// `imports` are the `import_playbook` entries that led here.
+    fn plays(&mut self, path: &Path, origin: &Place, imports: &[Node], depth: usize) -> Vec<Play> {
         if depth > limits::INCLUDE_DEPTH {
             return self.too_deep(origin).unwrap_or_default();
         }
@@ -31,15 +56,18 @@ impl Loader<'_> {
             self.invalid(&document.place, "the playbook has no plays");
         }
         let folder = files::folder_of(path);
-        self.note_own_modules(&folder);
+        self.note_plugins_beside(&folder);
         let mut plays = Vec::new();
         for entry in entries {
             match ["import_playbook", "ansible.builtin.import_playbook"]
                 .into_iter()
                 .find_map(|key| entry.get(key))
             {
-                Some(name) => plays.extend(self.imported_plays(entry, name, &folder, depth)),
-                None => plays.extend(self.play(entry, &folder)),
+                Some(name) => {
+                    let imports = [imports, std::slice::from_ref(entry)].concat();
+                    plays.extend(self.imported_plays(name, &folder, &imports, depth));
+                }
+                None => plays.extend(self.play(entry, &folder, imports)),
             }
         }
         plays
@@ -47,119 +75,178 @@ impl Loader<'_> {
 
     fn imported_plays(
         &mut self,
-        entry: &Node,
         name: &Node,
         folder: &Path,
+        imports: &[Node],
         depth: usize,
     ) -> Vec<Play> {
-        for (key, _) in entry.entries().unwrap_or_default() {
-            if !key.text().is_some_and(|key| key == "name" || key.ends_with("import_playbook")) {
+        for (key, _) in imports.last().and_then(Node::entries).unwrap_or_default() {
+            if !key.text().is_some_and(|key| {
+                matches!(key, "name" | "vars" | "tags") || key.ends_with("import_playbook")
+            }) {
                 self.unsupported(
                     &key.place,
                     format!("{} is not supported on 'import_playbook'", key.data().quoted()),
                 );
             }
         }
-        let scope = Scope::of_play(
-            PlayScope { folder: folder.to_owned(), ..PlayScope::default() },
-            Keywords::default(),
-        );
+        let variables = self.imposed(imports).variables;
+        let play = PlayScope { folder: folder.to_owned(), variables, ..PlayScope::default() };
         let path = self
-            .settled_text(name, &scope)
+            .settled_text(name, &Scope::of_play(play, Keywords::default()))
             .and_then(|file| self.find(&file, &[folder.to_owned()], &name.place));
-        path.map(|path| self.plays(&path, &name.place, depth + 1)).unwrap_or_default()
+        path.map(|path| self.plays(&path, &name.place, imports, depth + 1)).unwrap_or_default()
     }
 
-    fn play(&mut self, node: &Node, folder: &Path) -> Option<Play> {
+    /// The variables and tags that imports lay over a play. The outermost import wins.
+    fn imposed(&mut self, imports: &[Node]) -> Keywords {
+        let mut all = Keywords::default();
+        for import in imports.iter().rev() {
+            let own = self.keywords(import.entries().unwrap_or_default(), None);
+            all.variables.extend(own.variables);
+            all.tags.extend(own.tags);
+        }
+        all
+    }
+
+    fn play(&mut self, node: &Node, folder: &Path, imports: &[Node]) -> Option<Play> {
         let entries = self.entries(node, "a play");
         node.entries()?;
+        let Some(hosts) = node.get("hosts").filter(|hosts| !hosts.is_null()) else {
+            return self.refuse(node.place.invalid("a play needs 'hosts'"));
+        };
+        let pattern = self.value(hosts);
+        let (scope, early) =
+            self.apart(|loader| loader.play_scope(node, entries, folder, imports, &pattern));
+        let may_run = self.choose_hosts(&pattern, &scope, &hosts.place);
+        let (mut play, findings) = self.apart(|loader| {
+            loader.adopt(early);
+            loader.play_body(node, pattern, scope)
+        });
+        if may_run {
+            self.adopt(findings);
+        } else {
+            play.refusals = self.forgive(findings);
+        }
+        Some(play)
+    }
+
+    fn play_scope(
+        &mut self,
+        node: &Node,
+        entries: &[(Node, Node)],
+        folder: &Path,
+        imports: &[Node],
+        pattern: &Value,
+    ) -> Rc<Scope> {
         self.only_keywords(entries, OWN_KEYWORDS, "a play");
-        for (key, _) in
-            entries.iter().filter(|(key, _)| matches!(key.text(), Some("when" | "delegate_to")))
+        for (key, _) in entries
+            .iter()
+            .filter(|(key, _)| matches!(key.text(), Some("when" | "delegate_to" | "notify")))
         {
             self.invalid(&key.place, format!("{} is not a keyword of a play", key.data().quoted()));
         }
-        let mut keywords = self.keywords(entries, None);
+        let (mut keywords, imposed) = (self.keywords(entries, None), self.imposed(imports));
         let mut variables = std::mem::take(&mut keywords.variables);
-        for choices in node.get("vars_files").map(Node::one_or_many).unwrap_or_default() {
-            let read = self.variables_file_entry(choices, &provisional(folder, &variables));
-            variables.extend(read);
-        }
-        let host = self.host(node, &provisional(folder, &variables));
-        let name = node
-            .get("name")
-            .filter(|name| !name.is_null())
-            .map_or_else(|| host.as_str().into(), |name| self.value(name));
-        if self.store.host.is_empty() {
-            self.store.host = host;
-        }
-        let host_variables = self.host_variables(folder, &node.place);
+        variables.extend(imposed.variables);
+        keywords.tags.extend(imposed.tags);
+        let name = match (node.get("name").filter(|name| !name.is_null()), pattern.as_sequence()) {
+            (Some(name), _) => self.value(name),
+            (None, Some(terms)) => terms
+                .iter()
+                .filter_map(|term| term.as_str().ok())
+                .collect::<Vec<_>>()
+                .join(",")
+                .into(),
+            (None, None) => pattern.clone(),
+        };
+        let file_choices =
+            (node.get("vars_files").map(Node::one_or_many).unwrap_or_default().iter())
+                .map(|choices| {
+                    (
+                        choices.one_or_many().iter().map(|name| self.value(name)).collect(),
+                        choices.place.clone(),
+                    )
+                })
+                .collect();
         let play = PlayScope {
-            name: name.clone(),
+            name,
+            place: Some(node.place.clone()),
             folder: folder.to_owned(),
-            host_variables,
             variables,
+            file_choices,
             ..PlayScope::default()
         };
         let scope = Scope::of_play(play, keywords);
-
-        let roles =
-            node.get("roles").map(|roles| self.play_roles(roles, &scope)).unwrap_or_default();
-        let mut steps = Vec::from_iter(self.fact_gathering(node, &scope));
-        steps.extend(self.section(node, "pre_tasks", &scope));
-        steps.extend(roles);
-        steps.extend(self.section(node, "tasks", &scope));
-        steps.extend(self.section(node, "post_tasks", &scope));
-        Some(Play { name, scope, steps })
+        self.read_variable_files(&scope, None);
+        scope
     }
 
-    /// An entry that is a list names the first of its files that exists.
-    fn variables_file_entry(&mut self, choices: &Node, scope: &Scope) -> Map {
-        let folders = [scope.play.folder.join("vars"), scope.play.folder.clone()];
-        let names: Vec<_> = choices
-            .one_or_many()
-            .iter()
-            .filter_map(|name| self.settled_text(name, scope))
-            .collect();
-        let name =
-            names.iter().find(|name| files::locate(name, &folders).is_some()).or(names.last());
-        let path = name.and_then(|name| self.find(name, &folders, &choices.place));
-        path.map(|path| self.variable_file(&path, &choices.place)).unwrap_or_default()
-    }
-
-    fn host_variables(&mut self, folder: &Path, origin: &Place) -> Map {
-        let found = [("group_vars", "all"), ("host_vars", &self.store.host)]
-            .map(|(kind, name)| files::with_any_extension(&folder.join(kind), name, true));
-        found.into_iter().flat_map(|path| self.variables_under(path, origin)).collect()
-    }
-
-    fn host(&mut self, play: &Node, scope: &Scope) -> String {
-        let Some(node) = play.get("hosts") else {
-            self.invalid(&play.place, "a play needs 'hosts'");
-            return String::new();
-        };
-        let Some(hosts) = self.settled(node, scope) else { return String::new() };
-        match hosts.as_sequence().unwrap_or(std::slice::from_ref(&hosts)) {
-            [Value::Text(host)] if keywords::is_local(host) => return host.to_string(),
-            _ => self.unsupported(
-                &node.place,
-                format!("only 'hosts: localhost' is supported, not {}", hosts.quoted()),
-            ),
+    /// Sets the hosts that the play's tasks are checked for. Returns whether it may have any.
+    fn choose_hosts(&mut self, pattern: &Value, scope: &Scope, place: &Place) -> bool {
+        let pattern = Variables::without_host(&self.store, scope).finish(pattern);
+        let hosts = pattern.clone().and_then(|pattern| self.hosts_of(&pattern, &scope.play.folder));
+        self.hosts = self.accepted(hosts, place).unwrap_or_default();
+        self.store.play_hosts.replace(self.hosts.clone());
+        self.store.batch.replace(self.hosts.clone());
+        let Ok(pattern) = pattern else { return true };
+        // Unless the pattern is one known host, it may come to match what `add_host` adds.
+        let is_one_host = matches!(&self.hosts[..], [host] if pattern.as_str().is_ok_and(|name| name == host.name));
+        if self.adds_remote_hosts && !is_one_host {
+            self.hosts.push(Host::new("that add_host adds", None));
         }
-        String::new()
+        !self.hosts.is_empty() || self.adds_hosts
     }
 
-    /// No fact is gathered, since a template that names one is refused. The task is still counted.
-    fn fact_gathering(&mut self, play: &Node, scope: &Rc<Scope>) -> Option<Step> {
-        if let Some(node) = play.get("gather_facts").filter(|node| !node.is_null()) {
-            let wanted = self.settled(node, scope)?.switch();
-            wanted.map_or_else(
-                |_| self.refuse(node.place.invalid("'gather_facts' must be true or false")),
-                |wanted| wanted.then_some(()),
-            )?;
+    fn play_body(&mut self, node: &Node, pattern: Value, scope: Rc<Scope>) -> Play {
+        for host in self.hosts.clone() {
+            host.variables.borrow_mut().file_names = None;
+            self.read_variable_files(&scope, Some(&host));
+        }
+        let given = |key| node.get(key).filter(|node| !node.is_null());
+        if let Some(strategy) = given("strategy")
+            .filter(|name| !matches!(name.text(), Some("linear" | "ansible.builtin.linear")))
+        {
+            self.unsupported(&strategy.place, "only the 'linear' strategy is supported");
+        }
+        let gathering = self.fact_gathering(node, &scope);
+        let mut middle =
+            given("roles").map(|roles| self.play_roles(roles, &scope)).unwrap_or_default();
+        if let Some(handlers) = given("handlers") {
+            self.read_handlers(&scope, |loader, scope| loader.steps(handlers, "'handlers'", scope));
+        }
+        let before = self.section(node, "pre_tasks", &scope);
+        middle.extend(self.section(node, "tasks", &scope));
+        let after = self.section(node, "post_tasks", &scope);
+        Play {
+            pattern,
+            gathering,
+            gathers_once: given("gather_facts").is_none()
+                && self.store.settings.gathering == "smart",
+            sections: [before, middle, after],
+            handlers: std::mem::take(&mut self.handlers),
+            force_handlers: given("force_handlers")
+                .map_or(self.store.settings.force_handlers, |node| self.plain_switch(node)),
+            serial: given("serial").and_then(|serial| self.settled(serial, &scope)),
+            refusals: Vec::new(),
+            scope,
+        }
+    }
+
+    fn fact_gathering(&mut self, play: &Node, scope: &Rc<Scope>) -> Option<Task> {
+        match play.get("gather_facts").filter(|node| !node.is_null()) {
+            Some(node) => {
+                let wanted = self.settled(node, scope)?.switch();
+                self.accepted(wanted.map_err(|fault| fault.within("gather_facts")), &node.place)?
+            }
+            None => self.store.settings.gathering != "explicit",
+        }
+        .then_some(())?;
+        if let Some(subset) = play.get("gather_subset") {
+            self.check_subset(subset);
         }
         let tags = Vec::from_iter(scope.keywords.tags.is_empty().then(|| "always".to_owned()));
-        Some(Step::Task(Box::new(Task {
+        let task = Task {
             place: play.place.clone(),
             name: "Gathering Facts".into(),
             scope: Rc::new(scope.child(Keywords { tags, ..Keywords::default() })),
@@ -170,18 +257,22 @@ impl Loader<'_> {
                 kind: ActionKind::GatherFacts,
             },
             control: Control::default(),
-        })))
+        };
+        self.check_connections(&task);
+        Some(task)
     }
-}
 
-/// The play's scope while its variables are still being read.
-fn provisional(folder: &Path, variables: &Map) -> Rc<Scope> {
-    Scope::of_play(
-        PlayScope {
-            folder: folder.to_owned(),
-            variables: variables.clone(),
-            ..PlayScope::default()
-        },
-        Keywords::default(),
-    )
+    /// The two facts that settle has are among the minimal ones.
+    pub(super) fn check_subset(&mut self, subset: &Node) {
+        let text = subset.data().quoted();
+        let is_in = |fact: &str| {
+            !text.contains(&format!("!{fact}")) && (!text.contains("!min") || text.contains(fact))
+        };
+        if text.contains("{{") || !is_in("env") || !is_in("date_time") {
+            self.unsupported(
+                &subset.place,
+                "a 'gather_subset' that may leave out 'env' or 'date_time' is not supported",
+            );
+        }
+    }
 }

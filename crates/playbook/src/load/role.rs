@@ -8,6 +8,7 @@ use crate::limits;
 use crate::model::Step;
 use crate::refusal::Place;
 use crate::scope::{Keywords, Role, Scope};
+use crate::store::Store;
 use crate::value::{Map, Result, Value};
 use crate::yaml::Node;
 
@@ -17,8 +18,8 @@ pub struct Request {
     place: Place,
     /// The keywords and parameters beside the name, in `roles` or `dependencies`.
     entry: Vec<(Node, Node)>,
-    /// Another file than `main` for the tasks, variables and defaults.
-    parts: [Option<String>; 3],
+    /// Another file than `main` for the tasks, variables, defaults and handlers.
+    parts: [Option<String>; 4],
     public: bool,
     /// `None` leaves it to the role.
     repeats: Option<bool>,
@@ -29,13 +30,20 @@ struct Definition {
     role: Rc<Role>,
     keywords: Keywords,
     tasks: Option<PathBuf>,
+    handlers: Option<PathBuf>,
     place: Place,
     identity: String,
     repeats: bool,
     dependencies: Vec<Definition>,
 }
 
-const PARTS: [&str; 3] = ["tasks", "vars", "defaults"];
+/// The role that names another as its dependency.
+struct Parent<'a> {
+    folder: &'a Path,
+    collections: &'a [String],
+}
+
+const PARTS: [&str; 4] = ["tasks", "vars", "defaults", "handlers"];
 
 impl Request {
     /// From the options of `include_role` or `import_role`.
@@ -53,23 +61,62 @@ impl Request {
             name: text("name")?.unwrap_or_default(),
             place: place.clone(),
             entry: Vec::new(),
-            parts: [text("tasks_from")?, text("vars_from")?, text("defaults_from")?],
+            parts: [
+                text("tasks_from")?,
+                text("vars_from")?,
+                text("defaults_from")?,
+                text("handlers_from")?,
+            ],
             public: switch("public", imported)?,
             repeats: Some(switch("allow_duplicates", true)?),
         })
     }
 
-    fn folder(&self, scope: &Scope, beside: Option<&Path>) -> Option<PathBuf> {
-        let folders = [
-            Some(scope.play.folder.join("roles")),
-            beside.map(files::folder_of),
-            Some(scope.play.folder.clone()),
-        ];
-        folders
+    /// The role's folder, and the collection that it is in.
+    fn locate(
+        &self,
+        scope: &Scope,
+        store: &Store,
+        beside: Option<&Parent>,
+    ) -> Option<(PathBuf, Option<String>)> {
+        let roots = || {
+            [scope.play.folder.join("collections")]
+                .into_iter()
+                .chain(store.settings.collections_path.clone())
+        };
+        let in_collection = |(collection, role): (&str, &str)| {
+            let (namespace, name) = collection.split_once('.')?;
+            let mut folders = roots().map(|root| {
+                let root = if root.ends_with("ansible_collections") {
+                    root
+                } else {
+                    root.join("ansible_collections")
+                };
+                root.join(namespace).join(name)
+            });
+            let folder = folders.find(|folder| folder.is_dir())?.join("roles").join(role);
+            folder.is_dir().then(|| (files::absolute(&folder), Some(collection.to_owned())))
+        };
+        let searched = beside
             .into_iter()
-            .flatten()
-            .map(|folder| files::absolute(&folder.join(&self.name)))
-            .find(|path| path.is_dir() && !self.name.is_empty())
+            .flat_map(|parent| parent.collections)
+            .chain(scope.gathered(|keywords| &keywords.collections).into_iter().rev());
+        let qualified = self
+            .name
+            .rsplit_once('.')
+            .into_iter()
+            .chain(searched.map(|collection| (collection.as_str(), self.name.as_str())));
+        let folders = [scope.play.folder.join("roles")]
+            .into_iter()
+            .chain(store.settings.roles_path.clone())
+            .chain(beside.map(|parent| files::folder_of(parent.folder)))
+            .chain([scope.play.folder.clone(), PathBuf::new()]);
+        let mut folders =
+            folders.map(|folder| files::absolute(&folder.join(store.expand(&self.name))));
+        let found = qualified.into_iter().find_map(in_collection);
+        found
+            .or_else(|| Some((folders.find(|path| path.is_dir())?, None)))
+            .filter(|_| !self.name.is_empty())
     }
 
     fn part(&self, folder: &Path, index: usize) -> Option<PathBuf> {
@@ -81,8 +128,8 @@ impl Request {
         )
     }
 
-    pub fn exists(&self, scope: &Scope) -> bool {
-        self.folder(scope, None).is_some_and(|folder| {
+    pub fn exists(&self, scope: &Scope, store: &Store) -> bool {
+        self.locate(scope, store, None).is_some_and(|(folder, _)| {
             (0..PARTS.len())
                 .all(|index| self.parts[index].is_none() || self.part(&folder, index).is_some())
         })
@@ -113,7 +160,7 @@ impl Loader<'_> {
         &mut self,
         entries: &[Node],
         scope: &Scope,
-        beside: Option<&Path>,
+        beside: Option<&Parent>,
         depth: usize,
     ) -> Vec<Definition> {
         let definition = |node: &Node| {
@@ -141,7 +188,7 @@ impl Loader<'_> {
         &mut self,
         request: &Request,
         scope: &Scope,
-        beside: Option<&Path>,
+        beside: Option<&Parent>,
         depth: usize,
     ) -> Option<Definition> {
         let place = &request.place;
@@ -149,12 +196,15 @@ impl Loader<'_> {
         if depth > limits::INCLUDE_DEPTH {
             return self.too_deep(place);
         }
-        let Some(folder) = request.folder(scope, beside) else {
+        let Some((folder, collection)) = request.locate(scope, &self.store, beside) else {
             let searched = files::shown(&scope.play.folder.join("roles"));
-            return self.refuse(place.unsupported(format!("there is no role '{}' in {searched}; other role paths and collections are not supported", request.name)));
+            return self.refuse(place.unsupported(format!(
+                "there is no role '{}' in {searched}, 'roles_path' or 'collections_path'",
+                request.name
+            )));
         };
-        self.note_own_modules(&folder);
-        let [tasks, variables, defaults] = [0, 1, 2].map(|index| {
+        self.note_plugins_beside(&folder);
+        let [tasks, variables, defaults, handlers] = [0, 1, 2, 3].map(|index| {
             let path = request.part(&folder, index);
             if let (None, Some(name)) = (&path, &request.parts[index]) {
                 self.invalid(
@@ -167,7 +217,8 @@ impl Loader<'_> {
         let (keyword_entries, parameters): (Vec<_>, Vec<_>) =
             request.entry.iter().cloned().partition(|(key, _)| {
                 key.text().is_some_and(|key| {
-                    keywords::SHARED.contains(&key) || keywords::UNSUPPORTED.contains(&key)
+                    (keywords::SHARED.contains(&key) && key != "notify")
+                        || keywords::UNSUPPORTED.contains(&key)
                 })
             });
         self.only_keywords(&keyword_entries, &[], "a role");
@@ -183,17 +234,25 @@ impl Loader<'_> {
                 .filter_map(Node::text)
                 .map(str::to_owned),
         );
+        keywords.collections.extend(collection.clone());
         let dependencies = listed("dependencies")
             .map(|node| self.list(node, "'dependencies'"))
             .unwrap_or_default();
-        let dependencies = self.definitions(dependencies, scope, Some(&folder), depth + 1);
+        let parent = Parent { folder: &folder, collections: &keywords.collections };
+        let dependencies = self.definitions(dependencies, scope, Some(&parent), depth + 1);
         let repeats = request.repeats.unwrap_or_else(|| {
             listed("allow_duplicates").is_some_and(|node| self.plain_switch(node))
         });
 
         let identity = identity(request, &folder);
         let role = Role {
-            name: request.name.clone(),
+            name: match &collection {
+                Some(collection) => {
+                    format!("{collection}.{}", request.name.rsplit('.').next().unwrap_or_default())
+                }
+                None => request.name.clone(),
+            },
+            collection,
             defaults: self.variables_under(defaults, place),
             variables: self.variables_under(variables, place),
             entry_variables: std::mem::take(&mut keywords.variables),
@@ -205,6 +264,7 @@ impl Loader<'_> {
             role: Rc::new(role),
             keywords,
             tasks,
+            handlers,
             place: place.clone(),
             identity,
             repeats,
@@ -236,7 +296,7 @@ impl Loader<'_> {
     }
 
     fn role_steps(&mut self, definition: Definition, parent: &Rc<Scope>) -> Vec<Step> {
-        let Definition { role, keywords, tasks, place, identity, repeats, dependencies } =
+        let Definition { role, keywords, tasks, handlers, place, identity, repeats, dependencies } =
             definition;
         let folder = Rc::new(role.folder.join("tasks"));
         let roles = parent.roles.iter().cloned().chain([role]).collect();
@@ -245,6 +305,11 @@ impl Loader<'_> {
             .into_iter()
             .flat_map(|dependency| self.role_steps(dependency, &scope))
             .collect();
+        if let Some(path) = handlers {
+            self.read_handlers(&scope, |loader, scope| {
+                loader.task_file(&path, scope, &place).unwrap_or_default()
+            });
+        }
         let own = tasks.and_then(|path| self.task_file(&path, &scope, &place));
         steps.push(Step::Role { identity, repeats, steps: own.unwrap_or_default() });
         steps

@@ -5,9 +5,11 @@ use std::rc::Rc;
 use super::action::{Found, Invocation};
 use super::builtin::Builtin;
 use super::{Loader, keywords};
-use crate::model::{Control, Loop, LoopForm, Step, Task};
+use crate::model::{Action, ActionKind, Control, Step, Task};
+use crate::refusal::Refusal;
 use crate::scope::Scope;
-use crate::value::Value;
+use crate::template::Evaluation;
+use crate::variables::Variables;
 use crate::yaml::Node;
 
 pub const OWN_KEYWORDS: &[&str] = &[
@@ -19,22 +21,16 @@ pub const OWN_KEYWORDS: &[&str] = &[
     "delay",
     "loop",
     "loop_control",
-    "with_items",
-    "with_list",
-    "with_dict",
     "args",
     "action",
     "local_action",
+    "listen",
 ];
 
-const LOOPS: [(&str, LoopForm); 4] = [
-    ("loop", LoopForm::Loop),
-    ("with_list", LoopForm::List),
-    ("with_items", LoopForm::Items),
-    ("with_dict", LoopForm::Dictionary),
-];
-const LOOP_CONTROLS: &[&str] =
-    &["loop_var", "index_var", "label", "pause", "extended", "extended_allitems", "break_when"];
+pub fn is_own_keyword(name: &str) -> bool {
+    OWN_KEYWORDS.contains(&name) || name.starts_with("with_")
+}
+
 const BLOCK_PARTS: &[&str] = &["block", "rescue", "always"];
 
 /// An include is not itself inherited from, so Ansible takes few keywords on it.
@@ -50,11 +46,9 @@ const ON_INCLUDES: &[&str] = &[
     "register",
     "loop",
     "loop_control",
-    "with_items",
-    "with_list",
-    "with_dict",
     "args",
     "action",
+    "listen",
 ];
 
 impl Loader<'_> {
@@ -100,8 +94,69 @@ impl Loader<'_> {
         entries: &[(Node, Node)],
         parent: &Rc<Scope>,
     ) -> Option<Vec<Step>> {
-        let scope = Rc::new(parent.child(self.keywords(entries, Some(parent))));
-        let control = self.control(node);
+        let (keywords, own) = self.apart(|loader| loader.keywords(entries, Some(parent)));
+        let scope = Rc::new(parent.child(keywords));
+        // The tasks of an import have tags of their own, and each is judged for itself.
+        let imports =
+            entries.iter().any(|(key, _)| key.text().is_some_and(|key| key.contains("import_")));
+        let is_deselected = !imports && !scope.is_selected(&self.store.options);
+        if !is_deselected && (imports || !self.is_never_met(&scope)) {
+            self.adopt(own);
+            let control = self.control(node, &scope);
+            return self.task_steps(node, entries, scope, control);
+        }
+        // A loop's items are computed before its condition is asked.
+        let (control, of_control) = self.apart(|loader| loader.control(node, &scope));
+        if is_deselected {
+            drop(self.forgive(of_control))
+        } else {
+            self.adopt(of_control)
+        }
+        let outer = std::mem::replace(&mut self.is_dormant, true);
+        let (steps, findings) = self.apart(|loader| {
+            loader.adopt(own);
+            loader.task_steps(node, entries, scope.clone(), control)
+        });
+        self.is_dormant = outer;
+        let refusals = self.forgive(findings);
+        steps.or_else(|| Some(vec![self.stand_in(node, scope, refusals)]))
+    }
+
+    /// Whether a condition is false whatever the run does, as one on `-e` variables alone can be.
+    fn is_never_met(&self, scope: &Scope) -> bool {
+        scope.gathered(|keywords| &keywords.when).iter().any(|condition| match &condition.test {
+            None => condition.written == false.into(),
+            Some(test) => {
+                Evaluation::new(Variables::without_host(&self.store, scope)).constant(test)
+                    == Some(false.into())
+            }
+        })
+    }
+
+    /// A task that is only there to be skipped.
+    fn stand_in(&mut self, node: &Node, scope: Rc<Scope>, refusals: Vec<Refusal>) -> Step {
+        let listed = self.listed.iter().rev().find(|listed| listed.place == node.place);
+        let written = listed.map(|listed| listed.module.clone()).unwrap_or_default();
+        let ((name, control), _) = self.apart(|loader| {
+            (node.get("name").map(|name| loader.value(name)), loader.control(node, &scope))
+        });
+        let name = name.unwrap_or_else(|| written.as_str().into());
+        let action = Action {
+            full_name: written.clone(),
+            written,
+            arguments: Vec::new(),
+            kind: ActionKind::Refused(refusals),
+        };
+        Step::Task(Box::new(Task { place: node.place.clone(), name, scope, action, control }))
+    }
+
+    fn task_steps(
+        &mut self,
+        node: &Node,
+        entries: &[(Node, Node)],
+        scope: Rc<Scope>,
+        control: Control,
+    ) -> Option<Vec<Step>> {
         let name = node.get("name").filter(|name| !name.is_null()).map(|name| self.value(name));
         let invocation = self.invocation(node, entries, &scope)?;
         self.check_fit(entries, &invocation);
@@ -120,6 +175,8 @@ impl Loader<'_> {
         });
         let action = self.action(&invocation)?;
         let task = Task { place: node.place.clone(), name, scope, action, control };
+        self.check_connections(&task);
+        self.preview_templates(&task.scope);
         self.preview(&task);
         Some(vec![Step::Task(Box::new(task))])
     }
@@ -129,11 +186,12 @@ impl Loader<'_> {
         let Found::Builtin(builtin) = invocation.found else { return };
         for (key, _) in entries {
             let name = key.text().unwrap_or_default();
-            let controls = OWN_KEYWORDS.contains(&name);
+            let controls = is_own_keyword(name);
             let hint = match builtin {
                 Builtin::IncludeTasks | Builtin::IncludeRole
                     if (controls || keywords::SHARED.contains(&name))
-                        && !ON_INCLUDES.contains(&name) =>
+                        && !ON_INCLUDES.contains(&name)
+                        && !name.starts_with("with_") =>
                 {
                     "; put it under 'apply', or on a block"
                 }
@@ -149,68 +207,5 @@ impl Loader<'_> {
                 format!("'{name}' cannot be used on '{}'{hint}", invocation.written),
             );
         }
-    }
-
-    fn control(&mut self, task: &Node) -> Control {
-        let given = |key| task.get(key).filter(|node| !node.is_null());
-        let mut conditions = |key| given(key).map(|node| self.conditions(node)).unwrap_or_default();
-        Control {
-            changed_when: conditions("changed_when"),
-            failed_when: conditions("failed_when"),
-            until: conditions("until"),
-            register: given("register").map(|name| self.variable_name(name)),
-            retries: given("retries").map(|node| self.quantity("retries", node)),
-            delay: given("delay").map(|node| self.quantity("delay", node)),
-            repeat: self.repeat(task),
-        }
-    }
-
-    fn repeat(&mut self, task: &Node) -> Option<Loop> {
-        let mut loops = LOOPS.into_iter().filter_map(|(key, form)| Some((task.get(key)?, form)));
-        let (node, form) = loops.next()?;
-        if let Some((second, _)) = loops.next() {
-            self.invalid(&second.place, "a task may have only one loop");
-        }
-        let items = self.value(node);
-        if node.is_null()
-            || (matches!(form, LoopForm::Loop) && !items.is_lazy() && items.as_sequence().is_none())
-        {
-            self.invalid(&node.place, "a loop needs a list; write a variable as \"{{ name }}\"");
-        }
-        let controls = task.get("loop_control");
-        for (key, _) in
-            controls.map(|node| self.entries(node, "'loop_control'")).unwrap_or_default()
-        {
-            if !LOOP_CONTROLS.contains(&key.text().unwrap_or_default()) {
-                let nearest = crate::refusal::suggestion(
-                    key.text().unwrap_or_default(),
-                    LOOP_CONTROLS.iter().copied(),
-                );
-                self.invalid(
-                    &key.place,
-                    format!("{} is not a keyword of 'loop_control'{nearest}", key.data().quoted()),
-                );
-            }
-        }
-        let given = |key| controls?.get(key).filter(|node| !node.is_null());
-        Some(Loop {
-            form,
-            items,
-            variable: given("loop_var")
-                .map_or_else(|| Value::from("item"), |name| self.variable_name(name)),
-            index_variable: given("index_var").map(|name| self.variable_name(name)),
-            label: given("label").map(|label| self.value(label)),
-            pause: given("pause").map(|pause| self.quantity("pause", pause)),
-            extended: given("extended").is_some_and(|node| self.plain_switch(node)),
-            all_items: given("extended_allitems").is_none_or(|node| self.plain_switch(node)),
-            break_when: given("break_when").map(|node| self.conditions(node)).unwrap_or_default(),
-        })
-    }
-
-    pub(super) fn plain_switch(&mut self, node: &Node) -> bool {
-        node.data().switch().unwrap_or_else(|_| {
-            self.unsupported(&node.place, "only a plain true or false is supported here");
-            false
-        })
     }
 }

@@ -1,7 +1,7 @@
 //! One execution of a task: `when`, then attempts under `until`, each judged by `changed_when`
 //! and `failed_when`.
 
-use super::Run;
+use super::Turn;
 use super::done::Done;
 use crate::event::Event;
 use crate::model::{Condition, Task};
@@ -13,9 +13,9 @@ use crate::value::{Fault, Map, Result, Value};
 const DEFAULT_RETRIES: u64 = 3;
 const DEFAULT_DELAY_SECONDS: f64 = 5.0;
 
-impl Run<'_> {
+impl Turn<'_, '_> {
     /// `own` holds the loop's variables, and receives the task's result and facts.
-    pub(super) async fn once(&mut self, task: &Task, own: &mut Map, title: &str) -> Done {
+    pub(super) async fn once(&self, task: &Task, own: &mut Map, title: &str) -> Done {
         let mut done = match self.skip(task, own) {
             Ok(None) => self
                 .attempts(task, own, title)
@@ -48,12 +48,10 @@ impl Run<'_> {
         own: &Map,
         keyword: fn(&Keywords) -> &Option<Value>,
     ) -> Result<Option<bool>> {
-        let variables = self.variables(&task.scope, own);
-        let mut settings = task
-            .scope
-            .outwards()
-            .filter_map(|level| variables.keyword(keyword(&level.keywords).as_ref()).transpose());
-        settings.next().map(|setting| setting?.switch()).transpose()
+        self.variables(&task.scope, own)
+            .inherited(keyword)?
+            .map(|setting| setting.switch())
+            .transpose()
     }
 
     pub(super) fn skip(&self, task: &Task, own: &Map) -> Result<Option<Done>> {
@@ -71,7 +69,7 @@ impl Run<'_> {
         own: &Map,
     ) -> Result<Option<&'c Condition>> {
         let variables = self.variables(&task.scope, own);
-        let mut evaluation = Evaluation::new(&variables);
+        let mut evaluation = Evaluation::new(variables);
         for condition in conditions {
             let holds = match &condition.test {
                 None => condition.written.truthy()?,
@@ -93,7 +91,7 @@ impl Run<'_> {
         Ok(None)
     }
 
-    async fn attempts(&mut self, task: &Task, own: &mut Map, title: &str) -> Result<Done> {
+    async fn attempts(&self, task: &Task, own: &mut Map, title: &str) -> Result<Done> {
         let control = &task.control;
         self.switch(task, own, |keywords| &keywords.no_log)?;
         self.switch(task, own, |keywords| &keywords.ignore_errors)?;
@@ -109,11 +107,16 @@ impl Run<'_> {
             .map_or(DEFAULT_DELAY_SECONDS, |delay| if delay < 0.0 { 1.0 } else { delay });
         // Arguments are templated once, and not again for each attempt.
         let arguments = self.arguments(task, own)?;
+        let topics = self.topics(task, own)?;
+        if task.needs_connection() {
+            self.variables(&task.scope, own).require_local()?;
+        }
 
         let mut attempt = 0;
         loop {
             attempt += 1;
             let mut done = self.perform(task, &arguments, own).await?;
+            done.topics.clone_from(&topics);
             if done.verdict == Verdict::Interrupted {
                 return Ok(done);
             }
@@ -142,12 +145,12 @@ impl Run<'_> {
                 });
                 return Ok(done);
             }
-            (self.listener)(Event::Retry {
-                host: self.host(),
+            self.tell(Event::Retry {
+                host: self.host.name.clone(),
                 task: title.to_owned(),
                 retries_left: retries + 1 - attempt,
             });
-            if !self.sleep(delay).await {
+            if !self.run.sleep(delay).await {
                 return Ok(Done::interrupted());
             }
         }

@@ -1,6 +1,6 @@
 //! Performs a task's action. All but [`ActionKind::Module`] are the runner's own.
 
-use super::Run;
+use super::Turn;
 use super::done::Done;
 use super::module::Arguments;
 use crate::event::Event;
@@ -11,9 +11,9 @@ use crate::registry::Verdict;
 use crate::template::{Evaluation, Template};
 use crate::value::{Map, Result, Value, fail};
 
-impl Run<'_> {
+impl Turn<'_, '_> {
     pub(super) async fn perform(
-        &mut self,
+        &self,
         task: &Task,
         arguments: &Arguments,
         own: &Map,
@@ -33,7 +33,11 @@ impl Run<'_> {
             ActionKind::SetFact { names } => self.set_fact(task, names, options, own)?,
             ActionKind::Pause => self.pause(task, options, own).await?,
             ActionKind::IncludeVariables => self.include_variables(task, options)?,
-            ActionKind::Meta { .. } | ActionKind::GatherFacts => Done::settled(),
+            ActionKind::AddHost => return self.add_host(task, options),
+            ActionKind::SetStatistics => self.set_statistics(options)?,
+            ActionKind::GatherFacts => self.gather_facts(task, arguments)?,
+            ActionKind::Meta(_) => Done::settled(),
+            ActionKind::Refused(refusals) => refused(refusals),
         };
         let failed = done.verdict != Verdict::Settled;
         Ok(done.with("failed", failed).with("changed", false))
@@ -50,14 +54,14 @@ impl Run<'_> {
             .get("verbosity")
             .map_or(Ok(0.0), Value::quantity)
             .map_err(|fault| fault.within("verbosity"))?;
-        if wanted > f64::from(self.loader.store.options.verbosity) {
+        if wanted > f64::from(self.run.store.options.verbosity) {
             return Ok(Done::skipped("skipped_reason", "Verbosity threshold not met."));
         }
         let done = Done { always_shown: true, ..Done::settled() };
         let Some(expression) = variable else {
             return Ok(done.with("msg", option(options, &["msg"], "Hello world!")));
         };
-        Ok(match Evaluation::new(&self.variables(&task.scope, own)).finish_template(expression) {
+        Ok(match Evaluation::new(self.variables(&task.scope, own)).finish_template(expression) {
             Ok(value) => done.with(&expression.source, value),
             Err(fault) if fault.undefined => {
                 done.with(&expression.source, format!("<< error 1 - {} >>", fault.message))
@@ -105,7 +109,7 @@ impl Run<'_> {
         }
         let all = Value::from(facts.clone());
         let mut done = Done { facts, ..Done::settled() };
-        let shown = self.secrets.shown(&all);
+        let shown = self.run.store.secrets.shown(&all);
         done.set_apart("ansible_facts", all, shown);
         Ok(done)
     }
@@ -125,13 +129,16 @@ impl Run<'_> {
                 .map(Value::to_text)
                 .transpose()?
                 .map(|prompt| format!(": {prompt}"));
-            (self.listener)(Event::Progress {
-                message: format!("pausing for {seconds} s{}", prompt.unwrap_or_default()),
+            self.tell(Event::Progress {
+                host: self.host.name.clone(),
+                message: self
+                    .run
+                    .masked(&format!("pausing for {seconds} s{}", prompt.unwrap_or_default())),
             });
         }
         let now = || jiff::Timestamp::now().strftime("%Y-%m-%d %H:%M:%S%.6f").to_string();
         let start = now();
-        if !self.sleep(seconds).await {
+        if !self.run.sleep(seconds).await {
             return Ok(Done::interrupted());
         }
         let paused = Value::from((seconds / length * 100.0).round() / 100.0).quoted();
@@ -145,10 +152,11 @@ impl Run<'_> {
             .with("user_input", ""))
     }
 
-    fn include_variables(&mut self, task: &Task, options: &Map) -> Result<Done> {
+    fn include_variables(&self, task: &Task, options: &Map) -> Result<Done> {
         let file = option(options, &["file"], "");
-        let read = self.loader.included_variables(file.as_str()?, &task.scope, &task.place);
-        if let Err(refusals) = self.loader.verdict() {
+        let mut loader = self.run.loader.borrow_mut();
+        let read = loader.included_variables(file.as_str()?, &task.scope, &task.place);
+        if let Err(refusals) = loader.verdict() {
             return Ok(refused(&refusals));
         }
         let (path, mut facts) = read.unwrap_or_default();
@@ -163,13 +171,15 @@ impl Run<'_> {
         Ok(Done { facts, ..done })
     }
 
-    fn include(&mut self, task: &Task, options: &Map, own: &Map) -> Done {
+    fn include(&self, task: &Task, options: &Map, own: &Map) -> Done {
         let mut loop_variables = own.clone();
         if let Some(name) = &task.control.register {
             loop_variables.shift_remove(name);
         }
-        let included = self.loader.include(task, options, &loop_variables);
-        match self.loader.verdict() {
+        let mut loader = self.run.loader.borrow_mut();
+        loader.hosts = vec![self.host.clone()];
+        let included = loader.include(task, options, &loop_variables);
+        match loader.verdict() {
             Ok(()) => Done { included, ..Done::settled().with("changed", false) },
             Err(refusals) => refused(&refusals),
         }

@@ -2,8 +2,10 @@
 
 use serde_json::{Map as Object, Value as Json};
 
+use super::Turn;
 use crate::event::{Report, Status};
 use crate::load::Included;
+use crate::model::{ActionKind, Task};
 use crate::registry::Verdict;
 use crate::value::{Fault, Map, Value};
 
@@ -21,6 +23,8 @@ pub struct Done {
     /// The variables that it sets if it succeeds.
     pub facts: Map,
     pub included: Option<Included>,
+    /// The handlers that it notifies if it changes something.
+    pub topics: Vec<Value>,
 }
 
 impl Done {
@@ -34,6 +38,7 @@ impl Done {
             errors_ignored: false,
             facts: Map::new(),
             included: None,
+            topics: Vec::new(),
         }
     }
 
@@ -113,21 +118,38 @@ impl Done {
         }
     }
 
-    pub fn report(&self, host: String) -> Report {
-        let censored = || {
-            [
+    /// It failed, and `ignore_errors` lets the host go on.
+    pub fn is_ignored(&self) -> bool {
+        matches!(self.status(), Status::Failed | Status::Unknown) && self.errors_ignored
+    }
+}
+
+impl Turn<'_, '_> {
+    pub(super) fn report(&self, task: &Task, done: &Done) -> Report {
+        let secrets = &self.run.store.secrets;
+        let mut result = if done.hidden {
+            Object::from_iter([
                 ("censored".to_owned(), CENSORED.into()),
-                ("changed".to_owned(), self.is("changed").into()),
-            ]
-            .into_iter()
-            .collect()
+                ("changed".to_owned(), done.is("changed").into()),
+            ])
+        } else {
+            done.shown.clone()
         };
-        let result = if self.hidden { censored() } else { self.shown.clone() };
+        result.get_mut("diff").into_iter().for_each(|diff| secrets.mask_replaced(diff));
+        // These tasks exist to print a value. A fault in one of them is settle's own message.
+        let is_asked_for = done.verdict != Verdict::Refused
+            && matches!(
+                task.action.kind,
+                ActionKind::Debug { .. } | ActionKind::Assert { .. } | ActionKind::Fail
+            );
+        if !is_asked_for {
+            result.values_mut().for_each(|value| secrets.mask(value));
+        }
         Report {
-            host,
-            status: self.status(),
+            host: self.host.name.clone(),
+            status: done.status(),
             result,
-            always_shown: self.always_shown && !self.hidden,
+            always_shown: done.always_shown && !done.hidden,
         }
     }
 }

@@ -2,14 +2,14 @@
 
 use serde_json::Value as Json;
 
-use super::Run;
+use super::Turn;
 use super::done::{CENSORED, Done, worse};
 use crate::event::{Event, Status};
 use crate::load::Included;
-use crate::model::{Loop, LoopForm, Task};
+use crate::model::{Loop, Task};
 use crate::registry::Verdict;
-use crate::template::loop_state;
-use crate::value::{Lazy, Map, Result, Value, fail};
+use crate::template::{Evaluation, loop_state};
+use crate::value::{Lazy, Map, Result, Value};
 
 /// What one round of an include brought in.
 pub struct Brought {
@@ -17,10 +17,10 @@ pub struct Brought {
     pub label: Option<String>,
 }
 
-impl Run<'_> {
+impl Turn<'_, '_> {
     /// Also returns whether any item was reported.
     pub(super) async fn repeat(
-        &mut self,
+        &self,
         task: &Task,
         repeat: &Loop,
         title: &str,
@@ -53,7 +53,9 @@ impl Run<'_> {
         // Facts and the registered result carry over from one round to the next.
         let mut own = Map::new();
         for (index, item) in items.iter().enumerate() {
-            if index > 0 && (self.is_interrupted() || (pause > 0.0 && !self.sleep(pause).await)) {
+            if index > 0
+                && (self.run.is_interrupted() || (pause > 0.0 && !self.run.sleep(pause).await))
+            {
                 whole.verdict = Verdict::Interrupted;
                 break;
             }
@@ -62,13 +64,13 @@ impl Run<'_> {
             let mut done = self.once(task, &mut own, title).await;
             let breaks = self.breaks(task, repeat, &own, &mut done);
             for (name, value) in round {
-                let shown = self.secrets.shown(&value);
+                let shown = self.run.store.secrets.shown(&value);
                 done.set_apart(name.as_str().unwrap_or_default(), value, shown);
             }
             let label = self.label(task, repeat, &own, item, done.hidden);
-            let report = done.report(self.host());
+            let report = self.report(task, &done);
             shown.push(Json::Object(report.result.clone()));
-            (self.listener)(Event::Item { label: label.clone(), report });
+            self.tell(Event::Item { label: label.clone(), report });
 
             changed |= done.is("changed");
             all_skipped &= done.status() == Status::Skipped;
@@ -77,6 +79,7 @@ impl Run<'_> {
             whole.verdict = worse(whole.verdict, done.verdict);
             results.push(done.registered());
             whole.facts.extend(done.facts);
+            whole.topics.extend(done.topics);
             brought.extend(done.included.map(|included| Brought { included, label: Some(label) }));
             if breaks || whole.verdict == Verdict::Interrupted {
                 break;
@@ -110,26 +113,7 @@ impl Run<'_> {
     fn rounds(&self, task: &Task, repeat: &Loop) -> Result<(Vec<Value>, f64)> {
         let own = Map::new();
         let variables = self.variables(&task.scope, &own);
-        let given = variables.finish(&repeat.items)?;
-        let spread =
-            |value: &Value| value.as_sequence().unwrap_or(std::slice::from_ref(value)).to_vec();
-        let items = match (repeat.form, &given) {
-            (LoopForm::Loop, Value::List(items)) => Ok(items.to_vec()),
-            (LoopForm::Loop, _) | (_, Value::Omit) => {
-                fail(format!("a loop needs a list, not {}", given.type_name()))
-            }
-            (LoopForm::List, _) => Ok(spread(&given)),
-            (LoopForm::Items, _) => Ok(spread(&given).iter().flat_map(spread).collect()),
-            (LoopForm::Dictionary, _) => {
-                spread(&given).iter().try_fold(Vec::new(), |mut items, entries| {
-                    let entries = entries.as_map().map_err(|fault| fault.within("with_dict"))?;
-                    items.extend(entries.iter().map(|(key, value)| {
-                        Value::map([("key", key.clone()), ("value", value.clone())])
-                    }));
-                    Ok(items)
-                })
-            }
-        };
+        let items = Evaluation::new(variables).loop_items(repeat, task);
         let pause = variables
             .keyword(repeat.pause.as_ref())?
             .map_or(Ok(0.0), |pause| pause.quantity().map_err(|fault| fault.within("pause")));
@@ -159,8 +143,8 @@ impl Run<'_> {
         );
         // A label is often there to keep the item out of the log, so the item is no fallback.
         label
-            .and_then(|label| Value::from(&self.secrets.shown(&label)).to_text())
-            .map_or_else(|fault| fault.to_string(), |text| text.to_string())
+            .and_then(|label| Value::from(&self.run.store.secrets.shown(&label)).to_text())
+            .map_or_else(|fault| self.run.masked(&fault.to_string()), |text| text.to_string())
     }
 }
 

@@ -4,25 +4,26 @@ use std::collections::BTreeMap;
 
 use futures_util::FutureExt;
 
-use super::Run;
+use super::Turn;
 use super::done::{CENSORED, Done};
 use crate::event::Event;
 use crate::load::group_covers;
 use crate::model::{ActionKind, Task};
-use crate::registry::{Call, Module, Verdict};
+use crate::registry::{Call, Module, Source, Verdict};
 use crate::template::Evaluation;
-use crate::value::{Map, Result, Value};
+use crate::value::{JsonStyle, Map, Result, Value};
+use crate::vault;
 
 /// What every attempt of a task is given.
 pub struct Arguments {
     pub options: Map,
-    environment: BTreeMap<String, String>,
+    pub environment: BTreeMap<String, String>,
 }
 
-impl Run<'_> {
+impl Turn<'_, '_> {
     pub(super) fn arguments(&self, task: &Task, own: &Map) -> Result<Arguments> {
         let variables = self.variables(&task.scope, own);
-        let mut evaluation = Evaluation::new(&variables);
+        let mut evaluation = Evaluation::new(variables);
         // Arguments are merged first, so an omitted one also removes its default.
         let mut options = Map::new();
         for layer in defaults(task).into_iter().chain(&task.action.arguments) {
@@ -43,35 +44,54 @@ impl Run<'_> {
     }
 
     pub(super) async fn call(
-        &mut self,
+        &self,
         module: &dyn Module,
         task: &Task,
         arguments: &Arguments,
         own: &Map,
     ) -> Result<Done> {
-        let options = self.loader.store.options;
-        let check_mode =
-            self.switch(task, own, |keywords| &keywords.check_mode)?.unwrap_or(options.check_mode);
-        let diff = self.switch(task, own, |keywords| &keywords.diff)?.unwrap_or(options.diff);
-        let (listener, hidden) = (self.listener, self.is_hidden(task, own));
-        let progress = move |message: &str| {
+        let store = &self.run.store;
+        let check_mode = self
+            .switch(task, own, |keywords| &keywords.check_mode)?
+            .unwrap_or(store.options.check_mode);
+        let diff =
+            self.switch(task, own, |keywords| &keywords.diff)?.unwrap_or(store.settings.diff);
+        let mut options = arguments.options.clone();
+        let content = self.source(module, task, &mut options, own)?;
+        let hidden = self.is_hidden(task, own);
+        // A module may report from any thread, and the secrets belong to this one.
+        let (sender, mut messages) = tokio::sync::mpsc::unbounded_channel();
+        let progress = move |message: &str| drop(sender.send(message.to_owned()));
+        let pass_on = |message: String| {
             if !hidden {
-                listener(Event::Progress { message: message.to_owned() });
+                self.tell(Event::Progress {
+                    host: self.host.name.clone(),
+                    message: self.run.masked(&message),
+                });
             }
         };
-        let outcome = module
-            .run(Call {
-                arguments: Value::to_object(&arguments.options),
-                environment: arguments.environment.clone(),
-                check_mode,
-                diff,
-                progress: &progress,
-                interrupt: self.interrupt.clone().boxed(),
-            })
-            .await;
+        let mut running = module.run(Call {
+            arguments: Value::to_object(&options),
+            environment: arguments.environment.clone(),
+            folder: &task.scope.play.folder,
+            content,
+            check_mode,
+            diff,
+            progress: &progress,
+            interrupt: self.run.interrupt.clone().boxed(),
+        });
+        let outcome = loop {
+            tokio::select! {
+                biased;
+                Some(message) = messages.recv() => pass_on(message),
+                outcome = &mut running => break outcome,
+            }
+        };
+        std::iter::from_fn(|| messages.try_recv().ok()).for_each(pass_on);
+        self.run.loader.borrow_mut().forget_files();
 
         for (key, value) in outcome.result.iter().filter(|(key, _)| *key != "diff") {
-            self.secrets.learn(value, outcome.shown.get(key));
+            store.secrets.learn_masked(value, outcome.shown.get(key));
         }
         let mut done = Done {
             result: Value::from_object(&outcome.result),
@@ -80,14 +100,70 @@ impl Run<'_> {
         };
         done.set("failed", outcome.verdict != Verdict::Settled);
         done.set("changed", done.is("changed"));
-        self.has_changed |= (done.is("changed") && !check_mode)
+        if (done.is("changed") && !check_mode)
             || !outcome.started.is_empty()
-            || outcome.verdict == Verdict::Unknown;
+            || outcome.verdict == Verdict::Unknown
+        {
+            self.run.has_changed.set(true);
+        }
         let listed =
             |line: String| if hidden { format!("{}: {CENSORED}", task.place) } else { line };
-        self.started.extend(outcome.started.into_iter().map(listed));
-        self.in_flight.extend(outcome.in_flight.into_iter().map(listed));
+        self.run.started.borrow_mut().extend(outcome.started.into_iter().map(listed));
+        self.run.in_flight.borrow_mut().extend(outcome.in_flight.into_iter().map(listed));
         Ok(done)
+    }
+
+    /// Finds the file that `src` names, and returns its content if the module cannot just read it.
+    fn source(
+        &self,
+        module: &dyn Module,
+        task: &Task,
+        options: &mut Map,
+        own: &Map,
+    ) -> Result<Option<Vec<u8>>> {
+        if let (Some(_), Some(content @ (Value::Map(_) | Value::List(_)))) =
+            (module.source(), options.get_mut("content"))
+        {
+            *content = content.to_json_text(&JsonStyle::default())?.into();
+        }
+        let switch = |name: &str, default| {
+            options.get(name).map_or(Ok(default), Value::switch).map_err(|fault| fault.within(name))
+        };
+        let (Some(source), Some(Value::Text(name))) =
+            (module.source(), options.get("src").cloned())
+        else {
+            return Ok(None);
+        };
+        let (evaluation, store) =
+            (Evaluation::new(self.variables(&task.scope, own)), &self.run.store);
+        let (path, content) = match source {
+            Source::File if switch("remote_src", false)? => return Ok(None),
+            Source::File => {
+                let path = evaluation.find(&name, "files")?;
+                let mut content = None;
+                if switch("decrypt", true)? && vault::is_vaulted_file(&path) {
+                    let plain = store.read(&path, &task.place)?.0;
+                    store.secrets.learn(&String::from_utf8_lossy(&plain));
+                    content = Some(plain);
+                }
+                (path, content)
+            }
+            Source::Template => {
+                let path = evaluation.find(&name, "templates")?;
+                let text = match evaluation.render_file(&name, options, Map::new())? {
+                    Value::Null => "".into(),
+                    rendered => rendered.to_text()?,
+                };
+                if vault::is_vaulted_file(&path) {
+                    store.secrets.learn(&text);
+                }
+                (path, Some(text.as_bytes().to_vec()))
+            }
+        };
+        // A final slash means a folder's content, and not the folder.
+        let slash = if name.ends_with('/') { "/" } else { "" };
+        options.insert("src".into(), format!("{}{slash}", path.display()).into());
+        Ok(content)
     }
 }
 

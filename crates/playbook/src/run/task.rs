@@ -1,107 +1,230 @@
-//! One task, from its banner to its effect on the variables and the tally.
+//! One task, from its banner to its effect on each host's variables and tally.
+
+use std::rc::Rc;
+
+use futures_util::StreamExt;
+use futures_util::stream::iter;
 
 use super::done::{CENSORED, Done};
 use super::looping::Brought;
-use super::{Run, Stop};
+use super::steps::running;
+use super::{Run, Turn};
 use crate::event::{Event, Status};
-use crate::model::{ActionKind, Step, Task};
-use crate::value::{Map, Value};
+use crate::inventory::{Host, Stop};
+use crate::model::{ActionKind, Meta, Task};
+use crate::registry::Verdict;
+use crate::value::{Map, Result, Value};
+
+/// How a task ended on one host.
+struct Ended {
+    host: Rc<Host>,
+    done: Done,
+    /// What it included, for each round of its loop.
+    brought: Vec<Brought>,
+}
+
+/// How a task is spread over its hosts, which the first of them decides.
+#[derive(Default)]
+struct Spread {
+    once: bool,
+    is_fatal: bool,
+    at_once: usize,
+}
 
 impl Run<'_> {
-    /// Returns the steps that the task included, a list for each round of its loop.
-    pub(super) async fn task(
-        &mut self,
-        task: &Task,
-        guarded: bool,
-    ) -> Result<Vec<Vec<Step>>, Stop> {
-        let options = self.loader.store.options;
-        if !task.scope.is_selected(&options.tags, &options.skip_tags) {
-            return Ok(Vec::new());
-        }
+    pub(super) async fn task(&self, task: &Task, hosts: &[Rc<Host>], guarded: bool) {
+        let Some(first) = hosts.first().filter(|_| task.scope.is_selected(&self.store.options))
+        else {
+            return;
+        };
         if self.is_interrupted() {
-            return Err(Stop::Interrupted);
+            return hosts.iter().for_each(|host| host.stop.set(Some(Stop::Interrupted)));
         }
-        let name = self.title(&task.name, &task.scope);
-        let title = task
-            .scope
-            .roles
-            .last()
-            .map_or_else(|| name.clone(), |role| format!("{} : {name}", role.name));
+        let (first, nothing) = (Turn { run: self, host: first }, Map::new());
+        // Each host's own turn reports what is wrong with its files or with these keywords.
+        let spread = first.spread(task).unwrap_or_default();
+        let name = self.title(&task.name, first.variables(&task.scope, &nothing));
+        let title = self.masked(&task.title(&name));
         (self.listener)(Event::Task {
             name: title.clone(),
             action: task.action.full_name.clone(),
+            handler: task.scope.is_handler(),
             place: task.place.clone(),
         });
 
-        let (mut done, brought, looped) = match &task.control.repeat {
-            Some(repeat) => self.repeat(task, repeat, &title).await,
-            None => {
-                let mut done = self.once(task, &mut Map::new(), &title).await;
+        let chosen = if spread.once || task.is_for_all_hosts() { &hosts[..1] } else { hosts };
+        let turns = chosen.iter().enumerate().map(|(position, host)| {
+            let title = &title;
+            async move { (position, Turn { run: self, host }.take(task, title).await) }
+        });
+        let mut ended: Vec<_> = iter(turns).buffer_unordered(spread.at_once.max(1)).collect().await;
+        ended.sort_by_key(|(position, _)| *position);
+        let ended: Vec<_> = ended.into_iter().map(|(_, ended)| ended).collect();
+
+        for one in &ended {
+            let sharing = if spread.once {
+                self.store.play_hosts.borrow().clone()
+            } else {
+                vec![one.host.clone()]
+            };
+            sharing.iter().for_each(|host| keep(task, &one.done, host));
+            tally(task, &name, one, guarded);
+        }
+        let failure = ended.iter().find_map(|one| one.host.failure());
+        if let Some(verdict) =
+            failure.filter(|_| spread.once || spread.is_fatal || task.is_for_all_hosts())
+        {
+            for host in running(&self.store.batch.borrow()) {
+                host.stop.set(Some(Stop::Failed(verdict)));
+                host.doom.set(Some(verdict));
+                host.is_lost.set(host.is_lost.get() || !guarded);
+            }
+        }
+        match task.action.kind {
+            ActionKind::Meta(meta) => self.meta(meta, &ended, guarded).await,
+            _ => self.run_included(ended, guarded).await,
+        }
+    }
+
+    async fn meta(&self, meta: Meta, ended: &[Ended], guarded: bool) {
+        let hosts: Vec<_> = ended
+            .iter()
+            .filter(|one| one.done.status() == Status::Ok)
+            .map(|one| one.host.clone())
+            .collect();
+        let ending = match meta {
+            Meta::FlushHandlers => return self.flush(&hosts, guarded).await,
+            Meta::EndHost => hosts,
+            Meta::EndBatch | Meta::EndPlay if !hosts.is_empty() => {
+                self.has_play_ended.set(meta == Meta::EndPlay);
+                running(&self.store.batch.borrow())
+            }
+            _ => return,
+        };
+        ending.iter().for_each(|host| host.stop.set(Some(Stop::EndOfPlay)));
+    }
+
+    /// Hosts that included the same thing run it together.
+    async fn run_included(&self, ended: Vec<Ended>, guarded: bool) {
+        let mut groups = indexmap::IndexMap::new();
+        for Ended { host, done, brought } in ended.into_iter().filter(|one| one.host.is_running()) {
+            let mut repeats = std::collections::HashMap::new();
+            for Brought { included, label } in brought {
+                let name =
+                    if done.hidden { CENSORED.to_owned() } else { self.masked(&included.name) };
+                (self.listener)(Event::Included { host: host.name.clone(), name, label });
+                let repeat = *repeats
+                    .entry(included.identity.clone())
+                    .and_modify(|count| *count += 1)
+                    .or_insert(0);
+                groups
+                    .entry((included.identity.clone(), repeat))
+                    .or_insert((included, Vec::new()))
+                    .1
+                    .push(host.clone());
+            }
+        }
+        self.handlers
+            .borrow_mut()
+            .extend(groups.values().flat_map(|(included, _)| included.handlers.clone()));
+        for (included, hosts) in groups.values() {
+            self.steps(&included.steps, hosts, guarded).await;
+        }
+    }
+}
+
+impl Turn<'_, '_> {
+    fn spread(&self, task: &Task) -> Result<Spread> {
+        if task.scope.play.has_computed_files() {
+            let mut loader = self.run.loader.borrow_mut();
+            loader.read_variable_files(&task.scope, Some(self.host));
+            loader.verdict().inspect_err(|_| self.host.variables.borrow_mut().file_names = None)?;
+        }
+        let (nothing, settings) = (Map::new(), &self.run.store.settings);
+        let throttle =
+            self.variables(&task.scope, &nothing).inherited(|keywords| &keywords.throttle)?;
+        let throttle = throttle.map_or(Ok(0.0), |most| most.quantity())? as usize;
+        Ok(Spread {
+            once: self.switch(task, &nothing, |keywords| &keywords.run_once)?.unwrap_or(false),
+            is_fatal: self
+                .switch(task, &nothing, |keywords| &keywords.any_errors_fatal)?
+                .unwrap_or(settings.any_errors_fatal),
+            at_once: if throttle == 0 { settings.forks } else { throttle.min(settings.forks) },
+        })
+    }
+
+    async fn take(&self, task: &Task, title: &str) -> Ended {
+        let (mut done, brought, looped) = match (self.spread(task), &task.control.repeat) {
+            _ if self.run.is_interrupted() => (Done::interrupted(), Vec::new(), false),
+            (Err(fault), _) => (fault.at(&task.place).into(), Vec::new(), false),
+            (_, Some(repeat)) => Box::pin(self.repeat(task, repeat, title)).await,
+            (_, None) => {
+                let mut done = Box::pin(self.once(task, &mut Map::new(), title)).await;
                 let brought = Vec::from_iter(
                     done.included.take().map(|included| Brought { included, label: None }),
                 );
                 (done, brought, false)
             }
         };
-        let status = done.status();
-        let ignored = matches!(status, Status::Failed | Status::Unknown) && done.errors_ignored;
-        self.pass_on_warnings();
-        (self.listener)(Event::Result { looped, ignored, report: done.report(self.host()) });
-        self.store(task, &mut done);
-
-        match (status, &task.action.kind) {
-            (Status::Interrupted, _) => return Err(Stop::Interrupted),
-            (Status::Failed | Status::Unknown, _) if !ignored => {
-                return Err(self.fail(task, name, done, guarded));
-            }
-            (Status::Ok, ActionKind::Meta { ends_play: true }) => return Err(Stop::EndOfPlay),
-            (_, ActionKind::Meta { .. }) => {}
-            (Status::Skipped, _) => self.counts.skipped += 1,
-            _ => {
-                self.counts.ok += brought.len().max(1) as u64;
-                self.counts.changed += u64::from(done.is("changed"));
-                self.counts.ignored += u64::from(ignored);
-            }
+        let mut looped = looped;
+        if done.status() == Status::Changed
+            && let Err(fault) = self.notify(&done.topics)
+        {
+            (done, looped) = (Done { hidden: done.hidden, ..fault.at(&task.place).into() }, false);
         }
-        let announce = |Brought { included, label }| {
-            let name = if done.hidden { CENSORED.to_owned() } else { included.name };
-            (self.listener)(Event::Included { host: self.host(), name, label });
-            included.steps
+        self.run.pass_on_warnings();
+        self.tell(Event::Result {
+            looped,
+            ignored: done.is_ignored(),
+            report: self.report(task, &done),
+        });
+        Ended { host: self.host.clone(), done, brought }
+    }
+}
+
+/// Stores the task's facts and its registered result.
+fn keep(task: &Task, done: &Done, host: &Host) {
+    let mut variables = host.variables.borrow_mut();
+    if matches!(done.status(), Status::Ok | Status::Changed) {
+        let target = if matches!(task.action.kind, ActionKind::IncludeVariables) {
+            &mut variables.included
+        } else {
+            &mut variables.facts
         };
-        Ok(brought.into_iter().map(announce).collect())
+        target.extend(done.facts.clone());
     }
-
-    fn store(&mut self, task: &Task, done: &mut Done) {
-        let store = &mut self.loader.store;
-        if matches!(done.status(), Status::Ok | Status::Changed) {
-            let target = if matches!(task.action.kind, ActionKind::IncludeVariables) {
-                &mut store.included
-            } else {
-                &mut store.facts
-            };
-            target.extend(std::mem::take(&mut done.facts));
-        }
-        if let Some(name) = &task.control.register {
-            store.facts.insert(name.clone(), done.registered());
-        }
+    if let Some(name) = &task.control.register {
+        variables.facts.insert(name.clone(), done.registered());
     }
+}
 
-    fn fail(&mut self, task: &Task, name: String, done: Done, guarded: bool) -> Stop {
-        if guarded {
-            self.counts.rescued += 1;
+fn tally(task: &Task, name: &str, Ended { host, done, brought }: &Ended, guarded: bool) {
+    match (done.status(), &task.action.kind) {
+        (Status::Interrupted, _) => host.stop.set(Some(Stop::Interrupted)),
+        _ if done.verdict != Verdict::Settled && !done.is_ignored() => {
+            host.stop.set(Some(Stop::Failed(done.verdict)));
+            if !guarded {
+                host.is_lost.set(true);
+                return host.count(|counts| counts.failed += 1);
+            }
+            host.count(|counts| counts.rescued += 1);
             // Ansible's task has an empty name when none was written.
-            let name = if name == task.action.written { String::new() } else { name };
+            let name = if name == task.action.written { "" } else { name };
             let failed_task = Value::map([
                 ("name", name.into()),
                 ("action", task.action.written.as_str().into()),
             ]);
-            self.loader.store.facts.extend([
+            host.variables.borrow_mut().facts.extend([
                 ("ansible_failed_task".into(), failed_task),
                 ("ansible_failed_result".into(), done.registered()),
             ]);
-        } else {
-            self.counts.failed += 1;
         }
-        Stop::Failed(done.verdict)
+        (_, ActionKind::Meta(_)) => {}
+        (Status::Skipped, _) => host.count(|counts| counts.skipped += 1),
+        _ => host.count(|counts| {
+            counts.ok += brought.len().max(1) as u64;
+            counts.changed += u64::from(done.is("changed"));
+            counts.ignored += u64::from(done.is_ignored());
+        }),
     }
 }

@@ -18,13 +18,16 @@ pub fn member(subject: &Value, key: &Value) -> Result<Option<Value>> {
         Value::Namespace(entries) => entries.borrow().get(key).cloned(),
         Value::List(items) | Value::Tuple(items) => indexed(items),
         Value::Text(_) => indexed(&subject.items()?),
+        Value::Host(host) => host.get(key.as_str()?)?,
+        Value::Moment(moment) => Some(super::time::moment_part(*moment, key.as_str()?)?),
+        Value::Span(span) => Some(super::time::span_part(*span, key.as_str()?)?),
         Value::Date(_) => {
             return fail("the parts of a date are not supported; put the date in quotes");
         }
         Value::Lazy(lazy) => match &**lazy {
             Lazy::Map(entries) => entries.get(key).cloned(),
             Lazy::List(items) => indexed(items),
-            Lazy::Template(_) => None,
+            _ => None,
         },
         _ => None,
     })

@@ -1,24 +1,26 @@
 //! Evaluates expressions, and the variables that they name.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use super::function::Function;
 use super::syntax::{Argument, Expression};
-use super::{Template, access, operators};
+use super::{Syntax, Template, access, operators};
 use crate::limits;
 use crate::refusal::Place;
 use crate::value::{Lazy, Map, Result, Value, fail};
-
-/// What templates can see.
-pub trait Source {
-    fn variable(&self, name: &str) -> Option<Value>;
-    fn environment(&self, name: &str) -> Option<&str>;
-}
+use crate::variables::Variables;
 
 /// Templating while the variables stand still: each is rendered at most once.
 pub struct Evaluation<'a> {
-    pub(super) source: &'a dyn Source,
+    pub(super) variables: Variables<'a>,
+    /// It has read something that may be different later: a file, the time, or any variable but `-e`.
+    pub(super) varies: bool,
+    /// The folder and the syntax of the template file that is being rendered.
+    pub(super) file: Option<(PathBuf, Syntax)>,
+    /// The folder in which `with_first_found` looks. The lookup by itself has none.
+    pub(super) searched: &'static str,
     /// What the current template has set, innermost last.
     pub(super) locals: Vec<(Rc<str>, Value)>,
     pub(super) place: Option<Place>,
@@ -29,9 +31,12 @@ pub struct Evaluation<'a> {
 }
 
 impl<'a> Evaluation<'a> {
-    pub fn new(source: &'a dyn Source) -> Self {
+    pub fn new(variables: Variables<'a>) -> Self {
         Self {
-            source,
+            variables,
+            varies: false,
+            file: None,
+            searched: "",
             locals: Vec::new(),
             place: None,
             rendered: HashMap::new(),
@@ -48,6 +53,11 @@ impl<'a> Evaluation<'a> {
 
     pub fn finish_template(&mut self, template: &Template) -> Result<Value> {
         self.render(template)?.finished().map_err(|fault| fault.at(&template.place))
+    }
+
+    /// The template's value, if nothing that a run does can change it.
+    pub fn constant(mut self, template: &Template) -> Option<Value> {
+        self.finish_template(template).ok().filter(|_| !self.varies)
     }
 
     /// A dictionary's entries, with their own templates not yet rendered.
@@ -75,7 +85,7 @@ impl<'a> Evaluation<'a> {
     }
 
     /// Renders every template inside a value. What is undefined stays in place, marked.
-    pub(super) fn force(&mut self, value: Value) -> Result<Value> {
+    pub fn force(&mut self, value: Value) -> Result<Value> {
         let Value::Lazy(lazy) = value else { return Ok(value) };
         let identity = Rc::as_ptr(&lazy);
         if let Some((_, known)) = self.rendered.get(&identity) {
@@ -83,6 +93,10 @@ impl<'a> Evaluation<'a> {
         }
         let forced = match &*lazy {
             Lazy::Template(template) => self.render_variable(identity, template)?,
+            Lazy::Vaulted(text, place) => {
+                self.variables.store.reveal(text).map_err(|fault| fault.at(place))?
+            }
+            Lazy::Refused(fault) => return Err(fault.clone()),
             Lazy::List(items) => {
                 self.step(|this| items.iter().map(|item| this.force(item.clone())).collect())?
             }
@@ -142,7 +156,7 @@ impl<'a> Evaluation<'a> {
     /// Leaves a collection's templates alone, so that one entry may refer to its neighbour.
     fn reach(&mut self, expression: &Expression) -> Result<Value> {
         match self.step(|this| this.operation(expression))? {
-            Value::Lazy(lazy) if matches!(*lazy, Lazy::Template(_)) => {
+            Value::Lazy(lazy) if !matches!(*lazy, Lazy::List(_) | Lazy::Map(_)) => {
                 self.force(Value::Lazy(lazy))
             }
             other => Ok(other),
@@ -173,7 +187,10 @@ impl<'a> Evaluation<'a> {
             Expression::Call(function, subject, arguments) => {
                 self.call(function, subject, arguments)
             }
-            Expression::Change(change, name, argument) => self.change(*change, name, argument),
+            Expression::Change(change, name, arguments) => {
+                let arguments = self.several(arguments)?;
+                self.change(*change, name, arguments)
+            }
         }
     }
 
@@ -197,9 +214,11 @@ impl<'a> Evaluation<'a> {
         if left.truthy()? == stops_on { Ok(left) } else { self.evaluate(right) }
     }
 
-    pub(super) fn variable(&self, name: &str) -> Value {
+    pub(super) fn variable(&mut self, name: &str) -> Value {
+        self.varies = self.varies
+            || !self.variables.store.extra.get().is_some_and(|extra| extra.contains_key(name));
         let local = self.locals.iter().rev().find(|(local, _)| **local == *name);
-        let found = local.map(|(_, value)| value.clone()).or_else(|| self.source.variable(name));
+        let found = local.map(|(_, value)| value.clone()).or_else(|| self.variables.get(name));
         found.unwrap_or_else(|| self.placed(Value::undefined(format!("'{name}' is undefined"))))
     }
 
@@ -214,8 +233,17 @@ impl<'a> Evaluation<'a> {
     }
 
     fn member(&mut self, whole: &Expression, [subject, key]: &[Expression; 2]) -> Result<Value> {
-        let subject = self.reach(subject)?;
         let key = self.evaluate(key)?;
+        // This also finds the implicit localhost, which `hostvars` does not list.
+        if let (Expression::Variable(name), Value::Text(host)) = (subject, &key)
+            && &**name == "hostvars"
+            && self.variables.scope.play.place.is_some()
+            && let Some(view) = self.variables.view(host)
+        {
+            self.varies = true;
+            return Ok(view);
+        }
+        let subject = self.reach(subject)?;
         Ok(access::member(&subject, &key)?.unwrap_or_else(|| {
             let missing = access::missing(&subject, &key);
             self.placed(Value::undefined(match whole.path() {

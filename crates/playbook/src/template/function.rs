@@ -3,8 +3,12 @@
 use std::rc::Rc;
 
 use super::syntax::{Argument, Expression};
-use super::{Evaluation, filters, globals, methods, pattern, predicates};
+use super::{
+    Evaluation, filters, globals, json_query, lookups, methods, pattern, predicates, text_methods,
+    time,
+};
 use crate::refusal::suggestion;
+use crate::store::Store;
 use crate::value::{Fault, Map, Result, Value, fail};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -24,17 +28,23 @@ pub struct Function {
     parameters: &'static str,
     /// It looks at undefined values itself. Any other function is undefined when one of them is.
     tolerant: bool,
+    /// Its result depends on more than its arguments.
+    worldly: bool,
     run: Run,
 }
 
 type Run = fn(&mut Call<'_, '_>) -> Result<Value>;
 
 pub const fn function(names: &'static str, parameters: &'static str, run: Run) -> Function {
-    Function { names, parameters, tolerant: false, run }
+    Function { names, parameters, tolerant: false, worldly: false, run }
 }
 
 pub const fn tolerant(names: &'static str, parameters: &'static str, run: Run) -> Function {
-    Function { names, parameters, tolerant: true, run }
+    function(names, parameters, run).tolerating()
+}
+
+pub const fn worldly(names: &'static str, parameters: &'static str, run: Run) -> Function {
+    Function { worldly: true, ..function(names, parameters, run) }
 }
 
 /// One call's arguments.
@@ -47,7 +57,11 @@ pub struct Call<'a, 'e> {
     pub named: Map,
 }
 
-impl Call<'_, '_> {
+impl<'e> Call<'_, 'e> {
+    pub fn store(&self) -> &'e Store {
+        self.evaluation.variables.store
+    }
+
     pub fn given(&self, name: &str) -> Option<&Value> {
         self.bound.iter().find(|(parameter, _)| *parameter == name).map(|(_, value)| value)
     }
@@ -78,10 +92,10 @@ impl Kind {
     fn tables(self) -> &'static [&'static [Function]] {
         match self {
             Self::Filter => filters::ALL,
-            Self::Test => const { &[predicates::TESTS, pattern::TESTS] },
-            Self::Method => const { &[methods::METHODS] },
+            Self::Test => const { &[predicates::TESTS, pattern::TESTS, filters::PATH_TESTS] },
+            Self::Method => const { &[methods::METHODS, text_methods::METHODS, time::METHODS] },
             Self::Global => const { &[globals::FUNCTIONS] },
-            Self::Lookup => const { &[globals::LOOKUPS] },
+            Self::Lookup => lookups::ALL,
         }
     }
 
@@ -97,6 +111,14 @@ impl Kind {
 }
 
 impl Function {
+    pub const fn tolerating(self) -> Self {
+        Self { tolerant: true, ..self }
+    }
+
+    pub fn lookup(name: &str) -> Result<&'static Self> {
+        Self::find(Kind::Lookup, name)
+    }
+
     pub fn find(kind: Kind, name: &str) -> Result<&'static Self> {
         let short = name.strip_prefix("ansible.builtin.").unwrap_or(name);
         let all = || kind.tables().iter().copied().flatten();
@@ -108,7 +130,7 @@ impl Function {
         )
     }
 
-    fn name(&self) -> &'static str {
+    pub fn name(&self) -> &'static str {
         self.names.split(' ').next().unwrap_or_default()
     }
 
@@ -147,6 +169,7 @@ impl Function {
         {
             if kind == Kind::Lookup {
                 named.shift_remove("wantlist");
+                named.shift_remove("errors");
             }
             return Self::find(kind, name)?.check_values(rest.to_vec(), named, spread);
         }
@@ -154,7 +177,11 @@ impl Function {
             return Ok(());
         }
         let (bound, ..) = self.bind(positional, named)?;
-        match bound.iter().find(|(parameter, _)| matches!(*parameter, "pattern" | "regex")) {
+        match bound.iter().find(|(parameter, _)| matches!(*parameter, "pattern" | "regex" | "expr"))
+        {
+            Some(("expr", Value::Text(text))) => {
+                json_query::parse(text).map(drop).map_err(|fault| fault.within(self.name()))
+            }
             Some((_, Value::Text(text))) => {
                 pattern::check(text).map_err(|fault| fault.within(self.name()))
             }
@@ -215,11 +242,15 @@ impl Function {
             return Ok(undefined.clone());
         }
         let (bound, rest, named) = self.bind(positional, named)?;
+        let (input, store) = (subject.clone(), evaluation.variables.store);
+        evaluation.varies |= self.worldly;
         match evaluation
             .step(|evaluation| (self.run)(&mut Call { evaluation, subject, bound, rest, named }))
         {
             Err(fault) if fault.undefined => Ok(Value::Undefined(Rc::new(fault))),
-            result => result.map_err(|fault| fault.within(self.name())),
+            result => result
+                .inspect(|output| store.secrets.follow(&input, output))
+                .map_err(|fault| fault.within(self.name())),
         }
     }
 }

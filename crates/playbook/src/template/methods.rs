@@ -14,12 +14,11 @@ pub const METHODS: &[Function] = &[
     function("values", "", |call| Ok(call.subject.as_map()?.values().cloned().collect())),
     function("items", "", |call| pairs(&call.subject)),
     function("get", "key default?", |call| {
-        Ok(call
-            .subject
-            .as_map()?
-            .get(call.value("key").as_key()?)
-            .cloned()
-            .unwrap_or_else(|| call.value("default")))
+        let found = match &call.subject {
+            Value::Host(host) => host.get(call.value("key").as_str()?)?,
+            other => other.as_map()?.get(call.value("key").as_key()?).cloned(),
+        };
+        Ok(found.unwrap_or_else(|| call.value("default")))
     }),
     function("copy", "", |call| match &call.subject {
         Value::List(items) => Ok(items.to_vec().into()),
@@ -28,15 +27,7 @@ pub const METHODS: &[Function] = &[
     function("lower", "", |call| Ok(call.subject.as_str()?.to_lowercase().into())),
     function("upper", "", |call| Ok(call.subject.as_str()?.to_uppercase().into())),
     function("capitalize", "", |call| Ok(capitalized(call.subject.as_str()?).into())),
-    function("title", "", |call| {
-        Ok(call
-            .subject
-            .as_str()?
-            .split_inclusive(|c: char| !c.is_alphabetic())
-            .map(capitalized)
-            .collect::<String>()
-            .into())
-    }),
+    function("title", "", |call| Ok(titled(call.subject.as_str()?).into())),
     function("strip", "chars?", |call| strip(call.subject.as_str()?, call, true, true)),
     function("lstrip", "chars?", |call| strip(call.subject.as_str()?, call, true, false)),
     function("rstrip", "chars?", |call| strip(call.subject.as_str()?, call, false, true)),
@@ -72,13 +63,6 @@ pub const METHODS: &[Function] = &[
     function("format", "* **", |call| {
         super::format::braces(call.subject.as_str()?, &call.rest, &call.named)
     }),
-    function("find", "part", |call| {
-        Ok(position(&call.subject, &call.value("part"))?.map_or(Value::Integer(-1), Value::from))
-    }),
-    function("index", "part", |call| {
-        position(&call.subject, &call.value("part"))?
-            .map_or_else(|| fail("the value is not there"), |index| Ok(index.into()))
-    }),
     function("count", "part", |call| {
         let part = call.value("part");
         Ok(match call.subject.whole()?.as_sequence() {
@@ -107,6 +91,10 @@ pub fn pairs(entries: &Value) -> Result<Value> {
         .iter()
         .map(|(key, value)| Value::tuple([key.clone(), value.clone()]))
         .collect())
+}
+
+pub fn titled(text: &str) -> String {
+    text.split_inclusive(|c: char| !c.is_alphabetic()).map(capitalized).collect()
 }
 
 pub fn capitalized(text: &str) -> String {
@@ -188,12 +176,4 @@ fn affixed(call: &Call<'_, '_>, parameter: &str, has: fn(&str, &str) -> bool) ->
         .iter()
         .try_fold(false, |found, affix| Ok(found || has(text, affix.as_str()?)))
         .map(Value::from)
-}
-
-fn position(subject: &Value, part: &Value) -> Result<Option<usize>> {
-    if let Some(items) = subject.whole()?.as_sequence() {
-        return Ok(items.iter().position(|item| item == part));
-    }
-    let text = subject.as_str()?;
-    Ok(text.find(part.as_str()?).map(|offset| text[..offset].chars().count()))
 }

@@ -7,21 +7,32 @@
 mod access;
 mod compile;
 mod evaluate;
+mod files;
 mod filters;
 mod format;
 mod function;
 mod globals;
-
+mod json_query;
+mod lookups;
 mod methods;
 mod operators;
 mod pattern;
 mod predicates;
 mod statements;
 mod syntax;
+mod text_methods;
+mod time;
+mod version;
 
-pub use evaluate::{Evaluation, Source};
+pub use evaluate::Evaluation;
+pub use files::Syntax;
 pub use filters::sorted;
+pub use function::Function;
+pub use methods::lines;
+pub use operators::add;
+pub use pattern::starts_with_match;
 pub use statements::loop_state;
+pub use time::date_time_fact;
 
 use crate::refusal::{Place, Refusal};
 
@@ -29,7 +40,20 @@ use crate::refusal::{Place, Refusal};
 pub struct Template {
     pub source: String,
     pub place: Place,
+    pub names: Names,
     body: Vec<syntax::Statement>,
+}
+
+/// Stands among the names that a template reads when it computes one.
+pub const ANY_VARIABLE: &str = "*";
+
+/// What a template is seen to need, without running it.
+#[derive(Debug, Default)]
+pub struct Names {
+    /// Whatever may be the name of a variable, and each function's with `()`.
+    pub read: Vec<std::rc::Rc<str>>,
+    /// The template files that it looks up or includes.
+    pub files: Vec<std::rc::Rc<str>>,
 }
 
 impl Template {

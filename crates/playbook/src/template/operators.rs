@@ -19,6 +19,16 @@ pub fn apply(operator: Operator, left: &Value, right: &Value) -> Result<Value> {
     })
 }
 
+/// How `set_stats` accumulates: dictionaries are merged, and anything else is added.
+pub fn add(left: &Value, right: &Value) -> Result<Value> {
+    match (left, right) {
+        (Value::Map(left), Value::Map(right)) => {
+            Ok(super::filters::merge(left, right, true, "replace").into())
+        }
+        _ => apply(Operator::Add, left, right),
+    }
+}
+
 pub fn text_fits(bytes: usize) -> Result<()> {
     if bytes > limits::TEXT_BYTES {
         fail(format!("text may be at most {} MiB", limits::TEXT_BYTES >> 20))
@@ -63,6 +73,9 @@ fn arithmetic(operator: Operator, left: &Value, right: &Value) -> Result<Value> 
         | (Operator::Multiply, Integer(times), List(items)) => {
             let length = items.len().saturating_mul(usize::try_from(*times).unwrap_or(0));
             list_fits(length).map(|()| items.iter().cycle().take(length).cloned().collect())
+        }
+        (Operator::Subtract, Value::Moment(a), Value::Moment(b)) => {
+            Ok(Value::Span(a.duration_since(*b)))
         }
         (Operator::Remainder, Text(text), values) => super::format::percent(text, values),
         _ => match (left.as_number(), right.as_number(), left.as_integer().zip(right.as_integer()))

@@ -11,7 +11,11 @@ use super::operators;
 use crate::value::{Fault, Result, Value, fail};
 
 pub const FILTERS: &[Function] = &[
-    function("regex_replace", "pattern replacement? ignorecase? multiline? count?", replace),
+    function(
+        "regex_replace",
+        "pattern replacement? ignorecase? multiline? count? mandatory_count?",
+        replace,
+    ),
     function("regex_search", "regex * ignorecase? multiline?", search),
     function("regex_findall", "regex multiline? ignorecase?", find_all),
     function("regex_escape", "", |call| {
@@ -38,6 +42,11 @@ type Groups = Vec<Option<std::ops::Range<usize>>>;
 
 pub fn check(pattern: &str) -> Result<()> {
     compiled(translate(pattern, false)?).map(drop)
+}
+
+pub fn starts_with_match(pattern: &str, text: &str) -> Result<bool> {
+    let regex = compiled(format!(r"\A(?:{})", translate(pattern, false)?))?;
+    Ok(!matches(&regex, text, 1)?.is_empty())
 }
 
 /// Respells what means something else, or nothing, in Rust's syntax.
@@ -190,7 +199,14 @@ fn replace(call: &mut Call<'_, '_>) -> Result<Value> {
         count => usize::try_from(count).unwrap_or(0),
     };
     let (mut replaced, mut copied) = (String::new(), 0);
-    for groups in matches(&regex, &text, most)? {
+    let found = matches(&regex, &text, most)?;
+    if ![0, found.len() as i64].contains(&call.integer("mandatory_count", 0)?) {
+        return fail(format!(
+            "the pattern matches {} times, which is not its mandatory_count",
+            found.len()
+        ));
+    }
+    for groups in found {
         let whole = groups.first().cloned().flatten().unwrap_or_default();
         replaced.push_str(&text[copied..whole.start]);
         expand(replacement, &mut replaced, |name| {

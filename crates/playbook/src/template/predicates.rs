@@ -1,11 +1,9 @@
 //! Jinja's and Ansible's tests: what follows `is`.
 
-use std::cmp::Ordering;
-
 use super::function::{Call, Function, function, tolerant};
 use super::operators;
 use super::syntax::Operator;
-use crate::value::{Result, Value, fail};
+use crate::value::{Result, Value};
 
 macro_rules! of_type {
     ($names:literal, $shape:pat) => {
@@ -32,7 +30,7 @@ pub const TESTS: &[Function] = &[
     of_type!("float", Value::Float(_)),
     of_type!("number", Value::Integer(_) | Value::Float(_) | Value::Boolean(_)),
     of_type!("string", Value::Text(_)),
-    of_type!("mapping", Value::Map(_)),
+    of_type!("mapping", Value::Map(_) | Value::Host(_)),
     of_type!(
         "sequence iterable",
         Value::Text(_) | Value::List(_) | Value::Tuple(_) | Value::Map(_)
@@ -82,7 +80,28 @@ pub const TESTS: &[Function] = &[
     }),
     function("skipped skip", "", |call| marked(&call.subject, "skipped").map(Value::from)),
     function("changed change", "", |call| changed(&call.subject).map(Value::from)),
-    function("version version_compare", "version operator?", version),
+    function(
+        "version version_compare",
+        "version operator? strict? version_type?",
+        super::version::version,
+    ),
+    function("unreachable", "", |call| marked(&call.subject, "unreachable").map(Value::from)),
+    function("reachable", "", |call| {
+        marked(&call.subject, "unreachable").map(|lost| (!lost).into())
+    }),
+    function("timedout", "", |call| marked(&call.subject, "timedout").map(Value::from)),
+    // A result that is not that of a background job has both started and finished.
+    function("started", "", |call| {
+        call.subject.as_map()?.get("started").map_or(Ok(true), Value::truthy).map(Value::from)
+    }),
+    function("finished", "", |call| {
+        call.subject.as_map()?.get("finished").map_or(Ok(true), Value::truthy).map(Value::from)
+    }),
+    function("nan isnan", "", |call| {
+        Ok(matches!(call.subject, Value::Float(number) if number.is_nan()).into())
+    }),
+    // No value that a template can name here is a function.
+    function("callable", "", |_| Ok(false.into())),
 ];
 
 fn leaves(number: &Value, divisor: &Value, remainder: i64) -> Result<Value> {
@@ -119,32 +138,4 @@ fn changed(result: &Value) -> Result<bool> {
         }
         _ => marked(result, "changed"),
     }
-}
-
-fn version(call: &mut Call<'_, '_>) -> Result<Value> {
-    let order = version_parts(&call.subject)?.order(&version_parts(&call.value("version"))?)?;
-    let holds = match &*call.text("operator", "eq")? {
-        "==" | "=" | "eq" => Ordering::is_eq,
-        "!=" | "<>" | "ne" => Ordering::is_ne,
-        "<" | "lt" => Ordering::is_lt,
-        "<=" | "le" => Ordering::is_le,
-        ">" | "gt" => Ordering::is_gt,
-        ">=" | "ge" => Ordering::is_ge,
-        other => return fail(format!("'{other}' is not a comparison")),
-    };
-    Ok(holds(order).into())
-}
-
-/// A loose version is its runs of digits, of small letters and of anything else, without dots.
-fn version_parts(version: &Value) -> Result<Value> {
-    if !version.truthy()? {
-        return fail("a version cannot be empty");
-    }
-    let characters: Vec<_> = version.to_text()?.chars().collect();
-    let class = |c: &char| (c.is_ascii_digit(), c.is_ascii_lowercase(), *c == '.');
-    let runs = characters.chunk_by(|a, b| class(a) == class(b)).filter(|run| !run.contains(&'.'));
-    Ok(runs
-        .map(String::from_iter)
-        .map(|run| run.parse::<i64>().map_or_else(|_| run.into(), Value::from))
-        .collect())
 }

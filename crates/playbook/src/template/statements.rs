@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::syntax::{Change, Expression, For, Statement, Target};
+use super::syntax::{Change, For, Statement, Target};
 use super::{Evaluation, Template, operators};
 use crate::value::{Result, Value, fail};
 
@@ -10,7 +10,9 @@ impl Evaluation<'_> {
     /// A template that meets something undefined is itself undefined.
     pub(super) fn render(&mut self, template: &Template) -> Result<Value> {
         let outer = (std::mem::take(&mut self.locals), self.place.replace(template.place.clone()));
-        let value = self.capture(&template.body).map_err(|fault| fault.at(&template.place));
+        let value = self
+            .capture(&template.body)
+            .map_err(|fault| fault.at(self.place.as_ref().unwrap_or(&template.place)));
         (self.locals, self.place) = outer;
         match value {
             Ok(Value::Text(text)) => Ok(with_final_newlines(text, &template.source)),
@@ -37,14 +39,14 @@ impl Evaluation<'_> {
         Ok(text.into())
     }
 
-    fn scoped<T>(&mut self, run: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    pub(super) fn scoped<T>(&mut self, run: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let outer = self.locals.len();
         let result = self.step(run);
         self.locals.truncate(outer);
         result
     }
 
-    fn run(&mut self, body: &[Statement], output: &mut Vec<Value>) -> Result<()> {
+    pub(super) fn run(&mut self, body: &[Statement], output: &mut Vec<Value>) -> Result<()> {
         for statement in body {
             match statement {
                 Statement::Text(text) => output.push(text.clone()),
@@ -55,6 +57,12 @@ impl Evaluation<'_> {
                 Statement::If(test, then, otherwise) => {
                     let chosen = if self.test(test)? { then } else { otherwise };
                     self.step(|this| this.run(chosen, output))?;
+                }
+                Statement::Line(place) => self.place = Some(place.clone()),
+                Statement::Scoped(body) => self.scoped(|this| this.run(body, output))?,
+                Statement::Include(name, optional) => {
+                    let name = self.evaluate(name)?;
+                    self.include(name.as_str()?, *optional, output)?;
                 }
                 Statement::For(each) => self.repeat(each, output)?,
                 Statement::Set(target, expression) => {
@@ -127,9 +135,9 @@ impl Evaluation<'_> {
         &mut self,
         change: Change,
         name: &str,
-        argument: &Expression,
+        arguments: Vec<Value>,
     ) -> Result<Value> {
-        let argument = bounded(self.evaluate(argument)?)?;
+        let arguments = arguments.into_iter().map(bounded).collect::<Result<Vec<_>>>()?;
         let shared = || {
             fail(format!(
                 "changing '{name}' while another variable holds the same value is not supported"
@@ -139,23 +147,61 @@ impl Evaluation<'_> {
         else {
             return shared();
         };
-        match (change, subject) {
-            (Change::Append | Change::Extend, Value::List(items)) => {
-                let Some(items) = Rc::get_mut(items) else { return shared() };
-                match change {
-                    Change::Append => items.push(argument),
-                    _ => items.extend(argument.items()?.iter().cloned()),
-                }
-                operators::list_fits(items.len())?;
-            }
-            (Change::Update, Value::Map(entries)) => {
-                let Some(entries) = Rc::get_mut(entries) else { return shared() };
-                entries.extend(argument.as_map()?.clone());
-            }
-            (Change::Update, other) => return other.expected("a dictionary"),
-            (_, other) => return other.expected("a list"),
+        match subject {
+            Value::List(items) => Rc::get_mut(items)
+                .map_or_else(shared, |items| change_list(items, change, &arguments)),
+            Value::Map(entries) => Rc::get_mut(entries)
+                .map_or_else(shared, |entries| change_dictionary(entries, change, &arguments)),
+            other => other.expected("a list or a dictionary"),
         }
-        Ok(Value::Null)
+    }
+}
+
+fn change_list(items: &mut Vec<Value>, change: Change, arguments: &[Value]) -> Result<Value> {
+    let length = items.len() as i64;
+    let from_start =
+        |index: &Value| index.integer().map(|index| if index < 0 { index + length } else { index });
+    match (change, arguments) {
+        (Change::Append, [item]) => items.push(item.clone()),
+        (Change::Extend, [more]) => items.extend(more.items()?.iter().cloned()),
+        (Change::Insert, [index, item]) => {
+            items.insert(from_start(index)?.clamp(0, length) as usize, item.clone())
+        }
+        (Change::Remove, [unwanted]) => match items.iter().position(|item| item == unwanted) {
+            Some(index) => drop(items.remove(index)),
+            None => return fail("the value is not in the list"),
+        },
+        (Change::Pop, [] | [_]) => {
+            let index = arguments.first().map_or(Ok(length - 1), from_start)?;
+            return if (0..length).contains(&index) {
+                Ok(items.remove(index as usize))
+            } else {
+                fail("the list has no such item")
+            };
+        }
+        _ => return fail("a list has no such method, or it takes other arguments"),
+    }
+    operators::list_fits(items.len()).map(|()| Value::Null)
+}
+
+fn change_dictionary(
+    entries: &mut crate::value::Map,
+    change: Change,
+    arguments: &[Value],
+) -> Result<Value> {
+    match (change, arguments) {
+        (Change::Update, [more]) => {
+            more.as_map().map(|more| entries.extend(more.clone())).map(|()| Value::Null)
+        }
+        (Change::Pop, [key] | [key, _]) => entries
+            .shift_remove(key.as_key()?)
+            .or(arguments.get(1).cloned())
+            .map_or_else(|| fail("the key is not there"), Ok),
+        (Change::SetDefault, [key] | [key, _]) => Ok(entries
+            .entry(key.as_key()?.clone())
+            .or_insert(arguments.get(1).cloned().unwrap_or_default())
+            .clone()),
+        _ => fail("a dictionary has no such method, or it takes other arguments"),
     }
 }
 

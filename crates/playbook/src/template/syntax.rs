@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use super::Template;
 use super::function::Function;
+use crate::refusal::Place;
 use crate::value::Value;
 
 #[derive(Debug)]
@@ -14,6 +15,12 @@ pub enum Statement {
     For(Box<For>),
     Set(Target, Expression),
     Capture(Target, Vec<Statement>),
+    /// Statements whose variables end with them.
+    Scoped(Vec<Statement>),
+    /// A file's name, and whether it may be missing.
+    Include(Expression, bool),
+    /// In a file, the line of the statements that follow.
+    Line(Place),
 }
 
 #[derive(Debug)]
@@ -37,7 +44,7 @@ pub enum Target {
 pub enum Expression {
     Constant(Value),
     /// Quoted text that itself holds `{{ }}`, in a condition or a lookup.
-    Embedded(Template),
+    Embedded(Box<Template>),
     Variable(Rc<str>),
     List(Vec<Expression>),
     Tuple(Vec<Expression>),
@@ -53,7 +60,7 @@ pub enum Expression {
     Choice(Box<[Expression; 3]>),
     Call(&'static Function, Box<Expression>, Vec<Argument>),
     /// A method that changes a list or dictionary which the template made.
-    Change(Change, Rc<str>, Box<Expression>),
+    Change(Change, Rc<str>, Vec<Expression>),
 }
 
 #[derive(Debug)]
@@ -68,7 +75,11 @@ pub enum Argument {
 pub enum Change {
     Append,
     Extend,
+    Insert,
+    Remove,
+    Pop,
     Update,
+    SetDefault,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -13,6 +13,8 @@ impl PartialEq for Value {
             (Self::Text(a), Self::Text(b)) | (Self::Date(a), Self::Date(b)) => a == b,
             (Self::List(a), Self::List(b)) | (Self::Tuple(a), Self::Tuple(b)) => a == b,
             (Self::Map(a), Self::Map(b)) => a == b,
+            (Self::Moment(a), Self::Moment(b)) => a == b,
+            (Self::Span(a), Self::Span(b)) => a == b,
             _ => self.as_number().is_some_and(|number| Some(number) == other.as_number()),
         }
     }
@@ -53,6 +55,8 @@ impl Value {
     pub fn order(&self, other: &Self) -> Result<Ordering> {
         let order = match (self.whole()?, other.whole()?) {
             (Self::Integer(a), Self::Integer(b)) => Some(a.cmp(b)),
+            (Self::Moment(a), Self::Moment(b)) => Some(a.cmp(b)),
+            (Self::Span(a), Self::Span(b)) => Some(a.cmp(b)),
             (Self::Text(a), Self::Text(b)) | (Self::Date(a), Self::Date(b)) => Some(a.cmp(b)),
             (Self::List(a), Self::List(b)) | (Self::Tuple(a), Self::Tuple(b)) => {
                 match a.iter().zip(b.iter()).find(|(a, b)| a != b) {
@@ -71,6 +75,7 @@ impl Value {
     pub fn contains(&self, item: &Self) -> Result<bool> {
         match self {
             Self::Text(text) => Ok(text.contains(item.as_str()?)),
+            Self::Host(host) => Ok(host.get(item.as_str()?)?.is_some()),
             Self::Map(entries) => Ok(entries.contains_key(item.as_key()?)),
             _ => {
                 for candidate in self.items()?.iter() {

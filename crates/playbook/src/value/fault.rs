@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::refusal::Place;
+use crate::refusal::{Place, Refusal};
 
 pub type Result<T> = std::result::Result<T, Fault>;
 
@@ -44,5 +44,17 @@ impl fmt::Display for Fault {
             Some(place) => write!(formatter, "{place}: {}", self.message),
             None => formatter.write_str(&self.message),
         }
+    }
+}
+
+impl From<Refusal> for Fault {
+    fn from(refusal: Refusal) -> Self {
+        Self::new(refusal.message).at(&refusal.place)
+    }
+}
+
+impl From<Vec<Refusal>> for Fault {
+    fn from(refusals: Vec<Refusal>) -> Self {
+        refusals.into_iter().next().map_or_else(|| Self::new("refused"), Self::from)
     }
 }

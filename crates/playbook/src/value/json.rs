@@ -15,6 +15,13 @@ pub struct JsonStyle {
     pub colon: String,
 }
 
+/// As Python writes it when given no choice.
+impl Default for JsonStyle {
+    fn default() -> Self {
+        Self { indent: None, sort_keys: false, ascii: true, comma: ", ".into(), colon: ": ".into() }
+    }
+}
+
 impl From<&Json> for Value {
     fn from(json: &Json) -> Self {
         match json {

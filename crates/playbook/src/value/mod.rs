@@ -3,6 +3,7 @@
 mod compare;
 mod fault;
 mod json;
+mod literal;
 mod text;
 
 use std::cell::RefCell;
@@ -11,9 +12,12 @@ use std::rc::Rc;
 pub use fault::{Fault, Result, fail};
 use indexmap::IndexMap;
 pub use json::JsonStyle;
+pub use literal::{python_literal, unescaped};
 
 use crate::limits;
+use crate::refusal::Place;
 use crate::template::Template;
+use crate::variables::HostView;
 
 pub type Map = IndexMap<Value, Value>;
 
@@ -32,6 +36,12 @@ pub enum Value {
     Tuple(Rc<Vec<Value>>),
     Map(Rc<Map>),
     Namespace(Rc<RefCell<Map>>),
+    /// An entry of `hostvars`, whose variables can be read only by name.
+    Host(Rc<HostView>),
+    /// A date with a time of day, and no zone.
+    Moment(jiff::civil::DateTime),
+    /// The time from one moment to another.
+    Span(jiff::SignedDuration),
     Omit,
     /// Harmless until it is used, so that `default` and `is defined` can see it.
     Undefined(Rc<Fault>),
@@ -43,6 +53,10 @@ pub enum Value {
 #[derive(Debug)]
 pub enum Lazy {
     Template(Template),
+    /// A `!vault` value.
+    Vaulted(Rc<str>, Place),
+    /// A template that was refused, in a variable that nothing was known to read.
+    Refused(Fault),
     List(Vec<Value>),
     Map(Map),
 }
@@ -96,6 +110,7 @@ impl Value {
             Self::Tuple(items) => items.iter().try_fold(true, visit),
             Self::Map(entries) => entries.values().try_fold(false, &mut visit),
             Self::Namespace(_) => fail("a namespace is not a value; use its attributes"),
+            Self::Host(_) => fail("all of a host's variables at once are not supported; name one"),
             other => Ok(matches!(other, Self::Omit)),
         }
     }
@@ -130,6 +145,7 @@ impl Value {
             Self::Text(text) => !text.is_empty(),
             Self::List(items) | Self::Tuple(items) => !items.is_empty(),
             Self::Map(entries) => !entries.is_empty(),
+            Self::Span(span) => !span.is_zero(),
             _ => true,
         })
     }
@@ -227,6 +243,9 @@ impl Value {
             Self::Tuple(_) => "tuple",
             Self::Map(_) => "dict",
             Self::Namespace(_) => "Namespace",
+            Self::Host(_) => "HostVarsVars",
+            Self::Moment(_) => "datetime",
+            Self::Span(_) => "timedelta",
             Self::Omit => "_OmitType",
             Self::Undefined(_) => "UndefinedMarker",
             Self::Lazy(_) => "template",

@@ -3,14 +3,27 @@
 use std::fmt::Write;
 use std::rc::Rc;
 
-use super::{Result, Value};
+use super::{Lazy, Result, Value};
 
 impl Value {
     pub fn to_text(&self) -> Result<Rc<str>> {
         Ok(match self.whole()? {
             Self::Text(text) | Self::Date(text) => text.clone(),
+            Self::Moment(moment) => moment_text(*moment, " ").into(),
+            Self::Span(span) => span_text(*span).into(),
             other => other.quoted().into(),
         })
+    }
+
+    /// A name as its file has it, with any template left in.
+    pub fn as_written(&self) -> String {
+        match self {
+            Self::Lazy(lazy) => match &**lazy {
+                Lazy::Template(template) => template.source.clone(),
+                _ => String::new(),
+            },
+            other => other.to_text().unwrap_or_default().to_string(),
+        }
     }
 
     /// The value as it looks inside a list.
@@ -39,8 +52,10 @@ impl Value {
                     .collect();
                 format!("{{{}}}", entries.join(", "))
             }
+            Self::Moment(moment) => moment_text(*moment, "T"),
+            Self::Span(span) => span_text(*span),
             Self::Omit => "<<Omit>>".into(),
-            Self::Namespace(_) | Self::Undefined(_) | Self::Lazy(_) => {
+            Self::Host(_) | Self::Namespace(_) | Self::Undefined(_) | Self::Lazy(_) => {
                 format!("<{}>", self.type_name())
             }
         }
@@ -77,4 +92,25 @@ fn quote(text: &str) -> String {
     }
     quoted.push(mark);
     quoted
+}
+
+fn fraction(microseconds: i128) -> String {
+    if microseconds == 0 { String::new() } else { format!(".{microseconds:06}") }
+}
+
+fn moment_text(moment: jiff::civil::DateTime, separator: &str) -> String {
+    let fraction = fraction(i128::from(moment.subsec_nanosecond() / 1000));
+    format!("{}{separator}{}{fraction}", moment.date(), moment.strftime("%H:%M:%S"))
+}
+
+fn span_text(span: jiff::SignedDuration) -> String {
+    let seconds = span.as_micros().div_euclid(1_000_000);
+    let (days, rest) = (seconds.div_euclid(86_400), seconds.rem_euclid(86_400));
+    let days = match days.abs() {
+        0 => String::new(),
+        1 => format!("{days} day, "),
+        _ => format!("{days} days, "),
+    };
+    let fraction = fraction(span.as_micros().rem_euclid(1_000_000));
+    format!("{days}{}:{:02}:{:02}{fraction}", rest / 3600, rest / 60 % 60, rest % 60)
 }

@@ -1,6 +1,7 @@
 //! YAML as Ansible reads it, with the place of every value.
 
 mod broken;
+mod emit;
 mod indentation;
 mod json;
 mod parse;
@@ -8,7 +9,8 @@ mod scalar;
 
 use std::rc::Rc;
 
-pub use parse::{parse, parse_yaml};
+pub use emit::{YamlStyle, emit};
+pub use parse::{parse, parse_all, parse_yaml};
 
 use crate::refusal::Place;
 use crate::value::Value;
@@ -25,6 +27,8 @@ pub enum Kind {
     Text(Rc<str>),
     /// Any other scalar, or text marked `!unsafe`.
     Literal(Value),
+    /// Text marked `!vault`, still encrypted.
+    Vaulted(Rc<str>),
     List(Rc<[Node]>),
     Map(Rc<[(Node, Node)]>),
 }
@@ -32,6 +36,20 @@ pub enum Kind {
 impl Node {
     pub fn from_text(text: &str, place: &Place) -> Self {
         Self { place: place.clone(), kind: Kind::Text(text.into()) }
+    }
+
+    /// For a value that a user wrote, whose text may hold templates.
+    pub fn from_value(value: &Value, place: &Place) -> Self {
+        let node = |value| Self::from_value(value, place);
+        let kind = match value {
+            Value::Text(text) => Kind::Text(text.clone()),
+            Value::List(items) => Kind::List(items.iter().map(node).collect()),
+            Value::Map(entries) => {
+                Kind::Map(entries.iter().map(|(key, value)| (node(key), node(value))).collect())
+            }
+            other => Kind::Literal(other.clone()),
+        };
+        Self { place: place.clone(), kind }
     }
 
     pub fn text(&self) -> Option<&str> {
@@ -68,7 +86,7 @@ impl Node {
     /// The value, with any templates left as text.
     pub fn data(&self) -> Value {
         match &self.kind {
-            Kind::Text(text) => Value::Text(text.clone()),
+            Kind::Text(text) | Kind::Vaulted(text) => Value::Text(text.clone()),
             Kind::Literal(value) => value.clone(),
             Kind::List(items) => items.iter().map(Node::data).collect(),
             Kind::Map(entries) => {

@@ -27,12 +27,28 @@ pub fn parse_yaml(text: &str, file: &Place) -> Result<Node, Refusal> {
     read(text, file, false, &mut Vec::new())
 }
 
+/// Reads every document of a stream.
+pub fn parse_all(text: &str, file: &Place) -> Result<Vec<Node>, Refusal> {
+    documents(text, file, false, true, &mut Vec::new())
+}
+
 fn read(
     text: &str,
     file: &Place,
     is_json: bool,
     warnings: &mut Vec<String>,
 ) -> Result<Node, Refusal> {
+    let document = documents(text, file, is_json, false, warnings)?.pop();
+    Ok(document.unwrap_or(Node { place: file.clone(), kind: Kind::Literal(Value::Null) }))
+}
+
+fn documents(
+    text: &str,
+    file: &Place,
+    is_json: bool,
+    several: bool,
+    warnings: &mut Vec<String>,
+) -> Result<Vec<Node>, Refusal> {
     let mut text = Cow::Borrowed(text);
     // Each mending reads the file again, so their number is bounded by its size.
     let mut mendings = (limits::FILE_BYTES as usize / text.len().max(1)).min(500);
@@ -48,7 +64,7 @@ fn read(
             warnings: Vec::new(),
             error: None,
         };
-        let refusal = match reader.document() {
+        let refusal = match reader.documents(several) {
             Ok(document) => {
                 warnings.append(&mut reader.warnings);
                 return Ok(document);
@@ -87,20 +103,20 @@ struct Anchor {
 }
 
 impl<'a> Reader<'a> {
-    fn document(&mut self) -> Result<Node, Refusal> {
-        let mut document = None;
+    fn documents(&mut self, several: bool) -> Result<Vec<Node>, Refusal> {
+        let mut documents = Vec::new();
         loop {
             match self.next()? {
                 (Event::StreamEnd, _) => break,
-                (Event::DocumentStart(_), place) if document.is_some() => {
+                (Event::DocumentStart(_), place) if !several && !documents.is_empty() => {
                     return Err(place
                         .invalid("a second YAML document starts here; a file may hold only one"));
                 }
                 (Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd, _) => {}
-                (event, place) => document = Some(self.node(event, place, 0, false)?),
+                (event, place) => documents.push(self.node(event, place, 0, false)?),
             }
         }
-        Ok(document.unwrap_or(Node { place: self.file.clone(), kind: Kind::Literal(Value::Null) }))
+        Ok(documents)
     }
 
     fn next(&mut self) -> Result<(Event<'a>, Place), Refusal> {
@@ -151,6 +167,7 @@ impl<'a> Reader<'a> {
         self.count(1, depth, &place)?;
         let literal = literal || tag.as_deref() == Some("!unsafe");
         let kind = match (event, tag.as_deref()) {
+            (Event::Scalar(text, ..), Some("!vault")) => Kind::Vaulted(text.as_ref().into()),
             (Event::Scalar(text, style, ..), tag) => {
                 match self.scalar(&text, style, tag, &place)? {
                     Some(value) => Kind::Literal(value),

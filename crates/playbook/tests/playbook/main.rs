@@ -4,9 +4,11 @@
 
 mod endings;
 mod files;
+mod hosts;
 mod limits;
 mod modules;
 mod project;
 mod properties;
 mod refusals;
 mod secrets;
+mod vault;

@@ -8,6 +8,7 @@ use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, ready};
 use serde_json::{Value, json};
 use settle_playbook::event::{Ending, Event, Recap};
+use settle_playbook::outline::ListedTask;
 use settle_playbook::registry::{BadArgument, Call, Module, Outcome, Registry, Verdict};
 use settle_playbook::{Options, Playbook};
 use tokio::sync::Notify;
@@ -44,12 +45,13 @@ impl Module for Thing {
         Vec::from_iter(bad.map(|size| BadArgument {
             option: "size".into(),
             message: format!("size must be a number, not {size}"),
+            unsupported: false,
         }))
     }
 
     fn run<'a>(&'a self, call: Call<'a>) -> BoxFuture<'a, Outcome> {
         Box::pin(async move {
-            let arguments = Value::from(call.arguments);
+            let mut arguments = Value::from(call.arguments);
             let Call { environment, check_mode, diff, .. } = call;
             self.calls.lock().unwrap().push(Received {
                 arguments: arguments.clone(),
@@ -58,6 +60,11 @@ impl Module for Thing {
                 diff,
             });
             (call.progress)("1 of 2 ready");
+            // Lets other hosts start, if the run allows them to.
+            tokio::task::yield_now().await;
+            if arguments["returns"] == "calls so far" {
+                arguments["returns"] = self.calls.lock().unwrap().len().into();
+            }
             let ends = arguments["ends"].as_str().unwrap_or("ok");
             let verdict = match ends {
                 "failed" => Verdict::Failed,
@@ -71,7 +78,7 @@ impl Module for Thing {
                 _ => Verdict::Settled,
             };
             let result = |token: &str| {
-                let fields = json!({"changed": ends == "changed", "msg": ends, "token": token, "returned": arguments["returns"]});
+                let fields = json!({"changed": ends == "changed", "msg": ends, "token": token, "returned": arguments["returns"], "diff": arguments["diff"]});
                 fields.as_object().unwrap().clone()
             };
             let listed = |wanted: bool| Vec::from_iter(wanted.then(|| format!("thing {ends}")));
@@ -162,23 +169,28 @@ impl Project {
         self.folder.path()
     }
 
+    /// A file that an option names.
+    pub fn at(&self, name: &str) -> String {
+        self.folder.path().join(name).display().to_string()
+    }
+
+    /// Its tasks, and the number of its refusals.
+    pub fn listed(&self) -> (Vec<ListedTask>, usize) {
+        let modules = Modules::default();
+        let playbook =
+            Playbook::load(&self.folder.path().join("site.yml"), &self.options, &modules);
+        (playbook.tasks().cloned().collect(), playbook.refusals().len())
+    }
+
     pub fn run(&self) -> Ran {
         let modules = Modules::default();
         let events = Mutex::new(Vec::new());
         let listener = |event| events.lock().unwrap().push(event);
+        let playbook =
+            Playbook::load(&self.folder.path().join("site.yml"), &self.options, &modules);
+        let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
         let ending =
-            match Playbook::load(&self.folder.path().join("site.yml"), &self.options, &modules) {
-                Ok(playbook) => {
-                    let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
-                    runtime.block_on(
-                        playbook.run(&listener, modules.thing.control_c.notified().boxed()),
-                    )
-                }
-                Err(refusals) => {
-                    listener(Event::Refused { refusals });
-                    Ending::Refused
-                }
-            };
+            runtime.block_on(playbook.run(&listener, modules.thing.control_c.notified().boxed()));
         let events = events.into_inner().unwrap();
         let complaints = events.iter().flat_map(|event| match event {
             Event::Refused { refusals } => refusals.iter().map(ToString::to_string).collect(),

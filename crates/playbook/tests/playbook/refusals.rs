@@ -17,11 +17,11 @@ fn refusals(project: &Project) -> String {
 fn plays_are_refused_all_at_once() {
     let project = Project::new(
         "\
-- hosts: web
+- hosts: localhost
   become: true
-  serial: 2
+  order: shuffle
   connection: ssh
-  handlers: []
+  strategy: free
   task: []
   vars: {not-a-name: 1, ansible_connection: ssh, password: !unsafe fine}
   vars_files: [absent.yml, '{{ stage }}.yml', vaulted.yml]
@@ -36,7 +36,7 @@ fn plays_are_refused_all_at_once() {
     )
     .file("vaulted.yml", "$ANSIBLE_VAULT;1.1;AES256\n0000")
     .file("roles/checked/meta/argument_specs.yml", "{}")
-    .file("roles/checked/defaults/main.yml", "a: 1\nb: !vault 0000");
+    .file("roles/checked/defaults/main.yml", "a: 1\nb: !binary 0000");
     insta::assert_snapshot!(refusals(&project));
 }
 
@@ -51,8 +51,8 @@ fn tasks_are_refused_all_at_once() {
       name: a
       size: large
     regster: found
-    notify: restart
-    with_fileglob: '*'
+    async: 5
+    with_lines: ls
     delegate_to: bastion
     ignore_errors: perhaps
   - name: No module
@@ -79,19 +79,19 @@ fn tasks_are_refused_all_at_once() {
 fn templates_are_refused_before_they_are_reached() {
     let project = Project::of_tasks(
         r#"
-  - when: false
+  - when: later
     thing:
-      a: "{{ a | json_query('b') | defualt(1) }}"
+      a: "{{ a | json_query('b[') | defualt(1) }}"
       b: "{{ a is vault_encrypted }}"
-      c: "{{ lookup('file', 'a') }}"
-      d: "{{ a | map('to_yaml') | selectattr('a', 'exists') }}"
+      c: "{{ lookup('pipe', 'a') }}"
+      d: "{{ a | map('to_toml') | selectattr('a', 'escaped') }}"
       e: "{{ a | to_json(vault_to_text=true) }}"
       f: "{{ a | replace('b') }}"
-      g: "{{ ansible_date_time.epoch | default(0) }}{{ hostvars }}"
-      h: "{{ now() }}{{ a.encode() }}"
+      g: "{{ ansible_hostname | default(0) }}{{ ansible_facts }}"
+      h: "{{ lipsum() }}{{ a.encode() }}"
       i: "{{ a.append(1) }}{{ a.items }}"
       j: "{{ a | regex_replace('(', '') }}"
-      k: "{% with a = 1 %}{% endwith %}"
+      k: "{% filter upper %}{% endfilter %}"
       l: "{{ a "
   - {debug: , when: "a == {{ b }}"}
 "#,
@@ -109,13 +109,15 @@ fn includes_whose_names_are_known_are_checked_up_front() {
   - {include_tasks: '{{ item }}.yml', loop: [looped]}
   - include_role: {name: web}
   - include_vars: settings.yml
-  - include_tasks: absent.yml",
+  - include_tasks: absent.yml
+  - debug: {msg: '{{ a }}{{ lookup(\"template\", \"page.j2\") }}'}",
     )
     .file("plain.yml", "- include_tasks: plain.yml\n- apt:")
     .file("live.yml", "- yum:")
     .file("looped.yml", "- dnf:")
     .file("roles/web/tasks/main.yml", "- service:")
-    .file("vars/settings.yml", "a: '{{ 1 | random }}'");
+    .file("vars/settings.yml", "a: '{{ 1 | ipaddr }}'")
+    .file("templates/page.j2", "fine\n{{ 1 | urlize }}");
     insta::assert_snapshot!(refusals(&project));
 }
 
@@ -141,10 +143,86 @@ fn the_command_line_and_ansibles_settings_are_checked() {
         .options
         .environment
         .insert("ANSIBLE_CONFIG".into(), settings.path().display().to_string());
-    project.options.environment.insert("ANSIBLE_INVENTORY".into(), "hosts".into());
+    project.options.environment.insert("ANSIBLE_STRATEGY".into(), "free".into());
     project.options.extra_variables =
         ["a=two words", "a='open", "{a: ", "[1]", "@absent.yml"].map(String::from).into();
     insta::assert_snapshot!(
         refusals(&project).replace(&format!("{}/", settings.path().display()), "")
     );
+}
+
+#[test]
+fn a_variable_is_refused_only_when_something_may_read_it() {
+    let run = |read: &str| {
+        let project = Project::of_tasks(&format!(
+            "  - thing: {{ends: changed}}\n  - debug: {{msg: \"{{{{ {read} }}}}\"}}"
+        ));
+        project
+            .file("group_vars/all.yml", "fine: 1\nbad: '{{ 1 | ipaddr }}'\nvia: '{{ bad }}'")
+            .run()
+    };
+    assert_eq!(run("fine").ending, Ending::Settled);
+    for read in ["bad", "via", "hostvars.localhost.via", "lookup('vars', 'fi' ~ 'ne')"] {
+        let ran = run(read);
+        assert_eq!(
+            (ran.complaints.as_str(), ran.calls.len()),
+            ("group_vars/all.yml:2: the filter 'ipaddr' is not supported", 0)
+        );
+    }
+}
+
+#[test]
+fn a_task_is_refused_only_when_it_may_run() {
+    let ending = |keywords: &str| {
+        let mut project = Project::of_tasks(&format!("  - {{apt: , {keywords}}}"));
+        project.options.extra_variables = vec!["stage=live".into()];
+        project.options.skip_tags = vec!["slow".into()];
+        project.run().ending
+    };
+    for never in ["when: false", "when: stage == 'test'", "tags: never", "tags: slow"] {
+        assert_eq!(ending(never), Ending::Settled, "{never}");
+    }
+    for perhaps in [
+        "when: stage == 'live'",
+        "when: later is defined",
+        "when: stage is exists",
+        "when: false, tasg: a",
+    ] {
+        assert_eq!(ending(perhaps), Ending::Refused, "{perhaps}");
+    }
+}
+
+#[test]
+fn a_plugin_that_replaces_a_filter_is_refused_where_it_is_used() {
+    let project = |filter: &str| {
+        Project::of_tasks(&format!("  - debug: {{msg: \"{{{{ 'a' | {filter} }}}}\"}}")).file(
+            "filter_plugins/own.py",
+            "class FilterModule:\n  def filters(self): return {'upper': shout}",
+        )
+    };
+    assert_eq!(project("lower").run().ending, Ending::Settled);
+    assert!(
+        refusals(&project("upper"))
+            .starts_with("filter_plugins/own.py: 'upper' is a Python plugin")
+    );
+}
+
+#[test]
+fn tasks_are_listed_despite_refusals() {
+    let project = Project::of_tasks("  - {name: Install, apt: }\n  - include_tasks: more.yml")
+        .file("more.yml", "\n- thing:");
+    let (tasks, refusals) = project.listed();
+    let tasks: Vec<_> = tasks
+        .iter()
+        .map(|task| (task.module.as_str(), task.full_name.as_deref(), task.place.line))
+        .collect();
+    assert_eq!(
+        tasks,
+        [
+            ("apt", None, 4),
+            ("include_tasks", Some("ansible.builtin.include_tasks"), 5),
+            ("thing", Some("cloud.test.thing"), 2)
+        ]
+    );
+    assert_eq!(refusals, 1);
 }

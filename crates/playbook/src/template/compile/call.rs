@@ -15,14 +15,22 @@ impl Compiler<'_> {
         let change = match method.name {
             "append" => Change::Append,
             "extend" => Change::Extend,
+            "insert" => Change::Insert,
+            "remove" => Change::Remove,
+            "pop" => Change::Pop,
             "update" => Change::Update,
+            "setdefault" => Change::SetDefault,
             name => return self.call(Kind::Method, name, Some(&method.expr), arguments),
         };
-        match (&method.expr, arguments) {
-            (ast::Expr::Var(variable), [ast::CallArg::Pos(argument)])
+        let positional = |argument: &ast::CallArg<'_>| match argument {
+            ast::CallArg::Pos(value) => Some(self.expression(value)),
+            _ => None,
+        };
+        match (&method.expr, arguments.iter().map(positional).collect()) {
+            (ast::Expr::Var(variable), Some(arguments))
                 if self.assigned.iter().any(|name| name == variable.id) =>
             {
-                Expression::Change(change, variable.id.into(), Box::new(self.expression(argument)))
+                Expression::Change(change, variable.id.into(), arguments)
             }
             _ => self.refuse(format!(
                 "'{}' on anything but a variable that the same template set",
@@ -41,9 +49,14 @@ impl Compiler<'_> {
         if matches!(subject, Some(ast::Expr::IfExpr(choice)) if choice.false_expr.is_none()) {
             self.refuse(format!("'{name}' on an 'if' that has no 'else'"));
         }
+        if matches!(name, "e" | "escape") && subject.is_some_and(is_markup) {
+            self.refuse("escaping text that is already marked as safe");
+        }
         let subject = self.optional(subject);
         let embeds = self.embeds;
-        self.embeds |= kind == Kind::Global && matches!(name, "lookup" | "query" | "q");
+        let is_lookup = kind == Kind::Global && matches!(name, "lookup" | "query" | "q");
+        self.embeds |= is_lookup;
+        self.names.read.push(format!("{name}()").into());
         let arguments: Vec<_> = arguments
             .iter()
             .map(|argument| match argument {
@@ -56,6 +69,9 @@ impl Compiler<'_> {
             })
             .collect();
         self.embeds = embeds;
+        if is_lookup {
+            self.note_lookup(&arguments);
+        }
         match Function::find(kind, name)
             .and_then(|function| function.check(&arguments).map(|()| function))
         {
@@ -66,4 +82,9 @@ impl Compiler<'_> {
             }
         }
     }
+}
+
+/// Jinja remembers that such text is escaped, and escapes whatever is added to it.
+pub(super) fn is_markup(expression: &ast::Expr<'_>) -> bool {
+    matches!(expression, ast::Expr::Filter(filter) if matches!(filter.name, "e" | "escape" | "forceescape" | "safe" | "tojson"))
 }

@@ -32,12 +32,17 @@ impl Compiler<'_> {
             None => text.to_owned(),
         };
         if !(self.embeds && Template::is_in(&text)) {
+            self.names.read.push(text.as_str().into());
             return Expression::Constant(text.into());
         }
-        Template::compile(&text, self.place).map(Expression::Embedded).unwrap_or_else(|refusals| {
-            self.refusals.extend(refusals);
-            NOTHING
-        })
+        let template = Template::compile(&text, &self.place)
+            .inspect(|template| self.names.read.extend(template.names.read.clone()));
+        template.map(|template| Expression::Embedded(Box::new(template))).unwrap_or_else(
+            |refusals| {
+                self.refusals.extend(refusals);
+                NOTHING
+            },
+        )
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod call;
 mod literal;
+mod names;
 
 use std::sync::LazyLock;
 
@@ -10,14 +11,15 @@ use minijinja::syntax::SyntaxConfig;
 
 use super::function::Kind;
 use super::syntax::{Expression, For, Operator, Statement, Target};
-use super::{Template, methods};
+use super::{Names, Template, methods};
+use crate::limits;
 use crate::refusal::{Place, Refusal};
 use crate::value::Value;
-use crate::{limits, variables};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Form {
     Text,
+    File,
     Condition,
     Expression,
 }
@@ -28,6 +30,16 @@ static SYNTAX: LazyLock<SyntaxConfig> =
 const NOTHING: Expression = Expression::Constant(Value::Null);
 
 pub fn compile(source: &str, place: &Place, form: Form) -> Result<Template, Vec<Refusal>> {
+    compile_with(source, place, form, &SYNTAX)
+}
+
+pub fn compile_with(
+    source: &str,
+    place: &Place,
+    form: Form,
+    syntax: &SyntaxConfig,
+) -> Result<Template, Vec<Refusal>> {
+    let is_bare = matches!(form, Form::Condition | Form::Expression);
     let source = if source.contains('\r') {
         source.replace("\r\n", "\n").replace('\r', "\n")
     } else {
@@ -35,7 +47,9 @@ pub fn compile(source: &str, place: &Place, form: Form) -> Result<Template, Vec<
     };
     let mut compiler = Compiler {
         source: &source,
-        place,
+        place: place.clone(),
+        first_line: (form == Form::File).then_some(place.line),
+        names: Names::default(),
         refusals: Vec::new(),
         assigned: Vec::new(),
         depth: 0,
@@ -45,8 +59,7 @@ pub fn compile(source: &str, place: &Place, form: Form) -> Result<Template, Vec<
     if source.starts_with("#jinja2:") {
         return Err(vec![place.unsupported("a '#jinja2:' header is not supported")]);
     }
-    let tokens =
-        || machinery::tokenize(&source, form != Form::Text, SYNTAX.clone()).map_while(Result::ok);
+    let tokens = || machinery::tokenize(&source, is_bare, syntax.clone()).map_while(Result::ok);
     if source.len() > limits::TEMPLATE_TOKENS && tokens().nth(limits::TEMPLATE_TOKENS).is_some() {
         return Err(vec![
             place
@@ -54,25 +67,38 @@ pub fn compile(source: &str, place: &Place, form: Form) -> Result<Template, Vec<
         ]);
     }
     let parsed = match form {
-        Form::Text => {
-            machinery::parse(&source, "", SYNTAX.clone()).map(|root| compiler.statements(&[root]))
+        Form::Text | Form::File => {
+            machinery::parse(&source, "", syntax.clone()).map(|root| compiler.statements(&[root]))
         }
         _ => machinery::parse_expr(&source)
             .map(|root| vec![Statement::Emit(compiler.expression(&root))]),
     };
     let body = parsed.map_err(|error| {
-        let hint = if form != Form::Text && source.contains("{{") {
+        let hint = if is_bare && source.contains("{{") {
             "; write an expression without '{{ }}'"
         } else {
             ""
         };
-        vec![place.invalid(format!(
-            "broken template: {}{hint}",
-            error.detail().map_or_else(|| error.kind().to_string(), str::to_owned)
-        ))]
+        let line =
+            place.line + error.line().filter(|_| form == Form::File).map_or(0, |line| line - 1);
+        let place = place.at(line);
+        // The parser is built without the statements that settle does not run.
+        let refuse = if error.to_string().contains("unknown statement") {
+            Place::unsupported
+        } else {
+            Place::invalid
+        };
+        vec![refuse(
+            &place,
+            format!(
+                "broken template: {}{hint}",
+                error.detail().map_or_else(|| error.kind().to_string(), str::to_owned)
+            ),
+        )]
     })?;
     if compiler.refusals.is_empty() {
-        Ok(Template { source, place: place.clone(), body })
+        let names = compiler.names;
+        Ok(Template { source, place: place.clone(), names, body })
     } else {
         Err(compiler.refusals)
     }
@@ -80,7 +106,10 @@ pub fn compile(source: &str, place: &Place, form: Form) -> Result<Template, Vec<
 
 struct Compiler<'a> {
     source: &'a str,
-    place: &'a Place,
+    place: Place,
+    /// In a file, the line that the source starts on.
+    first_line: Option<usize>,
+    names: Names,
     refusals: Vec<Refusal>,
     /// The names that the template itself has set so far.
     assigned: Vec<String>,
@@ -111,13 +140,31 @@ impl Compiler<'_> {
         match statements {
             [ast::Stmt::Template(root)] => self.statements(&root.children),
             _ => self.nested(Vec::new(), |this| {
-                statements.iter().filter_map(|one| this.statement(one)).collect()
+                statements
+                    .iter()
+                    .flat_map(|one| [this.line(one), this.statement(one)])
+                    .flatten()
+                    .collect()
             }),
         }
     }
 
+    fn line(&mut self, statement: &ast::Stmt<'_>) -> Option<Statement> {
+        let span = match statement {
+            ast::Stmt::EmitExpr(one) => one.span(),
+            ast::Stmt::IfCond(one) => one.span(),
+            ast::Stmt::ForLoop(one) => one.span(),
+            ast::Stmt::Set(one) => one.span(),
+            ast::Stmt::Include(one) => one.span(),
+            _ => return None,
+        };
+        self.place.line = self.first_line? + usize::from(span.start_line).saturating_sub(1);
+        Some(Statement::Line(self.place.clone()))
+    }
+
     fn statement(&mut self, statement: &ast::Stmt<'_>) -> Option<Statement> {
-        self.keeps_backslashes = matches!(statement, ast::Stmt::EmitExpr(_));
+        self.keeps_backslashes =
+            matches!(statement, ast::Stmt::EmitExpr(_)) && self.first_line.is_none();
         Some(match statement {
             ast::Stmt::EmitRaw(text) if text.raw.is_empty() => return None,
             ast::Stmt::EmitRaw(text) => Statement::Text(text.raw.into()),
@@ -145,8 +192,24 @@ impl Compiler<'_> {
             ast::Stmt::SetBlock(set) if set.filter.is_none() => {
                 Statement::Capture(self.target(&set.target), self.statements(&set.body))
             }
+            ast::Stmt::WithBlock(with) => {
+                let (targets, values) = (with.assignments.iter())
+                    .map(|(target, value)| (self.target(target), self.expression(value)))
+                    .unzip();
+                let mut body =
+                    vec![Statement::Set(Target::Unpack(targets), Expression::Tuple(values))];
+                body.extend(self.statements(&with.body));
+                Statement::Scoped(body)
+            }
+            ast::Stmt::Include(include) if self.first_line.is_some() => {
+                let name = self.expression(&include.name);
+                self.note_file(Some(&name));
+                Statement::Include(name, include.ignore_missing)
+            }
             _ => {
-                self.refuse("a template statement other than if, for, set and raw");
+                self.refuse(
+                    "a template statement other than if, for, set, with, raw and a file's include",
+                );
                 return None;
             }
         })
@@ -189,13 +252,13 @@ impl Compiler<'_> {
     }
 
     fn operation(&mut self, expression: &ast::Expr<'_>) -> Expression {
+        if let Some(variable) = self.named_variable(expression) {
+            return variable;
+        }
         match expression {
             ast::Expr::Const(constant) => self.constant(constant),
             ast::Expr::Var(variable) if variable.id == "omit" => Expression::Constant(Value::Omit),
-            ast::Expr::Var(variable) if variables::is_unavailable(variable.id) => {
-                self.refuse(format!("the variable '{}'", variable.id))
-            }
-            ast::Expr::Var(variable) => Expression::Variable(variable.id.into()),
+            ast::Expr::Var(variable) => self.variable(variable.id),
             ast::Expr::List(list) => Expression::List(self.several(&list.items)),
             ast::Expr::Tuple(tuple) => Expression::Tuple(self.several(&tuple.items)),
             ast::Expr::Map(map) => Expression::Map(
@@ -215,6 +278,12 @@ impl Compiler<'_> {
                     Expression::Call(&methods::NEGATE, Box::new(operand), Vec::new())
                 }
             },
+            ast::Expr::BinOp(binary)
+                if matches!(binary.op, ast::BinOpKind::Add)
+                    && (call::is_markup(&binary.left) || call::is_markup(&binary.right)) =>
+            {
+                self.refuse("'+' in place of '~' on text that is marked as safe")
+            }
             ast::Expr::BinOp(binary) => {
                 binary_operation(binary.op, self.pair(&binary.left, &binary.right))
             }
@@ -277,6 +346,7 @@ impl Compiler<'_> {
             );
             self.refusals.push(self.place.invalid(message));
         }
+        self.names.read.push(member.name.into());
         let subject = self.expression(&member.expr);
         if let (Expression::Variable(name), false) =
             (&subject, matches!(member.name, "name" | "action"))

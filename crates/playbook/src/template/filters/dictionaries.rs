@@ -37,6 +37,24 @@ pub const FILTERS: &[Function] = &[
             access::member_or_undefined(&value, key)
         })
     }),
+    function("rekey_on_member", "key duplicates?", |call| {
+        let items = if let Value::Map(entries) = &call.subject {
+            entries.values().cloned().collect()
+        } else {
+            call.subject.items()?.to_vec()
+        };
+        let (mut keyed, overwrites) =
+            (Map::new(), &*call.text("duplicates", "error")? == "overwrite");
+        for item in items {
+            let Some(key) = item.as_map()?.get(&call.value("key")).cloned() else {
+                return fail("an item does not have the key");
+            };
+            if keyed.insert(key.as_key()?.clone(), item).is_some() && !overwrites {
+                return fail(format!("two items have the key {}", key.quoted()));
+            }
+        }
+        Ok(keyed.into())
+    }),
     function("subelements", "subelements skip_missing?", subelements),
 ];
 
@@ -58,7 +76,7 @@ fn combine(call: &mut Call<'_, '_>) -> Result<Value> {
         .map(Value::from)
 }
 
-fn merge(under: &Map, over: &Map, recursive: bool, lists: &str) -> Map {
+pub fn merge(under: &Map, over: &Map, recursive: bool, lists: &str) -> Map {
     if under == over {
         return over.clone();
     }

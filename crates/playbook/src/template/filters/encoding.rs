@@ -1,12 +1,13 @@
 //! Filters for JSON, YAML, base64, URLs and digests.
 
 use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
+use base64::engine::general_purpose::{GeneralPurpose, STANDARD, URL_SAFE};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::refusal::Place;
 use crate::template::function::{Call, Function, function};
 use crate::value::{Fault, JsonStyle, Result, Value, fail};
+use crate::vault::{self, Vault};
 use crate::yaml;
 
 pub const FILTERS: &[Function] = &[
@@ -27,21 +28,102 @@ pub const FILTERS: &[Function] = &[
             .map_err(|refusal| Fault::new(refusal.to_string())),
         other => Ok(other.clone()),
     }),
-    function("b64encode", "", |call| {
-        Ok(STANDARD.encode(call.subject.to_text()?.as_bytes()).into())
+    function("from_yaml_all", "", |call| {
+        let Value::Text(text) = &call.subject else { return Ok(call.subject.clone()) };
+        let documents = yaml::parse_all(text, &Place::whole("the text"))
+            .map_err(|refusal| Fault::new(refusal.to_string()))?;
+        Ok(documents.iter().map(yaml::Node::data).collect())
     }),
-    function("b64decode", "", |call| {
+    function(
+        "to_yaml",
+        "* indent? width? default_flow_style? sort_keys? allow_unicode? explicit_start? explicit_end?",
+        |call| to_yaml(call, 2, None),
+    ),
+    function(
+        "to_nice_yaml",
+        "indent? * width? default_flow_style? sort_keys? allow_unicode? explicit_start? explicit_end?",
+        |call| to_yaml(call, 4, Some(false)),
+    ),
+    function("tojson", "indent?", |call| {
+        let text = json(call, None, true)?;
+        Ok(text
+            .replace('<', "\\u003c")
+            .replace('>', "\\u003e")
+            .replace('&', "\\u0026")
+            .replace('\'', "\\u0027")
+            .into())
+    }),
+    function("b64encode", "encoding? urlsafe?", |call| {
+        Ok(alphabet(call)?.encode(call.subject.to_text()?.as_bytes()).into())
+    }),
+    function("b64decode", "encoding? urlsafe?", |call| {
         let encoded: String = call.subject.to_text()?.split_whitespace().collect();
-        let bytes = STANDARD.decode(encoded).map_err(|_| Fault::new("the text is not base64"))?;
-        String::from_utf8(bytes)
-            .map(Value::from)
-            .map_err(|_| Fault::new("bytes that are not UTF-8 are not supported"))
+        text_of(alphabet(call)?.decode(encoded).map_err(|_| Fault::new("the text is not base64"))?)
+    }),
+    function("unvault", "secret vault_id?", |call| {
+        let vault = Vault::new(vec![call.value("secret").as_str()?.into()]);
+        let text = call.subject.as_str()?.as_bytes();
+        if !vault::is_vaulted(text) {
+            return Ok(call.subject.clone());
+        }
+        text_of(vault.open(text)?).inspect(|secret| call.store().secrets.learn_all(secret))
+    }),
+    function("to_uuid", "namespace?", |call| {
+        let namespace = hex::decode(
+            call.text("namespace", "361E6D51-FAEC-444A-9079-341386DA8E2E")?.replace('-', ""),
+        );
+        let namespace = namespace
+            .ok()
+            .filter(|bytes| bytes.len() == 16)
+            .ok_or_else(|| Fault::new("the namespace is not a UUID"))?;
+        let mut bytes = <sha1::Sha1 as sha1::Digest>::digest(
+            [&namespace, call.subject.to_text()?.as_bytes()].concat(),
+        );
+        // Version 5, of the usual variant.
+        (bytes[6], bytes[8]) = (bytes[6] & 0x0f | 0x50, bytes[8] & 0x3f | 0x80);
+        Ok([0..4, 4..6, 6..8, 8..10, 10..16].map(|part| hex::encode(&bytes[part])).join("-").into())
     }),
     function("urlencode", "", urlencode),
     function("hash", "hashtype?", |call| digest(&call.subject, &call.text("hashtype", "sha1")?)),
     function("sha1 checksum", "", |call| digest(&call.subject, "sha1")),
     function("md5", "", |call| digest(&call.subject, "md5")),
 ];
+
+fn alphabet(call: &Call<'_, '_>) -> Result<GeneralPurpose> {
+    if !matches!(call.text("encoding", "utf-8")?.to_lowercase().as_str(), "utf-8" | "utf8") {
+        return fail("only the encoding utf-8 is supported");
+    }
+    Ok(if call.flag("urlsafe", false)? { URL_SAFE } else { STANDARD })
+}
+
+fn text_of(bytes: Vec<u8>) -> Result<Value> {
+    String::from_utf8(bytes)
+        .map(Value::from)
+        .map_err(|_| Fault::new("bytes that are not UTF-8 are not supported"))
+}
+
+fn to_yaml(call: &Call<'_, '_>, indent: i64, flow: Option<bool>) -> Result<Value> {
+    if !call.rest.is_empty() {
+        return fail("name each argument");
+    }
+    let size = |name, default| {
+        call.integer(name, default).map(|size| i32::try_from(size).unwrap_or(i32::MAX))
+    };
+    let style = yaml::YamlStyle {
+        indent: size("indent", indent)?,
+        width: size("width", 80)?,
+        flow: match call.given("default_flow_style") {
+            None => flow,
+            Some(Value::Null) => None,
+            Some(flow) => Some(flow.truthy()?),
+        },
+        sort_keys: call.flag("sort_keys", true)?,
+        unicode: call.flag("allow_unicode", true)?,
+        explicit_start: call.flag("explicit_start", false)?,
+        explicit_end: call.flag("explicit_end", false)?,
+    };
+    yaml::emit(&call.subject, &style).map(Value::from)
+}
 
 fn json(call: &Call<'_, '_>, indent: Option<i64>, sort_keys: bool) -> Result<String> {
     if !call.rest.is_empty() {
@@ -83,7 +165,7 @@ fn urlencode(call: &mut Call<'_, '_>) -> Result<Value> {
         Value::List(pairs) | Value::Tuple(pairs) => pairs.clone(),
         other => return Ok(utf8_percent_encode(&other.to_text()?, PATH).to_string().into()),
     };
-    let part = |value: &Value| {
+    let part = |value: &Value| -> Result<String> {
         Ok(utf8_percent_encode(&value.to_text()?, QUERY).to_string().replace("%20", "+"))
     };
     let field = |pair: &Value| match pair.as_sequence() {
@@ -99,6 +181,7 @@ fn digest(value: &Value, algorithm: &str) -> Result<Value> {
     Ok(match algorithm {
         "md5" => hex::encode(<md5::Md5 as md5::Digest>::digest(bytes)),
         "sha1" => hex::encode(<sha1::Sha1 as sha1::Digest>::digest(bytes)),
+        "sha224" => hex::encode(<sha2::Sha224 as sha2::Digest>::digest(bytes)),
         "sha256" => hex::encode(<sha2::Sha256 as sha2::Digest>::digest(bytes)),
         "sha384" => hex::encode(<sha2::Sha384 as sha2::Digest>::digest(bytes)),
         "sha512" => hex::encode(<sha2::Sha512 as sha2::Digest>::digest(bytes)),

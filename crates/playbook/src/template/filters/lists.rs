@@ -71,18 +71,43 @@ pub const FILTERS: &[Function] = &[
             .map(|index| Value::tuple(lists.iter().map(|list| list[index].clone())))
             .collect())
     }),
-    function("product", "*", |call| {
-        let mut rows = vec![Vec::new()];
-        for list in operands(call)? {
-            operators::list_fits(rows.len().saturating_mul(list.len()))?;
-            rows = rows
-                .iter()
-                .flat_map(|row| {
-                    list.iter().map(move |item| [row, std::slice::from_ref(item)].concat())
-                })
-                .collect();
-        }
-        Ok(rows.into_iter().map(Value::tuple).collect())
+    function("zip_longest", "* fillvalue?", |call| {
+        Ok(longest_rows(&operands(call)?, &call.value("fillvalue"))
+            .into_iter()
+            .map(Value::tuple)
+            .collect())
+    }),
+    function("product", "* repeat?", |call| {
+        let lists = operands(call)?;
+        let count = lists.len() * call.integer("repeat", 1)?.clamp(0, 64) as usize;
+        Ok(product(&Vec::from_iter(lists.iter().cycle().take(count).cloned()))?
+            .into_iter()
+            .map(Value::tuple)
+            .collect())
+    }),
+    function("permutations", "r?", |call| selections(call, |chosen, next| !chosen.contains(&next))),
+    function("combinations", "r", |call| {
+        selections(call, |chosen, next| chosen.last().is_none_or(|last| *last < next))
+    }),
+    function("slice", "slices fill_with?", |call| {
+        let (items, count) =
+            (call.subject.items()?, usize::try_from(call.integer("slices", 0)?).unwrap_or(0));
+        operators::list_fits(count)?;
+        let Some(size) = items.len().checked_div(count) else {
+            return fail("give at least one slice");
+        };
+        let start = |slice: usize| slice * size + slice.min(items.len() % count);
+        let filling =
+            |slice: usize| call.optional("fill_with").filter(|_| slice >= items.len() % count);
+        Ok((0..count)
+            .map(|slice| {
+                items[start(slice)..start(slice + 1)]
+                    .iter()
+                    .chain(filling(slice))
+                    .cloned()
+                    .collect::<Value>()
+            })
+            .collect())
     }),
     // Ansible leaves the order of these to Python's sets. Here it is the order of first appearance.
     function("union", "b", |call| sets(call, |a, b| a.union(b).cloned().collect())),
@@ -111,11 +136,49 @@ fn operands(call: &Call<'_, '_>) -> Result<Vec<Rc<Vec<Value>>>> {
     [&call.subject].into_iter().chain(&call.rest).map(Value::items).collect()
 }
 
+pub fn product(lists: &[Rc<Vec<Value>>]) -> Result<Vec<Vec<Value>>> {
+    let mut rows = vec![Vec::new()];
+    for list in lists {
+        operators::list_fits(rows.len().saturating_mul(list.len()))?;
+        rows = rows
+            .iter()
+            .flat_map(|row| list.iter().map(move |item| [row, std::slice::from_ref(item)].concat()))
+            .collect();
+    }
+    Ok(rows)
+}
+
+pub fn longest_rows(lists: &[Rc<Vec<Value>>], filling: &Value) -> Vec<Vec<Value>> {
+    let length = lists.iter().map(|list| list.len()).max().unwrap_or(0);
+    (0..length)
+        .map(|index| lists.iter().map(|list| list.get(index).unwrap_or(filling).clone()).collect())
+        .collect()
+}
+
+/// Every way to pick `r` items, where `may_follow` says which position may come after those chosen.
+fn selections(call: &Call<'_, '_>, may_follow: fn(&[usize], usize) -> bool) -> Result<Value> {
+    let (items, mut rows) = (call.subject.items()?, vec![Vec::new()]);
+    for _ in 0..call.integer("r", items.len() as i64)?.min(items.len() as i64 + 1) {
+        operators::list_fits(rows.len().saturating_mul(items.len()))?;
+        let longer = |row: &Vec<usize>| {
+            Vec::from_iter(
+                (0..items.len())
+                    .filter(|next| may_follow(row, *next))
+                    .map(|next| [&row[..], &[next]].concat()),
+            )
+        };
+        rows = rows.iter().flat_map(longer).collect();
+    }
+    Ok(rows.iter().map(|row| Value::tuple(row.iter().map(|index| items[*index].clone()))).collect())
+}
+
 fn sets(
     call: &Call<'_, '_>,
     combine: fn(&IndexSet<Value>, &IndexSet<Value>) -> Value,
 ) -> Result<Value> {
-    let set = |list: &Value| Ok(list.whole()?.items()?.iter().cloned().collect());
+    let set = |list: &Value| -> Result<IndexSet<Value>> {
+        Ok(list.whole()?.items()?.iter().cloned().collect())
+    };
     Ok(combine(&set(&call.subject)?, &set(&call.value("b"))?))
 }
 
@@ -167,7 +230,7 @@ fn select(call: &mut Call<'_, '_>, wanted: bool) -> Result<Value> {
     Ok(kept.into())
 }
 
-fn flatten(items: &[Value], levels: i64, skip_nulls: bool, flat: &mut Vec<Value>) {
+pub fn flatten(items: &[Value], levels: i64, skip_nulls: bool, flat: &mut Vec<Value>) {
     for item in items {
         match item {
             Value::Null if skip_nulls => {}

@@ -2,12 +2,19 @@
 
 mod dictionaries;
 mod encoding;
+mod layout;
 mod lists;
 mod ordering;
+mod paths;
+mod random;
 mod scalars;
 mod text;
 
+pub use dictionaries::merge;
+pub use lists::{flatten, longest_rows, product};
 pub use ordering::sorted;
+pub use paths::TESTS as PATH_TESTS;
+pub use random::RANDOM_CHOICE;
 
 use super::function::Function;
 
@@ -18,5 +25,10 @@ pub const ALL: &[&[Function]] = &[
     dictionaries::FILTERS,
     ordering::FILTERS,
     encoding::FILTERS,
+    layout::FILTERS,
+    paths::FILTERS,
+    random::FILTERS,
     super::pattern::FILTERS,
+    super::time::FILTERS,
+    super::json_query::FILTERS,
 ];

@@ -45,6 +45,22 @@ pub const FILTERS: &[Function] = &[
         None => Ok(call.subject.number()?.abs().into()),
     }),
     function("round", "precision? method?", round),
+    function("log", "base?", |call| {
+        let number = call.subject.number()?;
+        match call.optional("base").map(Value::number).transpose()? {
+            _ if number <= 0.0 => fail("only a positive number has a logarithm"),
+            None => Ok(number.ln().into()),
+            Some(10.0) => Ok(number.log10().into()),
+            Some(base) => Ok((number.ln() / base.ln()).into()),
+        }
+    }),
+    function("root", "base?", |call| {
+        match (call.subject.number()?, call.optional("base").map_or(Ok(2.0), Value::number)?) {
+            (..0.0, _) | (_, 0.0) => fail("there is no such root"),
+            (number, 2.0) => Ok(number.sqrt().into()),
+            (number, base) => Ok(number.powf(1.0 / base).into()),
+        }
+    }),
     function("pow", "y", |call| Ok(call.subject.number()?.powf(call.value("y").number()?).into())),
 ];
 

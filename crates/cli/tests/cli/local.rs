@@ -1,0 +1,111 @@
+use std::io::{BufRead, BufReader};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::process::{Command, Stdio};
+
+use crate::run::{session, settle};
+
+#[test]
+fn the_sandbox_refuses_what_could_leave_it() {
+    let tasks = "
+  - copy: {dest: made, content: a}
+  - command: 'true'
+  - shell: 'true'
+  - uri: {url: 'http://127.0.0.1:9'}
+  - wait_for: {port: 9}
+  - wait_for: {path: made}";
+    insta::assert_snapshot!(session(tasks, &["--sandbox"]));
+}
+
+#[test]
+fn a_port_that_comes_from_a_template_is_refused_when_it_is_reached() {
+    let printed = session("\n  - wait_for: \"{{ {'port': 9, 'timeout': 1} }}\"", &["--sandbox"]);
+    assert!(printed.contains("--allow-commands"), "{printed}");
+}
+
+#[test]
+fn allowed_commands_get_the_sandbox_in_place_of_the_users_aws() {
+    let tasks = "
+  - shell: export -p
+    environment: {AWS_SESSION_TOKEN: real, AWS_ENDPOINT_URL_S3: real, COPY: '{{ ansible_env.AWS_PROFILE | d }}'}
+    register: shell
+  - assert: {that: [\"'real' not in shell.stdout\", shell.stdout is search('AWS_CONFIG_FILE=./dev/null')]}
+  - uri:
+      url: '{{ ansible_env.AWS_ENDPOINT_URL }}'
+      method: POST
+      body: Action=GetCallerIdentity&Version=2011-06-15
+      headers: {Authorization: 'AWS4-HMAC-SHA256 Credential=sandbox/20260101/{{ ansible_env.AWS_REGION }}/sts/aws4_request'}
+      return_content: true
+    register: reply
+  - assert: {that: \"'<Account>' in reply.content\"}";
+    let (mut command, _folder) = settle(tasks, &["--sandbox", "--allow-commands"]);
+    let output = command
+        .envs([("AWS_PROFILE", "real"), ("AWS_SECRET_ACCESS_KEY", "real")])
+        .output()
+        .unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
+}
+
+#[test]
+fn a_failed_command_shows_what_it_printed() {
+    insta::assert_snapshot!(session("\n  - shell: echo one; echo two; echo oh >&2; exit 3", &[]));
+}
+
+#[test]
+fn bad_options_are_refused_before_the_run() {
+    let tasks = "
+  - copy: {dest: a, contnet: a, validate: 'true %s', force: perhaps}
+  - file: {path: a, state: folder}";
+    insta::assert_snapshot!(session(tasks, &[]));
+}
+
+#[test]
+fn check_mode_shows_the_diff_and_changes_nothing() {
+    let tasks = "
+  - template: {src: more.yml, dest: site.yml}
+  - copy: {src: more.yml, dest: new/}
+  - file: {path: more.yml, state: absent}
+  - file: {path: a/b, state: directory}
+  - file: {path: touched, state: touch}
+  - file: {path: link, src: more.yml, state: link}
+  - tempfile: {path: .}
+  - shell: ': > ran'";
+    let (mut command, folder) = settle(tasks, &["--check", "--diff"]);
+    let output = command.output().unwrap();
+    assert_eq!(std::fs::read_dir(&folder).unwrap().count(), 2);
+    insta::assert_snapshot!(String::from_utf8(output.stdout).unwrap());
+}
+
+#[test]
+fn a_file_is_replaced_whole_and_keeps_its_mode() {
+    let (mut command, folder) = settle("\n  - copy: {dest: more.yml, content: new}", &[]);
+    let path = folder.path().join("more.yml");
+    std::fs::set_permissions(&path, std::fs::Permissions::from_mode(0o640)).unwrap();
+    let reader = std::fs::File::open(&path).unwrap();
+    assert!(command.output().unwrap().status.success());
+    assert_eq!(std::io::read_to_string(reader).unwrap(), "- debug: {var: item}");
+    assert_eq!(
+        (std::fs::read_to_string(&path).unwrap().as_str(), path.metadata().unwrap().mode() & 0o777),
+        ("new", 0o640)
+    );
+    assert_eq!(std::fs::read_dir(&folder).unwrap().count(), 2);
+}
+
+#[test]
+fn an_empty_path_does_not_mean_the_playbooks_folder() {
+    let (mut command, folder) = settle("\n  - file: {path: '', state: absent}", &[]);
+    assert_eq!(command.output().unwrap().status.code(), Some(2));
+    assert!(folder.path().join("site.yml").exists());
+}
+
+#[test]
+fn an_interruption_reaches_the_running_command() {
+    let script = "trap ': > tidied; exit' TERM; echo > started; while :; do /bin/sleep 1; done";
+    let (mut command, folder) = settle(&format!("\n  - shell: \"{script}\""), &[]);
+    let started = folder.path().join("started");
+    assert!(Command::new("mkfifo").arg(&started).status().unwrap().success());
+    let mut child = command.stdout(Stdio::null()).spawn().unwrap();
+    BufReader::new(std::fs::File::open(started).unwrap()).lines().next().unwrap().unwrap();
+    Command::new("sh").args(["-c", &format!("kill -TERM {}", child.id())]).status().unwrap();
+    assert_eq!(child.wait().unwrap().code(), Some(130));
+    assert!(folder.path().join("tidied").exists());
+}

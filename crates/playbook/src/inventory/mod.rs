@@ -1,0 +1,177 @@
+//! Hosts and groups, in the order in which Ansible lists them.
+
+mod host;
+mod pattern;
+
+use std::cell::OnceCell;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+pub use host::{Host, Stop};
+use indexmap::{IndexMap, IndexSet};
+pub use pattern::wildcard;
+
+use crate::load::Layer;
+use crate::value::{Result, Value, fail};
+
+pub const ALL: &str = "all";
+pub const UNGROUPED: &str = "ungrouped";
+
+#[derive(Default)]
+pub struct Group {
+    pub hosts: IndexSet<String>,
+    pub children: IndexSet<String>,
+    /// The variables that the inventory's own files give it.
+    pub layers: Vec<Rc<Layer>>,
+    parents: IndexSet<String>,
+}
+
+pub struct Inventory {
+    pub hosts: IndexMap<String, Rc<Host>>,
+    pub groups: IndexMap<String, Group>,
+    /// The folders that may hold `group_vars` and `host_vars`.
+    pub folders: IndexSet<PathBuf>,
+    /// The host that stands for this machine when the inventory names none.
+    implicit: OnceCell<Rc<Host>>,
+    listing: OnceCell<Value>,
+}
+
+pub fn names_this_machine(host: &str) -> bool {
+    matches!(host, "localhost" | "127.0.0.1" | "::1")
+}
+
+impl Inventory {
+    pub fn new() -> Self {
+        let mut inventory = Self {
+            hosts: IndexMap::new(),
+            groups: IndexMap::new(),
+            folders: IndexSet::new(),
+            implicit: OnceCell::new(),
+            listing: OnceCell::new(),
+        };
+        inventory.link(ALL, UNGROUPED);
+        inventory
+    }
+
+    pub fn group(&mut self, name: &str) -> &mut Group {
+        self.groups.entry(name.to_owned()).or_default()
+    }
+
+    pub fn add_host(&mut self, name: &str, group: &str, source: Option<&Path>) -> Rc<Host> {
+        self.group(group).hosts.insert(name.to_owned());
+        let implicit = self.implicit.get().filter(|host| host.name == name).cloned();
+        let host = self.hosts.entry(name.to_owned());
+        let host = host.or_insert_with(|| implicit.unwrap_or_else(|| Host::new(name, source)));
+        host.is_implicit.set(false);
+        host.clone()
+    }
+
+    pub fn add_child(&mut self, parent: &str, child: &str) -> Result<()> {
+        if child == ALL || self.ancestors([parent]).contains(child) {
+            return fail(format!("the group '{child}' would be inside itself"));
+        }
+        self.link(parent, child);
+        Ok(())
+    }
+
+    fn link(&mut self, parent: &str, child: &str) {
+        self.group(parent).children.insert(child.to_owned());
+        self.group(child).parents.insert(parent.to_owned());
+    }
+
+    /// Puts every group under `all`, and under `ungrouped` just the hosts that have no other.
+    pub fn reconcile(&mut self) {
+        let orphans =
+            self.groups.iter().filter(|(name, group)| *name != ALL && group.parents.is_empty());
+        for name in orphans.map(|(name, _)| name.clone()).collect::<Vec<_>>() {
+            self.link(ALL, &name);
+        }
+        let named =
+            self.groups.iter().filter(|(name, _)| ![ALL, UNGROUPED].contains(&name.as_str()));
+        let grouped: IndexSet<_> = named.flat_map(|(_, group)| &group.hosts).collect();
+        let ungrouped = self.hosts.keys().filter(|name| !grouped.contains(name)).cloned().collect();
+        self.group(UNGROUPED).hosts = ungrouped;
+        self.listing.take();
+    }
+
+    /// A host by its name. Any name of this machine finds it, listed or not.
+    pub fn host(&self, name: &str) -> Option<Rc<Host>> {
+        let this_machine = || {
+            let listed = self.hosts.values().find(|host| names_this_machine(&host.name));
+            self.implicit.get().or(listed).unwrap_or_else(|| {
+                self.implicit.get_or_init(|| {
+                    let host = Host::new(name, None);
+                    host.is_implicit.set(true);
+                    host
+                })
+            })
+        };
+        self.hosts.get(name).or_else(|| names_this_machine(name).then(this_machine)).cloned()
+    }
+
+    /// Every host, the implicit one included once something has named it.
+    pub fn everyone(&self) -> Vec<Rc<Host>> {
+        let implicit = self.implicit.get().filter(|host| host.is_implicit.get());
+        self.hosts.values().chain(implicit).cloned().collect()
+    }
+
+    /// The groups reached from `start`, nearest first.
+    fn walk<'a>(
+        &'a self,
+        start: impl IntoIterator<Item = &'a str>,
+        next: fn(&Group) -> &IndexSet<String>,
+    ) -> IndexSet<&'a str> {
+        let mut reached = IndexSet::from_iter(start);
+        let mut index = 0;
+        while let Some(name) = reached.get_index(index) {
+            reached.extend(self.groups.get(*name).into_iter().flat_map(next).map(String::as_str));
+            index += 1;
+        }
+        reached
+    }
+
+    fn ancestors<'a>(&'a self, groups: impl IntoIterator<Item = &'a str>) -> IndexSet<&'a str> {
+        self.walk(groups, |group| &group.parents)
+    }
+
+    pub fn members<'a>(&'a self, group: &'a str) -> IndexSet<&'a str> {
+        let groups = self.walk([group], |group| &group.children).into_iter();
+        groups
+            .filter_map(|name| self.groups.get(name))
+            .flat_map(|group| &group.hosts)
+            .map(String::as_str)
+            .collect()
+    }
+
+    /// The `groups` variable.
+    pub fn listing(&self) -> Value {
+        let entry = |name: &String| (name.clone(), self.members(name).into_iter().collect());
+        self.listing.get_or_init(|| Value::map(self.groups.keys().map(entry))).clone()
+    }
+
+    /// A host's groups other than `all`, from the one whose variables count least.
+    pub fn groups_of(&self, host: &str) -> Vec<String> {
+        let direct = self.groups.iter().filter(|(_, group)| group.hosts.contains(host));
+        let mut groups = Vec::from_iter(self.ancestors(direct.map(|(name, _)| name.as_str())));
+        groups.retain(|name| *name != ALL);
+        groups.sort_by_cached_key(|name| (self.depth(name), self.priority(name), *name));
+        groups.into_iter().map(str::to_owned).collect()
+    }
+
+    /// The longest way up to `all`.
+    fn depth(&self, group: &str) -> usize {
+        let above = |level: &IndexSet<&str>| {
+            let groups = level.iter().filter_map(|name| self.groups.get(*name));
+            let parents: IndexSet<_> =
+                groups.flat_map(|group| &group.parents).map(String::as_str).collect();
+            (!parents.is_empty()).then_some(parents)
+        };
+        std::iter::successors(Some(IndexSet::from([group])), above).count()
+    }
+
+    fn priority(&self, group: &str) -> i64 {
+        let mut layers = self.groups.get(group).into_iter().flat_map(|group| &group.layers).rev();
+        let given = layers.find_map(|layer| layer.variables.get("ansible_group_priority"));
+        given.and_then(|priority| priority.quantity().ok()).map_or(1, |priority| priority as i64)
+    }
+}

@@ -1,0 +1,115 @@
+//! The actions that are about hosts: `add_host`, gathering facts and `set_stats`.
+
+use super::Turn;
+use super::done::Done;
+use super::module::Arguments;
+use crate::inventory::ALL;
+use crate::load::{Layer, is_variable_name, with_port};
+use crate::model::Task;
+use crate::template::{add, date_time_fact};
+use crate::value::{Map, Result, Value, fail};
+
+/// Where `set_stats` keeps what is not for one host.
+const WHOLE_RUN: &str = "_run";
+
+impl Turn<'_, '_> {
+    pub(super) fn add_host(&self, task: &Task, options: &Map) -> Result<Done> {
+        let first = |names: [&str; 3]| names.into_iter().find_map(|name| options.get(name));
+        let Some(given) = first(["name", "hostname", "host"]) else {
+            return fail("'add_host' needs 'name'");
+        };
+        let (name, port) = with_port(given.as_str()?);
+        let groups = match first(["groupname", "groups", "group"]) {
+            Some(Value::Text(names)) => names.split_terminator(',').map(Value::from).collect(),
+            Some(Value::Null) | None => Vec::new(),
+            Some(names) => names.items()?.to_vec(),
+        };
+        let groups = groups
+            .iter()
+            .map(|group| Ok(group.as_str()?.trim()))
+            .collect::<Result<indexmap::IndexSet<_>>>()?;
+        let mut variables = options.clone();
+        variables.retain(|key, _| {
+            !matches!(key.as_str(), Ok("name" | "hostname" | "groupname" | "groups"))
+        });
+        variables.extend(port.map(|port| ("ansible_ssh_port".into(), port.into())));
+
+        let mut inventory = self.run.store.inventory.borrow_mut();
+        let mut changed = !inventory.hosts.contains_key(name);
+        let host = inventory
+            .hosts
+            .get(name)
+            .cloned()
+            .unwrap_or_else(|| inventory.add_host(name, ALL, None));
+        for group in &groups {
+            changed |= inventory.group(group).hosts.insert(name.to_owned());
+        }
+        inventory.reconcile();
+        drop(inventory);
+        let listed = host.variables.borrow().listed.clone();
+        changed |= variables.iter().any(|(key, value)| {
+            listed.iter().rev().find_map(|layer| layer.variables.get(key)) != Some(value)
+        });
+        host.variables.borrow_mut().listed.push(Layer::of_data(variables.clone()));
+        self.run.loader.borrow_mut().resolve_hosts(&task.scope.play.folder);
+
+        let added = Value::map([
+            ("host_name", name.into()),
+            ("groups", groups.into_iter().collect()),
+            ("host_vars", variables.into()),
+        ]);
+        let mut done = Done::settled().with("failed", false).with("changed", changed);
+        let shown = self.run.store.secrets.shown(&added);
+        done.set_apart("add_host", added, shown);
+        Ok(done)
+    }
+
+    /// A template that names any other fact is refused.
+    pub(super) fn gather_facts(&self, task: &Task, arguments: &Arguments) -> Result<Done> {
+        let store = &self.run.store;
+        let environment = store.options.environment.iter().chain(&arguments.environment);
+        let folder = ("PWD", task.scope.play.folder.to_string_lossy().as_ref().into());
+        let environment =
+            environment.map(|(name, value)| (name.as_str(), value.as_str().into())).chain([folder]);
+        let facts = Map::from([
+            ("ansible_env".into(), Value::map(environment)),
+            ("ansible_date_time".into(), date_time_fact(store)?),
+        ]);
+        self.host.variables.borrow_mut().gathered.clone_from(&facts);
+        let mut done = Done::settled();
+        let names = facts.keys().map(Value::to_json).collect();
+        done.set_apart("ansible_facts", facts.into(), names);
+        Ok(done)
+    }
+
+    pub(super) fn set_statistics(&self, options: &Map) -> Result<Done> {
+        let switch = |name: &str, default| {
+            options.get(name).map_or(Ok(default), Value::switch).map_err(|fault| fault.within(name))
+        };
+        let (per_host, aggregate) = (switch("per_host", false)?, switch("aggregate", true)?);
+        let data = options.get("data").cloned().unwrap_or_default();
+        let mut statistics = self.run.statistics.borrow_mut();
+        let known = statistics
+            .entry(if per_host { &self.host.name } else { WHOLE_RUN }.to_owned())
+            .or_default();
+        for (name, new) in data.as_map().map_err(|fault| fault.within("data"))? {
+            if !name.as_str().is_ok_and(is_variable_name) {
+                return fail(format!("{} is not a valid variable name", name.quoted()));
+            }
+            let value = match known.get(name).filter(|_| aggregate) {
+                None => new.clone(),
+                Some(old) if old.type_name() != new.type_name() => continue,
+                Some(old) => add(old, new)?,
+            };
+            known.insert(name.clone(), value);
+        }
+        let recorded = Value::map([
+            ("data", data),
+            ("per_host", per_host.into()),
+            ("aggregate", aggregate.into()),
+        ]);
+        let (mut done, shown) = (Done::settled(), self.run.store.secrets.shown(&recorded));
+        done.set_apart("ansible_stats", recorded, shown);
+        Ok(done)
+    }
+}

@@ -1,0 +1,194 @@
+//! Ansible's settings, from the environment and `ansible.cfg`. One that changes what a playbook
+//! means is either honoured or refused.
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use configparser::ini::Ini;
+
+use crate::Options;
+use crate::load::files;
+use crate::refusal::{Place, Refusal};
+use crate::value::Value;
+
+/// A setting's section and key in `ansible.cfg`, and its variable after `ANSIBLE_`.
+type Name = (&'static str, &'static str, &'static str);
+
+/// The settings that are refused unless they have their default.
+const FIXED: &[(Name, &str)] = &[
+    (("defaults", "hash_behaviour", "HASH_BEHAVIOUR"), "replace"),
+    (("defaults", "private_role_vars", "PRIVATE_ROLE_VARS"), "false"),
+    (("defaults", "no_log", "NO_LOG"), "false"),
+    (("defaults", "task_timeout", "TASK_TIMEOUT"), "0"),
+    (("defaults", "playbook_vars_root", "PLAYBOOK_VARS_ROOT"), "top"),
+    (("defaults", "precedence", "PRECEDENCE"), ""),
+    (("defaults", "strategy", "STRATEGY"), "linear"),
+    (("defaults", "executable", "EXECUTABLE"), "/bin/sh"),
+    (("defaults", "inject_facts_as_vars", "INJECT_FACT_VARS"), "true"),
+    (("defaults", "error_on_missing_handler", "ERROR_ON_MISSING_HANDLER"), "true"),
+    (("defaults", "vault_id_match", "VAULT_ID_MATCH"), "false"),
+    (("defaults", "vars_plugins_enabled", "VARS_ENABLED"), "host_group_vars"),
+    (("privilege_escalation", "become", "BECOME"), "false"),
+    (("tags", "run", "RUN_TAGS"), ""),
+    (("tags", "skip", "SKIP_TAGS"), ""),
+];
+
+#[derive(Default)]
+pub struct Settings {
+    pub inventories: Vec<(PathBuf, Place)>,
+    pub roles_path: Vec<PathBuf>,
+    pub collections_path: Vec<PathBuf>,
+    pub password_files: Vec<(PathBuf, Place)>,
+    /// Folders of Python plugins, each with the name of its kind's usual folder.
+    pub plugins: Vec<(&'static str, PathBuf)>,
+    pub forks: usize,
+    pub gathering: String,
+    pub connection: String,
+    pub managed: String,
+    pub force_handlers: bool,
+    pub any_errors_fatal: bool,
+    pub diff: bool,
+    pub show_statistics: bool,
+}
+
+struct Sources<'a> {
+    options: &'a Options,
+    file: Option<(PathBuf, String, Ini)>,
+}
+
+impl Settings {
+    pub fn read(options: &Options, refusals: &mut Vec<Refusal>) -> Self {
+        let sources = Sources { options, file: file(options, refusals) };
+        for (name, default) in FIXED {
+            let differs = |value: &str| {
+                value != *default
+                    && Value::from(value).switch().ok().is_none_or(|on| on.to_string() != *default)
+            };
+            if let Some((_, place, _)) = sources.get(*name).filter(|(value, ..)| differs(value)) {
+                refusals.push(
+                    place.unsupported(format!("Ansible's setting '{}' is not supported", name.1)),
+                );
+            }
+        }
+        let text = |name, default: &str| {
+            sources.get(name).map_or_else(|| default.to_owned(), |(value, ..)| value)
+        };
+        let switch = |name| Value::from(text(name, "")).switch().unwrap_or(false);
+        let folders = |name, default: &str| {
+            let given: Vec<_> =
+                sources.paths(name, ':').into_iter().map(|(path, _)| path).collect();
+            if given.is_empty() {
+                default.split_terminator(':').map(|path| options.expand(path)).collect()
+            } else {
+                given
+            }
+        };
+        let mut inventories = sources.paths(("defaults", "inventory", "INVENTORY"), ',');
+        let system = Path::new("/etc/ansible/hosts");
+        if inventories.is_empty() && system.exists() {
+            inventories.push((system.to_owned(), Place::whole("/etc/ansible")));
+        }
+        let plugins = [
+            ("library", "LIBRARY"),
+            ("action_plugins", "ACTION_PLUGINS"),
+            ("filter_plugins", "FILTER_PLUGINS"),
+            ("test_plugins", "TEST_PLUGINS"),
+            ("lookup_plugins", "LOOKUP_PLUGINS"),
+            ("vars_plugins", "VARS_PLUGINS"),
+        ];
+        Self {
+            inventories,
+            roles_path: folders(
+                ("defaults", "roles_path", "ROLES_PATH"),
+                "~/.ansible/roles:/usr/share/ansible/roles:/etc/ansible/roles",
+            ),
+            collections_path: folders(
+                ("defaults", "collections_path", "COLLECTIONS_PATH"),
+                "~/.ansible/collections:/usr/share/ansible/collections",
+            ),
+            password_files: [
+                sources.paths(("defaults", "vault_password_file", "VAULT_PASSWORD_FILE"), '\n'),
+                sources.paths(("defaults", "vault_identity_list", "VAULT_IDENTITY_LIST"), ','),
+            ]
+            .concat(),
+            plugins: (plugins.into_iter())
+                .flat_map(|(kind, variable)| {
+                    folders(("defaults", kind, variable), "")
+                        .into_iter()
+                        .map(move |folder| (kind, folder))
+                })
+                .collect(),
+            forks: options
+                .forks
+                .or(text(("defaults", "forks", "FORKS"), "").parse().ok())
+                .unwrap_or(5)
+                .max(1),
+            gathering: text(("defaults", "gathering", "GATHERING"), "implicit"),
+            connection: options
+                .connection
+                .clone()
+                .unwrap_or_else(|| text(("defaults", "transport", "TRANSPORT"), "ssh")),
+            managed: text(("defaults", "ansible_managed", ""), "Ansible managed"),
+            force_handlers: options.force_handlers
+                || switch(("defaults", "force_handlers", "FORCE_HANDLERS")),
+            any_errors_fatal: switch(("defaults", "any_errors_fatal", "ANY_ERRORS_FATAL")),
+            diff: options.diff || switch(("diff", "always", "DIFF_ALWAYS")),
+            show_statistics: switch(("defaults", "show_custom_stats", "SHOW_CUSTOM_STATS")),
+        }
+    }
+}
+
+impl Sources<'_> {
+    /// The value, where it is set, and the folder that a path in it starts from.
+    fn get(&self, (section, key, variable): Name) -> Option<(String, Place, PathBuf)> {
+        let variable = format!("ANSIBLE_{variable}");
+        if let Some(value) = self.options.environment.get(&variable) {
+            return Some((value.clone(), Place::whole(&variable), PathBuf::new()));
+        }
+        let (path, text, ini) = self.file.as_ref()?;
+        let value = ini.get(section, key)?;
+        let value = value.split(" ;").next().unwrap_or_default().trim().trim_matches(['"', '\'']);
+        let sets = |line: &str| {
+            line.split(['=', ':']).next().is_some_and(|name| name.trim().eq_ignore_ascii_case(key))
+        };
+        let line = text.lines().position(sets).map_or(0, |index| index + 1);
+        Some((value.to_owned(), Place::whole(&files::shown(path)).at(line), files::folder_of(path)))
+    }
+
+    fn paths(&self, name: Name, separator: char) -> Vec<(PathBuf, Place)> {
+        let Some((value, place, folder)) = self.get(name) else { return Vec::new() };
+        let parts = value.split(separator).map(str::trim).filter(|part| !part.is_empty());
+        let parts = parts
+            .map(|part| if name.1 == "vault_identity_list" { without_label(part) } else { part });
+        parts
+            .map(|part| (files::absolute(&folder.join(self.options.expand(part))), place.clone()))
+            .collect()
+    }
+}
+
+/// The file of `label@file`. Every password is tried on every text, so the label says nothing.
+pub fn without_label(identity: &str) -> &str {
+    identity.split_once('@').map_or(identity, |(_, file)| file)
+}
+
+fn file(options: &Options, refusals: &mut Vec<Refusal>) -> Option<(PathBuf, String, Ini)> {
+    let named = options.environment.get("ANSIBLE_CONFIG").map(|path| options.expand(path));
+    let named = named.map(|path| if path.is_dir() { path.join("ansible.cfg") } else { path });
+    // Ansible does not trust a folder that anyone may write to.
+    let is_private =
+        std::fs::metadata(".").is_ok_and(|folder| folder.permissions().mode() & 0o002 == 0);
+    let candidates = [
+        named,
+        is_private.then(|| "ansible.cfg".into()),
+        Some(options.expand("~/.ansible.cfg")),
+        Some("/etc/ansible/ansible.cfg".into()),
+    ];
+    let path = files::absolute(&candidates.into_iter().flatten().find(|path| path.is_file())?);
+    let place = Place::whole(&files::shown(&path));
+    let text = files::read(&path, &place).and_then(|bytes| files::as_text(bytes, &place));
+    let text = text.map_err(|refusal| refusals.push(refusal)).ok()?;
+    let mut ini = Ini::new();
+    ini.set_inline_comment_symbols(Some(&[]));
+    ini.read(text.clone()).map_err(|error| refusals.push(place.invalid(error))).ok()?;
+    Some((path, text, ini))
+}

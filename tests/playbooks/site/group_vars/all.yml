@@ -1,0 +1,2 @@
+shared: all_beside_playbook
+unread: "{{ 1 | no_such_filter }}"

@@ -1,0 +1,2 @@
+level: all_beside_inventory
+shared: all_beside_inventory

@@ -1,0 +1,1 @@
+level: db_beside_inventory

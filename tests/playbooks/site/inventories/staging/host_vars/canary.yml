@@ -1,0 +1,1 @@
+level: host_beside_inventory

@@ -1,0 +1,2 @@
+- {name: of the role, debug: {var: role_name}}
+- {name: late, fail: {msg: shadowed}}
