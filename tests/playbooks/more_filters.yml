@@ -39,7 +39,7 @@
       debug:
         msg:
           - "{{ [stack.text | comment, 'a' | comment('cblock'), 'a' | comment(decoration='; ', prefix='==', postfix_count=2), 'ab' | center(5), prose | truncate(20), prose | truncate(20, true, '>', 0), prose | wordcount, prose | wordwrap(12), prose | wordwrap(9, false)] }}"
-          - "{{ ['<a&\">' | e, \"'\" | forceescape, 'a' | safe, {'a': '<', 'b': none} | xmlattr] }}"
+          - "{{ ['<a&\">' | e, \"'\" | forceescape, 'a' | safe, '>' | escape, {'a': '<', 'b': none} | xmlattr] }}"
           - "{{ [1, 999, 1500, 3000000] | map('filesizeformat') + [2048 | filesizeformat(true), 1 | human_readable, 1536000 | human_readable, 2048 | human_readable(isbits=true, unit='M'), '1.5 KB' | human_to_bytes, '2' | human_to_bytes('M'), '1Mb' | human_to_bytes(isbits=true)] }}"
     - name: Numbers and lists
       debug:
