@@ -29,3 +29,31 @@ fn mask<'a>(values: &mut Map<String, Value>, options: impl IntoIterator<Item = &
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::catalog;
+    use crate::view::members;
+
+    #[test]
+    fn secrets_are_masked_however_they_are_given() {
+        let module = catalog::find("settle.aws.ecs_taskdefinition").unwrap();
+        let container = r#"{"name": "web", "environment": [{"name": "A", "value": "hunter2"}]}"#;
+        let mut given = members(json!({
+            "state": "present",
+            "aws_access_key": "hunter2",
+            "security_token": "hunter2",
+            "aws_config": {"proxies": {"https": "http://me:hunter2@proxy"}},
+            "containers": [container],
+        }));
+        let masked = Value::from(shown(module, given.clone()).unwrap());
+        assert_eq!(masked["containers"][0]["environment"][0], json!({"name": "A", "value": MASK}));
+        assert!(!masked.to_string().contains("hunter2"), "{masked}");
+
+        given.insert("secret_kye".into(), "hunter2".into());
+        assert_eq!(shown(module, given), None);
+    }
+}

@@ -24,7 +24,7 @@ pub(super) const OPTIONS: &[Opt] = &[
     Opt::new("template_body", Kind::Json, "The template itself, up to 51,200 bytes. With no template at all, an existing stack keeps its own."),
     Opt::new("template", Kind::Path, "A file that holds the template."),
     Opt::new("template_url", Kind::Text, "The template's URL in S3."),
-    Opt::new("template_parameters", Kind::Mapping, "Each parameter's value, or a mapping with `value` or `use_previous_value: true`. One that is left out takes the template's default.").default("{}"),
+    Opt::new("template_parameters", Kind::Mapping, "Each parameter's value, or a mapping with `value` or `use_previous_value: true`. One that is left out takes the template's default.").default("{}").secret(),
     Opt::new("capabilities", Kind::List(&Kind::Text), "What the template is allowed to do.")
         .default("CAPABILITY_IAM,CAPABILITY_NAMED_IAM").choices(&["CAPABILITY_IAM", "CAPABILITY_NAMED_IAM", "CAPABILITY_AUTO_EXPAND"]),
     Opt::new("role_arn", Kind::Text, "The role that CloudFormation acts as."),
