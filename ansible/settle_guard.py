@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import functools
 import hashlib
+import importlib
 import json
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,8 @@ class VarsModule(BaseVarsPlugin):  # type: ignore[misc]
 
     def get_vars(self, loader: Any, path: Any, entities: Any, cache: bool = True) -> dict[str, Any]:
         check_mirror()
+        # Ansible forks for each task. What is imported before that is compiled only once.
+        importlib.import_module("ansible_collections.settle.aws.plugins.action.task")
         return {}
 
 
