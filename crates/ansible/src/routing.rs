@@ -76,3 +76,62 @@ fn take_object(parent: &mut Map<String, Value>, key: &str) -> Map<String, Value>
         _ => Map::new(),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+    use crate::upstream::place;
+
+    /// As when `lambda` was in community.aws, and amazon.aws had no `lambda_info` at all.
+    #[test]
+    fn each_name_leads_to_the_file_that_is_installed() {
+        let root = tempfile::tempdir().unwrap();
+        let folder = root.path().join(place("community.aws"));
+        fs::create_dir_all(folder.join("plugins/modules")).unwrap();
+        fs::create_dir_all(folder.join("meta")).unwrap();
+        fs::write(folder.join("plugins/modules/lambda.py"), "").unwrap();
+        let runtime = "requires_ansible: '>=2.9'\r\n\
+            action_groups: {aws: [lambda, sqs_queue]}\r\n\
+            plugin_routing:\r\n  modules:\r\n    \
+            lambda: {deprecation: {warning_text: moved}}\r\n    \
+            lambda_facts: {tombstone: {removal_version: 3.0.0}}\r\n    \
+            sns: {redirect: community.aws.sns_topic}\r\n";
+        fs::write(folder.join("meta/runtime.yml"), format!("\u{feff}{runtime}")).unwrap();
+        let installed = [Upstream::find("community.aws", &[&root.path().into()]).unwrap().unwrap()];
+        let module = |name, former_names| Module {
+            name,
+            former_names,
+            documentation: Map::new(),
+            returns: Value::Null,
+            examples: "",
+        };
+        let modules =
+            [module("amazon.aws.lambda", &[]), module("amazon.aws.lambda_info", &["lambda_facts"])];
+
+        let own = json!({"redirect": "settle.aws.lambda_info"});
+        assert_eq!(
+            mirrored("community.aws", &installed, &modules),
+            json!({
+                "requires_ansible": ">=2.9",
+                "action_groups": {"aws": ["lambda", "sqs_queue"]},
+                "plugin_routing": {"modules": {
+                    "lambda": {"deprecation": {"warning_text": "moved"}, "action_plugin": ACTION},
+                    "lambda_facts": own,
+                    "lambda_info": own,
+                    "sns": {"redirect": "community.aws.sns_topic"},
+                }},
+            })
+        );
+        let stand_in = mirrored("amazon.aws", &installed, &modules);
+        assert_eq!(
+            stand_in["plugin_routing"]["modules"]["lambda"],
+            json!({"redirect": "community.aws.lambda"})
+        );
+        assert_eq!(
+            stand_in["action_groups"]["aws"],
+            json!(["lambda", "settle.aws.lambda", "lambda_info", "settle.aws.lambda_info"])
+        );
+    }
+}
