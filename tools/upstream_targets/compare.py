@@ -73,7 +73,7 @@ def main() -> int:
     targets = [
         Target(collection, name, **entry)
         for collection in ("community", "amazon")
-        for name, entry in settings[collection].items()
+        for name, entry in sorted(settings[collection].items())
         if any(fnmatchcase(name, pattern) for pattern in arguments.targets)
     ]
     if not targets:

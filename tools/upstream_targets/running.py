@@ -38,7 +38,11 @@ class Target:
 @contextmanager
 def moto() -> Iterator[None]:
     command = [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(PORT)]
-    environment = LOOPBACK | {"MOTO_IAM_LOAD_MANAGED_POLICIES": "true"}
+    environment = LOOPBACK | {
+        "MOTO_IAM_LOAD_MANAGED_POLICIES": "true",
+        # A closed port. moto would otherwise run functions in the machine's Docker.
+        "DOCKER_HOST": "tcp://127.0.0.1:1",
+    }
     quiet = subprocess.DEVNULL
     with subprocess.Popen(command, env=environment, stdout=quiet, stderr=quiet) as server:
         try:
