@@ -10,6 +10,13 @@ REQUIRED = "They are declared as required."
 # A path is `OPTION` or `OPTION.FACT`, and a suboption is `OPTION.SUBOPTION`.
 DIFFERENCES = [
     Difference(
+        "ec2_instance",
+        ["hibernation_options.default", "metadata_options.*.default", "*_on_termination.default"],
+        "apply only at launch",
+    ),
+    Difference("ec2_instance", "*.device_index.default", "It takes the first free position."),
+    Difference("ec2_instance", "network.*.elements", "Both take text or mappings"),
+    Difference(
         "elb_target_group", "deregistration_connection_termination.default", "has no default"
     ),
     Difference("ecs_service", "wait.default", "verifies the deployment"),

@@ -1,13 +1,19 @@
 //! Every module, and the names that it answers to.
 
 use crate::module::Module;
-use crate::{cloudformation, ecs, elb, lambda, sts};
+use crate::{cloudformation, ec2, ecs, elb, lambda, sts};
 
 /// In alphabetical order.
 pub static MODULES: &[&Module] = &[
     &sts::caller_info::MODULE,
     &cloudformation::module::MODULE,
     &cloudformation::info::MODULE,
+    &ec2::instance::MODULE,
+    &ec2::instance::info::MODULE,
+    &ec2::spot::MODULE,
+    &ec2::spot::info::MODULE,
+    &ec2::tag::MODULE,
+    &ec2::tag::info::MODULE,
     &ecs::cluster::MODULE,
     &ecs::service::MODULE,
     &ecs::service_info::MODULE,

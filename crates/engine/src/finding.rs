@@ -147,6 +147,11 @@ impl Finding {
         self.change(|details| details.verdict = verdict)
     }
 
+    /// A wait reached its deadline, with AWS still answering or merely throttling.
+    pub(crate) fn is_timeout(&self) -> bool {
+        self.verdict == Verdict::Unknown && self.error.is_none()
+    }
+
     /// Marks it as a state conflict if AWS refused a call in a way that `test` recognises.
     pub(crate) fn conflict_if(self, test: impl FnOnce(&AwsError) -> bool) -> Self {
         let conflict = self.refusal().is_some_and(test);

@@ -40,6 +40,28 @@ pub(crate) fn snake_keys(object: Map<String, Value>, verbatim: &[&str]) -> Map<S
     object.into_iter().map(entry).collect()
 }
 
+/// Turns options' keys into AWS's at every depth, and drops the options that were left out.
+pub(crate) fn pascal_keys(object: Map<String, Value>) -> Map<String, Value> {
+    fn rename(value: Value) -> Value {
+        match value {
+            Value::Object(object) => pascal_keys(object).into(),
+            Value::Array(items) => items.into_iter().map(rename).collect(),
+            scalar => scalar,
+        }
+    }
+    let capitalised = |word: &str| {
+        let mut letters = word.chars();
+        letters
+            .next()
+            .map(|first| first.to_ascii_uppercase())
+            .into_iter()
+            .chain(letters)
+            .collect::<String>()
+    };
+    let given = object.into_iter().filter(|(_, value)| !value.is_null());
+    given.map(|(key, value)| (key.split('_').map(capitalised).collect(), rename(value))).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::snake_case;

@@ -6,6 +6,8 @@ mod together;
 
 use std::time::Duration;
 
+use jiff::Timestamp;
+
 use crate::context::Context;
 use crate::finding::{Finding, Result};
 use crate::outcome::Verdict;
@@ -72,13 +74,18 @@ pub(crate) struct Wait {
     pub timeout: Duration,
     /// How else to learn the outcome than by `settle wait`, if this wait ends without it.
     pub resume: Option<String>,
+    deadline: Option<Timestamp>,
 }
 
 impl Wait {
     /// A wait that running the task again takes up.
     pub fn new(subject: impl Into<String>, timeout: Duration) -> Self {
-        let resume = None;
-        Self { subject: subject.into(), timeout, resume }
+        Self { subject: subject.into(), timeout, resume: None, deadline: None }
+    }
+
+    /// For one of several waits that share `timeout`, which runs out at `deadline`.
+    pub fn ending_at(self, deadline: Timestamp) -> Self {
+        Self { deadline: Some(deadline), ..self }
     }
 
     pub fn resume(self, resume: impl Into<String>) -> Self {
@@ -118,7 +125,8 @@ impl Wait {
         last_reason: &mut Option<String>,
     ) -> Result<W::Done> {
         let clock = context.clock();
-        let (started, deadline) = (clock.now(), clock.after(self.timeout));
+        let (started, deadline) =
+            (clock.now(), self.deadline.unwrap_or_else(|| clock.after(self.timeout)));
         // The first look is a read-back, and need not queue behind other waits.
         let mut polling = context.until(deadline, false);
         let mut interval = FIRST_INTERVAL;

@@ -77,6 +77,7 @@ impl Account {
             let (stacks, mut neighbours) = services.around_stacks(&mut context);
             stacks.step(&mut neighbours, &mut context);
         }
+        services.ec2.advance(to, &mut context);
         services.ecs.advance(to, &mut context);
         self.now = to;
     }

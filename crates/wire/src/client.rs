@@ -94,7 +94,7 @@ impl Client {
     /// Whether waits have a call of this kind to spare right now.
     pub fn has_room_to_poll(&self, operation: &'static Operation) -> bool {
         self.session.endpoint(operation.service, self.region.as_ref()).is_ok_and(|endpoint| {
-            self.lane(operation, &endpoint, true).has_room(self.wire.clock().now())
+            self.lane(operation, &Value::Null, &endpoint, true).has_room(self.wire.clock().now())
         })
     }
 
@@ -125,7 +125,7 @@ impl Client {
         {
             input.to_mut()[member] = self.wire.token().into();
         }
-        let lane = self.lane(operation, &endpoint, policy.polling);
+        let lane = self.lane(operation, &input, &endpoint, policy.polling);
         let mut attempts = Attempts::new(operation, self.session.fault_attempts());
         let call = Call { operation, input: &input, body, endpoint: &endpoint, policy };
         loop {
@@ -135,6 +135,9 @@ impl Client {
                 Err(setback) => setback,
             };
             let throttled = matches!(setback, Setback::Throttled);
+            if !matches!(setback, Setback::NoAnswer(_)) {
+                lane.turned_down();
+            }
             if throttled {
                 lane.throttled(clock.now());
             }
@@ -241,10 +244,16 @@ impl Client {
         Ok(Ok(reply))
     }
 
-    fn lane(&self, operation: &'static Operation, endpoint: &Endpoint, polling: bool) -> Lane<'_> {
+    fn lane<'a>(
+        &'a self,
+        operation: &'static Operation,
+        input: &'a Value,
+        endpoint: &Endpoint,
+        polling: bool,
+    ) -> Lane<'a> {
         let source = self.fingerprint();
         let account = format!("{}\n{}\n{source}", endpoint.url, endpoint.signing_region);
-        Lane { pacer: &self.wire.pacer, operation, account, polling }
+        Lane { pacer: &self.wire.pacer, operation, input, account, polling }
     }
 }
 

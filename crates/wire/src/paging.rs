@@ -10,6 +10,8 @@ pub fn batch_size(operation: &Operation) -> usize {
         ("ecs", "DescribeServices" | "StartTask" | "RunTask") => 10,
         ("ecs", "TagResource" | "UntagResource") => 50,
         ("ec2", "DescribeInstanceStatus") => 100,
+        // Each instance takes a token from a bucket of 1,000, which other callers share.
+        ("ec2", "RunInstances" | "StartInstances" | "StopInstances" | "TerminateInstances") => 200,
         // A call may carry 200 filter values in all, so some are left for its other filters.
         ("ec2", _) if operation.only_reads() => 190,
         ("ec2", _) => 1000,

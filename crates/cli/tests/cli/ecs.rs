@@ -1,22 +1,11 @@
 //! ECS playbooks from end to end, on the sandbox.
 
 use std::io::{BufRead, BufReader};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Stdio};
 
 use serde_json::Value;
 
-use crate::program::{expect, settle};
-
-fn example(name: &str) -> Command {
-    let mut command = settle();
-    let folder = format!("examples/{name}");
-    command.args([
-        "run",
-        &format!("{folder}/playbook.yml"),
-        &format!("--sandbox={folder}/world.yml"),
-    ]);
-    command
-}
+use crate::program::{example, expect, settle};
 
 struct Served(Child);
 

@@ -4,6 +4,7 @@
 
 mod deploy;
 mod doc;
+mod ec2;
 mod ecs;
 mod inquiry;
 mod local;

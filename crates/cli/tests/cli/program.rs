@@ -28,3 +28,14 @@ pub fn expect(command: &mut Command, status: i32, phrases: &[&str]) -> String {
     }
     text
 }
+
+pub fn example(name: &str) -> Command {
+    let mut command = settle();
+    let folder = format!("examples/{name}");
+    command.args([
+        "run",
+        &format!("{folder}/playbook.yml"),
+        &format!("--sandbox={folder}/world.yml"),
+    ]);
+    command
+}

@@ -73,6 +73,9 @@ pub(super) fn missing(operation: &Operation, error: &AwsError) -> Option<Thing> 
         ("s3", "HTTP 404") if operation.name == "HeadObject" => Some(Thing::Object),
         ("ssm", "ParameterNotFound") => Some(Thing::Parameter),
         ("logs", "ResourceNotFoundException") => Some(Thing::LogStream),
+        ("ec2", "InvalidParameterValue") if error.says("invalid iam instance profile") => {
+            Some(Thing::Role)
+        }
         ("ec2", code) if code.ends_with(".NotFound") => Some(Thing::Ec2),
         _ => None,
     }

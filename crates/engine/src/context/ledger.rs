@@ -50,6 +50,11 @@ impl Context<'_> {
         self.ledger().in_flight.push(what);
     }
 
+    /// Takes back what a wait for `subject` recorded, once the task has called that off.
+    pub fn no_longer_in_flight(&self, subject: &str) {
+        self.ledger().in_flight.retain(|what| !what.starts_with(subject));
+    }
+
     /// Every write does this itself.
     pub fn mark_changed(&self) {
         self.ledger().changed = true;

@@ -82,10 +82,12 @@ impl<'a> Context<'a> {
         Self { deadline: Some(deadline), polling, ..self.clone() }
     }
 
-    /// The same context, for undoing what an interrupted task had begun. Its calls go on after the
-    /// interrupt, and give up throttling and retries after `patience`.
+    /// The same context, for undoing what an interrupted task had begun. Its calls and waits go on
+    /// after the interrupt, and end after `patience` as if interrupted again.
     pub fn for_cleanup(&self, patience: Duration) -> Self {
-        Self { interrupt: None, ..self.until(self.clock().after(patience), false) }
+        let (clock, deadline) = (self.clock(), self.clock().after(patience));
+        let out_of_time = async move { clock.sleep(clock.until(deadline)).await };
+        Self { interrupt: Some(out_of_time.boxed().shared()), ..self.until(deadline, false) }
     }
 
     /// The same context, with calls that keep to the waits' share of each rate limit.

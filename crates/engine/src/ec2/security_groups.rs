@@ -3,8 +3,8 @@
 use serde::Deserialize;
 use serde_json::json;
 use settle_wire::api::ec2;
-use settle_wire::batch_size;
 
+use super::filters::Filters;
 use crate::context::Context;
 use crate::finding::{Finding, Result};
 
@@ -21,32 +21,34 @@ struct Group {
     group_name: String,
 }
 
+fn is_id(group: &str) -> bool {
+    group.starts_with("sg-")
+}
+
 /// Replaces names with ids, looked up in the VPC of `subnet`. Ids alone cost no call.
 pub(crate) async fn ids_of(
     context: &Context<'_>,
     groups: &[String],
     subnet: &str,
 ) -> Result<Vec<String>> {
-    let is_id = |group: &str| group.starts_with("sg-");
-    let names: Vec<String> =
-        groups.iter().filter(|group| !is_id(group)).map(|name| literal(name)).collect();
-    if names.is_empty() {
+    if groups.iter().all(|group| is_id(group)) {
         return Ok(groups.to_vec());
     }
     let subnets: Vec<Subnet> =
         context.read_all(&ec2::DESCRIBE_SUBNETS, json!({"SubnetIds": [subnet]})).await?;
-    let vpc = &subnets
-        .first()
-        .ok_or_else(|| Finding::refused(format!("There is no subnet {subnet}")))?
-        .vpc_id;
-    let mut known: Vec<Group> = Vec::new();
-    for names in names.chunks(batch_size(&ec2::DESCRIBE_SECURITY_GROUPS)) {
-        let filters =
-            json!([{"Name": "vpc-id", "Values": [vpc]}, {"Name": "group-name", "Values": names}]);
-        known.extend(
-            context.read_all(&ec2::DESCRIBE_SECURITY_GROUPS, json!({"Filters": filters})).await?,
-        );
-    }
+    let missing = || Finding::refused(format!("There is no subnet {subnet}"));
+    ids_in(context, groups, &subnets.first().ok_or_else(missing)?.vpc_id).await
+}
+
+/// Replaces names with the ids of the groups that have them in `vpc`.
+pub(super) async fn ids_in(
+    context: &Context<'_>,
+    groups: &[String],
+    vpc: &str,
+) -> Result<Vec<String>> {
+    let names = groups.iter().filter(|group| !is_id(group));
+    let filters = Filters::default().and("vpc-id", [vpc]).and("group-name", names);
+    let known: Vec<Group> = filters.read(context, &ec2::DESCRIBE_SECURITY_GROUPS).await?;
     let id = |group: &String| match known.iter().find(|known| known.group_name == *group) {
         Some(known) => Ok(known.group_id.clone()),
         None if is_id(group) => Ok(group.clone()),
@@ -55,9 +57,4 @@ pub(crate) async fn ids_of(
         }
     };
     groups.iter().map(id).collect()
-}
-
-/// A filter value that matches only this text: EC2 takes `*` and `?` for wildcards.
-fn literal(text: &str) -> String {
-    text.replace('\\', "\\\\").replace('*', "\\*").replace('?', "\\?")
 }

@@ -43,6 +43,8 @@ pub enum Kind {
     Count,
     Float,
     Boolean,
+    /// Passed on as it is given.
+    Anything,
     /// A mapping of anything.
     Mapping,
     /// A mapping whose values become text, as tags do.
@@ -50,8 +52,9 @@ pub enum Kind {
     List(&'static Kind),
     /// A mapping with options of its own.
     Options(&'static [Opt]),
-    /// A member of an AWS operation's input. Its keys may be in AWS's spelling or in snake case,
-    /// and come out in AWS's; its values are coerced to the model's types.
+    /// A member of an AWS operation's input, or a dotted path to one. Its keys may be in AWS's
+    /// spelling or in snake case, and come out in AWS's; its values are coerced to the
+    /// model's types.
     Aws(&'static Operation, &'static str),
 }
 
@@ -122,6 +125,7 @@ impl Kind {
         match self {
             Self::Text => ("str", None),
             Self::Json => ("json", None),
+            Self::Anything => ("raw", None),
             Self::Path => ("path", None),
             Self::Integer | Self::Count => ("int", None),
             Self::Float => ("float", None),

@@ -8,8 +8,15 @@ use super::coerce;
 use super::validate::Reader;
 use crate::secrets::is_secret;
 
-pub(super) fn of(operation: &Operation, member: &str) -> Shape {
-    operation.input.member(member).map_or(Shape::Document, |member| member.shape)
+pub(super) fn of(operation: &Operation, path: &str) -> Shape {
+    fn inside(shape: Shape, name: &str) -> Option<Shape> {
+        match shape {
+            Shape::Structure(structure) => structure.member(name).map(|member| member.shape),
+            Shape::List(item) => inside(item.shape, name),
+            _ => None,
+        }
+    }
+    path.split('.').try_fold(Shape::Structure(operation.input), inside).unwrap_or(Shape::Document)
 }
 
 impl Reader<'_> {

@@ -140,6 +140,7 @@ impl<'a> Reader<'a> {
             }
             Kind::Float => self.expect(path, "a number", &value, coerce::float(&value)),
             Kind::Boolean => self.expect(path, "true or false", &value, coerce::boolean(&value)),
+            Kind::Anything => Some(value),
             Kind::Mapping => self.mapping(path, value).map(Value::from),
             Kind::TextMap => {
                 let entries = self.mapping(path, value)?.into_iter();

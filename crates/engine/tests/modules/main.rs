@@ -13,6 +13,7 @@ mod deploy;
 mod deploy_assemblies;
 mod deploy_pacing;
 mod deployer;
+mod ec2;
 mod ecs_cluster;
 mod ecs_rollout;
 mod ecs_service;

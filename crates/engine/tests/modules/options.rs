@@ -15,7 +15,9 @@ fn assert_sound(option: &Opt) {
         option.name
     );
     if let Kind::Aws(operation, member) = option.kind {
-        assert!(operation.input.member(member).is_some(), "{operation:?} has no {member}");
+        // A path that leads nowhere has no type.
+        let typed = option.kind.ansible_type().0 != "raw";
+        assert!(typed || operation.input.member(member).is_some(), "{operation:?} has no {member}");
     }
     option.kind.suboptions().iter().for_each(assert_sound);
 }

@@ -1,174 +1,132 @@
-//! EC2: subnets and security groups, for looking up a network by name.
+//! EC2: instances, with their volumes, interfaces and spot requests, and the networks around them.
 
-mod filters;
+mod attributes;
+mod describe;
+mod instance;
+mod launch;
+mod listing;
+mod moves;
+mod network;
+mod spot;
+mod tags;
+pub mod world;
 
-use serde::Deserialize;
-use serde_json::{Value, json};
+use std::collections::BTreeMap;
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 use crate::context::Context;
-use crate::fault::{Fault, Reply, view};
-use crate::paging::Page;
+use crate::fault::{Fault, Reply};
+use crate::time::Moment;
 use crate::world::yaml::Tags;
-use filters::{Field, Filter};
+use instance::{Instance, Volume};
+use network::{Interface, SecurityGroup, Subnet};
+use world::{Ami, Capacity, Profile, Template, Timing};
 
 pub const DEFAULT_VPC: &str = "vpc-0123456789abcdef0";
 
 #[derive(Clone, Default)]
 pub struct Ec2 {
-    subnets: Vec<Subnet>,
-    groups: Vec<SecurityGroup>,
+    timing: Timing,
+    subnets: BTreeMap<String, Subnet>,
+    groups: BTreeMap<String, SecurityGroup>,
+    interfaces: BTreeMap<String, Interface>,
+    amis: BTreeMap<String, Ami>,
+    templates: Vec<Template>,
+    profiles: Vec<Profile>,
+    capacity: Vec<Capacity>,
+    instances: BTreeMap<String, Instance>,
+    volumes: BTreeMap<String, Volume>,
+    requests: BTreeMap<String, spot::Request>,
+    /// Every resource has an entry, so this also says what exists.
+    tags: BTreeMap<String, Tags>,
+    /// From an idempotency token to the input that it came with, and the ids that it made.
+    tokens: BTreeMap<String, (Value, Vec<String>)>,
+    addresses: u32,
 }
 
-#[derive(Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Subnet {
-    id: String,
-    #[serde(default = "default_vpc")]
-    vpc: String,
-    #[serde(default)]
-    tags: Tags,
+fn invalid(message: impl Into<String>) -> Fault {
+    Fault::new("InvalidParameterValue", message)
 }
 
-#[derive(Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct SecurityGroup {
-    pub id: String,
-    pub ingress: Option<Vec<crate::elb::Ingress>>,
-    name: String,
-    #[serde(default = "default_vpc")]
-    vpc: String,
-    #[serde(default)]
-    tags: Tags,
+fn not_found((what, code): (&str, &str), id: &str) -> Fault {
+    Fault::missing(code, format!("The {what} '{id}' does not exist"))
 }
 
-fn default_vpc() -> String {
-    DEFAULT_VPC.into()
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "PascalCase")]
-struct Describe {
-    #[serde(rename = "SubnetIds", alias = "GroupIds")]
-    ids: Vec<String>,
-    group_names: Vec<String>,
-    filters: Vec<Filter>,
-    next_token: Option<String>,
-    max_results: Option<usize>,
-    dry_run: bool,
-}
-
-impl Describe {
-    fn page(&self, context: &Context) -> Result<Page, Fault> {
-        if self.max_results.is_some_and(|size| !(5..=1000).contains(&size)) {
-            return Err(Fault::new("InvalidParameterValue", "MaxResults must be from 5 to 1000"));
-        }
-        let size = self.max_results.unwrap_or(usize::MAX);
-        Page::open(self.next_token.as_deref(), size, context.page_faults)
-            .ok_or_else(|| Fault::new("InvalidPaginationToken", "The token is not valid"))
-    }
-}
-
-/// Keeps the items that are asked for, if any are. Gives the first request that nothing meets.
-fn narrow<'a, T>(
-    items: &mut Vec<&T>,
-    wanted: &'a [String],
-    key: fn(&T) -> &String,
-) -> Option<&'a String> {
-    items.retain(|item| wanted.is_empty() || wanted.contains(key(item)));
-    wanted.iter().find(|wanted| !items.iter().any(|item| key(item) == *wanted))
-}
-
-fn describe_tags(tags: &Tags) -> Option<Value> {
-    let list = tags.iter().map(|(key, value)| json!({"Key": key, "Value": value}));
-    (!tags.is_empty()).then(|| list.collect())
+fn view<T: DeserializeOwned>(input: &Value) -> Result<T, Fault> {
+    crate::fault::view(input).map_err(|fault| invalid(fault.message))
 }
 
 impl Ec2 {
-    pub fn add_subnet(&mut self, subnet: Subnet) -> Result<(), String> {
-        if self.subnets.iter().any(|known| known.id == subnet.id) {
-            return Err(format!("there is already a subnet `{}`", subnet.id));
-        }
-        self.subnets.push(subnet);
-        Ok(())
-    }
-
-    pub fn add_group(&mut self, group: SecurityGroup) -> Result<(), String> {
-        let SecurityGroup { id, name, vpc, .. } = &group;
-        if self.groups.iter().any(|it| it.id == *id || (it.name == *name && it.vpc == *vpc)) {
-            return Err(format!("there is already a security group `{id}`, or `{name}` in {vpc}"));
-        }
-        self.groups.push(group);
-        Ok(())
-    }
-
-    pub fn call(&self, operation: &str, input: &Value, context: &Context) -> Reply {
-        let request: Describe =
-            view(input).map_err(|fault| Fault::new("InvalidParameterValue", fault.message))?;
-        if request.dry_run {
+    pub fn call(&mut self, operation: &str, input: &Value, context: &mut Context) -> Reply {
+        if input["DryRun"] == true {
             let message = "Request would have succeeded, but DryRun flag is set.";
             return Err(Fault::new("DryRunOperation", message).with_status(412));
         }
         match operation {
-            "DescribeSubnets" => self.describe_subnets(&request, context),
-            "DescribeSecurityGroups" => self.describe_groups(&request, context),
+            "AssociateIamInstanceProfile" => self.associate_profile(view(input)?, context),
+            "AttachNetworkInterface" => self.attach_interface(view(input)?),
+            "CancelSpotInstanceRequests" => self.cancel_requests(view(input)?, context),
+            "CreateTags" => self.create_tags(view(input)?),
+            "DeleteTags" => self.delete_tags(view(input)?),
+            "DescribeIamInstanceProfileAssociations" => {
+                self.describe_associations(&view(input)?, context)
+            }
+            "DescribeInstanceAttribute" => self.describe_attribute(view(input)?, context),
+            "DescribeInstanceCreditSpecifications" => self.describe_credits(&view(input)?, context),
+            "DescribeInstanceStatus" => self.describe_status(&view(input)?, context),
+            "DescribeInstances" => self.describe_instances(&view(input)?, context),
+            "DescribeSecurityGroups" => self.describe_groups(&view(input)?, context),
+            "DescribeSpotInstanceRequests" => self.describe_requests(&view(input)?, context),
+            "DescribeSubnets" => self.describe_subnets(&view(input)?, context),
+            "DescribeTags" => self.describe_tags(&view(input)?, context),
+            "DescribeVolumes" => self.describe_volumes(&view(input)?, context),
+            "ModifyInstanceAttribute" => self.modify_attribute(view(input)?),
+            "ModifyInstanceCpuOptions"
+            | "ModifyInstanceMetadataOptions"
+            | "ModifyInstancePlacement" => self.modify_options(operation, view(input)?),
+            "ModifyInstanceCreditSpecification" => self.modify_credits(view(input)?),
+            "ModifyNetworkInterfaceAttribute" => self.modify_interface(view(input)?),
+            "MonitorInstances" => self.monitor(view(input)?, true),
+            "ReplaceIamInstanceProfileAssociation" => self.replace_profile(view(input)?, context),
+            "RequestSpotInstances" => self.request_spot(input, context),
+            "RunInstances" => self.run_instances(input, context),
+            "StartInstances" => self.start(view(input)?, context.now),
+            "StopInstances" => self.stop(view(input)?, context.now),
+            "TerminateInstances" => self.terminate(view(input)?, context.now),
+            "UnmonitorInstances" => self.monitor(view(input)?, false),
             _ => Err(Fault::unsupported(format!("ec2:{operation}"))),
         }
     }
 
-    fn describe_subnets(&self, request: &Describe, context: &Context) -> Reply {
-        let mut subnets = self.subnets.iter().collect();
-        if let Some(id) = narrow(&mut subnets, &request.ids, |subnet| &subnet.id) {
-            let message = format!("The subnet ID '{id}' does not exist");
-            return Err(Fault::missing("InvalidSubnetID.NotFound", message));
+    pub fn advance(&mut self, to: Moment, context: &mut Context) {
+        self.advance_instances(to);
+        if self.advance_requests(to, context) {
+            self.advance_instances(to);
         }
-        let fields: [Field<Subnet>; 2] = [("subnet-id", |it| &it.id), ("vpc-id", |it| &it.vpc)];
-        filters::apply(&request.filters, &mut subnets, &fields, |subnet| &subnet.tags)?;
-        let described = subnets.iter().map(|Subnet { id, vpc, tags }| {
-            let description = json!({
-                "SubnetId": id,
-                "SubnetArn": context.identity.arn("ec2", &format!("subnet/{id}")),
-                "VpcId": vpc,
-                "State": "available",
-                "OwnerId": context.identity.account,
-                "AvailabilityZone": format!("{}a", context.identity.region),
-                "Tags": describe_tags(tags),
-            });
-            (id.clone(), description)
-        });
-        let (subnets, token) = request.page(context)?.cut(described);
-        Ok(json!({"Subnets": subnets, "NextToken": token}))
     }
 
-    fn describe_groups(&self, request: &Describe, context: &Context) -> Reply {
-        let mut groups: Vec<_> = self.groups.iter().collect();
-        // Outside a filter, a name means a group of the default VPC.
-        groups.retain(|group| request.group_names.is_empty() || group.vpc == DEFAULT_VPC);
-        let missing = narrow(&mut groups, &request.ids, |group| &group.id).or(narrow(
-            &mut groups,
-            &request.group_names,
-            |group| &group.name,
-        ));
-        if let Some(name) = missing {
-            let message = format!("The security group '{name}' does not exist");
-            return Err(Fault::missing("InvalidGroup.NotFound", message));
+    /// The ids that an earlier call with this input's token made.
+    fn replayed(&self, input: &Value) -> Result<Option<Vec<String>>, Fault> {
+        match input["ClientToken"].as_str().and_then(|token| self.tokens.get(token)) {
+            Some((earlier, _)) if earlier != input => Err(Fault::new(
+                "IdempotentParameterMismatch",
+                "Arguments on this idempotent request are inconsistent with arguments used in previous request(s).",
+            )),
+            earlier => Ok(earlier.map(|(_, ids)| ids.clone())),
         }
-        let fields: [Field<SecurityGroup>; 3] =
-            [("group-id", |it| &it.id), ("group-name", |it| &it.name), ("vpc-id", |it| &it.vpc)];
-        filters::apply(&request.filters, &mut groups, &fields, |group| &group.tags)?;
-        let described = groups.iter().map(|SecurityGroup { id, name, vpc, tags, ingress }| {
-            let description = json!({
-                "GroupId": id,
-                "GroupName": name,
-                "Description": name,
-                "VpcId": vpc,
-                "OwnerId": context.identity.account,
-                "IpPermissions": crate::elb::Ingress::describe(ingress.as_deref()),
-                "IpPermissionsEgress": [],
-                "Tags": describe_tags(tags),
-            });
-            (id.clone(), description)
-        });
-        let (groups, token) = request.page(context)?.cut(described);
-        Ok(json!({"SecurityGroups": groups, "NextToken": token}))
+    }
+
+    fn remember_token(&mut self, input: &Value, ids: &[String]) {
+        if let Some(token) = input["ClientToken"].as_str() {
+            self.tokens.insert(token.into(), (input.clone(), ids.to_vec()));
+        }
+    }
+
+    fn new_id(&mut self, prefix: &str, tags: Tags, context: &mut Context) -> String {
+        let id = format!("{prefix}-0{}", context.hex(16));
+        self.tags.insert(id.clone(), tags);
+        id
     }
 }

@@ -57,14 +57,32 @@ fn bucket(operation: &Operation, input: &Reply) -> Option<(&'static str, f64, f6
         ("ecs", "TagResource" | "UntagResource") => ("tag modify", 20., 10.),
         // The bucket for reads is as large as the account-wide one, so one stands for both.
         ("elbv2", _) => ("load balancing", 40., 10.),
-        ("ec2", "DescribeSecurityGroups") if input.as_ref().is_ok_and(|it| *it == json!({})) => {
-            ("all security groups", 50., 10.)
-        }
         ("lambda", "GetFunction") => ("function read", 100., 100.),
         ("lambda", "GetPolicy") => ("function policy", 15., 15.),
         ("lambda", _) => ("function control", 15., 15.),
         // Each of EC2's actions has a bucket of its own.
-        ("ec2", action) => (action, 100., 20.),
+        ("ec2", action) if input.as_ref().is_ok_and(|it| *it == json!({})) => (action, 50., 10.),
+        ("ec2", action) if operation.only_reads() => (action, 100., 20.),
+        ("ec2", action @ ("RunInstances" | "StartInstances")) => (action, 5., 2.),
+        ("ec2", action @ ("CreateTags" | "DeleteTags")) => (action, 100., 10.),
+        ("ec2", action @ "TerminateInstances") => (action, 100., 5.),
+        ("ec2", action) => (action, 50., 5.),
+        _ => return None,
+    })
+}
+
+/// EC2's second bucket, and how many of its tokens a call takes: one for each instance.
+fn instance_bucket(
+    operation: &Operation,
+    input: &Reply,
+) -> Option<((&'static str, f64, f64), f64)> {
+    let input = input.as_ref().ok()?;
+    let listed = || Some(input["InstanceIds"].as_array()?.len() as f64);
+    Some(match (operation.service.name, operation.name) {
+        ("ec2", "RunInstances") => (("launched", 1000., 2.), input["MaxCount"].as_f64()?),
+        ("ec2", "StartInstances") => (("started", 1000., 2.), listed()?),
+        ("ec2", "StopInstances") => (("stopped", 1000., 20.), listed()?),
+        ("ec2", "TerminateInstances") => (("terminated", 1000., 20.), listed()?),
         _ => return None,
     })
 }
@@ -86,22 +104,22 @@ impl Buckets {
         input: &Reply,
         now: Timestamp,
     ) -> Result<(), Fault> {
-        let Some((name, size, refill)) = bucket(operation, input).filter(|_| self.limits.enabled)
-        else {
-            return Ok(());
-        };
+        let requests = bucket(operation, input).map(|bucket| (bucket, 1.0));
+        let draws = requests.into_iter().chain(instance_bucket(operation, input));
         let share = self.limits.scale * (1.0 - self.limits.others);
-        // However small its share, a bucket that refills at all can hold one call.
-        let size = if share > 0.0 { (size * share).max(1.0) } else { 0.0 };
-        let (tokens, filled) = self.levels.entry(name).or_insert((size, now));
-        let elapsed = now.duration_since(*filled).as_secs_f64().max(0.0);
-        *tokens = size.min(*tokens + elapsed * refill * share);
-        *filled = now;
-        // The margin keeps rounding from throttling a client that keeps exactly to the rate.
-        if *tokens < 1.0 - 1e-6 {
-            return Err(wording::throttled(operation));
+        for ((name, size, refill), cost) in draws.filter(|_| self.limits.enabled) {
+            // However small its share, a bucket that refills at all can hold one call.
+            let size = if share > 0.0 { (size * share).max(cost) } else { 0.0 };
+            let (tokens, filled) = self.levels.entry(name).or_insert((size, now));
+            let elapsed = now.duration_since(*filled).as_secs_f64().max(0.0);
+            *tokens = size.min(*tokens + elapsed * refill * share);
+            *filled = now;
+            // The margin keeps rounding from throttling a client that keeps exactly to the rate.
+            if *tokens < cost - 1e-6 {
+                return Err(wording::throttled(operation));
+            }
+            *tokens -= cost.max(0.0);
         }
-        *tokens -= 1.0;
         Ok(())
     }
 }

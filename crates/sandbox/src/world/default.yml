@@ -12,10 +12,22 @@ target_groups:
   - {name: catalog}
 
 subnets:
-  - {id: subnet-0123456789abcdef0}
+  - {id: subnet-0123456789abcdef0, default: true}
+  - {id: subnet-0123456789abcdef1, default: true, zone: b}
 
 security_groups:
   - {id: sg-0123456789abcdef0, name: default}
+
+amis:
+  - {id: ami-0123456789abcdef0}
+
+instance_profiles:
+  - {name: worker}
+
+instances:
+  - {id: i-0123456789abcdef0, name: image-builder}
+  - {id: i-0123456789abcdef1, name: image-builder}
+  - {id: i-0123456789abcdef2, name: image-builder, state: stopping, for: 30}
 
 task_definitions:
   - {family: catalog, revisions: 3}

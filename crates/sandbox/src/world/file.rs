@@ -13,7 +13,7 @@ use crate::bootstrap::Bootstrap;
 use crate::cloudformation::{self, CloudFormation, StackEntry};
 use crate::cloudwatch::ThrottleEntry;
 use crate::context::Identity;
-use crate::ec2::{Ec2, SecurityGroup, Subnet};
+use crate::ec2::{Ec2, world as ec2};
 use crate::ecr::{Ecr, RepositoryEntry};
 use crate::ecs::world::{ClusterEntry, FamilyEntry, ServiceEntry};
 use crate::ecs::{Behaviour, Ecs, Image, Rollback, Timing};
@@ -47,8 +47,15 @@ pub struct WorldFile {
     target_groups: Vec<Spanned<GroupEntry>>,
     task_definitions: Vec<Spanned<FamilyEntry>>,
     services: Vec<Spanned<ServiceEntry>>,
-    subnets: Vec<Spanned<Subnet>>,
-    security_groups: Vec<Spanned<SecurityGroup>>,
+    subnets: Vec<Spanned<ec2::SubnetEntry>>,
+    security_groups: Vec<Spanned<ec2::GroupEntry>>,
+    network_interfaces: Vec<Spanned<ec2::InterfaceEntry>>,
+    amis: Vec<Spanned<ec2::Ami>>,
+    launch_templates: Vec<Spanned<ec2::Template>>,
+    instance_profiles: Vec<ec2::Profile>,
+    instances: Vec<Spanned<ec2::InstanceEntry>>,
+    capacity: Vec<ec2::Capacity>,
+    ec2_timing: ec2::Timing,
     logs: Vec<Stream>,
     images: Vec<Spanned<Image>>,
     buckets: Vec<Spanned<BucketEntry>>,
@@ -100,15 +107,24 @@ impl WorldFile {
             None => RateLimits::default(),
         };
 
-        let mut ec2 = Ec2::default();
+        let mut ec2 = Ec2::new(self.ec2_timing, self.instance_profiles, self.capacity);
         for subnet in self.subnets {
-            at(subnet, |subnet| ec2.add_subnet(subnet))?;
+            at(subnet, |subnet| ec2.add_subnet(subnet, &identity.region))?;
         }
         let mut elb = Elb::default();
         for group in self.security_groups {
             elb.firewalls
                 .extend(group.value.ingress.clone().map(|it| (group.value.id.clone(), it)));
             at(group, |group| ec2.add_group(group))?;
+        }
+        for interface in self.network_interfaces {
+            at(interface, |interface| ec2.add_interface(interface))?;
+        }
+        for ami in self.amis {
+            at(ami, |ami| ec2.add_ami(ami))?;
+        }
+        for template in self.launch_templates {
+            at(template, |template| ec2.add_template(template))?;
         }
         for group in self.target_groups {
             at(group, |group| elb.add(group, &identity))?;
@@ -163,6 +179,9 @@ impl WorldFile {
             at(service, |service| service.create(&mut account))?;
         }
         account.advance(Moment::START);
+        for instance in self.instances {
+            at(instance, |instance| instance.create(&mut account))?;
+        }
 
         let simulation = Simulation {
             account,

@@ -3,6 +3,7 @@
 
 mod client;
 mod definitions;
+mod ec2;
 mod failures;
 mod faults;
 mod protocol;

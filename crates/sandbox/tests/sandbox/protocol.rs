@@ -71,7 +71,12 @@ async fn every_operation_in_the_models_is_served() {
     let client = Client::new("");
     for operation in SERVICES.iter().flat_map(|service| service.operations) {
         let required = operation.input.members.iter().filter(|member| member.required);
-        let blank = |shape| if matches!(shape, Shape::List(_)) { json!([]) } else { json!("x") };
+        let blank = |shape| match shape {
+            Shape::List(_) => json!([]),
+            Shape::Structure(_) => json!({}),
+            Shape::Integer => json!(1),
+            _ => json!("x"),
+        };
         let input = required.map(|member| (member.name, blank(member.shape))).collect();
         if let Err(fault) =
             client.sandbox.ask(&format!("{}:{}", operation.service.name, operation.name), input)

@@ -7,7 +7,7 @@ pub static SERVICE: model::Service = model::Service {
     signing_name: "ec2",
     api_version: "2016-11-15",
     protocol: model::Protocol::Ec2Query,
-    operations: &[&DESCRIBE_SECURITY_GROUPS, &DESCRIBE_SUBNETS],
+    operations: &[&ASSOCIATE_IAM_INSTANCE_PROFILE, &ATTACH_NETWORK_INTERFACE, &CANCEL_SPOT_INSTANCE_REQUESTS, &CREATE_TAGS, &DELETE_TAGS, &DESCRIBE_IAM_INSTANCE_PROFILE_ASSOCIATIONS, &DESCRIBE_INSTANCE_ATTRIBUTE, &DESCRIBE_INSTANCE_CREDIT_SPECIFICATIONS, &DESCRIBE_INSTANCE_STATUS, &DESCRIBE_INSTANCES, &DESCRIBE_SECURITY_GROUPS, &DESCRIBE_SPOT_INSTANCE_REQUESTS, &DESCRIBE_SUBNETS, &DESCRIBE_TAGS, &DESCRIBE_VOLUMES, &MODIFY_INSTANCE_ATTRIBUTE, &MODIFY_INSTANCE_CPU_OPTIONS, &MODIFY_INSTANCE_CREDIT_SPECIFICATION, &MODIFY_INSTANCE_METADATA_OPTIONS, &MODIFY_INSTANCE_PLACEMENT, &MODIFY_NETWORK_INTERFACE_ATTRIBUTE, &MONITOR_INSTANCES, &REPLACE_IAM_INSTANCE_PROFILE_ASSOCIATION, &REQUEST_SPOT_INSTANCES, &RUN_INSTANCES, &START_INSTANCES, &STOP_INSTANCES, &TERMINATE_INSTANCES, &UNMONITOR_INSTANCES],
     partitions: &[
         model::Partition { prefix: "eu-isoe-", variants: [Some(e("https://ec2.{region}.cloud.adc-e.uk", None)), Some(e("https://ec2-fips.{region}.cloud.adc-e.uk", None)), Some(e("https://ec2.{region}.api.cloud-aws.adc-e.uk", None)), Some(e("https://ec2-fips.{region}.api.cloud-aws.adc-e.uk", None))] },
         model::Partition { prefix: "us-isob-", variants: [Some(e("https://ec2.{region}.sc2s.sgov.gov", None)), Some(e("https://ec2-fips.{region}.sc2s.sgov.gov", None)), Some(e("https://ec2.{region}.api.aws.scloud", None)), Some(e("https://ec2-fips.{region}.api.aws.scloud", None))] },
@@ -20,19 +20,303 @@ pub static SERVICE: model::Service = model::Service {
     ],
 };
 
+pub static ASSOCIATE_IAM_INSTANCE_PROFILE: model::Operation = model::Operation {
+    service: &SERVICE, name: "AssociateIamInstanceProfile", token: None,
+    input: &ASSOCIATE_IAM_INSTANCE_PROFILE_REQUEST_SHAPE, output: &ASSOCIATE_IAM_INSTANCE_PROFILE_RESULT_SHAPE,
+    paging: None, route: None,
+};
+pub static ATTACH_NETWORK_INTERFACE: model::Operation = model::Operation {
+    service: &SERVICE, name: "AttachNetworkInterface", token: None,
+    input: &ATTACH_NETWORK_INTERFACE_REQUEST_SHAPE, output: &ATTACH_NETWORK_INTERFACE_RESULT_SHAPE,
+    paging: None, route: None,
+};
+pub static CANCEL_SPOT_INSTANCE_REQUESTS: model::Operation = model::Operation {
+    service: &SERVICE, name: "CancelSpotInstanceRequests", token: None,
+    input: &CANCEL_SPOT_INSTANCE_REQUESTS_REQUEST_SHAPE, output: &CANCEL_SPOT_INSTANCE_REQUESTS_RESULT_SHAPE,
+    paging: None, route: None,
+};
+pub static CREATE_TAGS: model::Operation = model::Operation {
+    service: &SERVICE, name: "CreateTags", token: None,
+    input: &CREATE_TAGS_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: None,
+};
+pub static DELETE_TAGS: model::Operation = model::Operation {
+    service: &SERVICE, name: "DeleteTags", token: None,
+    input: &DELETE_TAGS_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: None,
+};
+pub static DESCRIBE_IAM_INSTANCE_PROFILE_ASSOCIATIONS: model::Operation = model::Operation {
+    service: &SERVICE, name: "DescribeIamInstanceProfileAssociations", token: None,
+    input: &DESCRIBE_IAM_INSTANCE_PROFILE_ASSOCIATIONS_REQUEST_SHAPE, output: &DESCRIBE_IAM_INSTANCE_PROFILE_ASSOCIATIONS_RESULT_SHAPE,
+    paging: Some(model::Paging { request: "NextToken", reply: "NextToken", items: "IamInstanceProfileAssociations" }), route: None,
+};
+pub static DESCRIBE_INSTANCE_ATTRIBUTE: model::Operation = model::Operation {
+    service: &SERVICE, name: "DescribeInstanceAttribute", token: None,
+    input: &DESCRIBE_INSTANCE_ATTRIBUTE_REQUEST_SHAPE, output: &INSTANCE_ATTRIBUTE_SHAPE,
+    paging: None, route: None,
+};
+pub static DESCRIBE_INSTANCE_CREDIT_SPECIFICATIONS: model::Operation = model::Operation {
+    service: &SERVICE, name: "DescribeInstanceCreditSpecifications", token: None,
+    input: &DESCRIBE_INSTANCE_CREDIT_SPECIFICATIONS_REQUEST_SHAPE, output: &DESCRIBE_INSTANCE_CREDIT_SPECIFICATIONS_RESULT_SHAPE,
+    paging: Some(model::Paging { request: "NextToken", reply: "NextToken", items: "InstanceCreditSpecifications" }), route: None,
+};
+pub static DESCRIBE_INSTANCE_STATUS: model::Operation = model::Operation {
+    service: &SERVICE, name: "DescribeInstanceStatus", token: None,
+    input: &DESCRIBE_INSTANCE_STATUS_REQUEST_SHAPE, output: &DESCRIBE_INSTANCE_STATUS_RESULT_SHAPE,
+    paging: Some(model::Paging { request: "NextToken", reply: "NextToken", items: "InstanceStatuses" }), route: None,
+};
+pub static DESCRIBE_INSTANCES: model::Operation = model::Operation {
+    service: &SERVICE, name: "DescribeInstances", token: None,
+    input: &DESCRIBE_INSTANCES_REQUEST_SHAPE, output: &DESCRIBE_INSTANCES_RESULT_SHAPE,
+    paging: Some(model::Paging { request: "NextToken", reply: "NextToken", items: "Reservations" }), route: None,
+};
 pub static DESCRIBE_SECURITY_GROUPS: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeSecurityGroups", token: None,
     input: &DESCRIBE_SECURITY_GROUPS_REQUEST_SHAPE, output: &DESCRIBE_SECURITY_GROUPS_RESULT_SHAPE,
     paging: Some(model::Paging { request: "NextToken", reply: "NextToken", items: "SecurityGroups" }), route: None,
+};
+pub static DESCRIBE_SPOT_INSTANCE_REQUESTS: model::Operation = model::Operation {
+    service: &SERVICE, name: "DescribeSpotInstanceRequests", token: None,
+    input: &DESCRIBE_SPOT_INSTANCE_REQUESTS_REQUEST_SHAPE, output: &DESCRIBE_SPOT_INSTANCE_REQUESTS_RESULT_SHAPE,
+    paging: Some(model::Paging { request: "NextToken", reply: "NextToken", items: "SpotInstanceRequests" }), route: None,
 };
 pub static DESCRIBE_SUBNETS: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeSubnets", token: None,
     input: &DESCRIBE_SUBNETS_REQUEST_SHAPE, output: &DESCRIBE_SUBNETS_RESULT_SHAPE,
     paging: Some(model::Paging { request: "NextToken", reply: "NextToken", items: "Subnets" }), route: None,
 };
+pub static DESCRIBE_TAGS: model::Operation = model::Operation {
+    service: &SERVICE, name: "DescribeTags", token: None,
+    input: &DESCRIBE_TAGS_REQUEST_SHAPE, output: &DESCRIBE_TAGS_RESULT_SHAPE,
+    paging: Some(model::Paging { request: "NextToken", reply: "NextToken", items: "Tags" }), route: None,
+};
+pub static DESCRIBE_VOLUMES: model::Operation = model::Operation {
+    service: &SERVICE, name: "DescribeVolumes", token: None,
+    input: &DESCRIBE_VOLUMES_REQUEST_SHAPE, output: &DESCRIBE_VOLUMES_RESULT_SHAPE,
+    paging: Some(model::Paging { request: "NextToken", reply: "NextToken", items: "Volumes" }), route: None,
+};
+pub static MODIFY_INSTANCE_ATTRIBUTE: model::Operation = model::Operation {
+    service: &SERVICE, name: "ModifyInstanceAttribute", token: None,
+    input: &MODIFY_INSTANCE_ATTRIBUTE_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: None,
+};
+pub static MODIFY_INSTANCE_CPU_OPTIONS: model::Operation = model::Operation {
+    service: &SERVICE, name: "ModifyInstanceCpuOptions", token: None,
+    input: &MODIFY_INSTANCE_CPU_OPTIONS_REQUEST_SHAPE, output: &MODIFY_INSTANCE_CPU_OPTIONS_RESULT_SHAPE,
+    paging: None, route: None,
+};
+pub static MODIFY_INSTANCE_CREDIT_SPECIFICATION: model::Operation = model::Operation {
+    service: &SERVICE, name: "ModifyInstanceCreditSpecification", token: Some("ClientToken"),
+    input: &MODIFY_INSTANCE_CREDIT_SPECIFICATION_REQUEST_SHAPE, output: &MODIFY_INSTANCE_CREDIT_SPECIFICATION_RESULT_SHAPE,
+    paging: None, route: None,
+};
+pub static MODIFY_INSTANCE_METADATA_OPTIONS: model::Operation = model::Operation {
+    service: &SERVICE, name: "ModifyInstanceMetadataOptions", token: None,
+    input: &MODIFY_INSTANCE_METADATA_OPTIONS_REQUEST_SHAPE, output: &MODIFY_INSTANCE_METADATA_OPTIONS_RESULT_SHAPE,
+    paging: None, route: None,
+};
+pub static MODIFY_INSTANCE_PLACEMENT: model::Operation = model::Operation {
+    service: &SERVICE, name: "ModifyInstancePlacement", token: None,
+    input: &MODIFY_INSTANCE_PLACEMENT_REQUEST_SHAPE, output: &MODIFY_INSTANCE_PLACEMENT_RESULT_SHAPE,
+    paging: None, route: None,
+};
+pub static MODIFY_NETWORK_INTERFACE_ATTRIBUTE: model::Operation = model::Operation {
+    service: &SERVICE, name: "ModifyNetworkInterfaceAttribute", token: None,
+    input: &MODIFY_NETWORK_INTERFACE_ATTRIBUTE_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: None,
+};
+pub static MONITOR_INSTANCES: model::Operation = model::Operation {
+    service: &SERVICE, name: "MonitorInstances", token: None,
+    input: &MONITOR_INSTANCES_REQUEST_SHAPE, output: &MONITOR_INSTANCES_RESULT_SHAPE,
+    paging: None, route: None,
+};
+pub static REPLACE_IAM_INSTANCE_PROFILE_ASSOCIATION: model::Operation = model::Operation {
+    service: &SERVICE, name: "ReplaceIamInstanceProfileAssociation", token: None,
+    input: &REPLACE_IAM_INSTANCE_PROFILE_ASSOCIATION_REQUEST_SHAPE, output: &REPLACE_IAM_INSTANCE_PROFILE_ASSOCIATION_RESULT_SHAPE,
+    paging: None, route: None,
+};
+pub static REQUEST_SPOT_INSTANCES: model::Operation = model::Operation {
+    service: &SERVICE, name: "RequestSpotInstances", token: Some("ClientToken"),
+    input: &REQUEST_SPOT_INSTANCES_REQUEST_SHAPE, output: &REQUEST_SPOT_INSTANCES_RESULT_SHAPE,
+    paging: None, route: None,
+};
+pub static RUN_INSTANCES: model::Operation = model::Operation {
+    service: &SERVICE, name: "RunInstances", token: Some("ClientToken"),
+    input: &RUN_INSTANCES_REQUEST_SHAPE, output: &RESERVATION_SHAPE,
+    paging: None, route: None,
+};
+pub static START_INSTANCES: model::Operation = model::Operation {
+    service: &SERVICE, name: "StartInstances", token: None,
+    input: &START_INSTANCES_REQUEST_SHAPE, output: &START_INSTANCES_RESULT_SHAPE,
+    paging: None, route: None,
+};
+pub static STOP_INSTANCES: model::Operation = model::Operation {
+    service: &SERVICE, name: "StopInstances", token: None,
+    input: &STOP_INSTANCES_REQUEST_SHAPE, output: &STOP_INSTANCES_RESULT_SHAPE,
+    paging: None, route: None,
+};
+pub static TERMINATE_INSTANCES: model::Operation = model::Operation {
+    service: &SERVICE, name: "TerminateInstances", token: None,
+    input: &TERMINATE_INSTANCES_REQUEST_SHAPE, output: &TERMINATE_INSTANCES_RESULT_SHAPE,
+    paging: None, route: None,
+};
+pub static UNMONITOR_INSTANCES: model::Operation = model::Operation {
+    service: &SERVICE, name: "UnmonitorInstances", token: None,
+    input: &UNMONITOR_INSTANCES_REQUEST_SHAPE, output: &UNMONITOR_INSTANCES_RESULT_SHAPE,
+    paging: None, route: None,
+};
 
+static APPLICATION_STATUS_SUMMARY_SHAPE: model::Structure = model::Structure::new("ApplicationStatusSummary", &[
+    m("Status", String).named("status"),
+    m("ImpairedSince", Timestamp).named("impairedSince"),
+]);
+static ASSOCIATE_IAM_INSTANCE_PROFILE_REQUEST_SHAPE: model::Structure = model::Structure::new("AssociateIamInstanceProfileRequest", &[
+    m("IamInstanceProfile", Structure(&IAM_INSTANCE_PROFILE_SPECIFICATION_SHAPE)).required(),
+    m("InstanceId", String).required(),
+]);
+static ASSOCIATE_IAM_INSTANCE_PROFILE_RESULT_SHAPE: model::Structure = model::Structure::new("AssociateIamInstanceProfileResult", &[
+    m("IamInstanceProfileAssociation", Structure(&IAM_INSTANCE_PROFILE_ASSOCIATION_SHAPE)).named("iamInstanceProfileAssociation"),
+]);
+static ATTACH_NETWORK_INTERFACE_REQUEST_SHAPE: model::Structure = model::Structure::new("AttachNetworkInterfaceRequest", &[
+    m("NetworkCardIndex", Integer),
+    m("EnaSrdSpecification", Structure(&ENA_SRD_SPECIFICATION_SHAPE)),
+    m("EnaQueueCount", Integer),
+    m("DryRun", Boolean).named("dryRun"),
+    m("NetworkInterfaceId", String).named("networkInterfaceId").required(),
+    m("InstanceId", String).named("instanceId").required(),
+    m("DeviceIndex", Integer).named("deviceIndex").required(),
+]);
+static ATTACH_NETWORK_INTERFACE_RESULT_SHAPE: model::Structure = model::Structure::new("AttachNetworkInterfaceResult", &[
+    m("AttachmentId", String).named("attachmentId"),
+    m("NetworkCardIndex", Integer).named("networkCardIndex"),
+]);
+static ATTRIBUTE_BOOLEAN_VALUE_SHAPE: model::Structure = model::Structure::new("AttributeBooleanValue", &[
+    m("Value", Boolean).named("value"),
+]);
+static ATTRIBUTE_VALUE_SHAPE: model::Structure = model::Structure::new("AttributeValue", &[
+    m("Value", String).named("value"),
+]);
+static BLOCK_DEVICE_MAPPING_SHAPE: model::Structure = model::Structure::new("BlockDeviceMapping", &[
+    m("Ebs", Structure(&EBS_BLOCK_DEVICE_SHAPE)).named("ebs"),
+    m("NoDevice", String).named("noDevice"),
+    m("DeviceName", String).named("deviceName"),
+    m("VirtualName", String).named("virtualName"),
+]);
 static BLOCK_PUBLIC_ACCESS_STATES_SHAPE: model::Structure = model::Structure::new("BlockPublicAccessStates", &[
     m("InternetGatewayBlockMode", String).named("internetGatewayBlockMode"),
+]);
+static CANCELLED_SPOT_INSTANCE_REQUEST_SHAPE: model::Structure = model::Structure::new("CancelledSpotInstanceRequest", &[
+    m("SpotInstanceRequestId", String).named("spotInstanceRequestId"),
+    m("State", String).named("state"),
+]);
+static CANCEL_SPOT_INSTANCE_REQUESTS_REQUEST_SHAPE: model::Structure = model::Structure::new("CancelSpotInstanceRequestsRequest", &[
+    m("DryRun", Boolean).named("dryRun"),
+    m("SpotInstanceRequestIds", List(&m("member", String).named("SpotInstanceRequestId"))).named("SpotInstanceRequestId").required(),
+]);
+static CANCEL_SPOT_INSTANCE_REQUESTS_RESULT_SHAPE: model::Structure = model::Structure::new("CancelSpotInstanceRequestsResult", &[
+    m("CancelledSpotInstanceRequests", List(&m("member", Structure(&CANCELLED_SPOT_INSTANCE_REQUEST_SHAPE)).named("item"))).named("spotInstanceRequestSet"),
+]);
+static CAPACITY_RESERVATION_SPECIFICATION_RESPONSE_SHAPE: model::Structure = model::Structure::new("CapacityReservationSpecificationResponse", &[
+    m("CapacityReservationPreference", String).named("capacityReservationPreference"),
+    m("CapacityReservationTarget", Structure(&CAPACITY_RESERVATION_TARGET_RESPONSE_SHAPE)).named("capacityReservationTarget"),
+]);
+static CAPACITY_RESERVATION_SPECIFICATION_SHAPE: model::Structure = model::Structure::new("CapacityReservationSpecification", &[
+    m("CapacityReservationPreference", String),
+    m("CapacityReservationTarget", Structure(&CAPACITY_RESERVATION_TARGET_SHAPE)),
+]);
+static CAPACITY_RESERVATION_TARGET_RESPONSE_SHAPE: model::Structure = model::Structure::new("CapacityReservationTargetResponse", &[
+    m("CapacityReservationId", String).named("capacityReservationId"),
+    m("CapacityReservationResourceGroupArn", String).named("capacityReservationResourceGroupArn"),
+]);
+static CAPACITY_RESERVATION_TARGET_SHAPE: model::Structure = model::Structure::new("CapacityReservationTarget", &[
+    m("CapacityReservationId", String),
+    m("CapacityReservationResourceGroupArn", String),
+]);
+static CONNECTION_TRACKING_SPECIFICATION_REQUEST_SHAPE: model::Structure = model::Structure::new("ConnectionTrackingSpecificationRequest", &[
+    m("TcpEstablishedTimeout", Integer),
+    m("UdpStreamTimeout", Integer),
+    m("UdpTimeout", Integer),
+]);
+static CONNECTION_TRACKING_SPECIFICATION_RESPONSE_SHAPE: model::Structure = model::Structure::new("ConnectionTrackingSpecificationResponse", &[
+    m("TcpEstablishedTimeout", Integer).named("tcpEstablishedTimeout"),
+    m("UdpStreamTimeout", Integer).named("udpStreamTimeout"),
+    m("UdpTimeout", Integer).named("udpTimeout"),
+]);
+static CPU_OPTIONS_REQUEST_SHAPE: model::Structure = model::Structure::new("CpuOptionsRequest", &[
+    m("CoreCount", Integer),
+    m("ThreadsPerCore", Integer),
+    m("AmdSevSnp", String),
+    m("NestedVirtualization", String),
+]);
+static CPU_OPTIONS_SHAPE: model::Structure = model::Structure::new("CpuOptions", &[
+    m("CoreCount", Integer).named("coreCount"),
+    m("ThreadsPerCore", Integer).named("threadsPerCore"),
+    m("AmdSevSnp", String).named("amdSevSnp"),
+    m("NestedVirtualization", String).named("nestedVirtualization"),
+]);
+static CREATE_TAGS_REQUEST_SHAPE: model::Structure = model::Structure::new("CreateTagsRequest", &[
+    m("DryRun", Boolean).named("dryRun"),
+    m("Resources", List(&m("member", String))).named("ResourceId").required(),
+    m("Tags", List(&m("member", Structure(&TAG_SHAPE)).named("item"))).named("Tag").required(),
+]);
+static CREDIT_SPECIFICATION_REQUEST_SHAPE: model::Structure = model::Structure::new("CreditSpecificationRequest", &[
+    m("CpuCredits", String).required(),
+]);
+static DELETE_TAGS_REQUEST_SHAPE: model::Structure = model::Structure::new("DeleteTagsRequest", &[
+    m("DryRun", Boolean).named("dryRun"),
+    m("Resources", List(&m("member", String))).named("resourceId").required(),
+    m("Tags", List(&m("member", Structure(&TAG_SHAPE)).named("item"))).named("tag"),
+]);
+static DESCRIBE_IAM_INSTANCE_PROFILE_ASSOCIATIONS_REQUEST_SHAPE: model::Structure = model::Structure::new("DescribeIamInstanceProfileAssociationsRequest", &[
+    m("AssociationIds", List(&m("member", String).named("AssociationId"))).named("AssociationId"),
+    m("Filters", List(&m("member", Structure(&FILTER_SHAPE)).named("Filter"))).named("Filter"),
+    m("MaxResults", Integer),
+    m("NextToken", String),
+]);
+static DESCRIBE_IAM_INSTANCE_PROFILE_ASSOCIATIONS_RESULT_SHAPE: model::Structure = model::Structure::new("DescribeIamInstanceProfileAssociationsResult", &[
+    m("IamInstanceProfileAssociations", List(&m("member", Structure(&IAM_INSTANCE_PROFILE_ASSOCIATION_SHAPE)).named("item"))).named("iamInstanceProfileAssociationSet"),
+    m("NextToken", String).named("nextToken"),
+]);
+static DESCRIBE_INSTANCES_REQUEST_SHAPE: model::Structure = model::Structure::new("DescribeInstancesRequest", &[
+    m("InstanceIds", List(&m("member", String).named("InstanceId"))).named("InstanceId"),
+    m("IncludeManagedResources", Boolean),
+    m("DryRun", Boolean).named("dryRun"),
+    m("Filters", List(&m("member", Structure(&FILTER_SHAPE)).named("Filter"))).named("Filter"),
+    m("NextToken", String).named("nextToken"),
+    m("MaxResults", Integer).named("maxResults"),
+]);
+static DESCRIBE_INSTANCES_RESULT_SHAPE: model::Structure = model::Structure::new("DescribeInstancesResult", &[
+    m("NextToken", String).named("nextToken"),
+    m("Reservations", List(&m("member", Structure(&RESERVATION_SHAPE)).named("item"))).named("reservationSet"),
+]);
+static DESCRIBE_INSTANCE_ATTRIBUTE_REQUEST_SHAPE: model::Structure = model::Structure::new("DescribeInstanceAttributeRequest", &[
+    m("DryRun", Boolean).named("dryRun"),
+    m("InstanceId", String).named("instanceId").required(),
+    m("Attribute", String).named("attribute").required(),
+]);
+static DESCRIBE_INSTANCE_CREDIT_SPECIFICATIONS_REQUEST_SHAPE: model::Structure = model::Structure::new("DescribeInstanceCreditSpecificationsRequest", &[
+    m("DryRun", Boolean),
+    m("Filters", List(&m("member", Structure(&FILTER_SHAPE)).named("Filter"))).named("Filter"),
+    m("InstanceIds", List(&m("member", String).named("InstanceId"))).named("InstanceId"),
+    m("MaxResults", Integer),
+    m("NextToken", String),
+]);
+static DESCRIBE_INSTANCE_CREDIT_SPECIFICATIONS_RESULT_SHAPE: model::Structure = model::Structure::new("DescribeInstanceCreditSpecificationsResult", &[
+    m("InstanceCreditSpecifications", List(&m("member", Structure(&INSTANCE_CREDIT_SPECIFICATION_SHAPE)).named("item"))).named("instanceCreditSpecificationSet"),
+    m("NextToken", String).named("nextToken"),
+]);
+static DESCRIBE_INSTANCE_STATUS_REQUEST_SHAPE: model::Structure = model::Structure::new("DescribeInstanceStatusRequest", &[
+    m("InstanceIds", List(&m("member", String).named("InstanceId"))).named("InstanceId"),
+    m("MaxResults", Integer),
+    m("NextToken", String),
+    m("IncludeManagedResources", Boolean),
+    m("DryRun", Boolean).named("dryRun"),
+    m("Filters", List(&m("member", Structure(&FILTER_SHAPE)).named("Filter"))).named("Filter"),
+    m("IncludeAllInstances", Boolean).named("includeAllInstances"),
+]);
+static DESCRIBE_INSTANCE_STATUS_RESULT_SHAPE: model::Structure = model::Structure::new("DescribeInstanceStatusResult", &[
+    m("InstanceStatuses", List(&m("member", Structure(&INSTANCE_STATUS_SHAPE)).named("item"))).named("instanceStatusSet"),
+    m("NextToken", String).named("nextToken"),
 ]);
 static DESCRIBE_SECURITY_GROUPS_REQUEST_SHAPE: model::Structure = model::Structure::new("DescribeSecurityGroupsRequest", &[
     m("GroupIds", List(&m("member", String).named("groupId"))).named("GroupId"),
@@ -46,6 +330,17 @@ static DESCRIBE_SECURITY_GROUPS_RESULT_SHAPE: model::Structure = model::Structur
     m("NextToken", String).named("nextToken"),
     m("SecurityGroups", List(&m("member", Structure(&SECURITY_GROUP_SHAPE)).named("item"))).named("securityGroupInfo"),
 ]);
+static DESCRIBE_SPOT_INSTANCE_REQUESTS_REQUEST_SHAPE: model::Structure = model::Structure::new("DescribeSpotInstanceRequestsRequest", &[
+    m("NextToken", String),
+    m("MaxResults", Integer),
+    m("DryRun", Boolean).named("dryRun"),
+    m("SpotInstanceRequestIds", List(&m("member", String).named("SpotInstanceRequestId"))).named("SpotInstanceRequestId"),
+    m("Filters", List(&m("member", Structure(&FILTER_SHAPE)).named("Filter"))).named("Filter"),
+]);
+static DESCRIBE_SPOT_INSTANCE_REQUESTS_RESULT_SHAPE: model::Structure = model::Structure::new("DescribeSpotInstanceRequestsResult", &[
+    m("SpotInstanceRequests", List(&m("member", Structure(&SPOT_INSTANCE_REQUEST_SHAPE)).named("item"))).named("spotInstanceRequestSet"),
+    m("NextToken", String).named("nextToken"),
+]);
 static DESCRIBE_SUBNETS_REQUEST_SHAPE: model::Structure = model::Structure::new("DescribeSubnetsRequest", &[
     m("Filters", List(&m("member", Structure(&FILTER_SHAPE)).named("Filter"))).named("Filter"),
     m("SubnetIds", List(&m("member", String).named("SubnetId"))).named("SubnetId"),
@@ -57,9 +352,454 @@ static DESCRIBE_SUBNETS_RESULT_SHAPE: model::Structure = model::Structure::new("
     m("NextToken", String).named("nextToken"),
     m("Subnets", List(&m("member", Structure(&SUBNET_SHAPE)).named("item"))).named("subnetSet"),
 ]);
+static DESCRIBE_TAGS_REQUEST_SHAPE: model::Structure = model::Structure::new("DescribeTagsRequest", &[
+    m("DryRun", Boolean).named("dryRun"),
+    m("Filters", List(&m("member", Structure(&FILTER_SHAPE)).named("Filter"))).named("Filter"),
+    m("MaxResults", Integer).named("maxResults"),
+    m("NextToken", String).named("nextToken"),
+]);
+static DESCRIBE_TAGS_RESULT_SHAPE: model::Structure = model::Structure::new("DescribeTagsResult", &[
+    m("NextToken", String).named("nextToken"),
+    m("Tags", List(&m("member", Structure(&TAG_DESCRIPTION_SHAPE)).named("item"))).named("tagSet"),
+]);
+static DESCRIBE_VOLUMES_REQUEST_SHAPE: model::Structure = model::Structure::new("DescribeVolumesRequest", &[
+    m("VolumeIds", List(&m("member", String).named("VolumeId"))).named("VolumeId"),
+    m("IncludeManagedResources", Boolean),
+    m("DryRun", Boolean).named("dryRun"),
+    m("Filters", List(&m("member", Structure(&FILTER_SHAPE)).named("Filter"))).named("Filter"),
+    m("NextToken", String).named("nextToken"),
+    m("MaxResults", Integer).named("maxResults"),
+]);
+static DESCRIBE_VOLUMES_RESULT_SHAPE: model::Structure = model::Structure::new("DescribeVolumesResult", &[
+    m("NextToken", String).named("nextToken"),
+    m("Volumes", List(&m("member", Structure(&VOLUME_SHAPE)).named("item"))).named("volumeSet"),
+]);
+static EBS_BLOCK_DEVICE_SHAPE: model::Structure = model::Structure::new("EbsBlockDevice", &[
+    m("DeleteOnTermination", Boolean).named("deleteOnTermination"),
+    m("Iops", Integer).named("iops"),
+    m("SnapshotId", String).named("snapshotId"),
+    m("VolumeSize", Integer).named("volumeSize"),
+    m("VolumeType", String).named("volumeType"),
+    m("KmsKeyId", String).named("kmsKeyId"),
+    m("Throughput", Integer).named("throughput"),
+    m("OutpostArn", String).named("outpostArn"),
+    m("AvailabilityZone", String).named("availabilityZone"),
+    m("MultiAvailabilityZoneConfiguration", Structure(&MULTI_AVAILABILITY_ZONE_VOLUME_CONFIGURATION_SHAPE)).named("multiAvailabilityZoneConfiguration"),
+    m("Encrypted", Boolean).named("encrypted"),
+    m("VolumeInitializationRate", Integer),
+    m("AvailabilityZoneId", String),
+    m("EbsCardIndex", Integer),
+    m("VolumePlacement", Structure(&VOLUME_PLACEMENT_SHAPE)),
+]);
+static EBS_INSTANCE_BLOCK_DEVICE_SHAPE: model::Structure = model::Structure::new("EbsInstanceBlockDevice", &[
+    m("AttachTime", Timestamp).named("attachTime"),
+    m("DeleteOnTermination", Boolean).named("deleteOnTermination"),
+    m("Status", String).named("status"),
+    m("VolumeId", String).named("volumeId"),
+    m("AssociatedResource", String).named("associatedResource"),
+    m("VolumeOwnerId", String).named("volumeOwnerId"),
+    m("Operator", Structure(&OPERATOR_RESPONSE_SHAPE)).named("operator"),
+    m("EbsCardIndex", Integer).named("ebsCardIndex"),
+    m("MultiAvailabilityZoneConfiguration", Structure(&MULTI_AVAILABILITY_ZONE_VOLUME_CONFIGURATION_SHAPE)).named("multiAvailabilityZoneConfiguration"),
+    m("TrimState", String).named("trimState"),
+]);
+static EBS_INSTANCE_BLOCK_DEVICE_SPECIFICATION_SHAPE: model::Structure = model::Structure::new("EbsInstanceBlockDeviceSpecification", &[
+    m("VolumeId", String).named("volumeId"),
+    m("DeleteOnTermination", Boolean).named("deleteOnTermination"),
+]);
+static EBS_STATUS_DETAILS_SHAPE: model::Structure = model::Structure::new("EbsStatusDetails", &[
+    m("ImpairedSince", Timestamp).named("impairedSince"),
+    m("Name", String).named("name"),
+    m("Status", String).named("status"),
+]);
+static EBS_STATUS_SUMMARY_SHAPE: model::Structure = model::Structure::new("EbsStatusSummary", &[
+    m("Details", List(&m("member", Structure(&EBS_STATUS_DETAILS_SHAPE)).named("item"))).named("details"),
+    m("Status", String).named("status"),
+]);
+static ELASTIC_GPU_ASSOCIATION_SHAPE: model::Structure = model::Structure::new("ElasticGpuAssociation", &[
+    m("ElasticGpuId", String).named("elasticGpuId"),
+    m("ElasticGpuAssociationId", String).named("elasticGpuAssociationId"),
+    m("ElasticGpuAssociationState", String).named("elasticGpuAssociationState"),
+    m("ElasticGpuAssociationTime", String).named("elasticGpuAssociationTime"),
+]);
+static ELASTIC_GPU_SPECIFICATION_SHAPE: model::Structure = model::Structure::new("ElasticGpuSpecification", &[
+    m("Type", String).required(),
+]);
+static ELASTIC_INFERENCE_ACCELERATOR_ASSOCIATION_SHAPE: model::Structure = model::Structure::new("ElasticInferenceAcceleratorAssociation", &[
+    m("ElasticInferenceAcceleratorArn", String).named("elasticInferenceAcceleratorArn"),
+    m("ElasticInferenceAcceleratorAssociationId", String).named("elasticInferenceAcceleratorAssociationId"),
+    m("ElasticInferenceAcceleratorAssociationState", String).named("elasticInferenceAcceleratorAssociationState"),
+    m("ElasticInferenceAcceleratorAssociationTime", Timestamp).named("elasticInferenceAcceleratorAssociationTime"),
+]);
+static ELASTIC_INFERENCE_ACCELERATOR_SHAPE: model::Structure = model::Structure::new("ElasticInferenceAccelerator", &[
+    m("Type", String).required(),
+    m("Count", Integer),
+]);
+static ENA_SRD_SPECIFICATION_REQUEST_SHAPE: model::Structure = model::Structure::new("EnaSrdSpecificationRequest", &[
+    m("EnaSrdEnabled", Boolean),
+    m("EnaSrdUdpSpecification", Structure(&ENA_SRD_UDP_SPECIFICATION_REQUEST_SHAPE)),
+]);
+static ENA_SRD_SPECIFICATION_SHAPE: model::Structure = model::Structure::new("EnaSrdSpecification", &[
+    m("EnaSrdEnabled", Boolean),
+    m("EnaSrdUdpSpecification", Structure(&ENA_SRD_UDP_SPECIFICATION_SHAPE)),
+]);
+static ENA_SRD_UDP_SPECIFICATION_REQUEST_SHAPE: model::Structure = model::Structure::new("EnaSrdUdpSpecificationRequest", &[
+    m("EnaSrdUdpEnabled", Boolean),
+]);
+static ENA_SRD_UDP_SPECIFICATION_SHAPE: model::Structure = model::Structure::new("EnaSrdUdpSpecification", &[
+    m("EnaSrdUdpEnabled", Boolean),
+]);
+static ENCLAVE_OPTIONS_REQUEST_SHAPE: model::Structure = model::Structure::new("EnclaveOptionsRequest", &[
+    m("Enabled", Boolean),
+]);
+static ENCLAVE_OPTIONS_SHAPE: model::Structure = model::Structure::new("EnclaveOptions", &[
+    m("Enabled", Boolean).named("enabled"),
+]);
 static FILTER_SHAPE: model::Structure = model::Structure::new("Filter", &[
     m("Name", String),
     m("Values", List(&m("member", String).named("item"))).named("Value"),
+]);
+static GROUP_IDENTIFIER_SHAPE: model::Structure = model::Structure::new("GroupIdentifier", &[
+    m("GroupId", String).named("groupId"),
+    m("GroupName", String).named("groupName"),
+]);
+static HIBERNATION_OPTIONS_REQUEST_SHAPE: model::Structure = model::Structure::new("HibernationOptionsRequest", &[
+    m("Configured", Boolean),
+]);
+static HIBERNATION_OPTIONS_SHAPE: model::Structure = model::Structure::new("HibernationOptions", &[
+    m("Configured", Boolean).named("configured"),
+]);
+static IAM_INSTANCE_PROFILE_ASSOCIATION_SHAPE: model::Structure = model::Structure::new("IamInstanceProfileAssociation", &[
+    m("AssociationId", String).named("associationId"),
+    m("InstanceId", String).named("instanceId"),
+    m("IamInstanceProfile", Structure(&IAM_INSTANCE_PROFILE_SHAPE)).named("iamInstanceProfile"),
+    m("State", String).named("state"),
+    m("Timestamp", Timestamp).named("timestamp"),
+]);
+static IAM_INSTANCE_PROFILE_SHAPE: model::Structure = model::Structure::new("IamInstanceProfile", &[
+    m("Arn", String).named("arn"),
+    m("Id", String).named("id"),
+]);
+static IAM_INSTANCE_PROFILE_SPECIFICATION_SHAPE: model::Structure = model::Structure::new("IamInstanceProfileSpecification", &[
+    m("Arn", String).named("arn"),
+    m("Name", String).named("name"),
+]);
+static INSTANCE_ATTACHMENT_ENA_SRD_SPECIFICATION_SHAPE: model::Structure = model::Structure::new("InstanceAttachmentEnaSrdSpecification", &[
+    m("EnaSrdEnabled", Boolean).named("enaSrdEnabled"),
+    m("EnaSrdUdpSpecification", Structure(&INSTANCE_ATTACHMENT_ENA_SRD_UDP_SPECIFICATION_SHAPE)).named("enaSrdUdpSpecification"),
+]);
+static INSTANCE_ATTACHMENT_ENA_SRD_UDP_SPECIFICATION_SHAPE: model::Structure = model::Structure::new("InstanceAttachmentEnaSrdUdpSpecification", &[
+    m("EnaSrdUdpEnabled", Boolean).named("enaSrdUdpEnabled"),
+]);
+static INSTANCE_ATTRIBUTE_SHAPE: model::Structure = model::Structure::new("InstanceAttribute", &[
+    m("BlockDeviceMappings", List(&m("member", Structure(&INSTANCE_BLOCK_DEVICE_MAPPING_SHAPE)).named("item"))).named("blockDeviceMapping"),
+    m("DisableApiTermination", Structure(&ATTRIBUTE_BOOLEAN_VALUE_SHAPE)).named("disableApiTermination"),
+    m("EnaSupport", Structure(&ATTRIBUTE_BOOLEAN_VALUE_SHAPE)).named("enaSupport"),
+    m("EnclaveOptions", Structure(&ENCLAVE_OPTIONS_SHAPE)).named("enclaveOptions"),
+    m("EbsOptimized", Structure(&ATTRIBUTE_BOOLEAN_VALUE_SHAPE)).named("ebsOptimized"),
+    m("InstanceId", String).named("instanceId"),
+    m("InstanceInitiatedShutdownBehavior", Structure(&ATTRIBUTE_VALUE_SHAPE)).named("instanceInitiatedShutdownBehavior"),
+    m("InstanceType", Structure(&ATTRIBUTE_VALUE_SHAPE)).named("instanceType"),
+    m("KernelId", Structure(&ATTRIBUTE_VALUE_SHAPE)).named("kernel"),
+    m("ProductCodes", List(&m("member", Structure(&PRODUCT_CODE_SHAPE)).named("item"))).named("productCodes"),
+    m("RamdiskId", Structure(&ATTRIBUTE_VALUE_SHAPE)).named("ramdisk"),
+    m("RootDeviceName", Structure(&ATTRIBUTE_VALUE_SHAPE)).named("rootDeviceName"),
+    m("SourceDestCheck", Structure(&ATTRIBUTE_BOOLEAN_VALUE_SHAPE)).named("sourceDestCheck"),
+    m("SriovNetSupport", Structure(&ATTRIBUTE_VALUE_SHAPE)).named("sriovNetSupport"),
+    m("UserData", Structure(&ATTRIBUTE_VALUE_SHAPE)).named("userData"),
+    m("DisableApiStop", Structure(&ATTRIBUTE_BOOLEAN_VALUE_SHAPE)).named("disableApiStop"),
+    m("Groups", List(&m("member", Structure(&GROUP_IDENTIFIER_SHAPE)).named("item"))).named("groupSet"),
+]);
+static INSTANCE_BLOCK_DEVICE_MAPPING_SHAPE: model::Structure = model::Structure::new("InstanceBlockDeviceMapping", &[
+    m("DeviceName", String).named("deviceName"),
+    m("Ebs", Structure(&EBS_INSTANCE_BLOCK_DEVICE_SHAPE)).named("ebs"),
+]);
+static INSTANCE_BLOCK_DEVICE_MAPPING_SPECIFICATION_SHAPE: model::Structure = model::Structure::new("InstanceBlockDeviceMappingSpecification", &[
+    m("DeviceName", String).named("deviceName"),
+    m("Ebs", Structure(&EBS_INSTANCE_BLOCK_DEVICE_SPECIFICATION_SHAPE)).named("ebs"),
+    m("VirtualName", String).named("virtualName"),
+    m("NoDevice", String).named("noDevice"),
+]);
+static INSTANCE_CREDIT_SPECIFICATION_REQUEST_SHAPE: model::Structure = model::Structure::new("InstanceCreditSpecificationRequest", &[
+    m("InstanceId", String).required(),
+    m("CpuCredits", String),
+]);
+static INSTANCE_CREDIT_SPECIFICATION_SHAPE: model::Structure = model::Structure::new("InstanceCreditSpecification", &[
+    m("InstanceId", String).named("instanceId"),
+    m("CpuCredits", String).named("cpuCredits"),
+]);
+static INSTANCE_IPV4_PREFIX_SHAPE: model::Structure = model::Structure::new("InstanceIpv4Prefix", &[
+    m("Ipv4Prefix", String).named("ipv4Prefix"),
+]);
+static INSTANCE_IPV6_ADDRESS_SHAPE: model::Structure = model::Structure::new("InstanceIpv6Address", &[
+    m("Ipv6Address", String).named("ipv6Address"),
+    m("IsPrimaryIpv6", Boolean).named("isPrimaryIpv6"),
+]);
+static INSTANCE_IPV6_PREFIX_SHAPE: model::Structure = model::Structure::new("InstanceIpv6Prefix", &[
+    m("Ipv6Prefix", String).named("ipv6Prefix"),
+]);
+static INSTANCE_MAINTENANCE_OPTIONS_REQUEST_SHAPE: model::Structure = model::Structure::new("InstanceMaintenanceOptionsRequest", &[
+    m("AutoRecovery", String),
+]);
+static INSTANCE_MAINTENANCE_OPTIONS_SHAPE: model::Structure = model::Structure::new("InstanceMaintenanceOptions", &[
+    m("AutoRecovery", String).named("autoRecovery"),
+    m("RebootMigration", String).named("rebootMigration"),
+]);
+static INSTANCE_MARKET_OPTIONS_REQUEST_SHAPE: model::Structure = model::Structure::new("InstanceMarketOptionsRequest", &[
+    m("MarketType", String),
+    m("SpotOptions", Structure(&SPOT_MARKET_OPTIONS_SHAPE)),
+]);
+static INSTANCE_METADATA_OPTIONS_REQUEST_SHAPE: model::Structure = model::Structure::new("InstanceMetadataOptionsRequest", &[
+    m("HttpTokens", String),
+    m("HttpPutResponseHopLimit", Integer),
+    m("HttpEndpoint", String),
+    m("HttpProtocolIpv6", String),
+    m("InstanceMetadataTags", String),
+]);
+static INSTANCE_METADATA_OPTIONS_RESPONSE_SHAPE: model::Structure = model::Structure::new("InstanceMetadataOptionsResponse", &[
+    m("State", String).named("state"),
+    m("HttpTokens", String).named("httpTokens"),
+    m("HttpPutResponseHopLimit", Integer).named("httpPutResponseHopLimit"),
+    m("HttpEndpoint", String).named("httpEndpoint"),
+    m("HttpProtocolIpv6", String).named("httpProtocolIpv6"),
+    m("InstanceMetadataTags", String).named("instanceMetadataTags"),
+]);
+static INSTANCE_MONITORING_SHAPE: model::Structure = model::Structure::new("InstanceMonitoring", &[
+    m("InstanceId", String).named("instanceId"),
+    m("Monitoring", Structure(&MONITORING_SHAPE)).named("monitoring"),
+]);
+static INSTANCE_NETWORK_INTERFACE_ASSOCIATION_SHAPE: model::Structure = model::Structure::new("InstanceNetworkInterfaceAssociation", &[
+    m("CarrierIp", String).named("carrierIp"),
+    m("CustomerOwnedIp", String).named("customerOwnedIp"),
+    m("IpOwnerId", String).named("ipOwnerId"),
+    m("PublicDnsName", String).named("publicDnsName"),
+    m("PublicIp", String).named("publicIp"),
+]);
+static INSTANCE_NETWORK_INTERFACE_ATTACHMENT_SHAPE: model::Structure = model::Structure::new("InstanceNetworkInterfaceAttachment", &[
+    m("AttachTime", Timestamp).named("attachTime"),
+    m("AttachmentId", String).named("attachmentId"),
+    m("DeleteOnTermination", Boolean).named("deleteOnTermination"),
+    m("DeviceIndex", Integer).named("deviceIndex"),
+    m("Status", String).named("status"),
+    m("NetworkCardIndex", Integer).named("networkCardIndex"),
+    m("EnaSrdSpecification", Structure(&INSTANCE_ATTACHMENT_ENA_SRD_SPECIFICATION_SHAPE)).named("enaSrdSpecification"),
+    m("EnaQueueCount", Integer).named("enaQueueCount"),
+]);
+static INSTANCE_NETWORK_INTERFACE_SHAPE: model::Structure = model::Structure::new("InstanceNetworkInterface", &[
+    m("Association", Structure(&INSTANCE_NETWORK_INTERFACE_ASSOCIATION_SHAPE)).named("association"),
+    m("Attachment", Structure(&INSTANCE_NETWORK_INTERFACE_ATTACHMENT_SHAPE)).named("attachment"),
+    m("Description", String).named("description"),
+    m("Groups", List(&m("member", Structure(&GROUP_IDENTIFIER_SHAPE)).named("item"))).named("groupSet"),
+    m("Ipv6Addresses", List(&m("member", Structure(&INSTANCE_IPV6_ADDRESS_SHAPE)).named("item"))).named("ipv6AddressesSet"),
+    m("MacAddress", String).named("macAddress"),
+    m("NetworkInterfaceId", String).named("networkInterfaceId"),
+    m("OwnerId", String).named("ownerId"),
+    m("PrivateDnsName", String).named("privateDnsName"),
+    m("PrivateIpAddress", String).named("privateIpAddress"),
+    m("PrivateIpAddresses", List(&m("member", Structure(&INSTANCE_PRIVATE_IP_ADDRESS_SHAPE)).named("item"))).named("privateIpAddressesSet"),
+    m("SourceDestCheck", Boolean).named("sourceDestCheck"),
+    m("Status", String).named("status"),
+    m("SubnetId", String).named("subnetId"),
+    m("VpcId", String).named("vpcId"),
+    m("InterfaceType", String).named("interfaceType"),
+    m("Ipv4Prefixes", List(&m("member", Structure(&INSTANCE_IPV4_PREFIX_SHAPE)).named("item"))).named("ipv4PrefixSet"),
+    m("Ipv6Prefixes", List(&m("member", Structure(&INSTANCE_IPV6_PREFIX_SHAPE)).named("item"))).named("ipv6PrefixSet"),
+    m("ConnectionTrackingConfiguration", Structure(&CONNECTION_TRACKING_SPECIFICATION_RESPONSE_SHAPE)).named("connectionTrackingConfiguration"),
+    m("Operator", Structure(&OPERATOR_RESPONSE_SHAPE)).named("operator"),
+]);
+static INSTANCE_NETWORK_INTERFACE_SPECIFICATION_SHAPE: model::Structure = model::Structure::new("InstanceNetworkInterfaceSpecification", &[
+    m("AssociatePublicIpAddress", Boolean).named("associatePublicIpAddress"),
+    m("DeleteOnTermination", Boolean).named("deleteOnTermination"),
+    m("Description", String).named("description"),
+    m("DeviceIndex", Integer).named("deviceIndex"),
+    m("Groups", List(&m("member", String).named("SecurityGroupId"))).named("SecurityGroupId"),
+    m("Ipv6AddressCount", Integer).named("ipv6AddressCount"),
+    m("Ipv6Addresses", List(&m("member", Structure(&INSTANCE_IPV6_ADDRESS_SHAPE)).named("item"))).named("ipv6AddressesSet").queried("Ipv6Addresses"),
+    m("NetworkInterfaceId", String).named("networkInterfaceId"),
+    m("PrivateIpAddress", String).named("privateIpAddress"),
+    m("PrivateIpAddresses", List(&m("member", Structure(&PRIVATE_IP_ADDRESS_SPECIFICATION_SHAPE)).named("item"))).named("privateIpAddressesSet").queried("PrivateIpAddresses"),
+    m("SecondaryPrivateIpAddressCount", Integer).named("secondaryPrivateIpAddressCount"),
+    m("SubnetId", String).named("subnetId"),
+    m("AssociateCarrierIpAddress", Boolean),
+    m("InterfaceType", String),
+    m("NetworkCardIndex", Integer),
+    m("Ipv4Prefixes", List(&m("member", Structure(&IPV4_PREFIX_SPECIFICATION_REQUEST_SHAPE)).named("item"))).named("Ipv4Prefix"),
+    m("Ipv4PrefixCount", Integer),
+    m("Ipv6Prefixes", List(&m("member", Structure(&IPV6_PREFIX_SPECIFICATION_REQUEST_SHAPE)).named("item"))).named("Ipv6Prefix"),
+    m("Ipv6PrefixCount", Integer),
+    m("PrimaryIpv6", Boolean),
+    m("EnaSrdSpecification", Structure(&ENA_SRD_SPECIFICATION_REQUEST_SHAPE)),
+    m("ConnectionTrackingSpecification", Structure(&CONNECTION_TRACKING_SPECIFICATION_REQUEST_SHAPE)),
+    m("EnaQueueCount", Integer),
+]);
+static INSTANCE_NETWORK_PERFORMANCE_OPTIONS_REQUEST_SHAPE: model::Structure = model::Structure::new("InstanceNetworkPerformanceOptionsRequest", &[
+    m("BandwidthWeighting", String),
+]);
+static INSTANCE_NETWORK_PERFORMANCE_OPTIONS_SHAPE: model::Structure = model::Structure::new("InstanceNetworkPerformanceOptions", &[
+    m("BandwidthWeighting", String).named("bandwidthWeighting"),
+]);
+static INSTANCE_PRIVATE_IP_ADDRESS_SHAPE: model::Structure = model::Structure::new("InstancePrivateIpAddress", &[
+    m("Association", Structure(&INSTANCE_NETWORK_INTERFACE_ASSOCIATION_SHAPE)).named("association"),
+    m("Primary", Boolean).named("primary"),
+    m("PrivateDnsName", String).named("privateDnsName"),
+    m("PrivateIpAddress", String).named("privateIpAddress"),
+]);
+static INSTANCE_SECONDARY_INTERFACE_ATTACHMENT_SHAPE: model::Structure = model::Structure::new("InstanceSecondaryInterfaceAttachment", &[
+    m("AttachTime", Timestamp).named("attachTime"),
+    m("AttachmentId", String).named("attachmentId"),
+    m("DeleteOnTermination", Boolean).named("deleteOnTermination"),
+    m("DeviceIndex", Integer).named("deviceIndex"),
+    m("Status", String).named("status"),
+    m("NetworkCardIndex", Integer).named("networkCardIndex"),
+    m("EnaQueueCount", Integer).named("enaQueueCount"),
+]);
+static INSTANCE_SECONDARY_INTERFACE_IPV6_ADDRESS_REQUEST_SHAPE: model::Structure = model::Structure::new("InstanceSecondaryInterfaceIpv6AddressRequest", &[
+    m("Ipv6Address", String),
+]);
+static INSTANCE_SECONDARY_INTERFACE_IPV6_ADDRESS_SHAPE: model::Structure = model::Structure::new("InstanceSecondaryInterfaceIpv6Address", &[
+    m("Ipv6Address", String).named("ipv6Address"),
+]);
+static INSTANCE_SECONDARY_INTERFACE_PRIVATE_IP_ADDRESS_REQUEST_SHAPE: model::Structure = model::Structure::new("InstanceSecondaryInterfacePrivateIpAddressRequest", &[
+    m("PrivateIpAddress", String).required(),
+]);
+static INSTANCE_SECONDARY_INTERFACE_PRIVATE_IP_ADDRESS_SHAPE: model::Structure = model::Structure::new("InstanceSecondaryInterfacePrivateIpAddress", &[
+    m("PrivateIpAddress", String).named("privateIpAddress"),
+]);
+static INSTANCE_SECONDARY_INTERFACE_SHAPE: model::Structure = model::Structure::new("InstanceSecondaryInterface", &[
+    m("Attachment", Structure(&INSTANCE_SECONDARY_INTERFACE_ATTACHMENT_SHAPE)).named("attachment"),
+    m("MacAddress", String).named("macAddress"),
+    m("SecondaryInterfaceId", String).named("secondaryInterfaceId"),
+    m("OwnerId", String).named("ownerId"),
+    m("PrivateIpAddresses", List(&m("member", Structure(&INSTANCE_SECONDARY_INTERFACE_PRIVATE_IP_ADDRESS_SHAPE)).named("item"))).named("privateIpAddressSet"),
+    m("SourceDestCheck", Boolean).named("sourceDestCheck"),
+    m("Status", String).named("status"),
+    m("SecondarySubnetId", String).named("secondarySubnetId"),
+    m("SecondaryNetworkId", String).named("secondaryNetworkId"),
+    m("InterfaceType", String).named("interfaceType"),
+    m("Ipv6Addresses", List(&m("member", Structure(&INSTANCE_SECONDARY_INTERFACE_IPV6_ADDRESS_SHAPE)).named("item"))).named("ipv6AddressSet"),
+    m("VlanMode", String).named("vlanMode"),
+]);
+static INSTANCE_SECONDARY_INTERFACE_SPECIFICATION_REQUEST_SHAPE: model::Structure = model::Structure::new("InstanceSecondaryInterfaceSpecificationRequest", &[
+    m("DeleteOnTermination", Boolean),
+    m("DeviceIndex", Integer),
+    m("PrivateIpAddresses", List(&m("member", Structure(&INSTANCE_SECONDARY_INTERFACE_PRIVATE_IP_ADDRESS_REQUEST_SHAPE)).named("item"))).named("PrivateIpAddress"),
+    m("PrivateIpAddressCount", Integer),
+    m("Ipv6Addresses", List(&m("member", Structure(&INSTANCE_SECONDARY_INTERFACE_IPV6_ADDRESS_REQUEST_SHAPE)).named("item"))).named("Ipv6Address"),
+    m("Ipv6AddressCount", Integer),
+    m("SecondarySubnetId", String),
+    m("InterfaceType", String),
+    m("NetworkCardIndex", Integer),
+    m("EnaQueueCount", Integer),
+    m("VlanMode", String),
+]);
+static INSTANCE_SHAPE: model::Structure = model::Structure::new("Instance", &[
+    m("Architecture", String).named("architecture"),
+    m("BlockDeviceMappings", List(&m("member", Structure(&INSTANCE_BLOCK_DEVICE_MAPPING_SHAPE)).named("item"))).named("blockDeviceMapping"),
+    m("ClientToken", String).named("clientToken"),
+    m("EbsOptimized", Boolean).named("ebsOptimized"),
+    m("EnaSupport", Boolean).named("enaSupport"),
+    m("Hypervisor", String).named("hypervisor"),
+    m("IamInstanceProfile", Structure(&IAM_INSTANCE_PROFILE_SHAPE)).named("iamInstanceProfile"),
+    m("InstanceLifecycle", String).named("instanceLifecycle"),
+    m("ElasticGpuAssociations", List(&m("member", Structure(&ELASTIC_GPU_ASSOCIATION_SHAPE)).named("item"))).named("elasticGpuAssociationSet"),
+    m("ElasticInferenceAcceleratorAssociations", List(&m("member", Structure(&ELASTIC_INFERENCE_ACCELERATOR_ASSOCIATION_SHAPE)).named("item"))).named("elasticInferenceAcceleratorAssociationSet"),
+    m("NetworkInterfaces", List(&m("member", Structure(&INSTANCE_NETWORK_INTERFACE_SHAPE)).named("item"))).named("networkInterfaceSet"),
+    m("OutpostArn", String).named("outpostArn"),
+    m("RootDeviceName", String).named("rootDeviceName"),
+    m("RootDeviceType", String).named("rootDeviceType"),
+    m("SecurityGroups", List(&m("member", Structure(&GROUP_IDENTIFIER_SHAPE)).named("item"))).named("groupSet"),
+    m("SourceDestCheck", Boolean).named("sourceDestCheck"),
+    m("SpotInstanceRequestId", String).named("spotInstanceRequestId"),
+    m("SriovNetSupport", String).named("sriovNetSupport"),
+    m("StateReason", Structure(&STATE_REASON_SHAPE)).named("stateReason"),
+    m("Tags", List(&m("member", Structure(&TAG_SHAPE)).named("item"))).named("tagSet"),
+    m("VirtualizationType", String).named("virtualizationType"),
+    m("CpuOptions", Structure(&CPU_OPTIONS_SHAPE)).named("cpuOptions"),
+    m("CapacityBlockId", String).named("capacityBlockId"),
+    m("CapacityReservationId", String).named("capacityReservationId"),
+    m("CapacityReservationSpecification", Structure(&CAPACITY_RESERVATION_SPECIFICATION_RESPONSE_SHAPE)).named("capacityReservationSpecification"),
+    m("HibernationOptions", Structure(&HIBERNATION_OPTIONS_SHAPE)).named("hibernationOptions"),
+    m("Licenses", List(&m("member", Structure(&LICENSE_CONFIGURATION_SHAPE)).named("item"))).named("licenseSet"),
+    m("MetadataOptions", Structure(&INSTANCE_METADATA_OPTIONS_RESPONSE_SHAPE)).named("metadataOptions"),
+    m("EnclaveOptions", Structure(&ENCLAVE_OPTIONS_SHAPE)).named("enclaveOptions"),
+    m("BootMode", String).named("bootMode"),
+    m("PlatformDetails", String).named("platformDetails"),
+    m("UsageOperation", String).named("usageOperation"),
+    m("UsageOperationUpdateTime", Timestamp).named("usageOperationUpdateTime"),
+    m("PrivateDnsNameOptions", Structure(&PRIVATE_DNS_NAME_OPTIONS_RESPONSE_SHAPE)).named("privateDnsNameOptions"),
+    m("Ipv6Address", String).named("ipv6Address"),
+    m("TpmSupport", String).named("tpmSupport"),
+    m("MaintenanceOptions", Structure(&INSTANCE_MAINTENANCE_OPTIONS_SHAPE)).named("maintenanceOptions"),
+    m("CurrentInstanceBootMode", String).named("currentInstanceBootMode"),
+    m("NetworkPerformanceOptions", Structure(&INSTANCE_NETWORK_PERFORMANCE_OPTIONS_SHAPE)).named("networkPerformanceOptions"),
+    m("Operator", Structure(&OPERATOR_RESPONSE_SHAPE)).named("operator"),
+    m("SecondaryInterfaces", List(&m("member", Structure(&INSTANCE_SECONDARY_INTERFACE_SHAPE)).named("item"))).named("secondaryInterfaceSet"),
+    m("InstanceId", String).named("instanceId"),
+    m("ImageId", String).named("imageId"),
+    m("State", Structure(&INSTANCE_STATE_SHAPE)).named("instanceState"),
+    m("PrivateDnsName", String).named("privateDnsName"),
+    m("PublicDnsName", String).named("dnsName"),
+    m("StateTransitionReason", String).named("reason"),
+    m("KeyName", String).named("keyName"),
+    m("AmiLaunchIndex", Integer).named("amiLaunchIndex"),
+    m("ProductCodes", List(&m("member", Structure(&PRODUCT_CODE_SHAPE)).named("item"))).named("productCodes"),
+    m("InstanceType", String).named("instanceType"),
+    m("LaunchTime", Timestamp).named("launchTime"),
+    m("Placement", Structure(&PLACEMENT_SHAPE)).named("placement"),
+    m("KernelId", String).named("kernelId"),
+    m("RamdiskId", String).named("ramdiskId"),
+    m("Platform", String).named("platform"),
+    m("Monitoring", Structure(&MONITORING_SHAPE)).named("monitoring"),
+    m("SubnetId", String).named("subnetId"),
+    m("VpcId", String).named("vpcId"),
+    m("PrivateIpAddress", String).named("privateIpAddress"),
+    m("PublicIpAddress", String).named("ipAddress"),
+]);
+static INSTANCE_STATE_CHANGE_SHAPE: model::Structure = model::Structure::new("InstanceStateChange", &[
+    m("InstanceId", String).named("instanceId"),
+    m("CurrentState", Structure(&INSTANCE_STATE_SHAPE)).named("currentState"),
+    m("PreviousState", Structure(&INSTANCE_STATE_SHAPE)).named("previousState"),
+]);
+static INSTANCE_STATE_SHAPE: model::Structure = model::Structure::new("InstanceState", &[
+    m("Code", Integer).named("code"),
+    m("Name", String).named("name"),
+]);
+static INSTANCE_STATUS_DETAILS_SHAPE: model::Structure = model::Structure::new("InstanceStatusDetails", &[
+    m("ImpairedSince", Timestamp).named("impairedSince"),
+    m("Name", String).named("name"),
+    m("Status", String).named("status"),
+]);
+static INSTANCE_STATUS_EVENT_SHAPE: model::Structure = model::Structure::new("InstanceStatusEvent", &[
+    m("InstanceEventId", String).named("instanceEventId"),
+    m("Code", String).named("code"),
+    m("Description", String).named("description"),
+    m("NotAfter", Timestamp).named("notAfter"),
+    m("NotBefore", Timestamp).named("notBefore"),
+    m("NotBeforeDeadline", Timestamp).named("notBeforeDeadline"),
+]);
+static INSTANCE_STATUS_SHAPE: model::Structure = model::Structure::new("InstanceStatus", &[
+    m("AvailabilityZone", String).named("availabilityZone"),
+    m("AvailabilityZoneId", String).named("availabilityZoneId"),
+    m("OutpostArn", String).named("outpostArn"),
+    m("Operator", Structure(&OPERATOR_RESPONSE_SHAPE)).named("operator"),
+    m("Events", List(&m("member", Structure(&INSTANCE_STATUS_EVENT_SHAPE)).named("item"))).named("eventsSet"),
+    m("InstanceId", String).named("instanceId"),
+    m("InstanceState", Structure(&INSTANCE_STATE_SHAPE)).named("instanceState"),
+    m("InstanceStatus", Structure(&INSTANCE_STATUS_SUMMARY_SHAPE)).named("instanceStatus"),
+    m("SystemStatus", Structure(&INSTANCE_STATUS_SUMMARY_SHAPE)).named("systemStatus"),
+    m("AttachedEbsStatus", Structure(&EBS_STATUS_SUMMARY_SHAPE)).named("attachedEbsStatus"),
+    m("ApplicationStatus", Structure(&APPLICATION_STATUS_SUMMARY_SHAPE)).named("applicationStatus"),
+    m("PerformanceStatus", Structure(&PERFORMANCE_STATUS_SUMMARY_SHAPE)).named("performanceStatus"),
+]);
+static INSTANCE_STATUS_SUMMARY_SHAPE: model::Structure = model::Structure::new("InstanceStatusSummary", &[
+    m("Details", List(&m("member", Structure(&INSTANCE_STATUS_DETAILS_SHAPE)).named("item"))).named("details"),
+    m("Status", String).named("status"),
+]);
+static IPV4_PREFIX_SPECIFICATION_REQUEST_SHAPE: model::Structure = model::Structure::new("Ipv4PrefixSpecificationRequest", &[
+    m("Ipv4Prefix", String),
+]);
+static IPV6_PREFIX_SPECIFICATION_REQUEST_SHAPE: model::Structure = model::Structure::new("Ipv6PrefixSpecificationRequest", &[
+    m("Ipv6Prefix", String),
 ]);
 static IPV6_RANGE_SHAPE: model::Structure = model::Structure::new("Ipv6Range", &[
     m("Description", String).named("description"),
@@ -78,10 +818,166 @@ static IP_RANGE_SHAPE: model::Structure = model::Structure::new("IpRange", &[
     m("Description", String).named("description"),
     m("CidrIp", String).named("cidrIp"),
 ]);
+static LAUNCH_SPECIFICATION_SHAPE: model::Structure = model::Structure::new("LaunchSpecification", &[
+    m("UserData", String).named("userData"),
+    m("AddressingType", String).named("addressingType"),
+    m("BlockDeviceMappings", List(&m("member", Structure(&BLOCK_DEVICE_MAPPING_SHAPE)).named("item"))).named("blockDeviceMapping"),
+    m("EbsOptimized", Boolean).named("ebsOptimized"),
+    m("IamInstanceProfile", Structure(&IAM_INSTANCE_PROFILE_SPECIFICATION_SHAPE)).named("iamInstanceProfile"),
+    m("ImageId", String).named("imageId"),
+    m("InstanceType", String).named("instanceType"),
+    m("KernelId", String).named("kernelId"),
+    m("KeyName", String).named("keyName"),
+    m("NetworkInterfaces", List(&m("member", Structure(&INSTANCE_NETWORK_INTERFACE_SPECIFICATION_SHAPE)).named("item"))).named("networkInterfaceSet"),
+    m("Placement", Structure(&SPOT_PLACEMENT_SHAPE)).named("placement"),
+    m("RamdiskId", String).named("ramdiskId"),
+    m("SubnetId", String).named("subnetId"),
+    m("SecurityGroups", List(&m("member", Structure(&GROUP_IDENTIFIER_SHAPE)).named("item"))).named("groupSet"),
+    m("Monitoring", Structure(&RUN_INSTANCES_MONITORING_ENABLED_SHAPE)).named("monitoring"),
+]);
+static LAUNCH_TEMPLATE_SPECIFICATION_SHAPE: model::Structure = model::Structure::new("LaunchTemplateSpecification", &[
+    m("LaunchTemplateId", String),
+    m("LaunchTemplateName", String),
+    m("Version", String),
+]);
+static LICENSE_CONFIGURATION_REQUEST_SHAPE: model::Structure = model::Structure::new("LicenseConfigurationRequest", &[
+    m("LicenseConfigurationArn", String),
+]);
+static LICENSE_CONFIGURATION_SHAPE: model::Structure = model::Structure::new("LicenseConfiguration", &[
+    m("LicenseConfigurationArn", String).named("licenseConfigurationArn"),
+]);
 static MAX_RULES_UPDATE_SHAPE: model::Structure = model::Structure::new("MaxRulesUpdate", &[
     m("Value", Integer).named("value"),
     m("Status", String).named("status"),
     m("Message", String).named("message"),
+]);
+static MODIFY_INSTANCE_ATTRIBUTE_REQUEST_SHAPE: model::Structure = model::Structure::new("ModifyInstanceAttributeRequest", &[
+    m("SourceDestCheck", Structure(&ATTRIBUTE_BOOLEAN_VALUE_SHAPE)),
+    m("EnclaveOptions", Structure(&ENCLAVE_OPTIONS_REQUEST_SHAPE)),
+    m("DisableApiStop", Structure(&ATTRIBUTE_BOOLEAN_VALUE_SHAPE)),
+    m("DryRun", Boolean).named("dryRun"),
+    m("InstanceId", String).named("instanceId").required(),
+    m("Attribute", String).named("attribute"),
+    m("Value", String).named("value"),
+    m("BlockDeviceMappings", List(&m("member", Structure(&INSTANCE_BLOCK_DEVICE_MAPPING_SPECIFICATION_SHAPE)).named("item"))).named("blockDeviceMapping"),
+    m("DisableApiTermination", Structure(&ATTRIBUTE_BOOLEAN_VALUE_SHAPE)).named("disableApiTermination"),
+    m("InstanceType", Structure(&ATTRIBUTE_VALUE_SHAPE)).named("instanceType"),
+    m("Kernel", Structure(&ATTRIBUTE_VALUE_SHAPE)).named("kernel"),
+    m("Ramdisk", Structure(&ATTRIBUTE_VALUE_SHAPE)).named("ramdisk"),
+    m("UserData", Structure(&SECURE_BLOB_ATTRIBUTE_VALUE_SHAPE)).named("userData"),
+    m("InstanceInitiatedShutdownBehavior", Structure(&ATTRIBUTE_VALUE_SHAPE)).named("instanceInitiatedShutdownBehavior"),
+    m("Groups", List(&m("member", String).named("groupId"))).named("GroupId"),
+    m("EbsOptimized", Structure(&ATTRIBUTE_BOOLEAN_VALUE_SHAPE)).named("ebsOptimized"),
+    m("SriovNetSupport", Structure(&ATTRIBUTE_VALUE_SHAPE)).named("sriovNetSupport"),
+    m("EnaSupport", Structure(&ATTRIBUTE_BOOLEAN_VALUE_SHAPE)).named("enaSupport"),
+]);
+static MODIFY_INSTANCE_CPU_OPTIONS_REQUEST_SHAPE: model::Structure = model::Structure::new("ModifyInstanceCpuOptionsRequest", &[
+    m("InstanceId", String).required(),
+    m("CoreCount", Integer),
+    m("ThreadsPerCore", Integer),
+    m("NestedVirtualization", String),
+    m("DryRun", Boolean),
+]);
+static MODIFY_INSTANCE_CPU_OPTIONS_RESULT_SHAPE: model::Structure = model::Structure::new("ModifyInstanceCpuOptionsResult", &[
+    m("InstanceId", String).named("instanceId"),
+    m("CoreCount", Integer).named("coreCount"),
+    m("ThreadsPerCore", Integer).named("threadsPerCore"),
+    m("NestedVirtualization", String).named("nestedVirtualization"),
+]);
+static MODIFY_INSTANCE_CREDIT_SPECIFICATION_REQUEST_SHAPE: model::Structure = model::Structure::new("ModifyInstanceCreditSpecificationRequest", &[
+    m("DryRun", Boolean),
+    m("ClientToken", String),
+    m("InstanceCreditSpecifications", List(&m("member", Structure(&INSTANCE_CREDIT_SPECIFICATION_REQUEST_SHAPE)).named("item"))).named("InstanceCreditSpecification").required(),
+]);
+static MODIFY_INSTANCE_CREDIT_SPECIFICATION_RESULT_SHAPE: model::Structure = model::Structure::new("ModifyInstanceCreditSpecificationResult", &[
+    m("SuccessfulInstanceCreditSpecifications", List(&m("member", Structure(&SUCCESSFUL_INSTANCE_CREDIT_SPECIFICATION_ITEM_SHAPE)).named("item"))).named("successfulInstanceCreditSpecificationSet"),
+    m("UnsuccessfulInstanceCreditSpecifications", List(&m("member", Structure(&UNSUCCESSFUL_INSTANCE_CREDIT_SPECIFICATION_ITEM_SHAPE)).named("item"))).named("unsuccessfulInstanceCreditSpecificationSet"),
+]);
+static MODIFY_INSTANCE_METADATA_OPTIONS_REQUEST_SHAPE: model::Structure = model::Structure::new("ModifyInstanceMetadataOptionsRequest", &[
+    m("InstanceId", String).required(),
+    m("HttpTokens", String),
+    m("HttpPutResponseHopLimit", Integer),
+    m("HttpEndpoint", String),
+    m("DryRun", Boolean),
+    m("HttpProtocolIpv6", String),
+    m("InstanceMetadataTags", String),
+]);
+static MODIFY_INSTANCE_METADATA_OPTIONS_RESULT_SHAPE: model::Structure = model::Structure::new("ModifyInstanceMetadataOptionsResult", &[
+    m("InstanceId", String).named("instanceId"),
+    m("InstanceMetadataOptions", Structure(&INSTANCE_METADATA_OPTIONS_RESPONSE_SHAPE)).named("instanceMetadataOptions"),
+]);
+static MODIFY_INSTANCE_PLACEMENT_REQUEST_SHAPE: model::Structure = model::Structure::new("ModifyInstancePlacementRequest", &[
+    m("GroupName", String),
+    m("PartitionNumber", Integer),
+    m("HostResourceGroupArn", String),
+    m("GroupId", String),
+    m("InstanceId", String).named("instanceId").required(),
+    m("Tenancy", String).named("tenancy"),
+    m("Affinity", String).named("affinity"),
+    m("HostId", String).named("hostId"),
+]);
+static MODIFY_INSTANCE_PLACEMENT_RESULT_SHAPE: model::Structure = model::Structure::new("ModifyInstancePlacementResult", &[
+    m("Return", Boolean).named("return"),
+]);
+static MODIFY_NETWORK_INTERFACE_ATTRIBUTE_REQUEST_SHAPE: model::Structure = model::Structure::new("ModifyNetworkInterfaceAttributeRequest", &[
+    m("EnaSrdSpecification", Structure(&ENA_SRD_SPECIFICATION_SHAPE)),
+    m("EnablePrimaryIpv6", Boolean),
+    m("ConnectionTrackingSpecification", Structure(&CONNECTION_TRACKING_SPECIFICATION_REQUEST_SHAPE)),
+    m("AssociatePublicIpAddress", Boolean),
+    m("AssociatedSubnetIds", List(&m("member", String).named("AssociatedSubnetId"))).named("AssociatedSubnetId"),
+    m("DryRun", Boolean).named("dryRun"),
+    m("NetworkInterfaceId", String).named("networkInterfaceId").required(),
+    m("Description", Structure(&ATTRIBUTE_VALUE_SHAPE)).named("description"),
+    m("SourceDestCheck", Structure(&ATTRIBUTE_BOOLEAN_VALUE_SHAPE)).named("sourceDestCheck"),
+    m("Groups", List(&m("member", String).named("SecurityGroupId"))).named("SecurityGroupId"),
+    m("Attachment", Structure(&NETWORK_INTERFACE_ATTACHMENT_CHANGES_SHAPE)).named("attachment"),
+]);
+static MONITORING_SHAPE: model::Structure = model::Structure::new("Monitoring", &[
+    m("MetricCategoryIds", List(&m("member", String).named("item"))).named("metricCategoryIdSet"),
+    m("State", String).named("state"),
+]);
+static MONITOR_INSTANCES_REQUEST_SHAPE: model::Structure = model::Structure::new("MonitorInstancesRequest", &[
+    m("InstanceIds", List(&m("member", String).named("InstanceId"))).named("InstanceId").required(),
+    m("MetricCategoryIds", List(&m("member", String).named("item"))).named("MetricCategoryId"),
+    m("DryRun", Boolean).named("dryRun"),
+]);
+static MONITOR_INSTANCES_RESULT_SHAPE: model::Structure = model::Structure::new("MonitorInstancesResult", &[
+    m("InstanceMonitorings", List(&m("member", Structure(&INSTANCE_MONITORING_SHAPE)).named("item"))).named("instancesSet"),
+]);
+static MULTI_AVAILABILITY_ZONE_VOLUME_CONFIGURATION_SHAPE: model::Structure = model::Structure::new("MultiAvailabilityZoneVolumeConfiguration", &[
+    m("ConfigurationType", String).named("configurationType"),
+    m("StandbyAvailabilityZones", List(&m("member", Structure(&STANDBY_VOLUME_AVAILABILITY_ZONE_SHAPE)).named("item"))).named("standbyAvailabilityZoneSet").queried("StandbyAvailabilityZone"),
+]);
+static NETWORK_INTERFACE_ATTACHMENT_CHANGES_SHAPE: model::Structure = model::Structure::new("NetworkInterfaceAttachmentChanges", &[
+    m("DefaultEnaQueueCount", Boolean),
+    m("EnaQueueCount", Integer),
+    m("AttachmentId", String).named("attachmentId"),
+    m("DeleteOnTermination", Boolean).named("deleteOnTermination"),
+]);
+static OPERATOR_REQUEST_SHAPE: model::Structure = model::Structure::new("OperatorRequest", &[
+    m("Principal", String),
+]);
+static OPERATOR_RESPONSE_SHAPE: model::Structure = model::Structure::new("OperatorResponse", &[
+    m("Managed", Boolean).named("managed"),
+    m("Principal", String).named("principal"),
+    m("HiddenByDefault", Boolean).named("hiddenByDefault"),
+]);
+static PERFORMANCE_STATUS_SUMMARY_SHAPE: model::Structure = model::Structure::new("PerformanceStatusSummary", &[
+    m("Status", String).named("status"),
+    m("ImpairedSince", Timestamp).named("impairedSince"),
+    m("Remediation", String).named("remediation"),
+]);
+static PLACEMENT_SHAPE: model::Structure = model::Structure::new("Placement", &[
+    m("AvailabilityZoneId", String).named("availabilityZoneId"),
+    m("Affinity", String).named("affinity"),
+    m("GroupName", String).named("groupName"),
+    m("PartitionNumber", Integer).named("partitionNumber"),
+    m("HostId", String).named("hostId"),
+    m("Tenancy", String).named("tenancy"),
+    m("SpreadDomain", String).named("spreadDomain"),
+    m("HostResourceGroupArn", String).named("hostResourceGroupArn"),
+    m("GroupId", String).named("groupId"),
+    m("AvailabilityZone", String).named("availabilityZone"),
 ]);
 static PREFIX_LIST_ID_SHAPE: model::Structure = model::Structure::new("PrefixListId", &[
     m("Description", String).named("description"),
@@ -91,6 +987,127 @@ static PRIVATE_DNS_NAME_OPTIONS_ON_LAUNCH_SHAPE: model::Structure = model::Struc
     m("HostnameType", String).named("hostnameType"),
     m("EnableResourceNameDnsARecord", Boolean).named("enableResourceNameDnsARecord"),
     m("EnableResourceNameDnsAAAARecord", Boolean).named("enableResourceNameDnsAAAARecord"),
+]);
+static PRIVATE_DNS_NAME_OPTIONS_REQUEST_SHAPE: model::Structure = model::Structure::new("PrivateDnsNameOptionsRequest", &[
+    m("HostnameType", String),
+    m("EnableResourceNameDnsARecord", Boolean),
+    m("EnableResourceNameDnsAAAARecord", Boolean),
+]);
+static PRIVATE_DNS_NAME_OPTIONS_RESPONSE_SHAPE: model::Structure = model::Structure::new("PrivateDnsNameOptionsResponse", &[
+    m("HostnameType", String).named("hostnameType"),
+    m("EnableResourceNameDnsARecord", Boolean).named("enableResourceNameDnsARecord"),
+    m("EnableResourceNameDnsAAAARecord", Boolean).named("enableResourceNameDnsAAAARecord"),
+]);
+static PRIVATE_IP_ADDRESS_SPECIFICATION_SHAPE: model::Structure = model::Structure::new("PrivateIpAddressSpecification", &[
+    m("Primary", Boolean).named("primary"),
+    m("PrivateIpAddress", String).named("privateIpAddress"),
+]);
+static PRODUCT_CODE_SHAPE: model::Structure = model::Structure::new("ProductCode", &[
+    m("ProductCodeId", String).named("productCode"),
+    m("ProductCodeType", String).named("type"),
+]);
+static REPLACE_IAM_INSTANCE_PROFILE_ASSOCIATION_REQUEST_SHAPE: model::Structure = model::Structure::new("ReplaceIamInstanceProfileAssociationRequest", &[
+    m("IamInstanceProfile", Structure(&IAM_INSTANCE_PROFILE_SPECIFICATION_SHAPE)).required(),
+    m("AssociationId", String).required(),
+]);
+static REPLACE_IAM_INSTANCE_PROFILE_ASSOCIATION_RESULT_SHAPE: model::Structure = model::Structure::new("ReplaceIamInstanceProfileAssociationResult", &[
+    m("IamInstanceProfileAssociation", Structure(&IAM_INSTANCE_PROFILE_ASSOCIATION_SHAPE)).named("iamInstanceProfileAssociation"),
+]);
+static REQUEST_SPOT_INSTANCES_REQUEST_SHAPE: model::Structure = model::Structure::new("RequestSpotInstancesRequest", &[
+    m("LaunchSpecification", Structure(&REQUEST_SPOT_LAUNCH_SPECIFICATION_SHAPE)),
+    m("TagSpecifications", List(&m("member", Structure(&TAG_SPECIFICATION_SHAPE)).named("item"))).named("TagSpecification"),
+    m("InstanceInterruptionBehavior", String),
+    m("DryRun", Boolean).named("dryRun"),
+    m("SpotPrice", String).named("spotPrice"),
+    m("ClientToken", String).named("clientToken"),
+    m("InstanceCount", Integer).named("instanceCount"),
+    m("Type", String).named("type"),
+    m("ValidFrom", Timestamp).named("validFrom"),
+    m("ValidUntil", Timestamp).named("validUntil"),
+    m("LaunchGroup", String).named("launchGroup"),
+    m("AvailabilityZoneGroup", String).named("availabilityZoneGroup"),
+    m("BlockDurationMinutes", Integer).named("blockDurationMinutes"),
+]);
+static REQUEST_SPOT_INSTANCES_RESULT_SHAPE: model::Structure = model::Structure::new("RequestSpotInstancesResult", &[
+    m("SpotInstanceRequests", List(&m("member", Structure(&SPOT_INSTANCE_REQUEST_SHAPE)).named("item"))).named("spotInstanceRequestSet"),
+]);
+static REQUEST_SPOT_LAUNCH_SPECIFICATION_SHAPE: model::Structure = model::Structure::new("RequestSpotLaunchSpecification", &[
+    m("SecurityGroupIds", List(&m("member", String).named("item"))).named("SecurityGroupId"),
+    m("SecurityGroups", List(&m("member", String).named("item"))).named("SecurityGroup"),
+    m("AddressingType", String).named("addressingType"),
+    m("BlockDeviceMappings", List(&m("member", Structure(&BLOCK_DEVICE_MAPPING_SHAPE)).named("item"))).named("blockDeviceMapping"),
+    m("EbsOptimized", Boolean).named("ebsOptimized"),
+    m("IamInstanceProfile", Structure(&IAM_INSTANCE_PROFILE_SPECIFICATION_SHAPE)).named("iamInstanceProfile"),
+    m("ImageId", String).named("imageId"),
+    m("InstanceType", String).named("instanceType"),
+    m("KernelId", String).named("kernelId"),
+    m("KeyName", String).named("keyName"),
+    m("Monitoring", Structure(&RUN_INSTANCES_MONITORING_ENABLED_SHAPE)).named("monitoring"),
+    m("NetworkInterfaces", List(&m("member", Structure(&INSTANCE_NETWORK_INTERFACE_SPECIFICATION_SHAPE)).named("item"))).named("NetworkInterface"),
+    m("Placement", Structure(&SPOT_PLACEMENT_SHAPE)).named("placement"),
+    m("RamdiskId", String).named("ramdiskId"),
+    m("SubnetId", String).named("subnetId"),
+    m("UserData", String).named("userData"),
+]);
+static RESERVATION_SHAPE: model::Structure = model::Structure::new("Reservation", &[
+    m("ReservationId", String).named("reservationId"),
+    m("OwnerId", String).named("ownerId"),
+    m("RequesterId", String).named("requesterId"),
+    m("Groups", List(&m("member", Structure(&GROUP_IDENTIFIER_SHAPE)).named("item"))).named("groupSet"),
+    m("Instances", List(&m("member", Structure(&INSTANCE_SHAPE)).named("item"))).named("instancesSet"),
+]);
+static RUN_INSTANCES_MONITORING_ENABLED_SHAPE: model::Structure = model::Structure::new("RunInstancesMonitoringEnabled", &[
+    m("MetricCategoryIds", List(&m("member", String).named("item"))).named("MetricCategoryId"),
+    m("Enabled", Boolean).named("enabled").required(),
+]);
+static RUN_INSTANCES_REQUEST_SHAPE: model::Structure = model::Structure::new("RunInstancesRequest", &[
+    m("BlockDeviceMappings", List(&m("member", Structure(&BLOCK_DEVICE_MAPPING_SHAPE)).named("BlockDeviceMapping"))).named("BlockDeviceMapping"),
+    m("ImageId", String),
+    m("InstanceType", String),
+    m("Ipv6AddressCount", Integer),
+    m("Ipv6Addresses", List(&m("member", Structure(&INSTANCE_IPV6_ADDRESS_SHAPE)).named("item"))).named("Ipv6Address"),
+    m("KernelId", String),
+    m("KeyName", String),
+    m("MaxCount", Integer).required(),
+    m("MinCount", Integer).required(),
+    m("Monitoring", Structure(&RUN_INSTANCES_MONITORING_ENABLED_SHAPE)),
+    m("Placement", Structure(&PLACEMENT_SHAPE)),
+    m("RamdiskId", String),
+    m("SecurityGroupIds", List(&m("member", String).named("SecurityGroupId"))).named("SecurityGroupId"),
+    m("SecurityGroups", List(&m("member", String).named("SecurityGroup"))).named("SecurityGroup"),
+    m("SubnetId", String),
+    m("UserData", String),
+    m("ElasticGpuSpecification", List(&m("member", Structure(&ELASTIC_GPU_SPECIFICATION_SHAPE)).named("item"))),
+    m("ElasticInferenceAccelerators", List(&m("member", Structure(&ELASTIC_INFERENCE_ACCELERATOR_SHAPE)).named("item"))).named("ElasticInferenceAccelerator"),
+    m("TagSpecifications", List(&m("member", Structure(&TAG_SPECIFICATION_SHAPE)).named("item"))).named("TagSpecification"),
+    m("LaunchTemplate", Structure(&LAUNCH_TEMPLATE_SPECIFICATION_SHAPE)),
+    m("InstanceMarketOptions", Structure(&INSTANCE_MARKET_OPTIONS_REQUEST_SHAPE)),
+    m("CreditSpecification", Structure(&CREDIT_SPECIFICATION_REQUEST_SHAPE)),
+    m("CpuOptions", Structure(&CPU_OPTIONS_REQUEST_SHAPE)),
+    m("CapacityReservationSpecification", Structure(&CAPACITY_RESERVATION_SPECIFICATION_SHAPE)),
+    m("HibernationOptions", Structure(&HIBERNATION_OPTIONS_REQUEST_SHAPE)),
+    m("LicenseSpecifications", List(&m("member", Structure(&LICENSE_CONFIGURATION_REQUEST_SHAPE)).named("item"))).named("LicenseSpecification"),
+    m("MetadataOptions", Structure(&INSTANCE_METADATA_OPTIONS_REQUEST_SHAPE)),
+    m("EnclaveOptions", Structure(&ENCLAVE_OPTIONS_REQUEST_SHAPE)),
+    m("PrivateDnsNameOptions", Structure(&PRIVATE_DNS_NAME_OPTIONS_REQUEST_SHAPE)),
+    m("MaintenanceOptions", Structure(&INSTANCE_MAINTENANCE_OPTIONS_REQUEST_SHAPE)),
+    m("DisableApiStop", Boolean),
+    m("EnablePrimaryIpv6", Boolean),
+    m("NetworkPerformanceOptions", Structure(&INSTANCE_NETWORK_PERFORMANCE_OPTIONS_REQUEST_SHAPE)),
+    m("Operator", Structure(&OPERATOR_REQUEST_SHAPE)),
+    m("SecondaryInterfaces", List(&m("member", Structure(&INSTANCE_SECONDARY_INTERFACE_SPECIFICATION_REQUEST_SHAPE)).named("item"))).named("SecondaryInterface"),
+    m("DryRun", Boolean).named("dryRun"),
+    m("DisableApiTermination", Boolean).named("disableApiTermination"),
+    m("InstanceInitiatedShutdownBehavior", String).named("instanceInitiatedShutdownBehavior"),
+    m("PrivateIpAddress", String).named("privateIpAddress"),
+    m("ClientToken", String).named("clientToken"),
+    m("AdditionalInfo", String).named("additionalInfo"),
+    m("NetworkInterfaces", List(&m("member", Structure(&INSTANCE_NETWORK_INTERFACE_SPECIFICATION_SHAPE)).named("item"))).named("networkInterface"),
+    m("IamInstanceProfile", Structure(&IAM_INSTANCE_PROFILE_SPECIFICATION_SHAPE)).named("iamInstanceProfile"),
+    m("EbsOptimized", Boolean).named("ebsOptimized"),
+]);
+static SECURE_BLOB_ATTRIBUTE_VALUE_SHAPE: model::Structure = model::Structure::new("SecureBlobAttributeValue", &[
+    m("Value", Blob).named("value"),
 ]);
 static SECURITY_GROUP_SHAPE: model::Structure = model::Structure::new("SecurityGroup", &[
     m("GroupId", String).named("groupId"),
@@ -104,6 +1121,76 @@ static SECURITY_GROUP_SHAPE: model::Structure = model::Structure::new("SecurityG
     m("GroupName", String).named("groupName"),
     m("Description", String).named("groupDescription"),
     m("IpPermissions", List(&m("member", Structure(&IP_PERMISSION_SHAPE)).named("item"))).named("ipPermissions"),
+]);
+static SPOT_INSTANCE_REQUEST_SHAPE: model::Structure = model::Structure::new("SpotInstanceRequest", &[
+    m("ActualBlockHourlyPrice", String).named("actualBlockHourlyPrice"),
+    m("AvailabilityZoneGroup", String).named("availabilityZoneGroup"),
+    m("BlockDurationMinutes", Integer).named("blockDurationMinutes"),
+    m("CreateTime", Timestamp).named("createTime"),
+    m("Fault", Structure(&SPOT_INSTANCE_STATE_FAULT_SHAPE)).named("fault"),
+    m("InstanceId", String).named("instanceId"),
+    m("LaunchGroup", String).named("launchGroup"),
+    m("LaunchSpecification", Structure(&LAUNCH_SPECIFICATION_SHAPE)).named("launchSpecification"),
+    m("LaunchedAvailabilityZone", String).named("launchedAvailabilityZone"),
+    m("LaunchedAvailabilityZoneId", String).named("launchedAvailabilityZoneId"),
+    m("ProductDescription", String).named("productDescription"),
+    m("SpotInstanceRequestId", String).named("spotInstanceRequestId"),
+    m("SpotPrice", String).named("spotPrice"),
+    m("State", String).named("state"),
+    m("Status", Structure(&SPOT_INSTANCE_STATUS_SHAPE)).named("status"),
+    m("Tags", List(&m("member", Structure(&TAG_SHAPE)).named("item"))).named("tagSet"),
+    m("Type", String).named("type"),
+    m("ValidFrom", Timestamp).named("validFrom"),
+    m("ValidUntil", Timestamp).named("validUntil"),
+    m("InstanceInterruptionBehavior", String).named("instanceInterruptionBehavior"),
+]);
+static SPOT_INSTANCE_STATE_FAULT_SHAPE: model::Structure = model::Structure::new("SpotInstanceStateFault", &[
+    m("Code", String).named("code"),
+    m("Message", String).named("message"),
+]);
+static SPOT_INSTANCE_STATUS_SHAPE: model::Structure = model::Structure::new("SpotInstanceStatus", &[
+    m("Code", String).named("code"),
+    m("Message", String).named("message"),
+    m("UpdateTime", Timestamp).named("updateTime"),
+]);
+static SPOT_MARKET_OPTIONS_SHAPE: model::Structure = model::Structure::new("SpotMarketOptions", &[
+    m("MaxPrice", String),
+    m("SpotInstanceType", String),
+    m("BlockDurationMinutes", Integer),
+    m("ValidUntil", Timestamp),
+    m("InstanceInterruptionBehavior", String),
+]);
+static SPOT_PLACEMENT_SHAPE: model::Structure = model::Structure::new("SpotPlacement", &[
+    m("AvailabilityZone", String).named("availabilityZone"),
+    m("GroupName", String).named("groupName"),
+    m("Tenancy", String).named("tenancy"),
+    m("AvailabilityZoneId", String).named("availabilityZoneId"),
+]);
+static STANDBY_VOLUME_AVAILABILITY_ZONE_SHAPE: model::Structure = model::Structure::new("StandbyVolumeAvailabilityZone", &[
+    m("AvailabilityZone", String).named("availabilityZone"),
+    m("AvailabilityZoneId", String).named("availabilityZoneId"),
+]);
+static START_INSTANCES_REQUEST_SHAPE: model::Structure = model::Structure::new("StartInstancesRequest", &[
+    m("InstanceIds", List(&m("member", String).named("InstanceId"))).named("InstanceId").required(),
+    m("AdditionalInfo", String).named("additionalInfo"),
+    m("DryRun", Boolean).named("dryRun"),
+]);
+static START_INSTANCES_RESULT_SHAPE: model::Structure = model::Structure::new("StartInstancesResult", &[
+    m("StartingInstances", List(&m("member", Structure(&INSTANCE_STATE_CHANGE_SHAPE)).named("item"))).named("instancesSet"),
+]);
+static STATE_REASON_SHAPE: model::Structure = model::Structure::new("StateReason", &[
+    m("Code", String).named("code"),
+    m("Message", String).named("message"),
+]);
+static STOP_INSTANCES_REQUEST_SHAPE: model::Structure = model::Structure::new("StopInstancesRequest", &[
+    m("InstanceIds", List(&m("member", String).named("InstanceId"))).named("InstanceId").required(),
+    m("Hibernate", Boolean),
+    m("SkipOsShutdown", Boolean),
+    m("DryRun", Boolean).named("dryRun"),
+    m("Force", Boolean).named("force"),
+]);
+static STOP_INSTANCES_RESULT_SHAPE: model::Structure = model::Structure::new("StopInstancesResult", &[
+    m("StoppingInstances", List(&m("member", Structure(&INSTANCE_STATE_CHANGE_SHAPE)).named("item"))).named("instancesSet"),
 ]);
 static SUBNET_CIDR_BLOCK_STATE_SHAPE: model::Structure = model::Structure::new("SubnetCidrBlockState", &[
     m("State", String).named("state"),
@@ -142,9 +1229,47 @@ static SUBNET_SHAPE: model::Structure = model::Structure::new("Subnet", &[
     m("DefaultForAz", Boolean).named("defaultForAz"),
     m("MapPublicIpOnLaunch", Boolean).named("mapPublicIpOnLaunch"),
 ]);
+static SUCCESSFUL_INSTANCE_CREDIT_SPECIFICATION_ITEM_SHAPE: model::Structure = model::Structure::new("SuccessfulInstanceCreditSpecificationItem", &[
+    m("InstanceId", String).named("instanceId"),
+]);
+static TAG_DESCRIPTION_SHAPE: model::Structure = model::Structure::new("TagDescription", &[
+    m("Key", String).named("key"),
+    m("ResourceId", String).named("resourceId"),
+    m("ResourceType", String).named("resourceType"),
+    m("Value", String).named("value"),
+]);
 static TAG_SHAPE: model::Structure = model::Structure::new("Tag", &[
     m("Key", String).named("key"),
     m("Value", String).named("value"),
+]);
+static TAG_SPECIFICATION_SHAPE: model::Structure = model::Structure::new("TagSpecification", &[
+    m("ResourceType", String).named("resourceType"),
+    m("Tags", List(&m("member", Structure(&TAG_SHAPE)).named("item"))).named("Tag"),
+]);
+static TERMINATE_INSTANCES_REQUEST_SHAPE: model::Structure = model::Structure::new("TerminateInstancesRequest", &[
+    m("InstanceIds", List(&m("member", String).named("InstanceId"))).named("InstanceId").required(),
+    m("Force", Boolean),
+    m("SkipOsShutdown", Boolean),
+    m("DryRun", Boolean).named("dryRun"),
+]);
+static TERMINATE_INSTANCES_RESULT_SHAPE: model::Structure = model::Structure::new("TerminateInstancesResult", &[
+    m("TerminatingInstances", List(&m("member", Structure(&INSTANCE_STATE_CHANGE_SHAPE)).named("item"))).named("instancesSet"),
+]);
+static UNMONITOR_INSTANCES_REQUEST_SHAPE: model::Structure = model::Structure::new("UnmonitorInstancesRequest", &[
+    m("InstanceIds", List(&m("member", String).named("InstanceId"))).named("InstanceId").required(),
+    m("MetricCategoryIds", List(&m("member", String).named("item"))).named("MetricCategoryId"),
+    m("DryRun", Boolean).named("dryRun"),
+]);
+static UNMONITOR_INSTANCES_RESULT_SHAPE: model::Structure = model::Structure::new("UnmonitorInstancesResult", &[
+    m("InstanceMonitorings", List(&m("member", Structure(&INSTANCE_MONITORING_SHAPE)).named("item"))).named("instancesSet"),
+]);
+static UNSUCCESSFUL_INSTANCE_CREDIT_SPECIFICATION_ITEM_ERROR_SHAPE: model::Structure = model::Structure::new("UnsuccessfulInstanceCreditSpecificationItemError", &[
+    m("Code", String).named("code"),
+    m("Message", String).named("message"),
+]);
+static UNSUCCESSFUL_INSTANCE_CREDIT_SPECIFICATION_ITEM_SHAPE: model::Structure = model::Structure::new("UnsuccessfulInstanceCreditSpecificationItem", &[
+    m("InstanceId", String).named("instanceId"),
+    m("Error", Structure(&UNSUCCESSFUL_INSTANCE_CREDIT_SPECIFICATION_ITEM_ERROR_SHAPE)).named("error"),
 ]);
 static USER_ID_GROUP_PAIR_SHAPE: model::Structure = model::Structure::new("UserIdGroupPair", &[
     m("Description", String).named("description"),
@@ -154,4 +1279,54 @@ static USER_ID_GROUP_PAIR_SHAPE: model::Structure = model::Structure::new("UserI
     m("VpcId", String).named("vpcId"),
     m("VpcPeeringConnectionId", String).named("vpcPeeringConnectionId"),
     m("PeeringStatus", String).named("peeringStatus"),
+]);
+static VOLUME_ATTACHMENT_SHAPE: model::Structure = model::Structure::new("VolumeAttachment", &[
+    m("DeleteOnTermination", Boolean).named("deleteOnTermination"),
+    m("AssociatedResource", String).named("associatedResource"),
+    m("InstanceOwningService", String).named("instanceOwningService"),
+    m("EbsCardIndex", Integer).named("ebsCardIndex"),
+    m("AvailabilityZone", String).named("availabilityZone"),
+    m("AvailabilityZoneId", String).named("availabilityZoneId"),
+    m("TrimState", String).named("trimState"),
+    m("VolumeId", String).named("volumeId"),
+    m("InstanceId", String).named("instanceId"),
+    m("Device", String).named("device"),
+    m("State", String).named("status"),
+    m("AttachTime", Timestamp).named("attachTime"),
+]);
+static VOLUME_PLACEMENT_RESPONSE_SHAPE: model::Structure = model::Structure::new("VolumePlacementResponse", &[
+    m("GroupId", String).named("groupId"),
+    m("PartitionNumber", Integer).named("partitionNumber"),
+]);
+static VOLUME_PLACEMENT_SHAPE: model::Structure = model::Structure::new("VolumePlacement", &[
+    m("GroupId", String),
+    m("PartitionNumber", Integer),
+]);
+static VOLUME_SHAPE: model::Structure = model::Structure::new("Volume", &[
+    m("AvailabilityZoneId", String).named("availabilityZoneId"),
+    m("OutpostArn", String).named("outpostArn"),
+    m("SourceVolumeId", String).named("sourceVolumeId"),
+    m("Iops", Integer).named("iops"),
+    m("Tags", List(&m("member", Structure(&TAG_SHAPE)).named("item"))).named("tagSet"),
+    m("VolumeType", String).named("volumeType"),
+    m("FastRestored", Boolean).named("fastRestored"),
+    m("MultiAttachEnabled", Boolean).named("multiAttachEnabled"),
+    m("Throughput", Integer).named("throughput"),
+    m("SseType", String).named("sseType"),
+    m("Operator", Structure(&OPERATOR_RESPONSE_SHAPE)).named("operator"),
+    m("VolumeInitializationRate", Integer).named("volumeInitializationRate"),
+    m("VolumePlacement", Structure(&VOLUME_PLACEMENT_RESPONSE_SHAPE)).named("volumePlacement"),
+    m("VolumeArn", String).named("volumeArn"),
+    m("OwnerId", String).named("ownerId"),
+    m("MultiAvailabilityZoneConfiguration", Structure(&MULTI_AVAILABILITY_ZONE_VOLUME_CONFIGURATION_SHAPE)).named("multiAvailabilityZoneConfiguration"),
+    m("TrimOnAttach", String).named("trimOnAttach"),
+    m("VolumeId", String).named("volumeId"),
+    m("Size", Integer).named("size"),
+    m("SnapshotId", String).named("snapshotId"),
+    m("AvailabilityZone", String).named("availabilityZone"),
+    m("State", String).named("status"),
+    m("CreateTime", Timestamp).named("createTime"),
+    m("Attachments", List(&m("member", Structure(&VOLUME_ATTACHMENT_SHAPE)).named("item"))).named("attachmentSet"),
+    m("Encrypted", Boolean).named("encrypted"),
+    m("KmsKeyId", String).named("kmsKeyId"),
 ]);

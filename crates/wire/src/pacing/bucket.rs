@@ -26,11 +26,15 @@ pub(super) struct Bucket {
 impl Bucket {
     pub const BYTES: usize = 32;
 
-    /// Reserves a token, and returns the seconds until it may be spent.
+    /// Reserves a call's tokens, and returns the seconds until they may be spent.
     pub fn take(&mut self, limit: &Limit, now: f64) -> f64 {
         let delay = self.delay(limit, now);
-        self.used += 1.0;
+        self.used += limit.cost;
         delay
+    }
+
+    pub fn give_back(&mut self, limit: &Limit) {
+        self.used = (self.used - limit.cost).max(0.0);
     }
 
     pub fn delay(&mut self, limit: &Limit, now: f64) -> f64 {
@@ -38,7 +42,7 @@ impl Bucket {
         let refilled = (now - self.updated).max(0.0) * rate;
         self.used = (self.used - refilled).clamp(0.0, limit.burst + LONGEST_QUEUE_SECONDS * rate);
         self.updated = now;
-        (self.used + 1.0 - limit.burst).max(0.0) / rate
+        (self.used + limit.cost - limit.burst).max(0.0) / rate
     }
 
     pub fn slow_down(&mut self, limit: &Limit, now: f64) {

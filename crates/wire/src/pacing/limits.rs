@@ -1,5 +1,7 @@
 //! AWS's published rate limits, as burst and refill per second, for each account and region.
 
+use serde_json::Value;
+
 use crate::model::Operation;
 
 #[derive(Debug, Clone)]
@@ -7,16 +9,18 @@ pub(super) struct Limit {
     pub name: String,
     pub burst: f64,
     pub refill: f64,
+    /// The tokens that one call takes.
+    pub cost: f64,
 }
 
 impl Limit {
     pub fn new(name: &str, burst: u16, refill: u16) -> Self {
-        Self { name: name.to_owned(), burst: burst.into(), refill: refill.into() }
+        Self { name: name.to_owned(), burst: burst.into(), refill: refill.into(), cost: 1.0 }
     }
 
     pub fn share_for_waits(&self) -> Self {
         let name = format!("{} (waits)", self.name);
-        Self { name, burst: self.burst / 2.0, refill: self.refill / 2.0 }
+        Self { name, burst: self.burst / 2.0, refill: self.refill / 2.0, cost: self.cost }
     }
 }
 
@@ -38,6 +42,19 @@ pub(super) fn of(operation: &Operation) -> Vec<Limit> {
         // Nothing is published: start from a guess, and let throttling correct it.
         _ => vec![Limit::new("account", 50, 10)],
     }
+}
+
+/// EC2 also counts the instances that a call launches or moves.
+pub(super) fn on_instances(operation: &Operation, input: &Value) -> Option<Limit> {
+    let listed = || Some(input.get("InstanceIds")?.as_array()?.len() as f64);
+    let (count, refill) = match (operation.service.name, operation.name) {
+        ("ec2", "RunInstances") => (input.get("MaxCount")?.as_f64()?, 2),
+        ("ec2", "StartInstances") => (listed()?, 2),
+        ("ec2", "StopInstances" | "TerminateInstances") => (listed()?, 20),
+        _ => return None,
+    };
+    let limit = Limit::new(&format!("{} (instances)", operation.name), 1000, refill);
+    Some(Limit { cost: count.clamp(0.0, limit.burst), ..limit })
 }
 
 /// Each action has a bucket of its own.

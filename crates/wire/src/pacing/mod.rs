@@ -8,6 +8,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use crate::model::Operation;
@@ -22,6 +23,7 @@ pub struct Pacer {
 pub(crate) struct Lane<'a> {
     pub pacer: &'a Pacer,
     pub operation: &'static Operation,
+    pub input: &'a Value,
     /// The endpoint, the region and the credentials' source.
     pub account: String,
     /// Waits together may use half of each bucket, so that they never starve other work.
@@ -61,6 +63,16 @@ impl Lane<'_> {
         self.each_bucket(now, |bucket, limit, now| bucket.delay(limit, now)).is_zero()
     }
 
+    /// A call that AWS turned down moved no instances, so its retry or its halves need not pay again.
+    pub fn turned_down(&self) {
+        if let Some(limit) = limits::on_instances(self.operation, self.input) {
+            self.pacer.store.update(&self.key(&limit), |bucket| {
+                bucket.give_back(&limit);
+                0.0
+            });
+        }
+    }
+
     pub fn throttled(&self, now: Timestamp) {
         self.each_bucket(now, |bucket, limit, now| {
             bucket.slow_down(limit, now);
@@ -76,6 +88,7 @@ impl Lane<'_> {
     ) -> Duration {
         let now = now.as_duration().as_secs_f64();
         let mut limits = limits::of(self.operation);
+        limits.extend(limits::on_instances(self.operation, self.input));
         if self.polling {
             limits.extend(limits.iter().map(Limit::share_for_waits).collect::<Vec<_>>());
         }

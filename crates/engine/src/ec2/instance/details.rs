@@ -1,0 +1,118 @@
+//! What DescribeInstances leaves out, read only when an option needs it.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Map, Value, json};
+use settle_wire::api::ec2;
+
+use super::options::Settings;
+use crate::context::Context;
+use crate::ec2::filters::Filters;
+use crate::ec2::security_groups;
+use crate::ec2::view::{Instance, parts};
+use crate::finding::Result;
+use crate::view::Described;
+
+/// By instance id. What IAM does not let it read is missing, and is not compared.
+#[derive(Default)]
+pub(super) struct Details {
+    pub protection: BTreeMap<String, bool>,
+    pub shutdown_behavior: BTreeMap<String, String>,
+    /// Encoded.
+    pub user_data: BTreeMap<String, String>,
+    pub cpu_credits: BTreeMap<String, String>,
+    /// By volume id.
+    pub volumes: BTreeMap<String, Map<String, Value>>,
+    /// By VPC, from each group that the task gives to its id.
+    pub group_ids: BTreeMap<String, BTreeMap<String, String>>,
+}
+
+parts! {
+    Attributes { disable_api_termination: Flag, instance_initiated_shutdown_behavior: Text, user_data: Text }
+    Flag { value: bool }
+    Text { value: String }
+    Credits { instance_id: String, cpu_credits: String }
+    Volume { volume_id: String }
+}
+
+async fn attribute(context: &Context<'_>, id: &str, name: &str) -> Result<Attributes> {
+    context
+        .read(&ec2::DESCRIBE_INSTANCE_ATTRIBUTE, json!({"InstanceId": id, "Attribute": name}))
+        .await
+}
+
+impl Details {
+    pub async fn read(
+        &mut self,
+        context: &Context<'_>,
+        settings: &Settings,
+        instances: &[&Instance],
+    ) -> Result<()> {
+        self.resolve_groups(context, settings, instances).await?;
+        for instance in instances {
+            self.read_attributes(context, settings, &instance.id).await?;
+        }
+        if settings.cpu_credits.is_some() {
+            // Asked for by a filter, a type that is not burstable is left out rather than refused.
+            let ids: Vec<String> = instances.iter().map(|it| it.id.clone()).collect();
+            let filters = Filters::default().and("instance-id", &ids);
+            let read =
+                filters.read::<Credits>(context, &ec2::DESCRIBE_INSTANCE_CREDIT_SPECIFICATIONS);
+            let credits = context.optional("compare `cpu_credit_specification`", read).await?;
+            self.cpu_credits
+                .extend(credits.into_iter().flatten().map(|it| (it.instance_id, it.cpu_credits)));
+        }
+        if !settings.volumes.is_empty() {
+            let devices = instances.iter().flat_map(|instance| &instance.block_device_mappings);
+            let ids: Vec<String> = devices.map(|device| device.ebs.volume_id.clone()).collect();
+            let filters = Filters::default().and("volume-id", &ids);
+            let read = filters.read::<Described<Volume>>(context, &ec2::DESCRIBE_VOLUMES);
+            let volumes = context.optional("compare `volumes`", read).await?;
+            self.volumes
+                .extend(volumes.into_iter().flatten().map(|it| (it.volume_id.clone(), it.whole)));
+        }
+        Ok(())
+    }
+
+    pub async fn resolve_groups(
+        &mut self,
+        context: &Context<'_>,
+        settings: &Settings,
+        instances: &[&Instance],
+    ) -> Result<()> {
+        let groups = settings.network.all_groups();
+        for instance in instances {
+            if !self.group_ids.contains_key(&instance.vpc_id) {
+                let ids = security_groups::ids_in(context, &groups, &instance.vpc_id).await?;
+                self.group_ids
+                    .insert(instance.vpc_id.clone(), groups.iter().cloned().zip(ids).collect());
+            }
+        }
+        Ok(())
+    }
+
+    async fn read_attributes(
+        &mut self,
+        context: &Context<'_>,
+        settings: &Settings,
+        id: &str,
+    ) -> Result<()> {
+        if settings.termination_protection.is_some() {
+            let reply = attribute(context, id, "disableApiTermination").await?;
+            self.protection.insert(id.into(), reply.disable_api_termination.value);
+        }
+        if settings.shutdown_behavior.is_some() {
+            let read = attribute(context, id, "instanceInitiatedShutdownBehavior");
+            let reply =
+                context.optional("compare `instance_initiated_shutdown_behavior`", read).await?;
+            self.shutdown_behavior
+                .extend(reply.map(|it| (id.into(), it.instance_initiated_shutdown_behavior.value)));
+        }
+        if settings.user_data.is_some() {
+            let reply =
+                context.optional("compare `user_data`", attribute(context, id, "userData")).await?;
+            self.user_data.extend(reply.map(|it| (id.into(), it.user_data.value)));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,65 @@
+//! The `ec2_spot_instance_info` module.
+
+use std::collections::BTreeSet;
+
+use serde::Deserialize;
+use serde_json::{Map, Value};
+use settle_wire::api::ec2;
+
+use super::view::{self, Request};
+use crate::context::Context;
+use crate::ec2::filters::Filters;
+use crate::ec2::view::distinct;
+use crate::finding::Result;
+use crate::module::{Module, Permission};
+use crate::naming::snake_keys;
+use crate::options::{Arguments, Kind, Opt};
+
+#[rustfmt::skip]
+pub(crate) static MODULE: Module = Module {
+    name: "amazon.aws.ec2_spot_instance_info",
+    former_names: &[],
+    summary: "Describes spot instance requests.",
+    notes: &["With neither ids nor filters it describes every request. An id that does not exist is left out."],
+    options: &[
+        Opt::new("spot_instance_request_ids", Kind::List(&Kind::Text), "Only these requests."),
+        Opt::new("filters", Kind::Mapping, "Filters of DescribeSpotInstanceRequests, each with a value or a list. Nothing passes an empty list."),
+    ],
+    returns: &[("spot_request", "A list of the requests, with snake-case keys, and `tags` as a list of `key` and `value`.")],
+    permissions: &[Permission::needed(&ec2::DESCRIBE_SPOT_INSTANCE_REQUESTS, "always")],
+    example: "\
+- amazon.aws.ec2_spot_instance_info:
+    filters: {state: open}
+  register: held
+",
+    run: |context, arguments| Box::pin(run(context, arguments)),
+};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Options {
+    spot_instance_request_ids: Option<Vec<String>>,
+    filters: Option<Map<String, Value>>,
+}
+
+async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
+    let options: Options = arguments.parse()?;
+    let filters = Filters::given(options.filters.unwrap_or_default())?;
+    let passing = filters.read::<Request>(context, &ec2::DESCRIBE_SPOT_INSTANCE_REQUESTS);
+    let mut requests = match options.spot_instance_request_ids.filter(|ids| !ids.is_empty()) {
+        None => passing.await?,
+        Some(ids) => {
+            let mut requests = view::existing(context, &distinct(ids)).await?;
+            if !filters.is_empty() {
+                let passing = view::ids(&passing.await?);
+                requests.retain(|request| passing.contains(&request.id));
+            }
+            requests
+        }
+    };
+    let mut seen = BTreeSet::new();
+    requests.retain(|request| seen.insert(request.id.clone()));
+    let results = requests.into_iter().map(|request| Value::from(snake_keys(request.whole, &[])));
+    context.report("spot_request", results.collect::<Value>());
+    Ok(())
+}

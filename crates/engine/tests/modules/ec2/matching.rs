@@ -1,0 +1,159 @@
+use serde_json::json;
+use settle_engine::Verdict;
+
+use super::{INSTANCE, account, web};
+use crate::account::with;
+
+const THREE: &str = "instances: [{id: i-1, name: web, age: 900}, {id: i-2, name: db, age: 5000}, {id: i-3, name: web}]";
+
+#[tokio::test(start_paused = true)]
+async fn ids_and_the_name_narrow_filters() {
+    let terminate = json!({"state": "terminated", "filters": {"instance-state-name": "running"}});
+    for (selector, survivors) in [
+        (json!({"instance_ids": ["i-1"]}), [false, true, true]),
+        (json!({"name": "web"}), [false, true, false]),
+        (json!({"name": "web", "instance_ids": ["i-2", "i-3"]}), [true, true, false]),
+        (
+            json!({"instance_ids": ["i-1", "i-2"], "filters": {"instance-id": ["i-2", "i-3"]}}),
+            [true, false, true],
+        ),
+    ] {
+        let account = account(THREE);
+        account.converges(INSTANCE, with(terminate.clone(), selector.clone())).await;
+        let alive: Vec<bool> = account.states().iter().map(|state| state == "running").collect();
+        assert_eq!(alive, survivors, "{selector}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_empty_list_or_filter_never_means_all() {
+    let account = account(THREE);
+    let running = json!({"instance-state-name": "running"});
+    for selector in [
+        json!({"instance_ids": []}),
+        json!({"instance_ids": "", "filters": running}),
+        json!({"instance_ids": [], "name": "web"}),
+        json!({"filters": {"tag:Name": []}}),
+        json!({"filters": {"instance-id": [], "instance-state-name": "running"}}),
+        json!({"filters": running, "count": 0}),
+    ] {
+        for state in ["terminated", "stopped", "restarted"] {
+            account
+                .run(INSTANCE, with(selector.clone(), json!({"state": state})))
+                .await
+                .unchanged();
+        }
+    }
+    for selector in [
+        json!({}),
+        json!({"filters": {}}),
+        json!({"name": "", "filters": running}),
+        json!({"filters": {"tag:Name": null}}),
+    ] {
+        account
+            .run(INSTANCE, with(selector, json!({"state": "terminated"})))
+            .await
+            .ends(Verdict::Refused, &[]);
+    }
+    assert_eq!(account.writes(), 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_name_is_literal_text_and_a_filter_keeps_its_wildcards() {
+    let account = account(
+        "instances: [{id: i-1, name: 'web*'}, {id: i-2, name: web-2}, {id: i-3, name: 'w?b'}]",
+    );
+    account.converges(INSTANCE, json!({"name": "web*", "state": "stopped"})).await;
+    assert_eq!(account.states(), ["stopped", "running", "running"]);
+    account.converges(INSTANCE, json!({"filters": {"tag:Name": "web*"}, "state": "stopped"})).await;
+    assert_eq!(account.states(), ["stopped", "stopped", "running"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_match_by_image_and_subnet_satisfies_a_task_but_is_never_changed() {
+    let account = account(THREE);
+    let loose =
+        json!({"image_id": "ami-1", "vpc_subnet_id": "subnet-a", "instance_type": "t3.micro"});
+    for change in [
+        json!({"exact_count": 1}),
+        json!({"state": "stopped"}),
+        json!({"tags": {"a": "b"}}),
+        json!({"instance_type": "t3.large"}),
+    ] {
+        let ran = account.run(INSTANCE, with(loose.clone(), change)).await;
+        ran.ends(
+            Verdict::Refused,
+            &["matched only by image or subnet", "`instance_ids`, `name` or `filters`"],
+        );
+    }
+    account.run(INSTANCE, with(loose.clone(), json!({"exact_count": 3}))).await.unchanged();
+    assert_eq!(account.writes(), 0);
+    let ran = account.run(INSTANCE, with(loose, json!({"count": 1}))).await.changed();
+    assert_eq!(ran["instance_ids"].as_array().unwrap().len(), 1, "strangers are among its ids");
+}
+
+#[tokio::test(start_paused = true)]
+async fn stopping_never_launches_and_a_count_of_zero_means_none() {
+    let account = account("");
+    let ran = account.run(INSTANCE, web(json!({"state": "stopped"}))).await.unchanged();
+    assert_eq!(ran["warnings"], json!(["No instance matches, and this task launches none."]));
+    account.run(INSTANCE, web(json!({"exact_count": 0}))).await.unchanged();
+    account.run(INSTANCE, web(json!({"count": 0}))).await.unchanged();
+    account
+        .run(INSTANCE, web(json!({"state": "stopped", "exact_count": 2})))
+        .await
+        .ends(Verdict::Refused, &["never launches"]);
+    assert_eq!(account.writes(), 0);
+
+    let account = super::account(THREE);
+    account.converges(INSTANCE, web(json!({"exact_count": 0}))).await;
+    assert_eq!(account.states(), ["terminated", "running", "terminated"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn exact_count_terminates_the_oldest_and_only_under_its_own_name() {
+    let account = account(THREE);
+    let all = json!({"name": "web", "filters": {"image-id": "ami-1"}});
+    account
+        .run(INSTANCE, with(all.clone(), json!({"exact_count": 0})))
+        .await
+        .ends(Verdict::Refused, &["only 2 have this `name`"]);
+    account
+        .run(INSTANCE, with(all, json!({"instance_type": "t3.large"})))
+        .await
+        .ends(Verdict::Refused, &["would stop i-2"]);
+    let ran = account.converges(INSTANCE, web(json!({"exact_count": 1}))).await;
+    assert_eq!(
+        (&ran["terminated_ids"], &ran["instance_ids"]),
+        (&json!(["i-3"]), &json!(["i-1", "i-3"]))
+    );
+    assert_eq!(account.states(), ["running", "running", "terminated"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn check_mode_shows_the_matches() {
+    let ran =
+        account(THREE).check(INSTANCE, json!({"name": "web", "state": "absent"})).await.changed();
+    assert_eq!(
+        (&ran["instance_ids"], &ran["terminate_success"]),
+        (&json!(["i-1", "i-3"]), &json!(["i-1", "i-3"]))
+    );
+    assert_eq!(ran["diff"]["after"], json!({"i-1.state": "terminated", "i-3.state": "terminated"}));
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_unknown_id_is_named_and_never_replaced_by_a_launch() {
+    let account = account(THREE);
+    let ran =
+        account.run(INSTANCE, web(json!({"instance_ids": ["i-9"], "state": "running"}))).await;
+    assert!(ran.ends(Verdict::Failed, &["i-9: there is no such instance"]).seconds >= 10.0);
+    account.run(INSTANCE, json!({"instance_ids": ["i-9"], "state": "absent"})).await.unchanged();
+    assert_eq!(account.writes(), 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn short_and_empty_pages_hide_no_match() {
+    let account =
+        account(&format!("{THREE}\nfaults: [{{kind: short_pages}}, {{kind: empty_pages}}]"));
+    account.run(INSTANCE, web(json!({"exact_count": 2}))).await.unchanged();
+}

@@ -1,0 +1,293 @@
+//! EC2's entries in a world file.
+
+use base64::Engine;
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+use settle_wire::api::ec2;
+
+use super::instance::{BY_USER, FROM_INSIDE, State};
+use super::launch::Launch;
+use super::network::{Interface, SecurityGroup, Subnet};
+use super::spot::Terms;
+use super::{DEFAULT_VPC, Ec2, view};
+use crate::account::Account;
+use crate::elb::Ingress;
+use crate::fault::Fault;
+use crate::protocol::check_input;
+use crate::time::{Moment, Seconds};
+use crate::world::yaml::{Count, Problem, Tags, names};
+
+#[derive(Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Timing {
+    pub start: Seconds,
+    pub stop: Seconds,
+    pub terminate: Seconds,
+    pub status_checks: Seconds,
+    pub volumes: Seconds,
+    pub fulfil: Seconds,
+}
+
+impl Default for Timing {
+    fn default() -> Self {
+        let [start, stop, terminate, status_checks, volumes, fulfil] =
+            [10, 15, 15, 60, 3, 5].map(Seconds::new);
+        Self { start, stop, terminate, status_checks, volumes, fulfil }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SubnetEntry {
+    id: String,
+    #[serde(default = "default_vpc")]
+    vpc: String,
+    zone: Option<char>,
+    #[serde(default)]
+    default: bool,
+    public: Option<bool>,
+    #[serde(default)]
+    tags: Tags,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct GroupEntry {
+    pub id: String,
+    pub ingress: Option<Vec<Ingress>>,
+    name: String,
+    #[serde(default = "default_vpc")]
+    vpc: String,
+    #[serde(default)]
+    tags: Tags,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct InterfaceEntry {
+    id: String,
+    subnet: String,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Ami {
+    id: String,
+    pub dies: Option<String>,
+    #[serde(default)]
+    pub fails_status_checks: bool,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Template {
+    pub id: String,
+    pub name: String,
+    pub with: Map<String, Value>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Profile {
+    pub name: String,
+    pub from: Option<Seconds>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Capacity {
+    #[serde(rename = "type")]
+    instance_type: String,
+    #[serde(default)]
+    none: bool,
+    none_until: Option<Seconds>,
+    /// How many spot requests are fulfilled even while there is none.
+    #[serde(default)]
+    pub spot_instances: u32,
+    #[serde(default)]
+    pub spot_price: f64,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct InstanceEntry {
+    id: Option<String>,
+    count: Option<Count>,
+    name: Option<String>,
+    tags: Tags,
+    state: State,
+    #[serde(rename = "for")]
+    lasts: Option<Seconds>,
+    age: Option<Seconds>,
+    #[serde(rename = "type")]
+    instance_type: Option<String>,
+    ami: Option<String>,
+    subnet: Option<String>,
+    user_data: Option<String>,
+    spot: Option<SpotType>,
+    with: Map<String, Value>,
+    stuck: bool,
+    shuts_down_at: Option<Seconds>,
+}
+
+#[derive(Clone, Copy, Deserialize, serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
+enum SpotType {
+    OneTime,
+    Persistent,
+}
+
+fn default_vpc() -> String {
+    DEFAULT_VPC.into()
+}
+
+/// Checks members of RunInstances that a world gives.
+fn run_members(mut members: Map<String, Value>) -> Result<Launch, Fault> {
+    members.extend(["MinCount", "MaxCount"].map(|count| (count.to_owned(), json!(1))));
+    view(&check_input(&ec2::RUN_INSTANCES, members.into())?)
+}
+
+impl Ec2 {
+    pub fn new(timing: Timing, profiles: Vec<Profile>, capacity: Vec<Capacity>) -> Self {
+        Self { timing, profiles, capacity, ..Self::default() }
+    }
+
+    pub(super) fn capacity_of(&self, instance_type: &str) -> Option<&Capacity> {
+        self.capacity.iter().find(|capacity| capacity.instance_type == instance_type)
+    }
+
+    /// From when a type can be launched, if ever.
+    pub(super) fn capacity_from(&self, instance_type: &str) -> Option<Moment> {
+        match self.capacity_of(instance_type) {
+            Some(Capacity { none: true, .. }) => None,
+            capacity => {
+                Some(Moment::START + capacity.and_then(|it| it.none_until).unwrap_or_default())
+            }
+        }
+    }
+
+    fn claim(&mut self, id: &str, tags: Tags) -> Result<(), String> {
+        match self.tags.insert(id.into(), tags) {
+            Some(_) => Err(format!("there is already something with the id `{id}`")),
+            None => Ok(()),
+        }
+    }
+
+    pub fn add_subnet(&mut self, entry: SubnetEntry, region: &str) -> Result<(), String> {
+        let SubnetEntry { id, vpc, zone, default, public, tags } = entry;
+        self.claim(&id, tags)?;
+        self.tags.entry(vpc.clone()).or_default();
+        let (zone, public) =
+            (format!("{region}{}", zone.unwrap_or('a')), public.unwrap_or(default));
+        self.subnets.insert(
+            id,
+            Subnet { vpc, zone, is_default: default, assigns_public_addresses: public },
+        );
+        Ok(())
+    }
+
+    pub fn add_group(
+        &mut self,
+        GroupEntry { id, ingress, name, vpc, tags }: GroupEntry,
+    ) -> Result<(), String> {
+        if self.group_named(&name, &vpc).is_ok() {
+            return Err(format!("there is already a security group `{name}` in {vpc}"));
+        }
+        self.claim(&id, tags)?;
+        self.groups.insert(id, SecurityGroup { name, vpc, ingress });
+        Ok(())
+    }
+
+    pub fn add_interface(
+        &mut self,
+        InterfaceEntry { id, subnet }: InterfaceEntry,
+    ) -> Result<(), Problem> {
+        let groups = self.group_named("default", &self.subnet(&subnet)?.vpc).into_iter().collect();
+        self.claim(&id, Tags::default())?;
+        let interface = Interface {
+            subnet,
+            groups,
+            description: String::new(),
+            addresses: vec![self.new_address()],
+            ipv6_addresses: Vec::new(),
+            public: false,
+            source_dest_check: true,
+            attachment: None,
+        };
+        self.interfaces.insert(id, interface);
+        Ok(())
+    }
+
+    pub fn add_ami(&mut self, ami: Ami) -> Result<(), String> {
+        self.claim(&ami.id, Tags::default())?;
+        self.amis.insert(ami.id.clone(), ami);
+        Ok(())
+    }
+
+    pub fn add_template(&mut self, template: Template) -> Result<(), Problem> {
+        run_members(template.with.clone())?;
+        self.claim(&template.id, Tags::default())?;
+        self.templates.push(template);
+        Ok(())
+    }
+}
+
+impl InstanceEntry {
+    pub fn create(mut self, account: &mut Account) -> Result<(), Problem> {
+        let (services, mut context) = account.open();
+        let ec2 = &mut services.ec2;
+        let id = self.id.take().filter(|id| id.starts_with("i-"));
+        let id = id.ok_or_else(|| "an instance needs an `id` that starts with i-".to_owned())?;
+        let launch =
+            ec2.checked(self.launch(ec2)?, self.count.map_or(1, |count| count.0), &context)?;
+        self.tags.extend(self.name.take().map(|name| ("Name".to_owned(), name)));
+        context.now = Moment::START - self.age.unwrap_or(Seconds::HOUR);
+        for id in names(&id, self.count) {
+            ec2.claim(&id, Tags::default())?;
+            ec2.build(Some(id.clone()), &launch, &mut context)?;
+            ec2.tags.entry(id.clone()).or_default().extend(self.tags.clone());
+            if let Some(kind) = self.spot {
+                let terms: Terms = view(&json!({"Type": kind}))?;
+                ec2.add_fulfilled_request(&id, &terms, &launch, Tags::default(), &mut context)?;
+            }
+            self.set_state(ec2, &id)?;
+        }
+        Ok(())
+    }
+
+    fn launch(&self, ec2: &Ec2) -> Result<Launch, Problem> {
+        let image = self.ami.as_ref().or(ec2.amis.keys().next());
+        let image = image.ok_or_else(|| "an instance needs one of `amis`".to_owned())?;
+        let encoded = |text| base64::engine::general_purpose::STANDARD.encode(text);
+        let has_interfaces = self.with.contains_key("NetworkInterfaces");
+        let mut members: Map<String, Value> = view(&json!({
+            "ImageId": image,
+            "InstanceType": self.instance_type.as_deref().unwrap_or("t3.micro"),
+            "SubnetId": self.subnet.as_ref().or(ec2.subnets.keys().next().filter(|_| !has_interfaces)),
+            "UserData": self.user_data.as_ref().map(encoded),
+        }))?;
+        members.extend(self.with.clone());
+        Ok(run_members(members)?)
+    }
+
+    fn set_state(&self, ec2: &mut Ec2, id: &str) -> Result<(), Fault> {
+        let timing = ec2.timing.clone();
+        let instance = ec2.instance_mut(id)?;
+        instance.has_run = true;
+        instance.quirks.stuck = self.stuck;
+        instance.quirks.shuts_down_at = self.shuts_down_at.map(|at| Moment::START + at);
+        let (usual, reason) = match self.state {
+            State::Pending => (timing.start, None),
+            State::Stopping => (timing.stop, Some(FROM_INSIDE)),
+            State::ShuttingDown => (timing.terminate, Some(BY_USER)),
+            State::Terminated => (Seconds::HOUR, Some(BY_USER)),
+            State::Running | State::Stopped => {
+                (instance.state, instance.until) = (self.state, None);
+                instance.reason = (self.state == State::Stopped).then(|| BY_USER.into());
+                return Ok(());
+            }
+        };
+        instance.enter(self.state, Moment::START, self.lasts.unwrap_or(usual), reason);
+        Ok(())
+    }
+}
