@@ -23,6 +23,8 @@ DIFFERENCES = [
     Difference("ecs_cluster", "purge_capacity_providers.default", "A list that is left out is not"),
     Difference("ecs_cluster", "capacity_provider_strategy.capacity_provider.required", REQUIRED),
     Difference(["ecs_service", "ecs_task"], "network_configuration.subnets.required", REQUIRED),
+    Difference("cloudformation", "template_body.type", "It is sent as JSON."),
+    Difference("cloudformation", "capabilities.choices", "They are declared as choices."),
     Difference("ecs_tag", "tags.required", REQUIRED),
 ]
 # Both read an environment variable first, and fall back to false.
