@@ -88,7 +88,10 @@ impl Account {
         let name = operation.name;
         let Services { ec2, ecs, elb, logs, ecr, lambda, s3, ssm, sts, throttles, .. } = services;
         match operation.service.name {
-            "cloudwatch" => cloudwatch::call(name, input, throttles.iter(), context),
+            "cloudwatch" => {
+                let all = throttles.iter().chain(&services.cloudformation.throttles);
+                cloudwatch::call(name, input, all, context)
+            }
             "cloudformation" => {
                 let (stacks, neighbours) = services.around_stacks(context);
                 stacks.call(name, input, &neighbours, context)

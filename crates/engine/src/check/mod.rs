@@ -22,6 +22,7 @@ use crate::command::Command;
 use crate::ecs::{failing, stopped};
 use crate::engine::Engine;
 use crate::finding::Result;
+use crate::lambda::throttling;
 use crate::module::Permission;
 use access::Access;
 pub use report::{Check, Demand, Ordering, Problem, Report, Severity, Summary};
@@ -46,6 +47,9 @@ pub(crate) static COMMAND: Command = Command {
         failing::DESCRIBE_TASKS,
         stopped::READ_DEFINITION,
         stopped::READ_LOGS,
+        Permission::optional(&cloudformation::LIST_STACK_RESOURCES, "finding a failed custom resource's provider"),
+        operation::READ_HANDLER,
+        throttling::READ_THROTTLES,
     ],
 };
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 use serde_json::json;
 use settle_wire::api::cloudformation;
 
@@ -13,7 +13,7 @@ use crate::view::Moment;
 
 pub(crate) const STACK_TYPE: &str = "AWS::CloudFormation::Stack";
 
-/// `ResourceProperties` is left out, since it can hold secrets.
+/// `ResourceProperties` can hold secrets, so only a custom resource's `ServiceToken` is kept.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(rename_all = "PascalCase", default)]
 pub(crate) struct Event {
@@ -29,10 +29,24 @@ pub(crate) struct Event {
     pub reason: String,
     pub client_request_token: Option<String>,
     pub operation_id: Option<String>,
+    #[serde(rename = "ResourceProperties", deserialize_with = "service_token")]
+    pub service_token: Option<String>,
     pub hook_type: String,
     pub hook_status: String,
     pub hook_status_reason: String,
     pub hook_failure_mode: String,
+}
+
+fn service_token<'de, D: Deserializer<'de>>(
+    properties: D,
+) -> std::result::Result<Option<String>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "PascalCase")]
+    struct Properties {
+        service_token: String,
+    }
+    let properties = serde_json::from_str::<Properties>(&String::deserialize(properties)?);
+    Ok(properties.ok().map(|properties| properties.service_token))
 }
 
 impl Event {

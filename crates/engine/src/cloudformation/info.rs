@@ -145,7 +145,11 @@ async fn change_sets(context: &Context<'_>, stack_id: &str) -> Result<Vec<Map<St
         // One that was executed or deleted since it was listed is gone.
         let found = context.find::<Map<String, Value>>(call, json!({"ChangeSetName": id})).await?;
         let Some(mut description) = found else { continue };
-        if description.shift_remove("NextToken").is_some() {
+        // Upstream gives every field, with null for those that AWS leaves out.
+        for member in call.output.members {
+            description.entry(member.name).or_insert(Value::Null);
+        }
+        if description.shift_remove("NextToken").is_some_and(|token| !token.is_null()) {
             let changes = change_set::changes(context, id).await?;
             description
                 .insert("Changes".into(), changes.into_iter().map(|one| one.whole).collect());

@@ -2,7 +2,6 @@
 //!
 //! A `Request` goes to AWS directly or as a `ChangeSet`. Either way it starts an `Operation`,
 //! which is followed to its end through the stack's events.
-#![allow(dead_code)]
 
 pub(crate) mod change_set;
 pub(crate) mod event;

@@ -21,6 +21,7 @@ use crate::command::Command;
 use crate::ecs::{failing, stopped};
 use crate::engine::Engine;
 use crate::finding::{Finding, Result};
+use crate::lambda::throttling;
 use crate::module::Permission;
 use crate::outcome::{Verdict, after_changes};
 pub use event::{Deployed, Ending, Event, Operator, Question, StackOutcome};
@@ -60,6 +61,9 @@ pub(crate) static COMMAND: Command = Command {
         failing::DESCRIBE_TASKS,
         stopped::READ_DEFINITION,
         stopped::READ_LOGS,
+        Permission::optional(&cloudformation::LIST_STACK_RESOURCES, "finding a failed custom resource's provider"),
+        operation::READ_HANDLER,
+        throttling::READ_THROTTLES,
     ],
 };
 

@@ -63,7 +63,8 @@ impl<'a> Deployment<'_, 'a> {
         let context = site.context.as_ref().map_err(Clone::clone)?;
         let (id, status) = (site.stack.id.clone(), stack.status.to_string());
         self.operator.tell(Event::Joined { stack: id, status });
-        match Operation::latest(stack).follow(context, self.options.timeout, RESUME).await {
+        let mut operation = Operation::latest(stack).with_secrets_of(&site.request);
+        match operation.follow(context, self.options.timeout, RESUME).await {
             Ok(()) => Ok(()),
             Err(finding) if finding.verdict == Verdict::Failed && !site.matches => {
                 let cause = &site.request.scrubbed(finding, stack).cause;

@@ -327,6 +327,13 @@ faults: [{kind: stale, operation: DescribeStacks, after: UpdateStack, seconds: 5
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_deletion_is_seen_although_its_events_never_show() {
+    let account =
+        deployed("faults: [{kind: stale, operation: DescribeStackEvents, seconds: 9000}]");
+    assert_eq!(account.apply(absent()).await.changed()["output"], "Stack Deleted");
+}
+
+#[tokio::test(start_paused = true)]
 async fn the_backoff_options_can_outlast_a_longer_throttle() {
     let throttled = || deployed("faults: [{kind: throttle, until: 900}]");
     throttled().apply(task(json!({}))).await.ends(Verdict::Failed, &["throttled"]);

@@ -8,6 +8,7 @@ mod check;
 mod cloudformation;
 mod cloudformation_failures;
 mod cloudformation_info;
+mod cloudformation_providers;
 mod credentials;
 mod deploy;
 mod deploy_assemblies;

@@ -16,6 +16,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use crate::cloudwatch::Throttle;
 use crate::context::Context;
 use crate::ecs::Ecs;
 use crate::elb::Elb;
@@ -34,6 +35,8 @@ pub struct CloudFormation {
     change_sets: Vec<Arc<ChangeSet>>,
     /// The most Lambda executions that custom resources have wanted at once, granted or not.
     pub most_executions: usize,
+    /// The calls to handlers that Lambda has throttled.
+    pub throttles: Vec<Throttle>,
 }
 
 /// The services that stacks draw on.
@@ -49,7 +52,13 @@ pub struct Neighbours<'a> {
 impl CloudFormation {
     pub fn new(behaviour: Behaviour) -> Self {
         let behaviour = Arc::new(behaviour);
-        Self { behaviour, stacks: Vec::new(), change_sets: Vec::new(), most_executions: 0 }
+        Self {
+            behaviour,
+            stacks: Vec::new(),
+            change_sets: Vec::new(),
+            most_executions: 0,
+            throttles: Vec::new(),
+        }
     }
 
     pub fn call(

@@ -19,10 +19,12 @@ pub enum Provider {
 
 impl Graph<'_> {
     pub fn provider(&self, custom_resource: Id) -> Provider {
-        let Some(function) = self.function(self.nodes[custom_resource].property("ServiceToken"))
-        else {
-            return Provider::Outside;
-        };
+        let function = self.function(self.nodes[custom_resource].property("ServiceToken"));
+        function.map_or(Provider::Outside, |function| self.provided_by(function))
+    }
+
+    /// What runs when this function is a custom resource's `ServiceToken`.
+    pub fn provided_by(&self, function: Id) -> Provider {
         let node = &self.nodes[function];
         match node.property("Environment")["Variables"].get("USER_ON_EVENT_FUNCTION_ARN") {
             Some(handler) if node.property("Handler") == "framework.onEvent" => {

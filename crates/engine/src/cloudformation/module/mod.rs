@@ -15,6 +15,7 @@ use crate::context::Context;
 use crate::converge::converge;
 use crate::ecs::{failing, stopped};
 use crate::finding::Result;
+use crate::lambda::throttling;
 use crate::module::{Module, Permission};
 use crate::options::Arguments;
 use options::{Options, State};
@@ -56,13 +57,16 @@ pub(crate) static MODULE: Module = Module {
         Permission::needed(&cloudformation::SET_STACK_POLICY, "changing the stack policy"),
         Permission::implied("iam:PassRole", "`role_arn`"),
         Permission::optional(&cloudformation::GET_STACK_POLICY, "noticing that only the policy differs"),
-        Permission::optional(&cloudformation::GET_TEMPLATE, "the template's part of a diff"),
+        operation::READ_TEMPLATE,
         operation::READ_EVENTS,
         change_set::READ_VALIDATION,
         failing::LIST_TASKS,
         failing::DESCRIBE_TASKS,
         stopped::READ_DEFINITION,
         stopped::READ_LOGS,
+        operation::READ_HANDLER,
+        throttling::READ_QUOTA,
+        throttling::READ_THROTTLES,
     ],
     example: "\
 - amazon.aws.cloudformation:

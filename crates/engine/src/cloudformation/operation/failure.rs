@@ -1,7 +1,5 @@
 //! Why an operation failed. Most failed events are only echoes of the first.
 
-use std::time::Duration;
-
 use serde_json::json;
 
 use super::judge::Placed;
@@ -13,8 +11,6 @@ use crate::finding::Finding;
 use crate::outcome::Verdict;
 
 const FAILURES_SHOWN: usize = 5;
-/// How long the reads that explain a failure may take.
-const EVIDENCE_PATIENCE: Duration = Duration::from_secs(30);
 
 impl Operation {
     /// The failures that are not cancellations or a nested stack's echo, earliest first.
@@ -114,11 +110,7 @@ impl Operation {
         if finding.verdict == Verdict::Unknown || finding.error.is_some() {
             return finding.evidence(steps);
         }
-        let context = &context.until(context.clock().after(EVIDENCE_PATIENCE), false);
-        if let Some(diagnosis) = custom_resource::diagnose(context, self).await {
-            finding = finding.likely().evidence(diagnosis.evidence);
-            steps.push(diagnosis.remedy);
-        }
+        let context = &context.for_evidence();
         let operation_id = self.events().first().and_then(|event| event.operation_id.as_ref());
         if let Some(id) = operation_id.filter(|_| failures.is_empty())
             && finding.cause.to_lowercase().contains("validation")
@@ -126,12 +118,16 @@ impl Operation {
             let errors = change_set::validation_errors(context, json!({"OperationId": id})).await;
             finding = finding.evidence(errors.unwrap_or_default());
         }
+        if let Some((symptom, facts)) = &self.provider {
+            let causes = custom_resource::causes(*symptom, facts).into_iter();
+            finding = causes.fold(finding, |finding, cause| cause.explain(context, finding));
+        }
         steps.extend(self.ending().and_then(|end| stuck::way_out(context, &self.stack_name, &end)));
-        if steps.is_empty() {
+        if steps.is_empty() && finding.next_step.is_none() {
             let events =
                 ["cloudformation", "describe-stack-events", "--stack-name", &self.stack_id];
             steps.push(format!("See every event: {}", context.aws_command(&events)));
         }
-        finding.next_step(steps.join("\n"))
+        steps.into_iter().fold(finding, Finding::further_step)
     }
 }

@@ -70,7 +70,9 @@ impl Operation {
         let silent = self.feed.is_none() || self.lasted(self.unconfirmed_since, STALE_READS);
         // With events in reach, a change that none of them claims is someone else's.
         let ours = self.feed.is_none() || self.opening.is_some() || self.token.is_none();
-        self.described_ending().filter(|_| silent && ours)
+        // It does not matter whose deletion it was.
+        let gone = |ending: &StackStatus| self.action == Action::Delete && ending.is_deleted();
+        self.described_ending().filter(|ending| silent && (ours || gone(ending)))
     }
 
     pub(super) fn described_ending(&self) -> Option<StackStatus> {
@@ -88,7 +90,8 @@ impl Operation {
             return stack.touched() >= before.touched();
         }
         let moved = stack.touched() == before.touched() && stack.status != before.status;
-        self.operation_id.as_ref().is_some_and(|id| stack.knows_operation(id))
+        stack.status.is_deleted()
+            || self.operation_id.as_ref().is_some_and(|id| stack.knows_operation(id))
             || stack.touched() > before.touched()
             // An earlier operation's in-between status may still come up in a stale read.
             || (moved && stack.status.action == Some(self.action) && before.status.action != Some(self.action))

@@ -8,6 +8,7 @@ mod custom_resource;
 mod failure;
 mod judge;
 mod observe;
+mod provider;
 mod start;
 
 use std::collections::BTreeMap;
@@ -26,10 +27,11 @@ use crate::finding::{Finding, Result};
 use crate::module::Permission;
 use crate::outcome::Verdict;
 use crate::wait::{Wait, Watch};
+pub(crate) use provider::{READ_HANDLER, READ_TEMPLATE};
 pub(super) use start::refusal;
 
-// A caller also declares DescribeStacks, `change_set::READ_VALIDATION`, and the permissions in
-// `ecs::failing` and `ecs::stopped`.
+// A caller also declares DescribeStacks, ListStackResources, `READ_TEMPLATE`, `READ_HANDLER`,
+// `change_set::READ_VALIDATION`, and those of `ecs::failing`, `ecs::stopped` and `lambda::throttling`.
 pub(crate) const READ_EVENTS: Permission =
     Permission::optional(&cloudformation::DESCRIBE_STACK_EVENTS, "progress, and a failure's cause");
 
@@ -53,6 +55,8 @@ pub(crate) struct Operation {
     nested: BTreeMap<String, Nested>,
     /// By the ARN of an ECS service.
     services: BTreeMap<String, (FailingTasks, Timestamp)>,
+    /// Set once the first failure is known to be the provider framework's.
+    provider: Option<(custom_resource::Symptom, provider::Facts)>,
     /// The id of the failed event that progress has announced.
     announced: Option<String>,
     /// It reports progress, which a single look does not.
@@ -89,6 +93,7 @@ impl Operation {
             opening: None,
             nested: BTreeMap::new(),
             services: BTreeMap::new(),
+            provider: None,
             announced: None,
             following: false,
             unconfirmed_since: None,

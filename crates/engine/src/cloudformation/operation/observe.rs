@@ -30,6 +30,7 @@ impl Watch for Operation {
         self.read_stack(context).await?;
         self.read_services(context).await?;
         self.announce_failure(context);
+        self.read_provider(context).await?;
         let ends = self.told_ending().is_some() || self.described_ending().is_some();
         self.unconfirmed_since = ends.then(|| self.unconfirmed_since.unwrap_or(self.now));
         Ok(())

@@ -10,6 +10,7 @@ use settle_template::text;
 use super::work::{Progress, Work};
 use crate::cloudformation::stack::Resource;
 use crate::cloudformation::{CloudFormation, policy};
+use crate::cloudwatch::Throttle;
 use crate::time::{Moment, Seconds};
 
 const COLD_START: Seconds = Seconds::new(1);
@@ -167,7 +168,12 @@ impl CloudFormation {
         self.invocations().map(|invocation| 1 + usize::from(invocation.handler.is_some())).sum()
     }
 
-    pub(super) fn invoke(&self, invocation: &Invocation, quota: usize, now: Moment) -> Progress {
+    pub(super) fn invoke(
+        &mut self,
+        invocation: &Invocation,
+        quota: usize,
+        now: Moment,
+    ) -> Progress {
         let fail = |message: &str| Progress::Ended(Some(format!("{FAILED} {message}")));
         let stage = match (invocation.stage, &invocation.handler) {
             (Stage::Queued, _) if !self.has_room(&invocation.function, quota) => {
@@ -178,6 +184,7 @@ impl CloudFormation {
                 Stage::Polling(now + WAITER)
             }
             (Stage::Invoking { last, .. }, Some(handler)) if !self.has_room(handler, quota) => {
+                self.throttles.push(Throttle { function: handler.clone(), at: now, count: 1 });
                 match last {
                     true => return fail(THROTTLED),
                     false if invocation.may_poll => Stage::Invoking { at: now + RETRY, last: true },

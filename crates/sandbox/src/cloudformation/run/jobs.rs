@@ -169,7 +169,8 @@ impl CloudFormation {
     ) -> bool {
         let (mut moved, mut position) = (false, 0);
         while let Some(job) = self.stacks[at].run.as_ref().and_then(|run| run.jobs.get(position)) {
-            let progress = self.progress(&job.clone(), neighbours, context);
+            let job = job.clone();
+            let progress = self.progress(&job, neighbours, context);
             let Some(run) = &mut self.stacks[at].run else { break };
             moved |= !matches!(progress, Progress::Unchanged);
             match progress {

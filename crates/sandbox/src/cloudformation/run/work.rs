@@ -120,7 +120,7 @@ impl CloudFormation {
     }
 
     pub(super) fn progress(
-        &self,
+        &mut self,
         job: &Job,
         neighbours: &mut Neighbours,
         context: &mut Context,
