@@ -79,12 +79,19 @@ async fn unreserved(scene: &Scene<'_, '_>, stack: Id, report: &mut Report) -> Re
     if scene.target.concurrency.is_some() {
         return Ok(scene.target.concurrency);
     }
-    // The deploy role may not read Lambda; the lookup role may.
-    let read = async {
-        let context = scene.access.reach(&site.place, site.stack.lookup_role.as_ref()).await?;
+    // The deploy role may not read Lambda; the lookup role may, unless it has been narrowed.
+    let read_as = async |role| {
+        let context = scene.access.reach(&site.place, role).await?;
         context.read::<Settings>(&lambda::GET_ACCOUNT_SETTINGS, json!({})).await
     };
-    let quota = match attempt(read.await)? {
+    let role = site.stack.lookup_role.as_ref();
+    let settings = match attempt(read_as(role).await)? {
+        Err(finding) if role.is_some() && finding.is_denied() => {
+            attempt(read_as(None).await)?.or(Err(finding))
+        }
+        read => read,
+    };
+    let quota = match settings {
         Ok(settings) => settings.account_limit.unreserved_concurrent_executions,
         Err(finding) => {
             report.skip("the Lambda concurrency quota", &finding.cause);

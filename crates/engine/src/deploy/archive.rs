@@ -34,3 +34,25 @@ pub(super) fn zip(folder: &Path) -> io::Result<File> {
     }
     Ok(archive.finish()?.into_inner()?)
 }
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::symlink;
+
+    use super::*;
+
+    #[test]
+    fn links_are_followed_and_a_broken_one_is_named() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = |name| folder.path().join(name);
+        std::fs::create_dir(path("real")).unwrap();
+        std::fs::write(path("real/.file"), "content").unwrap();
+        symlink("real", path("linked")).unwrap();
+        let mut archive = zip::ZipArchive::new(zip(folder.path()).unwrap()).unwrap();
+        assert_eq!(archive.file_names().collect::<Vec<_>>(), ["linked/.file", "real/.file"]);
+        assert_eq!(io::read_to_string(archive.by_index(0).unwrap()).unwrap(), "content");
+
+        symlink("nowhere", path("broken")).unwrap();
+        assert!(zip(folder.path()).unwrap_err().to_string().contains("broken"));
+    }
+}

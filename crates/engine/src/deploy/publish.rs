@@ -73,7 +73,7 @@ impl<'s, 'a> Publisher<'s, 'a> {
         let paced = site.paced.nested.iter().map(|(asset, text)| (asset, Some(text.as_str())));
         let uploads = stream::iter(files.map(|asset| (asset, None)).chain(paced)).map(Ok);
         let upload = async |(asset, text)| self.upload(site, asset, text).await.map(drop);
-        uploads.try_for_each_concurrent(UPLOADS_AT_ONCE, |next| upload(next)).await?;
+        uploads.try_for_each_concurrent(UPLOADS_AT_ONCE, upload).await?;
 
         let text = site.text();
         let large = self.bucket.filter(|_| text.len() > limits::INLINE_BYTES);

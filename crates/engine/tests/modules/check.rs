@@ -1,8 +1,10 @@
 use serde_json::json;
+use settle_engine::Verdict;
 use settle_engine::check::{Check, Report, Severity, Target};
+use settle_engine::deploy::Options;
 
 use crate::account::Account;
-use crate::deployer::{Files, LOW_QUOTA};
+use crate::deployer::{Files, LOW_QUOTA, User, YES};
 
 fn found(report: &Report) -> Vec<(Severity, Check)> {
     report.problems.iter().map(|problem| (problem.severity, problem.check)).collect()
@@ -97,4 +99,32 @@ async fn what_the_app_itself_rejects_is_a_failure() {
     let report = Account::new("").examine(&target, true).await;
     let failure = (Severity::Failure, Check::Synthesis);
     assert_eq!(found(&report), [failure, failure, PERMISSION]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_caller_reads_the_quota_when_the_lookup_role_may_not() {
+    let files = Files::example();
+    files
+        .write("manifest.json", &files.read("manifest.json").replace("lookup-role", "deploy-role"));
+    let report = Account::new(LOW_QUOTA).examine(&files.assembly(), false).await;
+    assert_eq!(report.concurrency[0].limit, Some(10));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_provider_in_isolated_subnets_stops_a_deployment_unless_checks_are_ignored() {
+    let (files, account) = (Files::example(), Account::new(LOW_QUOTA));
+    files.edit("Kubectl.nested.template.json", |template| {
+        let resources = &mut template["Resources"];
+        resources["Vpc"] = json!({"Type": "AWS::EC2::VPC"});
+        resources["Isolated"] =
+            json!({"Type": "AWS::EC2::Subnet", "Properties": {"VpcId": {"Ref": "Vpc"}}});
+        resources["Framework"]["Properties"]["VpcConfig"] =
+            json!({"SubnetIds": [{"Ref": "Isolated"}]});
+    });
+    let phrases = ["cannot reach the Lambda API", "Platform/Kubectl/Isolated has no route"];
+    account.deploy(&files.assembly()).await.ends(Verdict::Refused, &phrases);
+    assert_eq!(account.writes(), 0);
+    let options = Options { ignore_checks: true, ..YES };
+    account.deploy_as(&files.assembly(), options, User::default()).await;
+    assert_eq!(account.count("ExecuteChangeSet"), 1);
 }

@@ -124,13 +124,12 @@ async fn a_rolled_back_creation_is_deleted_only_on_a_yes_of_its_own() {
 
 #[tokio::test(start_paused = true)]
 async fn an_interrupted_run_is_joined_and_shares_its_verdict() {
-    let failing =
-        format!("{LOW_QUOTA}cloudformation: {{resources: [{{name: Argo, fails: Bad chart}}]}}");
+    let failing = format!("{LOW_QUOTA}  resources: [{{name: Argo, fails: Bad chart}}]");
     for (world, verdict, phrase) in
         [(LOW_QUOTA, Verdict::Settled, "ClusterName"), (&failing, Verdict::Failed, "Bad chart")]
     {
         let (files, account) = (Files::example(), Account::new(world));
-        let user = User { interrupt_after: Some(100), ..User::default() };
+        let user = User { interrupt_after: Some(10), ..User::default() };
         let run = account
             .deploy_as(&files.assembly(), YES, user)
             .await

@@ -3,7 +3,7 @@ use settle_engine::Verdict;
 use settle_engine::deploy::{Ending, Event, Options};
 
 use crate::account::Account;
-use crate::deployer::{Files, LOW_QUOTA, User, YES};
+use crate::deployer::{Files, LOW_QUOTA, User, YES, with_quota};
 
 const TEMPLATE: &str = "Platform.template.json";
 
@@ -40,8 +40,7 @@ async fn the_example_is_paced_and_a_second_run_writes_nothing() {
 
 #[tokio::test(start_paused = true)]
 async fn a_template_that_fits_is_sent_byte_for_byte() {
-    let (files, account) =
-        (Files::example(), Account::new("cdk_bootstrap: true\nlambda: {concurrency: 13}"));
+    let (files, account) = (Files::example(), with_quota(13));
     account.deploy(&files.assembly()).await.settles(&[Ending::Created]);
     assert_eq!(account.deployed_template("Platform"), files.read(TEMPLATE));
 }
@@ -70,8 +69,7 @@ async fn stacks_run_side_by_side_unless_together_they_exceed_the_quota() {
         files.edit("manifest.json", |manifest| {
             manifest["artifacts"]["Second"] = manifest["artifacts"]["Platform"].clone();
         });
-        let account =
-            Account::new(&format!("cdk_bootstrap: true\nlambda: {{concurrency: {quota}}}"));
+        let account = with_quota(quota);
         account.deploy(&files.assembly()).await.settles(&[Ending::Created; 2]);
         assert_eq!(account.sandbox.most_executions(), most);
         assert_eq!(account.count("PutObject"), 3, "shared assets go up once");
@@ -97,8 +95,7 @@ async fn a_nested_template_is_paced_under_a_key_of_its_own() {
 
 #[tokio::test(start_paused = true)]
 async fn a_quota_that_not_even_one_fits_is_refused_with_the_request_for_more() {
-    let (files, account) =
-        (Files::example(), Account::new("cdk_bootstrap: true\nlambda: {concurrency: 1}"));
+    let (files, account) = (Files::example(), with_quota(1));
     let options = Options { ignore_checks: true, ..YES };
     let run = account.deploy_as(&files.assembly(), options, User::default()).await;
     run.ends(Verdict::Refused, &["Even one", "request-service-quota-increase", "L-B99A9384"]);

@@ -13,7 +13,16 @@ use tempfile::TempDir;
 
 use crate::account::Account;
 
-pub const LOW_QUOTA: &str = "cdk_bootstrap: true\nlambda: {concurrency: 10}\n";
+/// Its resources are quick, since every simulated second costs polls.
+pub const LOW_QUOTA: &str = "cdk_bootstrap: true
+lambda: {concurrency: 10}
+cloudformation:
+  timing: {resource: 1, custom_resource: 3, provider: 6, change_set: 1}
+";
+
+pub fn with_quota(quota: usize) -> Account {
+    Account::new(&LOW_QUOTA.replace("concurrency: 10", &format!("concurrency: {quota}")))
+}
 
 pub const YES: Options = Options {
     yes: true,
