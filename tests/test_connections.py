@@ -160,6 +160,35 @@ def test_a_role_is_assumed_once_with_its_source_profile(describe, environment, t
     assert "assumed-" not in finished.stdout
 
 
+def test_a_named_profile_can_assume_its_role_with_the_environments_keys(describe, environment):
+    write_config(environment, f"[profile ci]\nrole_arn = {ROLE}\ncredential_source = Environment\n")
+    with Listener(aws) as server:
+        finished = describe("--profile", "ci", variables={"AWS_ENDPOINT_URL": server.url})
+    assert finished.returncode == 0, finished.stdout
+    signers = [request.access_key for request in server.requests]
+    assert signers == [environment["AWS_ACCESS_KEY_ID"], *["ASIAASSUMED"] * 2]
+
+
+def test_a_named_profile_never_falls_back_to_a_web_identity(describe, environment, tmp_path):
+    write_config(environment, "[profile prod]\nregion = us-east-1\n")
+    (tmp_path / "token").write_text("runner")
+    identity = {"AWS_WEB_IDENTITY_TOKEN_FILE": str(tmp_path / "token"), "AWS_ROLE_ARN": ROLE}
+    with Listener(aws) as server:
+        variables = NO_KEYS | identity | {"AWS_ENDPOINT_URL": server.url}
+        finished = describe("--profile", "prod", variables=variables)
+    assert (finished.returncode, server.requests) == (2, [])
+
+
+def test_container_credentials_never_pass_through_a_proxy(describe):
+    keys = {"AccessKeyId": "ASIATASK", "SecretAccessKey": "secret", "Token": "token"}
+    body = json.dumps(keys | {"Expiration": "2099-01-01T00:00:00Z"}).encode()
+    with Listener(lambda _: Reply(body=body)) as agent, Listener(aws) as proxy:
+        source = {"AWS_CONTAINER_CREDENTIALS_FULL_URI": agent.url, "http_proxy": proxy.url}
+        finished = describe(variables=NO_KEYS | source)
+    assert finished.returncode == 0, finished.stdout
+    assert [request.access_key for request in proxy.requests] == ["ASIATASK"] * 2
+
+
 @pytest.mark.parametrize("setting", ["endpoint_url", "--endpoint-url", "AWS_ENDPOINT_URL"])
 def test_an_unreachable_endpoint_names_its_setting(describe, closed_endpoint, setting):
     flags = [setting, closed_endpoint] if setting.startswith("--") else []

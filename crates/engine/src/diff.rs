@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 use settle_wire::MASK;
 
-use crate::secrets::is_secret;
+use crate::secrets::{is_secret, is_secret_option};
 
 /// Secrets are masked as they come in, so a diff is always safe to print.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -68,7 +68,11 @@ impl Diff {
             for key in keys(after).into_iter().chain(removed) {
                 let inner = if field.is_empty() { key.clone() } else { format!("{field}.{key}") };
                 let (before, after) = (&before[&key], &after[&key]);
-                let secret = secret || is_secret(&key, before) || is_secret(&key, after);
+                let parent = field.rsplit('.').next().unwrap_or_default();
+                let secret = secret
+                    || is_secret(&key, before)
+                    || is_secret(&key, after)
+                    || is_secret_option(parent, &key);
                 self.compare(&inner, secret, before, after);
             }
         } else {

@@ -19,23 +19,36 @@ pub(crate) fn is_secret(key: &str, value: &Value) -> bool {
         "userdata" | "resourceproperties" => true,
         // A presigned link lets whoever reads it download a function's code.
         "location" => value.as_str().is_some_and(|link| link.contains("X-Amz-Signature=")),
-        // This is how log drivers and FireLens name their credentials.
-        _ => ["apikey", "password", "passwd", "splunktoken"].iter().any(|end| key.ends_with(end)),
+        _ => ["apikey", "password", "passwd"].iter().any(|end| key.ends_with(end)),
     }
+}
+
+/// Log drivers and FireLens take credentials among their `options`, under any name, so only the
+/// options that are known to be harmless are shown.
+pub(crate) fn is_secret_option(parent: &str, key: &str) -> bool {
+    const HARMLESS: &[&str] =
+        &["awslogs", "mode", "max", "name", "host", "port", "region", "loggroup", "logstream"];
+    let key = key.to_ascii_lowercase().replace(['-', '_'], "");
+    parent == "options" && !HARMLESS.iter().any(|start| key.starts_with(start))
 }
 
 /// A copy with the values under secret keys masked.
 pub(crate) fn masked(object: &Map<String, Value>) -> Map<String, Value> {
     let mut copy = Value::Object(object.clone());
-    visit(&mut copy, false, &mut |value| *value = MASK.into());
+    visit("", &mut copy, false, &mut |value| *value = MASK.into());
     crate::view::members(copy)
 }
 
-fn visit(value: &mut Value, secret: bool, found: &mut impl FnMut(&mut Value)) {
+fn visit(name: &str, value: &mut Value, secret: bool, found: &mut impl FnMut(&mut Value)) {
     match value {
         Value::Object(members) => {
             for (key, value) in members {
-                visit(value, secret || is_secret(key, value), found);
+                visit(
+                    key,
+                    value,
+                    secret || is_secret(key, value) || is_secret_option(name, key),
+                    found,
+                );
             }
         }
         // In a list, `name` names a variable. In a mapping it is a variable like any other.
@@ -43,9 +56,9 @@ fn visit(value: &mut Value, secret: bool, found: &mut impl FnMut(&mut Value)) {
             let members = items.iter_mut().filter_map(Value::as_object_mut).flatten();
             members
                 .filter(|(key, _)| *key != "name")
-                .for_each(|(_, value)| visit(value, true, found));
+                .for_each(|(key, value)| visit(key, value, true, found));
         }
-        Value::Array(items) => items.iter_mut().for_each(|item| visit(item, secret, found)),
+        Value::Array(items) => items.iter_mut().for_each(|item| visit(name, item, secret, found)),
         Value::String(_) if secret => found(value),
         _ => {}
     }
@@ -58,7 +71,7 @@ pub(crate) struct Secrets(BTreeSet<String>);
 impl Secrets {
     /// Learns the values under the secret keys of a request or a reply.
     pub fn learn(&mut self, value: &Value) {
-        visit(&mut value.clone(), false, &mut |secret| {
+        visit("", &mut value.clone(), false, &mut |secret| {
             secret.as_str().into_iter().for_each(|text| self.add(text));
         });
     }

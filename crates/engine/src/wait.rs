@@ -97,10 +97,13 @@ impl Wait {
         let ending = self.poll(context, watch, &mut reason).await;
         context.show(&self.subject, Vec::new);
         match ending {
-            Err(finding) if finding.verdict != Verdict::Failed => {
+            Err(finding)
+                if finding.verdict != Verdict::Failed
+                    || (finding.is_denied() && reason.is_some()) =>
+            {
                 let state = reason.map(|reason| format!(": {reason}")).unwrap_or_default();
                 context.still_in_flight(format!("{}{state}", self.subject));
-                // Credentials that expire say nothing about the operation.
+                // Credentials that expire, or a poll that is denied, say nothing about the operation.
                 let verdict = match finding.verdict {
                     Verdict::Interrupted => Verdict::Interrupted,
                     _ => Verdict::Unknown,

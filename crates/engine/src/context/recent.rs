@@ -1,5 +1,6 @@
 //! What this run has just made. AWS may deny that such a thing exists, even after showing it once.
 
+use std::any::{Any, TypeId};
 use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -16,7 +17,11 @@ const SPREAD: Duration = Duration::from_secs(300);
 type Made = HashMap<(String, Thing, String), (String, Timestamp)>;
 
 #[derive(Default)]
-pub(crate) struct Recent(Mutex<Made>);
+pub(crate) struct Recent {
+    made: Mutex<Made>,
+    /// By account, type and name.
+    writes: Mutex<HashMap<(String, TypeId, String), Box<dyn Any + Send>>>,
+}
 
 impl Context<'_> {
     /// Remembers, for this task and later ones, that `id` exists and also answers to `names`.
@@ -50,6 +55,19 @@ impl Context<'_> {
         made.map(|(_, (id, _))| id.clone()).collect()
     }
 
+    /// Keeps a record of a write, by which later tasks can tell a read from before it.
+    pub fn remember_write<T: Any + Send>(&self, name: &str, record: T) {
+        let key = (self.client.scope(), TypeId::of::<T>(), name.to_owned());
+        let writes = &self.engine.recent.writes;
+        writes.lock().unwrap_or_else(PoisonError::into_inner).insert(key, Box::new(record));
+    }
+
+    pub fn last_write<T: Any + Clone>(&self, name: &str) -> Option<T> {
+        let key = (self.client.scope(), TypeId::of::<T>(), name.to_owned());
+        let writes = self.engine.recent.writes.lock().unwrap_or_else(PoisonError::into_inner);
+        writes.get(&key)?.downcast_ref().cloned()
+    }
+
     pub(super) fn mentions_recent(&self, thing: Thing, input: &Value) -> bool {
         match input {
             Value::String(name) => self.recently_made(thing, name).is_some(),
@@ -62,6 +80,6 @@ impl Context<'_> {
     }
 
     fn recent(&self) -> MutexGuard<'_, Made> {
-        self.engine.recent.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.engine.recent.made.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -34,7 +34,7 @@ pub static OPTIONS: &[Opt] = &[
 
 #[rustfmt::skip]
 static AWS_CONFIG: &[Opt] = &[
-    Opt::new("region_name", Kind::Text, "The region, when the `region` option is left out."),
+    Opt::new("region_name", Kind::Text, "The region, when neither the `region` option nor a variable gives one."),
     Opt::new("connect_timeout", Kind::Float, "Seconds to wait for a connection; 5 if left out."),
     Opt::new("read_timeout", Kind::Float, "Seconds to wait for a reply; 60 if left out."),
     Opt::new("proxies", Kind::TextMap, "Proxies by scheme (`http`, `https`). Otherwise HTTP_PROXY, HTTPS_PROXY and NO_PROXY.").secret(),
@@ -147,8 +147,8 @@ impl Connection {
             own.first(variables).or(flag).or_else(|| environment.first(variables))
         };
         let region = option("region", &self.region)
-            .or_else(|| option("aws_config.region_name", &config.region_name))
-            .or_else(|| layered(&defaults.region, "--region", REGION));
+            .or_else(|| layered(&defaults.region, "--region", REGION))
+            .or_else(|| option("aws_config.region_name", &config.region_name));
         if sealed {
             return Ok(Settings { region, ..Settings::default() });
         }

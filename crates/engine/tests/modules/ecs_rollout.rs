@@ -319,7 +319,7 @@ async fn scaling_is_verified_through_stale_reads_down_to_zero() {
         ran.ends(Verdict::Settled, &[&format!("{count} of {count} targets healthy")]);
         assert_eq!(truth(&account)["runningCount"], count);
     }
-    deploy(&account).await.changed().ends(Verdict::Settled, &["0 of 0"]);
+    deploy(&account).await.changed().ends(Verdict::Settled, &["no task runs web:2"]);
 }
 
 #[tokio::test(start_paused = true)]

@@ -121,7 +121,10 @@ async fn tags_alone_are_reconciled_without_a_deployment() {
 async fn false_zero_and_empty_are_applied() {
     let with = "with: {enableExecuteCommand: true, healthCheckGracePeriodSeconds: 60, placementStrategy: [{type: random}]}";
     let account = shop(&format!("target_groups: [web], {with}"), "");
-    account.run(MODULE, web(json!({"placement_strategy": []}))).await.unchanged();
+    let empty =
+        web(json!({"placement_strategy": [], "load_balancers": [], "service_registries": []}));
+    let warnings = account.run(MODULE, empty).await.unchanged()["warnings"].to_string();
+    assert!(warnings.contains("purge_load_balancers") && !warnings.contains("registries"));
     for (option, field, value) in [
         (json!({"enable_execute_command": false}), "enableExecuteCommand", json!(false)),
         (
@@ -130,7 +133,7 @@ async fn false_zero_and_empty_are_applied() {
             json!(0),
         ),
         (json!({"purge_placement_strategy": true}), "placementStrategy", json!([])),
-        (json!({"load_balancers": []}), "loadBalancers", json!([])),
+        (json!({"purge_load_balancers": true}), "loadBalancers", json!([])),
     ] {
         account.converges(MODULE, web(option)).await;
         assert_eq!(truth(&account)[field], value);

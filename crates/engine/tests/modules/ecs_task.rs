@@ -92,7 +92,7 @@ async fn a_task_that_cannot_start_fails_with_the_reason() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_job_that_has_already_exited_did_start() {
+async fn a_job_that_has_already_exited_is_judged_by_its_exit_code() {
     for code in [0, 3] {
         let account = account(
             1,
@@ -101,13 +101,12 @@ async fn a_job_that_has_already_exited_did_start() {
 faults: [{{kind: throttle, operation: DescribeTasks, until: 60}}]"
             ),
         );
-        let ran = account.run(MODULE, run(json!({"wait": true}))).await.changed();
+        let ran = account.run(MODULE, run(json!({"wait": true}))).await;
         assert_eq!(ran["task"][0]["containers"][0]["exitCode"], code);
-        let warning = ran["warnings"][0].as_str().unwrap_or_default();
-        assert_eq!(
-            warning.contains("exit code 3") && warning.contains("get-log-events"),
-            code == 3
-        );
+        match code {
+            0 => ran.changed(),
+            _ => ran.ends(Verdict::Failed, &["exit code 3", "get-log-events"]),
+        };
     }
 }
 

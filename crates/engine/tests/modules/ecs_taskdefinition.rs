@@ -186,6 +186,27 @@ async fn environment_values_are_returned_and_never_printed() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn log_drivers_options_are_masked_unless_known_to_be_harmless() {
+    let options =
+        json!({"Name": "http", "Header": "Authorization Bearer sesame", "licenseKey": "sesame"});
+    let task = with_container(
+        json!({"logConfiguration": {"logDriver": "awsfirelens", "options": options}}),
+    );
+    let printed = Account::new("{}").check(MODULE, task).await.changed().printed();
+    assert!(printed.contains("options.Name\":\"http") && !printed.contains("sesame"), "{printed}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_bind_mount_and_a_default_docker_volume_differ() {
+    let account = Account::new("{}");
+    for volume in
+        [json!({"name": "d"}), json!({"name": "d", "dockerVolumeConfiguration": {"scope": "task"}})]
+    {
+        account.converges(MODULE, with(task(), json!({"volumes": [volume]}))).await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn info_gives_snake_case_keys_or_nothing() {
     let account = Account::new("task_definitions: [{family: web, revisions: 2}]");
     let ran = account

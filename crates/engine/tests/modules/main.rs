@@ -17,6 +17,7 @@ mod deployer;
 mod ec2;
 mod ecs_cluster;
 mod ecs_rollout;
+mod ecs_rollout_doubts;
 mod ecs_service;
 mod ecs_service_info;
 mod ecs_tag;

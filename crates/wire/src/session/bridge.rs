@@ -15,7 +15,9 @@ use crate::transport::{HttpOptions, Transport};
 
 pub(super) fn http_client(transport: Arc<dyn Transport>, options: HttpOptions) -> SharedHttpClient {
     http_client_fn(move |settings, _| {
-        let mut options = options.clone();
+        // Only the container's and the instance's own endpoints speak plain HTTP, and a proxy must
+        // never see their tokens.
+        let mut options = HttpOptions { http_proxy: None, ..options.clone() };
         options.connect_timeout = settings.connect_timeout().unwrap_or(options.connect_timeout);
         options.read_timeout = settings.read_timeout().unwrap_or(options.read_timeout);
         SharedHttpConnector::new(Bridge { transport: transport.clone(), options })

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use aws_config::profile::ProfileSet;
+use aws_config::provider_config::ProviderConfig;
 use aws_config::retry::RetryConfig;
 use aws_config::{BehaviorVersion, Region};
 use aws_credential_types::Credentials;
@@ -13,6 +15,7 @@ use tokio::sync::Mutex;
 
 use super::bridge;
 use super::settings::{Identity, Settings, Sourced};
+use super::sourced_profile::SourcedProfile;
 use crate::clock::system_time;
 use crate::error::{Error, with_causes};
 use crate::transport::HttpOptions;
@@ -25,6 +28,7 @@ const RENEW_INTERVAL: Duration = Duration::from_secs(20);
 pub(crate) struct CredentialSource {
     identity: Identity,
     profile: String,
+    sourced_profile: Option<SourcedProfile>,
     region: String,
     environment: Env,
     http: HttpOptions,
@@ -32,10 +36,11 @@ pub(crate) struct CredentialSource {
 }
 
 impl CredentialSource {
-    pub(super) fn new(settings: &Settings, environment: Env, profile: &str) -> Self {
+    pub(super) fn new(settings: &Settings, environment: Env, profiles: &ProfileSet) -> Self {
         Self {
             identity: settings.identity.clone(),
-            profile: profile.to_owned(),
+            profile: profiles.selected_profile().to_owned(),
+            sourced_profile: SourcedProfile::find(settings, profiles),
             region: settings.region.as_ref().map_or("us-east-1", |region| &region.value).to_owned(),
             environment,
             http: settings.http.clone(),
@@ -117,11 +122,22 @@ impl CredentialSource {
                 "keys",
             ));
         }
+        let region = Region::new(self.region.clone());
+        let http = bridge::http_client(wire.transport.clone(), self.http.clone());
+        if let Some(profile) = &self.sourced_profile {
+            let config =
+                ProviderConfig::without_region().with_region(Some(region)).with_http_client(http);
+            return profile
+                .provider(&config)
+                .provide_credentials()
+                .await
+                .map_err(|error| with_causes(&error));
+        }
         let config = aws_config::defaults(BehaviorVersion::latest())
             .env(self.environment.clone())
-            .region(Region::new(self.region.clone()))
+            .region(region)
             .retry_config(RetryConfig::standard().with_max_attempts(5))
-            .http_client(bridge::http_client(wire.transport.clone(), self.http.clone()))
+            .http_client(http)
             .load()
             .await;
         let chain = config.credentials_provider().ok_or("no provider is set up")?;

@@ -6,6 +6,7 @@ pub(crate) mod endpoint;
 pub(crate) mod role;
 pub(crate) mod settings;
 pub(crate) mod signing;
+mod sourced_profile;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::{Mutex, PoisonError};
@@ -60,7 +61,7 @@ impl Session {
             settings.user_agent_extra.as_deref().unwrap_or_default()
         );
         Ok(Self {
-            credentials: CredentialSource::new(&settings, environment.clone(), profile),
+            credentials: CredentialSource::new(&settings, environment.clone(), &profiles),
             user_agent: HeaderValue::from_str(agent.trim_end())
                 .map_err(|_| Error::Settings("the user agent holds a control character".into()))?,
             roles: role::Roles::default(),
@@ -133,13 +134,14 @@ impl Session {
     }
 }
 
-/// The environment as aws-config should see it. Its chain puts keys before a profile, so keys are
-/// hidden when a profile was asked for.
+/// The environment as aws-config should see it. When a profile was asked for, the environment's
+/// own keys and web identity are hidden, since they may be another account's.
 fn chain_environment(settings: &Settings) -> Env {
     let mut variables: HashMap<_, _> =
         settings.environment.0.clone().into_iter().filter(|(_, value)| !value.is_empty()).collect();
     if let Identity::Profile(profile) = &settings.identity {
         variables.remove("AWS_ACCESS_KEY_ID");
+        variables.remove("AWS_WEB_IDENTITY_TOKEN_FILE");
         variables.insert("AWS_PROFILE".into(), profile.value.clone());
     }
     variables.into()

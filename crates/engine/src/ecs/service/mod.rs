@@ -5,6 +5,7 @@ mod fields;
 mod options;
 mod present;
 mod rollout;
+mod updated;
 pub(super) mod view;
 
 use settle_wire::api::{ecs, elbv2};

@@ -31,7 +31,8 @@ pub(super) const OPTIONS: &[Opt] = &[
     Opt::new("cluster", Kind::Text, "The cluster's name or ARN.").default("default"),
     Opt::new("task_definition", Kind::Text, "An ARN, `family:revision`, or a family for its latest active revision. A new service needs it."),
     Opt::new("desired_count", Kind::Count, "How many tasks to run. Leave it out when autoscaling owns the count."),
-    Opt::new("load_balancers", member("loadBalancers"), "Each has `targetGroupArn` or `loadBalancerName`, `containerName` and `containerPort`. An empty list detaches them all."),
+    Opt::new("load_balancers", member("loadBalancers"), "Each has `targetGroupArn` or `loadBalancerName`, `containerName` and `containerPort`."),
+    Opt::new("purge_load_balancers", Kind::Boolean, "Detach the load balancers when `load_balancers` is empty or left out.").default("false").added(),
     Opt::new("role", Kind::Text, "The role with which ECS calls the load balancer. It is set only when the service is created."),
     Opt::new("client_token", Kind::Text, "The idempotency token for creating the service; a random one if left out."),
     Opt::new("wait", Kind::Boolean, "With `state: present`, whether to verify the deployment; true if left out. With `state: absent`, whether to wait until the service is inactive; false if left out."),
@@ -51,7 +52,8 @@ pub(super) const OPTIONS: &[Opt] = &[
     Opt::new("launch_type", Kind::Text, "Where tasks run. It cannot be changed, or combined with `capacity_provider_strategy`.").choices(&["EC2", "FARGATE"]),
     Opt::new("capacity_provider_strategy", member("capacityProviderStrategy"), "Each has a `capacity_provider`, a `weight` and a `base`. A change replaces the tasks. An empty list is the same as none."),
     Opt::new("platform_version", Kind::Text, "The Fargate platform version."),
-    Opt::new("service_registries", member("serviceRegistries"), "Cloud Map registries, each with `registry_arn`, and perhaps `container_name` and `container_port`. An empty list removes them."),
+    Opt::new("service_registries", member("serviceRegistries"), "Cloud Map registries, each with `registry_arn`, and perhaps `container_name` and `container_port`."),
+    Opt::new("purge_service_registries", Kind::Boolean, "Remove the registries when `service_registries` is empty or left out.").default("false").added(),
     Opt::new("scheduling_strategy", Kind::Text, "`DAEMON` runs one task on each instance. It cannot be changed.").choices(&["DAEMON", "REPLICA"]),
     Opt::new("propagate_tags", Kind::Text, "Where new tasks take their tags from.").choices(&["TASK_DEFINITION", "SERVICE", "NONE"]),
     Opt::new("enable_execute_command", Kind::Boolean, "Whether new tasks allow ECS Exec."),
@@ -68,6 +70,7 @@ pub(super) struct Options {
     task_definition: Option<String>,
     desired_count: Option<u32>,
     load_balancers: Option<Vec<Value>>,
+    purge_load_balancers: bool,
     role: Option<String>,
     client_token: Option<String>,
     wait: Option<bool>,
@@ -88,6 +91,7 @@ pub(super) struct Options {
     capacity_provider_strategy: Option<Vec<Value>>,
     platform_version: Option<String>,
     service_registries: Option<Vec<Value>>,
+    purge_service_registries: bool,
     scheduling_strategy: Option<String>,
     propagate_tags: Option<String>,
     enable_execute_command: Option<bool>,
@@ -131,27 +135,49 @@ impl Options {
             Some(network) => Some(network.resolve(context).await?),
             None => None,
         };
-        // An empty list is upstream's default here, so only the purge option makes it mean "none".
-        let purged = |list: Option<Vec<Value>>, purge: bool| {
-            list.filter(|list| !list.is_empty()).or(purge.then(Vec::new))
-        };
-        let fields = given(json!({
+        let mut fields = given(json!({
             "taskDefinition": task_definition,
             "desiredCount": self.desired_count,
-            "loadBalancers": self.load_balancers,
             "deploymentController": self.deployment_controller.filter(|fields| !fields.is_empty()),
             "deploymentConfiguration": self.deployment_configuration.filter(|fields| !fields.is_empty()),
-            "placementConstraints": purged(self.placement_constraints, self.purge_placement_constraints),
-            "placementStrategy": purged(self.placement_strategy, self.purge_placement_strategy),
             "healthCheckGracePeriodSeconds": self.health_check_grace_period_seconds,
             "networkConfiguration": network,
             "capacityProviderStrategy": strategy,
             "platformVersion": filled(self.platform_version),
-            "serviceRegistries": self.service_registries,
             "propagateTags": self.propagate_tags,
             "enableExecuteCommand": self.enable_execute_command,
         }));
+        // An empty list is upstream's default for these, and roles pass it to mean "leave alone".
+        // Only the purge option makes it mean "none".
+        let mut unpurged = Vec::new();
+        for (field, option, list, purge) in [
+            ("loadBalancers", "load_balancers", self.load_balancers, self.purge_load_balancers),
+            (
+                "placementConstraints",
+                "placement_constraints",
+                self.placement_constraints,
+                self.purge_placement_constraints,
+            ),
+            (
+                "placementStrategy",
+                "placement_strategy",
+                self.placement_strategy,
+                self.purge_placement_strategy,
+            ),
+            (
+                "serviceRegistries",
+                "service_registries",
+                self.service_registries,
+                self.purge_service_registries,
+            ),
+        ] {
+            match list.or(purge.then(Vec::new)) {
+                Some(list) if list.is_empty() && !purge => unpurged.push((field, option)),
+                list => fields.extend(list.map(|list| (field.to_owned(), list.into()))),
+            }
+        }
         Ok(Presence {
+            unpurged,
             service: ServiceName { cluster: self.cluster, name: self.name },
             fields,
             launch_type: self.launch_type,

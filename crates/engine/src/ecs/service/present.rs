@@ -8,11 +8,11 @@ use settle_wire::api::ecs;
 use super::absent::until_inactive;
 use super::fields;
 use super::rollout::{self, Written};
+use super::updated::Updated;
 use super::view::{Reply, Service, ServiceName, ServiceStatus};
-use crate::context::{Context, ReadBack, Thing};
+use crate::context::{Context, Thing};
 use crate::converge::{Plan, Resource};
 use crate::ecs::tagging;
-use crate::ecs::task_definition::view::revision_in;
 use crate::finding::{Finding, Result};
 use crate::tags::{TagChanges, Tags};
 use crate::view::{given, name_in};
@@ -21,10 +21,14 @@ use crate::view::{given, name_in};
 const CONTROLLERS_OWN: &[&str] =
     &["loadBalancers", "networkConfiguration", "platformVersion", "taskDefinition"];
 
+const STALE_PAUSE: Duration = Duration::from_secs(2);
+
 pub(super) struct Presence {
     pub service: ServiceName,
     /// The given options that both CreateService and UpdateService take, in AWS's spelling.
     pub fields: Map<String, Value>,
+    /// The fields, with their options, that were given as empty lists and are not to be purged.
+    pub unpurged: Vec<(&'static str, &'static str)>,
     pub launch_type: Option<String>,
     pub scheduling_strategy: Option<String>,
     pub role: Option<String>,
@@ -62,9 +66,18 @@ impl Resource for Presence {
     type Step = Step;
 
     async fn observe(&self, context: &Context<'_>) -> Result<Observed> {
-        let service = self.service.find(context).await?;
-        let service = service.filter(|service| service.status != ServiceStatus::Inactive);
-        Ok(Observed { service, written: Written::default() })
+        // A read from before an earlier task's write could make a real change look like none.
+        let earlier: Written = context.last_write(&self.service.key()).unwrap_or_default();
+        loop {
+            let service = self.service.find(context).await?;
+            let service = service.filter(|service| service.status != ServiceStatus::Inactive);
+            let now = context.clock().now();
+            if !service.as_ref().is_some_and(|service| earlier.is_missing_from(service, now)) {
+                return Ok(Observed { service, written: Written::default() });
+            }
+            context.progress("ECS does not show an earlier task's change yet");
+            context.pause(STALE_PAUSE).await?;
+        }
     }
 
     fn plan(&self, observed: &Observed) -> Result<Plan<Step>> {
@@ -104,6 +117,7 @@ impl Resource for Presence {
                 *service = after;
             }
         }
+        context.remember_write(&self.service.key(), observed.written.clone());
         Ok(())
     }
 
@@ -115,6 +129,11 @@ impl Resource for Presence {
         let ending =
             rollout::verify(context, &self.service, service, &observed.written, self.timeout)
                 .await?;
+        // The plan was made from a read that later ones have shown to be stale.
+        if observed.written.is_empty() && !self.plan_update(service)?.steps.is_empty() {
+            let cause = format!("The service {} keeps changing", self.service.key());
+            return Err(Finding::failed(cause).into_conflict());
+        }
         context.report("verified", ending.verified);
         context.report("verification", ending.summary);
         Ok(())
@@ -191,6 +210,11 @@ impl Presence {
                 "`role` is not applied: a service keeps its first role, here {held}."
             ));
         }
+        for (field, option) in &self.unpurged {
+            if fields::current(&service.whole, field) != json!([]) {
+                plan.warnings.push(format!("`{option}: []` is not applied: only `purge_{option}: true` removes what the service has."));
+            }
+        }
         let mut changes = fields::changes(&service.whole, &self.fields);
         if let Some(controller) =
             service.outside_controller().filter(|_| !changes.contains_key("deploymentController"))
@@ -260,33 +284,5 @@ impl Presence {
         Ok(reply
             .map_err(|finding| finding.conflict_if(|error| gone.contains(&error.code.as_str())))?
             .service)
-    }
-}
-
-/// The service once it shows an update: its changes, and a new deployment if one was forced.
-struct Updated<'a> {
-    name: &'a ServiceName,
-    before: &'a Service,
-    changes: &'a Map<String, Value>,
-    force: bool,
-}
-
-impl ReadBack for Updated<'_> {
-    type Reply = Reply;
-
-    async fn read_back(&self, context: &Context<'_>) -> Result<Option<Reply>> {
-        let Some(service) = self.name.find(context).await? else { return Ok(None) };
-        let mut changes = self.changes.clone();
-        // A bare family shows only as some revision of it.
-        let family = changes
-            .get("taskDefinition")
-            .and_then(Value::as_str)
-            .filter(|name| revision_in(name).is_none());
-        let unpinned = family.is_some() && changes.shift_remove("taskDefinition").is_some();
-        let known = |id: &str| self.before.deployments.iter().any(|deployment| deployment.id == id);
-        let redeployed = service.primary().is_some_and(|primary| !known(&primary.id));
-        let shown = fields::changes(&service.whole, &changes).is_empty()
-            && (redeployed || !(self.force || unpinned));
-        Ok(shown.then_some(Reply { service }))
     }
 }

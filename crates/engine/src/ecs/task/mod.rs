@@ -29,7 +29,7 @@ pub(crate) static MODULE: Module = Module {
     summary: "Runs ECS tasks, starts them on chosen instances, or stops one.",
     notes: &[
         "`run` and `start` make new tasks every time. A task that ECS cannot place fails the run, with or without `wait`. The tasks that were placed keep running, and are in `task` however the run ends.",
-        "With `wait`, a task that cannot start fails the run, with ECS's reason. A job that has started and already exited is no failure; an exit code other than 0 draws a warning. `wait` does not wait for a job to finish.",
+        "With `wait`, a task that cannot start fails the run, with ECS's reason. So does a job that has already exited with an error, while one that has already ended well is a success. `wait` does not wait for a job to finish.",
         "If the reply to `start` is lost, it looks for new tasks of that definition and `started_by` on those instances before it tries again. Give pipelines that can overlap different values of `started_by`.",
     ],
     options: options::OPTIONS,

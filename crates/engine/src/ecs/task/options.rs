@@ -64,13 +64,11 @@ pub(super) enum Operation {
 impl Options {
     /// Refuses the options that mean nothing to this operation.
     pub fn refuse_misfits(&self) -> Result<()> {
-        use Operation::{Run, Start, Stop};
+        use Operation::{Run, Start};
         let fargate = self.launch_type.as_deref() == Some("FARGATE");
-        let uses: [(&str, bool, &[Operation]); 9] = [
+        let uses: [(&str, bool, &[Operation]); 8] = [
             ("count", self.count.is_some(), &[Run]),
             ("container_instances", self.container_instances.is_some(), &[Start]),
-            // Upstream's `start` fails without `task`, so playbooks carry one.
-            ("task", self.task.is_some(), &[Start, Stop]),
             ("overrides", self.overrides.is_some(), &[Run, Start]),
             ("started_by", self.started_by.is_some(), &[Run, Start]),
             ("network_configuration", self.network_configuration.is_some(), &[Run, Start]),
@@ -100,8 +98,9 @@ impl Options {
             (_, _, count @ ..=MOST_TASKS) => Places::Anywhere(count),
             _ => return Err(self.fault(&format!("takes a `count` of at most {MOST_TASKS}"))),
         };
+        // Upstream's examples give one, and its `start` fails without, so playbooks carry it.
         if self.task.is_some() {
-            context.warn("`task` is not applied: `operation: start` makes new tasks.");
+            context.warn("`task` is not applied: `run` and `start` make new tasks.");
         }
         let network = match &self.network_configuration {
             Some(network) => Some(network.resolve(context).await?),

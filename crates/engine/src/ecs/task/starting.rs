@@ -34,6 +34,13 @@ pub(super) fn start_of(task: &Task) -> Start {
     }
 }
 
+/// When a job ends well, ECS stops its sidecars, and those exit with 137 or 143.
+fn has_crashed(task: &Task) -> bool {
+    let codes: Vec<i64> = task.containers.iter().filter_map(|it| it.exit_code).collect();
+    let killed = !codes.is_empty() && !codes.contains(&0);
+    task.has_failed() && (killed || codes.iter().any(|code| ![0, 137, 143].contains(code)))
+}
+
 /// Keeps `tasks` up to date, however the wait ends.
 pub(super) async fn until_started(
     context: &Context<'_>,
@@ -51,14 +58,11 @@ pub(super) async fn until_started(
         let cause = format!("{} of {} tasks could not start", failed.len(), tasks.len());
         return Err(stopped::explain(context, Finding::failed(cause), &failed).await?);
     }
-    let crashed = |task: &&Task| {
-        !task.is_wanted() && task.containers.iter().any(|it| it.exit_code.is_some_and(|it| it != 0))
-    };
-    let crashed: Vec<&Task> = all().filter(crashed).collect();
+    let crashed: Vec<&Task> = all().filter(|task| has_crashed(task)).collect();
     if !crashed.is_empty() {
-        let cause = format!("{} of {} tasks started and have exited", crashed.len(), tasks.len());
-        context
-            .warn(stopped::explain(context, Finding::failed(cause), &crashed).await?.to_string());
+        let cause =
+            format!("{} of {} tasks started and have already failed", crashed.len(), tasks.len());
+        return Err(stopped::explain(context, Finding::failed(cause), &crashed).await?);
     }
     Ok(())
 }

@@ -123,7 +123,11 @@ impl Rules {
         let mut normal = Map::new();
         for member in structure.members {
             let Some(value) = given.get(member.name) else { continue };
-            let value = self.value(member.name, member.shape, value);
+            let mut value = self.value(member.name, member.shape, value);
+            // Even with every setting at its default, this makes a Docker volume of a bind mount.
+            if member.name == "dockerVolumeConfiguration" && value == json!({}) {
+                value = "defaults".into();
+            }
             let listed = DEFAULTS
                 .iter()
                 .find(|(owner, name, _)| (*owner, *name) == (structure.name, member.name));

@@ -5,13 +5,20 @@ use std::time::Duration;
 use settle_wire::clock::later;
 
 use super::observe::Rollout;
+use super::standing::is_steady;
 use super::targets::Condition;
-use crate::ecs::service::view::Deployment;
+use crate::ecs::service::view::{Deployment, RolloutState};
 use crate::ecs::stopped::kind_of_failure;
 use crate::ecs::task_view::{Health, Task, TaskStatus};
 
 /// After a crash, new tasks must run twice as long as the crashed one did, within these bounds.
 const PROBATION: (Duration, Duration) = (Duration::from_secs(10), Duration::from_secs(120));
+
+/// In a crash loop they must outlive it whatever that takes, unless it ran for longer than this.
+const SLOWEST_CRASH: Duration = Duration::from_secs(600);
+const CRASH_MARGIN: Duration = Duration::from_secs(30);
+/// How long ECS lets a task with no health check run before it counts it as healthy.
+const UNCHECKED: Duration = Duration::from_secs(40);
 
 #[derive(Default)]
 pub(super) struct Tally {
@@ -19,7 +26,7 @@ pub(super) struct Tally {
     pub live: usize,
     /// Those that run, and pass every check that could be read.
     pub healthy: usize,
-    /// Those among them that a recent crash casts doubt on.
+    /// Those among them that are too young to trust: after a crash, or with no check to pass.
     pub on_probation: usize,
     /// A check of its own has passed for each healthy task, so ECS's word is not needed.
     pub proven: bool,
@@ -62,8 +69,9 @@ impl Rollout {
         // Only ECS knows what an unreadable or Classic Load Balancer makes of the tasks.
         let all_read =
             balancers.is_empty() || (targets.is_some() && grouped.len() == balancers.len());
-        let crash = self.failed_tasks().iter().filter_map(|task| task.lifetime()).max();
-        let probation = crash.map(|lifetime| (lifetime * 2).clamp(PROBATION.0, PROBATION.1));
+        let probation = self.probation();
+        let ecs_vouches =
+            self.written.deployed && ours.rollout_state == Some(RolloutState::Completed);
         let mut tally =
             Tally { proven: all_read, by_targets: targets.is_some(), ..Tally::default() };
         for task in self.live_tasks().filter(|task| self.is_ours(task)) {
@@ -90,16 +98,33 @@ impl Rollout {
                 continue;
             }
             tally.healthy += 1;
-            let young = |(started, probation): (crate::view::Moment, _)| {
-                later(started.0, probation) > self.now
-            };
-            tally.on_probation += usize::from(task.started_at.zip(probation).is_some_and(young));
-            let checked = task.health_status == Health::Healthy;
+            let checked = task.health_status == Health::Healthy
+                || (self.has_health_check == Some(false) && worst == Some(Condition::Healthy));
+            let trusted = checked || ecs_vouches || self.was_steady_with(task);
+            let age = if trusted { probation } else { probation.max(UNCHECKED) };
+            let young =
+                !age.is_zero() && task.started_at.is_some_and(|at| later(at.0, age) > self.now);
+            tally.on_probation += usize::from(young);
             let inherited = members.iter().flatten().any(|member| member.may_be_inherited());
-            tally.proven &= !inherited
-                && (checked
-                    || (self.has_health_check == Some(false) && worst == Some(Condition::Healthy)));
+            tally.proven &= checked && !inherited;
         }
         tally
+    }
+
+    /// ECS has called the service steady since this task started.
+    pub fn was_steady_with(&self, task: &Task) -> bool {
+        let steady = self.events().find(|event| is_steady(event));
+        steady.zip(task.started_at).is_some_and(|(steady, started)| steady.created_at >= started)
+    }
+
+    /// How long a task must have run, in the light of the recent crashes.
+    fn probation(&self) -> Duration {
+        let failed = self.failed_tasks();
+        let lifetimes = || failed.iter().filter_map(|task| task.lifetime());
+        let Some(longest) = lifetimes().max() else { return Duration::ZERO };
+        let usual = (longest * 2).clamp(PROBATION.0, PROBATION.1);
+        let looping: Vec<_> = lifetimes().filter(|lifetime| *lifetime <= SLOWEST_CRASH).collect();
+        let slowest = looping.iter().max().filter(|_| looping.len() >= self.failure_limit());
+        slowest.map_or(usual, |slowest| usual.max(*slowest + CRASH_MARGIN))
     }
 }

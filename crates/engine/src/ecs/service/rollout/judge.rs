@@ -36,10 +36,7 @@ impl Rollout {
         let counts = self.counts(&tally);
         let obstacle = self.obstacle(ours, &tally);
         if self.fresh && obstacle.is_none() {
-            return Status::Done(Ending {
-                verified: true,
-                summary: self.summary(ours, &tally, counts),
-            });
+            return self.ending(ours, self.summary(ours, &tally, counts));
         }
         if let Some(finding) = self.dead_end(ours, &tally).filter(|_| self.fresh) {
             return Status::Failed(finding);
@@ -58,14 +55,41 @@ impl Rollout {
         )
     }
 
+    /// With no task running, a new revision has shown nothing.
+    fn ending(&self, ours: &Deployment, summary: String) -> Status<Ending> {
+        let emptied = self.first_count > 0 && self.service.desired_count == 0;
+        if emptied && self.written.changed_count() {
+            let cause =
+                format!("Something else scaled {} to zero during the wait", self.name.key());
+            return Status::Failed(Finding::failed(cause));
+        }
+        let untried = self.service.desired_count == 0 && (emptied || self.written.deployed);
+        Status::Done(match untried {
+            true => Ending {
+                verified: false,
+                summary: format!(
+                    "unverified, because no task runs {}",
+                    name_in(&ours.task_definition)
+                ),
+            },
+            false => Ending { verified: true, summary },
+        })
+    }
+
     /// What stands between the deployment and success. It is empty when the counts say it all.
     fn obstacle(&self, ours: &Deployment, tally: &Tally) -> Option<String> {
         let desired = self.service.desired_count;
         let configuration = &self.service.deployment_configuration;
+        let steady = self.events().find(|event| is_steady(event)).map(|event| event.created_at);
         let completed = match ours.rollout_state {
             Some(state) => state == RolloutState::Completed,
-            None => self.service.deployments.len() == 1,
+            None => self.service.deployments.len() == 1 && steady.is_some(),
         };
+        // Scaling leaves a deployment COMPLETED, so only a new event speaks for the new tasks.
+        let scaled_blind = self.tasks.is_none()
+            && self.written.changed_count()
+            && !self.written.deployed
+            && desired > 0;
         let early = &configuration.early_success_criteria;
         let needed = if completed && early.enable {
             (desired * early.healthy_percent).div_ceil(100)
@@ -79,6 +103,8 @@ impl Rollout {
             "watching that they stay up"
         } else if tally.live > desired {
             "surplus tasks are stopping"
+        } else if scaled_blind && steady <= Some(self.last_earlier_event) {
+            "ECS has not called the service steady"
         } else if completed {
             return None;
         } else if configuration.alarms.enable {
@@ -143,7 +169,7 @@ impl Rollout {
     }
 
     /// The circuit breaker's own threshold. When the breaker is on, it gets to act first.
-    fn failure_limit(&self) -> usize {
+    pub fn failure_limit(&self) -> usize {
         let breaker = &self.service.deployment_configuration.deployment_circuit_breaker;
         let share = |percent: usize| (self.service.desired_count * percent).div_ceil(100);
         let threshold = match breaker
@@ -207,6 +233,9 @@ impl Rollout {
         let old = self.draining().max(others.map(|other| other.running_count).sum());
         if old > 0 {
             summary += &format!("; old tasks still draining: {old}");
+        }
+        if let Some(symptom) = self.symptom() {
+            summary += &format!("; earlier, {symptom}");
         }
         if self.tasks.is_none() {
             summary += "; by ECS's own counts, since the tasks could not be read";

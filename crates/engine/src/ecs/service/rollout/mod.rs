@@ -50,7 +50,7 @@ pub(super) async fn verify(
         None => format!("service {}", name.key()),
     };
     let wait = Wait::new(subject, timeout).resume(
-        "Or run the task again without `force_new_deployment`: it verifies the deployment in place. `wait_timeout` allows more time.",
+        "Running the task again also verifies it, unless that forces another deployment. `wait_timeout` allows more time.",
     );
     let ending = match wait.run(context, &mut rollout).await {
         Err(finding) if finding.verdict == Verdict::Interrupted => Err(finding),
@@ -61,6 +61,12 @@ pub(super) async fn verify(
         }
         verified => verified,
     };
+    if let Some(failure) =
+        rollout.latest_rollback().filter(|_| written.is_empty() && ending.is_ok())
+    {
+        context
+            .warn(format!("What runs is what ECS rolled back to, within the last hour: {failure}"));
+    }
     *service = rollout.service;
     ending
 }

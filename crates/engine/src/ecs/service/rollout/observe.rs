@@ -6,6 +6,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::json;
+use settle_wire::Error;
 use settle_wire::api::{ecs, elbv2};
 
 use super::Ending;
@@ -16,10 +17,10 @@ use crate::context::Context;
 use crate::ecs::service::view::{Deployment, RolloutState, Service, ServiceName, ServiceStatus};
 use crate::ecs::stopped;
 use crate::ecs::task_view::{self, Task, TaskStatus};
-use crate::finding::Result;
+use crate::finding::{Finding, Result};
 use crate::picture::Row;
 use crate::subject::Kind;
-use crate::view::name_in;
+use crate::view::{Moment, name_in};
 use crate::wait::{Awaited, Status, Watch};
 
 const RECENT: Duration = Duration::from_secs(300);
@@ -41,6 +42,8 @@ pub(super) struct Rollout {
     pub now: Timestamp,
     /// The deployment to follow, as the write's reply gave it.
     pub deployment: Option<Deployment>,
+    /// The desired count at the start.
+    pub first_count: usize,
     /// The deployments that it replaces.
     pub earlier: HashSet<String>,
     /// The last read.
@@ -57,6 +60,8 @@ pub(super) struct Rollout {
     pub targets: Option<Targets>,
     /// Whether the tasks have a container health check, once that is known.
     pub has_health_check: Option<bool>,
+    /// The time of the newest event from before the wait.
+    pub last_earlier_event: Moment,
     /// Tasks and targets were read in the last poll.
     pub fresh: bool,
     /// The last bad answer about our targets, by target group's ARN.
@@ -85,6 +90,8 @@ impl Rollout {
                 .filter(|id| deployment.as_ref().is_none_or(|ours| ours.id != *id))
                 .collect(),
             deployment,
+            first_count: service.desired_count,
+            last_earlier_event: service.events.first().map(|it| it.created_at).unwrap_or_default(),
             service,
             deleted: false,
             failure_reason: None,
@@ -260,7 +267,7 @@ impl Rollout {
                 if matches!(condition, Condition::Unhealthy | Condition::Unusable) && !idle {
                     unusable |= condition == Condition::Unusable;
                     let (group, address) = (member.group_name(), &member.address);
-                    let (words, now) = (member.health.answer(), crate::view::Moment(self.now));
+                    let (words, now) = (member.health.answer(), Moment(self.now));
                     let line =
                         format!("{now} target {}:{} in {group}: {words}", address.id, address.port);
                     answers.push((member.group.to_owned(), Answer { words, line }));
@@ -293,25 +300,51 @@ impl Rollout {
         if in_progress && !has_room && self.tasks.is_some() {
             return Ok(());
         }
-        if context.optional("read the tasks", self.read_tasks(context)).await?.is_none() {
+        if self.tasks.is_some()
+            && !could(context, "read the tasks", in_progress, self.read_tasks(context)).await?
+        {
             self.tasks = None;
-        } else if context
-            .optional("check the targets' health", self.read_targets(context))
-            .await?
-            .is_none()
+        }
+        let loss = "check the targets' health";
+        if self.tasks.is_some()
+            && self.targets.is_some()
+            && !could(context, loss, in_progress, self.read_targets(context)).await?
         {
             self.targets = None;
         }
         self.keep_answers();
+        let unproven =
+            self.live_tasks().any(|task| self.is_ours(task) && !self.was_steady_with(task));
+        let needed = (in_progress || unproven) && self.tasks.is_some();
         let name = self.deployment.as_ref().map(|ours| ours.task_definition.as_str());
-        if let Some(name) =
-            name.filter(|_| in_progress && self.tasks.is_some() && self.has_health_check.is_none())
-        {
+        if let Some(name) = name.filter(|_| needed && self.has_health_check.is_none()) {
             let definition = stopped::read_definition(context, name).await?;
             self.has_health_check = definition.map(|definition| definition.has_health_check());
         }
         self.fresh = true;
         Ok(())
+    }
+}
+
+/// Makes reads that ECS's own word can stand in for. Server errors are outlasted while the rollout
+/// is in progress anyway; any other lasting error is given up on at once.
+async fn could(
+    context: &Context<'_>,
+    loss: &str,
+    in_progress: bool,
+    reads: impl Future<Output = Result<()>>,
+) -> Result<bool> {
+    let is_lasting = |finding: &Finding| match finding.error {
+        Some(Error::Unavailable { .. }) => !in_progress,
+        Some(Error::Refused(_) | Error::Unreachable { .. }) => true,
+        _ => false,
+    };
+    match context.optional(loss, reads).await {
+        Err(finding) if is_lasting(&finding) => {
+            context.warn(format!("settle could not {loss}. {}", finding.cause));
+            Ok(false)
+        }
+        other => Ok(other?.is_some()),
     }
 }
 

@@ -22,6 +22,8 @@ pub(in crate::ecs::service) struct Written {
     pub(super) at: Option<Timestamp>,
     /// The write made a new deployment.
     pub(super) deployed: bool,
+    /// The deployments that the service had before that one.
+    replaced: Vec<String>,
 }
 
 /// How one read compares with what was written.
@@ -47,6 +49,8 @@ impl Written {
         };
         if let Some(new) = after.primary().filter(|primary| !known(&primary.id)) {
             self.deployed = true;
+            let old = before.iter().flat_map(|before| &before.deployments);
+            self.replaced = old.map(|old| old.id.clone()).collect();
             context.started(format!("deployment {} of {}", new.id, name_in(&new.task_definition)));
         }
         let Some(before) = before else { return };
@@ -59,6 +63,21 @@ impl Written {
     pub fn record_tags(&mut self, context: &Context<'_>, changes: TagChanges) {
         self.at = Some(context.clock().now());
         self.tags = changes;
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.at.is_none()
+    }
+
+    pub(super) fn changed_count(&self) -> bool {
+        self.fields.iter().any(|(field, ..)| field == "desiredCount")
+    }
+
+    /// Whether a read may be from before this write.
+    pub fn is_missing_from(&self, service: &Service, now: Timestamp) -> bool {
+        let only_old = service.deployments.iter().all(|it| self.replaced.contains(&it.id));
+        let undeployed = self.deployed && only_old && self.may_be_unseen(now);
+        undeployed || matches!(self.agreement(service, now), Agreement::NotYet(_))
     }
 
     pub(super) fn may_be_unseen(&self, now: Timestamp) -> bool {
