@@ -44,7 +44,7 @@
     - name: Numbers and lists
       debug:
         msg:
-          - "{{ [8 | log(2), 100 | log(10), 1 | log, 9 | root, 8 | root(3), 'nan' | float is nan, 1 is callable] }}"
+          - "{{ [-0.5 // -2, 8 | log(2), 100 | log(10), 1 | log, 9 | root, 8 | root(3), 'nan' | float is nan, 1 is callable] }}"
           - "{{ [[1, 2, 3] | permutations(2), [1, 2, 3] | combinations(2), [1] | zip_longest([2, 3], fillvalue=0), [1, 2] | product(repeat=2), range(7) | slice(3, 0), images | rekey_on_member('id') | list] }}"
           - "{{ [60 | random(seed='web'), 100 | random(10, 5, seed=7), ['a', 'b', 'c'] | random(seed='é'), range(8) | list | shuffle(seed='x'), 10000000000 | random(seed=0), 1 | random] }}"
           - "{{ ['1.2b1' is version('1.2', '<', strict=true), '1.0.0-rc.1+a' is version('1.0.0', '<', version_type='semver'), {} is reachable, {} is unreachable, {} is timedout, {'started': 1} is started, {'finished': 0} is finished] }}"

@@ -130,7 +130,8 @@ fn floats(operator: Operator, a: f64, b: f64) -> Result<f64> {
         Operator::Subtract => a - b,
         Operator::Multiply => a * b,
         Operator::Divide => a / b,
-        Operator::FloorDivide => ((a - remainder()) / b).round(),
+        // A quotient of zero has the sign of the true quotient.
+        Operator::FloorDivide => ((a - remainder()) / b).round().copysign(a / b),
         Operator::Remainder => remainder(),
         _ if !a.powf(b).is_finite() => return fail("this power is not a real number in range"),
         _ => a.powf(b),
