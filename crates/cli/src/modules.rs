@@ -55,6 +55,12 @@ impl Module for AwsModule {
         vec![own, "settle.aws.aws".into(), "ansible.builtin.aws".into()]
     }
 
+    fn missing(&self, given: &[&str]) -> Vec<&'static str> {
+        let required = self.module.options.iter().filter(|option| option.required);
+        let absent = required.filter(|option| !given.iter().any(|name| option.answers_to(name)));
+        absent.map(|option| option.name).collect()
+    }
+
     fn check(&self, arguments: &[(&str, Option<&Value>)]) -> Vec<BadArgument> {
         let problems = options::check(self.module, arguments).into_iter();
         problems

@@ -32,6 +32,11 @@ pub trait Module: Send + Sync {
     /// Options that are missing are no fault here, since defaults may supply them.
     fn check(&self, arguments: &[(&str, Option<&Value>)]) -> Vec<BadArgument>;
 
+    /// The required options that are not among `given`, under any of their names.
+    fn missing(&self, _given: &[&str]) -> Vec<&'static str> {
+        Vec::new()
+    }
+
     /// For a module that takes a command as bare text, which it is given as `cmd`: the options
     /// that may stand in that text as `key=value`.
     fn free_form(&self) -> Option<&'static [&'static str]> {

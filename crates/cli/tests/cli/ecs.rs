@@ -67,3 +67,20 @@ fn a_bad_world_is_refused_with_its_line() {
         &["playbook.yml:3"],
     );
 }
+
+#[test]
+fn a_missing_option_is_refused_before_any_task_runs_unless_defaults_may_supply_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let tasks =
+        "tasks: [{ecs_cluster: {name: new, state: present}}, {ecs_service: {service: web}}]";
+    let defaults = "module_defaults: {ecs_service: {state: absent}},";
+    for (more, status, phrase) in [("", 2, "`state` is required"), (defaults, 0, "changed=1")] {
+        let play = format!("- {{hosts: localhost, {more} {tasks}}}");
+        std::fs::write(folder.path().join("site.yml"), play).unwrap();
+        expect(
+            settle().args(["run", "site.yml", "--sandbox"]).current_dir(&folder),
+            status,
+            &[phrase],
+        );
+    }
+}

@@ -105,7 +105,7 @@ impl Opt {
         validate::default_of(self)
     }
 
-    fn answers_to(&self, name: &str) -> bool {
+    pub fn answers_to(&self, name: &str) -> bool {
         self.name == name || self.aliases.contains(&name)
     }
 }

@@ -77,7 +77,22 @@ impl Loader<'_> {
             .nearest(|keywords| &keywords.no_log)
             .is_some_and(|no_log| no_log.switch().unwrap_or(true));
         self.check_arguments(&invocation.found, &invocation.options, &invocation.place, !hidden);
+        if !self.has_defaults && node.get("module_defaults").is_none() {
+            self.check_required(&invocation);
+        }
         Some(invocation)
+    }
+
+    fn check_required(&mut self, invocation: &Invocation) {
+        let Found::Module(module) = &invocation.found else { return };
+        if self.is_dormant || !invocation.templates.is_empty() {
+            return;
+        }
+        let given: Vec<_> = invocation.options.iter().filter_map(|(key, _)| key.text()).collect();
+        for option in module.missing(&given) {
+            let message = format!("{}: `{option}` is required", module.name());
+            self.findings.refusals.insert(invocation.place.invalid(message));
+        }
     }
 
     /// The one key that is not a keyword names the module.

@@ -183,6 +183,7 @@ impl Loader<'_> {
         arguments: &Node,
         collections: &[&String],
     ) -> Option<String> {
+        self.has_defaults = true;
         let name = target.text().unwrap_or_default();
         let Some(group) = name.strip_prefix("group/") else {
             let found = self.find_action(target, collections)?;

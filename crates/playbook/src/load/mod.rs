@@ -69,6 +69,8 @@ pub struct Loader<'a> {
     own_modules: HashSet<String>,
     /// The task being read can never run.
     is_dormant: bool,
+    /// Some `module_defaults` have been read, which may supply a required option.
+    has_defaults: bool,
     adds_hosts: bool,
     adds_remote_hosts: bool,
     /// Tasks, blocks and roles read since the last verdict.
@@ -96,6 +98,7 @@ impl<'a> Loader<'a> {
             handler_lists: 0,
             own_modules: HashSet::new(),
             is_dormant: false,
+            has_defaults: false,
             adds_hosts: false,
             adds_remote_hosts: false,
             size: 0,
