@@ -137,7 +137,8 @@ impl Assembly {
         Ok(Self { stacks: placed.into_iter().map(renumber).collect(), is_synthesised: true })
     }
 
-    /// Which stacks the patterns match, by id or by name. No pattern matches them all.
+    /// Which stacks the patterns match: by id, or else by name, which stacks in other accounts and
+    /// regions may share. No pattern matches them all.
     pub fn select(
         &self,
         patterns: &[String],
@@ -146,7 +147,14 @@ impl Assembly {
         let mut selected = vec![patterns.is_empty(); self.stacks.len()];
         for pattern in patterns {
             let glob = WildMatch::new(pattern);
-            let matches = |stack: &Stack| glob.matches(&stack.id) || glob.matches(&stack.name);
+            let by_id = self.stacks.iter().any(|stack| glob.matches(&stack.id));
+            let matches = |stack: &Stack| glob.matches(if by_id { &stack.id } else { &stack.name });
+            let namesakes = self.stacks.iter().filter(|stack| !by_id && stack.name == *pattern);
+            let namesakes: Vec<&str> = namesakes.map(|stack| stack.id.as_str()).collect();
+            if namesakes.len() > 1 {
+                let ids = namesakes.join(", ");
+                return Err(format!("Several stacks are named {pattern:?}. Choose among: {ids}"));
+            }
             if !self.stacks.iter().any(matches) {
                 let ids: Vec<&str> = self.stacks.iter().map(|stack| stack.id.as_str()).collect();
                 return Err(format!("No stack matches {pattern:?}. There are: {}", ids.join(", ")));

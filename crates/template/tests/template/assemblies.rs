@@ -108,3 +108,31 @@ fn providers_are_followed_through_exports_and_parameters_and_nested_templates_ar
     next.keep(1, &Template::parse(&root, "deployed").unwrap());
     assert_eq!(next.templates(1).unwrap().text, Some(root));
 }
+
+#[test]
+fn a_name_never_brings_in_a_namesake_from_another_stage() {
+    let named = |path: &str, name: &str| {
+        let mut artifact = stack("t.json", &[]);
+        artifact["displayName"] = path.into();
+        artifact["properties"]["stackName"] = name.into();
+        artifact
+    };
+    let artifacts = json!({
+        "A": named("Web", "Web"),
+        "B": named("Live/Web", "Web"),
+        "C": named("Test/Data", "data"),
+        "D": named("Live/Data", "data"),
+        "E": named("Live/Mail", "mail"),
+    });
+    let (_folder, assembly) = read(&[("manifest.json", manifest(artifacts)), ("t.json", empty())]);
+    let assembly = assembly.unwrap();
+    let chosen = |pattern: &str| {
+        let selected = assembly.select(&[pattern.into()], true).unwrap();
+        let stacks = assembly.stacks.iter().zip(selected).filter(|(_, is_chosen)| *is_chosen);
+        stacks.map(|(stack, _)| stack.id.clone()).collect::<Vec<_>>()
+    };
+    assert_eq!(chosen("Web"), ["Web"]);
+    assert_eq!(chosen("mail"), ["Live/Mail"]);
+    let refused = assembly.select(&["data".into()], true).unwrap_err();
+    assert!(refused.contains("Test/Data") && refused.contains("Live/Data"), "{refused}");
+}
