@@ -179,3 +179,15 @@ async fn a_large_template_needs_a_bucket() {
         .settles(&[Ending::Created]);
     assert_eq!(account.deployed_template("web"), text);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_joined_operation_keeps_secrets_out_of_its_progress() {
+    let world =
+        "cloudformation: {resources: [{name: Queue, takes: 300, fails: first-secret is weak}]}";
+    let (files, account) = (Files::new(), Account::new(world));
+    let target = files.template(WEB, &[("Secret", "first-secret")]);
+    let user = User { interrupt_after: Some(100), ..User::default() };
+    account.deploy_as(&target, YES, user).await.ends(Verdict::Interrupted, &[]);
+    let run = account.deploy(&target).await.ends(Verdict::Failed, &["joined", "is weak"]);
+    assert!(!run.printed().contains("first-secret"), "{}", run.printed());
+}
