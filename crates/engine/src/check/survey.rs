@@ -14,7 +14,7 @@ use super::site::Site;
 use super::target::{Selection, Target, refusal};
 use super::{assets, concurrency, providers, stacks};
 use crate::cloudformation::status::{Action, Phase};
-use crate::finding::Result;
+use crate::finding::{Finding, Result};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Purpose {
@@ -69,6 +69,7 @@ impl<'a> Survey<'a> {
         {
             return Err(finding.clone());
         }
+        refuse_namesakes(&sites)?;
         let input = |site: &Site<'a>| Input {
             stack: site.stack,
             values: site.values(&site.parameters),
@@ -110,6 +111,23 @@ impl<'a> Survey<'a> {
             |id: usize| sites[id].stack.after.iter().copied().chain(schedule.added(id)).collect();
         Ok(Self { after: (0..sites.len()).map(after).collect(), sites, report })
     }
+}
+
+/// CloudFormation would take them for one stack, and the second would delete the first's resources.
+fn refuse_namesakes(sites: &[Site<'_>]) -> Result<()> {
+    let chosen: Vec<_> = sites.iter().filter(|site| site.selected).collect();
+    for (at, site) in chosen.iter().enumerate() {
+        for other in &chosen[..at] {
+            if other.stack.name == site.stack.name && other.place == site.place {
+                return Err(Finding::refused(format!(
+                    "{} and {} are both the stack {} in {}",
+                    other.stack.id, site.stack.id, site.stack.name, site.place
+                ))
+                .next_step("Choose one of them, or give each its own name, account or region."));
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Finds out how much of a stack the deployment can touch.

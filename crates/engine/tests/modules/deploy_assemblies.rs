@@ -134,3 +134,16 @@ async fn the_callers_own_credentials_stand_in_only_in_the_right_account() {
     files.write("manifest.json", &manifest);
     account.deploy(&files.assembly()).await.ends(Verdict::Settled, &["own credentials are used"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn two_stacks_of_one_name_in_one_place_are_refused() {
+    let (files, account) = (Files::new(), Account::new(""));
+    chain(&files);
+    files.edit("manifest.json", |manifest| {
+        manifest["artifacts"]["Other"]["properties"]["stackName"] = "Base".into();
+    });
+    account.deploy(&files.assembly()).await.ends(Verdict::Refused, &["are both the stack Base"]);
+    assert_eq!(account.writes(), 0);
+    let target = Target { stacks: vec!["Other".into()], ..files.assembly() };
+    account.deploy(&target).await.settles(&[Ending::Created]);
+}
