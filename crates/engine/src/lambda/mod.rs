@@ -51,7 +51,7 @@ pub(crate) static MODULE: Module = Module {
         Opt::new("s3_key", Kind::Text, "The zip's key in `s3_bucket`."),
         Opt::new("s3_object_version", Kind::Text, "The version of that object."),
         Opt::new("image_uri", Kind::Text, "A container image in ECR, in place of a zip."),
-        Opt::new("architecture", Kind::Text, "The instruction set. It is set together with the code, which must be given too.")
+        Opt::new("architecture", Kind::Text, "The instruction set. It is set together with the code, so changing it needs the code too.")
             .aliases(&["architectures"]).choices(&["x86_64", "arm64"]),
         Opt::new("description", Kind::Text, "A description."),
         Opt::new("timeout", Kind::Count, "How many seconds an invocation may take.").default("3"),

@@ -153,10 +153,7 @@ impl Options {
             (Some(path), None, None) => Code::read(path).map(Some),
             (None, Some(object), None) => Ok(Some(Code::Object(object))),
             (None, None, Some(uri)) => Ok(Some(Code::Image(uri.into()))),
-            (None, None, None) if self.architecture.is_none() => Ok(None),
-            (None, None, None) => Err(Finding::refused(
-                "`architecture` needs the code too: `zip_file`, `s3_bucket` or `image_uri`",
-            )),
+            (None, None, None) => Ok(None),
             _ => Err(Finding::refused("Give only one of `zip_file`, `s3_bucket` and `image_uri`")),
         }
     }

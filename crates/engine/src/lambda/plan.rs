@@ -29,6 +29,12 @@ impl Wanted {
     ) -> Result<Plan<Step>> {
         let shown = &function.configuration;
         self.check_package_type(shown)?;
+        let built_for = shown.architectures.first().map_or("x86_64", String::as_str);
+        if self.code.is_none() && self.architecture.as_deref().is_some_and(|it| it != built_for) {
+            return Err(Finding::refused(
+                "Another `architecture` needs the code too: `zip_file`, `s3_bucket` or `image_uri`",
+            ));
+        }
         let current = Settings::of(shown);
         let mut plan = Plan {
             steps: Vec::new(),
@@ -48,11 +54,7 @@ impl Wanted {
         if let Some(code) = &self.code {
             let mut diff = code.diff_from(Some(function), digest);
             if let Some(architecture) = self.architecture.as_deref() {
-                diff.add(
-                    "architecture",
-                    shown.architectures.first().map_or("x86_64", String::as_str),
-                    architecture,
-                );
+                diff.add("architecture", built_for, architecture);
             }
             plan.steps.extend((!diff.is_empty()).then_some(Step::Deploy));
             plan.diff.extend(diff);

@@ -346,7 +346,6 @@ async fn options_that_do_not_go_together_are_refused_by_name() {
         (json!({"image_uri": IMAGE}), "neither `runtime`"),
         (json!({"s3_bucket": "builds"}), "`s3_key`"),
         (json!({"s3_bucket": "builds", "s3_key": "a", "zip_file": "a"}), "only one of"),
-        (json!({"architecture": "arm64"}), "needs the code too"),
         (json!({"vpc_security_group_ids": ["sg-1"]}), "given together"),
         (json!({"layers": [{"layer_name": "tools"}]}), "`layer_name` and `version`"),
         (json!({"layers": [{"layer_name": "tools", "version": 4}]}), "no version 4"),
@@ -355,4 +354,14 @@ async fn options_that_do_not_go_together_are_refused_by_name() {
     ] {
         account.run("lambda", task(more)).await.ends(Verdict::Refused, &[words]);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn only_another_architecture_needs_the_code() {
+    let account = Account::new(EXISTING);
+    let other = task(json!({"architecture": "arm64"}));
+    account.run("lambda", other).await.ends(Verdict::Refused, &["needs the code too"]);
+    let same = task(json!({"architecture": "x86_64", "memory_size": 512}));
+    account.run("lambda", same).await.changed();
+    assert_eq!(configuration(&account)["MemorySize"], 512);
 }
