@@ -132,6 +132,13 @@ impl Engine {
         deployed: &mut Deployed,
     ) -> Result<()> {
         let selection = target.read()?;
+        if let Some(cause) =
+            selection.assembly.needs_a_choice().filter(|_| target.stacks.is_empty())
+        {
+            return Err(Finding::refused(cause).next_step(
+                "Name the stacks: 'STAGE/*' for one stage, '*' for those outside stages, or '**' for all.",
+            ));
+        }
         if !selection.assembly.is_synthesised && target.stack_name.is_none() {
             return Err(Finding::refused("A template does not say what its stack is called")
                 .next_step("Add --stack-name NAME."));

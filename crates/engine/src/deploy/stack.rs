@@ -14,6 +14,7 @@ use crate::cloudformation::status::Phase;
 use crate::cloudformation::stuck;
 use crate::context::Context;
 use crate::finding::{Finding, Result};
+use crate::outcome::Verdict;
 
 impl Deployment<'_, '_> {
     /// Gives the stack as it is afterwards.
@@ -62,9 +63,25 @@ impl Deployment<'_, '_> {
                 deletion.follow(context, self.options.timeout, RESUME).await?;
             }
         }
-        let name = format!("settle-{}", context.token());
-        let more = json!({"IncludeNestedStacks": true});
-        match ChangeSet::propose(context, &request, stack.as_ref(), &name, more).await? {
+        let (request, held) = (&request, stack.as_ref());
+        let propose = |nested: bool| async move {
+            let (name, more) =
+                (format!("settle-{}", context.token()), json!({"IncludeNestedStacks": nested}));
+            Box::pin(ChangeSet::propose(context, request, held, &name, more)).await
+        };
+        let proposal = match propose(true).await {
+            // CloudFormation cannot look into every nested stack that it can deploy.
+            Err(finding)
+                if finding.verdict == Verdict::Failed
+                    && finding.to_string().to_lowercase().contains("nested change set") =>
+            {
+                context
+                    .warn(format!("Changes inside nested stacks are not shown. {}", finding.cause));
+                propose(false).await?
+            }
+            other => other?,
+        };
+        match proposal {
             Proposal::Changes(change_set) => Ok(Some(change_set)),
             Proposal::NoChanges(_) => {
                 // With nothing to retry, a failure that was not rolled back still stands.

@@ -137,6 +137,20 @@ impl Assembly {
         Ok(Self { stacks: placed.into_iter().map(renumber).collect(), is_synthesised: true })
     }
 
+    /// Why deploying everything at once is unlikely to be meant, if it is.
+    pub fn needs_a_choice(&self) -> Option<&'static str> {
+        let mut stages = self.stacks.iter().filter_map(|stack| Some(stack.id.split_once('/')?.0));
+        let first = stages.next().filter(|_| self.is_synthesised)?;
+        let mut resources = self.stacks.iter().flat_map(|stack| stack.template.resources.values());
+        if stages.any(|stage| stage != first) {
+            Some("This assembly has several stages")
+        } else if resources.any(|resource| resource.kind == "AWS::CodePipeline::Pipeline") {
+            Some("This assembly has a pipeline, which may be meant to deploy its stage")
+        } else {
+            None
+        }
+    }
+
     /// Which stacks the patterns match: by id, or else by name, which stacks in other accounts and
     /// regions may share. No pattern matches them all.
     pub fn select(
@@ -147,9 +161,16 @@ impl Assembly {
         let mut selected = vec![patterns.is_empty(); self.stacks.len()];
         for pattern in patterns {
             let glob = WildMatch::new(pattern);
-            let by_id = self.stacks.iter().any(|stack| glob.matches(&stack.id));
-            let matches = |stack: &Stack| glob.matches(if by_id { &stack.id } else { &stack.name });
-            let namesakes = self.stacks.iter().filter(|stack| !by_id && stack.name == *pattern);
+            // As in the CDK, only `**` reaches into stages that the pattern does not spell out.
+            let depth = |path: &str| path.matches('/').count();
+            let has_id = |stack: &Stack| {
+                glob.matches(&stack.id)
+                    && (pattern.contains("**") || depth(pattern) == depth(&stack.id))
+            };
+            let by_name = !self.stacks.iter().any(has_id) && !pattern.contains(['*', '?']);
+            let matches =
+                |stack: &Stack| if by_name { stack.name == *pattern } else { has_id(stack) };
+            let namesakes = self.stacks.iter().filter(|stack| by_name && stack.name == *pattern);
             let namesakes: Vec<&str> = namesakes.map(|stack| stack.id.as_str()).collect();
             if namesakes.len() > 1 {
                 let ids = namesakes.join(", ");

@@ -133,6 +133,11 @@ fn a_name_never_brings_in_a_namesake_from_another_stage() {
     };
     assert_eq!(chosen("Web"), ["Web"]);
     assert_eq!(chosen("mail"), ["Live/Mail"]);
+    assert_eq!(
+        (chosen("*"), chosen("Live/*").len(), chosen("**").len()),
+        (vec!["Web".into()], 3, 5)
+    );
+    assert_eq!(assembly.needs_a_choice(), Some("This assembly has several stages"));
     let refused = assembly.select(&["data".into()], true).unwrap_err();
     assert!(refused.contains("Test/Data") && refused.contains("Live/Data"), "{refused}");
 }

@@ -106,7 +106,8 @@ fn is_replay(finding: &Finding) -> bool {
 pub(in crate::cloudformation) fn refusal(finding: Finding, undisclosed: &Undisclosed) -> Finding {
     let finding = finding.conflict_if(|error| {
         let busy = error.says("_in_progress") && !error.says("review_in_progress");
-        busy || (error.code == "AlreadyExistsException" && error.message.starts_with("Stack"))
+        let exists = error.code == "AlreadyExistsException" && error.message.starts_with("Stack");
+        busy || exists || error.says("cannot be created again")
     });
     finding.scrubbed(|text| undisclosed.scrub(text))
 }
