@@ -152,6 +152,15 @@ def test_without_ansible_the_message_says_how_to_get_it(settle, environment):
     assert "pip install ansible-core" in refused.stdout
 
 
+def test_eval_fails_when_the_variables_are_refused(settle, tmp_path):
+    install(tmp_path, "old", version="4.5.0")
+    environment = using("oldest", ANSIBLE_COLLECTIONS_PATH=tmp_path)
+    refused = run(["sh", "-ec", 'eval "$("$0" ansible env)"; echo went on', settle], environment)
+    assert refused.returncode != 0
+    assert "amazon.aws 4.5.0" in refused.stdout
+    assert "went on" not in refused.stdout
+
+
 @both_versions
 def test_the_archive_installs_and_answers_ansible_doc(settle, tmp_path, version):
     environment = using(version)

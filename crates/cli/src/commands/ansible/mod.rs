@@ -60,7 +60,13 @@ pub async fn run(command: Command) -> Result<Exit, Refusal> {
         Command::Install { folder, format, .. } => (Some(folder), format),
         Command::Env { format } => (None, format),
     };
-    let variables = mirror(&[])?.1.write(folder.as_deref()).map_err(Refusal::because)?;
+    let written =
+        mirror(&[]).and_then(|(_, it)| it.write(folder.as_deref()).map_err(Refusal::because));
+    // `eval "$(...)"` drops our status, and the job would go on with upstream's modules.
+    if written.is_err() && matches!(format, Format::Shell) {
+        Console::new().text("false");
+    }
+    let variables = written?;
     let variables = variables.map(|(name, value)| (name, value.to_string_lossy().into_owned()));
     let lines = match format {
         Format::Json => vec![Value::from_iter(variables).to_string()],
