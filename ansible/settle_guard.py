@@ -16,6 +16,15 @@ from ansible.errors import AnsibleError
 from ansible.plugins.vars import BaseVarsPlugin
 from ansible.utils.collection_loader import AnsibleCollectionConfig
 
+# Without a stage of its own, `run_vars_plugins = start` would leave it to the inventory's files,
+# and a run may have none.
+DOCUMENTATION = """
+name: settle_guard
+short_description: Stops a run that would pass settle by
+options:
+  stage: {description: When Ansible runs the plugin., type: str, default: task}
+"""
+
 MIRROR = Path(__file__).resolve().parents[1]
 MARKER = ".settle"
 AGAIN = "Run `settle ansible install` or `settle ansible env` again."

@@ -81,6 +81,18 @@ def test_collections_beside_the_playbook_are_served(settle, tmp_path, version):
     assert "ok:" not in refused.stdout
 
 
+@both_versions
+def test_an_outranked_mirror_stops_a_run_that_has_no_inventory_file(settle, tmp_path, version):
+    install(tmp_path / "collections", "beside")
+    environment = using(version, ANSIBLE_RUN_VARS_PLUGINS="start")
+    variables = json.loads(succeed([settle, "ansible", "env", "--format", "json"], environment))
+    playbook = probe(tmp_path / "site.yml", "beside")
+    command = ["ansible-playbook", "-i", "localhost,", "-c", "local", playbook]
+    refused = run(command, environment | variables)
+    assert "settle is not in use" in " ".join(refused.stdout.split())
+    assert "ok:" not in refused.stdout
+
+
 def test_ansible_cfg_is_read_behind_a_wrapper_and_runs_may_start_together(settle, tmp_path):
     install(tmp_path / "vendor", "vendored")
     (tmp_path / "ansible.cfg").write_text("[defaults]\ncollections_path = ./vendor\n")
