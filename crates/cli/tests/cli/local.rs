@@ -1,5 +1,6 @@
-use std::io::{BufRead, BufReader};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
+use std::os::unix::fs::{FileTypeExt, MetadataExt, PermissionsExt};
 use std::process::{Command, Stdio};
 
 use crate::run::{session, settle};
@@ -88,6 +89,38 @@ fn a_file_is_replaced_whole_and_keeps_its_mode() {
         ("new", 0o640)
     );
     assert_eq!(std::fs::read_dir(&folder).unwrap().count(), 2);
+}
+
+/// The URL of a server that answers one request with this status, and no body.
+fn answering(status: u16) -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    std::thread::spawn(move || {
+        let (mut stream, _) = listener.accept().unwrap();
+        BufReader::new(&stream).lines().map(Result::unwrap).find(String::is_empty).unwrap();
+        write!(stream, "HTTP/1.1 {status} Status\r\nContent-Length: 0\r\n\r\n").unwrap();
+    });
+    url
+}
+
+#[test]
+fn a_download_that_is_not_modified_keeps_the_file() {
+    let url = answering(304);
+    let tasks = format!("\n  - uri: {{url: '{url}', dest: more.yml, status_code: [200, 304]}}");
+    let (mut command, folder) = settle(&tasks, &[]);
+    assert!(command.output().unwrap().status.success());
+    let kept = std::fs::read_to_string(folder.path().join("more.yml")).unwrap();
+    assert_eq!(kept, "- debug: {var: item}");
+}
+
+#[test]
+fn a_download_does_not_replace_a_pipe_or_a_device() {
+    let url = answering(200);
+    let (mut command, folder) = settle(&format!("\n  - uri: {{url: '{url}', dest: pipe}}"), &[]);
+    let pipe = folder.path().join("pipe");
+    assert!(Command::new("mkfifo").arg(&pipe).status().unwrap().success());
+    assert_eq!(command.output().unwrap().status.code(), Some(1));
+    assert!(pipe.metadata().unwrap().file_type().is_fifo());
 }
 
 #[test]

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::attributes::{ATTRIBUTES, Attributes, Changes, description};
 use super::stat::checksum;
 use super::state::make_folders;
-use super::write::replace;
+use super::write::{replace, require_plain};
 use crate::options::{Declared, Kind, Options};
 use crate::outcome::{Explained, Outcome, Result};
 use crate::{Step, Task};
@@ -150,10 +150,7 @@ fn copy_file(source: Source<'_>, given: &str, options: &Options, task: &Task<'_>
     if path.exists() && !options.switch("force", true) {
         return Ok(Outcome::settled(false).and(about));
     }
-    // Renaming over a device or a pipe would destroy it.
-    if path.exists() && !path.is_file() {
-        return Err(Outcome::failed(format!("{given} is not a plain file")));
-    }
+    require_plain(&path, given)?;
     let (old, sum) = (path.exists().then_some(Source::File(&path)), source.checksum("sha1")?);
     let mut outcome = if !path.is_symlink()
         && old.and_then(|old| old.checksum("sha1").ok()).as_ref() == Some(&sum)

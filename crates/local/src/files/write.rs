@@ -8,11 +8,12 @@ use std::path::Path;
 use super::attributes::{Attributes, Changes};
 use super::mode;
 use crate::options::Options;
-use crate::outcome::{Explained, Result};
+use crate::outcome::{Explained, Outcome, Result};
 
 /// The new file keeps the old one's mode and owner, unless `attributes` name others. Until it has
 /// its final mode, only this user can read it.
 pub fn replace(path: &Path, mut content: impl Read, attributes: &Attributes) -> Result<()> {
+    require_plain(path, &path.to_string_lossy())?;
     let folder = path.parent().unwrap_or(path);
     let mut new = tempfile::Builder::new()
         .prefix(".settle-")
@@ -37,6 +38,14 @@ pub fn replace(path: &Path, mut content: impl Read, attributes: &Attributes) -> 
         .set_permissions(Permissions::from_mode(wanted.unwrap_or(usual)))
         .or_cannot("change the mode of", path)?;
     new.persist(path).map(drop).or_cannot("replace", path)
+}
+
+/// Renaming over a device or a pipe would destroy it.
+pub fn require_plain(path: &Path, shown: &str) -> Result<()> {
+    if path.exists() && !path.is_file() {
+        return Err(Outcome::failed(format!("{shown} is not a plain file")));
+    }
+    Ok(())
 }
 
 pub fn download(path: &Path, content: &[u8], options: &Options) -> Result<()> {

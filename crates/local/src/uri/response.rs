@@ -1,6 +1,6 @@
 //! Turns the response into the step's result.
 
-use reqwest::{Response, Url};
+use reqwest::{Response, StatusCode, Url};
 use serde_json::{Map, Value, json};
 
 use crate::options::Options;
@@ -100,7 +100,9 @@ pub async fn answer(
             },
         );
     }
-    if let Some(path) = options.text("dest").filter(|_| codes.contains(&status.as_u16().into())) {
+    // "Not Modified" has no body: it says that the file is right as it is.
+    let has_file = codes.contains(&status.as_u16().into()) && status != StatusCode::NOT_MODIFIED;
+    if let Some(path) = options.text("dest").filter(|_| has_file) {
         files::download(&task.path(path), &body, options)?;
         outcome = outcome
             .with("changed", true)
