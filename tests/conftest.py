@@ -2,6 +2,7 @@
 
 import logging
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -15,6 +16,11 @@ from harness.servers import Moto
 # Cargo needs the real home folder.
 OUTER_ENVIRONMENT = dict(os.environ)
 KEPT = ("PATH", "TMPDIR", "LD_LIBRARY_PATH", "PYTEST_CURRENT_TEST")
+
+
+def pytest_configure():
+    """A shell's background job ignores SIGINT, and so would every program that a test starts."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_addoption(parser):
