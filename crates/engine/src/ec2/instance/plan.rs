@@ -108,11 +108,13 @@ impl Wanted {
         surplus.retain(|instance| self.selector.may_disrupt(instance));
         surplus.sort_by_key(|instance| instance.launch_time);
         let excess = matching.saturating_sub(count);
-        if surplus.len() < excess {
+        // A stranger that counts would be kept, and renamed, at the cost of one that has the name.
+        if excess > 0 && surplus.len() < matching {
             return Err(Finding::refused(format!(
                 "`exact_count` would terminate {excess} of the {matching} that pass `filters`, but only {} have this `name`",
                 surplus.len()
-            )));
+            ))
+            .next_step("Narrow `filters`, or leave out `name`."));
         }
         surplus.truncate(excess);
         kept.retain(|instance| !surplus.iter().any(|it| it.id == instance.id));

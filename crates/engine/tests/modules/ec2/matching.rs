@@ -157,3 +157,13 @@ async fn short_and_empty_pages_hide_no_match() {
         account(&format!("{THREE}\nfaults: [{{kind: short_pages}}, {{kind: empty_pages}}]"));
     account.run(INSTANCE, web(json!({"exact_count": 2}))).await.unchanged();
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_instance_with_another_name_never_takes_the_place_of_one_that_has_it() {
+    let account = account(THREE);
+    for count in [1, 2] {
+        let task = json!({"name": "web", "filters": {"image-id": "ami-1"}, "exact_count": count});
+        account.run(INSTANCE, task).await.ends(Verdict::Refused, &["only 2 have this `name`"]);
+    }
+    assert_eq!(account.writes(), 0);
+}
