@@ -45,12 +45,11 @@ impl Selector {
         settings: &Settings,
     ) -> Self {
         let tagged_name = settings.tags.0.get("Name").filter(|name| !name.is_empty()).cloned();
-        let has_other_selector = tagged_name.is_some() || !filters.is_empty();
         let network = &settings.network;
         let basis = match ids {
             _ if filters.excludes_everything() => Basis::Nothing,
             Some(ids) if !ids.is_empty() => Basis::Ids(ids, filters),
-            Some(_) if goal.disrupts() || !has_other_selector => Basis::Nothing,
+            Some(_) if goal.disrupts() || tagged_name.is_none() => Basis::Nothing,
             _ if !filters.is_empty() => Basis::Filters(filters),
             _ => Basis::Likeness { name: tagged_name, by_interfaces: !network.existing.is_empty() },
         };

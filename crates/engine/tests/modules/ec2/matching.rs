@@ -167,3 +167,15 @@ async fn an_instance_with_another_name_never_takes_the_place_of_one_that_has_it(
     }
     assert_eq!(account.writes(), 0);
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_empty_list_of_ids_never_widens_to_all_that_pass_the_filters() {
+    let account = account(THREE);
+    let none = json!({"instance_ids": [], "filters": {"instance-state-name": "running"}});
+    for change in [json!({"instance_type": "t3.large"}), json!({"tags": {"a": "b"}})] {
+        account.run(INSTANCE, with(none.clone(), change)).await.unchanged();
+    }
+    let task = with(none, json!({"exact_count": 1}));
+    account.run(INSTANCE, task).await.ends(Verdict::Refused, &["empty list"]);
+    assert_eq!(account.writes(), 0);
+}
