@@ -11,7 +11,7 @@ use crate::finding::{Finding, Result};
 #[derive(Debug)]
 pub(super) struct Selector {
     basis: Basis,
-    /// The `name` option. An instance that has another is never stopped or terminated.
+    /// The name that the task gives. An instance that has another is never stopped or terminated.
     name: Option<String>,
     disrupts: bool,
 }
@@ -46,6 +46,8 @@ impl Selector {
     ) -> Self {
         let tagged_name = settings.tags.0.get("Name").filter(|name| !name.is_empty()).cloned();
         let network = &settings.network;
+        // Beside ids, `tags.Name` only renames. Otherwise it says which instances, as `name` does.
+        let name = if ids.iter().flatten().next().is_some() { name } else { tagged_name.clone() };
         let basis = match ids {
             _ if filters.excludes_everything() => Basis::Nothing,
             Some(ids) if !ids.is_empty() => Basis::Ids(ids, filters),

@@ -12,6 +12,7 @@ async fn ids_and_the_name_narrow_filters() {
     for (selector, survivors) in [
         (json!({"instance_ids": ["i-1"]}), [false, true, true]),
         (json!({"name": "web"}), [false, true, false]),
+        (json!({"tags": {"Name": "web"}}), [false, true, false]),
         (json!({"name": "web", "instance_ids": ["i-2", "i-3"]}), [true, true, false]),
         (
             json!({"instance_ids": ["i-1", "i-2"], "filters": {"instance-id": ["i-2", "i-3"]}}),
