@@ -175,6 +175,13 @@ async fn likeness(
         filters = filters.and("network-interface.network-interface-id", ids);
     } else if settings.template.is_none() {
         filters = filters.and("subnet-id", [network.primary_subnet(context).await?]);
+    } else if name.is_some() {
+        // A launch goes where the task says, whatever the template says.
+        if let Some(subnet) = network.named_subnet() {
+            filters = filters.and("subnet-id", [subnet]);
+        } else if let Some(zone) = &network.zone {
+            filters = filters.and("availability-zone", [zone]);
+        }
     }
     for (filter, value) in [("tag:Name", name), ("image-id", &settings.image)] {
         if value.is_some() {

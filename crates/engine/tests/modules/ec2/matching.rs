@@ -180,3 +180,15 @@ async fn an_empty_list_of_ids_never_widens_to_all_that_pass_the_filters() {
     account.run(INSTANCE, task).await.ends(Verdict::Refused, &["empty list"]);
     assert_eq!(account.writes(), 0);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_name_beside_a_template_matches_only_in_the_subnet_or_zone_that_is_given() {
+    let task = json!({"name": "web", "launch_template": {"name": "base"}, "state": "absent"});
+    for place in [json!({"vpc_subnet_id": "subnet-b"}), json!({"availability_zone": "us-east-1b"})]
+    {
+        let account =
+            account("instances: [{id: i-1, name: web}, {id: i-2, name: web, subnet: subnet-b}]");
+        account.converges(INSTANCE, with(task.clone(), place)).await;
+        assert_eq!(account.states(), ["running", "terminated"]);
+    }
+}
