@@ -183,6 +183,14 @@ impl Options {
         }
         let settings = self.settings(context)?;
         let selector = Selector::new(ids, filters, name, goal, &settings);
+        if terminates
+            && selector.is_loose()
+            && settings.template.is_some()
+            && settings.image.is_none()
+        {
+            let cause = "`exact_count` has nothing to count by, since `launch_template` selects no instances";
+            return Err(Finding::refused(cause).next_step("Give `name` or `filters`."));
+        }
         Ok(Wanted { goal, quantity, selector, settings, wait, timeout })
     }
 

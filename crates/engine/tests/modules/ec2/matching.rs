@@ -192,3 +192,13 @@ async fn a_name_beside_a_template_matches_only_in_the_subnet_or_zone_that_is_giv
         assert_eq!(account.states(), ["running", "terminated"]);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn exact_count_with_only_a_template_is_refused() {
+    let account = account(
+        "launch_templates: [{id: lt-1, name: base, with: {ImageId: ami-2, InstanceType: c7g.large}}]",
+    );
+    let task = json!({"launch_template": {"name": "base"}, "exact_count": 2});
+    account.run(INSTANCE, task).await.ends(Verdict::Refused, &["nothing to count by"]);
+    assert_eq!(account.writes(), 0);
+}
