@@ -48,6 +48,9 @@ pub(super) async fn specification(
         None => &["volume", "instance"],
     };
     let user_data = settings.user_data.as_deref();
+    // Defaults would override the template's own settings, and could turn IMDSv1 back on.
+    let metadata = if template.is_some() { json!({}) } else { metadata_defaults() };
+    let metadata = settings.metadata.clone().map(|it| over(metadata, it));
     let license = |arn| json!({"LicenseConfigurationArn": arn});
     let mut specification = given(json!({
         "ClientToken": context.token(),
@@ -80,7 +83,7 @@ pub(super) async fn specification(
         "Monitoring": switch(settings.monitoring).map(|on| json!({"Enabled": on})),
         "CreditSpecification": settings.cpu_credits.as_ref().map(|it| json!({"CpuCredits": it})),
         "CpuOptions": (!settings.cpu_options.is_empty()).then_some(&settings.cpu_options),
-        "MetadataOptions": settings.metadata.clone().map(|it| over(metadata_defaults(), it)),
+        "MetadataOptions": metadata.filter(|it| !it.is_empty()),
         "LicenseSpecifications": settings.licenses.iter().map(license).collect::<Value>(),
         "AdditionalInfo": settings.additional_info,
         "TagSpecifications": on_creation(&settings.tags, tagged),

@@ -190,3 +190,13 @@ async fn options_that_cannot_work_are_refused_by_name() {
     }
     assert_eq!(account.writes(), 0);
 }
+
+#[tokio::test(start_paused = true)]
+async fn metadata_keys_that_are_left_out_are_left_to_the_template() {
+    let account = account(
+        "launch_templates: [{id: lt-1, name: base, with: {ImageId: ami-2, InstanceType: c7g.large}}]",
+    );
+    let task = json!({"name": "web", "launch_template": {"name": "base"}, "metadata_options": {"http_put_response_hop_limit": 2}});
+    let ran = account.run(INSTANCE, task).await.changed();
+    assert_eq!(ran["spec"]["MetadataOptions"], json!({"HttpPutResponseHopLimit": 2}));
+}
