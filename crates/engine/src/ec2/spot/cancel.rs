@@ -123,7 +123,10 @@ impl Resource for Cancellation {
         let terminates = self.terminate && !(requests.is_empty() && instances.is_empty());
         steps.extend((!requests.is_empty()).then_some(Step::Cancel(requests)));
         steps.extend(terminates.then_some(Step::Terminate));
-        Ok(Plan { steps, diff, warnings: Vec::new() })
+        let known = view::ids(&holdings.requests);
+        let unknown = self.ids.iter().filter(|id| !known.contains(*id));
+        let warnings = unknown.map(|id| format!("There is no spot request {id}.")).collect();
+        Ok(Plan { steps, diff, warnings })
     }
 
     async fn act(&self, context: &Context<'_>, step: Step, holdings: &mut Holdings) -> Result<()> {

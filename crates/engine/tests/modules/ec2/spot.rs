@@ -182,3 +182,10 @@ async fn an_instance_that_appears_while_its_request_is_cancelled_is_terminated_t
     account.run(SPOT, json!({"state": "absent", "spot_instance_request_ids": ids, "terminate_instances": true})).await.changed();
     assert_eq!(account.states(), ["terminated"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn cancelling_a_request_that_does_not_exist_names_it() {
+    let task = json!({"state": "absent", "spot_instance_request_ids": ["sir-typo"]});
+    let ran = account("").run(SPOT, task).await.unchanged();
+    assert_eq!(ran["warnings"], json!(["There is no spot request sir-typo."]));
+}
