@@ -188,3 +188,12 @@ permissions: {allow: [ec2:DescribeInstances, ec2:StopInstances]}",
     let ran = account.run(INSTANCE, task).await.changed();
     assert_eq!(ran["warnings"].as_array().unwrap().len(), 5, "{}", ran["warnings"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_spot_instance_is_never_stopped_for_a_new_type() {
+    let account = account("instances: [{id: i-1, spot: persistent}]");
+    let ran =
+        account.run(INSTANCE, on_one(json!({"instance_type": "m7i.large"}))).await.unchanged();
+    assert_eq!(ran["unapplied"][0]["option"], "instance_type");
+    assert_eq!(account.writes(), 0);
+}

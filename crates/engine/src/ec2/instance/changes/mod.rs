@@ -151,7 +151,12 @@ impl Comparison<'_> {
             ("image.kernel", "Kernel", json!(instance.kernel_id), json!(settings.kernel), Needs::Stopped),
             ("image.ramdisk", "Ramdisk", json!(instance.ramdisk_id), json!(settings.ramdisk), Needs::Stopped),
         ] {
-            self.attribute(option, member, before, after, needs);
+            // AWS never changes a spot instance's type, and a stop may lose its capacity.
+            if needs == Needs::Outage && instance.instance_lifecycle == "spot" {
+                self.fixed(option, before, after);
+            } else {
+                self.attribute(option, member, before, after, needs);
+            }
         }
         let (before, after) = (json!(details.shutdown_behavior.get(id)), json!(settings.shutdown_behavior));
         let call = attribute(json!({"Attribute": "instanceInitiatedShutdownBehavior", "Value": after}));
