@@ -3,6 +3,7 @@
 import json
 import signal
 import subprocess
+import sys
 import threading
 import urllib.error
 import urllib.request
@@ -110,6 +111,26 @@ def test_the_arguments_go_on_stdin_alone(settle, tmp_path):
     seen = (tmp_path / "seen").read_text()
     assert "ecs_taskdefinition_info" in seen
     assert SECRET not in seen
+
+
+def test_an_interpreter_that_chooses_the_account_is_obeyed(settle, tmp_path):
+    wrapped = f"/usr/bin/env AWS_ACCESS_KEY_ID=AKIAWRAPPED {sys.executable}"
+    task = {"ecs_taskdefinition_info": {"task_definition": "web"}}
+    tasks = [task | {"vars": {"ansible_python_interpreter": wrapped}}]
+    command = [settle, "ansible-playbook", write_playbook(tmp_path / "play.yml", tasks)]
+    with Listener(lambda _: DESCRIBED) as server:
+        succeed(command, using("newest", AWS_URL=server.url))
+    assert [request.access_key for request in server.requests] == ["AKIAWRAPPED"]
+
+
+def test_a_fact_cannot_choose_the_program(settle, tmp_path):
+    fact = {"set_fact": {"settle_executable": "/bin/true", "cacheable": True}}
+    tasks = [fact, {"ecs_taskdefinition_info": {"task_definition": "web"}}]
+    command = [settle, "ansible-playbook", write_playbook(tmp_path / "play.yml", tasks)]
+    finished = subprocess.run(
+        command, env=using("newest"), stdin=subprocess.DEVNULL, capture_output=True, text=True
+    )
+    assert "may not come from a host's facts" in finished.stdout
 
 
 def test_fifty_forks_finish_and_are_seldom_throttled(settle, tmp_path):

@@ -61,7 +61,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             display.warning(f"{lack}, so upstream's module runs there.")
             return self.through_ansible(variables)
 
-        if is_here and not self._task.async_val:
+        if is_here and not self._task.async_val and not self.has_wrapped_python(variables):
             return self.directly(command, environment, self.host(variables))
         arguments = {"command": command, "request": self.request()}
         return self.through_ansible(variables, f"settle.aws.{module}", arguments)
@@ -122,12 +122,26 @@ class ActionModule(ActionBase):  # type: ignore[misc]
     def host(self, variables: dict[str, Any]) -> str:
         return str(self._task.delegate_to or variables["inventory_hostname"])
 
-    def executable(self, variables: dict[str, Any]) -> str:
+    def setting(self, variables: dict[str, Any], name: str) -> str:
+        """A variable of the host that the task runs on."""
         if self._task.delegate_to:
             variables = variables["ansible_delegated_vars"][self._task.delegate_to]
-        if chosen := variables.get("settle_executable"):
-            with self._templar.set_temporary_context(available_variables=variables):
-                return str(self._templar.template(chosen))
+        # Facts come from managed hosts, which must not choose what the controller runs.
+        if name in variables.get("ansible_facts", {}):
+            raise AnsibleActionFail(f"`{name}` may not come from a host's facts.")
+        if not (written := variables.get(name)):
+            return ""
+        with self._templar.set_temporary_context(available_variables=variables):
+            return str(self._templar.template(written))
+
+    def has_wrapped_python(self, variables: dict[str, Any]) -> bool:
+        """A command such as `env AWS_PROFILE=live python` may be what chooses the account."""
+        words = self.setting(variables, "ansible_python_interpreter").split()
+        return len([word for word in words if Path(word).name != "env"]) > 1
+
+    def executable(self, variables: dict[str, Any]) -> str:
+        if chosen := self.setting(variables, "settle_executable"):
+            return chosen
         if not getattr(self._connection, "_remote_is_local", self._connection.transport == "local"):
             return "settle"
         return EXECUTABLE or shutil.which("settle") or str(Path(sys.executable).with_name("settle"))

@@ -175,8 +175,10 @@ impl Options {
         let filters = Filters::given(self.filters.take().unwrap_or_default())?;
         let name = filled(self.name.clone());
         let terminates = matches!(quantity, Quantity::Exactly(_));
-        if self.name.is_some() && name.is_none() && ids.is_none() && (goal.disrupts() || terminates)
-        {
+        // A new type stops an instance too.
+        let stops =
+            goal.disrupts() || terminates || self.instance_type.is_some() && !filters.is_empty();
+        if self.name.is_some() && name.is_none() && ids.is_none() && stops {
             return Err(Finding::refused(
                 "`name` is empty, and this task may stop or terminate what it matches",
             ));

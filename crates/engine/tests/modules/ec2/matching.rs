@@ -56,6 +56,8 @@ async fn an_empty_list_or_filter_never_means_all() {
             .await
             .ends(Verdict::Refused, &[]);
     }
+    let resize = json!({"name": "", "filters": running, "instance_type": "m5.large"});
+    account.run(INSTANCE, resize).await.ends(Verdict::Refused, &["`name` is empty"]);
     assert_eq!(account.writes(), 0);
 }
 
