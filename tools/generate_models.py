@@ -134,7 +134,10 @@ def operation(model: Json, name: str, shapes: Shapes, paginators: Json) -> str:
     ]
     paging = "None"
     if name in paginators:
-        pages = paginators[name]
+        pages = dict(paginators[name])
+        # Where a page holds several lists, the first has the items.
+        if isinstance(pages["result_key"], list):
+            pages["result_key"] = pages["result_key"][0]
         fields = {"request": "input_token", "reply": "output_token", "items": "result_key"}
         inner = ", ".join(f"{field}: {text(pages[key])}" for field, key in fields.items())
         paging = f"Some(model::Paging {{ {inner} }})"

@@ -38,6 +38,16 @@ impl Cause {
         Self { confidence: Confidence::Unclear, ..Self::certain("", "") }
     }
 
+    /// Evidence and advice that make no link, and cast no doubt on the others.
+    pub fn remark() -> Self {
+        Self::certain("", "")
+    }
+
+    pub fn with_steps_of(mut self, other: Self) -> Self {
+        self.steps.extend(other.steps);
+        self
+    }
+
     pub fn evidence(mut self, lines: impl IntoIterator<Item = String>) -> Self {
         self.evidence.extend(lines);
         self
@@ -57,7 +67,7 @@ impl Cause {
     /// Makes it the next link in a finding's chain.
     pub fn explain(self, context: &Context<'_>, finding: Finding) -> Finding {
         let mut finding = finding.evidence(self.evidence).at_most(self.confidence);
-        if self.confidence != Confidence::Unclear {
+        if !self.rule.is_empty() {
             finding = finding.because(Link { rule: self.rule.into(), statement: self.statement });
         }
         self.steps.into_iter().fold(finding, |finding, Step { advice, command }| {

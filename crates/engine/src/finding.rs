@@ -130,6 +130,14 @@ impl Finding {
         self.change(|details| details.because.push(link))
     }
 
+    /// Takes a whole finding as the next links of the chain.
+    pub(crate) fn caused_by(self, rule: &str, inner: &Self) -> Self {
+        let link = Link { rule: rule.into(), statement: inner.cause.clone() };
+        let chain = [link].into_iter().chain(inner.because.clone());
+        let outer = chain.fold(self, Self::because).at_most(inner.confidence);
+        inner.next_step.iter().fold(outer.evidence(inner.evidence.clone()), Self::further_step)
+    }
+
     /// A chain is as sure as its weakest link.
     pub(crate) fn at_most(self, confidence: Confidence) -> Self {
         self.change(|details| details.confidence = details.confidence.max(confidence))

@@ -238,6 +238,8 @@ pub(crate) struct Summary {
     pub change_set_name: String,
     pub description: String,
     pub status: String,
+    pub status_reason: String,
+    pub creation_time: crate::view::Moment,
     pub execution_status: String,
 }
 

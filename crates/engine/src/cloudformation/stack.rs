@@ -10,9 +10,10 @@ use settle_wire::api::cloudformation;
 use super::status::{Phase, StackStatus};
 use crate::context::{Context, Thing};
 use crate::finding::Result;
+use crate::subject::Kind;
 use crate::tags::Tags;
 use crate::view::{Described, Moment};
-use crate::wait::{Status, Wait, Watch};
+use crate::wait::{Awaited, Status, Wait, Watch};
 
 /// What CloudFormation shows in place of a `NoEcho` parameter's value.
 pub(crate) const HIDDEN: &str = "****";
@@ -196,5 +197,9 @@ impl Watch for Idle<'_> {
             }
             idle => Status::Done(idle),
         }
+    }
+
+    fn awaited(&self) -> Option<Awaited> {
+        Some(Awaited::new(Kind::Stack, [self.0.to_owned()], "complete"))
     }
 }

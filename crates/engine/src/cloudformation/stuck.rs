@@ -34,7 +34,11 @@ pub(crate) async fn with_history(
     let failure = context.diagnostic("read why it failed", last.diagnose(context)).await?.flatten();
     Ok(match failure {
         Some(failure) => {
-            obstacle.evidence([failure.cause.clone()]).evidence(failure.evidence.clone())
+            let links = failure.because.iter().map(|link| format!("because {}", link.statement));
+            obstacle
+                .evidence([failure.cause.clone()])
+                .evidence(links)
+                .evidence(failure.evidence.clone())
         }
         None => obstacle,
     })

@@ -18,17 +18,18 @@ use crate::check::access::Access;
 use crate::check::{self, Target};
 use crate::cloudformation::{change_set, operation};
 use crate::command::Command;
-use crate::ecs::{failing, stopped};
+use crate::ecs::{causes, failing, stopped};
 use crate::engine::Engine;
 use crate::finding::{Finding, Result};
-use crate::lambda::throttling;
+use crate::lambda::{log, throttling};
 use crate::module::Permission;
 use crate::outcome::{Verdict, after_changes};
 pub use event::{Deployed, Ending, Event, Operator, Question, StackOutcome};
 pub use preview::{Action, Change, Preview};
 use publish::Publisher;
 
-const RESUME: &str = "Run the same command again: it joins the operation in flight.";
+const RESUME: &str =
+    "To deploy the rest too, run the same command again: it joins the operation in flight.";
 
 #[rustfmt::skip]
 pub(crate) static COMMAND: Command = Command {
@@ -64,6 +65,11 @@ pub(crate) static COMMAND: Command = Command {
         Permission::optional(&cloudformation::LIST_STACK_RESOURCES, "finding a failed custom resource's provider"),
         operation::READ_HANDLER,
         throttling::READ_THROTTLES,
+        log::READ_ERRORS,
+        failing::DESCRIBE_SERVICE,
+        causes::READ_HEALTH_CHECK,
+        causes::READ_BALANCER,
+        causes::READ_FIREWALL,
     ],
 };
 

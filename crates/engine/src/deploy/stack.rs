@@ -29,6 +29,11 @@ impl Deployment<'_, '_> {
         }
         if let Some(change_set) = &change_set {
             let mut operation = self.execute(context, site, change_set, stack.as_ref()).await?;
+            operation.lookup_role = site.stack.lookup_role.as_ref().map(|role| settle_wire::Role {
+                arn: site.place.fill(&role.arn),
+                external_id: role.external_id.clone(),
+                session_tags: Default::default(),
+            });
             operation.follow(context, self.options.timeout, RESUME).await?;
             stack = operation.stack;
         } else {

@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use serde_json::json;
 use settle_wire::api::ecs;
 
+use super::causes::{self, Scene};
+use super::service::view::ServiceName;
 use super::stopped;
 use super::task_view::{self, Task, TaskStatus};
 use crate::context::Context;
@@ -16,6 +18,8 @@ pub(crate) const LIST_TASKS: Permission =
     Permission::optional(&ecs::LIST_TASKS, "the stopped tasks of a service that holds a stack up");
 pub(crate) const DESCRIBE_TASKS: Permission =
     Permission::optional(&ecs::DESCRIBE_TASKS, "why those tasks stopped");
+pub(crate) const DESCRIBE_SERVICE: Permission =
+    Permission::optional(&ecs::DESCRIBE_SERVICES, "that service's events");
 
 pub(crate) struct FailingTasks {
     service_arn: String,
@@ -51,13 +55,31 @@ impl FailingTasks {
             .filter(|task| task.has_failed() && task.ended_at().is_some_and(|at| at >= self.since))
             .collect();
         failed.sort_by_key(|task| std::cmp::Reverse(task.ended_at()));
-        let Some(latest) = failed.first().filter(|_| failed.len() > self.explained) else {
+        if !failed.is_empty() && failed.len() <= self.explained {
             return Ok(false);
+        }
+        let key = ServiceName { cluster: cluster.into(), name: name.into() };
+        let service =
+            context.diagnostic("read the service's events", key.find(context)).await?.flatten();
+        let scene = service.as_ref().map(|it| Scene::since(it, self.since)).unwrap_or_default();
+        let Some(latest) = failed.first() else {
+            // ECS's newest word only: a task that has started since makes it history.
+            let blockage = scene.events.first().filter(|it| causes::is_blockage(&it.message));
+            let finding = blockage.map(|event| {
+                let finding = Finding::failed(format!("service {name} cannot launch its tasks"));
+                let words = format!("{} ECS: {}", event.created_at, event.message);
+                causes::placement(&event.message).explain(context, finding.evidence([words]))
+            });
+            let is_news = finding.is_some() && self.finding.is_none();
+            // A rollback's events say nothing of what went before.
+            let is_over = scene.events.first().is_some_and(|it| it.message.contains("has started"));
+            self.finding = finding.or(self.finding.take().filter(|_| !is_over));
+            return Ok(is_news);
         };
         let (count, kind) = (failed.len(), stopped::kind_of_failure(latest));
         let tasks = if count == 1 { "1 task".into() } else { format!("{count} tasks") };
         let finding = Finding::failed(format!("{tasks} of service {name} {kind}"));
-        self.finding = Some(stopped::explain(context, finding, &failed).await?);
+        self.finding = Some(stopped::explain_in(context, finding, &failed, &scene).await?);
         self.explained = count;
         Ok(true)
     }

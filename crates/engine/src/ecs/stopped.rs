@@ -154,9 +154,18 @@ pub(super) fn summaries(context: &Context<'_>, tasks: &[&Task]) -> Vec<String> {
     lines
 }
 
+/// ECS's words, with a target group's name in place of its long ARN.
+pub(super) fn in_brief(words: &str) -> String {
+    let arn = crate::cause::between(words, "(target-group ", ")");
+    match arn.and_then(|arn| Some((arn, arn.split('/').nth(1)?))) {
+        Some((arn, name)) => words.replace(arn, name),
+        None => words.to_owned(),
+    }
+}
+
 fn reason(task: &Task) -> String {
     let reason = task.stopped_reason.as_deref().unwrap_or("no reason given");
-    let mut line = reason.to_owned();
+    let mut line = in_brief(reason);
     // After a health check has failed, the exit codes are only those of ECS's own signal.
     let checked = matches!(Downfall::of(task), Downfall::ContainerCheck | Downfall::BalancerCheck);
     for container in &task.containers {

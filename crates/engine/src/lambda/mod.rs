@@ -4,6 +4,7 @@ mod absent;
 mod code;
 pub(crate) mod info;
 pub(crate) mod inquiry;
+pub(crate) mod log;
 mod options;
 mod plan;
 mod present;

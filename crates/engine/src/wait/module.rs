@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::{Awaited, together};
+use crate::cloudformation::operation::inquiry::Stacks;
 use crate::context::Context;
 use crate::finding::{Finding, Result};
 use crate::module::Module;
@@ -103,6 +104,7 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     let usual = if awaited.kind == Kind::Stack { 3600 } else { 600 };
     let timeout = Duration::from_secs(options.timeout.unwrap_or(usual));
     match (awaited.kind, awaited.state) {
+        (Kind::Stack, state) => together(context, awaited, Stacks::new(state), timeout).await,
         (Kind::Service, "deleted") => {
             together(context, awaited, ecs::service::Deletions, timeout).await
         }

@@ -13,7 +13,7 @@ use crate::module::Module;
 use crate::options::{self, Arguments, Opt};
 use crate::outcome::Verdict;
 use crate::subject::{KINDS, Kind, Subjects};
-use crate::{ecs, lambda};
+use crate::{cloudformation, ecs, lambda};
 pub(crate) use permissions::PERMISSIONS;
 
 /// It is not in the catalog: a playbook's failures carry their diagnosis already.
@@ -47,6 +47,7 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     let subjects = Subjects::new(kind, &[name], cluster.as_deref())?;
     let (context, name) = (&subjects.context(context), &subjects.names[0]);
     let answer = match subjects.kind {
+        Kind::Stack => cloudformation::operation::inquiry::why(context, name).await,
         Kind::Service => ecs::service::why(context, name).await,
         Kind::Task => ecs::task::why(context, name).await,
         Kind::Function => lambda::inquiry::why(context, name).await,

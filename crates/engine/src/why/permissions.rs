@@ -1,15 +1,17 @@
 //! Every read of `settle why` and `settle wait`.
 
-use settle_wire::api::{ecs, elbv2, lambda};
+use settle_wire::api::{cloudformation, ecs, elbv2, lambda};
 
+use crate::cloudformation::{change_set, operation};
 use crate::ecs::{causes, stopped};
-use crate::lambda::throttling;
+use crate::lambda::{log, throttling};
 use crate::module::Permission;
 
 #[rustfmt::skip]
 pub(crate) const PERMISSIONS: &[Permission] = &[
-    Permission::needed(&ecs::DESCRIBE_SERVICES, "services"),
-    Permission::needed(&ecs::DESCRIBE_TASKS, "tasks; for a service, used if allowed"),
+    Permission::needed(&cloudformation::DESCRIBE_STACKS, "stacks"),
+    Permission::needed(&ecs::DESCRIBE_SERVICES, "services; for a stack or a task, used if allowed"),
+    Permission::needed(&ecs::DESCRIBE_TASKS, "tasks; for a stack or a service, used if allowed"),
     Permission::needed(&lambda::GET_FUNCTION, "functions; for a stack, used if allowed"),
     Permission::optional(&ecs::LIST_TASKS, "a service's tasks, and why they stop"),
     Permission::optional(&ecs::DESCRIBE_CONTAINER_INSTANCES, "matching tasks to instance targets"),
@@ -21,4 +23,10 @@ pub(crate) const PERMISSIONS: &[Permission] = &[
     causes::READ_FIREWALL,
     throttling::READ_QUOTA,
     throttling::READ_THROTTLES,
+    log::READ_ERRORS,
+    operation::READ_EVENTS,
+    change_set::READ_VALIDATION,
+    Permission::optional(&cloudformation::LIST_CHANGE_SETS, "a change set that was rejected"),
+    Permission::optional(&cloudformation::GET_TEMPLATE, "a failed custom resource's provider"),
+    Permission::optional(&cloudformation::LIST_STACK_RESOURCES, "the names of that provider's functions"),
 ];

@@ -93,7 +93,7 @@ impl Account {
                 }
             }),
         };
-        let outcome = self.engine.run(catalog::find(module).unwrap(), task).await;
+        let outcome = self.engine.run(named(module), task).await;
         let seconds = self.clock.since(started).as_secs_f64();
         Ran {
             result: outcome.result.clone().into(),
@@ -190,6 +190,10 @@ impl Deref for Ran {
     fn deref(&self) -> &Value {
         &self.result
     }
+}
+
+fn named(module: &str) -> &'static settle_engine::Module {
+    if module == "why" { &settle_engine::why::MODULE } else { catalog::find(module).unwrap() }
 }
 
 /// `base`, with the members of `more` laid over it.

@@ -55,10 +55,10 @@ fn lacks(ran: &Ran, phrases: &[&str]) {
 async fn a_waiter_timeout_is_told_apart_into_trigger_and_mask() {
     let phrases = [
         "Waiter has timed out",
-        "trigger: a call was throttled",
-        "at once: 6, holding up to 12 executions; the account's unreserved concurrency is 10",
-        "throttles of kubectl in that time: 2",
-        "mask: role FrameworkRole lacks lambda:GetFunction",
+        "Lambda throttled the handler kubectl",
+        "can need 12 executions at once, and the account allows 10 (the trigger)",
+        "Throttles metric for the handler is 2",
+        "do not grant lambda:GetFunction to Provider/FrameworkRole",
         "L-B99A9384",
         "2.178.1",
     ];
@@ -75,7 +75,7 @@ async fn an_update_finds_a_provider_that_it_did_not_touch() {
     install(&account, 1).await.changed();
     install(&account, 7)
         .await
-        .ends(Verdict::Failed, &["throttles of kubectl", "mask: role FrameworkRole"]);
+        .ends(Verdict::Failed, &["throttled the handler kubectl", "FrameworkRole"]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -83,7 +83,7 @@ async fn a_recent_framework_gets_the_same_diagnosis_without_the_mask() {
     let ran = install(&account(RECENT, json!({})), 6).await;
     let ran = ran.ends(
         Verdict::Failed,
-        &["TooManyRequestsException", "trigger: a call", "concurrency is 10"],
+        &["TooManyRequestsException", "(the trigger)", "the account allows 10"],
     );
     lacks(&ran, &["mask", "2.178.1"]);
 }
@@ -93,14 +93,14 @@ async fn the_message_alone_does_not_prove_throttling() {
     let pending = json!({"cloudformation": {"resources": [{"handler_pending": true}]}});
     let unknown = install(&account(OLD, pending.clone()), 1).await;
     let unknown =
-        unknown.ends(Verdict::Failed, &["trigger: not known", "mask: role FrameworkRole"]);
+        unknown.ends(Verdict::Failed, &["possible trigger 1", "FrameworkRole"]);
     let told = install(&account(RECENT, pending.clone()), 1)
         .await
-        .ends(Verdict::Failed, &["never saw it Active"]);
+        .ends(Verdict::Failed, &["never saw Active"]);
     let idle = with(pending, json!({"functions": [{"name": "kubectl", "inactive": "Idle"}]}));
     let seen = install(&account(OLD, idle), 1)
         .await
-        .ends(Verdict::Failed, &["trigger: kubectl was Inactive"]);
+        .ends(Verdict::Failed, &["the handler was Inactive"]);
     for ran in [unknown, told, seen] {
         lacks(&ran, &["throttled", "L-B99A9384"]);
     }
@@ -109,7 +109,7 @@ async fn the_message_alone_does_not_prove_throttling() {
 #[tokio::test(start_paused = true)]
 async fn evidence_that_is_denied_weakens_the_diagnosis_and_keeps_the_error() {
     let denying = |calls: &[&str]| account(OLD, json!({"permissions": {"deny": calls}}));
-    install(&denying(&["cloudwatch:*"]), 6).await.ends(Verdict::Failed, &["trigger (inferred)"]);
-    let phrases = ["Waiter has timed out", "trigger: not known", "mask: not confirmed"];
+    install(&denying(&["cloudwatch:*"]), 6).await.ends(Verdict::Failed, &["most likely because Lambda throttled"]);
+    let phrases = ["Waiter has timed out", "possible trigger 1", "mask (unconfirmed)"];
     install(&denying(&["lambda:*", "GetTemplate"]), 6).await.ends(Verdict::Failed, &phrases);
 }

@@ -29,3 +29,4 @@ mod lambda;
 mod lambda_info;
 mod options;
 mod wait;
+mod why_stack;

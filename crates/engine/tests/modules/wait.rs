@@ -209,3 +209,27 @@ async fn options_that_cannot_apply_are_refused_before_any_call() {
     account.check(MODULE, service(json!({}))).await.unchanged();
     assert!(account.sandbox.calls().is_empty());
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_function_is_ready_only_when_its_last_update_has_succeeded() {
+    let account = Account::new(
+        "functions: [{name: resize}, {name: idle, inactive: Idle}]
+lambda: {updating: 20, failures: [{when: bad, code: InvalidConfiguration, reason: No.}]}",
+    );
+    let function = |name| json!({"kind": "function", "name": name});
+    for (description, verdict, phrase) in
+        [("good", Verdict::Settled, ""), ("bad", Verdict::Failed, "InvalidConfiguration")]
+    {
+        account.ask(
+            "UpdateFunctionConfiguration",
+            json!({"FunctionName": "resize", "Description": description}),
+        );
+        assert!(
+            account.run(MODULE, function("resize")).await.ends(verdict, &[phrase]).seconds >= 20.0
+        );
+    }
+    account
+        .run(MODULE, function("idle"))
+        .await
+        .ends(Verdict::Failed, &["waiting does not wake it"]);
+}

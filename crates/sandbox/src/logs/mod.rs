@@ -1,5 +1,7 @@
 //! CloudWatch Logs: the world's streams, and those that containers write.
 
+mod filter;
+
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -20,6 +22,13 @@ pub struct Stream {
     stream: String,
     #[serde(default)]
     lines: Vec<String>,
+    at: Option<Seconds>,
+}
+
+impl Stream {
+    fn written(&self) -> Moment {
+        self.at.map_or(Moment::START - Seconds::HOUR, |at| Moment::START + at)
+    }
 }
 
 #[derive(Deserialize)]
@@ -40,6 +49,7 @@ impl Logs {
     pub fn call(&self, operation: &str, input: &Value, ecs: &Ecs, context: &Context) -> Reply {
         match operation {
             "GetLogEvents" => self.events(view(input)?, ecs, context),
+            "FilterLogEvents" => self.filter(view(input)?, context),
             _ => Err(Fault::unsupported(format!("logs:{operation}"))),
         }
     }
@@ -56,9 +66,7 @@ impl Logs {
             (
                 &*given.group,
                 given.stream.clone(),
-                Some(
-                    given.lines.iter().map(|line| (Moment::START - Seconds::HOUR, line)).collect(),
-                ),
+                Some(given.lines.iter().map(|line| (given.written(), line)).collect()),
             )
         });
         for (its_group, its_name, written) in given.chain(ecs.log_streams(now)) {

@@ -13,6 +13,8 @@ use crate::{Bindings, Error, Evaluator, Template, Truth, Values, limits, text};
 struct Builder<'a> {
     graph: Graph<'a>,
     templates: HashMap<PathBuf, Arc<Template>>,
+    /// Nested templates by logical path, if they come from CloudFormation and not from files.
+    deployed: Option<HashMap<String, Arc<Template>>>,
     /// By environment and name.
     exports: HashMap<(usize, String), Value>,
 }
@@ -53,6 +55,22 @@ impl Bindings for Scope<'_> {
 impl<'a> Graph<'a> {
     /// Takes all the stacks of an assembly, in its order. Every resource starts out as new.
     pub fn new(inputs: Vec<Input<'a>>) -> Result<Self, Error> {
+        Self::build(inputs, None)
+    }
+
+    /// A stack as CloudFormation holds it. Nested templates go by paths such as `Outer/Inner`, and
+    /// no file is read.
+    pub fn deployed(
+        input: Input<'a>,
+        nested: HashMap<String, Arc<Template>>,
+    ) -> Result<Self, Error> {
+        Self::build(vec![input], Some(nested))
+    }
+
+    fn build(
+        inputs: Vec<Input<'a>>,
+        deployed: Option<HashMap<String, Arc<Template>>>,
+    ) -> Result<Self, Error> {
         let stack = |(id, input): (Id, &Input)| Node {
             after: input.stack.after.clone(),
             possibly_after: input.stack.after.clone(),
@@ -63,7 +81,8 @@ impl<'a> Graph<'a> {
             stacks: inputs.iter().map(|input| input.stack).collect(),
             environments: inputs.iter().map(|input| input.environment).collect(),
         };
-        let mut builder = Builder { graph, templates: HashMap::new(), exports: HashMap::new() };
+        let mut builder =
+            Builder { graph, deployed, templates: HashMap::new(), exports: HashMap::new() };
         for (id, input) in inputs.into_iter().enumerate() {
             builder.instantiate(
                 id,
@@ -171,17 +190,11 @@ impl Builder<'_> {
     }
 
     fn nest(&mut self, id: Id, outer: &Scope, depth: usize) -> Result<Values, Error> {
-        let Some((path, asset)) = self.locate(id, outer.template) else { return Ok(Values::new()) };
-        let template = match self.templates.get(&path) {
-            Some(template) => template.clone(),
-            None => Arc::new(Template::read(&path)?),
-        };
-        self.templates.insert(path, template.clone());
-
+        let Some(mut level) = self.level(id, outer.template)? else { return Ok(Values::new()) };
+        let template = level.template.clone();
         let shared = ["AWS::AccountId", "AWS::Region", "AWS::Partition", "AWS::URLSuffix"];
         let mut values = outer.values.clone();
         values.retain(|name, _| shared.contains(&name.as_str()));
-        let mut level = Level::new(template.clone(), asset);
         let passed = self.graph.nodes[id].property("Parameters");
         let is_hidden = crate::evaluate::call(passed).is_some();
         for (name, parameter) in template.parameters.iter().filter(|_| !is_hidden) {
@@ -205,6 +218,20 @@ impl Builder<'_> {
             values.insert(name.clone(), value);
         }
         self.instantiate(id, level, values, depth + 1)
+    }
+
+    fn level(&mut self, id: Id, outer: &Template) -> Result<Option<Level>, Error> {
+        if let Some(deployed) = &self.deployed {
+            let template = deployed.get(&self.graph.logical_path(id).join("/"));
+            return Ok(template.map(|template| Level::new(template.clone(), None)));
+        }
+        let Some((path, asset)) = self.locate(id, outer) else { return Ok(None) };
+        let template = match self.templates.get(&path) {
+            Some(template) => template.clone(),
+            None => Arc::new(Template::read(&path)?),
+        };
+        self.templates.insert(path, template.clone());
+        Ok(Some(Level::new(template, asset)))
     }
 
     /// The file behind a `TemplateURL`: an asset, or a path as `aws cloudformation package` takes.

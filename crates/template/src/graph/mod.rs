@@ -139,8 +139,13 @@ impl Graph<'_> {
         }
     }
 
+    /// The node at a path of logical ids, such as `Outer/Queue`.
+    pub fn find(&self, stack: Id, path: &str) -> Option<Id> {
+        path.split('/').try_fold(stack, |parent, name| self.member(parent, name))
+    }
+
     /// The logical ids from the stack down to a node.
-    pub(crate) fn logical_path(&self, id: Id) -> Vec<&str> {
+    pub fn logical_path(&self, id: Id) -> Vec<&str> {
         let above = std::iter::successors(Some(id), |id| self.nodes[*id].parent);
         let mut names: Vec<&str> = above.map(|id| self.nodes[id].name.as_str()).collect();
         names.pop();

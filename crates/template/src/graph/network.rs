@@ -6,6 +6,10 @@ use super::{Graph, Id, Node, ending};
 use crate::evaluate::items;
 
 impl Graph<'_> {
+    pub fn is_in_vpc(&self, function: Id) -> bool {
+        !self.nodes[function].property("VpcConfig").is_null()
+    }
+
     /// A function's subnets that the templates show to have no way to Lambda, each with its VPC.
     pub fn subnets_without_lambda(&self, function: Id) -> Vec<(Id, Id)> {
         let subnets = items(&self.nodes[function].property("VpcConfig")["SubnetIds"]);

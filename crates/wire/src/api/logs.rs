@@ -7,7 +7,7 @@ pub static SERVICE: model::Service = model::Service {
     signing_name: "logs",
     api_version: "2014-03-28",
     protocol: model::Protocol::Json { version: "1.1", target: "Logs_20140328" },
-    operations: &[&GET_LOG_EVENTS],
+    operations: &[&FILTER_LOG_EVENTS, &GET_LOG_EVENTS],
     partitions: &[
         model::Partition { prefix: "us-gov-east-1", variants: [Some(e("https://logs.{region}.amazonaws.com", None)), Some(e("https://logs.{region}.amazonaws.com", None)), Some(e("https://logs.{region}.api.aws", None)), Some(e("https://logs-fips.{region}.api.aws", None))] },
         model::Partition { prefix: "us-gov-west-1", variants: [Some(e("https://logs.{region}.amazonaws.com", None)), Some(e("https://logs.{region}.amazonaws.com", None)), Some(e("https://logs.{region}.api.aws", None)), Some(e("https://logs-fips.{region}.api.aws", None))] },
@@ -22,12 +22,43 @@ pub static SERVICE: model::Service = model::Service {
     ],
 };
 
+pub static FILTER_LOG_EVENTS: model::Operation = model::Operation {
+    service: &SERVICE, name: "FilterLogEvents", token: None,
+    input: &FILTER_LOG_EVENTS_REQUEST_SHAPE, output: &FILTER_LOG_EVENTS_RESPONSE_SHAPE,
+    paging: Some(model::Paging { request: "nextToken", reply: "nextToken", items: "events" }), route: None,
+};
 pub static GET_LOG_EVENTS: model::Operation = model::Operation {
     service: &SERVICE, name: "GetLogEvents", token: None,
     input: &GET_LOG_EVENTS_REQUEST_SHAPE, output: &GET_LOG_EVENTS_RESPONSE_SHAPE,
     paging: None, route: None,
 };
 
+static FILTERED_LOG_EVENT_SHAPE: model::Structure = model::Structure::new("FilteredLogEvent", &[
+    m("logStreamName", String),
+    m("timestamp", Long),
+    m("message", String),
+    m("ingestionTime", Long),
+    m("eventId", String),
+]);
+static FILTER_LOG_EVENTS_REQUEST_SHAPE: model::Structure = model::Structure::new("FilterLogEventsRequest", &[
+    m("logGroupName", String),
+    m("logGroupIdentifier", String),
+    m("logStreamNames", List(&m("member", String))),
+    m("logStreamNamePrefix", String),
+    m("startTime", Long),
+    m("endTime", Long),
+    m("filterPattern", String),
+    m("nextToken", String),
+    m("limit", Integer),
+    m("startFromHead", Boolean),
+    m("interleaved", Boolean),
+    m("unmask", Boolean),
+]);
+static FILTER_LOG_EVENTS_RESPONSE_SHAPE: model::Structure = model::Structure::new("FilterLogEventsResponse", &[
+    m("events", List(&m("member", Structure(&FILTERED_LOG_EVENT_SHAPE)))),
+    m("searchedLogStreams", List(&m("member", Structure(&SEARCHED_LOG_STREAM_SHAPE)))),
+    m("nextToken", String),
+]);
 static GET_LOG_EVENTS_REQUEST_SHAPE: model::Structure = model::Structure::new("GetLogEventsRequest", &[
     m("logGroupName", String),
     m("logGroupIdentifier", String),
@@ -48,4 +79,8 @@ static OUTPUT_LOG_EVENT_SHAPE: model::Structure = model::Structure::new("OutputL
     m("timestamp", Long),
     m("message", String),
     m("ingestionTime", Long),
+]);
+static SEARCHED_LOG_STREAM_SHAPE: model::Structure = model::Structure::new("SearchedLogStream", &[
+    m("logStreamName", String),
+    m("searchedCompletely", Boolean),
 ]);

@@ -107,10 +107,10 @@ fn modules() -> Vec<Module> {
             let optional = if permission.optional { " (optional)" } else { "" };
             format!("`{}`{optional}", permission.action())
         });
-        let notes = json!([
-            format!("It takes the place of `{}`.", module.name),
-            format!("IAM actions: {}.", actions.collect::<Vec<_>>().join(", ")),
-        ]);
+        let upstream = Some(module.name).filter(|name| !name.starts_with("settle."));
+        let place = upstream.map(|name| format!("It takes the place of `{name}`."));
+        let actions = format!("IAM actions: {}.", actions.collect::<Vec<_>>().join(", "));
+        let notes = json!(place.into_iter().chain([actions]).collect::<Vec<_>>());
         let description = [&[module.summary], module.notes].concat();
         let documentation = [
             ("short_description", module.summary.into()),

@@ -13,15 +13,15 @@ use settle_wire::api::cloudformation;
 use super::{change_set, operation};
 use crate::context::Context;
 use crate::converge::converge;
-use crate::ecs::{failing, stopped};
+use crate::ecs::{causes, failing, stopped};
 use crate::finding::Result;
-use crate::lambda::throttling;
+use crate::lambda::{log, throttling};
 use crate::module::{Module, Permission};
 use crate::options::Arguments;
 use options::{Options, State};
 
 const RESUME: &str =
-    "Run the task again: it waits for the operation in flight. `wait_timeout` allows more time.";
+    "Or run the task again: it waits for the operation in flight. `wait_timeout` allows more time.";
 
 #[rustfmt::skip]
 pub(crate) static MODULE: Module = Module {
@@ -67,6 +67,11 @@ pub(crate) static MODULE: Module = Module {
         operation::READ_HANDLER,
         throttling::READ_QUOTA,
         throttling::READ_THROTTLES,
+        log::READ_ERRORS,
+        failing::DESCRIBE_SERVICE,
+        causes::READ_HEALTH_CHECK,
+        causes::READ_BALANCER,
+        causes::READ_FIREWALL,
     ],
     example: "\
 - amazon.aws.cloudformation:

@@ -3,11 +3,13 @@
 use serde_json::json;
 
 use super::judge::Placed;
-use super::{Operation, custom_resource};
-use crate::cloudformation::status::Phase;
+use super::{Operation, causes, custom_resource};
+use crate::cause::{Cause, says};
+use crate::cloudformation::event::Event;
+use crate::cloudformation::status::{Phase, StackStatus};
 use crate::cloudformation::{change_set, stuck};
 use crate::context::Context;
-use crate::finding::Finding;
+use crate::finding::{Finding, Result};
 use crate::outcome::Verdict;
 
 const FAILURES_SHOWN: usize = 5;
@@ -47,8 +49,17 @@ impl Operation {
             .iter()
             .skip(1)
             .take(FAILURES_SHOWN)
-            .map(|at| format!("then {}", at.line()))
+            .map(|at| format!("{} then {}", at.event.timestamp, at.line()))
             .collect();
+        let times = failures.first().zip(self.events().first()).map(|(first, opening)| {
+            format!(
+                "{} {} failed; the {noun} began at {}",
+                first.event.timestamp,
+                first.name(),
+                opening.timestamp
+            )
+        });
+        evidence.splice(..0, times);
         if failures.len() > FAILURES_SHOWN + 1 {
             evidence.push(format!("and {} more", failures.len() - FAILURES_SHOWN - 1));
         }
@@ -62,7 +73,13 @@ impl Operation {
             evidence.push(format!("in nested stack {}", first.event.stack_id));
         }
         evidence.extend(self.retained().into_iter().map(|line| format!("retained: {line}")));
-        evidence.extend(ending.map(|ending| format!("the stack is now {ending}")));
+        let now = self
+            .stack
+            .as_ref()
+            .filter(|_| self.skips_deletion)
+            .map(|it| it.status.clone())
+            .or(ending);
+        evidence.extend(now.map(|status| format!("the stack is now {status}")));
         Some(
             Finding::failed(format!("The {noun} of stack {name} failed: {cause}"))
                 .evidence(evidence),
@@ -95,22 +112,44 @@ impl Operation {
         left.map(line).collect()
     }
 
+    /// The stack has begun to undo the operation, or has ended it as a failure.
+    pub(super) fn has_turned_back(&self) -> bool {
+        let failing =
+            |status: StackStatus| matches!(status.phase, Phase::RollingBack | Phase::RolledBack);
+        let shown = self.stack.as_ref().filter(|_| self.feed.is_none()).map(|it| it.status.clone());
+        self.events().iter().filter_map(Event::stack_status).chain(shown).any(failing)
+    }
+
+    /// The first failure is more than the echo of a nested stack whose events are still to come.
+    pub(super) fn knows_cause(&self) -> bool {
+        self.failures().first().is_none_or(|at| at.event.nested_stack().is_none())
+    }
+
     /// Adds what the wait has gathered, and the way on. Nothing that goes wrong here replaces the
     /// finding.
     pub(super) async fn explain(&self, context: &Context<'_>, mut finding: Finding) -> Finding {
-        let (mut steps, failures) = (Vec::new(), self.failures());
+        let failures = self.failures();
         if finding.verdict == Verdict::Unknown {
             finding = finding.evidence(failures.first().map(Placed::line));
         }
-        for tasks in self.services.values().filter_map(|(tasks, _)| tasks.finding.as_ref()) {
-            finding = finding.evidence([tasks.cause.clone()]).evidence(tasks.evidence.clone());
-            steps.extend(tasks.next_step.clone());
+        let (blamed, mut traced) =
+            (failures.first().map(|at| &at.event.physical_resource_id), false);
+        for (arn, (tasks, _)) in &self.services {
+            let Some(inner) = &tasks.finding else { continue };
+            if !traced && blamed.is_none_or(|blamed| blamed == arn) {
+                (finding, traced) = (finding.caused_by("ecs-service", inner), true);
+            } else {
+                finding = finding.evidence([format!("meanwhile, {}", inner.cause)]);
+            }
         }
         // With no credentials left, nothing more can be read.
         if finding.verdict == Verdict::Unknown || finding.error.is_some() {
-            return finding.evidence(steps);
+            return finding;
         }
         let context = &context.for_evidence();
+        if let Some(first) = failures.first().filter(|_| !traced) {
+            finding = self.trace(context, *first, finding.clone()).await.unwrap_or(finding);
+        }
         let operation_id = self.events().first().and_then(|event| event.operation_id.as_ref());
         if let Some(id) = operation_id.filter(|_| failures.is_empty())
             && finding.cause.to_lowercase().contains("validation")
@@ -118,16 +157,39 @@ impl Operation {
             let errors = change_set::validation_errors(context, json!({"OperationId": id})).await;
             finding = finding.evidence(errors.unwrap_or_default());
         }
-        if let Some((symptom, facts)) = &self.provider {
-            let causes = custom_resource::causes(*symptom, facts).into_iter();
-            finding = causes.fold(finding, |finding, cause| cause.explain(context, finding));
+        if let Some(cause) = causes::of_resource(&finding.cause).filter(|_| failures.is_empty()) {
+            finding = cause.explain(context, finding);
         }
-        steps.extend(self.ending().and_then(|end| stuck::way_out(context, &self.stack_name, &end)));
-        if steps.is_empty() && finding.next_step.is_none() {
-            let events =
-                ["cloudformation", "describe-stack-events", "--stack-name", &self.stack_id];
-            steps.push(format!("See every event: {}", context.aws_command(&events)));
+        let ending = self.ending().filter(|_| !self.skips_deletion);
+        let way_out = ending.and_then(|end| stuck::way_out(context, &self.stack_name, &end));
+        finding = way_out.into_iter().fold(finding, Finding::further_step);
+        if finding.next_step.is_some() {
+            return finding;
         }
-        steps.into_iter().fold(finding, Finding::further_step)
+        let events = ["cloudformation", "describe-stack-events", "--stack-name", &self.stack_id];
+        finding.next_step(format!("See every event: {}", context.aws_command(&events)))
+    }
+
+    /// Goes from a resource's failure to what is behind it.
+    async fn trace(
+        &self,
+        context: &Context<'_>,
+        first: Placed<'_>,
+        finding: Finding,
+    ) -> Result<Finding> {
+        let event = first.event;
+        if event.is_custom_resource() {
+            let symptom = custom_resource::Symptom::read(&event.reason);
+            let reader = self.reader(context).await?;
+            return custom_resource::explain(&reader, self, first, symptom, finding).await;
+        }
+        // These say only that something inside went wrong.
+        let is_echo = event.nested_stack().is_some()
+            || says(
+                &event.reason,
+                &["circuit breaker", "exceeded attempts to wait", "did not stabilize"],
+            );
+        let cause = causes::of_resource(&event.reason).or(is_echo.then(Cause::unclear));
+        Ok(cause.into_iter().fold(finding, |finding, cause| cause.explain(context, finding)))
     }
 }

@@ -4,11 +4,14 @@
 //! the one that opens this operation, and the first after it that leaves the stack at rest.
 //! `start` makes the call, `observe` reads, `judge` is pure, and `failure` finds the cause.
 
+mod causes;
 mod custom_resource;
 mod failure;
+pub(crate) mod inquiry;
 mod judge;
 mod observe;
 mod provider;
+mod picture;
 mod start;
 
 use std::collections::BTreeMap;
@@ -41,6 +44,8 @@ pub(crate) struct Operation {
     pub stack_id: String,
     /// The last read. After a success it shows this operation's outputs.
     pub stack: Option<Stack>,
+    /// Reads the evidence in other services, which the CDK's deploy role may not.
+    pub lookup_role: Option<settle_wire::Role>,
     /// The stack as it was when the operation was started or joined.
     before: Option<Stack>,
     /// `None` for an operation that someone else started.
@@ -51,12 +56,14 @@ pub(crate) struct Operation {
     feed: Option<Feed>,
     /// Where in `feed` the operation opens.
     opening: Option<usize>,
+    /// The stack is deleted, and this is the operation before that.
+    skips_deletion: bool,
     /// By ARN, at any depth.
     nested: BTreeMap<String, Nested>,
     /// By the ARN of an ECS service.
     services: BTreeMap<String, (FailingTasks, Timestamp)>,
     /// Set once the first failure is known to be the provider framework's.
-    provider: Option<(custom_resource::Symptom, provider::Facts)>,
+    provider: Option<provider::Facts>,
     /// The id of the failed event that progress has announced.
     announced: Option<String>,
     /// It reports progress, which a single look does not.
@@ -91,6 +98,8 @@ impl Operation {
             undisclosed: Undisclosed::default(),
             feed: Some(Feed::default()),
             opening: None,
+            lookup_role: None,
+            skips_deletion: false,
             nested: BTreeMap::new(),
             services: BTreeMap::new(),
             provider: None,
@@ -160,6 +169,13 @@ impl Operation {
     /// The status in which the operation left the stack, once it has ended.
     pub fn ending(&self) -> Option<StackStatus> {
         self.told_ending().or_else(|| self.shown_ending())
+    }
+
+    /// The context for evidence from outside CloudFormation.
+    async fn reader<'a>(&self, context: &Context<'a>) -> Result<Context<'a>> {
+        let Some(role) = self.lookup_role.clone() else { return Ok(context.clone()) };
+        let assumed = context.diagnostic("assume the lookup role", context.assume(role)).await?;
+        Ok(assumed.unwrap_or_else(|| context.clone()))
     }
 
     /// Takes secrets, `NoEcho` values among them, out of text that AWS wrote.

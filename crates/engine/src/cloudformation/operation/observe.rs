@@ -9,8 +9,10 @@ use crate::cloudformation::status::{Action, Phase};
 use crate::context::Context;
 use crate::ecs::failing::FailingTasks;
 use crate::finding::Result;
+use crate::picture::Row;
+use crate::subject::Kind;
 use crate::view::Moment;
-use crate::wait::{Status, Watch};
+use crate::wait::{Awaited, Status, Watch};
 
 pub(super) const EVENTS_LOSS: &str = "read the stack's events";
 /// How long one read may lag behind another.
@@ -39,6 +41,18 @@ impl Watch for Operation {
     fn judge(&self, (): ()) -> Status<()> {
         self.status()
     }
+
+    fn picture(&self) -> Vec<Row> {
+        self.rows()
+    }
+
+    fn awaited(&self) -> Option<Awaited> {
+        Some(Awaited::new(
+            Kind::Stack,
+            [self.stack_name.clone()],
+            super::inquiry::state_after(self.action),
+        ))
+    }
 }
 
 impl Operation {
@@ -48,8 +62,13 @@ impl Operation {
         let Some(feed) = &mut self.feed else { return Ok(Vec::new()) };
         // Going back in time, the latest operation opens just before the stack is at rest again.
         let (first_read, mut seen_busy) = (feed.events.is_empty(), false);
+        let mut in_deletion = self.skips_deletion;
         let too_old = |event: &Event| {
             let Some(status) = event.stack_status() else { return false };
+            if in_deletion {
+                in_deletion = !status.is(Action::Delete, Phase::Running);
+                return false;
+            }
             seen_busy |= status.is_busy();
             joining && first_read && seen_busy && !status.is_busy()
         };
@@ -75,6 +94,11 @@ impl Operation {
         let events = &self.feed.as_ref()?.events;
         if self.token.is_some() {
             return events.iter().position(|event| self.opens(event));
+        }
+        if self.skips_deletion {
+            return events
+                .iter()
+                .position(|event| event.stack_status().is_some_and(|it| it.is_busy()));
         }
         let before = self.before.as_ref()?;
         let (mut opening, mut closed) = (None, None);
@@ -187,6 +211,7 @@ impl Operation {
             .collect();
         let since = self.events().first().map_or(Moment(self.now), |event| event.timestamp);
         for (event, has_failed) in services {
+            let reader = self.reader(context).await?;
             let arn = event.physical_resource_id;
             let new = || (FailingTasks::new(arn.clone(), since), event.timestamp.0);
             let (tasks, read_at) = self.services.entry(arn.clone()).or_insert_with(new);
@@ -194,9 +219,10 @@ impl Operation {
                 continue;
             }
             *read_at = self.now;
-            let news = context.diagnostic("read the service's tasks", tasks.read(context)).await?;
+            let news = context.diagnostic("read the service's tasks", tasks.read(&reader)).await?;
             if let Some(finding) = tasks.finding.clone().filter(|_| news == Some(true)) {
-                let latest = finding.evidence.first().map(String::as_str).unwrap_or_default();
+                let because = finding.because.first().map(|link| &link.statement);
+                let latest = because.or(finding.evidence.first()).map_or("", String::as_str);
                 let line = format!("{}; {latest}", finding.cause);
                 self.say(context, &line);
             }

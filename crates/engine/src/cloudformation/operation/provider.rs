@@ -9,7 +9,7 @@ use settle_template::{Template, Values, assembly};
 use settle_wire::api::{cloudformation, lambda};
 
 use super::Operation;
-use super::custom_resource::{Symptom, symptom};
+use super::custom_resource::Symptom;
 use crate::cloudformation::event::Event;
 use crate::cloudformation::stack;
 use crate::context::Context;
@@ -51,11 +51,11 @@ impl Operation {
         let failure =
             failures.first().filter(|at| at.event.is_custom_resource() && self.provider.is_none());
         let Some((failure, symptom)) =
-            failure.and_then(|at| Some((at.event, symptom(&at.event.reason)?)))
+            failure.map(|at| (at.event, Symptom::read(&at.event.reason))).filter(|it| it.1.may_be_throttling())
         else {
             return Ok(());
         };
-        let context = &context.for_evidence();
+        let context = &self.reader(&context.for_evidence()).await?;
         let mut facts = Facts { most_at_once: self.most_at_once(), ..Facts::default() };
         if let Some(token) = &failure.service_token {
             facts.framework = context
@@ -89,7 +89,7 @@ impl Operation {
                 .unwrap_or(failure.timestamp.0);
             facts.throttles = throttling::throttles(context, handler, (began.0, end)).await?;
         }
-        self.provider = Some((symptom, facts));
+        self.provider = Some(facts);
         Ok(())
     }
 

@@ -7,6 +7,7 @@ use settle_wire::clock::later;
 use super::observe::Rollout;
 use super::written::Agreement;
 use crate::ecs::service::view::{Deployment, DeploymentStatus, Event, RolloutState};
+use crate::ecs::stopped::in_brief;
 use crate::finding::Finding;
 use crate::view::name_in;
 
@@ -100,7 +101,11 @@ impl Rollout {
                 shown.push(event);
             }
         }
-        shown.iter().rev().map(|it| format!("{} ECS: {}", it.created_at, it.message)).collect()
+        shown
+            .iter()
+            .rev()
+            .map(|it| format!("{} ECS: {}", it.created_at, in_brief(&it.message)))
+            .collect()
     }
 
     fn read_is_newer_than(&self, ours: &Deployment) -> bool {

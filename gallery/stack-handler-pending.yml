@@ -1,0 +1,40 @@
+# Story: The handler had been idle for weeks, and did not wake in time.
+# Ask: stack shop
+# Search: "observedResponses":{"200: OK"
+# Cause: handler-not-active
+head_start: 1800
+cloudformation:
+  resources:
+    - {name: Chart1, handler_pending: true}
+buckets:
+  - name: assets
+    objects:
+      provider.yml: |
+        Resources:
+          Role:
+            Type: AWS::IAM::Role
+            Properties:
+              Policies:
+                - PolicyName: invoke
+                  PolicyDocument:
+                    Statement: [{Effect: Allow, Action: [lambda:InvokeFunction, lambda:GetFunction], Resource: !GetAtt Handler.Arn}]
+          Handler: {Type: AWS::Lambda::Function, Properties: {FunctionName: kubectl}}
+          Framework:
+            Type: AWS::Lambda::Function
+            Properties:
+              FunctionName: kubectl-provider
+              Handler: framework.onEvent
+              Role: !GetAtt Role.Arn
+              Environment: {Variables: {USER_ON_EVENT_FUNCTION_ARN: !GetAtt Handler.Arn}}
+        Outputs:
+          Token: {Value: !GetAtt Framework.Arn}
+events:
+  - at: 0
+    call: CreateStack
+    input:
+      StackName: shop
+      Capabilities: [CAPABILITY_IAM]
+      TemplateBody: |
+        Resources:
+          Provider: {Type: AWS::CloudFormation::Stack, Properties: {TemplateURL: "https://assets.s3.amazonaws.com/provider.yml"}}
+          Chart1: {Type: Custom::HelmChart, Properties: {ServiceToken: !GetAtt Provider.Outputs.Token}}
