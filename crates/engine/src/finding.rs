@@ -126,6 +126,11 @@ impl Finding {
             .change(|details| details.resume = Some(command))
     }
 
+    /// What was awaited has been called off.
+    pub(crate) fn without_resume(self) -> Self {
+        self.change(|details| details.resume = None)
+    }
+
     pub(crate) fn because(self, link: Link) -> Self {
         self.change(|details| details.because.push(link))
     }

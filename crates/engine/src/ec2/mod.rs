@@ -1,7 +1,9 @@
 //! EC2.
 
 mod batches;
+mod causes;
 mod filters;
+pub(crate) mod inquiry;
 pub(crate) mod instance;
 mod lifecycle;
 pub(crate) mod security_groups;

@@ -11,7 +11,7 @@ use crate::finding::{Finding, Result};
 use crate::module::Module;
 use crate::options::{self, Arguments, Opt};
 use crate::subject::{KINDS, Kind, Subjects};
-use crate::{ecs, lambda};
+use crate::{ec2, ecs, lambda};
 
 #[rustfmt::skip]
 pub(crate) static MODULE: Module = Module {
@@ -118,6 +118,11 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
         (Kind::Function, state) => {
             together(context, awaited, lambda::inquiry::Functions::new(state), timeout).await
         }
-        (kind, _) => Err(Finding::refused(format!("settle cannot wait for a {} yet", kind.word()))),
+        (Kind::Instance, state) => {
+            together(context, awaited, ec2::inquiry::Instances::new(state), timeout).await
+        }
+        (Kind::Spot, state) => {
+            together(context, awaited, ec2::spot::inquiry::Requests::new(state), timeout).await
+        }
     }
 }

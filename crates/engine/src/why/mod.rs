@@ -13,7 +13,7 @@ use crate::module::Module;
 use crate::options::{self, Arguments, Opt};
 use crate::outcome::Verdict;
 use crate::subject::{KINDS, Kind, Subjects};
-use crate::{cloudformation, ecs, lambda};
+use crate::{cloudformation, ec2, ecs, lambda};
 pub(crate) use permissions::PERMISSIONS;
 
 /// It is not in the catalog: a playbook's failures carry their diagnosis already.
@@ -51,7 +51,8 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
         Kind::Service => ecs::service::why(context, name).await,
         Kind::Task => ecs::task::why(context, name).await,
         Kind::Function => lambda::inquiry::why(context, name).await,
-        kind => Err(Finding::refused(format!("settle cannot look at a {} yet", kind.word()))),
+        Kind::Instance => ec2::inquiry::why(context, name).await,
+        Kind::Spot => ec2::spot::inquiry::why(context, name).await,
     };
     match answer {
         Ok(summary) => {

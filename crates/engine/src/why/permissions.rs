@@ -1,6 +1,6 @@
 //! Every read of `settle why` and `settle wait`.
 
-use settle_wire::api::{cloudformation, ecs, elbv2, lambda};
+use settle_wire::api::{cloudformation, ec2, ecs, elbv2, lambda};
 
 use crate::cloudformation::{change_set, operation};
 use crate::ecs::{causes, stopped};
@@ -12,6 +12,9 @@ pub(crate) const PERMISSIONS: &[Permission] = &[
     Permission::needed(&cloudformation::DESCRIBE_STACKS, "stacks"),
     Permission::needed(&ecs::DESCRIBE_SERVICES, "services; for a stack or a task, used if allowed"),
     Permission::needed(&ecs::DESCRIBE_TASKS, "tasks; for a stack or a service, used if allowed"),
+    Permission::needed(&ec2::DESCRIBE_INSTANCES, "instances"),
+    Permission::needed(&ec2::DESCRIBE_INSTANCE_STATUS, "an instance's status checks"),
+    Permission::needed(&ec2::DESCRIBE_SPOT_INSTANCE_REQUESTS, "spot requests"),
     Permission::needed(&lambda::GET_FUNCTION, "functions; for a stack, used if allowed"),
     Permission::optional(&ecs::LIST_TASKS, "a service's tasks, and why they stop"),
     Permission::optional(&ecs::DESCRIBE_CONTAINER_INSTANCES, "matching tasks to instance targets"),

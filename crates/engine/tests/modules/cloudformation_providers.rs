@@ -92,15 +92,13 @@ async fn a_recent_framework_gets_the_same_diagnosis_without_the_mask() {
 async fn the_message_alone_does_not_prove_throttling() {
     let pending = json!({"cloudformation": {"resources": [{"handler_pending": true}]}});
     let unknown = install(&account(OLD, pending.clone()), 1).await;
-    let unknown =
-        unknown.ends(Verdict::Failed, &["possible trigger 1", "FrameworkRole"]);
+    let unknown = unknown.ends(Verdict::Failed, &["possible trigger 1", "FrameworkRole"]);
     let told = install(&account(RECENT, pending.clone()), 1)
         .await
         .ends(Verdict::Failed, &["never saw Active"]);
     let idle = with(pending, json!({"functions": [{"name": "kubectl", "inactive": "Idle"}]}));
-    let seen = install(&account(OLD, idle), 1)
-        .await
-        .ends(Verdict::Failed, &["the handler was Inactive"]);
+    let seen =
+        install(&account(OLD, idle), 1).await.ends(Verdict::Failed, &["the handler was Inactive"]);
     for ran in [unknown, told, seen] {
         lacks(&ran, &["throttled", "L-B99A9384"]);
     }
@@ -109,7 +107,9 @@ async fn the_message_alone_does_not_prove_throttling() {
 #[tokio::test(start_paused = true)]
 async fn evidence_that_is_denied_weakens_the_diagnosis_and_keeps_the_error() {
     let denying = |calls: &[&str]| account(OLD, json!({"permissions": {"deny": calls}}));
-    install(&denying(&["cloudwatch:*"]), 6).await.ends(Verdict::Failed, &["most likely because Lambda throttled"]);
+    install(&denying(&["cloudwatch:*"]), 6)
+        .await
+        .ends(Verdict::Failed, &["most likely because Lambda throttled"]);
     let phrases = ["Waiter has timed out", "possible trigger 1", "mask (unconfirmed)"];
     install(&denying(&["lambda:*", "GetTemplate"]), 6).await.ends(Verdict::Failed, &phrases);
 }

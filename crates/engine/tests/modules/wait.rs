@@ -233,3 +233,71 @@ lambda: {updating: 20, failures: [{when: bad, code: InvalidConfiguration, reason
         .await
         .ends(Verdict::Failed, &["waiting does not wake it"]);
 }
+
+const MACHINES: &str = "
+subnets: [{id: subnet-1, default: true}]
+amis:
+  - {id: ami-1}
+  - {id: ami-2, dies: 'Client.InternalError: Client error on launch'}
+  - {id: ami-3, fails_status_checks: true}
+capacity: [{type: p5.large, none: true}, {type: m5.large, none_until: 100}]
+";
+
+#[tokio::test(start_paused = true)]
+async fn instances_share_one_call_and_fail_with_their_state_reason() {
+    for (image, state, verdict, phrases) in [
+        ("ami-1", "ok", Verdict::Settled, &[][..]),
+        ("ami-2", "running", Verdict::Failed, &["most likely because EC2 cannot use the KMS key"]),
+        ("ami-2", "terminated", Verdict::Settled, &[]),
+        ("ami-3", "ok", Verdict::Unknown, &["does not answer on the network", "--for ok"]),
+    ] {
+        let account = Account::new(MACHINES);
+        let launched =
+            account.ask("RunInstances", json!({"ImageId": image, "MinCount": 50, "MaxCount": 50}));
+        let ids: Vec<Value> =
+            (0..50).map(|at| launched["Instances"][at]["InstanceId"].clone()).collect();
+        let ran = account.run(MODULE, json!({"name": ids, "state": state, "timeout": 90})).await;
+        assert!(
+            account.count("DescribeInstances") as f64 <= ran.ends(verdict, phrases).seconds + 3.0
+        );
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_held_spot_request_is_waited_for_and_explained_at_the_deadline() {
+    for (kind, verdict, phrases) in [
+        ("m5.large", Verdict::Settled, &[][..]),
+        ("p5.large", Verdict::Unknown, &["no spare capacity", "settle wait spot sir-"]),
+    ] {
+        let account = Account::new(MACHINES);
+        let launch = json!({"LaunchSpecification": {"ImageId": "ami-1", "InstanceType": kind}});
+        let made = account.ask("RequestSpotInstances", launch);
+        let id = &made["SpotInstanceRequests"][0]["SpotInstanceRequestId"];
+        account.run(MODULE, json!({"name": id})).await.ends(verdict, phrases);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_ec2_modules_give_the_same_causes_and_the_way_to_resume() {
+    let account = Account::new(&format!(
+        "{MACHINES}instances: [{{id: i-01234567, state: stopping, stuck: true}}]"
+    ));
+    let stop = json!({"instance_ids": ["i-01234567"], "state": "stopped", "wait_timeout": 30});
+    account
+        .run("ec2_instance", stop)
+        .await
+        .ends(Verdict::Unknown, &["settle wait instance i-01234567 --for stopped"]);
+    let launch =
+        json!({"name": "a", "image_id": "ami-2", "instance_type": "t3.micro", "state": "running"});
+    account.run("ec2_instance", launch).await.ends(Verdict::Failed, &["KMS key"]);
+    let buy = |kind| json!({"launch_specification": {"image_id": "ami-1", "instance_type": "p5.large"}, "spot_type": kind, "wait": true, "wait_timeout": 30});
+    let cancelled = account
+        .run("ec2_spot_instance", buy("one-time"))
+        .await
+        .ends(Verdict::Failed, &["no spare capacity"]);
+    assert!(!cancelled.to_string().contains("settle wait"));
+    account
+        .run("ec2_spot_instance", buy("persistent"))
+        .await
+        .ends(Verdict::Unknown, &["settle wait spot sir-"]);
+}

@@ -153,6 +153,12 @@ async fn denied_reads_are_listed_and_never_give_a_false_cause() {
                 assert_eq!(outcome.verdict, Verdict::Settled, "{about}");
                 continue;
             }
+            // A stall has no error of its own, and a rejected change leaves none on its stack.
+            let needs = exhibit.text.lines().find_map(|it| it.strip_prefix("# Shows only in: "));
+            if needs.is_some_and(|needs| denied.iter().any(|it| needs.contains(it))) {
+                assert_ne!(outcome.verdict, Verdict::Failed, "{about}");
+                continue;
+            }
             let finding = finding(&outcome);
             assert_eq!(finding.verdict, whole.verdict, "{about}");
             let true_too = exhibit.text.lines().find_map(|it| it.strip_prefix("# Also true: "));

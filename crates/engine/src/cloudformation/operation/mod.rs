@@ -10,8 +10,8 @@ mod failure;
 pub(crate) mod inquiry;
 mod judge;
 mod observe;
-mod provider;
 mod picture;
+mod provider;
 mod start;
 
 use std::collections::BTreeMap;

@@ -50,8 +50,9 @@ impl Operation {
         let failures = self.failures();
         let failure =
             failures.first().filter(|at| at.event.is_custom_resource() && self.provider.is_none());
-        let Some((failure, symptom)) =
-            failure.map(|at| (at.event, Symptom::read(&at.event.reason))).filter(|it| it.1.may_be_throttling())
+        let Some((failure, symptom)) = failure
+            .map(|at| (at.event, Symptom::read(&at.event.reason)))
+            .filter(|it| it.1.may_be_throttling())
         else {
             return Ok(());
         };

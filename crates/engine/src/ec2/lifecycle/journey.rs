@@ -10,9 +10,11 @@ use super::route::{Route, Target, route};
 use super::{Departure, Roster};
 use crate::context::{Context, ReadBack};
 use crate::ec2::batches::Batches;
+use crate::ec2::inquiry;
 use crate::ec2::view::{self, Instance, State, some_of};
 use crate::finding::{Finding, Result};
-use crate::wait::{Status, Wait, Watch};
+use crate::subject::Kind;
+use crate::wait::{Awaited, Status, Wait, Watch};
 
 const CONFLICT_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_CONFLICT_PAUSE: Duration = Duration::from_secs(8);
@@ -55,7 +57,11 @@ impl Journey {
         loop {
             let Bearings { ready, waiting, failed, .. } = self.bearings(context, roster, &open);
             for (id, cause) in failed {
-                roster.log.give_up(&id, Finding::failed(cause));
+                let known = roster.instances.get(&id).into_iter();
+                let finding = known.fold(Finding::failed(cause), |finding, it| {
+                    inquiry::explain(context, finding, it)
+                });
+                roster.log.give_up(&id, finding);
             }
             open = [&ready[..], &waiting].concat();
             if open.is_empty() {
@@ -216,6 +222,15 @@ impl Watch for Travel<'_> {
         } else {
             Status::Waiting(bearings.reason)
         }
+    }
+
+    fn awaited(&self) -> Option<Awaited> {
+        let state = match self.journey.target {
+            Target::Running => "running",
+            Target::Stopped => "stopped",
+            Target::Terminated => "terminated",
+        };
+        Some(Awaited::new(Kind::Instance, self.open.clone(), state))
     }
 }
 

@@ -11,7 +11,8 @@ use super::Roster;
 use crate::context::Context;
 use crate::ec2::view::{self, Instance, State, StateView, parts, some_of};
 use crate::finding::{Finding, Result};
-use crate::wait::{Status, Wait, Watch};
+use crate::subject::Kind;
+use crate::wait::{Awaited, Status, Wait, Watch};
 
 parts! {
     Checked { instance_id: String, instance_state: StateView, instance_status: Check, system_status: Check }
@@ -54,7 +55,10 @@ impl Checks<'_> {
             if !instance.state().is_up() && self.roster.instances.get(&id).is_some_and(same_run) {
                 let cause = format!("it was running, and is now {}", instance.standing());
                 self.open.remove(&id);
-                self.roster.log.give_up(&id, Finding::failed(cause));
+                self.roster.log.give_up(
+                    &id,
+                    crate::ec2::inquiry::explain(context, Finding::failed(cause), &instance),
+                );
                 self.roster.update(vec![instance]);
             }
         }
@@ -91,5 +95,9 @@ impl Watch for Checks<'_> {
 
     fn judge(&self, open: Vec<String>) -> Status<()> {
         if open.is_empty() { Status::Done(()) } else { Status::Waiting(some_of(&open)) }
+    }
+
+    fn awaited(&self) -> Option<Awaited> {
+        Some(Awaited::new(Kind::Instance, self.open.keys().cloned(), "ok"))
     }
 }

@@ -14,7 +14,8 @@ use crate::diff::Diff;
 use crate::ec2::lifecycle::{Journey, Roster, Target};
 use crate::ec2::view::{self as instances, some_of};
 use crate::finding::Result;
-use crate::wait::{READ_BACK, Status, Wait, Watch};
+use crate::subject::Kind;
+use crate::wait::{Awaited, READ_BACK, Status, Wait, Watch};
 
 const UNSEEN_TERMINATION: &str = "see the instances terminate";
 
@@ -180,5 +181,9 @@ impl Watch for Over<'_> {
         let live: Vec<String> =
             requests.iter().filter(|it| !it.is_over()).map(|it| it.standing()).collect();
         if live.is_empty() { Status::Done(requests) } else { Status::Waiting(some_of(&live)) }
+    }
+
+    fn awaited(&self) -> Option<Awaited> {
+        Some(Awaited::new(Kind::Spot, self.0.to_vec(), "cancelled"))
     }
 }

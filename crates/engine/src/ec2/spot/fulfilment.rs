@@ -11,8 +11,9 @@ use crate::ec2::batches::Batches;
 use crate::ec2::tag;
 use crate::ec2::view::{self as instances, Instance, State, some_of};
 use crate::finding::{Finding, Result};
+use crate::subject::Kind;
 use crate::tags::{TagChanges, Tags};
-use crate::wait::{Status, Wait, Watch};
+use crate::wait::{Awaited, Status, Wait, Watch};
 
 pub(super) const SUBJECT: &str = "spot requests to be fulfilled";
 
@@ -192,5 +193,9 @@ impl Watch for Fulfilment<'_> {
                     .evidence(failures),
             )
         }
+    }
+
+    fn awaited(&self) -> Option<Awaited> {
+        Some(Awaited::new(Kind::Spot, view::ids(self.requests), "fulfilled"))
     }
 }

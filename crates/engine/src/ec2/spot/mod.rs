@@ -3,6 +3,7 @@
 mod cancel;
 mod fulfilment;
 pub(crate) mod info;
+pub(crate) mod inquiry;
 mod options;
 mod purchase;
 mod view;

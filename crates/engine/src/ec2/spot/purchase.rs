@@ -126,6 +126,8 @@ impl Purchase {
             requests.iter().filter(|it| !it.is_over() && it.instance().is_none()).cloned().collect()
         };
         let (held, mut lines) = (unfulfilled(fulfilment.requests), Vec::new());
+        // Cancelling replaces the status that says why a request was held.
+        let before = fulfilment.requests.clone();
         if !held.is_empty() && !self.persistent && !self.has_token {
             lines.extend(held.iter().map(|request| request.standing()));
             let ids = view::ids(&held);
@@ -137,7 +139,7 @@ impl Purchase {
                     if finding.verdict == Verdict::Unknown {
                         finding = finding.with_verdict(Verdict::Failed);
                     }
-                    finding = finding.next_step("Try another instance type, zone or `spot_price`, or a longer `wait_timeout`.");
+                    finding = finding.without_resume().next_step("Try another instance type, zone or `spot_price`, or a longer `wait_timeout`.");
                 }
                 Err(failure) => {
                     lines.push(format!(
@@ -145,14 +147,14 @@ impl Purchase {
                         ids.join(", "),
                         failure.cause
                     ));
-                    finding = finding.next_step(self.how_to_go_on(context, &ids));
+                    finding = finding.further_step(self.how_to_go_on(context, &ids));
                 }
             }
         } else if !held.is_empty() {
             lines.extend(held.iter().map(|request| format!("Still open: {}", request.standing())));
-            finding = finding.next_step(self.how_to_go_on(context, &view::ids(&held)));
+            finding = finding.further_step(self.how_to_go_on(context, &view::ids(&held)));
         } else if finding.verdict != Verdict::Failed && !self.has_token {
-            finding = finding.next_step(
+            finding = finding.further_step(
                 "Running the task again would buy more. Tag what is missing with `ec2_tag`.",
             );
         }
@@ -164,7 +166,7 @@ impl Purchase {
         if !billing.is_empty() {
             lines.push(format!("Still billing: {}", billing.join(", ")));
         }
-        finding.evidence(lines)
+        super::inquiry::explain(context, finding.evidence(lines), &before)
     }
 
     fn how_to_go_on(&self, context: &Context<'_>, ids: &[String]) -> String {

@@ -22,6 +22,7 @@ pub(super) struct RequestView {
     #[serde(rename = "Type")]
     kind: String,
     instance_id: String,
+    pub create_time: crate::view::Moment,
     pub tags: Tags,
 }
 

@@ -4,8 +4,8 @@ use jiff::SignedDuration;
 
 use super::super::Operation;
 use super::super::judge::Placed;
-use super::templates;
 use super::rules::{Blueprint, Facts, Network};
+use super::templates;
 use crate::context::Context;
 use crate::finding::Result;
 use crate::lambda::log::{self, Log};
@@ -26,13 +26,19 @@ pub(super) async fn facts(
     let span = span(operation, resource);
     let mut facts = Facts { blueprint: functions.blueprint, ..Facts::default() };
     if let Some(early) = &operation.provider {
-        (facts.at_once, facts.quota, facts.throttles) = (early.most_at_once, early.quota, early.throttles);
+        (facts.at_once, facts.quota, facts.throttles) =
+            (early.most_at_once, early.quota, early.throttles);
         facts.handler_state.clone_from(&early.handler_state);
         if let Some(seen) = &early.framework {
             handler = handler.or(seen.handler.clone());
             let network = Some(if seen.in_subnets { Network::Vpc } else { Network::Open });
             let blind_role = seen.role_without_grant.clone();
-            facts.blueprint.get_or_insert(Blueprint { peak: None, reserved: seen.reserved, blind_role, network });
+            facts.blueprint.get_or_insert(Blueprint {
+                peak: None,
+                reserved: seen.reserved,
+                blind_role,
+                network,
+            });
         }
         // The metric lags, so a second look may find what the first could not.
         if let Some(handler) = handler.as_ref().filter(|_| facts.throttles.is_none()) {
