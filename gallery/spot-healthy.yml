@@ -1,5 +1,5 @@
 # Story: The request was fulfilled.
-# Ask: sir-placeholder
+# Ask: sir-081926f2971b2916c
 # Search: none
 # Cause: none
 head_start: 600

@@ -1,5 +1,5 @@
 # Story: The zone has no spare GPU instances.
-# Ask: sir-placeholder
+# Ask: sir-081926f2971b2916c
 # Search: capacity-not-available
 # Cause: spot-capacity
 head_start: 600

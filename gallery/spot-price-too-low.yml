@@ -1,5 +1,5 @@
 # Story: The request still carries last year's maximum price.
-# Ask: sir-placeholder
+# Ask: sir-081926f2971b2916c
 # Search: price-too-low
 # Cause: spot-price
 head_start: 600

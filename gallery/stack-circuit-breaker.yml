@@ -3,6 +3,7 @@
 # Search: ECS Deployment Circuit Breaker was triggered
 # Cause: ecs-service, out-of-memory
 head_start: 900
+clusters: [{name: shop}]
 images: [{name: example/web:2, out_of_memory: true}]
 events:
   - at: 0
@@ -12,7 +13,6 @@ events:
       Capabilities: [CAPABILITY_IAM]
       TemplateBody: |
         Resources:
-          Cluster: {Type: AWS::ECS::Cluster, Properties: {ClusterName: shop}}
           Definition:
             Type: AWS::ECS::TaskDefinition
             Properties:
@@ -26,7 +26,7 @@ events:
             Type: AWS::ECS::Service
             Properties:
               ServiceName: web
-              Cluster: !Ref Cluster
+              Cluster: shop
               TaskDefinition: !Ref Definition
               LaunchType: FARGATE
               NetworkConfiguration: {AwsvpcConfiguration: {Subnets: [subnet-1]}}

@@ -8,7 +8,7 @@ cloudformation:
     - name: Chart
       takes: 300
       fails: >-
-        Received response status [FAILED] from custom resource. Message returned: TimeoutError:
+        TimeoutError:
         {"state":"TIMEOUT","reason":"Waiter has timed out"} at waitUntilFunctionActiveV2
 events:
   - at: 0

@@ -39,7 +39,12 @@ impl Kind {
         }
         let id = crate::view::name_in(name);
         match name.split_once('-') {
-            Some(("i", id)) if matches!(id.len(), 8 | 17) && is_hex(id) => Some(Self::Instance),
+            Some(("i", id))
+                if !id.is_empty()
+                    && id.chars().all(|it| it.is_ascii_alphanumeric() || it == '-') =>
+            {
+                Some(Self::Instance)
+            }
             Some(("sir", _)) => Some(Self::Spot),
             _ => (id.len() == 32 && is_hex(id)).then_some(Self::Task),
         }

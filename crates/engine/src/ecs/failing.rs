@@ -42,8 +42,14 @@ impl FailingTasks {
         let cluster = self.service_arn.split('/').rev().nth(1).filter(|part| !part.contains(':'));
         let (cluster, name) = (cluster.unwrap_or("default"), name_in(&self.service_arn));
         let input = json!({"cluster": cluster, "serviceName": name, "desiredStatus": "STOPPED"});
-        let mut arns: Vec<String> =
-            context.find_all(&ecs::LIST_TASKS, input).await?.unwrap_or_default();
+        let mut arns: Vec<String> = match context.find_all(&ecs::LIST_TASKS, input).await? {
+            Some(arns) => arns,
+            // A rollback has deleted the service, and its stopped tasks are still the cluster's.
+            None => {
+                let input = json!({"cluster": cluster, "desiredStatus": "STOPPED"});
+                context.find_all(&ecs::LIST_TASKS, input).await?.unwrap_or_default()
+            }
+        };
         arns.retain(|arn| {
             self.stopped.get(arn).is_none_or(|task| task.last_status != TaskStatus::Stopped)
         });
@@ -52,6 +58,7 @@ impl FailingTasks {
         let mut failed: Vec<&Task> = self
             .stopped
             .values()
+            .filter(|task| task.group.strip_prefix("service:") == Some(name))
             .filter(|task| task.has_failed() && task.ended_at().is_some_and(|at| at >= self.since))
             .collect();
         failed.sort_by_key(|task| std::cmp::Reverse(task.ended_at()));

@@ -82,10 +82,7 @@ fn readiness(context: &Context<'_>, function: &Function) -> Status<String> {
     }
     let idle = || configuration.is_idle().then(|| Finding::failed(configuration.idleness()));
     match configuration.fault().or_else(idle) {
-        Some(finding) => {
-            let changed = format!("it was last changed at {}", configuration.last_modified);
-            Status::Failed(finding.evidence([changed]).scrubbed(|text| context.scrub(text)))
-        }
+        Some(finding) => Status::Failed(finding.scrubbed(|text| context.scrub(text))),
         None => Status::Done("ready".into()),
     }
 }

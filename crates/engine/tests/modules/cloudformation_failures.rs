@@ -237,8 +237,12 @@ async fn a_services_stopped_tasks_show_while_the_stack_sits_on_it() {
     let ran = account
         .apply(hurried)
         .await
-        .ends(Verdict::Unknown, &["of service web exited", "exit code 3"]);
-    assert!(ran.progress.iter().any(|line| line.contains("exit code 3")), "{:?}", ran.progress);
+        .ends(Verdict::Unknown, &["of service web exited", "exits with code 3"]);
+    assert!(
+        ran.progress.iter().any(|line| line.contains("exits with code 3")),
+        "{:?}",
+        ran.progress
+    );
 
     // The evidence outlives the service, which the rollback deletes.
     let breaker = json!({"DeploymentConfiguration": {"DeploymentCircuitBreaker": {"Enable": true, "Rollback": true}}});

@@ -78,7 +78,7 @@ async fn a_timeout_is_no_success_and_names_each_instance_with_its_reason() {
         "2 of 3 instances",
         "i-1: it is stopping (Client.UserInitiatedShutdown: User initiated shutdown), not stopped, after 90 s",
         "i-3: it is stopping (Client.InstanceInitiatedShutdown",
-        "Run the task again",
+        "settle wait instance i-1 i-3 --for stopped",
     ]);
     assert_eq!(
         (&ran["stop_success"], &ran["stop_failed"]),

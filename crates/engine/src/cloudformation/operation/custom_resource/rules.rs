@@ -153,7 +153,7 @@ fn mask(polls: Polls, facts: &Facts) -> Option<Cause> {
             hides("").trim_end_matches(" (the mask)")
         )]),
     };
-    Some(cause.advise(format!("Upgrade to {FIXED_IN} or later, which grants it. That uncovers the trigger, and does not cure it.")))
+    Some(cause.advise(format!("Upgrade to {FIXED_IN} or later, which grants lambda:GetFunction. That uncovers the trigger, and does not cure it.")))
 }
 
 /// The trigger that stands out, or else all that fit, the likeliest first.
@@ -194,7 +194,9 @@ fn throttled(facts: &Facts) -> Trigger {
         (_, Some(quota), _) => format!(
             ": the custom resources can need {need} executions at once, and the account allows {quota}"
         ),
-        (_, _, Some(quota)) => format!(": other functions share the account's {quota} executions"),
+        (_, _, Some(quota)) if support == Support::Shown => {
+            format!(": other functions share the account's {quota} executions")
+        }
         _ => String::new(),
     };
     let counted = facts
@@ -203,9 +205,10 @@ fn throttled(facts: &Facts) -> Trigger {
     let cause =
         Cause::likely("lambda-throttled", format!("Lambda throttled {}{limit}", facts.handler()))
             .evidence(
-                counted
-                    .into_iter()
-                    .chain([format!("{} custom resources ran at once", facts.at_once)]),
+                counted.into_iter().chain(
+                    (facts.at_once > 1)
+                        .then(|| format!("{} custom resources ran at once", facts.at_once)),
+                ),
             );
     let cause = match reserved {
         Some(_) => cause.advise("Raise the handler's reserved concurrency, or deploy with `settle deploy`, which makes custom resources take turns."),
