@@ -16,11 +16,13 @@ const SPREAD: Duration = Duration::from_secs(300);
 /// From an account, a kind of thing and any of its names, to its id and when doubt ends.
 type Made = HashMap<(String, Thing, String), (String, Timestamp)>;
 
+/// From an account, a type of record and a name, to the record of the last write.
+type Writes = HashMap<(String, TypeId, String), Box<dyn Any + Send>>;
+
 #[derive(Default)]
 pub(crate) struct Recent {
     made: Mutex<Made>,
-    /// By account, type and name.
-    writes: Mutex<HashMap<(String, TypeId, String), Box<dyn Any + Send>>>,
+    writes: Mutex<Writes>,
 }
 
 impl Context<'_> {

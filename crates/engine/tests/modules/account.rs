@@ -136,7 +136,7 @@ impl Account {
                 .iter()
                 .any(|verb| name.starts_with(verb))
         };
-        self.sandbox.calls().iter().filter(|call| !reads(&call.operation)).count()
+        self.sandbox.calls().iter().filter(|call| !reads(call.operation)).count()
     }
 }
 
