@@ -115,7 +115,7 @@ async fn every_world_gives_its_planted_cause_in_few_reads_and_healthy_ones_give_
         let reads = |operation: &str| {
             ["Describe", "Get", "List", "Filter"].iter().any(|it| operation.starts_with(it))
         };
-        assert!(calls.iter().all(|call| reads(&call.operation)), "{name}");
+        assert!(calls.iter().all(|call| reads(call.operation)), "{name}");
         if exhibit.is_healthy() {
             assert_eq!(outcome.verdict, Verdict::Settled, "{name}: {text}");
             continue;
