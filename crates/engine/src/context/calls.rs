@@ -112,7 +112,7 @@ impl Context<'_> {
     ) -> Result<Option<T>> {
         match self.optional(loss, reads).await {
             Err(finding) if finding.verdict != Verdict::Interrupted => {
-                self.warn(format!("settle could not {loss}. {}", finding.cause));
+                self.go_without(loss, &finding);
                 Ok(None)
             }
             other => other,

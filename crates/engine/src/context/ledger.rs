@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 
 use super::Context;
 use crate::diff::Diff;
+use crate::finding::Finding;
 use crate::secrets::Secrets;
 
 #[derive(Default)]
@@ -20,6 +21,8 @@ pub(crate) struct Ledger {
     pub actions: BTreeSet<String>,
     /// The optional ones among them that IAM does not allow.
     pub(super) denied: BTreeSet<String>,
+    /// An optional read failed, other than by a denial.
+    pub(super) read_failed: bool,
     pub(super) secrets: Secrets,
 }
 
@@ -39,6 +42,18 @@ impl Context<'_> {
         if !ledger.warnings.contains(&warning) {
             ledger.warnings.push(warning);
         }
+    }
+
+    /// Warns that the task goes on without `loss`, since a read ended in `finding`.
+    pub fn go_without(&self, loss: &str, finding: &Finding) {
+        self.ledger().read_failed = true;
+        self.warn(format!("settle could not {loss}. {}", finding.cause));
+    }
+
+    /// An optional read was denied, or failed.
+    pub fn has_missed_a_read(&self) -> bool {
+        let ledger = self.ledger();
+        ledger.read_failed || !ledger.denied.is_empty()
     }
 
     /// Records something that this task made or set going, such as "deployment ecs-svc/123".

@@ -55,6 +55,10 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
         Kind::Spot => ec2::spot::inquiry::why(context, name).await,
     };
     match answer {
+        // Some failures show only in an optional read, such as a change set that was rejected.
+        Ok(summary) if context.has_missed_a_read() => {
+            Err(Finding::unknown(format!("No failure shows in what could be read: {summary}")))
+        }
         Ok(summary) => {
             context.report("summary", summary);
             Ok(())

@@ -103,3 +103,12 @@ async fn a_wait_traces_a_waiters_timeout_before_the_rollback_is_over() {
         ["(the mask)", "can need 12 executions at once, and the account allows 10 (the trigger)"];
     account.run("settle.aws.wait", stack("shop")).await.ends(Verdict::Failed, &phrases);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_rejected_change_that_cannot_be_read_is_not_called_healthy() {
+    for fault in ["kind: deny", "kind: error, code: Broken, message: Broken"] {
+        let faults = format!("faults: [{{{fault}, operation: ListChangeSets}}]");
+        let account = Account::new(&format!("{}{faults}", exhibit("early-validation")));
+        account.run("why", stack("shop")).await.ends(Verdict::Unknown, &["what could be read"]);
+    }
+}

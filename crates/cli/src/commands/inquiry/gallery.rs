@@ -150,13 +150,15 @@ async fn denied_reads_are_listed_and_never_give_a_false_cause() {
             let about = format!("{name}, without {denied:?}:\n{text}");
             assert!(used.is_empty() || denied.iter().any(|it| text.contains(it)), "{about}");
             if exhibit.is_healthy() {
-                assert_eq!(outcome.verdict, Verdict::Settled, "{about}");
+                let verdict = if used.is_empty() { Verdict::Settled } else { Verdict::Unknown };
+                assert_eq!(outcome.verdict, verdict, "{about}");
+                assert!(!text.contains("└ because"), "{about}");
                 continue;
             }
             // A stall has no error of its own, and a rejected change leaves none on its stack.
             let needs = exhibit.text.lines().find_map(|it| it.strip_prefix("# Shows only in: "));
             if needs.is_some_and(|needs| denied.iter().any(|it| needs.contains(it))) {
-                assert_ne!(outcome.verdict, Verdict::Failed, "{about}");
+                assert_eq!(outcome.verdict, Verdict::Unknown, "{about}");
                 continue;
             }
             let finding = finding(&outcome);

@@ -341,7 +341,7 @@ async fn could(
     };
     match context.optional(loss, reads).await {
         Err(finding) if is_lasting(&finding) => {
-            context.warn(format!("settle could not {loss}. {}", finding.cause));
+            context.go_without(loss, &finding);
             Ok(false)
         }
         other => Ok(other?.is_some()),
