@@ -112,3 +112,11 @@ async fn a_rejected_change_that_cannot_be_read_is_not_called_healthy() {
         account.run("why", stack("shop")).await.ends(Verdict::Unknown, &["what could be read"]);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_stack_that_is_being_deleted_is_never_complete() {
+    let account = deployed("cloudformation: {resources: [{during: [delete], takes: 300}]}");
+    account.ask("DeleteStack", json!({"StackName": "app"}));
+    wait(&account, "complete").await.ends(Verdict::Failed, &["is not being deployed"]);
+    wait(&account, "deleted").await.unchanged();
+}

@@ -169,7 +169,7 @@ impl Stacks {
         let began = *self.began.get_or_insert(context.clock().now());
         let fits = |stack: &Stack| match stack.status.action {
             _ if stack.status.phase == Phase::Review => false,
-            _ if self.state == "complete" => !stack.status.is_deleted(),
+            action if self.state == "complete" => action != Some(Action::Delete),
             action => action.map(state_after) == Some(self.state),
         };
         let finding = match stack::describe(context, name).await? {
