@@ -30,3 +30,4 @@ mod lambda_info;
 mod options;
 mod wait;
 mod why_stack;
+mod why_task;

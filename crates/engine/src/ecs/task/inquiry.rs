@@ -21,13 +21,47 @@ fn is_of_service(task: &Task) -> bool {
 }
 
 /// It ended by itself, and no container complained.
-fn succeeded(task: &Task) -> bool {
+fn ended_quietly(task: &Task) -> bool {
     let codes = || task.containers.iter().filter_map(|container| container.exit_code);
     // ECS ends the other containers with a signal, once an essential one has exited.
     task.stop_code == Some(StopCode::EssentialContainerExited)
         && codes().any(|code| code == 0)
         && codes().all(|code| matches!(code, 0 | 137 | 143))
         && !task.containers.iter().any(|container| container.ran_out_of_memory())
+}
+
+/// Whether its work ended with exit code 0, if that can be told. A signal is harmless in a sidecar
+/// and fatal in the job, and only the task definition says which is which.
+async fn succeeded(context: &Context<'_>, task: &Task) -> Result<Option<bool>> {
+    if !ended_quietly(task) {
+        return Ok(Some(false));
+    }
+    if task.containers.iter().all(|container| container.exit_code == Some(0)) {
+        return Ok(Some(true));
+    }
+    let Some(definition) = stopped::read_definition(context, &task.task_definition_arn).await?
+    else {
+        return Ok(None);
+    };
+    let is_optional = |name: &str| {
+        let mut defined = definition.container_definitions.iter();
+        defined.any(|it| it.name == name && it.essential == Some(false))
+    };
+    let essential = task.containers.iter().filter(|it| !is_optional(&it.name));
+    let clean: Vec<bool> = essential.map(|it| it.exit_code == Some(0)).collect();
+    // ECS does not say which of two essential containers ended first.
+    Ok(match (clean.contains(&true), clean.contains(&false)) {
+        (true, true) => None,
+        (any_clean, _) => Some(any_clean),
+    })
+}
+
+fn mixed_ending(task: &Task) -> Finding {
+    Finding::unknown(format!(
+        "Task {} has a container that exited with code 0 and one that did not, and either may be its job",
+        task.id()
+    ))
+    .next_step("Mark its sidecars `essential: false`, and allow ecs:DescribeTaskDefinition.")
 }
 
 fn downfall(task: &Task) -> Finding {
@@ -93,9 +127,11 @@ pub(crate) async fn why(context: &Context<'_>, name: &str) -> Result<String> {
             let awaited = Awaited::new(Kind::Task, [name.to_owned()], "running");
             return Err(under_way(context, format!("Task {id} is still starting"), &awaited));
         }
-        _ if succeeded(task) && !is_of_service(task) => {
-            return Ok(format!("task {id} finished with exit code 0"));
-        }
+        _ if ended_quietly(task) && !is_of_service(task) => match succeeded(context, task).await? {
+            Some(true) => return Ok(format!("task {id} finished with exit code 0")),
+            Some(false) => downfall(task),
+            None => mixed_ending(task),
+        },
         _ if !task.has_failed() && task.stop_code == Some(StopCode::ServiceSchedulerInitiated) => {
             return Ok(format!(
                 "its service replaced it: {}",
@@ -118,24 +154,26 @@ impl Tasks {
         Self { state, seen: HashMap::new(), began: None }
     }
 
-    fn status(&self, task: &Task) -> Status<String> {
+    async fn status(&self, context: &Context<'_>, task: &Task) -> Result<Status<String>> {
         let stopped = task.last_status == TaskStatus::Stopped;
-        match self.state {
+        Ok(match self.state {
             "running" if task.is_wanted() && task.last_status == TaskStatus::Running => {
                 Status::Done("running".into())
             }
             // A short job can come and go between two polls.
-            "running" | "succeeded"
-                if stopped && start_of(task) == Start::Made && succeeded(task) =>
-            {
-                Status::Done("finished with exit code 0".into())
+            "running" | "succeeded" if stopped && start_of(task) == Start::Made => {
+                match succeeded(context, task).await? {
+                    Some(true) => Status::Done("finished with exit code 0".into()),
+                    Some(false) => Status::Failed(downfall(task)),
+                    None => Status::Failed(mixed_ending(task)),
+                }
             }
             "stopped" if stopped => Status::Done("stopped".into()),
             _ if stopped => Status::Failed(downfall(task)),
             _ if !task.is_wanted() => Status::Waiting("it is shutting down".into()),
             _ if task.last_status == TaskStatus::Running => Status::Waiting("it is running".into()),
             _ => Status::Waiting("it is starting".into()),
-        }
+        })
     }
 }
 
@@ -153,7 +191,7 @@ impl Group for Tasks {
         }
         for name in &open {
             let status = match self.seen.get(name) {
-                Some(task) => self.status(task),
+                Some(task) => self.status(context, task).await?,
                 None if context.clock().since(began) < STALE_READS => {
                     Status::Waiting("ECS does not show it yet".into())
                 }
