@@ -1,6 +1,10 @@
 //! What `settle why` and `settle wait` are asked about: a kind of thing, and its names.
 
+use std::collections::BTreeSet;
+
 use serde::Deserialize;
+use serde_json::json;
+use settle_wire::api::sts;
 
 use crate::context::Context;
 use crate::finding::{Finding, Result};
@@ -54,13 +58,16 @@ impl Kind {
 struct Arn<'a> {
     service: &'a str,
     region: &'a str,
+    account: &'a str,
     resource: &'a str,
 }
 
 impl<'a> Arn<'a> {
     fn read(name: &'a str) -> Option<Self> {
         match name.splitn(6, ':').collect::<Vec<_>>()[..] {
-            ["arn", _, service, region, _, resource] => Some(Self { service, region, resource }),
+            ["arn", _, service, region, account, resource] => {
+                Some(Self { service, region, account, resource })
+            }
             _ => None,
         }
     }
@@ -72,6 +79,8 @@ pub(crate) struct Subjects {
     /// Without repeats. A service or a task is `CLUSTER/NAME`, and an instance or request its id.
     pub names: Vec<String>,
     region: Option<String>,
+    /// Of the ARNs. Lambda answers for another account's function, so those are left out.
+    accounts: BTreeSet<String>,
 }
 
 impl Subjects {
@@ -85,7 +94,8 @@ impl Subjects {
         if cluster.is_some() && !in_cluster {
             return Err(Finding::refused("Only services and tasks have a `cluster`"));
         }
-        let mut subjects = Self { kind, names: Vec::new(), region: None };
+        let mut subjects =
+            Self { kind, names: Vec::new(), region: None, accounts: BTreeSet::new() };
         for name in given {
             let arn = Arn::read(name);
             let is_id = matches!(kind, Kind::Instance | Kind::Spot);
@@ -96,6 +106,11 @@ impl Subjects {
                 && subjects.region.get_or_insert_with(|| region.into()) != region
             {
                 return Err(Finding::refused("The ARNs are in more than one region"));
+            }
+            if let Some(Arn { account, .. }) = arn
+                && kind != Kind::Function
+            {
+                subjects.accounts.insert(account.to_owned());
             }
             let path = arn.and_then(|arn| Some(arn.resource.split_once('/')?.1)).unwrap_or(name);
             let name = match kind {
@@ -108,6 +123,31 @@ impl Subjects {
             }
         }
         Ok(subjects)
+    }
+
+    /// AWS answers for the caller's account, where another thing may have the same name.
+    pub async fn check_account(&self, context: &Context<'_>) -> Result<()> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "PascalCase")]
+        struct Caller {
+            account: String,
+        }
+        if self.accounts.is_empty() {
+            return Ok(());
+        }
+        let context = &context.for_evidence();
+        let read = context.read::<Caller>(&sts::GET_CALLER_IDENTITY, json!({}));
+        let Some(Caller { account }) = context.diagnostic("check the ARN's account", read).await?
+        else {
+            return Ok(());
+        };
+        match self.accounts.iter().find(|named| **named != account) {
+            Some(named) => Err(Finding::refused(format!(
+                "An ARN names account {named}, and the credentials are for account {account}"
+            ))
+            .next_step("Use a profile or a role of that account.")),
+            None => Ok(()),
+        }
     }
 
     /// An ARN outranks the configured region, since no other region knows it.

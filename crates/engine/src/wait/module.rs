@@ -101,6 +101,7 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
         context.report("pending", awaited.names);
         return Ok(());
     }
+    subjects.check_account(context).await?;
     let usual = if awaited.kind == Kind::Stack { 3600 } else { 600 };
     let timeout = Duration::from_secs(options.timeout.unwrap_or(usual));
     match (awaited.kind, awaited.state) {

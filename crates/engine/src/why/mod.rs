@@ -46,6 +46,7 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     let Options { name, kind, cluster } = arguments.parse()?;
     let subjects = Subjects::new(kind, &[name], cluster.as_deref())?;
     let (context, name) = (&subjects.context(context), &subjects.names[0]);
+    subjects.check_account(context).await?;
     let answer = match subjects.kind {
         Kind::Stack => cloudformation::operation::inquiry::why(context, name).await,
         Kind::Service => ecs::service::why(context, name).await,

@@ -1,6 +1,6 @@
 //! Every read of `settle why` and `settle wait`.
 
-use settle_wire::api::{cloudformation, ec2, ecs, elbv2, lambda};
+use settle_wire::api::{cloudformation, ec2, ecs, elbv2, lambda, sts};
 
 use crate::cloudformation::{change_set, operation};
 use crate::ecs::{causes, stopped};
@@ -32,4 +32,5 @@ pub(crate) const PERMISSIONS: &[Permission] = &[
     Permission::optional(&cloudformation::LIST_CHANGE_SETS, "a change set that was rejected"),
     Permission::optional(&cloudformation::GET_TEMPLATE, "a failed custom resource's provider"),
     Permission::optional(&cloudformation::LIST_STACK_RESOURCES, "the names of that provider's functions"),
+    Permission::optional(&sts::GET_CALLER_IDENTITY, "that an ARN is of the caller's account; AWS allows it to every caller"),
 ];

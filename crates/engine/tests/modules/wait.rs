@@ -301,3 +301,14 @@ async fn the_ec2_modules_give_the_same_causes_and_the_way_to_resume() {
         .await
         .ends(Verdict::Unknown, &["settle wait spot sir-"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_arn_of_another_account_is_not_answered_by_its_namesake() {
+    let account = shop("", "");
+    let named = |id: &str| json!({"name": format!("arn:aws:ecs:us-east-1:{id}:service/shop/web")});
+    for module in [MODULE, "why"] {
+        account.run(module, named("123456789012")).await.unchanged();
+        let ran = account.run(module, named("999999999999")).await;
+        ran.ends(Verdict::Refused, &["account 999999999999", "account 123456789012"]);
+    }
+}
