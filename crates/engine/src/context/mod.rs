@@ -164,7 +164,11 @@ impl<'a> Context<'a> {
     fn command(&self, program: &str, region: Option<&str>, words: &[&str]) -> String {
         let region = region.or(self.client.region()).map(|region| ["--region", region]);
         let profile = self.client.profile().map(|profile| ["--profile", profile]);
-        let flags = region.into_iter().chain(profile).flatten();
+        // Without the flag, the command would go to AWS itself. A URL with a password stays out.
+        let endpoint =
+            self.engine.defaults.endpoint_url.as_deref().filter(|url| !url.contains('@'));
+        let endpoint = endpoint.map(|url| ["--endpoint-url", url]);
+        let flags = region.into_iter().chain(profile).chain(endpoint).flatten();
         let words = [program].into_iter().chain(words.iter().copied()).chain(flags);
         shlex::Quoter::new().allow_nul(true).join(words).unwrap_or_default()
     }

@@ -1,5 +1,7 @@
 use serde_json::{Value, json};
-use settle_engine::Verdict;
+use settle_engine::{Defaults, Engine, Verdict};
+use settle_wire::Wire;
+use settle_wire::pacing::Pacer;
 
 use crate::account::{Account, How, with};
 use crate::ecs_service::{self, shop, web};
@@ -311,4 +313,15 @@ async fn an_arn_of_another_account_is_not_answered_by_its_namesake() {
         let ran = account.run(module, named("999999999999")).await;
         ran.ends(Verdict::Refused, &["account 999999999999", "account 123456789012"]);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_command_that_resumes_keeps_the_endpoint_flag() {
+    let mut account = shop("", "");
+    let wire = Wire::new(account.sandbox.clone(), account.clock, Pacer::private());
+    let endpoint_url = Some("http://127.0.0.1:9".to_owned());
+    account.engine =
+        Engine::new(wire.sealed("us-east-1"), Defaults { endpoint_url, ..Defaults::default() });
+    let ran = account.run(MODULE, service(json!({"state": "deleted", "timeout": 5}))).await;
+    ran.ends(Verdict::Unknown, &["--region us-east-1 --endpoint-url ", "http://127.0.0.1:9"]);
 }
