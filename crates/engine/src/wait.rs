@@ -13,7 +13,7 @@ use crate::finding::{Finding, Result};
 use crate::outcome::Verdict;
 use crate::picture::Row;
 pub(crate) use resume::Awaited;
-pub(crate) use together::{Group, Standings, together};
+pub(crate) use together::{Group, Standings, never_seen, together};
 
 /// How long an ordinary write may take to show in reads.
 pub(crate) const READ_BACK: Duration = Duration::from_secs(120);

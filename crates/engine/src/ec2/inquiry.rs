@@ -13,7 +13,7 @@ use crate::context::{Context, STALE_READS};
 use crate::finding::{Finding, Result};
 use crate::outcome::Verdict;
 use crate::subject::Kind;
-use crate::wait::{Awaited, Group, Standings, Status};
+use crate::wait::{Awaited, Group, Standings, Status, never_seen};
 use crate::why::under_way;
 
 parts! {
@@ -158,7 +158,7 @@ impl Instances {
         let Some(instance) = self.seen.get(id) else {
             return match self.state {
                 _ if early => Status::Waiting("EC2 does not show it yet".into()),
-                "terminated" => Status::Done("EC2 does not know it".into()),
+                "terminated" => never_seen(context, id).map(|_| "EC2 does not know it".into()),
                 _ => Status::Failed(missing(id)),
             };
         };

@@ -9,7 +9,7 @@ use crate::context::{Context, STALE_READS};
 use crate::finding::{Finding, Result};
 use crate::outcome::Verdict;
 use crate::subject::Kind;
-use crate::wait::{Awaited, Group, Standings, Status};
+use crate::wait::{Awaited, Group, Standings, Status, never_seen};
 use crate::why::under_way;
 
 const LOOK_BACK: SignedDuration = SignedDuration::from_hours(1);
@@ -100,9 +100,11 @@ impl Functions {
 
 impl Group for Functions {
     async fn look(&mut self, context: &Context<'_>, standings: &mut Standings) -> Result<()> {
+        let is_first_look = self.began.is_none();
         let began = *self.began.get_or_insert(context.clock().now());
         for name in standings.open() {
             let status = match (view::find(context, &name).await?, self.state) {
+                (None, "deleted") if is_first_look => never_seen(context, &name),
                 (None, "deleted") => Status::Done("deleted".into()),
                 (Some(_), "deleted") => Status::Waiting("it still exists".into()),
                 (Some(function), _) => readiness(context, &function),

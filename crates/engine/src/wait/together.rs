@@ -78,6 +78,14 @@ impl Standings {
     }
 }
 
+/// Something that was to go, and is not there at all. A mistyped name looks the same.
+pub(crate) fn never_seen(context: &Context<'_>, name: &str) -> Status<String> {
+    context.warn(format!(
+        "AWS does not know {name}. If it was there just now, check the name and the region."
+    ));
+    Status::Done("deleted".into())
+}
+
 struct Together<G> {
     awaited: Awaited,
     group: G,

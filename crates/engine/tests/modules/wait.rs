@@ -325,3 +325,12 @@ async fn the_command_that_resumes_keeps_the_endpoint_flag() {
     let ran = account.run(MODULE, service(json!({"state": "deleted", "timeout": 5}))).await;
     ran.ends(Verdict::Unknown, &["--region us-east-1 --endpoint-url ", "http://127.0.0.1:9"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn waiting_for_the_end_of_something_unknown_warns_of_a_mistyped_name() {
+    for kind in ["service", "stack", "function"] {
+        let task = json!({"kind": kind, "name": "wbe", "state": "deleted"});
+        let ran = Account::new("{}").run(MODULE, task).await.unchanged();
+        assert!(ran["warnings"].to_string().contains("check the name"), "{kind}");
+    }
+}

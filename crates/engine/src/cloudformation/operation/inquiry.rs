@@ -18,7 +18,7 @@ use crate::outcome::Verdict;
 use crate::picture::Row;
 use crate::subject::Kind;
 use crate::view::Moment;
-use crate::wait::{Awaited, Group, Standings, Status, Watch};
+use crate::wait::{Awaited, Group, Standings, Status, Watch, never_seen};
 use crate::why::under_way;
 
 /// A custom resource that is this old has its function's logs read.
@@ -173,7 +173,7 @@ impl Stacks {
             action => action.map(state_after) == Some(self.state),
         };
         let finding = match stack::describe(context, name).await? {
-            None if self.state == "deleted" => return Ok(Some(Status::Done("deleted".into()))),
+            None if self.state == "deleted" => return Ok(Some(never_seen(context, name))),
             None => missing(context, name),
             Some(stack) if fits(&stack) => {
                 self.followed.insert(name.to_owned(), Operation::latest(&stack));

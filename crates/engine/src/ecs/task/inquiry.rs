@@ -32,7 +32,7 @@ fn ended_quietly(task: &Task) -> bool {
 
 /// Whether its work ended with exit code 0, if that can be told. A signal is harmless in a sidecar
 /// and fatal in the job, and only the task definition says which is which.
-async fn succeeded(context: &Context<'_>, task: &Task) -> Result<Option<bool>> {
+pub(super) async fn succeeded(context: &Context<'_>, task: &Task) -> Result<Option<bool>> {
     if !ended_quietly(task) {
         return Ok(Some(false));
     }

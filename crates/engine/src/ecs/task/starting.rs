@@ -34,13 +34,6 @@ pub(super) fn start_of(task: &Task) -> Start {
     }
 }
 
-/// When a job ends well, ECS stops its sidecars, and those exit with 137 or 143.
-fn has_crashed(task: &Task) -> bool {
-    let codes: Vec<i64> = task.containers.iter().filter_map(|it| it.exit_code).collect();
-    let killed = !codes.is_empty() && !codes.contains(&0);
-    task.has_failed() && (killed || codes.iter().any(|code| ![0, 137, 143].contains(code)))
-}
-
 /// Keeps `tasks` up to date, however the wait ends.
 pub(super) async fn until_started(
     context: &Context<'_>,
@@ -58,7 +51,15 @@ pub(super) async fn until_started(
         let cause = format!("{} of {} tasks could not start", failed.len(), tasks.len());
         return Err(stopped::explain(context, Finding::failed(cause), &failed).await?);
     }
-    let crashed: Vec<&Task> = all().filter(|task| has_crashed(task)).collect();
+    let has_exited =
+        |task: &&Task| task.has_failed() && task.containers.iter().any(|it| it.exit_code.is_some());
+    let (exited, mut crashed): (Vec<&Task>, Vec<&Task>) =
+        (all().filter(has_exited).collect(), Vec::new());
+    for task in exited {
+        if super::inquiry::succeeded(context, task).await? == Some(false) {
+            crashed.push(task);
+        }
+    }
     if !crashed.is_empty() {
         let cause =
             format!("{} of {} tasks started and have already failed", crashed.len(), tasks.len());

@@ -12,7 +12,7 @@ use crate::ecs::service::view::{self, Service, ServiceName, ServiceStatus};
 use crate::finding::{Finding, Result};
 use crate::picture::Row;
 use crate::view::name_in;
-use crate::wait::{Group, Standings, Status, Watch};
+use crate::wait::{Group, Standings, Status, Watch, never_seen};
 
 pub(crate) struct Rollouts {
     /// The `FAMILY:REVISION` that must win.
@@ -161,8 +161,12 @@ impl Group for Deletions {
         let open = standings.open();
         let mut services = view::find_many(context, &open).await?;
         for name in open {
-            let status = crate::ecs::service::absent::deletion(services.remove(&name));
-            standings.set(&name, status.map(|()| "deleted".into()));
+            // A deleted service stays visible for a while, as INACTIVE.
+            let status = match services.remove(&name) {
+                None => never_seen(context, &name),
+                found => crate::ecs::service::absent::deletion(found).map(|()| "deleted".into()),
+            };
+            standings.set(&name, status);
         }
         Ok(())
     }
