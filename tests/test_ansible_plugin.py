@@ -119,7 +119,7 @@ def test_an_interpreter_that_chooses_the_account_is_obeyed(settle, tmp_path):
     tasks = [task | {"vars": {"ansible_python_interpreter": wrapped}}]
     command = [settle, "ansible-playbook", write_playbook(tmp_path / "play.yml", tasks)]
     with Listener(lambda _: DESCRIBED) as server:
-        succeed(command, using("newest", AWS_URL=server.url))
+        succeed(command, using("oldest", AWS_URL=server.url))
     assert [request.access_key for request in server.requests] == ["AKIAWRAPPED"]
 
 

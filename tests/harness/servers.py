@@ -58,7 +58,7 @@ class Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_POST(self):
-        body = self.rfile.read(int(self.headers["content-length"]))
+        body = self.rfile.read(int(self.headers.get("content-length", 0)))
         request = Request({name.lower(): value for name, value in self.headers.items()}, body)
         self.server.requests.append(request)
         reply = self.server.answer(request)
@@ -67,6 +67,9 @@ class Handler(BaseHTTPRequestHandler):
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(reply.body)
+
+    def do_GET(self):
+        self.do_POST()
 
     def log_message(self, *_):
         pass

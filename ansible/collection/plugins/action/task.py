@@ -129,10 +129,11 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         # Facts come from managed hosts, which must not choose what the controller runs.
         if name in variables.get("ansible_facts", {}):
             raise AnsibleActionFail(f"`{name}` may not come from a host's facts.")
-        if not (written := variables.get(name)):
-            return ""
-        with self._templar.set_temporary_context(available_variables=variables):
-            return str(self._templar.template(written))
+        written = variables.get(name) or ""
+        if "{" in str(written):
+            templar = self._templar.copy_with_new_env(available_variables=variables)
+            written = templar.template(written)
+        return str(written)
 
     def has_wrapped_python(self, variables: dict[str, Any]) -> bool:
         """A command such as `env AWS_PROFILE=live python` may be what chooses the account."""

@@ -28,7 +28,10 @@ pub(super) fn write(shape: Shape, value: &Value, name: &str) -> Result<Value, Mi
             entries.iter().map(|(key, value)| Ok((key, write(item.shape, value, name)?))).collect()
         }
         (Shape::Timestamp, _) => scalar::moment(value)
-            .map(|moment| Value::from(moment.as_microsecond() as f64 / 1e6))
+            .map(|moment| match moment.subsec_microsecond() {
+                0 => Value::from(moment.as_second()),
+                _ => Value::from(moment.as_microsecond() as f64 / 1e6),
+            })
             .ok_or_else(|| Mismatch::wrong_type(name)),
         _ if scalar::fits(shape, value) => Ok(value.clone()),
         _ => Err(Mismatch::wrong_type(name)),
