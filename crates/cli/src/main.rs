@@ -6,6 +6,7 @@ mod exit;
 mod interrupt;
 mod local;
 mod modules;
+mod readiness;
 mod reference;
 mod render;
 
@@ -15,6 +16,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
+use commands::check_playbook;
 use exit::{Exit, Refusal};
 
 /// Changes AWS, and returns only when AWS really is as asked.
@@ -58,7 +60,8 @@ enum Command {
         #[command(flatten)]
         aws: aws::Flags,
     },
-    /// Say what will go wrong in deploying a template or a cloud assembly
+    /// Say what will go wrong with a template, a cloud assembly or a playbook
+    #[command(after_help = check_playbook::HINT)]
     Check {
         #[command(flatten)]
         check: commands::check::Arguments,
@@ -82,7 +85,12 @@ enum Command {
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
-    dispatch(Arguments::parse().command).await.unwrap_or_else(Refusal::report).into()
+    let parsed = Arguments::try_parse();
+    let ended = match check_playbook::Arguments::of_process(parsed.is_ok()) {
+        Some(arguments) => check_playbook::run(arguments),
+        None => dispatch(parsed.unwrap_or_else(|error| error.exit()).command).await,
+    };
+    ended.unwrap_or_else(Refusal::report).into()
 }
 
 async fn dispatch(command: Command) -> Result<Exit, Refusal> {

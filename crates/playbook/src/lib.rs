@@ -16,21 +16,25 @@ mod scope;
 mod secrets;
 mod settings;
 mod store;
+pub mod survey;
 mod template;
 mod value;
 mod variables;
 mod vault;
 mod yaml;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
+use std::hash::Hash;
 use std::path::{Path, PathBuf};
 
 use futures_util::future::BoxFuture;
+use indexmap::IndexSet;
 
 use event::{Ending, Event};
-use outline::{ListedTask, PlayOutline};
+use outline::PlayOutline;
 use refusal::Refusal;
 use registry::Registry;
+use survey::Survey;
 
 /// What the command line says about a run.
 #[derive(Debug, Clone, Default)]
@@ -56,6 +60,8 @@ pub struct Options {
     pub vault_identities: Vec<String>,
     /// The runner may start no program of its own accord, such as one that prints a password.
     pub sandboxed: bool,
+    /// The playbook is only being checked, so no program that its settings name may start.
+    pub inspecting: bool,
     /// The process's environment, for the `env` lookup and Ansible's settings.
     pub environment: BTreeMap<String, String>,
 }
@@ -92,10 +98,19 @@ impl<'a> Playbook<'a> {
         &self.refusals
     }
 
-    /// Each task and handler that was read, once, in the order met: those of roles, imports and
-    /// includes whose names are known, and those that are refused or would be skipped.
-    pub fn tasks(&self) -> impl Iterator<Item = &ListedTask> {
-        self.loader.listed.iter()
+    /// What else was seen, with secrets masked.
+    pub fn survey(&self) -> Survey {
+        let mut survey = self.loader.survey.clone();
+        let mask = |text: &mut String| *text = self.loader.store.secrets.text(text);
+        let refused: HashSet<_> = self.refusals.iter().collect();
+        survey.warnings.extend(self.loader.warnings.iter().cloned());
+        survey.warnings = changed(survey.warnings, mask);
+        survey.tasks = changed(survey.tasks, |task| task.name.iter_mut().for_each(mask));
+        survey.unfollowed = changed(survey.unfollowed, |include| mask(&mut include.reason));
+        survey.unreached = changed(survey.unreached, |refusal| mask(&mut refusal.message));
+        survey.unreached.retain(|refusal| !refused.contains(refusal));
+        survey.idle_plays.values_mut().for_each(mask);
+        survey
     }
 
     pub fn outline(&self) -> Vec<PlayOutline> {
@@ -111,4 +126,10 @@ impl<'a> Playbook<'a> {
         }
         run::Run::new(self.loader, listener, interrupt).plays(&self.plays).await
     }
+}
+
+fn changed<T: Hash + Eq>(items: IndexSet<T>, change: impl Fn(&mut T)) -> IndexSet<T> {
+    let mut items = Vec::from_iter(items);
+    items.iter_mut().for_each(change);
+    items.into_iter().collect()
 }

@@ -6,20 +6,7 @@ use serde::Serialize;
 
 use crate::Options;
 use crate::model::{Play, Step};
-use crate::refusal::Place;
 use crate::scope::Scope;
-
-/// A task as it is written, whether or not it can run.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize)]
-pub struct ListedTask {
-    #[serde(flatten)]
-    pub place: Place,
-    pub name: Option<String>,
-    /// The module's name as the task spells it.
-    pub module: String,
-    /// Its full name, when the runner or the registry has the module.
-    pub full_name: Option<String>,
-}
 
 /// A play as `--list-tasks` shows it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]

@@ -36,12 +36,14 @@ impl Store {
         let given = (options.vault_password_files.iter().map(String::as_str))
             .chain(options.vault_identities.iter().map(|identity| without_label(identity)))
             .map(|path| (options.expand(path), flag.clone()));
-        let passwords =
-            given.chain(settings.password_files.clone()).filter_map(|(path, origin)| {
-                password(&path, &origin, options).map_err(|refusal| refusals.push(refusal)).ok()
-            });
+        let (withheld, configured): (Vec<_>, Vec<_>) = (settings.password_files.iter().cloned())
+            .partition(|(path, _)| options.inspecting && is_program(path));
+        let withheld = withheld.first().map(|(path, _)| files::shown(path));
+        let passwords = given.chain(configured).filter_map(|(path, origin)| {
+            password(&path, &origin, options).map_err(|refusal| refusals.push(refusal)).ok()
+        });
         Self {
-            vault: Vault::new(passwords.collect()),
+            vault: Vault::new(passwords.collect(), withheld),
             options: options.clone(),
             settings,
             secrets: Secrets::default(),
@@ -94,6 +96,10 @@ impl Store {
     }
 }
 
+fn is_program(path: &Path) -> bool {
+    path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
+}
+
 /// What the file holds or, if it can be run, what it prints.
 fn password(
     path: &Path,
@@ -101,9 +107,7 @@ fn password(
     options: &Options,
 ) -> std::result::Result<Vec<u8>, Refusal> {
     let name = files::shown(path);
-    let is_program =
-        path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0);
-    let password = if !is_program {
+    let password = if !is_program(path) {
         files::read(path, origin)?.trim_ascii().to_vec()
     } else if options.sandboxed {
         return Err(origin.invalid(format!("{name} is a program, which could reach real AWS; under --sandbox, give the password in a plain file")));

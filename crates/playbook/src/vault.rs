@@ -18,6 +18,8 @@ const ROUNDS: u32 = 10_000;
 #[derive(Default)]
 pub struct Vault {
     passwords: Vec<Vec<u8>>,
+    /// A program that would print one more, and was not run.
+    withheld: Option<String>,
     /// Deriving a key is slow by design, so each text is opened once.
     opened: RefCell<HashMap<Vec<u8>, Vec<u8>>>,
 }
@@ -37,8 +39,8 @@ fn without_mark(bytes: &[u8]) -> &[u8] {
 }
 
 impl Vault {
-    pub fn new(passwords: Vec<Vec<u8>>) -> Self {
-        Self { passwords, opened: RefCell::default() }
+    pub fn new(passwords: Vec<Vec<u8>>, withheld: Option<String>) -> Self {
+        Self { passwords, withheld, opened: RefCell::default() }
     }
 
     pub fn open(&self, vaulted: &[u8]) -> Result<Vec<u8>> {
@@ -47,15 +49,21 @@ impl Vault {
         }
         let [salt, signature, sealed] =
             parts(vaulted).ok_or_else(|| Fault::new("this is not in Ansible Vault's format"))?;
-        if self.passwords.is_empty() {
-            return fail("this is vaulted; give --vault-password-file");
-        }
         let plain = self
             .passwords
             .iter()
             .find_map(|password| decrypt(password, &salt, &signature, &sealed));
-        let plain =
-            plain.ok_or_else(|| Fault::new("no vault password that was given opens this"))?;
+        let Some(plain) = plain else {
+            return match &self.withheld {
+                Some(name) => fail(format!(
+                    "this is vaulted, and {name} is a program, which a check runs only when given with --vault-password-file"
+                )),
+                None if self.passwords.is_empty() => {
+                    fail("this is vaulted; give --vault-password-file")
+                }
+                None => fail("no vault password that was given opens this"),
+            };
+        };
         self.opened.borrow_mut().insert(vaulted.to_vec(), plain.clone());
         Ok(plain)
     }

@@ -1,4 +1,4 @@
-//! `settle check`.
+//! `settle check`, for a template or a cloud assembly.
 
 use std::sync::{Mutex, PoisonError};
 

@@ -2,9 +2,11 @@
 
 pub mod ansible;
 pub mod check;
+pub mod check_playbook;
 pub mod deploy;
 pub mod doc;
 pub mod inquiry;
 pub mod run;
 pub mod sandbox;
+mod selection;
 mod target;

@@ -9,6 +9,7 @@ mod github;
 mod line;
 pub mod live;
 mod outline;
+pub mod readiness;
 mod results;
 mod terminal;
 #[cfg(test)]

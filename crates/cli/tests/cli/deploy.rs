@@ -56,7 +56,7 @@ fn what_cannot_be_done_is_refused_by_name() {
             .contains("hunter2")
     );
     expect(
-        settle().args(["check", "examples/ecs-rollout/playbook.yml"]),
+        settle().args(["deploy", "examples/ecs-rollout/playbook.yml"]),
         2,
         &["an Ansible playbook"],
     );

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use super::builtin::Builtin;
 use super::{Loader, key_value, keywords, task};
-use crate::outline::ListedTask;
 use crate::refusal::{Place, Refusal, suggestion};
 use crate::registry::Module;
 use crate::scope::Scope;
+use crate::survey::ListedTask;
 use crate::template::Template;
 use crate::yaml::{Kind, Node};
 
@@ -50,15 +50,20 @@ impl Loader<'_> {
         let collections = scope.gathered(|keywords| &keywords.collections);
         let (name, arguments) = self.choose_action(node, entries, &collections)?;
         let found = self.find_action(&name, &collections);
-        self.listed.insert(ListedTask {
-            place: node.place.clone(),
-            name: node.get("name").and_then(Node::text).map(str::to_owned),
-            module: name.text().unwrap_or_default().to_owned(),
-            full_name: found.as_ref().map(Found::full_name),
-        });
+        if !self.is_dormant {
+            self.survey.tasks.insert(ListedTask {
+                place: node.place.clone(),
+                name: node.get("name").and_then(Node::text).map(str::to_owned),
+                module: name.text().unwrap_or_default().to_owned(),
+                full_name: found.as_ref().map(Found::full_name),
+            });
+        }
         let Some(found) = found else {
             // Its templates may hold more to refuse.
-            self.value(&arguments);
+            node.get("args")
+                .into_iter()
+                .chain([&arguments])
+                .for_each(|node| drop(self.value(node)));
             return None;
         };
         let written = name.text().unwrap_or_default().to_owned();
@@ -96,7 +101,7 @@ impl Loader<'_> {
     }
 
     /// The one key that is not a keyword names the module.
-    fn choose_action(
+    pub(super) fn choose_action(
         &mut self,
         node: &Node,
         entries: &[(Node, Node)],

@@ -61,6 +61,7 @@ impl Loader<'_> {
         let (forgiven, mistakes): (Vec<_>, Vec<_>) =
             findings.refusals.into_iter().partition(|refusal| refusal.unsupported);
         self.findings.refusals.extend(mistakes);
+        self.survey.unreached.extend(forgiven.iter().cloned());
         self.findings.deferred.extend(findings.deferred);
         forgiven
     }

@@ -26,18 +26,18 @@ pub use definitions::is_variable_name;
 use findings::Findings;
 pub use findings::Layer;
 pub use include::Included;
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 pub use inventory::with_port;
 pub use keywords::group_covers;
 
 use crate::Options;
 use crate::inventory::Host;
 use crate::model::Handler;
-use crate::outline::ListedTask;
 use crate::refusal::{Place, Refusal};
 use crate::registry::Registry;
 use crate::scope::Scope;
 use crate::store::Store;
+use crate::survey::Survey;
 use crate::template::Template;
 use crate::value::{Fault, Lazy, Map, Value};
 use crate::variables::Variables;
@@ -48,7 +48,7 @@ pub struct Loader<'a> {
     pub store: Rc<Store>,
     pub registry: &'a dyn Registry,
     pub warnings: Vec<String>,
-    pub listed: IndexSet<ListedTask>,
+    pub survey: Survey,
     /// The hosts that the tasks being read may run on.
     pub hosts: Vec<Rc<Host>>,
     findings: Findings,
@@ -85,7 +85,7 @@ impl<'a> Loader<'a> {
             store: store.clone(),
             registry,
             warnings: Vec::new(),
-            listed: IndexSet::new(),
+            survey: Survey::default(),
             hosts: Vec::new(),
             findings: Findings { refusals: refusals.into_iter().collect(), ..Findings::default() },
             mentioned: HashSet::new(),

@@ -195,7 +195,11 @@ impl Loader<'_> {
         if self.adds_remote_hosts && !is_one_host {
             self.hosts.push(Host::new("that add_host adds", None));
         }
-        !self.hosts.is_empty() || self.adds_hosts
+        let may_run = !self.hosts.is_empty() || self.adds_hosts;
+        if !may_run {
+            self.survey.idle_plays.insert(place.clone(), pattern.quoted());
+        }
+        may_run
     }
 
     fn play_body(&mut self, node: &Node, pattern: Value, scope: Rc<Scope>) -> Play {

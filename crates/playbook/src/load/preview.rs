@@ -8,8 +8,9 @@ use crate::inventory::Host;
 use crate::model::{ActionKind, Task};
 use crate::registry::Source;
 use crate::scope::Scope;
+use crate::survey::Unfollowed;
 use crate::template::{Evaluation, Syntax, Template};
-use crate::value::{Map, Value};
+use crate::value::{Map, Result, Value};
 use crate::variables::Variables;
 
 impl Loader<'_> {
@@ -64,15 +65,23 @@ impl Loader<'_> {
         });
         for own in rounds.unwrap_or_else(|| vec![Map::new()]) {
             let variables = Variables { own: Some(&own), ..variables };
-            let mut options = Evaluation::new(variables).entries(arguments).unwrap_or_default();
-            if matches!(task.action.kind, ActionKind::Module(_)) {
-                options.retain(|name, _| {
-                    name.as_str().is_ok_and(|name| name == "src" || Syntax::OPTIONS.contains(&name))
-                });
-            }
-            let Ok(options) = Evaluation::new(variables).finish_entries(options) else { continue };
-            // A computed name is only a guess, since a fact may change it: a miss is no fault yet.
-            if arguments.is_lazy() && !self.exists(task, &options) {
+            let options = match naming_options(task, arguments, variables) {
+                Ok(options) => options,
+                Err(fault) => {
+                    self.unfollowed(task, format!("its name is not known: {}", fault.message));
+                    continue;
+                }
+            };
+            // A computed name is only a guess, since a fact may change it, and an earlier task may
+            // make a template: a miss is no fault yet.
+            let may_come = arguments.is_lazy() || matches!(task.action.kind, ActionKind::Module(_));
+            if may_come && !self.exists(task, &options) {
+                let name = ["file", "src", "name"].into_iter().find_map(|key| options.get(key));
+                let reason = name.map_or_else(
+                    || "its name is not known".to_owned(),
+                    |name| format!("{} is not there", name.quoted()),
+                );
+                self.unfollowed(task, reason);
                 continue;
             }
             let role = scope.roles.last().map(|role| &role.folder);
@@ -92,6 +101,19 @@ impl Loader<'_> {
                 }
             }
         }
+    }
+
+    fn unfollowed(&mut self, task: &Task, reason: String) {
+        if self.is_dormant {
+            return;
+        }
+        let is_hidden = task.scope.nearest(|keywords| &keywords.no_log);
+        let is_hidden = is_hidden.is_some_and(|no_log| no_log.switch().unwrap_or(true));
+        self.survey.unfollowed.insert(Unfollowed {
+            place: task.place.clone(),
+            module: task.action.written.clone(),
+            reason: if is_hidden { "no_log hides why".into() } else { reason },
+        });
     }
 
     fn preview_once(&mut self, task: &Task, options: &Map, own: &Map) {
@@ -137,9 +159,12 @@ impl Loader<'_> {
     }
 
     fn exists(&self, task: &Task, options: &Map) -> bool {
-        let name = options.get("file").and_then(|name| name.as_str().ok()).unwrap_or_default();
+        let name = options.get("file").or(options.get("src"));
+        let name = name.and_then(|name| name.as_str().ok()).unwrap_or_default();
         match task.action.kind {
-            ActionKind::Module(_) => true,
+            ActionKind::Module(_) => {
+                files::locate(name, &task.scope.search_path("templates")).is_some()
+            }
             ActionKind::IncludeVariables => {
                 files::locate(name, &task.scope.search_path("vars")).is_some()
             }
@@ -150,4 +175,15 @@ impl Loader<'_> {
                 .is_ok_and(|request| request.exists(&task.scope, &self.store)),
         }
     }
+}
+
+/// The options that say which file is meant, and how to read it.
+fn naming_options(task: &Task, arguments: &Value, variables: Variables<'_>) -> Result<Map> {
+    let mut options = Evaluation::new(variables).entries(arguments)?;
+    if matches!(task.action.kind, ActionKind::Module(_)) {
+        options.retain(|name, _| {
+            name.as_str().is_ok_and(|name| name == "src" || Syntax::OPTIONS.contains(&name))
+        });
+    }
+    Evaluation::new(variables).finish_entries(options)
 }

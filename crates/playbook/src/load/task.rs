@@ -135,11 +135,14 @@ impl Loader<'_> {
 
     /// A task that is only there to be skipped.
     fn stand_in(&mut self, node: &Node, scope: Rc<Scope>, refusals: Vec<Refusal>) -> Step {
-        let listed = self.listed.iter().rev().find(|listed| listed.place == node.place);
-        let written = listed.map(|listed| listed.module.clone()).unwrap_or_default();
-        let ((name, control), _) = self.apart(|loader| {
-            (node.get("name").map(|name| loader.value(name)), loader.control(node, &scope))
+        let ((action, name, control), _) = self.apart(|loader| {
+            (
+                loader.choose_action(node, node.entries().unwrap_or_default(), &[]),
+                node.get("name").map(|name| loader.value(name)),
+                loader.control(node, &scope),
+            )
         });
+        let written = action.map(|(module, _)| module.data().as_written()).unwrap_or_default();
         let name = name.unwrap_or_else(|| written.as_str().into());
         let action = Action {
             full_name: written.clone(),

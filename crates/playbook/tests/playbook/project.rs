@@ -8,8 +8,8 @@ use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, ready};
 use serde_json::{Value, json};
 use settle_playbook::event::{Ending, Event, Recap};
-use settle_playbook::outline::ListedTask;
 use settle_playbook::registry::{BadArgument, Call, Module, Outcome, Registry, Verdict};
+use settle_playbook::survey::ListedTask;
 use settle_playbook::{Options, Playbook};
 use tokio::sync::Notify;
 
@@ -179,7 +179,7 @@ impl Project {
         let modules = Modules::default();
         let playbook =
             Playbook::load(&self.folder.path().join("site.yml"), &self.options, &modules);
-        (playbook.tasks().cloned().collect(), playbook.refusals().len())
+        (playbook.survey().tasks.into_iter().collect(), playbook.refusals().len())
     }
 
     pub fn run(&self) -> Ran {

@@ -61,7 +61,7 @@ pub const FILTERS: &[Function] = &[
         text_of(alphabet(call)?.decode(encoded).map_err(|_| Fault::new("the text is not base64"))?)
     }),
     function("unvault", "secret vault_id?", |call| {
-        let vault = Vault::new(vec![call.value("secret").as_str()?.into()]);
+        let vault = Vault::new(vec![call.value("secret").as_str()?.into()], None);
         let text = call.subject.as_str()?.as_bytes();
         if !vault::is_vaulted(text) {
             return Ok(call.subject.clone());

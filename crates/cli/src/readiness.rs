@@ -1,0 +1,92 @@
+//! What `settle check` reports of a playbook.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::Serialize;
+use settle_engine::catalog;
+use settle_playbook::Playbook;
+use settle_playbook::refusal::Refusal;
+use settle_playbook::survey::{ListedTask, Unfollowed};
+
+const AWS_COLLECTIONS: [&str; 3] = ["amazon.aws.", "community.aws.", "amazon.cloud."];
+
+/// How the short names in amazon.aws and community.aws start. Neither need be installed.
+const AWS_SERVICES: &str = "accessanalyzer acm api_gateway application_autoscaling autoscaling aws \
+    backup batch cloudformation cloudfront cloudtrail cloudwatch cloudwatchevent cloudwatchlogs \
+    codebuild codecommit codepipeline config data_pipeline directconnect dms dynamodb ec2 ecs efs \
+    eks elasticache elasticbeanstalk elb execute_lambda glue iam inspector kinesis kms lambda \
+    lightsail mq msk networkfirewall opensearch rds redshift route53 s3 secretsmanager ses sns sqs \
+    ssm stepfunctions storagegateway sts waf wafv2";
+/// Entrust's.
+const NOT_AWS: [&str; 2] = ["ecs_certificate", "ecs_domain"];
+
+#[derive(Serialize)]
+pub struct Readiness {
+    pub playbook: String,
+    pub would_run: bool,
+    pub refusals: Vec<Refusal>,
+    pub unreached: Vec<Refusal>,
+    pub unfollowed: Vec<Unfollowed>,
+    pub warnings: Vec<String>,
+    pub served: Vec<ListedTask>,
+    pub upstream: Vec<ListedTask>,
+    pub iam_actions: BTreeMap<String, Need>,
+}
+
+/// Why the served tasks may use one IAM action.
+#[derive(Serialize)]
+pub struct Need {
+    /// Every task succeeds without it.
+    pub optional: bool,
+    /// What each module wants it for.
+    pub modules: BTreeMap<&'static str, &'static str>,
+}
+
+impl Readiness {
+    pub fn of(path: &Path, playbook: &Playbook<'_>) -> Self {
+        let survey = playbook.survey();
+        let (mut served, mut upstream) = (Vec::new(), Vec::new());
+        let mut iam_actions = BTreeMap::new();
+        for task in survey.tasks {
+            let Some(module) = task.full_name.as_deref().and_then(catalog::find) else {
+                upstream.extend(is_upstream(&task.module).then_some(task));
+                continue;
+            };
+            served.push(task);
+            for permission in module.permissions {
+                let need = iam_actions
+                    .entry(permission.action())
+                    .or_insert(Need { optional: true, modules: BTreeMap::new() });
+                need.optional &= permission.optional;
+                need.modules.entry(module.short_name()).or_insert(permission.purpose);
+            }
+        }
+        let idle = survey.idle_plays.iter().map(|(place, pattern)| {
+            format!("{place}: no host matches {pattern}, so this play would be skipped")
+        });
+        Self {
+            playbook: path.display().to_string(),
+            would_run: playbook.refusals().is_empty(),
+            refusals: playbook.refusals().to_vec(),
+            unreached: survey.unreached.into_iter().collect(),
+            unfollowed: survey.unfollowed.into_iter().collect(),
+            warnings: idle.chain(survey.warnings).collect(),
+            served,
+            upstream,
+            iam_actions,
+        }
+    }
+}
+
+/// Whether it names an AWS module that settle lacks.
+fn is_upstream(name: &str) -> bool {
+    let legacy = ["ansible.builtin.", "ansible.legacy."];
+    let short = legacy.iter().find_map(|prefix| name.strip_prefix(prefix)).unwrap_or(name);
+    let is_of = |service| {
+        short.strip_prefix(service).is_some_and(|rest| rest.is_empty() || rest.starts_with('_'))
+    };
+    let is_aws = AWS_COLLECTIONS.iter().any(|collection| name.starts_with(collection))
+        || (AWS_SERVICES.split(' ').any(is_of) && !NOT_AWS.contains(&short));
+    is_aws && catalog::find(name).is_none()
+}
