@@ -14,6 +14,7 @@ use super::present::Wanted;
 use super::settings::Settings;
 use crate::context::Context;
 use crate::finding::{Finding, Result};
+use crate::options::filled;
 use crate::s3::digest::Object;
 use crate::tags::Tags;
 use crate::view::given;
@@ -65,11 +66,6 @@ struct Layer {
     version: Option<u64>,
 }
 
-/// Templates give '' for a value that is not set.
-fn filled(text: &Option<String>) -> Option<&str> {
-    text.as_deref().filter(|text| !text.is_empty())
-}
-
 fn require(holds: bool, rule: &str) -> Result<()> {
     if holds { Ok(()) } else { Err(Finding::refused(rule)) }
 }
@@ -88,8 +84,8 @@ impl Options {
         });
         let settings = given(json!({
             "Role": self.role_arn(context).await?,
-            "Runtime": filled(&self.runtime),
-            "Handler": filled(&self.handler),
+            "Runtime": filled(self.runtime.as_deref()),
+            "Handler": filled(self.handler.as_deref()),
             "Description": self.description,
             "Timeout": self.timeout,
             "MemorySize": self.memory_size,
@@ -113,8 +109,12 @@ impl Options {
     }
 
     fn check(&self) -> Result<()> {
-        require(filled(&self.role).is_some(), "`state: present` needs a `role`")?;
-        match (filled(&self.image_uri), filled(&self.runtime), filled(&self.handler)) {
+        require(filled(self.role.as_deref()).is_some(), "`state: present` needs a `role`")?;
+        match (
+            filled(self.image_uri.as_deref()),
+            filled(self.runtime.as_deref()),
+            filled(self.handler.as_deref()),
+        ) {
             (Some(_), None, None) | (None, Some(_), Some(_)) => Ok(()),
             (Some(_), ..) => {
                 Err(Finding::refused("`image_uri` goes with neither `runtime` nor `handler`"))
@@ -141,15 +141,15 @@ impl Options {
     }
 
     fn code(&self) -> Result<Option<Code>> {
-        let version = filled(&self.s3_object_version).map(str::to_owned);
-        let object = match (filled(&self.s3_bucket), filled(&self.s3_key)) {
+        let version = filled(self.s3_object_version.as_deref()).map(str::to_owned);
+        let object = match (filled(self.s3_bucket.as_deref()), filled(self.s3_key.as_deref())) {
             (Some(bucket), Some(key)) => {
                 Some(Object { bucket: bucket.into(), key: key.into(), version })
             }
             (None, None) if version.is_none() => None,
             _ => return Err(Finding::refused("Code in S3 needs both `s3_bucket` and `s3_key`")),
         };
-        match (filled(&self.zip_file), object, filled(&self.image_uri)) {
+        match (filled(self.zip_file.as_deref()), object, filled(self.image_uri.as_deref())) {
             (Some(path), None, None) => Code::read(path).map(Some),
             (None, Some(object), None) => Ok(Some(Code::Object(object))),
             (None, None, Some(uri)) => Ok(Some(Code::Image(uri.into()))),
@@ -165,7 +165,7 @@ impl Options {
             account: String,
             arn: String,
         }
-        let role = filled(&self.role).unwrap_or_default();
+        let role = filled(self.role.as_deref()).unwrap_or_default();
         if role.starts_with("arn:") {
             return Ok(role.to_owned());
         }

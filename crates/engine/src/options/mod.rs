@@ -15,6 +15,11 @@ pub use shown::shown;
 pub(crate) use validate::validate;
 pub use validate::{Problem, check};
 
+/// Templates give '' for a value that is not set.
+pub(crate) fn filled<Text: AsRef<str>>(text: Option<Text>) -> Option<Text> {
+    text.filter(|text| !text.as_ref().is_empty())
+}
+
 #[derive(Clone, Copy)]
 pub struct Opt {
     pub name: &'static str,

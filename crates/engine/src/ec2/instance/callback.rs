@@ -3,9 +3,9 @@
 use serde::Deserialize;
 use serde_json::json;
 
-use super::options::filled;
 use crate::context::Context;
 use crate::finding::{Finding, Result};
+use crate::options::filled;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

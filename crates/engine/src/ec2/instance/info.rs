@@ -1,5 +1,6 @@
 //! The `ec2_instance_info` module.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use serde::Deserialize;
@@ -63,7 +64,8 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
         }
         Some(ids) => {
             let mut found = view::existing(context, &ids).await?;
-            for id in ids.iter().filter(|id| !found.iter().any(|it| it.id == **id)) {
+            let shown: BTreeSet<&String> = found.iter().map(|instance| &instance.id).collect();
+            for id in ids.iter().filter(|id| !shown.contains(id)) {
                 context.warn(format!("There is no instance {id}."));
             }
             super::selector::narrow(context, &mut found, &filters).await?;

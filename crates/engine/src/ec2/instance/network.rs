@@ -6,12 +6,12 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use settle_wire::api::ec2;
 
-use super::options::filled;
 use crate::context::Context;
 use crate::ec2::filters::Filters;
 use crate::ec2::security_groups;
 use crate::ec2::view::parts;
 use crate::finding::{Finding, Result};
+use crate::options::filled;
 use crate::view::given;
 
 pub(super) struct Network {

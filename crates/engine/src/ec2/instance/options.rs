@@ -13,6 +13,7 @@ use crate::ec2::filters::Filters;
 use crate::ec2::view::distinct;
 use crate::finding::{Finding, Result};
 use crate::naming::pascal_keys;
+use crate::options::filled;
 use crate::tags::Tags;
 use crate::view::given;
 
@@ -158,11 +159,6 @@ impl Goal {
     pub fn disrupts(self) -> bool {
         self.restarts() || !self.may_launch()
     }
-}
-
-/// Templates give '' for a value that is not set.
-pub(super) fn filled(text: Option<String>) -> Option<String> {
-    text.filter(|text| !text.is_empty())
 }
 
 impl Options {

@@ -13,7 +13,7 @@ use crate::context::Context;
 use crate::ecs::network::{self, Network};
 use crate::ecs::task_definition::view as task_definition;
 use crate::finding::{Finding, Result};
-use crate::options::{Kind, Opt};
+use crate::options::{Kind, Opt, filled};
 use crate::tags::Tags;
 use crate::view::given;
 
@@ -126,7 +126,6 @@ impl Options {
                 "`launch_type` and `capacity_provider_strategy` cannot be combined",
             ));
         }
-        let filled = |text: Option<String>| text.filter(|text| !text.is_empty());
         let task_definition = match filled(self.task_definition) {
             Some(name) => Some(pinned(context, name).await?),
             None => None,

@@ -14,7 +14,7 @@ use crate::context::Context;
 use crate::converge::converge;
 use crate::finding::{Finding, Result};
 use crate::module::{Module, Permission};
-use crate::options::{Arguments, Kind, Opt};
+use crate::options::{Arguments, Kind, Opt, filled};
 use crate::view::given;
 use deregister::Deregistration;
 use register::Registration;
@@ -107,11 +107,6 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
         State::Present => converge(context, options.registration()?).await,
         State::Absent => converge(context, options.deregistration()?).await,
     }
-}
-
-/// Templates give '' for a value that is not set.
-fn filled(text: Option<String>) -> Option<String> {
-    text.filter(|text| !text.is_empty())
 }
 
 impl Options {
