@@ -66,6 +66,15 @@ impl<'a> Site<'a> {
     }
 
     async fn look(&mut self, access: &Access<'a>) -> Result<Context<'a>> {
+        // A stack lands in the account of whoever calls CloudFormation.
+        if let (Some(account), Some(role)) = (&self.stack.account, &self.stack.deploy_role)
+            && let arn = self.place.fill(&role.arn)
+            && arn.split(':').nth(4) != Some(account)
+        {
+            return Err(Finding::refused(format!(
+                "The stack belongs in account {account}, and its deploy role {arn} is of another"
+            )));
+        }
         let context =
             access.reach(&self.place, self.stack.deploy_role.as_ref()).await?.on_its_own_line();
         let name = &self.stack.name;
@@ -99,6 +108,12 @@ impl<'a> Site<'a> {
     pub fn new_protection(&self) -> Option<bool> {
         let held = self.live().is_some_and(|stack| stack.termination_protection);
         self.stack.termination_protection.filter(|wanted| *wanted != held)
+    }
+
+    /// The execution role that a deployed stack is to get, if it has not got it.
+    pub fn new_role(&self) -> Option<&String> {
+        let held = &self.live()?.role_arn;
+        self.request.role_arn.as_ref().filter(|wanted| held.as_ref() != Some(wanted))
     }
 
     pub fn text(&self) -> &str {

@@ -74,9 +74,7 @@ impl Preview {
             changes.push(Change { action, resource, kind: change.resource_type, retained });
         }
         let mut settings = if change_set.is_some() { site.changed_settings() } else { Vec::new() };
-        let role = site.request.role_arn.as_ref().filter(|_| change_set.is_some());
-        let role =
-            role.filter(|arn| site.live().is_some_and(|it| it.role_arn.as_ref() != Some(arn)));
+        let role = site.new_role().filter(|_| change_set.is_some());
         settings.extend(role.map(|arn| format!("execution role {arn}")));
         let protection = site.new_protection().map(|on| if on { "on" } else { "off" });
         settings.extend(protection.map(|state| format!("termination protection {state}")));

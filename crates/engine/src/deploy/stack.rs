@@ -23,6 +23,12 @@ impl Deployment<'_, '_> {
         let mut stack = site.deployed.clone();
         let change_set =
             if site.unchanged { None } else { self.propose(context, site, &mut stack).await? };
+        if let Some(role) = site.new_role().filter(|_| change_set.is_none()) {
+            context.warn(format!(
+                "{} does not act as {role} yet: CloudFormation takes a new role only with a change.",
+                site.stack.id
+            ));
+        }
         let protection = site.new_protection();
         if change_set.is_none() && protection.is_none() {
             return Ok((Ending::Unchanged, stack));

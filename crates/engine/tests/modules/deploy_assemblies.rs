@@ -147,3 +147,26 @@ async fn two_stacks_of_one_name_in_one_place_are_refused() {
     let target = Target { stacks: vec!["Other".into()], ..files.assembly() };
     account.deploy(&target).await.settles(&[Ending::Created]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_deploy_role_of_another_account_than_its_stack_is_refused() {
+    let (files, account) = (Files::example(), Account::new(LOW_QUOTA));
+    files.edit("manifest.json", |manifest| {
+        let stack = &mut manifest["artifacts"]["Platform"];
+        stack["environment"] = "aws://999999999999/us-east-1".into();
+        stack["properties"]["assumeRoleArn"] = "arn:aws:iam::123456789012:role/deployer".into();
+    });
+    let phrase = "belongs in account 999999999999, and its deploy role";
+    account.deploy(&files.assembly()).await.ends(Verdict::Refused, &[phrase]);
+    assert_eq!(account.writes(), 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_role_that_no_change_carries_is_named_as_not_applied() {
+    let (files, account) = (Files::new(), Account::new(LOW_QUOTA));
+    let target = files.template("Resources: {Queue: {Type: AWS::SQS::Queue}}", &[]);
+    account.deploy(&target).await.settles(&[Ending::Created]);
+    let target = Target { role_arn: Some("arn:aws:iam::123456789012:role/new".into()), ..target };
+    let run = account.deploy(&target).await.settles(&[Ending::Unchanged]);
+    run.ends(Verdict::Settled, &["web does not act as arn:aws:iam::123456789012:role/new yet"]);
+}
