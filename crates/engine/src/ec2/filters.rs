@@ -4,10 +4,12 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 use settle_wire::batch_size;
 use settle_wire::model::Operation;
+use wildmatch::WildMatch;
 
 use crate::context::Context;
 use crate::finding::{Finding, Result};
 use crate::options::coerce;
+use crate::tags::Tags;
 
 const PAGE_SIZE: u32 = 1000;
 
@@ -46,6 +48,17 @@ impl Filters {
 
     pub fn has(&self, name: &str) -> bool {
         self.0.iter().any(|(known, _)| known == name)
+    }
+
+    /// A filter on a tag that a thing with just these tags does not pass.
+    pub fn unmet_by(&self, tags: &Tags) -> Option<&str> {
+        let fails = |(name, values): &&(String, Vec<String>)| {
+            // Only AWS sets `aws:` tags.
+            name.strip_prefix("tag:").filter(|key| !key.starts_with("aws:")).is_some_and(|key| {
+                tags.0.get(key).is_none_or(|tag| !values.iter().any(|value| may_match(value, tag)))
+            })
+        };
+        self.0.iter().find(fails).map(|(name, _)| name.as_str())
     }
 
     /// A filter with no values cannot be sent, and nothing passes it.
@@ -96,6 +109,11 @@ impl Filters {
 /// A filter value that matches only this text: EC2 takes `*` and `?` for wildcards.
 fn literal(text: &str) -> String {
     text.replace('\\', "\\\\").replace('*', "\\*").replace('?', "\\?")
+}
+
+/// A value with an escape is left for EC2 to judge. Its `?` also stands for no character.
+fn may_match(value: &str, text: &str) -> bool {
+    value.contains('\\') || WildMatch::new(&value.replace('?', "*")).matches(text)
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! From what is wanted and what matches to steps, in the order that AWS needs. Pure.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Map, Value, json};
 
@@ -80,6 +80,14 @@ impl Wanted {
             outline.launch = self.shortfall(matching);
         }
         if outline.launch > 0 {
+            if let (Quantity::Exactly(_), Some(filter)) =
+                (self.quantity, self.selector.unmet_by(&self.settings))
+            {
+                return Err(Finding::refused(format!(
+                    "New instances would not pass the filter `{filter}`, so `exact_count` would launch more on every run"
+                ))
+                .next_step("Add that tag to `tags`."));
+            }
             let (image, kind) = (&self.settings.image, &self.settings.instance_type);
             let launch = json!({"count": outline.launch, "image_id": image, "instance_type": kind});
             outline.diff.add("launch", Value::Null, launch);
@@ -117,7 +125,8 @@ impl Wanted {
             .next_step("Narrow `filters`, or leave out `name`."));
         }
         surplus.truncate(excess);
-        kept.retain(|instance| !surplus.iter().any(|it| it.id == instance.id));
+        let doomed: BTreeSet<&String> = surplus.iter().map(|instance| &instance.id).collect();
+        kept.retain(|instance| !doomed.contains(&instance.id));
         Ok(surplus)
     }
 

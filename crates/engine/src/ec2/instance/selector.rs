@@ -68,6 +68,17 @@ impl Selector {
         matches!(self.basis, Basis::Nothing | Basis::Ids(..))
     }
 
+    /// A filter that an instance launched with these settings would not pass.
+    pub fn unmet_by(&self, settings: &Settings) -> Option<&str> {
+        match &self.basis {
+            // A template may bring tags of its own.
+            Basis::Filters(filters) if settings.template.is_none() => {
+                filters.unmet_by(&settings.tags)
+            }
+            _ => None,
+        }
+    }
+
     pub fn may_disrupt(&self, instance: &Instance) -> bool {
         self.name.as_ref().is_none_or(|name| instance.is_named(name))
     }

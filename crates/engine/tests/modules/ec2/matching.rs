@@ -204,3 +204,14 @@ async fn exact_count_with_only_a_template_is_refused() {
     account.run(INSTANCE, task).await.ends(Verdict::Refused, &["nothing to count by"]);
     assert_eq!(account.writes(), 0);
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_exact_count_that_its_own_launches_would_not_raise_is_refused() {
+    let account = account("");
+    let task = |tags| web(json!({"exact_count": 2, "filters": {"tag:role": "w?b*"}, "tags": tags}));
+    for tags in [json!({}), json!({"role": "cart"})] {
+        account.run(INSTANCE, task(tags)).await.ends(Verdict::Refused, &["`tag:role`"]);
+    }
+    assert_eq!(account.writes(), 0);
+    account.converges(INSTANCE, task(json!({"role": "webs"}))).await;
+}

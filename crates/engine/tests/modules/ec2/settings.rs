@@ -197,3 +197,16 @@ async fn a_spot_instance_is_never_stopped_for_a_new_type() {
     assert_eq!(ran["unapplied"][0]["option"], "instance_type");
     assert_eq!(account.writes(), 0);
 }
+
+#[tokio::test(start_paused = true)]
+async fn ebs_optimisation_is_on_only_while_the_type_that_supports_it_is() {
+    let account = account("instances: [{id: i-1, state: stopped, type: t2.micro}]");
+    for (kind, on) in [("m4.large", true), ("t2.micro", false)] {
+        let task = json!({"instance_ids": ["i-1"], "instance_type": kind, "ebs_optimized": on});
+        account.run(INSTANCE, task).await.changed();
+    }
+    let mut calls = account.sandbox.calls();
+    calls.retain(|call| call.operation == "ModifyInstanceAttribute");
+    let is_type = calls.iter().map(|call| call.input.get("InstanceType").is_some());
+    assert_eq!(is_type.collect::<Vec<_>>(), [true, false, false, true]);
+}

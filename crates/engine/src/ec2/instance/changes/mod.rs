@@ -143,10 +143,13 @@ impl Comparison<'_> {
         let Self { settings, instance, details, .. } = *self;
         let id = &instance.id;
         let user_data = settings.user_data.as_deref().map(encoded);
+        // Not every type can be optimised: that is turned off before a new type, and on after it.
+        let optimised = |on: bool| json!(settings.ebs_optimized.filter(|wanted| *wanted == on));
         for (option, member, before, after, needs) in [
-            ("ebs_optimized", "EbsOptimized", json!(instance.ebs_optimized), json!(settings.ebs_optimized), Needs::Stopped),
+            ("ebs_optimized", "EbsOptimized", json!(instance.ebs_optimized), optimised(false), Needs::Stopped),
             ("termination_protection", "DisableApiTermination", json!(details.protection.get(id)), json!(settings.termination_protection), Needs::Nothing),
             ("instance_type", "InstanceType", json!(instance.instance_type), json!(settings.instance_type), Needs::Outage),
+            ("ebs_optimized", "EbsOptimized", json!(instance.ebs_optimized), optimised(true), Needs::Stopped),
             ("user_data", "UserData", json!(details.user_data.get(id)), json!(user_data), Needs::Stopped),
             ("image.kernel", "Kernel", json!(instance.kernel_id), json!(settings.kernel), Needs::Stopped),
             ("image.ramdisk", "Ramdisk", json!(instance.ramdisk_id), json!(settings.ramdisk), Needs::Stopped),
