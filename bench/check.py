@@ -1,12 +1,12 @@
 """`settle check` on the example, and on 2,500 resources that all need pacing."""
 
-import json
 import random
 from pathlib import Path
 from typing import Any
 
-from bench.comparison import Command, Comparison, Contender
-from bench.measure import sandbox
+from bench.comparison import Contender, measure, rows
+from bench.process import Bench, Command
+from bench.report import Report, Target
 
 EXAMPLE = Path(__file__).resolve().parent.parent / "examples/cdk-waiter-timeout"
 STACKS, RESOURCES = 5, 499
@@ -31,26 +31,23 @@ def nested(dice: random.Random) -> dict[str, Any]:
     return {"Resources": resources}
 
 
-def comparison(settle: Path, folder: Path) -> Comparison:
+def run(bench: Bench) -> Report:
     dice, stacks = random.Random(1), {}
     for number in range(STACKS):
-        (folder / f"{number}.json").write_text(json.dumps(nested(dice), indent=1))
         stacks[f"Part{number}"] = {
             "Type": "AWS::CloudFormation::Stack",
-            "Properties": {"TemplateURL": f"{number}.json"},
+            "Properties": {"TemplateURL": bench.write(f"{number}.json", nested(dice)).name},
         }
-    (folder / "large.json").write_text(json.dumps({"Resources": stacks}))
-    small: Command = [settle, "check", EXAMPLE / "cdk.out"]
-    large: Command = [settle, "check", folder / "large.json", "--stack-name", "large"]
-    return Comparison(
-        title="Checks against a quota of 10",
-        source=sandbox(settle, EXAMPLE / "world.yml"),
-        preparation=[],
-        baseline=Contender("settle --version", [settle, "--version"], 21, "settle"),
-        challengers=[
-            Contender("the example", small, 21, "peak 13", status=1, most_seconds=0.1),
-            Contender(
-                "2,500 resources", large, 5, "(?s)2500 .* 10 when paced", status=1, most_seconds=1
-            ),
-        ],
-    )
+    template = bench.write("large.json", {"Resources": stacks})
+    check_large: Command = [bench.settle, "check", template, "--stack-name", "large"]
+    contenders = _, small, large = [
+        Contender("settle --version", [bench.settle, "--version"], 21, "settle"),
+        Contender("the example", [bench.settle, "check", EXAMPLE / "cdk.out"], 21, "peak 13", 1),
+        Contender("2,500 resources", check_large, 5, "(?s)2500 .* 10 when paced", 1),
+    ]
+    measure(bench, bench.sandbox(EXAMPLE / "world.yml"), contenders)
+    targets = [
+        Target("the example, seconds", small.near.seconds, most=0.1),
+        Target("2,500 resources, seconds", large.near.seconds, most=1),
+    ]
+    return Report("Checks against a quota of 10", rows(contenders), targets)

@@ -1,22 +1,22 @@
 """A deployment of three stacks that changes nothing."""
 
-from pathlib import Path
-
 from bench import cdk
-from bench.comparison import Command, Comparison, Contender
+from bench.comparison import Contender, measure, rows
+from bench.process import Bench
+from bench.report import Report, Target
 
 UNCHANGED = r"(?s)(.*no changes){3}"
 
 
-def comparison(settle: Path, folder: Path) -> Comparison:
-    assembly = cdk.synthesise(folder)
-    ours: Command = [settle, "deploy", assembly, "--yes"]
-    return Comparison(
-        title="A deployment of three stacks that changes nothing",
-        source=cdk.ministack(folder),
-        preparation=[cdk.bootstrap(), cdk.deploy(assembly)],
-        baseline=Contender("cdk deploy", cdk.deploy(assembly), 5, UNCHANGED),
-        challengers=[
-            Contender("settle deploy", ours, 21, UNCHANGED, least_ratio=10, least_memory_ratio=10)
-        ],
-    )
+def run(bench: Bench) -> Report:
+    assembly = cdk.synthesise(bench.folder)
+    contenders = theirs, ours = [
+        Contender("cdk deploy", cdk.deploy(assembly), 5, UNCHANGED),
+        Contender("settle deploy", [bench.settle, "deploy", assembly, "--yes"], 21, UNCHANGED),
+    ]
+    measure(bench, cdk.ministack(bench.folder), contenders, [cdk.bootstrap(), theirs.command])
+    targets = [
+        Target("times as fast", theirs.near.seconds / ours.near.seconds, least=10),
+        Target("share of the memory", ours.near.megabytes / theirs.near.megabytes, most=0.1),
+    ]
+    return Report("A deployment of three stacks that changes nothing", rows(contenders), targets)

@@ -1,17 +1,13 @@
 """Forty ECS tasks that change nothing: the rerun of a playbook that deploys six services."""
 
-import json
-import sys
-from pathlib import Path
 from typing import Any
 
-from bench.comparison import Command, Comparison, Contender
-from bench.measure import sandbox
+from bench.comparison import Contender, measure, rows
+from bench.process import Bench, Task
+from bench.report import Report, Target
 
 SERVICES = ["web", "api", "cart", "search", "billing", "admin"]
 UNCHANGED = r"ok=40 +changed=0 +unreachable=0 +failed=0 +skipped=0"
-
-Task = dict[str, Any]
 
 
 def task(module: str, register: str | None = None, **options: Any) -> Task:
@@ -63,33 +59,32 @@ def deployment(name: str) -> list[Task]:
     ]
 
 
-def comparison(settle: Path, folder: Path) -> Comparison:
-    tasks = [
+def run(bench: Bench) -> Report:
+    tasks: list[Task] = [
         {"amazon.aws.aws_caller_info": {}},
         task("ecs_cluster", state="present", name="shop"),
         task("ecs_tag", cluster_name="shop", resource_type="cluster", tags={"team": "shop"}),
         *(step for name in SERVICES for step in deployment(name)),
         task("ecs_service_info", cluster="shop"),
     ]
-    variables = {"release": 42, "stage": "live", "ansible_python_interpreter": sys.executable}
-    play = {"hosts": "localhost", "gather_facts": False, "vars": variables, "tasks": tasks}
-    playbook, world = folder / "playbook.yml", folder / "world.yml"
-    playbook.write_text(json.dumps([play], indent=2))
-    account = {
+    playbook = bench.playbook("playbook.yml", tasks, release=42, stage="live")
+    world = {
         "speed": 200,
         "clusters": [{"name": "shop", "instances": 3}],
         "target_groups": [{"name": name} for name in SERVICES],
     }
-    world.write_text(json.dumps(account))
-    ours: Command = [settle, "run", playbook]
-    behind: Command = [settle, "ansible-playbook", playbook]
-    return Comparison(
-        title="40 ECS tasks that change nothing",
-        source=sandbox(settle, world),
-        preparation=[ours],
-        baseline=Contender("ansible-playbook", ["ansible-playbook", playbook], 3, UNCHANGED),
-        challengers=[
-            Contender("settle run", ours, 21, UNCHANGED, least_ratio=200, most_megabytes=30),
-            Contender("settle ansible-playbook", behind, 7, UNCHANGED, least_ratio=12),
-        ],
-    )
+    contenders = upstream, behind, native = [
+        Contender("ansible-playbook", ["ansible-playbook", playbook], 3, UNCHANGED),
+        Contender(
+            "settle ansible-playbook", [bench.settle, "ansible-playbook", playbook], 7, UNCHANGED
+        ),
+        Contender("settle run", [bench.settle, "run", playbook], 21, UNCHANGED),
+    ]
+    measure(bench, bench.sandbox(bench.write("world.yml", world)), contenders, [native.command])
+    slow = upstream.near.seconds
+    targets = [
+        Target("settle run, times as fast", slow / native.near.seconds, least=200),
+        Target("settle run, MB", native.near.megabytes, most=30),
+        Target("settle ansible-playbook, times as fast", slow / behind.near.seconds, least=12),
+    ]
+    return Report("40 ECS tasks that change nothing", rows(contenders), targets)

@@ -1,22 +1,16 @@
 """The binary over real sockets: trust, profiles, unreachable endpoints, and the sandbox's seal."""
 
-import ipaddress
 import json
-import ssl
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from urllib.parse import parse_qs
 
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
+from bench.authority import authority
 from harness.playbooks import run, write_playbook
 from harness.protocols import Reply
 from harness.servers import DESCRIBED, Listener
 
-PEM = serialization.Encoding.PEM
 NO_KEYS = dict.fromkeys(["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"])
 ROLE = "arn:aws:iam::123456789012:role/deploy"
 ASSUMED = """<AssumeRoleResponse><AssumeRoleResult><Credentials>
@@ -43,37 +37,6 @@ def describe(settle, environment, tmp_path):
         return run([settle, "run", "-v", playbook, *flags], kept)
 
     return describe
-
-
-def certificate(name, key, issuer, issuer_key, extension):
-    now = datetime.now(UTC)
-    return (
-        x509.CertificateBuilder()
-        .subject_name(x509.Name.from_rfc4514_string(f"CN={name}"))
-        .issuer_name(x509.Name.from_rfc4514_string(f"CN={issuer}"))
-        .public_key(key.public_key())
-        .serial_number(x509.random_serial_number())
-        .not_valid_before(now - timedelta(days=1))
-        .not_valid_after(now + timedelta(days=1))
-        .add_extension(extension, critical=False)
-        .sign(issuer_key, hashes.SHA256())
-        .public_bytes(PEM)
-    )
-
-
-def authority(folder, name, address="127.0.0.1"):
-    """Gives a new authority's bundle, and the TLS settings of a server that it vouches for."""
-    root_key, key = (ec.generate_private_key(ec.SECP256R1()) for _ in range(2))
-    bundle, chain = folder / f"{name}.pem", folder / f"{name}-server.pem"
-    bundle.write_bytes(certificate(name, root_key, name, root_key, x509.BasicConstraints(True, 0)))
-    names = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address(address))])
-    chain.write_bytes(
-        certificate("server", key, name, root_key, names)
-        + key.private_bytes(PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    )
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(chain)
-    return str(bundle), context
 
 
 def write_config(environment, text):
