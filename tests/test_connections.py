@@ -5,6 +5,9 @@ from pathlib import Path
 from urllib.parse import parse_qs
 
 import pytest
+from botocore.auth import SigV4Auth
+from botocore.awsrequest import AWSRequest
+from botocore.credentials import Credentials
 
 from bench.authority import authority
 from harness.playbooks import run, write_playbook
@@ -66,6 +69,32 @@ def test_a_ca_bundle_is_trusted(describe, environment, tmp_path, setting):
         finished = describe(endpoint_url=server.url, **given[setting])
     assert finished.returncode == 0, finished.stdout
     assert (len(server.requests), server.connections) == (2, 1)
+
+
+@pytest.mark.parametrize("order", [("ours", "other"), ("other", "ours")])
+def test_a_ca_bundle_joined_from_files_saved_on_windows_is_trusted(describe, tmp_path, order):
+    made = {name: authority(tmp_path, name) for name in order}
+    saved = (Path(made[name][0]).read_text().replace("\n", "\r\n") for name in order)
+    bundle = tmp_path / "joined.pem"
+    bundle.write_bytes(b"".join(text.encode("utf-8-sig") for text in saved))
+    with Listener(aws, made["ours"][1]) as server:
+        finished = describe(endpoint_url=server.url, aws_ca_bundle=str(bundle))
+    assert finished.returncode == 0, finished.stdout
+
+
+def test_a_host_in_capitals_is_signed_as_it_is_sent(describe, environment):
+    with Listener(aws) as server:
+        finished = describe(endpoint_url=server.url.replace("127.0.0.1", "LocalHost"))
+    assert finished.returncode == 0, finished.stdout
+    request = server.requests[0]
+    parts = request.headers["authorization"].split(", ")
+    scope, names, signature = (part.partition("=")[2] for part in parts)
+    signed = AWSRequest("POST", server.url, {n: request.headers[n] for n in names.split(";")})
+    signed.data, signed.context["timestamp"] = request.body, request.headers["x-amz-date"]
+    keys = Credentials(request.access_key, environment["AWS_SECRET_ACCESS_KEY"])
+    signer = SigV4Auth(keys, "ecs", scope.split("/")[2])
+    text = signer.string_to_sign(signed, signer.canonical_request(signed))
+    assert signature == signer.signature(text, signed)
 
 
 @pytest.mark.parametrize("flaw", ["no bundle", "another's bundle", "another's address"])

@@ -94,7 +94,9 @@ fn build(options: &HttpOptions, tls: bool) -> Result<reqwest::Client, String> {
         Some(path) => {
             let problem = |reason: String| format!("the CA bundle {}: {reason}", path.display());
             let pem = std::fs::read(path).map_err(|error| problem(error.to_string()))?;
-            let roots = Certificate::from_pem_bundle(&pem).unwrap_or_default();
+            // The parser skips a certificate that follows a byte-order mark.
+            let pem = String::from_utf8_lossy(&pem).replace('\u{feff}', "");
+            let roots = Certificate::from_pem_bundle(pem.as_bytes()).unwrap_or_default();
             if roots.is_empty() {
                 return Err(problem("it holds no PEM certificate".into()));
             }

@@ -53,8 +53,10 @@ pub(super) fn resolve(
                 "the endpoint from {source} must be an http:// or https:// URL with no user name"
             ))
         })?;
+        // The host is sent in lower case, and must be signed so.
+        let host = url.host().unwrap_or_default();
         return Ok(Endpoint {
-            url: url.to_string(),
+            url: url.to_string().replacen(host, &host.to_lowercase(), 1),
             signing_region: region.clone(),
             source,
             hosts_buckets: false,
