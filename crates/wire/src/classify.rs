@@ -17,6 +17,7 @@ pub(crate) enum Class {
 // use it for quotas.
 const THROTTLES: &[&str] = &[
     "BandwidthLimitExceeded",
+    "ConcurrentTagAccess",
     "EC2ThrottledException",
     "PriorRequestNotComplete",
     "RequestLimitExceeded",
@@ -50,13 +51,17 @@ impl AwsError {
     pub(crate) fn class(&self) -> Class {
         let code = self.code.as_str();
         let contended = code == "ClientException" && self.says("too many concurrent attempts");
+        // ECS and Lambda check a network with EC2, and pass its throttle on as a bad parameter.
+        let passed_on = code.starts_with("InvalidParameter") && self.says("request limit exceeded");
+        // `AuthFailure` also answers good credentials that name somebody else's image.
+        let not_shared = code == "AuthFailure" && self.says("not authorized for");
         // EC2 reports a lack of capacity with status 500, although it is a definite answer.
         let definite = code.starts_with("Insufficient") || self.status == 501;
-        if THROTTLES.contains(&code) || self.status == 429 || contended {
+        if THROTTLES.contains(&code) || self.status == 429 || contended || passed_on {
             Class::Throttled
         } else if EXPIRED.contains(&code) {
             Class::ExpiredCredentials
-        } else if REJECTED.contains(&code) {
+        } else if REJECTED.contains(&code) && !not_shared {
             Class::RejectedCredentials
         } else if (self.status >= 500 && !definite) || code.starts_with("RequestTimeout") {
             Class::ServerFault

@@ -12,6 +12,8 @@ pub(crate) enum Thing {
     Task,
     TaskDefinition,
     LoadBalancing,
+    /// What ties a target group to a load balancer.
+    Listener,
     LogStream,
     /// EC2's ids say what they are themselves.
     Ec2,
@@ -48,6 +50,8 @@ pub(super) fn missing(operation: &Operation, error: &AwsError) -> Option<Thing> 
                 || (gone && says_any(&["task definition", "taskdefinition"]))
             {
                 Some(Thing::TaskDefinition)
+            } else if error.says("does not have an associated load balancer") {
+                Some(Thing::Listener)
             } else if gone && error.says("target group") {
                 Some(Thing::LoadBalancing)
             } else if gone && error.says("specified service ") {
@@ -73,9 +77,17 @@ pub(super) fn missing(operation: &Operation, error: &AwsError) -> Option<Thing> 
         ("s3", "HTTP 404") if operation.name == "HeadObject" => Some(Thing::Object),
         ("ssm", "ParameterNotFound") => Some(Thing::Parameter),
         ("logs", "ResourceNotFoundException") => Some(Thing::LogStream),
-        ("ec2", "InvalidParameterValue") if error.says("invalid iam instance profile") => {
+        ("ec2", "InvalidParameterValue")
+            if says_any(&["invalid iam instance profile", "has no associated iam roles"]) =>
+        {
             Some(Thing::Role)
         }
+        (
+            "ec2",
+            "InvalidLaunchTemplateId.VersionNotFound"
+            | "InvalidLaunchTemplateName.NotFoundException"
+            | "InvalidPlacementGroup.Unknown",
+        ) => Some(Thing::Ec2),
         ("ec2", code) if code.ends_with(".NotFound") => Some(Thing::Ec2),
         _ => None,
     }

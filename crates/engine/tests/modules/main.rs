@@ -3,6 +3,7 @@
 
 mod account;
 mod aws_caller_info;
+mod aws_errors;
 mod calls;
 mod check;
 mod cloudformation;

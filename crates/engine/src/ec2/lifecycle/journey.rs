@@ -39,7 +39,11 @@ struct Bearings {
 }
 
 pub(in crate::ec2) fn is_state_conflict(error: &AwsError) -> bool {
-    matches!(error.code.as_str(), "IncorrectInstanceState" | "IncorrectState")
+    // A spot request learns of its instance's stop a while after the instance shows it.
+    matches!(
+        error.code.as_str(),
+        "IncorrectInstanceState" | "IncorrectSpotRequestState" | "IncorrectState"
+    )
 }
 
 impl Journey {
