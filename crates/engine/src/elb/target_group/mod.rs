@@ -81,6 +81,10 @@ pub(crate) static MODULE: Module = Module {
         Permission::needed(&elbv2::ADD_TAGS, "`tags`"),
         Permission::needed(&elbv2::REMOVE_TAGS, "`tags`"),
         Permission::needed(&elbv2::DELETE_TARGET_GROUP, "`state: absent`"),
+        Permission::implied("ec2:DescribeVpcs", "creating, and `targets`"),
+        Permission::implied("ec2:DescribeInternetGateways", "creating, and `targets`"),
+        Permission::implied("ec2:DescribeInstances", "`targets`"),
+        Permission::implied("ec2:DescribeSubnets", "`targets`"),
     ],
     example: "\
 - community.aws.elb_target_group:
