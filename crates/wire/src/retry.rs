@@ -29,7 +29,6 @@ const REPEATABLE: &[&str] = &[
     "ec2:TerminateInstances",
     "ec2:UnmonitorInstances",
     "ecs:CreateCluster",
-    "ecs:PutClusterCapacityProviders",
     "ecs:StopTask",
     "ecs:TagResource",
     "ecs:UntagResource",

@@ -159,6 +159,12 @@ impl InstanceView {
         self.tags.0.get("Name").is_some_and(|own| own == name)
     }
 
+    /// It shows new options before they are in force. A stopped one applies them when it starts.
+    pub fn is_applying_metadata_options(&self) -> bool {
+        self.state() == State::Running
+            && self.metadata_options.get("State").is_some_and(|state| state == "pending")
+    }
+
     pub fn interface_at(&self, index: u32) -> Option<&Interface> {
         self.network_interfaces.iter().find(|it| it.attachment.device_index == index)
     }

@@ -16,6 +16,8 @@ const TASKS_SHOWN: usize = 3;
 const LOG_LINES_SHOWN: usize = 20;
 /// The rules look further back, for the moment at which the application came up.
 const LOG_LINES_READ: usize = 200;
+/// A page can be empty although earlier ones are not. Only the same token again ends a stream.
+const MOST_LOG_PAGES: usize = 5;
 
 pub(crate) const READ_DEFINITION: Permission =
     Permission::optional(&ecs::DESCRIBE_TASK_DEFINITION, "health checks, and the way to the logs");
@@ -205,15 +207,26 @@ fn log_stream(definition: &DefinitionView, task: &Task) -> Option<LogStream> {
 }
 
 async fn last_lines(context: &Context<'_>, stream: &LogStream) -> Result<Vec<LogLine>> {
-    #[derive(Deserialize)]
-    struct Reply {
-        #[serde(default)]
+    #[derive(Default, Deserialize)]
+    #[serde(rename_all = "camelCase", default)]
+    struct Page {
         events: Vec<LogLine>,
+        next_backward_token: Option<String>,
     }
     let LogStream { group, name, region } = stream;
     let there = region.as_ref().map(|region| context.in_region(region, "awslogs-region"));
-    let input = json!({"logGroupName": group, "logStreamName": name, "limit": LOG_LINES_READ, "startFromHead": false});
-    let read = there.as_ref().unwrap_or(context).find::<Reply>(&logs::GET_LOG_EVENTS, input);
-    let reply = context.diagnostic("read the logs", read).await?;
-    Ok(reply.flatten().map(|reply| reply.events).unwrap_or_default())
+    let mut token = None;
+    for _ in 0..MOST_LOG_PAGES {
+        let input = json!({"logGroupName": group, "logStreamName": name, "limit": LOG_LINES_READ, "startFromHead": false, "nextToken": token});
+        let read = there.as_ref().unwrap_or(context).find::<Page>(&logs::GET_LOG_EVENTS, input);
+        let page = context.diagnostic("read the logs", read).await?.flatten().unwrap_or_default();
+        if !page.events.is_empty() {
+            return Ok(page.events);
+        }
+        match page.next_backward_token {
+            Some(next) if Some(&next) != token.as_ref() => token = Some(next),
+            _ => break,
+        }
+    }
+    Ok(Vec::new())
 }

@@ -122,8 +122,13 @@ impl Resource for Wanted {
             Step::Deploy => {
                 let current = observed.function.as_ref().map(|it| &it.configuration.architectures);
                 let kept = current.and_then(|current| current.first()).map(|first| [first]);
-                let mut input =
-                    given(json!({"Publish": true, "Architectures": architectures.or(kept)}));
+                // Without its key, Lambda would put the new zip under a key of AWS's own.
+                let key = observed.function.as_ref().map(|it| &it.code.source_kms_key_arn);
+                let mut input = given(json!({
+                    "Publish": true,
+                    "Architectures": architectures.or(kept),
+                    "SourceKMSKeyArn": key,
+                }));
                 input.extend(code());
                 self.write(
                     context,

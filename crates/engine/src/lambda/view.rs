@@ -95,6 +95,8 @@ pub(crate) enum UpdateStatus {
 pub(crate) struct Location {
     pub image_uri: Option<String>,
     pub resolved_image_uri: String,
+    #[serde(rename = "SourceKMSKeyArn")]
+    pub source_kms_key_arn: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]

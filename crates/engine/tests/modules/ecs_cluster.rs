@@ -126,3 +126,13 @@ async fn has_instances_succeeds_only_with_an_instance() {
         .ends(Verdict::Unknown, &["after 8 s", "ECS_CLUSTER=shop"]);
     account.check(MODULE, has("typo")).await.ends(Verdict::Failed, &["no cluster typo"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_change_of_providers_whose_reply_is_lost_is_not_sent_into_its_own_update() {
+    let account = Account::new(&format!(
+        "{SHOP}\nfaults: [{{kind: lose_reply, operation: PutClusterCapacityProviders, count: 1}}]"
+    ));
+    account.converges(MODULE, shop(json!({"capacity_providers": ["FARGATE", "pool"]}))).await;
+    assert_eq!(truth(&account, "shop")["attachmentsStatus"], "UPDATE_COMPLETE");
+    assert_eq!(account.count("PutClusterCapacityProviders"), 1);
+}

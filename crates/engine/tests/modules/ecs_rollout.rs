@@ -429,3 +429,15 @@ async fn no_single_denied_read_changes_the_verdict() {
             .ends(Verdict::Failed, &["is failing"]);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_empty_page_is_not_the_end_of_a_log() {
+    let image = image("exits_after: 4, logs: ['no database']");
+    let account =
+        shop("", &format!("{image}\nfaults: [{{kind: empty_pages, operation: GetLogEvents}}]"));
+    let how = How { environment: vec![("SETTLE_LOGS", "1".into())], ..How::default() };
+    account
+        .run_with(MODULE, revision_two(), how)
+        .await
+        .ends(Verdict::Failed, &["log: no database"]);
+}

@@ -218,3 +218,14 @@ async fn info_gives_snake_case_keys_or_nothing() {
     let ran = account.run("ecs_taskdefinition_info", json!({"task_definition": "other"})).await;
     assert_eq!(*ran, json!({"changed": false}));
 }
+
+#[tokio::test(start_paused = true)]
+async fn the_user_that_ecs_gives_a_log_router_is_no_change() {
+    let account = Account::new("{}");
+    let router = with_container(json!({"firelensConfiguration": {"type": "fluentbit"}}));
+    let ran = account.converges(MODULE, router).await;
+    assert_eq!(ran["taskdefinition"]["containerDefinitions"][0]["user"], "0");
+    // Any other container would run as its image's user.
+    account.converges(MODULE, with_container(json!({"user": "0"}))).await;
+    account.converges(MODULE, task()).await;
+}

@@ -365,3 +365,15 @@ async fn only_another_architecture_needs_the_code() {
     account.run("lambda", same).await.changed();
     assert_eq!(configuration(&account)["MemorySize"], 512);
 }
+
+#[tokio::test(start_paused = true)]
+async fn new_code_stays_under_the_key_that_encrypts_the_old() {
+    let (account, folder) = (Account::new(EXISTING), TempDir::new().unwrap());
+    let key = "arn:aws:kms:us-east-1:123456789012:key/code";
+    let update = json!({"FunctionName": "resize", "ZipFile": "b25l", "SourceKMSKeyArn": key});
+    account.ask("UpdateFunctionCode", update);
+    account.pass(60).await;
+    account.converges("lambda", task(json!({"zip_file": zip(&folder, "two")}))).await;
+    let function = account.ask("GetFunction", json!({"FunctionName": "resize"}));
+    assert_eq!(function["Code"]["SourceKMSKeyArn"], key);
+}

@@ -10,6 +10,7 @@ use super::moves::Ids;
 use super::{Ec2, invalid, view};
 use crate::context::Context;
 use crate::fault::{Fault, Reply};
+use crate::time::Seconds;
 
 const ALIVE: &[State] = &[State::Pending, State::Running, State::Stopping, State::Stopped];
 const STEADY: &[State] = &[State::Running, State::Stopped];
@@ -55,6 +56,7 @@ const CREDITS: Kind =
     Kind { member: "InstanceCreditSpecifications", missing: MISSING, filters: BY_INSTANCE };
 const ASSOCIATIONS: Kind =
     Kind { member: "IamInstanceProfileAssociations", missing: MISSING, filters: BY_INSTANCE };
+const METADATA_DELAY: Seconds = Seconds::new(3);
 const ASSOCIATION_PREFIX: &str = "iip-assoc-";
 
 fn association(id: &str, arn: &str) -> Value {
@@ -169,7 +171,12 @@ impl Ec2 {
         Ok(json!({}))
     }
 
-    pub(super) fn modify_options(&mut self, operation: &str, request: OnInstance) -> Reply {
+    pub(super) fn modify_options(
+        &mut self,
+        operation: &str,
+        request: OnInstance,
+        context: &Context,
+    ) -> Reply {
         let member = operation.trim_start_matches("ModifyInstance");
         let instance = self.instance_mut(&request.instance_id)?;
         instance.require(
@@ -178,6 +185,10 @@ impl Ec2 {
         )?;
         if let Some(Value::Object(options)) = instance.stored.get_mut(member) {
             options.extend(request.members);
+            if member == "MetadataOptions" && instance.state == State::Running {
+                options.insert("State".into(), "pending".into());
+                instance.metadata_applies = Some(context.now + METADATA_DELAY);
+            }
         }
         Ok(if member == "Placement" {
             json!({"Return": true})
@@ -198,8 +209,9 @@ impl Ec2 {
 
     pub(super) fn describe_credits(&self, listing: &Listing, context: &Context) -> Reply {
         listing.reply(&CREDITS, &self.instances, context, |id, instance| {
-            let credits = json!({"InstanceId": id, "CpuCredits": instance.cpu_credits.as_deref().unwrap_or("standard")});
-            Vec::from_iter(is_burstable(&instance.instance_type).then_some(credits))
+            let credits = instance.cpu_credits.as_deref().unwrap_or("standard");
+            let listed = credits == "unlimited" || !listing.ids.is_empty();
+            Vec::from_iter(listed.then(|| json!({"InstanceId": id, "CpuCredits": credits})))
         })
     }
 

@@ -43,6 +43,8 @@ pub struct Instance {
     pub profile: Option<String>,
     pub user_data: Option<String>,
     pub cpu_credits: Option<String>,
+    /// When new metadata options stop being `pending`.
+    pub metadata_applies: Option<Moment>,
     pub termination_protection: bool,
     pub stop_protection: bool,
     pub terminates_on_shutdown: bool,
@@ -135,6 +137,9 @@ impl Ec2 {
         let (mut interfaces, mut volumes, mut forgotten) = (Vec::new(), Vec::new(), Vec::new());
         for (id, instance) in &mut self.instances {
             while instance.step(to, &self.timing) {}
+            if instance.metadata_applies.take_if(|at| *at <= to).is_some() {
+                instance.stored["MetadataOptions"]["State"] = "applied".into();
+            }
             if instance.state == State::Terminated {
                 interfaces.append(&mut instance.interfaces);
                 volumes.append(&mut instance.volumes);

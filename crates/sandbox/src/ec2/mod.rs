@@ -85,7 +85,7 @@ impl Ec2 {
             "ModifyInstanceAttribute" => self.modify_attribute(view(input)?),
             "ModifyInstanceCpuOptions"
             | "ModifyInstanceMetadataOptions"
-            | "ModifyInstancePlacement" => self.modify_options(operation, view(input)?),
+            | "ModifyInstancePlacement" => self.modify_options(operation, view(input)?, context),
             "ModifyInstanceCreditSpecification" => self.modify_credits(view(input)?),
             "ModifyNetworkInterfaceAttribute" => self.modify_interface(view(input)?),
             "MonitorInstances" => self.monitor(view(input)?, true),

@@ -19,6 +19,8 @@ pub struct Source {
     s3_bucket: Option<String>,
     s3_key: Option<String>,
     image_uri: Option<String>,
+    #[serde(rename = "SourceKMSKeyArn")]
+    key: Option<String>,
 }
 
 impl Function {
@@ -45,6 +47,7 @@ impl Function {
         self.code = json!({
             "RepositoryType": "S3",
             "Location": "https://code.invalid/snapshot?X-Amz-Signature=0123456789abcdef",
+            "SourceKMSKeyArn": source.key,
         });
         Ok(())
     }

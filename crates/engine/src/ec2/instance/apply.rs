@@ -235,6 +235,9 @@ impl Watch for Applied<'_> {
             let changes = changes::of(self.settings, instance, details);
             differing
                 .extend(changes.into_iter().map(|change| (instance.id.clone(), change.option)));
+            if instance.is_applying_metadata_options() {
+                differing.insert((instance.id.clone(), "metadata_options".into()));
+            }
         }
         let shown: BTreeSet<&String> = instances.iter().map(|instance| &instance.id).collect();
         self.unseen.retain(|entry| !shown.contains(&entry.0) || differing.contains(entry));

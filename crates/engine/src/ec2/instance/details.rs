@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
 use settle_wire::api::ec2;
+use settle_wire::batch_size;
 
 use super::options::Settings;
 use crate::context::Context;
@@ -41,6 +42,22 @@ async fn attribute(context: &Context<'_>, id: &str, name: &str) -> Result<Attrib
         .await
 }
 
+/// Unless it is given ids, EC2 lists only the instances whose credits are unlimited.
+async fn credits(context: &Context<'_>, instances: &[&Instance]) -> Result<Vec<Credits>> {
+    let operation = &ec2::DESCRIBE_INSTANCE_CREDIT_SPECIFICATIONS;
+    let burstable = instances.iter().filter(|it| is_burstable(&it.instance_type));
+    let (ids, mut credits) = (Vec::from_iter(burstable.map(|it| &it.id)), Vec::new());
+    for batch in ids.chunks(batch_size(operation)) {
+        credits.extend(context.read_all(operation, json!({"InstanceIds": batch})).await?);
+    }
+    Ok(credits)
+}
+
+/// The T families, from T2 on.
+fn is_burstable(instance_type: &str) -> bool {
+    matches!(instance_type.as_bytes(), [b't', b'2'..=b'9', ..])
+}
+
 impl Details {
     pub async fn read(
         &mut self,
@@ -53,11 +70,7 @@ impl Details {
             self.read_attributes(context, settings, &instance.id).await?;
         }
         if settings.cpu_credits.is_some() {
-            // Asked for by a filter, a type that is not burstable is left out rather than refused.
-            let ids: Vec<String> = instances.iter().map(|it| it.id.clone()).collect();
-            let filters = Filters::default().and("instance-id", &ids);
-            let read =
-                filters.read::<Credits>(context, &ec2::DESCRIBE_INSTANCE_CREDIT_SPECIFICATIONS);
+            let read = credits(context, instances);
             let credits = context.optional("compare `cpu_credit_specification`", read).await?;
             self.cpu_credits
                 .extend(credits.into_iter().flatten().map(|it| (it.instance_id, it.cpu_credits)));

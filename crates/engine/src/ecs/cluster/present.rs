@@ -8,7 +8,7 @@ use settle_wire::api::ecs;
 use super::absent::until_inactive;
 use super::providers::{Providers, Wanted};
 use super::view::{self, Attachments, Cluster, ClusterStatus, Reply};
-use crate::context::{Context, Thing};
+use crate::context::{Context, ReadBack, Thing};
 use crate::converge::{Plan, Resource};
 use crate::finding::{Finding, Result};
 use crate::view::name_in;
@@ -69,8 +69,9 @@ impl Resource for Presence {
             Step::Put(providers) => {
                 let mut request = providers.request();
                 request.insert("cluster".into(), self.name.as_str().into());
+                let check = Attached { name: &self.name, providers: &providers };
                 let reply =
-                    context.write::<Reply>(&ecs::PUT_CLUSTER_CAPACITY_PROVIDERS, request.into());
+                    context.write_once(&ecs::PUT_CLUSTER_CAPACITY_PROVIDERS, request.into(), check);
                 let busy = |finding: Finding| {
                     finding.conflict_if(|error| error.code == "UpdateInProgressException")
                 };
@@ -147,6 +148,24 @@ impl Presence {
             .evidence([format!("providers: {}", cluster.capacity_providers.join(", "))])
             .evidence(cluster.whole.get("attachments").map(|it| format!("attachments: {it}")))
             .next_step(format!("Check the providers' Auto Scaling groups, then {step}."))
+    }
+}
+
+/// The call cannot just be repeated: ECS refuses it while the first one's update is under way.
+struct Attached<'a> {
+    name: &'a str,
+    providers: &'a Providers,
+}
+
+impl ReadBack for Attached<'_> {
+    type Reply = Reply;
+
+    async fn read_back(&self, context: &Context<'_>) -> Result<Option<Reply>> {
+        let shown = view::find(context, self.name).await?.filter(|cluster| {
+            Providers::of(cluster) == *self.providers
+                && cluster.attachments_status != Attachments::UpdateFailed
+        });
+        Ok(shown.map(|cluster| Reply { cluster }))
     }
 }
 

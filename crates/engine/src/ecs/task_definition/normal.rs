@@ -135,9 +135,16 @@ impl Rules {
                 Some((.., default)) => value.to_string().eq_ignore_ascii_case(default),
                 None => value == false,
             };
-            let implied = member.name == "hostPort"
-                && self.host_port_is_container_port
-                && given.get("containerPort") == Some(&value);
+            let implied = match member.name {
+                "hostPort" => {
+                    self.host_port_is_container_port && given.get("containerPort") == Some(&value)
+                }
+                // A log router must run as root, and ECS writes that in.
+                "user" => {
+                    value == "0" && given.get("firelensConfiguration").is_some_and(Value::is_object)
+                }
+                _ => false,
+            };
             let empty = [Value::Null, json!(""), json!([]), json!({})].contains(&value);
             if !(is_default || implied || empty) {
                 normal.insert(member.name.into(), value);

@@ -210,3 +210,17 @@ async fn ebs_optimisation_is_on_only_while_the_type_that_supports_it_is() {
     let is_type = calls.iter().map(|call| call.input.get("InstanceType").is_some());
     assert_eq!(is_type.collect::<Vec<_>>(), [true, false, false, true]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn standard_credits_are_seen_and_changed() {
+    let account = account("instances: [{id: i-1, type: t3.micro}]");
+    account.converges(INSTANCE, on_one(json!({"cpu_credit_specification": "unlimited"}))).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn new_metadata_options_are_in_force_when_the_task_returns() {
+    let account = account("instances: [{id: i-1}]");
+    let task = on_one(json!({"metadata_options": {"http_endpoint": "disabled"}}));
+    account.run(INSTANCE, task).await.changed();
+    assert_eq!(account.instance("i-1")["MetadataOptions"]["State"], "applied");
+}

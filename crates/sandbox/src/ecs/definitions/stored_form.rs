@@ -36,6 +36,9 @@ fn store_container(container: &mut Value, shares_ports: bool) {
         "volumesFrom": [], "systemControls": [],
     });
     fill(container, defaults);
+    if container.get("firelensConfiguration").is_some() {
+        fill(container, json!({"user": "0"}));
+    }
     for mapping in items(container, "portMappings") {
         fill(mapping, json!({"protocol": "tcp"}));
         if let Some(port) = mapping.get("containerPort").cloned() {
