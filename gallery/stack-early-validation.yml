@@ -2,7 +2,6 @@
 # Ask: stack shop
 # Search: AWS::EarlyValidation
 # Cause: aws
-# Shows only in: cloudformation:ListChangeSets
 head_start: 1800
 cloudformation:
   resources:

@@ -2,7 +2,6 @@
 # Ask: stack shop
 # Search: is held up by ECS
 # Cause: ecs-service, image-missing
-# Shows only in: cloudformation:DescribeStackEvents, ecs:ListTasks
 head_start: 900
 images: [{name: example/web:2, cannot_pull: true}]
 events:

@@ -46,7 +46,7 @@ enum Command {
         #[command(flatten)]
         aws: aws::Flags,
     },
-    /// Say why a stack, service, task, instance, spot request or function failed or stalls
+    /// Say why a stack, a service, a task, an instance or the like failed or stalls
     Why {
         #[command(flatten)]
         question: commands::inquiry::Why,

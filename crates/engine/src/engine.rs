@@ -9,7 +9,7 @@ use settle_wire::clock::Clock;
 use settle_wire::{Client, Environment, Wire};
 
 use crate::command::Command;
-use crate::context::{Context, Ledger, Recent};
+use crate::context::{Context, Ledger, Reach, Recent};
 use crate::finding::{Finding, Result};
 use crate::module::Module;
 use crate::options::connection::{Connection, Defaults};
@@ -62,10 +62,11 @@ impl Engine {
         &self,
         connection: Connection,
         own: &Environment,
-    ) -> Result<Client> {
+    ) -> Result<(Client, Reach)> {
+        let reach = connection.reach(own, &self.defaults);
         let settings = connection.settings(own, &self.defaults, self.wire.is_sealed())?;
         let client = self.wire.connect(settings).await;
-        client.map_err(|error| Finding::refused(format!("Cannot call AWS: {error}")))
+        Ok((client.map_err(|error| Finding::refused(format!("Cannot call AWS: {error}")))?, reach))
     }
 
     /// Fails only when the module cannot be started.

@@ -8,6 +8,7 @@ use settle_wire::model::Operation;
 use settle_wire::{AwsError, Error};
 
 use crate::outcome::Verdict;
+use crate::wait::Resume;
 
 pub type Result<T> = std::result::Result<T, Finding>;
 
@@ -25,7 +26,7 @@ pub struct Details {
     pub confidence: Confidence,
     /// One step a line.
     pub next_step: Option<String>,
-    /// The command that takes an unfinished wait up again.
+    /// The `settle wait` command that takes an unfinished wait up again.
     pub resume: Option<String>,
     /// The IAM action of the call that failed, if one did, and its error.
     pub action: Option<String>,
@@ -34,6 +35,12 @@ pub struct Details {
     /// AWS's state moved under the plan, so it is worth observing and planning again.
     #[serde(skip)]
     pub conflict: bool,
+    /// `next_step` and `resume` are made from these two, so that no advice displaces the way on.
+    #[serde(skip)]
+    advice: Vec<String>,
+    /// It shows while the outcome is open.
+    #[serde(skip)]
+    way_on: Option<Resume>,
 }
 
 /// One link in the chain from a symptom to its cause.
@@ -64,15 +71,16 @@ impl Finding {
         Self::new(Verdict::Refused, cause.into())
     }
 
-    pub fn unknown(cause: impl Into<String>) -> Self {
-        Self::new(Verdict::Unknown, cause.into())
+    pub(crate) fn unknown(cause: impl Into<String>, resume: Resume) -> Self {
+        Self::failed(cause).left_open(resume)
     }
 
     pub(crate) fn interrupted() -> Self {
         Self::new(Verdict::Interrupted, "Interrupted".into())
     }
 
-    pub(crate) fn of_call(operation: &Operation, error: Error) -> Self {
+    /// `resume` is for a call that leaves the outcome open, at once or because of earlier changes.
+    pub(crate) fn of_call(operation: &Operation, error: Error, resume: Resume) -> Self {
         let action = operation.action();
         let finding = match &error {
             Error::Refused(refusal) if refusal.is_denied() => {
@@ -83,13 +91,15 @@ impl Finding {
             Error::Throttled | Error::Unavailable { .. } => {
                 Self::failed(format!("{action}: {error}"))
             }
-            Error::Uncertain(_) => Self::unknown(format!("{action}: {error}"))
-                .next_step("Look at the resource before you run the task again."),
+            Error::Uncertain(_) => Self::unknown(format!("{action}: {error}"), resume.clone()),
             Error::NoCredentials { .. } => Self::refused(format!("Cannot call {action}: {error}"))
                 .next_step("Set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."),
             _ => Self::refused(format!("Cannot call {action}: {error}")),
         };
-        finding.change(|details| (details.action, details.error) = (Some(action), Some(error)))
+        finding.change(|details| {
+            (details.action, details.error) = (Some(action), Some(error));
+            details.way_on = Some(resume);
+        })
     }
 
     fn new(verdict: Verdict, cause: String) -> Self {
@@ -104,6 +114,8 @@ impl Finding {
             action: None,
             error: None,
             conflict: false,
+            advice: Vec::new(),
+            way_on: None,
         }))
     }
 
@@ -112,23 +124,38 @@ impl Finding {
     }
 
     pub fn next_step(self, step: impl Into<String>) -> Self {
-        self.change(|details| details.next_step = Some(step.into()))
+        self.change(|details| details.advice = vec![step.into()])
     }
 
     /// Adds a step after those that it has.
     pub(crate) fn further_step(self, step: impl Into<String>) -> Self {
-        let steps: Vec<String> = self.next_step.clone().into_iter().chain([step.into()]).collect();
-        self.next_step(steps.join("\n"))
+        self.change(|details| details.advice.push(step.into()))
     }
 
-    pub(crate) fn resumed_by(self, command: String) -> Self {
-        self.next_step(format!("Resume the wait: {command}"))
-            .change(|details| details.resume = Some(command))
+    /// The only way to an unknown outcome. An interrupt stays one.
+    pub(crate) fn left_open(self, resume: Resume) -> Self {
+        self.change(|details| {
+            if details.verdict != Verdict::Interrupted {
+                details.verdict = Verdict::Unknown;
+            }
+            details.way_on = Some(resume);
+        })
     }
 
-    /// What was awaited has been called off.
-    pub(crate) fn without_resume(self) -> Self {
-        self.change(|details| details.resume = None)
+    /// For a call that failed, and so says nothing of what the earlier ones began.
+    pub(crate) fn in_doubt(self) -> Self {
+        let resume = self.way_on.clone().unwrap_or_else(Resume::rerun);
+        self.left_open(resume)
+    }
+
+    /// Nothing is left to wait for. An interrupt stays one.
+    pub(crate) fn into_failure(self) -> Self {
+        self.change(|details| {
+            if details.verdict != Verdict::Interrupted {
+                details.verdict = Verdict::Failed;
+            }
+            details.way_on = None;
+        })
     }
 
     pub(crate) fn because(self, link: Link) -> Self {
@@ -140,7 +167,7 @@ impl Finding {
         let link = Link { rule: rule.into(), statement: inner.cause.clone() };
         let chain = [link].into_iter().chain(inner.because.clone());
         let outer = chain.fold(self, Self::because).at_most(inner.confidence);
-        inner.next_step.iter().fold(outer.evidence(inner.evidence.clone()), Self::further_step)
+        inner.advice.iter().fold(outer.evidence(inner.evidence.clone()), Self::further_step)
     }
 
     /// A chain is as sure as its weakest link.
@@ -154,10 +181,6 @@ impl Finding {
 
     pub fn likely(self) -> Self {
         self.change(|details| details.confidence = Confidence::Likely)
-    }
-
-    pub(crate) fn with_verdict(self, verdict: Verdict) -> Self {
-        self.change(|details| details.verdict = verdict)
     }
 
     /// A wait reached its deadline, with AWS still answering or merely throttling.
@@ -199,8 +222,19 @@ impl Finding {
         matches!(self.error, Some(Error::Throttled | Error::Unavailable { .. }))
     }
 
+    /// The write may or may not have been carried out.
+    pub(crate) fn is_unanswered_write(&self) -> bool {
+        matches!(self.error, Some(Error::Uncertain(_)))
+    }
+
     fn change(mut self, change: impl FnOnce(&mut Details)) -> Self {
-        change(&mut self.0);
+        let details = &mut *self.0;
+        change(details);
+        let is_open = matches!(details.verdict, Verdict::Unknown | Verdict::Interrupted);
+        let way_on = details.way_on.as_ref().filter(|_| is_open);
+        let steps = details.advice.iter().map(String::as_str).chain(way_on.map(Resume::steps));
+        details.next_step = Some(steps.collect::<Vec<_>>().join("\n")).filter(|it| !it.is_empty());
+        details.resume = way_on.and_then(Resume::command);
         self
     }
 }

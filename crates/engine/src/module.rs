@@ -27,6 +27,7 @@ pub struct Module {
 }
 
 /// An IAM action, and what the module wants it for.
+#[derive(Clone, Copy)]
 pub struct Permission {
     pub action: Action,
     /// The module succeeds without it.
@@ -34,6 +35,7 @@ pub struct Permission {
     pub purpose: &'static str,
 }
 
+#[derive(Clone, Copy)]
 pub enum Action {
     Call(&'static Operation),
     /// One that AWS checks without a call of its own, such as `iam:PassRole`.
@@ -63,6 +65,15 @@ impl Permission {
         Self { action: Action::Implied(action), optional: false, purpose }
     }
 
+    /// `N` is the length of both lists together.
+    pub(crate) const fn joined<const N: usize>(own: &[Self], shared: &[Self]) -> [Self; N] {
+        let mut all = [own[0]; N];
+        let (first, second) = all.split_at_mut(own.len());
+        first.copy_from_slice(own);
+        second.copy_from_slice(shared);
+        all
+    }
+
     pub fn action(&self) -> String {
         match self.action {
             Action::Call(operation) => operation.action(),
@@ -70,3 +81,12 @@ impl Permission {
         }
     }
 }
+
+/// A declaration's own permissions, and then a list that it shares with others.
+macro_rules! permissions {
+    ([$($own:expr),* $(,)?], $shared:expr) => {{
+        const OWN: &[Permission] = &[$($own),*];
+        &Permission::joined::<{ OWN.len() + $shared.len() }>(OWN, $shared)
+    }};
+}
+pub(crate) use permissions;

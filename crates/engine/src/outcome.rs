@@ -71,10 +71,8 @@ impl Outcome {
 pub(crate) fn after_changes(finding: Finding, changed: bool) -> Finding {
     let lost_touch = finding.error.is_some() && finding.refusal().is_none();
     match finding.verdict {
-        Verdict::Refused | Verdict::Failed if changed && lost_touch => {
-            finding.with_verdict(Verdict::Unknown)
-        }
-        Verdict::Refused if changed => finding.with_verdict(Verdict::Failed),
+        Verdict::Refused | Verdict::Failed if changed && lost_touch => finding.in_doubt(),
+        Verdict::Refused if changed => finding.into_failure(),
         _ => finding,
     }
 }

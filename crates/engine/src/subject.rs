@@ -4,15 +4,28 @@ use std::collections::BTreeSet;
 
 use serde::Deserialize;
 use serde_json::json;
+use settle_wire::Role;
 use settle_wire::api::sts;
 
 use crate::context::Context;
 use crate::finding::{Finding, Result};
+use crate::options::{self, Opt};
+use crate::outcome::Verdict;
 
-pub const KINDS: &[&str] = &["stack", "service", "task", "instance", "spot", "function"];
+pub const KINDS: &[&str] = &[
+    "stack",
+    "service",
+    "task",
+    "instance",
+    "spot",
+    "function",
+    "cluster",
+    "target-group",
+    "change-set",
+];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[serde(rename_all = "kebab-case")]
 pub(crate) enum Kind {
     Stack,
     Service,
@@ -20,6 +33,9 @@ pub(crate) enum Kind {
     Instance,
     Spot,
     Function,
+    Cluster,
+    TargetGroup,
+    ChangeSet,
 }
 
 impl Kind {
@@ -38,6 +54,9 @@ impl Kind {
                 ("ec2", "instance") => Some(Self::Instance),
                 ("ec2", "spot-instances-request") => Some(Self::Spot),
                 ("lambda", "function") => Some(Self::Function),
+                ("ecs", "cluster") => Some(Self::Cluster),
+                ("elasticloadbalancing", "targetgroup") => Some(Self::TargetGroup),
+                ("cloudformation", "changeSet") => Some(Self::ChangeSet),
                 _ => None,
             };
         }
@@ -55,6 +74,7 @@ impl Kind {
     }
 }
 
+#[derive(Clone, Copy)]
 struct Arn<'a> {
     service: &'a str,
     region: &'a str,
@@ -114,8 +134,13 @@ impl Subjects {
             }
             let path = arn.and_then(|arn| Some(arn.resource.split_once('/')?.1)).unwrap_or(name);
             let name = match kind {
-                Kind::Stack | Kind::Function => name.clone(),
-                Kind::Instance | Kind::Spot => path.to_owned(),
+                Kind::ChangeSet if !name.contains('/') => {
+                    return Err(Finding::refused(format!(
+                        "`{name}` is neither STACK/NAME nor an ARN"
+                    )));
+                }
+                Kind::Stack | Kind::Function | Kind::TargetGroup | Kind::ChangeSet => name.clone(),
+                Kind::Instance | Kind::Spot | Kind::Cluster => path.to_owned(),
                 Kind::Service | Kind::Task => with_cluster(path, cluster)?,
             };
             if !subjects.names.contains(&name) {
@@ -126,7 +151,7 @@ impl Subjects {
     }
 
     /// AWS answers for the caller's account, where another thing may have the same name.
-    pub async fn check_account(&self, context: &Context<'_>) -> Result<()> {
+    async fn check_account(&self, context: &Context<'_>) -> Result<()> {
         #[derive(Deserialize)]
         #[serde(rename_all = "PascalCase")]
         struct Caller {
@@ -150,13 +175,39 @@ impl Subjects {
         }
     }
 
-    /// An ARN outranks the configured region, since no other region knows it.
-    pub fn context<'a>(&self, context: &Context<'a>) -> Context<'a> {
-        match &self.region {
+    /// The context in which to ask about them. An ARN outranks the configured region, since no
+    /// other region knows it.
+    pub async fn context<'a>(
+        &self,
+        context: &Context<'a>,
+        role: Option<Role>,
+    ) -> Result<Context<'a>> {
+        let mut context = match &self.region {
             Some(region) => context.in_region(region, "the ARN"),
             None => context.clone(),
+        };
+        if let Some(role) = role {
+            context = context.assume(role).await.map_err(|finding| match finding.verdict {
+                Verdict::Failed => Finding::refused(finding.cause.clone()),
+                _ => finding,
+            })?;
         }
+        self.check_account(&context).await?;
+        Ok(context)
     }
+}
+
+#[rustfmt::skip]
+pub(crate) const ASSUME_ROLE: Opt = Opt::new("assume_role", options::Kind::Text, "The ARN of a role to read as.");
+#[rustfmt::skip]
+pub(crate) const EXTERNAL_ID: Opt = Opt::new("external_id", options::Kind::Text, "The external id that this role asks for.").secret();
+
+/// From those two options.
+pub(crate) fn role(arn: Option<String>, external_id: Option<String>) -> Result<Option<Role>> {
+    if arn.is_none() && external_id.is_some() {
+        return Err(Finding::refused("An external id needs a role to assume"));
+    }
+    Ok(arn.map(|arn| Role { arn, external_id, ..Role::default() }))
 }
 
 fn with_cluster(path: &str, cluster: Option<&str>) -> Result<String> {

@@ -12,7 +12,7 @@ use crate::context::Context;
 use crate::finding::{Finding, Result};
 use crate::outcome::Verdict;
 use crate::picture::Row;
-pub(crate) use resume::Awaited;
+pub(crate) use resume::{Awaited, Resume};
 pub(crate) use together::{Group, Standings, never_seen, together};
 
 /// How long an ordinary write may take to show in reads.
@@ -24,8 +24,6 @@ const USUAL_INTERVAL: Duration = Duration::from_millis(1750);
 const LONGEST_INTERVAL: Duration = Duration::from_secs(15);
 /// Long waits poll this many times in the time that they have already taken.
 const POLLS_PER_ELAPSED: u32 = 300;
-
-const RUN_AGAIN: &str = "Run the task again: it goes on from where things stand.";
 
 /// What one observation means.
 #[derive(Debug)]
@@ -104,18 +102,14 @@ impl Wait {
                 let state = reason.map(|reason| format!(": {reason}")).unwrap_or_default();
                 context.still_in_flight(format!("{}{state}", self.subject));
                 // Credentials that expire, or a poll that is denied, say nothing about the operation.
-                let verdict = match finding.verdict {
-                    Verdict::Interrupted => Verdict::Interrupted,
-                    _ => Verdict::Unknown,
-                };
-                let finding = finding.with_verdict(verdict);
-                Err(match watch.awaited().filter(|awaited| !awaited.names.is_empty()) {
-                    Some(awaited) => {
-                        let finding = finding.resumed_by(awaited.command(context));
-                        self.resume.into_iter().fold(finding, Finding::further_step)
+                let awaited = watch.awaited().filter(|awaited| !awaited.names.is_empty());
+                Err(finding.left_open(match (awaited, self.resume) {
+                    (Some(awaited), step) => {
+                        step.into_iter().fold(Resume::wait(context, &awaited), Resume::and)
                     }
-                    None => finding.next_step(self.resume.as_deref().unwrap_or(RUN_AGAIN)),
-                })
+                    (None, Some(step)) => Resume::by(step),
+                    (None, None) => context.rerun(),
+                }))
             }
             ending => ending,
         }
@@ -148,7 +142,7 @@ impl Wait {
             if left.is_zero() {
                 let (subject, seconds) = (&self.subject, self.timeout.as_secs());
                 let cause = format!("Still waiting for {subject} after {seconds} s: {reason}");
-                return Err(Finding::unknown(cause));
+                return Err(Finding::unknown(cause, context.rerun()));
             }
             context.show(&self.subject, || watch.picture());
             context.progress(&reason);

@@ -24,7 +24,8 @@ mod gallery;
 )]
 #[group(skip)]
 pub struct Why {
-    /// stack, service, task, instance, spot or function, then a name. An ARN or an id needs no kind
+    /// stack, service, task, instance, spot, function, cluster, target-group or change-set, then a
+    /// name. An ARN or an id needs no kind
     #[arg(required = true, num_args = 1..=2, value_name = "NAME")]
     words: Vec<String>,
     #[command(flatten)]
@@ -35,16 +36,19 @@ pub struct Why {
 #[command(override_usage = "settle wait [OPTIONS] [KIND] <NAME>...", after_help = crate::exit::STATUSES)]
 #[group(skip)]
 pub struct Wait {
-    /// stack, service, task, instance, spot or function, then names. ARNs and ids need no kind
+    /// One of the kinds under --for, then names. ARNs and ids need no kind
     #[arg(required = true, value_name = "NAME")]
     words: Vec<String>,
     /// What to wait for. The first of each kind is its default
-    ///   stack     complete, created, updated, deleted
-    ///   service   stable, deleted
-    ///   task      running, stopped, succeeded
-    ///   instance  running, ok, stopped, terminated
-    ///   spot      fulfilled, cancelled
-    ///   function  ready, deleted
+    ///   stack         complete, created, updated, deleted
+    ///   service       stable, deleted
+    ///   task          running, stopped, succeeded
+    ///   instance      running, ok, stopped, terminated
+    ///   spot          fulfilled, cancelled
+    ///   function      ready, deleted
+    ///   cluster       active, has-instances, deleted
+    ///   target-group  healthy, drained, deleted
+    ///   change-set    ready
     #[arg(long = "for", value_name = "STATE", verbatim_doc_comment)]
     state: Option<String>,
     /// Such as 90s, 10m or 1h30m [default: 1h for stacks, else 10m]
@@ -53,6 +57,15 @@ pub struct Wait {
     /// The revision that a stable service must run
     #[arg(long, value_name = "FAMILY:REVISION")]
     task_definition: Option<String>,
+    /// A stack's operation must have begun at this time or later, such as 2027-01-15T12:00:00Z
+    #[arg(long, value_name = "TIME")]
+    since: Option<String>,
+    /// A stack's operation must have this ClientRequestToken
+    #[arg(long, value_name = "TOKEN")]
+    request_token: Option<String>,
+    /// A target that must be healthy in a target group. It can be repeated
+    #[arg(long, value_name = "ID[:PORT]")]
+    target: Vec<String>,
     #[command(flatten)]
     shared: Shared,
 }
@@ -62,6 +75,12 @@ struct Shared {
     /// The cluster of a service or task that is not given as CLUSTER/NAME [default: default]
     #[arg(long)]
     cluster: Option<String>,
+    /// A role to read as
+    #[arg(long, value_name = "ARN")]
+    assume_role: Option<String>,
+    /// The external id that this role asks for
+    #[arg(long, value_name = "ID")]
+    external_id: Option<String>,
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
@@ -130,6 +149,9 @@ impl Wait {
             "state": self.state,
             "timeout": self.timeout,
             "task_definition": self.task_definition,
+            "since": self.since,
+            "request_token": self.request_token,
+            "target": self.target,
         });
         let module =
             catalog::find("settle.aws.wait").ok_or_else(|| Refusal::because("no wait module"))?;
@@ -151,6 +173,8 @@ fn task<'a>(arguments: Value, progress: &'a (dyn Fn(&str) + Send + Sync)) -> Tas
 impl Shared {
     async fn ask(&self, engine: &Engine, module: &'static Module, mut arguments: Value) -> Outcome {
         arguments["debug_botocore_endpoint_logs"] = self.verbose.into();
+        arguments["assume_role"] = self.assume_role.clone().into();
+        arguments["external_id"] = self.external_id.clone().into();
         let console = Mutex::new(Console::new());
         let progress =
             |line: &str| console.lock().unwrap_or_else(PoisonError::into_inner).progress(line);

@@ -15,15 +15,13 @@ pub(crate) mod survey;
 pub(crate) mod target;
 
 use futures_util::future::BoxFuture;
-use settle_wire::api::{cloudformation, ecr, lambda, s3, ssm, sts};
+use settle_wire::api::{cloudformation, ecr, s3, ssm, sts};
 
-use crate::cloudformation::{change_set, operation};
+use crate::cloudformation::operation;
 use crate::command::Command;
-use crate::ecs::{failing, stopped};
 use crate::engine::Engine;
 use crate::finding::Result;
-use crate::lambda::throttling;
-use crate::module::Permission;
+use crate::module::{Permission, permissions};
 use access::Access;
 pub use report::{Check, Demand, Ordering, Problem, Report, Severity, Summary};
 use survey::{Purpose, Survey};
@@ -32,33 +30,16 @@ pub use target::Target;
 #[rustfmt::skip]
 pub(crate) static COMMAND: Command = Command {
     name: "settle check",
-    permissions: &[
+    permissions: permissions!([
         Permission::optional(&sts::GET_CALLER_IDENTITY, "every check that asks AWS; AWS allows it to every caller"),
         Permission::optional(&sts::ASSUME_ROLE, "a cloud assembly's deploy, lookup and publishing roles"),
         Permission::optional(&cloudformation::DESCRIBE_STACKS, "a stack's status and parameters"),
-        READ_TEMPLATE,
-        READ_QUOTA,
         READ_BOOTSTRAP,
         Permission::optional(&s3::HEAD_OBJECT, "an asset that is not in the assembly's folder"),
         Permission::optional(&ecr::DESCRIBE_IMAGES, "image assets"),
-        operation::READ_EVENTS,
-        change_set::READ_VALIDATION,
-        failing::LIST_TASKS,
-        failing::DESCRIBE_TASKS,
-        stopped::READ_DEFINITION,
-        stopped::READ_LOGS,
-        Permission::optional(&cloudformation::LIST_STACK_RESOURCES, "finding a failed custom resource's provider"),
-        operation::READ_HANDLER,
-        throttling::READ_THROTTLES,
-    ],
+    ], operation::PERMISSIONS),
 };
 
-pub(crate) const READ_TEMPLATE: Permission = Permission::optional(
-    &cloudformation::GET_TEMPLATE,
-    "what an update touches, and the pacing already deployed",
-);
-pub(crate) const READ_QUOTA: Permission =
-    Permission::optional(&lambda::GET_ACCOUNT_SETTINGS, "the concurrency quota");
 pub(crate) const READ_BOOTSTRAP: Permission =
     Permission::optional(&ssm::GET_PARAMETER, "the bootstrap version");
 

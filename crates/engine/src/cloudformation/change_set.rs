@@ -16,8 +16,9 @@ use crate::context::{Context, Thing};
 use crate::finding::{Finding, Result};
 use crate::module::Permission;
 use crate::outcome::Verdict;
+use crate::subject::Kind;
 use crate::view::{Described, given};
-use crate::wait::{Status, Wait, Watch};
+use crate::wait::{Awaited, Status, Wait, Watch};
 
 const CREATION_TIMEOUT: Duration = Duration::from_secs(1800);
 const TIDYING_LIMIT: Duration = Duration::from_secs(60);
@@ -141,8 +142,14 @@ impl ChangeSet {
             Ok(Some(reason)) => Ok(Proposal::NoChanges(reason)),
             Err(finding) => Err(finding.scrubbed(|text| change_set.undisclosed.scrub(text))),
         };
-        change_set.discard(context).await;
-        useless
+        match (change_set.discard(context).await, useless) {
+            // It is gone, so there is nothing to wait for.
+            (true, Err(finding)) if finding.resume.is_some() => {
+                context.no_longer_in_flight(&change_set.subject());
+                Err(finding.left_open(context.rerun()))
+            }
+            (_, useless) => useless,
+        }
     }
 
     /// `stack` is the one that it was proposed for.
@@ -163,12 +170,16 @@ impl ChangeSet {
     }
 
     /// Deletes it, and the empty stack that it made, even after an interrupt. What cannot be
-    /// deleted becomes a warning.
-    pub async fn discard(&self, context: &Context<'_>) {
+    /// deleted becomes a warning. Says whether it is gone.
+    pub async fn discard(&self, context: &Context<'_>) -> bool {
         let context = context.for_cleanup(TIDYING_LIMIT);
-        if let Err(finding) = self.delete(&context).await {
-            context.warn(format!("Change set {} is left behind. {}", self.id, finding.cause));
-        }
+        let Err(finding) = self.delete(&context).await else { return true };
+        context.warn(format!("Change set {} is left behind. {}", self.id, finding.cause));
+        false
+    }
+
+    fn subject(&self) -> String {
+        format!("a change set for {}", self.stack_name)
     }
 
     async fn delete(&self, context: &Context<'_>) -> Result<()> {
@@ -203,7 +214,7 @@ impl ChangeSet {
 
     /// Gives AWS's reason if there is nothing to change.
     async fn until_ready(&mut self, context: &Context<'_>) -> Result<Option<String>> {
-        let wait = Wait::new(format!("a change set for {}", self.stack_name), CREATION_TIMEOUT);
+        let wait = Wait::new(self.subject(), CREATION_TIMEOUT).resume(context.rerun().steps());
         let description = wait.run(context, &mut Readiness(self)).await?;
         if description.status == "CREATE_COMPLETE" {
             self.changes = match description.next_token {
@@ -236,11 +247,18 @@ impl ChangeSet {
 pub(crate) struct Summary {
     pub change_set_id: String,
     pub change_set_name: String,
+    pub stack_name: String,
     pub description: String,
     pub status: String,
     pub status_reason: String,
     pub creation_time: crate::view::Moment,
     pub execution_status: String,
+}
+
+impl Summary {
+    pub fn is_pending(&self) -> bool {
+        matches!(self.status.as_str(), "CREATE_PENDING" | "CREATE_IN_PROGRESS")
+    }
 }
 
 pub(crate) async fn list(context: &Context<'_>, stack_id: &str) -> Result<Vec<Summary>> {
@@ -311,5 +329,9 @@ impl Watch for Readiness<'_> {
             }
             _ => Status::Done(description),
         }
+    }
+
+    fn awaited(&self) -> Option<Awaited> {
+        Some(Awaited::new(Kind::ChangeSet, [self.0.id.clone()], "ready"))
     }
 }

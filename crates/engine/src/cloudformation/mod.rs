@@ -4,6 +4,7 @@
 //! which is followed to its end through the stack's events.
 
 pub(crate) mod change_set;
+pub(crate) mod change_set_inquiry;
 pub(crate) mod event;
 pub(crate) mod info;
 pub(crate) mod module;

@@ -83,42 +83,6 @@ impl Context<'_> {
         Ok(replies)
     }
 
-    /// Makes reads that the task can do without. If IAM denies them, it warns once that it goes
-    /// on without `loss`, and gives `None` from then on without asking again.
-    pub async fn optional<T>(
-        &self,
-        loss: &str,
-        reads: impl Future<Output = Result<T>>,
-    ) -> Result<Option<T>> {
-        if self.ledger().denied.contains(loss) {
-            return Ok(None);
-        }
-        match reads.await {
-            Err(finding) if finding.is_denied() => {
-                self.ledger().denied.insert(loss.to_owned());
-                let action = finding.action.as_deref().unwrap_or_default();
-                self.warn(format!("{action} is denied, so settle could not {loss}."));
-                Ok(None)
-            }
-            other => other.map(Some),
-        }
-    }
-
-    /// Gathers evidence. Its failure, short of an interrupt, never replaces the finding at hand.
-    pub async fn diagnostic<T>(
-        &self,
-        loss: &str,
-        reads: impl Future<Output = Result<T>>,
-    ) -> Result<Option<T>> {
-        match self.optional(loss, reads).await {
-            Err(finding) if finding.verdict != Verdict::Interrupted => {
-                self.go_without(loss, &finding);
-                Ok(None)
-            }
-            other => other,
-        }
-    }
-
     /// For services that report absence inside a successful reply: pauses and says to read again
     /// if this run has just made the thing.
     pub async fn doubts_absence(&self, thing: Thing, name: &str) -> Result<bool> {
@@ -198,7 +162,7 @@ impl Context<'_> {
                 return Err(finding);
             }
             if self.is_out_of_time() {
-                return Err(finding.with_verdict(Verdict::Unknown));
+                return Err(finding.in_doubt());
             }
             self.progress(&format!(
                 "{} names something that AWS does not show yet",
@@ -214,7 +178,7 @@ impl Context<'_> {
 
     async fn send(&self, operation: &'static Operation, input: &Value) -> Result<Value> {
         let (client, body) = (&self.client, self.body.clone());
-        self.attend(operation, async move |policy| {
+        self.attend(operation, input, async move |policy| {
             // Unboxed, its size would be in every future that makes a call.
             Box::pin(client.call_with_body(operation, input, body, policy)).await
         })
@@ -225,6 +189,7 @@ impl Context<'_> {
     pub(super) async fn attend<T>(
         &self,
         operation: &'static Operation,
+        input: &Value,
         call: impl AsyncFnOnce(Policy<'_>) -> std::result::Result<T, Error>,
     ) -> Result<T> {
         debug_assert!(
@@ -253,11 +218,13 @@ impl Context<'_> {
             if write_on_its_way.load(Ordering::Relaxed) {
                 clock.sleep(INTERRUPT_GRACE).await;
                 self.still_in_flight(format!("{action}, which was sent and not answered"));
+                return Finding::interrupted().left_open(self.unanswered(operation, input));
             }
+            Finding::interrupted()
         };
         let answer = tokio::select! {
             biased;
-            () = interrupted => return Err(Finding::interrupted()),
+            finding = interrupted => return Err(finding),
             // Boxed, since every future that makes a call would otherwise hold room for all of it.
             answer = Box::pin(call(policy)) => answer,
         };
@@ -269,7 +236,11 @@ impl Context<'_> {
                 }
                 _ => {}
             }
-            Finding::of_call(operation, error)
+            let resume = match error {
+                Error::Uncertain(_) => self.unanswered(operation, input),
+                _ => self.rerun(),
+            };
+            Finding::of_call(operation, error, resume)
         })
     }
 }

@@ -1,9 +1,12 @@
 //! Calls in another region, or as another role. Both share the task's ledger.
 
+use std::sync::Arc;
+
+use serde_json::Value;
 use settle_wire::api::sts::ASSUME_ROLE;
 use settle_wire::{Role, Sourced};
 
-use super::Context;
+use super::{Context, Reach};
 use crate::finding::Result;
 
 impl Context<'_> {
@@ -16,10 +19,12 @@ impl Context<'_> {
     /// Assumes `role` with the task's own credentials, once for the whole run, and again whenever
     /// its session runs out. If the caller may not, the finding `is_denied`.
     pub async fn assume(&self, role: Role) -> Result<Self> {
+        let reach = Arc::new(Reach { role: Some(role.clone()), ..Reach::clone(&self.reach) });
         let own = &self.client;
-        let client =
-            self.attend(&ASSUME_ROLE, async move |policy| own.assume(role, policy).await).await?;
+        let client = self
+            .attend(&ASSUME_ROLE, &Value::Null, async move |policy| own.assume(role, policy).await)
+            .await?;
         self.ledger().actions.insert(ASSUME_ROLE.action());
-        Ok(Self { client, ..self.clone() })
+        Ok(Self { client, reach, ..self.clone() })
     }
 }

@@ -8,6 +8,7 @@ use super::Context;
 use crate::diff::Diff;
 use crate::finding::Finding;
 use crate::secrets::Secrets;
+use crate::wait::Resume;
 
 #[derive(Default)]
 pub(crate) struct Ledger {
@@ -24,6 +25,8 @@ pub(crate) struct Ledger {
     /// An optional read failed, other than by a denial.
     pub(super) read_failed: bool,
     pub(super) secrets: Secrets,
+    /// Set by a write that a second run may repeat.
+    pub(super) instead_of_rerun: Option<Resume>,
 }
 
 impl Context<'_> {

@@ -2,8 +2,11 @@
 
 mod absence;
 mod calls;
+mod commands;
+mod doubt;
 mod identity;
 mod ledger;
+mod optional;
 mod recent;
 mod writes;
 
@@ -23,6 +26,7 @@ use crate::finding::{Finding, Result};
 use crate::options::coerce;
 use crate::picture::Row;
 pub(crate) use absence::Thing;
+pub(crate) use commands::Reach;
 pub(crate) use ledger::Ledger;
 pub(crate) use recent::Recent;
 pub(crate) use writes::{ReadBack, STALE_READS};
@@ -35,6 +39,7 @@ pub(crate) struct Context<'a> {
     engine: &'a Engine,
     command: Command,
     client: Client,
+    reach: Arc<Reach>,
     environment: Arc<Environment>,
     check_mode: bool,
     diff_mode: bool,
@@ -55,7 +60,7 @@ impl<'a> Context<'a> {
     pub fn new(
         engine: &'a Engine,
         command: Command,
-        client: Client,
+        (client, reach): (Client, Reach),
         environment: Environment,
         task: Task<'a>,
     ) -> Self {
@@ -63,6 +68,7 @@ impl<'a> Context<'a> {
             engine,
             command,
             client,
+            reach: Arc::new(reach),
             environment: Arc::new(environment),
             check_mode: task.check_mode,
             diff_mode: task.diff,
@@ -145,32 +151,6 @@ impl<'a> Context<'a> {
     /// Log lines can hold anything, so they show only on a terminal or when asked for.
     pub fn may_show_logs(&self) -> bool {
         self.switch("SETTLE_LOGS").ok().flatten().unwrap_or(self.engine.defaults.terminal)
-    }
-
-    /// An AWS CLI command for this task's region and profile, quoted for a shell.
-    pub fn aws_command(&self, words: &[&str]) -> String {
-        self.aws_command_in(None, words)
-    }
-
-    pub fn aws_command_in(&self, region: Option<&str>, words: &[&str]) -> String {
-        self.command("aws", region, words)
-    }
-
-    /// The same for a command of settle's own.
-    pub fn settle_command(&self, words: &[&str]) -> String {
-        self.command("settle", None, words)
-    }
-
-    fn command(&self, program: &str, region: Option<&str>, words: &[&str]) -> String {
-        let region = region.or(self.client.region()).map(|region| ["--region", region]);
-        let profile = self.client.profile().map(|profile| ["--profile", profile]);
-        // Without the flag, the command would go to AWS itself. A URL with a password stays out.
-        let endpoint =
-            self.engine.defaults.endpoint_url.as_deref().filter(|url| !url.contains('@'));
-        let endpoint = endpoint.map(|url| ["--endpoint-url", url]);
-        let flags = region.into_iter().chain(profile).chain(endpoint).flatten();
-        let words = [program].into_iter().chain(words.iter().copied()).chain(flags);
-        shlex::Quoter::new().allow_nul(true).join(words).unwrap_or_default()
     }
 
     /// Sleeps for about `duration`, and never longer.

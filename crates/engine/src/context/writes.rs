@@ -5,7 +5,6 @@ use std::time::Duration;
 use bytes::Bytes;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use settle_wire::Error;
 use settle_wire::model::Operation;
 
 use super::Context;
@@ -79,13 +78,14 @@ impl Context<'_> {
             sends += 1;
             let doubt = match self.send_write(operation, &input).await {
                 Ok(reply) => return view(operation, reply),
-                Err(finding) if is_in_doubt(&finding) => finding,
+                Err(finding) if finding.is_unanswered_write() => finding,
                 Err(finding) => return Err(finding),
             };
             self.progress(&format!("{} got no answer; looking for its effect", operation.action()));
             match self.look_for_effect(&check).await {
                 Ok(Some(reply)) => {
                     self.mark_changed();
+                    self.note_write(operation, &input);
                     return Ok(reply);
                 }
                 Ok(None) if sends < MOST_SENDS => {}
@@ -94,7 +94,7 @@ impl Context<'_> {
                     let doubt = self.note_doubt(operation, doubt);
                     let interrupted = finding.verdict == Verdict::Interrupted;
                     return Err(if interrupted {
-                        finding
+                        finding.left_open(self.unanswered(operation, &input))
                     } else {
                         doubt.evidence([finding.cause.clone()])
                     });
@@ -125,11 +125,12 @@ impl Context<'_> {
         self.learn_secrets(input);
         let reply = self.call(operation, input, Absence::Fault).await?;
         self.mark_changed();
+        self.note_write(operation, input);
         Ok(reply)
     }
 
     fn note_doubt(&self, operation: &Operation, finding: Finding) -> Finding {
-        if is_in_doubt(&finding) {
+        if finding.is_unanswered_write() {
             self.still_in_flight(format!(
                 "{}, which was sent and not answered",
                 operation.action()
@@ -137,8 +138,4 @@ impl Context<'_> {
         }
         finding
     }
-}
-
-fn is_in_doubt(finding: &Finding) -> bool {
-    matches!(finding.error, Some(Error::Uncertain(_)))
 }

@@ -16,13 +16,11 @@ use settle_wire::api::{cloudformation, ecr, s3, sts};
 
 use crate::check::access::Access;
 use crate::check::{self, Target};
-use crate::cloudformation::{change_set, operation};
+use crate::cloudformation::operation;
 use crate::command::Command;
-use crate::ecs::{causes, failing, stopped};
 use crate::engine::Engine;
 use crate::finding::{Finding, Result};
-use crate::lambda::{log, throttling};
-use crate::module::Permission;
+use crate::module::{Permission, permissions};
 use crate::outcome::{Verdict, after_changes};
 pub use event::{Deployed, Ending, Event, Operator, Question, StackOutcome};
 pub use preview::{Action, Change, Preview};
@@ -34,7 +32,7 @@ const RESUME: &str =
 #[rustfmt::skip]
 pub(crate) static COMMAND: Command = Command {
     name: "settle deploy",
-    permissions: &[
+    permissions: permissions!([
         Permission::needed(&sts::GET_CALLER_IDENTITY, "always; AWS allows it to every caller"),
         Permission::optional(&sts::ASSUME_ROLE, "a cloud assembly's bootstrap roles, which then make the other calls"),
         Permission::needed(&cloudformation::DESCRIBE_STACKS, "always"),
@@ -53,24 +51,8 @@ pub(crate) static COMMAND: Command = Command {
         Permission::optional(&s3::ABORT_MULTIPART_UPLOAD, "tidying up after an upload that failed"),
         Permission::optional(&cloudformation::LIST_CHANGE_SETS, "tidying up a new stack that is declined"),
         Permission::optional(&ecr::DESCRIBE_IMAGES, "image assets"),
-        check::READ_TEMPLATE,
-        check::READ_QUOTA,
         check::READ_BOOTSTRAP,
-        operation::READ_EVENTS,
-        change_set::READ_VALIDATION,
-        failing::LIST_TASKS,
-        failing::DESCRIBE_TASKS,
-        stopped::READ_DEFINITION,
-        stopped::READ_LOGS,
-        Permission::optional(&cloudformation::LIST_STACK_RESOURCES, "finding a failed custom resource's provider"),
-        operation::READ_HANDLER,
-        throttling::READ_THROTTLES,
-        log::READ_ERRORS,
-        failing::DESCRIBE_SERVICE,
-        causes::READ_HEALTH_CHECK,
-        causes::READ_BALANCER,
-        causes::READ_FIREWALL,
-    ],
+    ], operation::PERMISSIONS),
 };
 
 #[derive(Clone)]

@@ -11,10 +11,9 @@ use super::view::{self, Instance, State, parts};
 use crate::cause::Cause;
 use crate::context::{Context, STALE_READS};
 use crate::finding::{Finding, Result};
-use crate::outcome::Verdict;
 use crate::subject::Kind;
 use crate::wait::{Awaited, Group, Standings, Status, never_seen};
-use crate::why::under_way;
+use crate::why::{again, under_way};
 
 parts! {
     Checks { instance_id: String, instance_status: Check, system_status: Check, attached_ebs_status: Check, events: Vec<Notice> }
@@ -87,7 +86,8 @@ fn fallen(context: &Context<'_>, instance: &Instance) -> Finding {
 pub(crate) async fn why(context: &Context<'_>, id: &str) -> Result<String> {
     let ids = [id.to_owned()];
     let instance = view::with_ids(context, &ids).await?.pop();
-    let instance = instance.ok_or_else(|| missing(id).with_verdict(Verdict::Unknown))?;
+    let instance =
+        instance.ok_or_else(|| missing(id).left_open(again(context, Kind::Instance, id)))?;
     let unfinished = |standing: String, state| {
         under_way(
             context,
@@ -116,9 +116,7 @@ pub(crate) async fn why(context: &Context<'_>, id: &str) -> Result<String> {
     }
     let checks = context.diagnostic("read the status checks", checks(context, &ids)).await?;
     let Some(checks) = checks.into_iter().flatten().next() else {
-        return Err(Finding::unknown(format!(
-            "Instance {id} is running, and its status checks are not known"
-        )));
+        return Err(unfinished("it is running, and its status checks are not known".into(), "ok"));
     };
     for Notice { code, description, not_before } in
         checks.events.iter().filter(|it| !it.description.starts_with('['))

@@ -58,3 +58,10 @@ pub(super) async fn ids_in(
     };
     groups.iter().map(id).collect()
 }
+
+/// The ids of an instance's groups. One that EC2 does not show has none.
+pub(crate) async fn of_instance(context: &Context<'_>, id: &str) -> Result<Vec<String>> {
+    let instances = super::view::with_ids(context, &[id.to_owned()]).await?;
+    let groups = instances.iter().flat_map(|instance| &instance.security_groups);
+    Ok(groups.map(|group| group.group_id.clone()).collect())
+}

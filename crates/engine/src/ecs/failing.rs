@@ -10,7 +10,7 @@ use super::service::view::ServiceName;
 use super::stopped;
 use super::task_view::{self, Task, TaskStatus};
 use crate::context::Context;
-use crate::finding::{Finding, Result};
+use crate::finding::{Confidence, Finding, Result};
 use crate::module::Permission;
 use crate::view::{Moment, name_in};
 
@@ -36,11 +36,12 @@ impl FailingTasks {
         Self { service_arn, since, stopped: BTreeMap::new(), explained: 0, finding: None }
     }
 
-    /// Brings `finding` up to date, and says whether it changed.
-    pub async fn read(&mut self, context: &Context<'_>) -> Result<bool> {
-        // An ARN of the old form does not name its cluster.
-        let cluster = self.service_arn.split('/').rev().nth(1).filter(|part| !part.contains(':'));
-        let (cluster, name) = (cluster.unwrap_or("default"), name_in(&self.service_arn));
+    async fn read_stopped(
+        &mut self,
+        context: &Context<'_>,
+        cluster: &str,
+        name: &str,
+    ) -> Result<()> {
         let input = json!({"cluster": cluster, "serviceName": name, "desiredStatus": "STOPPED"});
         let mut arns: Vec<String> = match context.find_all(&ecs::LIST_TASKS, input).await? {
             Some(arns) => arns,
@@ -55,6 +56,17 @@ impl FailingTasks {
         });
         let tasks: Vec<Task> = task_view::describe(context, cluster, &arns).await?;
         self.stopped.extend(tasks.into_iter().map(|task| (task.task_arn.clone(), task)));
+        Ok(())
+    }
+
+    /// Brings `finding` up to date, and says whether it changed.
+    pub async fn read(&mut self, context: &Context<'_>) -> Result<bool> {
+        // An ARN of the old form does not name its cluster.
+        let arn = self.service_arn.clone();
+        let cluster = arn.split('/').rev().nth(1).filter(|part| !part.contains(':'));
+        let (cluster, name) = (cluster.unwrap_or("default"), name_in(&arn));
+        let read = self.read_stopped(context, cluster, name);
+        let is_blind = context.optional("read the service's stopped tasks", read).await?.is_none();
         let mut failed: Vec<&Task> = self
             .stopped
             .values()
@@ -76,6 +88,13 @@ impl FailingTasks {
                 let finding = Finding::failed(format!("service {name} cannot launch its tasks"));
                 let words = format!("{} ECS: {}", event.created_at, event.message);
                 causes::placement(&event.message).explain(context, finding.evidence([words]))
+            });
+            let deployments = service.iter().flat_map(|service| &service.deployments);
+            let counted = deployments.filter(|it| is_blind && it.created_at >= self.since);
+            let count: usize = counted.map(|it| it.failed_tasks).sum();
+            let finding = finding.or_else(|| {
+                let cause = format!("ECS counts {count} failed tasks of service {name}");
+                (count > 0).then(|| Finding::failed(cause).at_most(Confidence::Unclear))
             });
             let is_news = finding.is_some() && self.finding.is_none();
             // A rollback's events say nothing of what went before.

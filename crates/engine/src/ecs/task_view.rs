@@ -12,6 +12,9 @@ use crate::context::Context;
 use crate::finding::Result;
 use crate::view::{Moment, name_in};
 
+/// Docker picks dynamic host ports from here up.
+pub(super) const FIRST_DYNAMIC_PORT: i64 = 32_768;
+
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub(super) struct Task {
@@ -167,6 +170,11 @@ impl Task {
         self.ended_at()?.0.duration_since(self.started_at?.0).try_into().ok()
     }
 
+    /// The ARN of the container instance whose address it shares, outside `awsvpc` mode.
+    pub fn host(&self) -> Option<&String> {
+        self.container_instance_arn.as_ref().filter(|_| self.addresses().next().is_none())
+    }
+
     /// Its own addresses, which it has in `awsvpc` mode.
     pub fn addresses(&self) -> impl Iterator<Item = &str> {
         let details = self.attachments.iter().flat_map(|attachment| &attachment.details);
@@ -190,4 +198,29 @@ pub(super) async fn describe<T: DeserializeOwned>(
     let input = |arns: &[String]| json!({"cluster": cluster, "tasks": arns});
     let replies: Vec<Reply<T>> = context.read_batches(&ecs::DESCRIBE_TASKS, arns, input).await?;
     Ok(replies.into_iter().flat_map(|reply| reply.tasks).collect())
+}
+
+/// Each container instance's ARN, with its EC2 id.
+pub(super) async fn ec2_ids(
+    context: &Context<'_>,
+    cluster: &str,
+    arns: &[String],
+) -> Result<Vec<(String, String)>> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Reply {
+        #[serde(default)]
+        container_instances: Vec<Instance>,
+    }
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Instance {
+        container_instance_arn: String,
+        ec2_instance_id: String,
+    }
+    let input = |arns: &[String]| json!({"cluster": cluster, "containerInstances": arns});
+    let replies: Vec<Reply> =
+        context.read_batches(&ecs::DESCRIBE_CONTAINER_INSTANCES, arns, input).await?;
+    let instances = replies.into_iter().flat_map(|reply| reply.container_instances);
+    Ok(instances.map(|it| (it.container_instance_arn, it.ec2_instance_id)).collect())
 }

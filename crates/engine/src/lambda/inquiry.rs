@@ -7,10 +7,9 @@ use super::view::{self, Function};
 use crate::cause::Cause;
 use crate::context::{Context, STALE_READS};
 use crate::finding::{Finding, Result};
-use crate::outcome::Verdict;
 use crate::subject::Kind;
 use crate::wait::{Awaited, Group, Standings, Status, never_seen};
-use crate::why::under_way;
+use crate::why::{again, under_way};
 
 const LOOK_BACK: SignedDuration = SignedDuration::from_hours(1);
 
@@ -46,10 +45,12 @@ fn bottleneck(name: &str, reserved: Option<u32>, quota: Option<u32>) -> Cause {
 
 pub(crate) async fn why(context: &Context<'_>, name: &str) -> Result<String> {
     let function = view::find(context, name).await?;
-    let function = function.ok_or_else(|| missing(name).with_verdict(Verdict::Unknown))?;
-    let (configuration, name) = (&function.configuration, &function.configuration.function_name);
+    let function =
+        function.ok_or_else(|| missing(name).left_open(again(context, Kind::Function, name)))?;
+    let (configuration, asked) = (&function.configuration, name);
+    let name = &configuration.function_name;
     if let Some(work) = configuration.work() {
-        let awaited = Awaited::new(Kind::Function, [name.clone()], "ready");
+        let awaited = Awaited::new(Kind::Function, [asked.to_owned()], "ready");
         return Err(under_way(context, format!("Lambda is still at work: {work}"), &awaited));
     }
     if let Status::Failed(finding) = readiness(context, &function) {
@@ -66,9 +67,9 @@ pub(crate) async fn why(context: &Context<'_>, name: &str) -> Result<String> {
         }
         (_, Some(0)) => Finding::failed(format!("Function {name} cannot be invoked")),
         (Some(_), _) => {
-            return Ok(format!("function {name} is ready, with no throttle in the last hour"));
+            return Ok(format!("function {asked} is ready, with no throttle in the last hour"));
         }
-        (None, _) => return Ok(format!("function {name} is ready")),
+        (None, _) => return Ok(format!("function {asked} is ready")),
     };
     let quota =
         if reserved.is_none() { throttling::unreserved_concurrency(context).await? } else { None };

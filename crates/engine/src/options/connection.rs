@@ -9,6 +9,7 @@ use settle_wire::transport::HttpOptions;
 use settle_wire::{Environment, Identity, Keys, Secret, Settings, Sourced};
 
 use super::{Arguments, Kind, Opt, coerce};
+use crate::context::Reach;
 use crate::finding::{Finding, Result};
 
 #[rustfmt::skip]
@@ -130,6 +131,17 @@ impl Connection {
         (mode != "adaptive").then(|| {
             format!("`aws_config.retries.mode: {mode}` is not applied: settle always retries adaptively.")
         })
+    }
+
+    /// What a printed command needs to get to the same place.
+    pub fn reach(&self, own: &Environment, defaults: &Defaults) -> Reach {
+        let value = |found: Option<Sourced<String>>| found.map(|found| found.value);
+        let endpoint_url = value(option("", &self.endpoint_url).or(own.first(ENDPOINT)))
+            .or(defaults.endpoint_url.clone())
+            .or(value(defaults.environment.first(ENDPOINT).or(own.first(&["AWS_ENDPOINT_URL"]))));
+        let key = value(option("", &self.access_key).or(own.first(ACCESS_KEY)));
+        let has_own_keys = key.is_some() && key != value(defaults.environment.first(ACCESS_KEY));
+        Reach { endpoint_url, has_own_keys, role: None }
     }
 
     /// An option outranks the task's `environment`, which outranks a flag, which outranks the

@@ -2,34 +2,42 @@
 
 use std::time::Duration;
 
+use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::{Awaited, together};
-use crate::cloudformation::operation::inquiry::Stacks;
+use crate::cloudformation::change_set_inquiry::ChangeSets;
+use crate::cloudformation::operation::many::Stacks;
 use crate::context::Context;
 use crate::finding::{Finding, Result};
 use crate::module::Module;
 use crate::options::{self, Arguments, Opt};
-use crate::subject::{KINDS, Kind, Subjects};
-use crate::{ec2, ecs, lambda};
+use crate::subject::{self, KINDS, Kind, Subjects};
+use crate::{ec2, ecs, elb, lambda};
 
 #[rustfmt::skip]
 pub(crate) static MODULE: Module = Module {
     name: "settle.aws.wait",
     former_names: &[],
-    summary: "Waits for stacks, services, tasks, instances, spot requests or functions, whoever started them.",
+    summary: "Waits for stacks, services, tasks, instances, spot requests, functions, clusters, target groups or change sets, whoever started them.",
     notes: &[
         "It only reads, and outlasts throttling. A rollback is a failure, a state that cannot recover fails at once, and a failure comes with its diagnosis. With several names, the first failure ends the wait.",
         "In check mode it waits for nothing, since the tasks before it have started nothing.",
     ],
     options: &[
-        Opt::new("name", options::Kind::List(&options::Kind::Text), "Names, ids or ARNs, all of one kind. A service or a task may be `CLUSTER/NAME`.")
+        Opt::new("name", options::Kind::List(&options::Kind::Text), "Names, ids or ARNs, all of one kind. A service or a task may be `CLUSTER/NAME`, and a change set is `STACK/NAME`.")
             .aliases(&["names"]).required(),
         Opt::new("kind", options::Kind::Text, "What they name. An ARN or an id needs none.").choices(KINDS),
         Opt::new("cluster", options::Kind::Text, "The cluster of services or tasks that name none. Otherwise `default`."),
-        Opt::new("state", options::Kind::Text, "What to wait for; the first is the default. A stack: `complete`, `created`, `updated`, `deleted`. A service: `stable`, `deleted`. A task: `running`, `stopped`, `succeeded`. An instance: `running`, `ok`, `stopped`, `terminated`. A spot request: `fulfilled`, `cancelled`. A function: `ready`, `deleted`.")
+        Opt::new("state", options::Kind::Text, "What to wait for; the first is the default. A stack: `complete`, `created`, `updated`, `deleted`. A service: `stable`, `deleted`. A task: `running`, `stopped`, `succeeded`. An instance: `running`, `ok`, `stopped`, `terminated`. A spot request: `fulfilled`, `cancelled`. A function: `ready`, `deleted`. A cluster: `active`, `has-instances`, `deleted`. A target group: `healthy`, `drained`, `deleted`. A change set: `ready`.")
             .aliases(&["for"]),
         Opt::new("task_definition", options::Kind::Text, "The revision that a stable service must run, as `FAMILY:REVISION` or an ARN."),
+        Opt::new("since", options::Kind::Text, "A stack's operation must have begun at this time or later, such as `2027-01-15T12:00:00Z`."),
+        Opt::new("request_token", options::Kind::Text, "A stack's operation must have this `ClientRequestToken`."),
+        Opt::new("target", options::Kind::List(&options::Kind::Text), "The targets that must be healthy in a target group, as `ID` or `ID:PORT`.")
+            .aliases(&["targets"]),
+        subject::ASSUME_ROLE,
+        subject::EXTERNAL_ID,
         Opt::new("timeout", options::Kind::Count, "Seconds after which the outcome is unknown. Otherwise 3600 for stacks, and 600 for the rest.")
             .aliases(&["wait_timeout"]),
     ],
@@ -56,6 +64,11 @@ struct Options {
     cluster: Option<String>,
     state: Option<String>,
     task_definition: Option<String>,
+    since: Option<String>,
+    request_token: Option<String>,
+    target: Option<Vec<String>>,
+    assume_role: Option<String>,
+    external_id: Option<String>,
     timeout: Option<u64>,
 }
 
@@ -68,6 +81,9 @@ fn states(kind: Kind) -> &'static [&'static str] {
         Kind::Instance => &["running", "ok", "stopped", "terminated"],
         Kind::Spot => &["fulfilled", "cancelled"],
         Kind::Function => &["ready", "deleted"],
+        Kind::Cluster => &["active", "has-instances", "deleted"],
+        Kind::TargetGroup => &["healthy", "drained", "deleted"],
+        Kind::ChangeSet => &["ready"],
     }
 }
 
@@ -88,24 +104,52 @@ impl Options {
             }
             pinned => pinned.map(str::to_owned),
         };
-        Ok(Awaited { task_definition, ..Awaited::new(*kind, names.clone(), state) })
+        let (request_token, targets) =
+            (self.request_token.clone(), self.target.clone().unwrap_or_default());
+        if *kind != Kind::Stack && (self.since.is_some() || request_token.is_some()) {
+            return Err(Finding::refused(
+                "A time or a request token pins only a stack's operation",
+            ));
+        }
+        if !targets.is_empty() && !matches!(*state, "healthy" | "drained") {
+            return Err(Finding::refused(
+                "Targets pin only a target group's `healthy` or `drained`",
+            ));
+        }
+        let time = |text: &String| {
+            text.parse::<Timestamp>().map_err(|_| {
+                Finding::refused(format!("`{text}` is not a time such as 2027-01-15T12:00:00Z"))
+            })
+        };
+        let since = self.since.as_ref().map(time).transpose()?;
+        let unpinned = Awaited::new(*kind, names.clone(), state);
+        Ok(Awaited { task_definition, since, request_token, targets, ..unpinned })
     }
 }
 
 async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     let options: Options = arguments.parse()?;
     let subjects = Subjects::new(options.kind, &options.name, options.cluster.as_deref())?;
-    let (awaited, context) = (options.awaited(&subjects)?, &subjects.context(context));
+    let awaited = options.awaited(&subjects)?;
+    let role = subject::role(options.assume_role, options.external_id)?;
     if context.check_mode() {
         context.report("settled", serde_json::Map::new());
         context.report("pending", awaited.names);
         return Ok(());
     }
-    subjects.check_account(context).await?;
+    let context = &subjects.context(context, role).await?;
     let usual = if awaited.kind == Kind::Stack { 3600 } else { 600 };
     let timeout = Duration::from_secs(options.timeout.unwrap_or(usual));
     match (awaited.kind, awaited.state) {
-        (Kind::Stack, state) => together(context, awaited, Stacks::new(state), timeout).await,
+        (Kind::Stack, _) => together(context, awaited.clone(), Stacks::new(awaited), timeout).await,
+        (Kind::Cluster, state) => {
+            together(context, awaited, ecs::cluster::inquiry::Clusters::new(state), timeout).await
+        }
+        (Kind::TargetGroup, _) => {
+            let groups = elb::target_group::inquiry::Groups::new(&awaited);
+            together(context, awaited, groups, timeout).await
+        }
+        (Kind::ChangeSet, _) => together(context, awaited, ChangeSets::default(), timeout).await,
         (Kind::Service, "deleted") => {
             together(context, awaited, ecs::service::Deletions, timeout).await
         }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Map, Value};
 
-use super::{Awaited, Status, Wait, Watch};
+use super::{Awaited, Resume, Status, Wait, Watch};
 use crate::context::Context;
 use crate::finding::{Finding, Result};
 use crate::outcome::Verdict;
@@ -102,7 +102,9 @@ pub(crate) async fn together(
     group: impl Group,
     timeout: Duration,
 ) -> Result<()> {
-    let (kind, state, count) = (awaited.kind.word(), awaited.state, awaited.names.len());
+    let (kind, state, count) =
+        (awaited.kind.word().replace('-', " "), awaited.state, awaited.names.len());
+    let state = if state == "has-instances" { "given an instance" } else { state };
     let subject = match &awaited.names[..] {
         [name] => format!("{kind} {name} to be {state}"),
         _ => format!("{count} {kind}s to be {state}"),
@@ -111,12 +113,19 @@ pub(crate) async fn together(
     let standings = Standings(awaited.names.iter().map(unread).collect());
     let mut watch = Together { awaited, group, standings, has_looked: false, refusal: None };
     let ending = Wait::new(subject, timeout).run(context, &mut watch).await;
+    let rest = watch.awaited().filter(|rest| !rest.names.is_empty());
     let Together { mut group, standings, refusal, .. } = watch;
     context.report("settled", standings.done());
     context.report("pending", standings.open());
     let Err(finding) = ending else { return Ok(()) };
-    // One that cannot be verified has an unknown outcome, but no wait to resume.
-    let finding = standings.failed().next().map_or(finding, |(_, own)| own.clone());
+    // One that cannot be verified has an unknown outcome, and its own way on.
+    let finding = match (standings.failed().next(), rest) {
+        (Some((_, own)), Some(rest)) if own.verdict == Verdict::Unknown => {
+            own.clone().further_step(Resume::wait_with("For the others", context, &rest).steps())
+        }
+        (Some((_, own)), _) => own.clone(),
+        (None, _) => finding,
+    };
     if finding.verdict == Verdict::Interrupted || finding.error.is_some() {
         return Err(refusal.unwrap_or(finding));
     }

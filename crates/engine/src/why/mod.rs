@@ -12,8 +12,9 @@ use crate::finding::{Finding, Result};
 use crate::module::Module;
 use crate::options::{self, Arguments, Opt};
 use crate::outcome::Verdict;
-use crate::subject::{KINDS, Kind, Subjects};
-use crate::{cloudformation, ec2, ecs, lambda};
+use crate::subject::{self, KINDS, Kind, Subjects};
+use crate::wait::{Awaited, Resume};
+use crate::{cloudformation, ec2, ecs, elb, lambda};
 pub(crate) use permissions::PERMISSIONS;
 
 /// It is not in the catalog: a playbook's failures carry their diagnosis already.
@@ -27,6 +28,8 @@ pub static MODULE: Module = Module {
         Opt::new("name", options::Kind::Text, "A name, an id or an ARN.").required(),
         Opt::new("kind", options::Kind::Text, "What it names.").choices(KINDS),
         Opt::new("cluster", options::Kind::Text, "The cluster of a service or a task."),
+        subject::ASSUME_ROLE,
+        subject::EXTERNAL_ID,
     ],
     returns: &[("summary", "When nothing is wrong: what was seen.")],
     permissions: PERMISSIONS,
@@ -40,25 +43,31 @@ struct Options {
     name: String,
     kind: Option<Kind>,
     cluster: Option<String>,
+    assume_role: Option<String>,
+    external_id: Option<String>,
 }
 
 async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
-    let Options { name, kind, cluster } = arguments.parse()?;
+    let Options { name, kind, cluster, assume_role, external_id } = arguments.parse()?;
     let subjects = Subjects::new(kind, &[name], cluster.as_deref())?;
-    let (context, name) = (&subjects.context(context), &subjects.names[0]);
-    subjects.check_account(context).await?;
-    let answer = match subjects.kind {
+    let context = &subjects.context(context, subject::role(assume_role, external_id)?).await?;
+    let (kind, name) = (subjects.kind, &subjects.names[0]);
+    let answer = match kind {
         Kind::Stack => cloudformation::operation::inquiry::why(context, name).await,
         Kind::Service => ecs::service::why(context, name).await,
         Kind::Task => ecs::task::why(context, name).await,
         Kind::Function => lambda::inquiry::why(context, name).await,
         Kind::Instance => ec2::inquiry::why(context, name).await,
         Kind::Spot => ec2::spot::inquiry::why(context, name).await,
+        Kind::Cluster => ecs::cluster::inquiry::why(context, name).await,
+        Kind::TargetGroup => elb::target_group::inquiry::why(context, name).await,
+        Kind::ChangeSet => cloudformation::change_set_inquiry::why(context, name).await,
     };
     match answer {
         // Some failures show only in an optional read, such as a change set that was rejected.
         Ok(summary) if context.has_missed_a_read() => {
-            Err(Finding::unknown(format!("No failure shows in what could be read: {summary}")))
+            let cause = format!("No failure shows in what could be read: {summary}");
+            Err(Finding::unknown(cause, again(context, kind, name)))
         }
         Ok(summary) => {
             context.report("summary", summary);
@@ -66,17 +75,18 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
         }
         // A read that failed says nothing about the thing itself.
         Err(finding) if finding.verdict == Verdict::Failed && finding.error.is_some() => {
-            Err(finding.with_verdict(Verdict::Unknown))
+            Err(finding.left_open(again(context, kind, name)))
         }
         Err(finding) => Err(finding),
     }
 }
 
 /// Nothing has gone wrong, and nothing has finished.
-pub(crate) fn under_way(
-    context: &Context<'_>,
-    cause: String,
-    awaited: &crate::wait::Awaited,
-) -> Finding {
-    Finding::unknown(cause).next_step(format!("Wait for it: {}", awaited.command(context)))
+pub(crate) fn under_way(context: &Context<'_>, cause: String, awaited: &Awaited) -> Finding {
+    Finding::unknown(cause, Resume::wait_with("Wait for it", context, awaited))
+}
+
+/// The way on when the thing is not there, or cannot be read.
+pub(crate) fn again(context: &Context<'_>, kind: Kind, name: &str) -> Resume {
+    Resume::by(format!("To ask again: {}", context.settle_command(&["why", kind.word(), name])))
 }

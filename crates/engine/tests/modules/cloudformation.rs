@@ -293,7 +293,7 @@ async fn a_wait_that_runs_out_is_unknown_and_the_next_run_takes_it_up() {
     account
         .apply(hurried)
         .await
-        .ends(Verdict::Unknown, &["waiting for Queue", "settle wait stack app", "stack/app/"]);
+        .ends(Verdict::Unknown, &["waiting for Queue", "settle wait stack arn:", "stack/app/"]);
     assert_eq!(account.apply(task(json!({}))).await.unchanged()["stack_outputs"]["Size"], "small");
 }
 

@@ -29,6 +29,8 @@ mod elb_target_group_info;
 mod lambda;
 mod lambda_info;
 mod options;
+mod resuming;
 mod wait;
+mod wait_kinds;
 mod why_stack;
 mod why_task;

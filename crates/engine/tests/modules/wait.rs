@@ -122,11 +122,16 @@ images: [{name: '*', starts_in: 40}]",
         (&["DescribeTaskDefinition"], 50.0, 20.0),
         (&["DescribeTargetHealth"], 40.0, 10.0),
     ] {
-        let made: usize = operations.iter().map(|operation| account.count(operation)).sum();
-        assert!(
-            made as f64 <= (burst + refill * (ran.seconds + 21.0)) / 2.0,
-            "{operations:?}: {made}"
-        );
+        let calls = account.sandbox.calls();
+        let made = calls.iter().filter(|call| operations.contains(&call.operation));
+        // In every window: the calls drain a bucket of half the size, which refills half as fast.
+        let (mut drained, mut last) = (0.0_f64, calls[0].time);
+        for call in made {
+            let refilled = call.time.duration_since(last).as_secs_f64() * refill / 2.0;
+            (drained, last) = ((drained - refilled).max(0.0) + 1.0, call.time);
+            assert!(drained <= burst / 2.0 + 0.01, "{operations:?}: {drained} at {last}");
+        }
+        assert!(drained > 0.0, "{operations:?}");
     }
 }
 
@@ -332,5 +337,18 @@ async fn waiting_for_the_end_of_something_unknown_warns_of_a_mistyped_name() {
         let task = json!({"kind": kind, "name": "wbe", "state": "deleted"});
         let ran = Account::new("{}").run(MODULE, task).await.unchanged();
         assert!(ran["warnings"].to_string().contains("check the name"), "{kind}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_task_that_finds_a_rollback_in_place_warns_for_an_hour() {
+    for style in ["new_deployment", "earlier_deployment"] {
+        let account = shop("circuit_breaker: rollback", &format!("rollback: {style}\n{BAD_IMAGE}"));
+        deploy(&account, "web:2");
+        for (seconds, warns) in [(600, true), (3600, false)] {
+            account.pass(seconds).await;
+            let ran = account.run(ecs_service::MODULE, web(json!({}))).await.unchanged();
+            assert_eq!(ran["warnings"].to_string().contains("rolled back to"), warns, "{style}");
+        }
     }
 }

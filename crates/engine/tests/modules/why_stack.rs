@@ -92,7 +92,7 @@ async fn a_wait_ends_as_the_rollback_begins_and_stays_red_after_it() {
 async fn the_modules_timeout_is_resumed_by_a_wait() {
     let account = deployed("cloudformation: {resources: [{with: {Size: large}, takes: 300}]}");
     let ran = account.apply(with(sized("large"), json!({"wait_timeout": 30}))).await;
-    ran.ends(Verdict::Unknown, &["settle wait stack app --for updated --region us-east-1"]);
+    ran.ends(Verdict::Unknown, &["settle wait stack app --for updated --since "]);
     wait(&account, "updated").await.unchanged();
 }
 
@@ -108,7 +108,11 @@ async fn a_wait_traces_a_waiters_timeout_before_the_rollback_is_over() {
 async fn a_rejected_change_that_cannot_be_read_is_not_called_healthy() {
     for fault in ["kind: deny", "kind: error, code: Broken, message: Broken"] {
         let faults = format!("faults: [{{{fault}, operation: ListChangeSets}}]");
-        let account = Account::new(&format!("{}{faults}", exhibit("early-validation")));
+        let world = format!("{}{faults}", exhibit("early-validation"));
+        // The CDK's change set has a name that can be asked for.
+        let ran = Account::new(&world).run("why", stack("shop")).await;
+        ran.ends(Verdict::Failed, &["AWS::EarlyValidation"]);
+        let account = Account::new(&world.replace("cdk-deploy-change-set", "other"));
         account.run("why", stack("shop")).await.ends(Verdict::Unknown, &["what could be read"]);
     }
 }
@@ -119,4 +123,16 @@ async fn a_stack_that_is_being_deleted_is_never_complete() {
     account.ask("DeleteStack", json!({"StackName": "app"}));
     wait(&account, "complete").await.ends(Verdict::Failed, &["is not being deployed"]);
     wait(&account, "deleted").await.unchanged();
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_stall_shows_as_much_as_the_reads_that_are_left_can_tell() {
+    for (denied, verdict, phrase) in [
+        ("DescribeStackEvents", Verdict::Failed, "example/web:2 does not exist"),
+        ("ListTasks", Verdict::Failed, "failed tasks of service web"),
+        ("DescribeStackEvents, ListStackResources", Verdict::Unknown, "is CREATE_IN_PROGRESS"),
+    ] {
+        let world = format!("{}permissions: {{deny: [{denied}]}}", exhibit("stuck-on-service"));
+        Account::new(&world).run("why", stack("shop")).await.ends(verdict, &[phrase]);
+    }
 }

@@ -65,3 +65,23 @@ async fn another_containers_clean_exit_does_not_speak_for_a_job_that_was_killed(
         account.run("settle.aws.wait", wait).await.ends(verdict, &[phrase]);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_running_task_is_judged_by_its_own_target() {
+    for (image, seconds, verdict, phrase) in [
+        ("starts_in: 10", 60, Verdict::Settled, "healthy in target group web"),
+        ("starts_in: 10", 15, Verdict::Unknown, "settle wait service shop/web"),
+        ("fails_target_health: 404", 36, Verdict::Failed, "answers GET / on port 8080 with 404"),
+    ] {
+        let account = Account::new(&format!(
+            "clusters: [{{name: shop, instances: 1}}]
+target_groups: [{{name: web}}]
+task_definitions: [{{family: web}}]
+services: [{{name: web, cluster: shop, task_definition: web, target_groups: [web], age: {seconds}}}]
+images: [{{name: '*', {image}}}]"
+        ));
+        let arn = account.ask("ListTasks", json!({"cluster": "shop"}))["taskArns"][0].take();
+        let ran = account.run("why", json!({"name": arn})).await.ends(verdict, &[]);
+        assert!(ran.printed().contains(phrase), "{}", ran.printed());
+    }
+}

@@ -67,10 +67,16 @@ impl Fleet {
         Self { instances: Vec::new(), addresses_given: context.random.u32(..1 << 24) }
     }
 
-    pub fn add(&mut self, arn: String, capacity: Resources, context: &mut Context) {
+    pub fn add(
+        &mut self,
+        arn: String,
+        ec2_id: Option<String>,
+        capacity: Resources,
+        context: &mut Context,
+    ) {
         self.instances.push(Instance {
             arn,
-            ec2_id: format!("i-0{}", context.hex(16)),
+            ec2_id: ec2_id.unwrap_or_else(|| format!("i-0{}", context.hex(16))),
             zone: format!(
                 "{}{}",
                 context.identity.region,

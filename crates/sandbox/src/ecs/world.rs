@@ -28,6 +28,8 @@ pub struct ClusterEntry {
     count: Option<Count>,
     #[serde(default)]
     instances: Count,
+    #[serde(default)]
+    instance_ids: Vec<String>,
     cpu: Option<u16>,
     memory: Option<u32>,
     #[serde(default)]
@@ -60,10 +62,11 @@ impl ClusterEntry {
             call(account, &CREATE_CLUSTER, input)?;
             let (services, mut context) = account.open();
             let cluster = services.ecs.cluster_mut(Some(&name))?;
+            let mut ec2_ids = self.instance_ids.iter().cloned();
             for _ in 0..self.instances.0 {
                 let id = context.hex(32);
                 let arn = cluster.arn_of("container-instance", &id, &context);
-                cluster.fleet.add(arn, capacity.clone(), &mut context);
+                cluster.fleet.add(arn, ec2_ids.next(), capacity.clone(), &mut context);
             }
         }
         Ok(())

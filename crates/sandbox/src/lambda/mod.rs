@@ -89,7 +89,12 @@ impl Lambda {
         context: &mut Context,
     ) -> Reply {
         self.functions.values_mut().for_each(|function| function.advance(context.now));
-        let request: Request = view(input)?;
+        let mut request: Request = view(input)?;
+        if operation.starts_with("GetFunction")
+            && let Some((name, qualifier)) = bare(&request.function_name).split_once(':')
+        {
+            (request.function_name, request.qualifier) = (name.into(), Some(qualifier.into()));
+        }
         match operation {
             "GetAccountSettings" => Ok(json!({
                 "AccountLimit": {

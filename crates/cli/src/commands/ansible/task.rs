@@ -19,6 +19,8 @@ use crate::exit::{Exit, Refusal};
 use crate::interrupt::interrupt;
 use crate::render::{Console, Line, Tone};
 
+const ENDPOINT_URL: &str = "AWS_ENDPOINT_URL";
+
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// Progress is looked at this often, so a short wait prints nothing.
 const GLANCE: Duration = Duration::from_secs(2);
@@ -63,8 +65,11 @@ pub async fn run(arguments: Arguments) -> Result<Exit, Refusal> {
     let (reporter, progress) = watch::channel(String::new());
     let task = Task {
         arguments: request.arguments,
-        // The plugin has put the task's `environment` in this process's own.
-        environment: BTreeMap::new(),
+        // The plugin has put the task's `environment` in this process's own. An endpoint there may
+        // be the task's alone, so the commands that are printed must name it.
+        environment: BTreeMap::from_iter(
+            std::env::var(ENDPOINT_URL).ok().map(|url| (ENDPOINT_URL.to_owned(), url)),
+        ),
         check_mode: request.check_mode,
         diff: request.diff,
         progress: &|line| drop(reporter.send_replace(line.to_owned())),

@@ -139,7 +139,10 @@ async fn every_world_gives_its_planted_cause_in_few_reads_and_healthy_ones_give_
 #[tokio::test(start_paused = true)]
 async fn denied_reads_are_listed_and_never_give_a_false_cause() {
     let optional = why::MODULE.permissions.iter().filter(|it| it.optional).map(|it| it.action());
-    let optional: Vec<String> = optional.collect();
+    // Only a target group, which has no world, cannot do without these.
+    let of_targets =
+        ["Groups", "Health"].map(|it| format!("elasticloadbalancing:DescribeTarget{it}"));
+    let optional: Vec<String> = optional.chain(of_targets).collect();
     for exhibit in exhibits() {
         let (whole, sandbox) = exhibit.ask(&[]).await;
         let used = optional.iter().filter(|it| sandbox.count(it.split_once(':').unwrap().1) > 0);
@@ -155,14 +158,16 @@ async fn denied_reads_are_listed_and_never_give_a_false_cause() {
                 assert!(!text.contains("└ because"), "{about}");
                 continue;
             }
-            // A stall has no error of its own, and a rejected change leaves none on its stack.
-            let needs = exhibit.text.lines().find_map(|it| it.strip_prefix("# Shows only in: "));
-            if needs.is_some_and(|needs| denied.iter().any(|it| needs.contains(it))) {
-                assert_eq!(outcome.verdict, Verdict::Unknown, "{about}");
-                continue;
-            }
             let finding = finding(&outcome);
-            assert_eq!(finding.verdict, whole.verdict, "{about}");
+            let status = (exhibit.head("Ask").strip_prefix("stack "))
+                .and_then(|name| sandbox.ask("DescribeStacks", json!({"StackName": name})).ok())
+                .and_then(|reply| Some(reply["Stacks"][0]["StackStatus"].as_str()?.to_owned()));
+            let status = status.filter(|_| denied.len() > 1);
+            assert!(status.iter().all(|status| text.contains(status)), "{about}");
+            // While CloudFormation itself says only that it is at work, that is all there is to say.
+            let at_work = status.is_some_and(|status| status == "CREATE_IN_PROGRESS");
+            let verdict = if at_work { Verdict::Unknown } else { whole.verdict };
+            assert_eq!(finding.verdict, verdict, "{about}");
             let true_too = exhibit.text.lines().find_map(|it| it.strip_prefix("# Also true: "));
             let is_true = |rule: &&str| exhibit.planted().contains(rule) || true_too == Some(rule);
             assert!(rules(&finding).iter().all(is_true), "{about}");
@@ -173,7 +178,8 @@ async fn denied_reads_are_listed_and_never_give_a_false_cause() {
 #[test]
 fn the_docs_list_every_world() {
     let mut page = include_str!("gallery.md").to_owned();
-    for kind in KINDS {
+    for kind in KINDS.iter().filter(|kind| exhibits().iter().any(|it| it.name.starts_with(**kind)))
+    {
         page += &format!(
             "\n## `settle why {kind}`\n\n| The message | What happened | World and diagnosis | Name |\n|---|---|---|---|\n"
         );

@@ -10,13 +10,11 @@ pub(crate) mod safeguards;
 
 use settle_wire::api::cloudformation;
 
-use super::{change_set, operation};
+use super::operation;
 use crate::context::Context;
 use crate::converge::converge;
-use crate::ecs::{causes, failing, stopped};
 use crate::finding::Result;
-use crate::lambda::{log, throttling};
-use crate::module::{Module, Permission};
+use crate::module::{Module, Permission, permissions};
 use crate::options::Arguments;
 use options::{Options, State};
 
@@ -43,9 +41,8 @@ pub(crate) static MODULE: Module = Module {
         ("change_set_id", "The change set's ARN, with `create_changeset`."),
         ("meta", "In check mode: the changes as DescribeChangeSet gives them, or why there are none."),
     ],
-    permissions: &[
+    permissions: permissions!([
         Permission::needed(&cloudformation::DESCRIBE_STACKS, "always"),
-        Permission::optional(&cloudformation::LIST_STACK_RESOURCES, "`stack_resources`"),
         Permission::needed(&cloudformation::CREATE_STACK, "a new stack"),
         Permission::needed(&cloudformation::UPDATE_STACK, "an existing stack"),
         Permission::needed(&cloudformation::DELETE_STACK, "`state: absent`"),
@@ -57,22 +54,7 @@ pub(crate) static MODULE: Module = Module {
         Permission::needed(&cloudformation::SET_STACK_POLICY, "changing the stack policy"),
         Permission::implied("iam:PassRole", "`role_arn`"),
         Permission::optional(&cloudformation::GET_STACK_POLICY, "noticing that only the policy differs"),
-        operation::READ_TEMPLATE,
-        operation::READ_EVENTS,
-        change_set::READ_VALIDATION,
-        failing::LIST_TASKS,
-        failing::DESCRIBE_TASKS,
-        stopped::READ_DEFINITION,
-        stopped::READ_LOGS,
-        operation::READ_HANDLER,
-        throttling::READ_QUOTA,
-        throttling::READ_THROTTLES,
-        log::READ_ERRORS,
-        failing::DESCRIBE_SERVICE,
-        causes::READ_HEALTH_CHECK,
-        causes::READ_BALANCER,
-        causes::READ_FIREWALL,
-    ],
+    ], operation::PERMISSIONS),
     example: "\
 - amazon.aws.cloudformation:
     stack_name: network

@@ -13,7 +13,7 @@ const WORDINGS: &[Wording] = &[
     Wording(&["limitexceeded", "the maximum number of", "cannot exceed quota"], "quota", "the account has reached a quota", "Delete what is unused, or raise the quota in Service Quotas."),
 ];
 
-pub(super) fn of_resource(reason: &str) -> Option<Cause> {
+pub(in crate::cloudformation) fn of_resource(reason: &str) -> Option<Cause> {
     denied(reason).or_else(|| by_wording(WORDINGS, reason))
 }
 

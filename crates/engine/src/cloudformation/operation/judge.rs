@@ -6,12 +6,12 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::Operation;
-use super::observe::STALE_READS;
 use crate::cloudformation::event::Event;
 use crate::cloudformation::stack::Stack;
 use crate::cloudformation::status::{Action, Phase, StackStatus};
+use crate::context::STALE_READS;
 use crate::finding::Finding;
-use crate::wait::Status;
+use crate::wait::{Resume, Status};
 
 /// How long an accepted call may leave no trace.
 const SILENCE: Duration = Duration::from_secs(300);
@@ -54,7 +54,7 @@ impl Operation {
                 let (noun, name) = (self.action.noun(), &self.stack_name);
                 let cause =
                     format!("AWS accepted the {noun} of stack {name}, and shows no sign of it");
-                Status::Failed(Finding::unknown(cause))
+                Status::Failed(Finding::unknown(cause, Resume::rerun()))
             }
             None => Status::Waiting(format!("{}: {}", self.stack_name, self.summary())),
         }

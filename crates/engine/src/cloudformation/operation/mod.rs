@@ -4,12 +4,14 @@
 //! the one that opens this operation, and the first after it that leaves the stack at rest.
 //! `start` makes the call, `observe` reads, `judge` is pure, and `failure` finds the cause.
 
-mod causes;
+pub(super) mod causes;
 mod custom_resource;
 mod failure;
 pub(crate) mod inquiry;
 mod judge;
+pub(crate) mod many;
 mod observe;
+mod permissions;
 mod picture;
 mod provider;
 mod start;
@@ -18,7 +20,6 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use settle_wire::api::cloudformation;
 
 use super::event::{Event, Feed};
 use super::request::{Request, Undisclosed};
@@ -27,16 +28,10 @@ use super::status::{Action, StackStatus};
 use crate::context::{Context, Thing};
 use crate::ecs::failing::FailingTasks;
 use crate::finding::{Finding, Result};
-use crate::module::Permission;
 use crate::outcome::Verdict;
 use crate::wait::{Wait, Watch};
-pub(crate) use provider::{READ_HANDLER, READ_TEMPLATE};
+pub(crate) use permissions::{PERMISSIONS, READ_EVENTS};
 pub(super) use start::refusal;
-
-// A caller also declares DescribeStacks, ListStackResources, `READ_TEMPLATE`, `READ_HANDLER`,
-// `change_set::READ_VALIDATION`, and those of `ecs::failing`, `ecs::stopped` and `lambda::throttling`.
-pub(crate) const READ_EVENTS: Permission =
-    Permission::optional(&cloudformation::DESCRIBE_STACK_EVENTS, "progress, and a failure's cause");
 
 pub(crate) struct Operation {
     pub action: Action,

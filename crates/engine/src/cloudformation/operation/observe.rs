@@ -2,11 +2,13 @@
 
 use std::time::Duration;
 
+use settle_wire::clock::later;
+
 use super::{Nested, Operation};
 use crate::cloudformation::event::{Event, Feed};
 use crate::cloudformation::stack;
 use crate::cloudformation::status::{Action, Phase};
-use crate::context::Context;
+use crate::context::{Context, STALE_READS};
 use crate::ecs::failing::FailingTasks;
 use crate::finding::Result;
 use crate::picture::Row;
@@ -15,8 +17,6 @@ use crate::view::Moment;
 use crate::wait::{Awaited, Status, Watch};
 
 pub(super) const EVENTS_LOSS: &str = "read the stack's events";
-/// How long one read may lag behind another.
-pub(super) const STALE_READS: Duration = Duration::from_secs(30);
 /// While events tell the story, the description and ECS are read only this often.
 const SIDE_READS: Duration = Duration::from_secs(20);
 
@@ -47,15 +47,26 @@ impl Watch for Operation {
     }
 
     fn awaited(&self) -> Option<Awaited> {
-        Some(Awaited::new(
-            Kind::Stack,
-            [self.stack_name.clone()],
-            super::inquiry::state_after(self.action),
-        ))
+        Some(self.resumption())
     }
 }
 
 impl Operation {
+    /// The wait that judges this operation, and neither an earlier nor a later one.
+    pub(super) fn resumption(&self) -> Awaited {
+        let is_own = self.token.is_some();
+        // A name may still show an earlier stack, and an ARN outlasts a deletion.
+        let by_arn = is_own && self.action != Action::Update && !self.stack_id.is_empty();
+        let name = if by_arn { &self.stack_id } else { &self.stack_name };
+        let before = self.before.as_ref().filter(|_| self.action == Action::Update);
+        let margin = if is_own { Duration::from_millis(1) } else { Duration::ZERO };
+        Awaited {
+            since: before.map(|before| later(before.touched().0, margin)),
+            request_token: self.token.clone(),
+            ..Awaited::new(Kind::Stack, [name.clone()], super::many::state_after(self.action))
+        }
+    }
+
     /// Returns the events that are new.
     async fn read_events(&mut self, context: &Context<'_>) -> Result<Vec<Event>> {
         let joining = self.token.is_none();

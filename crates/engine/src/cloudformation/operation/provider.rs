@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use settle_template::graph::{Graph, Input, Provider};
 use settle_template::{Template, Values, assembly};
-use settle_wire::api::{cloudformation, lambda};
 
 use super::Operation;
 use super::custom_resource::Symptom;
@@ -16,14 +15,6 @@ use crate::context::Context;
 use crate::finding::Result;
 use crate::lambda::throttling;
 use crate::lambda::view::{self, State};
-use crate::module::Permission;
-
-pub(crate) const READ_TEMPLATE: Permission = Permission::optional(
-    &cloudformation::GET_TEMPLATE,
-    "diffs, and a failed custom resource's provider",
-);
-pub(crate) const READ_HANDLER: Permission =
-    Permission::optional(&lambda::GET_FUNCTION, "the state of a failed custom resource's handler");
 
 #[derive(Default)]
 pub(super) struct Facts {

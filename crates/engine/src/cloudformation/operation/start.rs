@@ -15,6 +15,7 @@ use crate::cloudformation::status::Action;
 use crate::context::{Context, ReadBack};
 use crate::finding::{Finding, Result};
 use crate::view::given;
+use crate::wait::Resume;
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "PascalCase", default)]
@@ -81,6 +82,12 @@ impl Operation {
             Err(finding) if is_replay(&finding) => {
                 context.mark_changed();
                 (&self).read_back(context).await?.unwrap_or_default()
+            }
+            Err(finding) if finding.is_unanswered_write() => {
+                let advice = "See whether it was carried out";
+                let wait = Resume::wait_with(advice, context, &self.resumption());
+                let finding = finding.left_open(wait.and(context.rerun().steps()));
+                return Err(refusal(finding, &self.undisclosed));
             }
             Err(finding) => return Err(refusal(finding, &self.undisclosed)),
         };

@@ -45,7 +45,10 @@ pub(super) async fn run(
             })
             .collect::<Vec<_>>()
         {
-            fleet.roster.log.trouble(&id, Finding::unknown(format!("`{option}` was not applied")));
+            fleet.roster.log.trouble(
+                &id,
+                Finding::unknown(format!("`{option}` was not applied"), context.rerun()),
+            );
         }
         let mut batches = Batches::new(&ec2::CREATE_TAGS, &ids);
         while let Some(batch) = batches.next() {

@@ -12,7 +12,9 @@ use crate::ec2::security_groups;
 use crate::ec2::tag::calls::on_creation;
 use crate::ec2::view::{self, Reservation};
 use crate::finding::{Finding, Result};
+use crate::subject::Kind;
 use crate::view::{given, members};
+use crate::wait::{Awaited, Resume};
 
 const LARGEST_USER_DATA: usize = 16 * 1024;
 
@@ -180,10 +182,9 @@ pub(super) async fn run(
     let unseen = fleet.record.launched.len().saturating_sub(shown.len());
     fleet.roster.update(shown);
     if unseen > 0 {
-        return Err(Finding::unknown(format!(
-            "AWS accepted the launch, but does not show {unseen} of its instances"
-        ))
-        .next_step("Look for these ids before you run the task again."));
+        let cause = format!("AWS accepted the launch, but does not show {unseen} of its instances");
+        let awaited = Awaited::new(Kind::Instance, fleet.record.launched.clone(), "running");
+        return Err(Finding::unknown(cause, Resume::wait(context, &awaited)));
     }
     Ok(())
 }

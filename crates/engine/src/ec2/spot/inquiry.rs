@@ -8,10 +8,9 @@ use super::view::{self, Request, State};
 use crate::context::{Context, STALE_READS};
 use crate::ec2::causes;
 use crate::finding::{Finding, Result};
-use crate::outcome::Verdict;
 use crate::subject::Kind;
 use crate::wait::{Awaited, Group, Standings, Status};
-use crate::why::under_way;
+use crate::why::{again, under_way};
 
 fn missing(id: &str) -> Finding {
     Finding::failed(format!("There is no spot request {id}"))
@@ -42,7 +41,7 @@ fn has_instance(request: &Request) -> Option<&String> {
 
 pub(crate) async fn why(context: &Context<'_>, id: &str) -> Result<String> {
     let request = view::with_ids(context, &[id.to_owned()]).await?.pop();
-    let request = request.ok_or_else(|| missing(id).with_verdict(Verdict::Unknown))?;
+    let request = request.ok_or_else(|| missing(id).left_open(again(context, Kind::Spot, id)))?;
     let code = request.status.code.as_str();
     if let Some(instance) = has_instance(&request) {
         Ok(format!("spot request {id} has the instance {instance}"))

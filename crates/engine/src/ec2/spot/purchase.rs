@@ -136,10 +136,7 @@ impl Purchase {
                     view::update(fulfilment.requests, cancelled);
                     lines.push(format!("Cancelled: {}", ids.join(", ")));
                     context.no_longer_in_flight(fulfilment::SUBJECT);
-                    if finding.verdict == Verdict::Unknown {
-                        finding = finding.with_verdict(Verdict::Failed);
-                    }
-                    finding = finding.without_resume().next_step("Try another instance type, zone or `spot_price`, or a longer `wait_timeout`.");
+                    finding = finding.into_failure().next_step("Try another instance type, zone or `spot_price`, or a longer `wait_timeout`.");
                 }
                 Err(failure) => {
                     lines.push(format!(

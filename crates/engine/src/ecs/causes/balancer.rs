@@ -5,6 +5,8 @@ use serde_json::json;
 use settle_wire::api::{ec2, elbv2};
 
 use crate::context::Context;
+use crate::ec2::security_groups;
+use crate::ecs::task_view::{self, Task};
 use crate::finding::Result;
 use crate::module::Permission;
 
@@ -14,6 +16,8 @@ pub(crate) const READ_BALANCER: Permission =
     Permission::optional(&elbv2::DESCRIBE_LOAD_BALANCERS, "why a health check times out");
 pub(crate) const READ_FIREWALL: Permission =
     Permission::optional(&ec2::DESCRIBE_SECURITY_GROUPS, "why a health check times out");
+pub(crate) const READ_HOST: Permission =
+    Permission::optional(&ec2::DESCRIBE_INSTANCES, "why a health check of an instance times out");
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(rename_all = "PascalCase", default)]
@@ -36,11 +40,20 @@ pub(super) struct Matcher {
     pub http_code: Option<String>,
 }
 
+/// A target outside `awsvpc` mode: an EC2 instance, and a port of its own.
+#[derive(Debug, Deserialize)]
+pub(super) struct Host {
+    pub id: String,
+    pub port: i64,
+}
+
 #[derive(Debug, Deserialize)]
 pub(super) struct Firewall {
     /// The load balancer's security groups. A Network Load Balancer may have none.
     pub balancer: Vec<String>,
     pub tasks: Vec<SecurityGroup>,
+    /// Set when the groups are those of the tasks' instance.
+    pub host: Option<Host>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -113,8 +126,32 @@ pub(super) async fn firewall(
         Ok(balancers.zip(tasks).map(|(balancers, tasks)| Firewall {
             balancer: balancers.into_iter().flat_map(|it| it.security_groups).collect(),
             tasks,
+            host: None,
         }))
     };
     let firewall = context.diagnostic("check the security groups", reads).await?.flatten();
     Ok(firewall.filter(|firewall| firewall.tasks.len() == groups.len()))
+}
+
+/// Where a task is a target, by its own port bindings.
+pub(super) async fn host_of(context: &Context<'_>, task: &Task, port: i64) -> Result<Option<Host>> {
+    let mut bindings = task.containers.iter().flat_map(|container| &container.network_bindings);
+    let binding = bindings.find(|binding| binding.container_port == port);
+    let (Some(binding), Some(arn), Some(cluster)) = (binding, task.host(), task.cluster()) else {
+        return Ok(None);
+    };
+    let read = task_view::ec2_ids(context, cluster, std::slice::from_ref(arn));
+    let found = context.diagnostic("find the tasks' instance", read).await?;
+    Ok(found.into_iter().flatten().next().map(|(_, id)| Host { id, port: binding.host_port }))
+}
+
+pub(super) async fn host_firewall(
+    context: &Context<'_>,
+    check: &HealthCheck,
+    host: Host,
+) -> Result<Option<Firewall>> {
+    let read = security_groups::of_instance(context, &host.id);
+    let groups = context.diagnostic("read the instance's security groups", read).await?;
+    let firewall = firewall(context, check, &groups.unwrap_or_default()).await?;
+    Ok(firewall.map(|firewall| Firewall { host: Some(host), ..firewall }))
 }

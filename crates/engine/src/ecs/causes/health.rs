@@ -3,6 +3,7 @@
 use super::Case;
 use super::balancer::{Firewall, HealthCheck};
 use crate::cause::{Cause, between, says};
+use crate::ecs::task_view::FIRST_DYNAMIC_PORT;
 
 /// How servers commonly say in their logs that they take requests now.
 const READY: &[&str] =
@@ -117,14 +118,21 @@ fn wrong_port(facts: &Facts<'_>) -> Option<Cause> {
 }
 
 fn closed_firewall(facts: &Facts<'_>) -> Option<Cause> {
-    let port = facts.fixed_port().or(facts.port)?;
-    let firewall = facts.firewall.as_ref().filter(|firewall| !firewall.may_admit(port))?;
+    let firewall = facts.firewall.as_ref()?;
+    let host_port = firewall.host.as_ref().map(|host| host.port);
+    let port =
+        facts.fixed_port().or(host_port).or(facts.port).filter(|it| !firewall.may_admit(*it))?;
     let groups: Vec<&str> = firewall.tasks.iter().map(|group| &*group.group_id).collect();
+    let whose =
+        firewall.host.as_ref().map_or("the tasks'".into(), |it| format!("instance {}'s", it.id));
     let statement = format!(
-        "no rule of the tasks' security groups ({}) admits the load balancer on port {port}",
+        "no rule of {whose} security groups ({}) admits the load balancer on port {port}",
         groups.join(", ")
     );
-    let (cause, port) = (Cause::certain("security-group", statement), port.to_string());
+    // The next task gets another dynamic port.
+    let is_dynamic = host_port == Some(port) && port >= FIRST_DYNAMIC_PORT;
+    let port = if is_dynamic { format!("{FIRST_DYNAMIC_PORT}-65535") } else { port.to_string() };
+    let cause = Cause::certain("security-group", statement);
     Some(match firewall.balancer.first() {
         Some(source) => {
             let verb = ["ec2", "authorize-security-group-ingress", "--group-id", groups.first()?];

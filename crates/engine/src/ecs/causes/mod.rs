@@ -13,7 +13,7 @@ use super::task_view::Task;
 use crate::cause::{Cause, between};
 use crate::context::Context;
 use crate::finding::Result;
-pub(crate) use balancer::{READ_BALANCER, READ_FIREWALL, READ_HEALTH_CHECK};
+pub(crate) use balancer::{READ_BALANCER, READ_FIREWALL, READ_HEALTH_CHECK, READ_HOST};
 pub(super) use placement::{alarm, is_blockage, placement};
 
 /// What is known of the service that the tasks belong to.
@@ -88,12 +88,34 @@ pub(super) async fn of_targets(
         case,
     };
     // A security group drops packets in silence, so no other answer can be its doing.
-    if let (health::Answer::Timeout, Some(check), Some(network)) =
-        (&facts.answer, &facts.check, scene.network)
-    {
-        facts.firewall = balancer::firewall(context, check, &network.security_groups).await?;
+    if let (health::Answer::Timeout, Some(check)) = (&facts.answer, &facts.check) {
+        facts.firewall = match scene.network {
+            Some(network) => balancer::firewall(context, check, &network.security_groups).await?,
+            None => match host(context, &facts, scene).await? {
+                Some(host) => balancer::host_firewall(context, check, host).await?,
+                None => None,
+            },
+        };
     }
     Ok(health::cause(&facts))
+}
+
+/// The instance and port that were checked. An event names them even after the task has gone.
+async fn host(
+    context: &Context<'_>,
+    facts: &health::Facts<'_>,
+    scene: &Scene<'_>,
+) -> Result<Option<balancer::Host>> {
+    let messages = scene.events.iter().map(|event| &event.message);
+    let mut told = messages.filter(|it| it.contains("is unhealthy") && it.contains(facts.group));
+    let named = told.find_map(|message| {
+        let port = between(message, "(port ", ")")?.parse().ok()?;
+        Some(balancer::Host { id: between(message, "(instance ", ")")?.into(), port })
+    });
+    match (named, facts.case.zip(facts.port)) {
+        (None, Some((case, port))) => balancer::host_of(context, case.task, port).await,
+        (named, _) => Ok(named),
+    }
 }
 
 #[cfg(test)]

@@ -10,7 +10,8 @@ use crate::context::{Context, ReadBack, Thing};
 use crate::converge::{Plan, Resource};
 use crate::diff::Diff;
 use crate::finding::{Finding, Result};
-use crate::wait::{Status, Wait, Watch};
+use crate::subject::Kind;
+use crate::wait::{Awaited, Status, Wait, Watch};
 
 pub(super) struct Absence {
     pub name: String,
@@ -133,12 +134,20 @@ impl Watch for Inactive<'_> {
     }
 
     fn judge(&self, cluster: Option<Cluster>) -> Status<()> {
-        match cluster.map(|cluster| cluster.status) {
-            None | Some(ClusterStatus::Inactive) => Status::Done(()),
-            Some(ClusterStatus::Deprovisioning) => {
-                Status::Waiting("its capacity providers are being released".into())
-            }
-            Some(_) => Status::Waiting("ECS still shows the cluster".into()),
+        deletion(cluster.as_ref())
+    }
+
+    fn awaited(&self) -> Option<Awaited> {
+        Some(Awaited::new(Kind::Cluster, [self.0.to_owned()], "deleted"))
+    }
+}
+
+pub(super) fn deletion(cluster: Option<&Cluster>) -> Status<()> {
+    match cluster.map(|cluster| cluster.status) {
+        None | Some(ClusterStatus::Inactive) => Status::Done(()),
+        Some(ClusterStatus::Deprovisioning) => {
+            Status::Waiting("its capacity providers are being released".into())
         }
+        Some(_) => Status::Waiting("ECS still shows the cluster".into()),
     }
 }

@@ -5,9 +5,10 @@ use std::time::Duration;
 use super::view::{self, Cluster};
 use crate::context::Context;
 use crate::finding::Result;
-use crate::wait::{Status, Wait, Watch};
+use crate::subject::Kind;
+use crate::wait::{Awaited, Status, Wait, Watch};
 
-const NONE_YET: &str = "no container instance has registered";
+pub(super) const NONE_YET: &str = "no container instance has registered";
 
 pub(super) async fn await_first(
     context: &Context<'_>,
@@ -23,7 +24,7 @@ pub(super) async fn await_first(
     }
     let resume = format!(
         "Check that the instances have ECS_CLUSTER={name} in /etc/ecs/ecs.config, an instance \
-         role and a route to ECS. Then run the task again."
+         role and a route to ECS."
     );
     let wait = Wait::new(format!("an instance in cluster {name}"), timeout).resume(resume);
     wait.run(context, &mut Registered(name)).await
@@ -46,5 +47,9 @@ impl Watch for Registered<'_> {
             0 => Status::Waiting(NONE_YET.into()),
             _ => Status::Done(()),
         }
+    }
+
+    fn awaited(&self) -> Option<Awaited> {
+        Some(Awaited::new(Kind::Cluster, [self.0.to_owned()], "has-instances"))
     }
 }

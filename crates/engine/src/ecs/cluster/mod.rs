@@ -1,6 +1,7 @@
 //! The `ecs_cluster` module.
 
 mod absent;
+pub(crate) mod inquiry;
 mod instances;
 mod present;
 mod providers;

@@ -11,8 +11,9 @@ use super::view::{self, Attachments, Cluster, ClusterStatus, Reply};
 use crate::context::{Context, ReadBack, Thing};
 use crate::converge::{Plan, Resource};
 use crate::finding::{Finding, Result};
+use crate::subject::Kind;
 use crate::view::name_in;
-use crate::wait::{Status, Wait, Watch};
+use crate::wait::{Awaited, Status, Wait, Watch};
 
 pub(super) struct Presence {
     pub name: String,
@@ -48,7 +49,7 @@ impl Resource for Presence {
                 return self.plan_creation(vec![Step::AwaitDeletion]);
             }
             Some(cluster) if cluster.status == ClusterStatus::Failed => {
-                return Err(self.failure(cluster));
+                return Err(failure(cluster));
             }
             Some(cluster) => cluster,
         };
@@ -87,7 +88,10 @@ impl Resource for Presence {
             return Ok(());
         }
         let mut watch = Ready { presence: self, latest: &mut observed.cluster };
-        Wait::new(format!("cluster {}", self.name), self.timeout).run(context, &mut watch).await
+        Wait::new(format!("cluster {}", self.name), self.timeout)
+            .resume("Running the task again also checks its providers.")
+            .run(context, &mut watch)
+            .await
     }
 
     fn report(&self, context: &Context<'_>, observed: Observed) {
@@ -125,7 +129,7 @@ impl Presence {
         let Some(cluster) = cluster else { return waiting("ECS does not show the cluster") };
         let (held, managed) = (Providers::of(cluster), self.wanted.manages_any());
         match (cluster.status, cluster.attachments_status) {
-            (ClusterStatus::Failed, _) => Status::Failed(self.failure(cluster)),
+            (ClusterStatus::Failed, _) => Status::Failed(failure(cluster)),
             (ClusterStatus::Provisioning, _) => waiting("the cluster is being provisioned"),
             (ClusterStatus::Deprovisioning | ClusterStatus::Inactive, _) => {
                 waiting("ECS shows the cluster as deleted")
@@ -133,22 +137,25 @@ impl Presence {
             (_, Attachments::UpdateInProgress) if managed => {
                 waiting("its capacity providers are being updated")
             }
-            (_, Attachments::UpdateFailed) if managed => Status::Failed(self.failure(cluster)),
+            (_, Attachments::UpdateFailed) if managed => Status::Failed(failure(cluster)),
             _ if self.wanted.over(&held).is_ok_and(|after| after == held) => Status::Done(()),
             _ => waiting("ECS does not show the new capacity providers yet"),
         }
     }
+}
 
-    fn failure(&self, cluster: &Cluster) -> Finding {
-        let step = match cluster.status {
-            ClusterStatus::Failed => "delete the cluster and create it again",
-            _ => "run the task again",
-        };
-        Finding::failed(format!("ECS could not set up the capacity providers of {}", self.name))
-            .evidence([format!("providers: {}", cluster.capacity_providers.join(", "))])
-            .evidence(cluster.whole.get("attachments").map(|it| format!("attachments: {it}")))
-            .next_step(format!("Check the providers' Auto Scaling groups, then {step}."))
-    }
+pub(super) fn failure(cluster: &Cluster) -> Finding {
+    let step = match cluster.status {
+        ClusterStatus::Failed => "delete the cluster and create it again",
+        _ => "set the providers again",
+    };
+    Finding::failed(format!(
+        "ECS could not set up the capacity providers of {}",
+        cluster.cluster_name
+    ))
+    .evidence([format!("providers: {}", cluster.capacity_providers.join(", "))])
+    .evidence(cluster.whole.get("attachments").map(|it| format!("attachments: {it}")))
+    .next_step(format!("Check the providers' Auto Scaling groups, then {step}."))
 }
 
 /// The call cannot just be repeated: ECS refuses it while the first one's update is under way.
@@ -188,5 +195,9 @@ impl Watch for Ready<'_> {
 
     fn judge(&self, cluster: Option<Cluster>) -> Status<()> {
         self.presence.judge(cluster.as_ref())
+    }
+
+    fn awaited(&self) -> Option<Awaited> {
+        Some(Awaited::new(Kind::Cluster, [self.presence.name.clone()], "active"))
     }
 }

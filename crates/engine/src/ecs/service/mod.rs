@@ -17,6 +17,7 @@ use crate::finding::Result;
 use crate::module::{Module, Permission};
 use crate::options::Arguments;
 use options::{Options, State};
+pub(super) use rollout::{Condition, Targets};
 pub(crate) use rollout::{Deletions, Rollouts, why};
 
 #[rustfmt::skip]
@@ -53,6 +54,7 @@ pub(crate) static MODULE: Module = Module {
         stopped::READ_LOGS,
         super::causes::READ_HEALTH_CHECK,
         super::causes::READ_BALANCER,
+        super::causes::READ_HOST,
     ],
     example: "\
 - community.aws.ecs_service:

@@ -57,6 +57,6 @@ impl ReadBack for Updated<'_> {
             "It was not sent again, because the service has moved on{}",
             primary.unwrap_or_default()
         );
-        Err(Finding::unknown(cause))
+        Err(Finding::failed(cause))
     }
 }

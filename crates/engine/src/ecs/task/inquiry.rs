@@ -4,17 +4,17 @@ use std::collections::{BTreeMap, HashMap};
 
 use jiff::Timestamp;
 
+use super::serving::{service_of, why_running};
 use super::starting::{Start, start_of};
 use crate::cause::Cause;
 use crate::context::{Context, STALE_READS};
 use crate::ecs::causes::Scene;
-use crate::ecs::service::view::ServiceName;
 use crate::ecs::stopped::{self, kind_of_failure};
 use crate::ecs::task_view::{self, Health, StopCode, Task, TaskStatus};
 use crate::finding::{Finding, Result};
 use crate::subject::Kind;
-use crate::wait::{Awaited, Group, Standings, Status};
-use crate::why::under_way;
+use crate::wait::{Awaited, Group, Resume, Standings, Status};
+use crate::why::{again, under_way};
 
 fn is_of_service(task: &Task) -> bool {
     task.group.starts_with("service:")
@@ -56,12 +56,14 @@ pub(super) async fn succeeded(context: &Context<'_>, task: &Task) -> Result<Opti
     })
 }
 
-fn mixed_ending(task: &Task) -> Finding {
-    Finding::unknown(format!(
-        "Task {} has a container that exited with code 0 and one that did not, and either may be its job",
-        task.id()
-    ))
-    .next_step("Mark its sidecars `essential: false`, and allow ecs:DescribeTaskDefinition.")
+fn mixed_ending(context: &Context<'_>, task: &Task) -> Finding {
+    let (cluster, id) = (task.cluster().unwrap_or("default"), task.id());
+    let cause = format!(
+        "Task {id} has a container that exited with code 0 and one that did not, and either may be its job"
+    );
+    let describe = ["ecs", "describe-tasks", "--cluster", cluster, "--tasks", id];
+    Finding::unknown(cause, Resume::read(context, "See each exit code", &describe))
+        .next_step("Mark its sidecars `essential: false`, and allow ecs:DescribeTaskDefinition.")
 }
 
 fn downfall(task: &Task) -> Finding {
@@ -101,13 +103,7 @@ async fn explain(context: &Context<'_>, finding: Finding, task: &Task) -> Result
         let finding = outside_cause(task).explain(context, finding);
         return Ok(finding.evidence(stopped::summaries(context, &[task])));
     }
-    let service = match task.group.strip_prefix("service:").zip(task.cluster()) {
-        Some((name, cluster)) => {
-            let name = ServiceName { cluster: cluster.into(), name: name.into() };
-            context.diagnostic("read the task's service", name.find(context)).await?.flatten()
-        }
-        None => None,
-    };
+    let service = service_of(context, task).await?;
     let scene = service.as_ref().map(|service| Scene::since(service, task.created_at));
     stopped::explain_in(context, finding, &[task], &scene.unwrap_or_default()).await
 }
@@ -116,13 +112,13 @@ pub(crate) async fn why(context: &Context<'_>, name: &str) -> Result<String> {
     let (cluster, id) = name.split_once('/').unwrap_or(("default", name));
     let found: Vec<Task> = task_view::describe(context, cluster, &[id.to_owned()]).await?;
     let Some(task) = found.first() else {
-        return Err(missing(name).with_verdict(crate::Verdict::Unknown));
+        return Err(missing(name).left_open(again(context, Kind::Task, name)));
     };
     let finding = match (task.is_wanted(), task.last_status) {
         (true, _) if task.health_status == Health::Unhealthy => {
             Finding::failed(format!("Task {id} runs, and is unhealthy"))
         }
-        (true, TaskStatus::Running) => return Ok(format!("task {id} is running")),
+        (true, TaskStatus::Running) => return why_running(context, cluster, task).await,
         (true, _) => {
             let awaited = Awaited::new(Kind::Task, [name.to_owned()], "running");
             return Err(under_way(context, format!("Task {id} is still starting"), &awaited));
@@ -130,7 +126,7 @@ pub(crate) async fn why(context: &Context<'_>, name: &str) -> Result<String> {
         _ if ended_quietly(task) && !is_of_service(task) => match succeeded(context, task).await? {
             Some(true) => return Ok(format!("task {id} finished with exit code 0")),
             Some(false) => downfall(task),
-            None => mixed_ending(task),
+            None => mixed_ending(context, task),
         },
         _ if !task.has_failed() && task.stop_code == Some(StopCode::ServiceSchedulerInitiated) => {
             return Ok(format!(
@@ -165,7 +161,7 @@ impl Tasks {
                 match succeeded(context, task).await? {
                     Some(true) => Status::Done("finished with exit code 0".into()),
                     Some(false) => Status::Failed(downfall(task)),
-                    None => Status::Failed(mixed_ending(task)),
+                    None => Status::Failed(mixed_ending(context, task)),
                 }
             }
             "stopped" if stopped => Status::Done("stopped".into()),

@@ -4,6 +4,7 @@ mod inquiry;
 mod launch;
 mod lost_start;
 mod options;
+mod serving;
 mod starting;
 mod stop;
 

@@ -12,7 +12,8 @@ use crate::context::{Context, Thing};
 use crate::converge::{Plan, Resource};
 use crate::diff::Diff;
 use crate::finding::Result;
-use crate::wait::{READ_BACK, Status, Wait, Watch};
+use crate::subject::Kind;
+use crate::wait::{Awaited, READ_BACK, Status, Wait, Watch};
 
 /// How long a group may still show a load balancer that an earlier task deleted.
 const DETACHING: Duration = Duration::from_secs(10);
@@ -80,5 +81,9 @@ impl Watch for Gone<'_> {
             Some(_) => Status::Waiting(format!("ELB still shows {}", self.0)),
             None => Status::Done(()),
         }
+    }
+
+    fn awaited(&self) -> Option<Awaited> {
+        Some(Awaited::new(Kind::TargetGroup, [self.0.to_owned()], "deleted"))
     }
 }

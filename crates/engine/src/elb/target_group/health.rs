@@ -7,13 +7,15 @@ use jiff::Timestamp;
 use super::view::{self, Listed, Target};
 use crate::context::Context;
 use crate::finding::{Finding, Result};
-use crate::wait::{Status, Watch};
+use crate::subject::Kind;
+use crate::wait::{Awaited, Status, Watch};
 
 /// A listener that an earlier task made takes a moment to put its group in use.
 const UNUSED_PATIENCE: Duration = Duration::from_secs(10);
 const MOST_NAMED: usize = 5;
 
 pub(super) struct Serving<'a> {
+    pub name: &'a str,
     pub arn: &'a str,
     pub wanted: Vec<Target>,
     /// Whether to wait for draining too.
@@ -46,7 +48,7 @@ impl Watch for Serving<'_> {
             return Status::Failed(
                 Finding::failed("These targets are registered, but cannot turn healthy")
                     .evidence(unused)
-                    .next_step("They must be running, in a zone of a load balancer that forwards to the group. Until then, leave `wait` out."),
+                    .next_step("They must be running, in a zone of a load balancer that forwards to the group. Until then, do not wait for them."),
             );
         }
         waiting.extend(unused);
@@ -62,8 +64,16 @@ impl Watch for Serving<'_> {
             )),
         }
     }
+
+    fn awaited(&self) -> Option<Awaited> {
+        let state = if self.drained { "drained" } else { "healthy" };
+        Some(Awaited {
+            targets: self.wanted.iter().map(Target::to_string).collect(),
+            ..Awaited::new(Kind::TargetGroup, [self.name.to_owned()], state)
+        })
+    }
 }
 
-fn line(Listed { target, target_health: health }: &Listed) -> String {
+pub(super) fn line(Listed { target, target_health: health }: &Listed) -> String {
     format!("{target} is {}: {} ({})", health.state, health.description, health.reason)
 }

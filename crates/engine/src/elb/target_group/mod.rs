@@ -2,6 +2,7 @@
 
 mod absent;
 mod health;
+pub(crate) mod inquiry;
 mod options;
 mod plan;
 mod present;

@@ -191,9 +191,17 @@ impl Wanted {
         else {
             return Ok(());
         };
-        let mut watch =
-            Serving { arn: observed.arn(), wanted, drained, started: context.clock().now() };
-        Wait::new(format!("the targets of {}", self.name), timeout).run(context, &mut watch).await
+        let mut watch = Serving {
+            name: &self.name,
+            arn: observed.arn(),
+            wanted,
+            drained,
+            started: context.clock().now(),
+        };
+        Wait::new(format!("the targets of {}", self.name), timeout)
+            .resume(context.rerun().steps())
+            .run(context, &mut watch)
+            .await
     }
 }
 

@@ -89,7 +89,8 @@ impl Listed {
 }
 
 pub(super) async fn find(context: &Context<'_>, name: &str) -> Result<Option<Group>> {
-    let found = context.find_all(&elbv2::DESCRIBE_TARGET_GROUPS, json!({"Names": [name]})).await?;
+    let member = if name.starts_with("arn:") { "TargetGroupArns" } else { "Names" };
+    let found = context.find_all(&elbv2::DESCRIBE_TARGET_GROUPS, json!({member: [name]})).await?;
     Ok(found.and_then(|groups| groups.into_iter().next()))
 }
 

@@ -4,7 +4,7 @@ use jiff::SignedDuration;
 
 use super::super::Operation;
 use super::super::judge::Placed;
-use super::rules::{Blueprint, Facts, Network};
+use super::facts::{Blueprint, Facts, Network};
 use super::templates;
 use crate::context::Context;
 use crate::finding::Result;

@@ -2,17 +2,19 @@
 //!
 //! The CDK's provider framework invokes the user's handler. On any error, the trigger, it throws
 //! that error away, polls GetFunction and invokes once more. If its role may not poll, the waiter's
-//! timeout is all that is left: the mask. `templates` and `gather` read; `rules` is pure.
+//! timeout is all that is left: the mask. `templates` and `gather` read; the rest is pure.
 
+mod facts;
 mod gather;
 mod rules;
+mod symptom;
 mod templates;
 
 use super::Operation;
 use super::judge::Placed;
 use crate::context::Context;
 use crate::finding::{Finding, Result};
-pub(super) use rules::Symptom;
+pub(super) use symptom::Symptom;
 
 pub(super) async fn explain(
     context: &Context<'_>,

@@ -1,61 +1,11 @@
 //! The mask, and the triggers that may hide behind it.
 
+use super::facts::{Facts, Network};
+use super::symptom::{Polls, Symptom};
 use crate::cause::{Cause, says};
 use crate::lambda::throttling::MORE_QUOTA;
 
 const FIXED_IN: &str = "aws-cdk-lib 2.178.1";
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(in crate::cloudformation::operation) enum Symptom {
-    Throttled,
-    /// The waiter timed out. Recent releases say what it saw meanwhile.
-    Timeout(Polls),
-    /// CloudFormation got no answer.
-    Silence,
-    /// The handler's own error.
-    Error,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(in crate::cloudformation::operation) enum Polls {
-    Denied,
-    Answered,
-    Untold,
-}
-
-/// What is `None` could not be read.
-#[derive(Default)]
-pub(super) struct Facts {
-    pub at_once: usize,
-    pub blueprint: Option<Blueprint>,
-    pub quota: Option<u32>,
-    pub handler: Option<String>,
-    /// Set only if the handler was seen in another state than Active.
-    pub handler_state: Option<String>,
-    /// Of the handler, while the resource ran.
-    pub throttles: Option<u64>,
-    /// From the logs of both functions.
-    pub errors: Vec<String>,
-}
-
-/// What the templates of this very operation show.
-#[derive(Default)]
-pub(super) struct Blueprint {
-    pub peak: Option<u32>,
-    /// The handler's reserved concurrency.
-    pub reserved: Option<u32>,
-    /// The framework's role, if it lacks lambda:GetFunction.
-    pub blind_role: Option<String>,
-    pub network: Option<Network>,
-}
-
-/// Where the framework's function runs.
-pub(super) enum Network {
-    Open,
-    Vpc,
-    /// In these subnets, which have no way to Lambda.
-    CutOff(Vec<String>),
-}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Support {
@@ -70,39 +20,6 @@ struct Trigger {
     cause: Cause,
     /// What would confirm it.
     test: &'static str,
-}
-
-impl Symptom {
-    pub fn read(reason: &str) -> Self {
-        // A handler's own code can wait for something else, and time out in the same words.
-        if says(reason, &["waituntil"]) && !says(reason, &["functionactive"]) {
-            Self::Error
-        } else if says(
-            reason,
-            &["waiter has timed out", "not in the state functionactive", "waituntilfunctionactive"],
-        ) {
-            let observed = reason.split_once("observedResponses").map_or("", |(_, rest)| rest);
-            let observed = observed.split_once('}').map_or(observed, |(inside, _)| inside);
-            Self::Timeout(match observed {
-                _ if observed.contains("\"403") => Polls::Denied,
-                _ if observed.contains("200: OK") => Polls::Answered,
-                _ => Polls::Untold,
-            })
-        } else if says(reason, &["toomanyrequestsexception", "rate exceeded"]) {
-            Self::Throttled
-        } else if says(
-            reason,
-            &["did not receive a response", "failed to stabilize in expected time"],
-        ) {
-            Self::Silence
-        } else {
-            Self::Error
-        }
-    }
-
-    pub fn may_be_throttling(self) -> bool {
-        matches!(self, Self::Throttled | Self::Timeout(_))
-    }
 }
 
 impl Facts {
@@ -294,6 +211,7 @@ fn silence(facts: &Facts) -> Cause {
 
 #[cfg(test)]
 mod tests {
+    use super::super::facts::Blueprint;
     use super::*;
 
     const UNTOLD: Symptom = Symptom::Timeout(Polls::Untold);
@@ -328,19 +246,6 @@ mod tests {
     fn two_triggers_with_equal_support_are_both_left_open() {
         let facts = Facts { handler_state: Some("Pending".into()), ..crowded(None) };
         assert_eq!(rules(UNTOLD, &facts), ["waiter-mask"]);
-    }
-
-    #[test]
-    fn each_release_of_the_framework_is_recognised_and_other_waiters_are_not() {
-        for (reason, expected) in [
-            (r#"{"state":"TIMEOUT","reason":"Waiter has timed out"}"#, UNTOLD),
-            ("Resource is not in the state functionActive", UNTOLD),
-            ("TooManyRequestsException: Rate Exceeded.", Symptom::Throttled),
-            ("Waiter has timed out at waitUntilCertificateValidated", Symptom::Error),
-            ("Error: chart not found", Symptom::Error),
-        ] {
-            assert_eq!(Symptom::read(reason), expected, "{reason}");
-        }
     }
 
     #[test]

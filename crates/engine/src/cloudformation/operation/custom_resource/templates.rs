@@ -10,7 +10,7 @@ use settle_template::{Template, Values};
 
 use super::super::Operation;
 use super::super::judge::Placed;
-use super::rules::{Blueprint, Network};
+use super::facts::{Blueprint, Network};
 use crate::cloudformation::stack::{self, HIDDEN};
 use crate::cloudformation::status::Action;
 use crate::context::Context;

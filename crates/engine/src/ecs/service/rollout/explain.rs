@@ -5,7 +5,7 @@ use std::time::Duration;
 use settle_wire::clock::later;
 
 use super::many::missing;
-use super::observe::Rollout;
+use super::record::Rollout;
 use super::standing::Standing;
 use crate::cause::Cause;
 use crate::context::Context;
@@ -15,8 +15,10 @@ use crate::ecs::stopped;
 use crate::ecs::task_view::{Health, Task};
 use crate::finding::{Finding, Result};
 use crate::outcome::Verdict;
-use crate::wait::{Status, Watch};
-use crate::why::under_way;
+use crate::subject::Kind;
+use crate::view::name_in;
+use crate::wait::{Resume, Status, Watch};
+use crate::why::{again, under_way};
 
 /// So many failures in the hour that ECS remembers make a loop, although the tasks run just now.
 const LOOP: usize = 3;
@@ -90,6 +92,25 @@ impl Rollout {
         self.live_tasks().filter(|task| self.is_ours(task)).filter(ails).collect()
     }
 
+    /// The rollout has ended, and nothing shows whether it went well.
+    pub fn unverified(&self, context: &Context<'_>, summary: &str) -> Finding {
+        let ours = self.deployment.as_ref().filter(|_| self.service.outside_controller().is_none());
+        let ServiceName { cluster, name } = &self.name;
+        let resume = match ours {
+            Some(ours) => {
+                let awaited = self.awaited_at(Some(name_in(&ours.task_definition)));
+                Resume::wait_with("Raise its desired count, then wait again", context, &awaited)
+                    .and("To accept a service with no tasks, wait without a task definition.")
+            }
+            None => {
+                let describe =
+                    ["ecs", "describe-services", "--cluster", cluster, "--services", name];
+                Resume::read(context, "Ask its controller, or see its task sets", &describe)
+            }
+        };
+        Finding::unknown(format!("Service {} is {summary}", self.name.key()), resume)
+    }
+
     /// For a reader who did not name the service a moment ago.
     pub fn named(&self, finding: Finding) -> Finding {
         match finding.cause.split_once("eployment ") {
@@ -139,7 +160,8 @@ impl Rollout {
 pub(crate) async fn why(context: &Context<'_>, name: &str) -> Result<String> {
     let service = ServiceName::of(name).find(context).await?;
     let service = service.filter(|service| service.status == ServiceStatus::Active);
-    let service = service.ok_or_else(|| missing(name).with_verdict(Verdict::Unknown))?;
+    let service =
+        service.ok_or_else(|| missing(name).left_open(again(context, Kind::Service, name)))?;
     let mut rollout = Rollout::join(ServiceName::of(name), service, context.clock().now());
     rollout.memory = Duration::MAX;
     rollout.read_details(context).await?;
@@ -147,7 +169,7 @@ pub(crate) async fn why(context: &Context<'_>, name: &str) -> Result<String> {
     let trouble = rollout.trouble(matches!(status, Status::Done(_)));
     let finding = match (status, trouble) {
         (Status::Done(ending), _) if !ending.verified => {
-            return Err(Finding::unknown(format!("Service {name} is {}", ending.summary)));
+            return Err(rollout.unverified(context, &ending.summary));
         }
         (Status::Failed(finding), _)
             if matches!(rollout.standing(), Standing::Lost(_)) || rollout.tasks.is_none() =>
@@ -167,7 +189,7 @@ pub(crate) async fn why(context: &Context<'_>, name: &str) -> Result<String> {
             let cause = format!("Service {name} is not stable yet: {reason}");
             match rollout.awaited() {
                 Some(awaited) => under_way(context, cause, &awaited),
-                None => Finding::unknown(cause),
+                None => Finding::unknown(cause, again(context, Kind::Service, name)),
             }
         }
     };

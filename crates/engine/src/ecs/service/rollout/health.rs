@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use settle_wire::clock::later;
 
-use super::observe::Rollout;
+use super::record::Rollout;
 use super::standing::is_steady;
 use super::targets::Condition;
 use crate::ecs::service::view::{Deployment, RolloutState};

@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use settle_wire::clock::later;
 
-use super::observe::Rollout;
+use super::record::Rollout;
 use super::standing::is_steady;
 use super::written::Written;
 use crate::cause::between;
@@ -13,6 +13,7 @@ use crate::ecs::service::view::{Deployment, RolloutState, Service, ServiceName, 
 
 /// ECS makes a rollback's deployment as it announces the rollback.
 const SAME_MOMENT: Duration = Duration::from_secs(5);
+const HOUR: Duration = Duration::from_secs(3600);
 
 impl Rollout {
     /// Follows the last deployment that anyone asked for. A rollback is ECS's own doing.
@@ -25,6 +26,15 @@ impl Rollout {
             rollout.memory = Duration::MAX;
         }
         rollout
+    }
+
+    /// ECS's word on the deployment that the primary one undoes, if that failed lately.
+    pub fn latest_rollback(&self) -> Option<&str> {
+        let failed = rolled_back(&self.service)?;
+        let events = self.service.events.iter();
+        let recent = events.take_while(|event| later(event.created_at.0, HOUR) > self.now);
+        let mut messages = recent.map(|event| event.message.as_str());
+        messages.find(|it| it.contains(&failed.id) && it.contains("deployment failed"))
     }
 }
 

@@ -6,7 +6,7 @@ use settle_wire::clock::later;
 
 use super::Ending;
 use super::health::Tally;
-use super::observe::Rollout;
+use super::record::Rollout;
 use super::standing::{Standing, is_steady};
 use crate::ecs::causes::is_blockage;
 use crate::ecs::service::view::{Deployment, RolloutState};
@@ -229,6 +229,9 @@ impl Rollout {
     fn summary(&self, ours: &Deployment, tally: &Tally, counts: String) -> String {
         let mut summary =
             format!("deployment {} ({}): {counts}", ours.id, name_in(&ours.task_definition));
+        if self.service.desired_count == 0 {
+            summary += ", since its desired count is 0";
+        }
         let others = self.service.deployments.iter().filter(|other| other.id != ours.id);
         let old = self.draining().max(others.map(|other| other.running_count).sum());
         if old > 0 {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use jiff::Timestamp;
 
-use super::observe::Rollout;
+use super::record::Rollout;
 use super::standing::Standing;
 use super::written::Written;
 use crate::context::{Context, STALE_READS};
@@ -77,11 +77,17 @@ impl Rollouts {
 
     fn status(&self, context: &Context<'_>, rollout: &Rollout) -> Status<String> {
         match rollout.status() {
-            Status::Done(ending) if ending.verified => Status::Done(ending.summary),
-            Status::Done(ending) => {
-                let cause = format!("Service {} is {}", rollout.name.key(), ending.summary);
-                Status::Failed(Finding::unknown(cause))
+            Status::Done(ending) if !ending.verified => {
+                Status::Failed(rollout.unverified(context, &ending.summary))
             }
+            // Whoever pins a revision asks whether it works, and no task has shown that.
+            Status::Done(ending) => match &self.pinned {
+                Some(pinned) if rollout.service.desired_count == 0 => {
+                    let summary = format!("unverified, because no task runs {pinned}");
+                    Status::Failed(rollout.unverified(context, &summary))
+                }
+                _ => Status::Done(ending.summary),
+            },
             Status::Waiting(reason) => Status::Waiting(reason),
             Status::Failed(finding) => {
                 let finding = rollout.named(finding);

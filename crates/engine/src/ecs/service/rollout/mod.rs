@@ -1,6 +1,6 @@
 //! Follows one deployment until it is healthy, or can no longer become so.
 //!
-//! `observe` reads AWS and keeps evidence. `judge` is pure: `standing` says whether the deployment
+//! `observe` reads AWS into the `record`. `judge` is pure: `standing` says whether the deployment
 //! is still the service's own, and `health` how its tasks are doing. `explain` goes from a
 //! failure to its cause. `join` and `many` follow deployments that others started.
 
@@ -11,6 +11,7 @@ mod judge;
 mod many;
 mod observe;
 mod picture;
+mod record;
 mod standing;
 mod targets;
 mod written;
@@ -25,7 +26,8 @@ use crate::view::name_in;
 use crate::wait::Wait;
 pub(crate) use explain::why;
 pub(crate) use many::{Deletions, Rollouts};
-use observe::Rollout;
+use record::Rollout;
+pub(in crate::ecs) use targets::{Condition, Targets};
 pub(super) use written::Written;
 
 pub(super) struct Ending {

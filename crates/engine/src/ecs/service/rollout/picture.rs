@@ -1,6 +1,6 @@
 //! A rollout as a terminal shows it: new and old tasks, each with its health.
 
-use super::observe::Rollout;
+use super::record::Rollout;
 use super::targets::Condition;
 use crate::ecs::stopped::kind_of_failure;
 use crate::ecs::task_view::{Health, Task, TaskStatus};

@@ -1,10 +1,6 @@
 //! Whether the followed deployment is still the one that the service runs.
 
-use std::time::Duration;
-
-use settle_wire::clock::later;
-
-use super::observe::Rollout;
+use super::record::Rollout;
 use super::written::Agreement;
 use crate::ecs::service::view::{Deployment, DeploymentStatus, Event, RolloutState};
 use crate::ecs::stopped::in_brief;
@@ -12,9 +8,6 @@ use crate::finding::Finding;
 use crate::view::name_in;
 
 const COMPLAINTS_SHOWN: usize = 3;
-const HOUR: Duration = Duration::from_secs(3600);
-/// A deployment that begins this soon after a failure is its rollback.
-const ROLLBACK_DELAY: Duration = Duration::from_secs(5);
 
 /// Phrases of the events in which ECS says that something is wrong.
 const COMPLAINTS: &[&str] = &["unable to", "failed", "is unhealthy", "rolling back"];
@@ -130,15 +123,6 @@ impl Rollout {
             .filter(|reason| !reason.is_empty())
             .or(told)
             .or(self.failure_reason.clone())
-    }
-
-    /// ECS's word on a deployment that failed lately, if none that was asked for has followed it.
-    pub fn latest_rollback(&self) -> Option<&str> {
-        let began = self.deployment.as_ref()?.created_at.0;
-        let events = self.service.events.iter();
-        let mut recent = events.take_while(|event| later(event.created_at.0, HOUR) > self.now);
-        let failure = recent.find(|event| event.message.contains("deployment failed"))?;
-        (began <= later(failure.created_at.0, ROLLBACK_DELAY)).then_some(&failure.message)
     }
 
     fn successor(&self) -> Option<&Deployment> {

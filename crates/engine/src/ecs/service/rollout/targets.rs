@@ -1,18 +1,19 @@
 //! Finds a task's own target in a target group.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use serde::Deserialize;
+use serde_json::json;
+use settle_wire::api::elbv2;
 
+use crate::context::Context;
 use crate::ecs::service::view::LoadBalancer;
-use crate::ecs::task_view::Task;
-
-/// Docker picks dynamic host ports from here up.
-const FIRST_DYNAMIC_PORT: i64 = 32_768;
+use crate::ecs::task_view::{self, FIRST_DYNAMIC_PORT, Task};
+use crate::finding::Result;
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(rename_all = "PascalCase")]
-pub(super) struct Target {
+struct Target {
     pub target: Address,
     #[serde(default)]
     pub target_health: TargetHealth,
@@ -21,7 +22,7 @@ pub(super) struct Target {
 /// A target's whole identity.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Deserialize)]
 #[serde(rename_all = "PascalCase")]
-pub(super) struct Address {
+pub(in crate::ecs) struct Address {
     pub id: String,
     #[serde(default)]
     pub port: i64,
@@ -29,7 +30,7 @@ pub(super) struct Address {
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(rename_all = "PascalCase", default)]
-pub(super) struct TargetHealth {
+pub(in crate::ecs) struct TargetHealth {
     state: String,
     reason: Option<String>,
     description: Option<String>,
@@ -37,7 +38,7 @@ pub(super) struct TargetHealth {
 
 /// From best to worst.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Condition {
+pub(in crate::ecs) enum Condition {
     Healthy,
     /// Its group has health checks turned off.
     Unchecked,
@@ -49,15 +50,15 @@ pub(super) enum Condition {
 }
 
 /// What the load balancers say, and what it takes to match that to tasks.
-#[derive(Default)]
-pub(super) struct Targets {
+#[derive(Clone, Default)]
+pub(in crate::ecs) struct Targets {
     pub groups: HashMap<String, HashMap<Address, TargetHealth>>,
     /// From a container instance's ARN to its EC2 id.
     pub instances: HashMap<String, String>,
 }
 
 /// One task's standing in one target group.
-pub(super) struct Membership<'a> {
+pub(in crate::ecs) struct Membership<'a> {
     pub group: &'a str,
     pub address: Address,
     pub health: &'a TargetHealth,
@@ -104,6 +105,42 @@ impl Membership<'_> {
 }
 
 impl Targets {
+    /// Reads every group of these load balancers, and the instances that `tasks` are known by.
+    pub async fn read(
+        &mut self,
+        context: &Context<'_>,
+        cluster: &str,
+        balancers: &[LoadBalancer],
+        tasks: &[&Task],
+    ) -> Result<()> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "PascalCase")]
+        struct Reply {
+            #[serde(default)]
+            target_health_descriptions: Vec<Target>,
+        }
+        let groups: BTreeSet<&String> =
+            balancers.iter().flat_map(|it| it.target_groups()).collect();
+        if groups.is_empty() {
+            return Ok(());
+        }
+        // Tasks without an address of their own are targets by their instance's id.
+        let unknown: BTreeSet<String> = (tasks.iter().filter_map(|task| task.host()))
+            .filter(|arn| !self.instances.contains_key(*arn))
+            .cloned()
+            .collect();
+        self.instances
+            .extend(task_view::ec2_ids(context, cluster, &Vec::from_iter(unknown)).await?);
+        for group in groups {
+            let input = json!({"TargetGroupArn": group});
+            let reply: Reply = context.read(&elbv2::DESCRIBE_TARGET_HEALTH, input).await?;
+            let targets = reply.target_health_descriptions.into_iter();
+            let targets = targets.map(|target| (target.target, target.target_health)).collect();
+            self.groups.insert(group.clone(), targets);
+        }
+        Ok(())
+    }
+
     /// The task's best standing among the groups of one load balancer entry.
     pub fn membership<'a>(
         &'a self,

@@ -11,8 +11,8 @@ use crate::ecs::service::view::Service;
 use crate::tags::TagChanges;
 use crate::view::name_in;
 
-/// How long reads may lag behind a write.
-pub(super) const STALE_READS: Duration = Duration::from_secs(120);
+/// How long a service's old state is taken for a stale read, and not for someone else's change.
+const UNSEEN_PATIENCE: Duration = Duration::from_secs(120);
 
 #[derive(Clone, Default)]
 pub(in crate::ecs::service) struct Written {
@@ -81,7 +81,7 @@ impl Written {
     }
 
     pub(super) fn may_be_unseen(&self, now: Timestamp) -> bool {
-        self.at.is_some_and(|at| now < settle_wire::clock::later(at, STALE_READS))
+        self.at.is_some_and(|at| now < settle_wire::clock::later(at, UNSEEN_PATIENCE))
     }
 
     pub(super) fn agreement(&self, service: &Service, now: Timestamp) -> Agreement {
