@@ -24,6 +24,8 @@ pub struct Template {
     pub outputs: IndexMap<String, Output>,
     /// A macro rewrites the template inside CloudFormation, so names may exist that are not here.
     pub transformed: bool,
+    /// It has no resources, and no macro that stands for some. CloudFormation would refuse it.
+    pub is_empty: bool,
     pub format: Format,
     /// The top-level `Metadata`.
     pub metadata: Value,
@@ -67,6 +69,15 @@ impl Template {
 
     /// Refuses broken syntax, unknown names, and cycles that hold whatever the parameters are.
     pub fn parse(source: &str, file: &str) -> Result<Self, Error> {
+        Self::parse_as(source, file, false)
+    }
+
+    /// The CDK writes a template for every stack of an app, even for one without resources.
+    pub(crate) fn read_synthesised(path: &Path) -> Result<Self, Error> {
+        Self::parse_as(&syntax::read_text(path)?, &path.display().to_string(), true)
+    }
+
+    fn parse_as(source: &str, file: &str, may_be_empty: bool) -> Result<Self, Error> {
         let document = syntax::parse(source, file)?;
         let refuse = |message: &str| Error::new(file, None, message);
         let Value::Object(mut sections) = document.value else {
@@ -92,6 +103,7 @@ impl Template {
             transformed: sections.contains_key("Transform") || sections.values().any(has_macro),
             format: document.format,
             metadata: sections.remove("Metadata").unwrap_or_default(),
+            is_empty: false,
             lines: document.lines,
         };
         let mut section = |name: &str| match sections.remove(name) {
@@ -100,9 +112,10 @@ impl Template {
             Some(_) => Err(refuse(&format!("{name} must be a map"))),
         };
         let resources = section("Resources")?;
-        if resources.is_empty() {
+        if resources.is_empty() && !may_be_empty {
             return Err(refuse("this is not a CloudFormation template: it has no Resources"));
         }
+        template.is_empty = resources.is_empty();
         template.mappings = section("Mappings")?;
         template.conditions = section("Conditions")?;
         template.parameters =

@@ -107,7 +107,8 @@ impl<'a> Site<'a> {
     /// The termination protection that the stack is to get, if it has not got it.
     pub fn new_protection(&self) -> Option<bool> {
         let held = self.live().is_some_and(|stack| stack.termination_protection);
-        self.stack.termination_protection.filter(|wanted| *wanted != held)
+        let wanted = self.stack.termination_protection.filter(|_| !self.stack.template.is_empty);
+        wanted.filter(|wanted| *wanted != held)
     }
 
     /// The execution role that a deployed stack is to get, if it has not got it.

@@ -28,6 +28,11 @@ pub(super) async fn check(scene: &Scene<'_, '_>, report: &mut Report) -> Result<
             None => {}
         }
     }
+    for (id, site) in scene.sites.iter().enumerate() {
+        if site.selected && site.stack.template.is_empty {
+            empty(scene, id, site, report);
+        }
+    }
     let mut bootstrapped = Vec::new();
     for (id, site) in scene.changing() {
         for (path, message) in &site.stack.errors {
@@ -103,6 +108,25 @@ fn template(scene: &Scene, id: Id, level: &Level, report: &mut Report) {
         }
         _ => {}
     }
+}
+
+/// `cdk deploy` passes over a stack without resources, or deletes it if it exists.
+fn empty(scene: &Scene, id: Id, site: &Site, report: &mut Report) {
+    let (severity, finding) = match &site.deployed {
+        Some(stack) if stack.status.phase != Phase::Review => (
+            Severity::Failure,
+            Finding::failed(format!(
+                "The template has no resources, but the stack {} exists, and settle does not delete it",
+                stack.stack_name
+            ))
+            .next_step("Delete it with `cdk destroy`, or name the other stacks with --exclusively."),
+        ),
+        _ => (
+            Severity::Warning,
+            Finding::failed("The template has no resources, so the stack is not deployed"),
+        ),
+    };
+    report.add(severity, Check::StackStatus, (scene.graph, id), finding);
 }
 
 fn parameters(scene: &Scene, id: Id, site: &Site, report: &mut Report) {

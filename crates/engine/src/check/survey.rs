@@ -136,6 +136,11 @@ fn compare(site: &mut Site, id: Id, graph: &mut Graph) -> Result<()> {
         graph.leave(id);
         return Ok(());
     }
+    if site.stack.template.is_empty {
+        site.unchanged = site.context.is_ok() && site.live().is_none();
+        graph.leave(id);
+        return Ok(());
+    }
     let (Some(live), Some(deployed)) = (site.live(), &site.deployed_template) else {
         return Ok(());
     };

@@ -14,7 +14,10 @@ use zip::{CompressionMethod, DateTime, ZipWriter};
 pub(super) fn zip(folder: &Path) -> io::Result<File> {
     let mut archive = ZipWriter::new(BufWriter::new(tempfile::tempfile()?));
     for entry in WalkDir::new(folder).follow_links(true).sort_by_file_name() {
-        let entry = entry?;
+        let entry = match entry {
+            Err(error) if error.path().is_some_and(leads_nowhere) => continue,
+            entry => entry?,
+        };
         if !entry.file_type().is_file() {
             continue;
         }
@@ -35,6 +38,11 @@ pub(super) fn zip(folder: &Path) -> io::Result<File> {
     Ok(archive.finish()?.into_inner()?)
 }
 
+/// The CDK leaves such a link out. Pruning `node_modules` makes them.
+fn leads_nowhere(path: &Path) -> bool {
+    path.is_symlink() && path.try_exists().is_ok_and(|exists| !exists)
+}
+
 #[cfg(test)]
 mod tests {
     use std::os::unix::fs::symlink;
@@ -42,17 +50,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn links_are_followed_and_a_broken_one_is_named() {
+    fn links_are_followed_and_a_broken_one_is_left_out() {
         let folder = tempfile::tempdir().unwrap();
         let path = |name| folder.path().join(name);
         std::fs::create_dir(path("real")).unwrap();
         std::fs::write(path("real/.file"), "content").unwrap();
         symlink("real", path("linked")).unwrap();
+        symlink("nowhere", path("broken")).unwrap();
         let mut archive = zip::ZipArchive::new(zip(folder.path()).unwrap()).unwrap();
         assert_eq!(archive.file_names().collect::<Vec<_>>(), ["linked/.file", "real/.file"]);
         assert_eq!(io::read_to_string(archive.by_index(0).unwrap()).unwrap(), "content");
-
-        symlink("nowhere", path("broken")).unwrap();
-        assert!(zip(folder.path()).unwrap_err().to_string().contains("broken"));
     }
 }

@@ -1,10 +1,10 @@
 use serde_json::json;
 use settle_engine::Verdict;
 use settle_engine::check::Target;
-use settle_engine::deploy::{Action, Ending};
+use settle_engine::deploy::{Action, Ending, Options};
 
 use crate::account::Account;
-use crate::deployer::{Files, LOW_QUOTA};
+use crate::deployer::{Files, LOW_QUOTA, User, YES};
 
 #[tokio::test(start_paused = true)]
 async fn a_missing_asset_or_image_is_refused_before_any_write() {
@@ -169,4 +169,37 @@ async fn a_role_that_no_change_carries_is_named_as_not_applied() {
     let target = Target { role_arn: Some("arn:aws:iam::123456789012:role/new".into()), ..target };
     let run = account.deploy(&target).await.settles(&[Ending::Unchanged]);
     run.ends(Verdict::Settled, &["web does not act as arn:aws:iam::123456789012:role/new yet"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_stack_without_resources_is_neither_created_nor_deleted() {
+    let (files, account) = (Files::new(), Account::new(LOW_QUOTA));
+    chain(&files);
+    files.write("Base", "{}");
+    files.edit("manifest.json", |manifest| {
+        manifest["artifacts"]["Base"]["properties"]["terminationProtection"] = true.into();
+    });
+    let run = account.deploy(&files.assembly()).await;
+    run.ends(Verdict::Settled, &["has no resources"]).settles(&[
+        Ending::Unchanged,
+        Ending::Created,
+        Ending::Created,
+    ]);
+
+    files.write("Other", r#"{"Resources": {}}"#);
+    let writes = account.writes();
+    let forced = Options { recreate: true, ignore_checks: true, ..YES };
+    let run = account.deploy_as(&files.assembly(), forced, User::default()).await;
+    run.ends(Verdict::Refused, &["has no resources", "cdk destroy"]);
+    assert_eq!(account.writes(), writes);
+
+    let rest = Target { stacks: vec!["App".into()], ..files.assembly() };
+    account.deploy(&rest).await.settles(&[Ending::Unchanged, Ending::Unchanged]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_link_that_leads_nowhere_does_not_hold_up_an_asset() {
+    let (files, account) = (Files::example(), Account::new(LOW_QUOTA));
+    std::os::unix::fs::symlink("../pruned/cli.js", files.path("asset.code/cli")).unwrap();
+    account.deploy(&files.assembly()).await.settles(&[Ending::Created]);
 }

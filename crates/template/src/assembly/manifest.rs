@@ -206,7 +206,9 @@ impl Reader<'_> {
                 parameter: (properties.bootstrap_stack_version_ssm_parameter)
                     .unwrap_or_else(|| DEFAULT_VERSION_PARAMETER.into()),
             }),
-            ..Stack::of_template(Template::read(&self.folder.join(properties.template_file))?)
+            ..Stack::of_template(Template::read_synthesised(
+                &self.folder.join(properties.template_file),
+            )?)
         };
         for other in &artifact.dependencies {
             match self.artifacts.get(other) {

@@ -160,13 +160,8 @@ impl Assembly {
     ) -> Result<Vec<bool>, String> {
         let mut selected = vec![patterns.is_empty(); self.stacks.len()];
         for pattern in patterns {
-            let glob = WildMatch::new(pattern);
-            // As in the CDK, only `**` reaches into stages that the pattern does not spell out.
-            let depth = |path: &str| path.matches('/').count();
-            let has_id = |stack: &Stack| {
-                glob.matches(&stack.id)
-                    && (pattern.contains("**") || depth(pattern) == depth(&stack.id))
-            };
+            let levels: Vec<&str> = pattern.split('/').collect();
+            let has_id = |stack: &Stack| fits(&levels, &stack.id.split('/').collect::<Vec<_>>());
             let by_name = !self.stacks.iter().any(has_id) && !pattern.contains(['*', '?']);
             let matches =
                 |stack: &Stack| if by_name { stack.name == *pattern } else { has_id(stack) };
@@ -188,5 +183,16 @@ impl Assembly {
             }
         }
         Ok(selected)
+    }
+}
+
+/// As in the CDK, only a level that is `**` reaches into stages that the pattern does not spell out.
+fn fits(pattern: &[&str], path: &[&str]) -> bool {
+    match (pattern, path) {
+        (["**", rest @ ..], _) => (0..=path.len()).any(|skipped| fits(rest, &path[skipped..])),
+        ([level, rest @ ..], [name, inner @ ..]) => {
+            WildMatch::new(level).matches(name) && fits(rest, inner)
+        }
+        _ => pattern.is_empty() && path.is_empty(),
     }
 }

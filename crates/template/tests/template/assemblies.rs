@@ -137,6 +137,8 @@ fn a_name_never_brings_in_a_namesake_from_another_stage() {
         (chosen("*"), chosen("Live/*").len(), chosen("**").len()),
         (vec!["Web".into()], 3, 5)
     );
+    assert_eq!(chosen("**/Web"), ["Web", "Live/Web"]);
+    assert!(assembly.select(&["**/L*".into()], true).is_err(), "`*` stays within one level");
     assert_eq!(assembly.needs_a_choice(), Some("This assembly has several stages"));
     let refused = assembly.select(&["data".into()], true).unwrap_err();
     assert!(refused.contains("Test/Data") && refused.contains("Live/Data"), "{refused}");
