@@ -171,6 +171,15 @@ def test_a_named_profile_never_falls_back_to_a_web_identity(describe, environmen
     assert (finished.returncode, server.requests) == (2, [])
 
 
+@pytest.mark.parametrize(("own", "used"), [("region = eu-west-1", "eu-west-1"), ("", "sa-east-1")])
+def test_the_profiles_region_outranks_that_of_aws_config(describe, environment, own, used):
+    write_config(environment, f"[default]\n{own}\n")
+    with Listener(aws) as server:
+        variables = {"AWS_REGION": None, "AWS_DEFAULT_REGION": None, "AWS_ENDPOINT_URL": server.url}
+        describe(variables=variables, aws_config={"region_name": "sa-east-1"})
+    assert f"/{used}/ecs/" in server.requests[0].headers["authorization"]
+
+
 def test_container_credentials_never_pass_through_a_proxy(describe):
     keys = {"AccessKeyId": "ASIATASK", "SecretAccessKey": "secret", "Token": "token"}
     body = json.dumps(keys | {"Expiration": "2099-01-01T00:00:00Z"}).encode()

@@ -66,7 +66,8 @@ async fn command(options: &Options, task: &Task<'_>) -> Result {
     let words = match (options.list("argv"), options.text("cmd")) {
         (Some(_), Some(_)) => return Err(Outcome::refused("give a command or 'argv', not both")),
         (Some(words), None) => words.into_iter().map(str::to_owned).collect(),
-        (None, _) => split(options.required("cmd")?)?,
+        (None, _) => settle_python::split_words(options.required("cmd")?)
+            .ok_or_else(|| Outcome::refused("a quote in the command is not closed"))?,
     };
     let expands = options.switch("expand_argument_vars", true);
     let expanded =
@@ -78,15 +79,6 @@ async fn shell(options: &Options, task: &Task<'_>) -> Result {
     let script = options.required("cmd")?;
     let words = [options.text("executable").unwrap_or("/bin/sh"), "-c", script];
     run(words.map(str::to_owned).into(), script.into(), options, task).await
-}
-
-/// The library would drop a word that starts with `#`, and join lines at a backslash, as a shell
-/// does. Without a shell a `#` is text, so it is hidden from the library behind a character that
-/// no argument can hold.
-fn split(line: &str) -> Result<Vec<String>> {
-    let words = shlex::split(&line.replace('#', "\0")).filter(|_| !line.contains('\0'));
-    let words = words.ok_or_else(|| Outcome::refused("a quote in the command is not closed"))?;
-    Ok(words.into_iter().map(|word| word.replace('\0', "#")).collect())
 }
 
 async fn run(words: Vec<String>, shown: Value, options: &Options, task: &Task<'_>) -> Result {

@@ -99,8 +99,7 @@ impl Task<'_> {
 
     /// With `~` and `$NAME` replaced.
     fn expanded(&self, text: &str) -> String {
-        let read = |name: &str| self.environment.get(name);
-        shellexpand::full_with_context_no_errors(text, || read("HOME"), read).into_owned()
+        settle_python::expand(text, |name| self.environment.get(name))
     }
 
     /// Gives up on `work` if the user interrupts the run.

@@ -69,8 +69,7 @@ pub struct Options {
 impl Options {
     /// A path with `~` and environment variables replaced.
     pub(crate) fn expand(&self, path: &str) -> PathBuf {
-        let read = |name: &str| self.environment.get(name);
-        shellexpand::full_with_context_no_errors(path, || read("HOME"), read).as_ref().into()
+        settle_python::expand(path, |name| self.environment.get(name)).into()
     }
 }
 

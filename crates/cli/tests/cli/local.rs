@@ -142,3 +142,22 @@ fn an_interruption_reaches_the_running_command() {
     assert_eq!(child.wait().unwrap().code(), Some(130));
     assert!(folder.path().join("tidied").exists());
 }
+
+#[test]
+fn a_command_gets_its_words_as_under_ansible() {
+    let tasks = r#"
+  - command:
+      cmd: printf '%s|' pa$$ ${UNSET:-b} "\$1\`" $SET/é$SETé ~root/x ~no-such-user
+    environment: {SET: a}
+    register: printed
+  - debug: {var: printed.stdout}
+  - assert:
+      that:
+        - printed.stdout.split('|')[:4] == expected
+        - printed.stdout is search('[|]/[^|]*x[|]~no-such-user')
+        - "'$$' | expandvars == '$$'"
+    vars:
+      expected: [pa$$, '${UNSET:-b}', '\$1\`', a/éaé]"#;
+    let printed = session(tasks, &[]);
+    assert!(printed.starts_with("exit status: 0"), "{printed}");
+}

@@ -1,6 +1,7 @@
 //! Ansible's conversions between types. Playbooks rely on them, since templates often give text.
 
 use serde_json::{Map, Value};
+use settle_python::Literal;
 
 /// The one way in which a value becomes text. It is Python's, as in upstream's modules.
 pub(crate) fn text(value: &Value) -> Option<String> {
@@ -55,17 +56,35 @@ pub(crate) fn list(value: Value) -> Option<Vec<Value>> {
     }
 }
 
-/// Text may be JSON, or `key=value` pairs between commas or spaces.
+/// Text may be JSON, a mapping as Python prints it, or `key=value` pairs between commas or spaces.
 pub(crate) fn mapping(value: Value) -> Option<Map<String, Value>> {
     match value {
         Value::Object(members) => Some(members),
-        Value::String(text) if text.starts_with('{') => serde_json::from_str(&text).ok(),
+        Value::String(text) if text.starts_with('{') => {
+            let printed = || serde_json::from_value(from_python(Literal::read(&text)?)?).ok();
+            serde_json::from_str(&text).ok().or_else(printed)
+        }
         Value::String(text) if text.contains('=') => fields(&text)
             .iter()
             .map(|field| field.split_once('=').map(|(key, value)| (key.into(), value.into())))
             .collect(),
         _ => None,
     }
+}
+
+fn from_python(literal: Literal) -> Option<Value> {
+    Some(match literal {
+        Literal::None => Value::Null,
+        Literal::Boolean(flag) => flag.into(),
+        Literal::Integer(number) => number.into(),
+        Literal::Float(number) => number.into(),
+        Literal::Text(text) => text.into(),
+        Literal::List(items) => items.into_iter().map(from_python).collect::<Option<_>>()?,
+        Literal::Mapping(entries) => {
+            let entry = |(key, value)| Some((text(&from_python(key)?)?, from_python(value)?));
+            entries.into_iter().map(entry).collect::<Option<_>>()?
+        }
+    })
 }
 
 fn fields(text: &str) -> Vec<String> {

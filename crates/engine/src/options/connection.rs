@@ -35,7 +35,7 @@ pub static OPTIONS: &[Opt] = &[
 
 #[rustfmt::skip]
 static AWS_CONFIG: &[Opt] = &[
-    Opt::new("region_name", Kind::Text, "The region, when neither the `region` option nor a variable gives one."),
+    Opt::new("region_name", Kind::Text, "The region, when the `region` option, the variables and the profile give none."),
     Opt::new("connect_timeout", Kind::Float, "Seconds to wait for a connection; 5 if left out."),
     Opt::new("read_timeout", Kind::Float, "Seconds to wait for a reply; 60 if left out."),
     Opt::new("proxies", Kind::TextMap, "Proxies by scheme (`http`, `https`). Otherwise HTTP_PROXY, HTTPS_PROXY and NO_PROXY.").secret(),
@@ -159,10 +159,10 @@ impl Connection {
             own.first(variables).or(flag).or_else(|| environment.first(variables))
         };
         let region = option("region", &self.region)
-            .or_else(|| layered(&defaults.region, "--region", REGION))
-            .or_else(|| option("aws_config.region_name", &config.region_name));
+            .or_else(|| layered(&defaults.region, "--region", REGION));
+        let fallback_region = option("aws_config.region_name", &config.region_name);
         if sealed {
-            return Ok(Settings { region, ..Settings::default() });
+            return Ok(Settings { region: region.or(fallback_region), ..Settings::default() });
         }
         let seconds = |name, given: Option<f64>, default| match given {
             None => Ok(default),
@@ -201,6 +201,7 @@ impl Connection {
         };
         Ok(Settings {
             region,
+            fallback_region,
             identity: self.identity(own, &environment, defaults)?,
             endpoint_url: option("endpoint_url", &self.endpoint_url)
                 .or_else(|| layered(&defaults.endpoint_url, "--endpoint-url", ENDPOINT)),

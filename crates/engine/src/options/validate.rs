@@ -1,5 +1,7 @@
 //! Checks arguments against a declaration, and reports every fault at once.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Map, Value};
 use settle_wire::Environment;
 
@@ -54,6 +56,12 @@ pub(super) fn default_of(option: &Opt) -> Option<Value> {
     Reader::new(&Environment::default()).option(option.name, option, option.default?.into())
 }
 
+/// Upstream fails on these too. A variable that is empty by mistake must not mean `purge_tags: true`.
+fn refuses_null(option: &Opt) -> bool {
+    let decides = matches!(option.kind, Kind::Boolean) || !option.choices.is_empty();
+    decides && option.default.is_some() && !option.added
+}
+
 pub(super) struct Reader<'a> {
     environment: &'a Environment,
     problems: Vec<String>,
@@ -74,23 +82,25 @@ impl<'a> Reader<'a> {
     ) -> Map<String, Value> {
         let mut values: Map<String, Value> =
             options.iter().map(|option| (option.name.to_owned(), Value::Null)).collect();
-        let mut seen = Vec::new();
+        let mut seen = BTreeMap::new();
         for (name, value) in given {
             let path = format!("{prefix}{name}");
             let Some(option) = options.iter().find(|option| option.answers_to(&name)) else {
                 self.unknown(&path, &name, options.iter().map(|option| option.name));
                 continue;
             };
-            if value.is_null() {
+            if value.is_null() && !refuses_null(option) {
                 continue;
             }
-            // As in Ansible, an alias wins: `module_defaults` may have set the other spelling.
-            if name != option.name || !seen.contains(&option.name) {
+            // As in Ansible, the alias that is declared last wins: `module_defaults` may have set
+            // another spelling.
+            let rank = option.aliases.iter().position(|alias| *alias == name);
+            if seen.get(option.name).is_none_or(|earlier| *earlier < rank) {
                 values[option.name] = self.option(&path, option, value).unwrap_or_default();
+                seen.insert(option.name, rank);
             }
-            seen.push(option.name);
         }
-        for option in options.iter().filter(|option| !seen.contains(&option.name)) {
+        for option in options.iter().filter(|option| !seen.contains_key(option.name)) {
             let path = format!("{prefix}{}", option.name);
             if let Some(default) = option.default {
                 values[option.name] =
@@ -104,7 +114,10 @@ impl<'a> Reader<'a> {
 
     fn option(&mut self, path: &str, option: &Opt, value: Value) -> Option<Value> {
         self.hiding_values(option.secret, |reader| {
-            let value = reader.value(path, &option.kind, value)?;
+            let value = match value {
+                Value::Null if !option.choices.is_empty() => value,
+                _ => reader.value(path, &option.kind, value)?,
+            };
             let items = value.as_array().map_or(std::slice::from_ref(&value), Vec::as_slice);
             let allowed = |item: &Value| option.choices.iter().any(|choice| item == choice);
             match items.iter().find(|item| !option.choices.is_empty() && !allowed(item)) {
@@ -123,11 +136,9 @@ impl<'a> Reader<'a> {
             Kind::Json if value.is_object() || value.is_array() => Some(value.to_string().into()),
             Kind::Json => self.expect(path, "text or a mapping", &value, value.as_str()),
             Kind::Path => {
-                let variable = |name: &str| self.environment.get(name);
-                let expanded = value.as_str().map(|text| {
-                    shellexpand::full_with_context_no_errors(text, || variable("HOME"), variable)
-                        .into_owned()
-                });
+                let expand =
+                    |text: String| settle_python::expand(&text, |name| self.environment.get(name));
+                let expanded = coerce::text(&value).map(expand);
                 self.expect(path, "a path", &value, expanded)
             }
             Kind::Integer => self.expect(path, "a whole number", &value, coerce::integer(&value)),

@@ -1,7 +1,7 @@
 //! Declarations, and what is said about arguments that do not fit them.
 
 use serde_json::{Value, json};
-use settle_engine::options::{Kind, Opt, check};
+use settle_engine::options::{Kind, Opt, check, shown};
 use settle_engine::{Verdict, catalog};
 
 use crate::account::{Account, How, with};
@@ -115,4 +115,37 @@ async fn retry_settings_bound_server_errors_and_never_throttling() {
         account.sandbox.calls().len() == 11
             && ran["warnings"].to_string().contains("mode: standard")
     );
+}
+
+/// The options as the module would get them.
+fn read(module: &str, arguments: Value) -> Option<Value> {
+    shown(catalog::find(module).unwrap(), arguments.as_object().unwrap().clone()).map(Value::from)
+}
+
+#[test]
+fn a_mapping_may_be_written_as_python_prints_it() {
+    let tags = "{'team': \"o'neil\", 'shard': 12, 7: True}\n";
+    let options = read("ec2_tag", json!({"resource": "i-1", "tags": tags})).unwrap();
+    assert_eq!(options["tags"], json!({"team": "o'neil", "shard": 12, "7": true}));
+}
+
+#[test]
+fn a_path_is_read_as_ansible_reads_it() {
+    for (given, path) in [(json!("a$$/${B:-c}"), "a$$/${B:-c}"), (json!(2027), "2027")] {
+        let options = read("aws_caller_info", json!({"aws_ca_bundle": given})).unwrap();
+        assert_eq!(options["aws_ca_bundle"], path);
+    }
+}
+
+#[test]
+fn of_two_aliases_the_later_declared_wins() {
+    let given = json!({"ec2_region": "last", "aws_region": "first", "region": "own"});
+    assert_eq!(read("aws_caller_info", given).unwrap()["region"], "last");
+}
+
+#[tokio::test(start_paused = true)]
+async fn null_does_not_stand_for_the_default_of_a_switch_or_a_choice() {
+    let task = json!({"resource": "i-1", "tags": {"a": "b"}, "state": null, "purge_tags": null});
+    let phrases = ["`state` must be one of", "`purge_tags` must be true or false, not null"];
+    Account::new("{}").run("ec2_tag", task).await.ends(Verdict::Refused, &phrases);
 }

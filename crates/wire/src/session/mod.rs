@@ -53,6 +53,7 @@ impl Session {
         settings.region = settings.region.or_else(|| {
             Some(Sourced::new(profiles.get("region")?.into(), format!("profile `{profile}`")))
         });
+        settings.region = settings.region.or(settings.fallback_region.take());
         let http = &mut settings.http;
         http.ca_bundle = http.ca_bundle.take().or_else(|| Some(profiles.get("ca_bundle")?.into()));
         let agent = format!(

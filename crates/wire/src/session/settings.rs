@@ -37,6 +37,8 @@ pub struct Environment(pub BTreeMap<String, String>);
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Default)]
 pub struct Settings {
     pub region: Option<Sourced<String>>,
+    /// For when the profile has no region either.
+    pub fallback_region: Option<Sourced<String>>,
     pub identity: Identity,
     pub endpoint_url: Option<Sourced<String>>,
     pub use_fips: Option<bool>,

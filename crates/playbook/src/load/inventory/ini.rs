@@ -68,7 +68,7 @@ impl Loader<'_> {
                 awaited.push((child.clone(), place.clone()));
                 links.push((group, child, place));
             } else {
-                let words = shlex::split(before_comment(line)).unwrap_or_default();
+                let words = settle_python::split_words(before_comment(line)).unwrap_or_default();
                 let variables: Option<Vec<_>> = (words.iter().skip(1))
                     .map(|word| word.split_once('=').map(|(key, value)| pair(key, value, &place)))
                     .collect();

@@ -23,20 +23,12 @@ pub const FILTERS: &[Function] = &[
     }),
     function("commonpath", "", common_path),
     function("expanduser", "", |call| {
-        let given = call.subject.as_str()?;
-        if given.starts_with('~') && !matches!(given.split('/').next(), Some("~")) {
-            return fail("another user's home is not supported");
-        }
-        Ok(shellexpand::tilde_with_context(given, || call.store().options.environment.get("HOME"))
-            .as_ref()
-            .into())
+        let variable = |name: &str| call.store().options.environment.get(name);
+        Ok(settle_python::expand_user(call.subject.as_str()?, variable).into())
     }),
     function("expandvars", "", |call| {
-        Ok(shellexpand::env_with_context_no_errors(call.subject.as_str()?, |name| {
-            call.store().options.environment.get(name)
-        })
-        .as_ref()
-        .into())
+        let variable = |name: &str| call.store().options.environment.get(name);
+        Ok(settle_python::expand_variables(call.subject.as_str()?, variable).into())
     }),
     worldly("fileglob", "", |call| {
         let found = matching_files(

@@ -63,7 +63,9 @@ fn read(term: &str, options: &mut HashMap<&str, String>) -> Result<()> {
         options.extend([("start", start.to_owned()), ("end", end.to_owned())]);
         return Ok(());
     }
-    for word in shlex::split(term).ok_or_else(|| Fault::new("a quote is not closed"))? {
+    for word in
+        settle_python::split_words(term).ok_or_else(|| Fault::new("a quote is not closed"))?
+    {
         match word.split_once('=').and_then(|(name, value)| {
             Some((OPTIONS.into_iter().find(|known| *known == name)?, value))
         }) {

@@ -1,0 +1,12 @@
+//! Reads text as Python's standard library does, where Ansible hands a playbook's text to it.
+//!
+//! Rust's libraries for this follow the shell, which differs: they turn `$$` into `$`, fill in
+//! `${NAME:-default}`, and drop the backslash of `"\$1"`.
+
+mod expand;
+mod literal;
+mod words;
+
+pub use expand::{expand, expand_user, expand_variables};
+pub use literal::{Literal, unescaped};
+pub use words::split_words;
