@@ -9,6 +9,7 @@ import functools
 import hashlib
 import importlib
 import json
+import os
 from pathlib import Path
 from typing import Any
 
@@ -34,13 +35,28 @@ class VarsModule(BaseVarsPlugin):  # type: ignore[misc]
     is_stateless = True
 
     def get_vars(self, loader: Any, path: Any, entities: Any, cache: bool = True) -> dict[str, Any]:
-        check_mirror()
-        # Ansible forks for each task. What is imported before that is compiled only once.
-        importlib.import_module("ansible_collections.settle.aws.plugins.action.task")
+        prepare()
         return {}
 
 
 @functools.cache
+def prepare() -> None:
+    check_mirror()
+    restore_environment()
+    # Ansible forks for each task. What is imported before that is compiled only once.
+    importlib.import_module("ansible_collections.settle.aws.plugins.action.task")
+
+
+def restore_environment() -> None:
+    """Ansible has read `settle ansible-playbook`'s variables by now. In a command that a task
+    starts, they would outrank ansible.cfg, and make `ansible-galaxy` install into the mirror."""
+    for name, value in json.loads(os.environ.pop("SETTLE_OUTER_VARIABLES", "{}")).items():
+        if value is None:
+            os.environ.pop(name, None)
+        else:
+            os.environ[name] = value
+
+
 def check_mirror() -> None:
     roots = [Path(root, "ansible_collections") for root in AnsibleCollectionConfig.collection_paths]
     for name in ("amazon.aws", "community.aws", "settle.aws"):

@@ -3,6 +3,7 @@
 import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -79,6 +80,54 @@ def test_collections_beside_the_playbook_are_served(settle, tmp_path, version):
     assert refused.returncode != 0
     assert "settle is not in use" in " ".join(refused.stdout.split())
     assert "ok:" not in refused.stdout
+
+
+def test_beside_collections_a_link_and_an_options_value_stay_as_given(settle, tmp_path):
+    install(tmp_path / "release/collections", "beside")
+    (tmp_path / "current").symlink_to("release")
+    (tmp_path / "deploy").touch()
+    facts = f"playbook_dir == '{tmp_path}/current'", "ansible_user == 'deploy'"
+    probe(tmp_path / "release/site.yml", "beside", *facts)
+    succeed([settle, "ansible-playbook", "--user", "deploy", "current/site.yml"], using("oldest"))
+
+
+@both_versions
+def test_a_command_that_a_task_starts_has_the_users_own_settings(settle, tmp_path, version):
+    that = ["'ANSIBLE_VARS_PLUGINS' not in it.stdout", "'SETTLE' not in it.stdout"]
+    that.append("'ANSIBLE_COLLECTIONS_PATH=/own' in it.stdout_lines")
+    tasks = [{"command": "env", "register": "it"}, {"assert": {"that": that}}]
+    tasks.append({"amazon.aws.aws_caller_info": {}})
+    command = [settle, "ansible-playbook", write_playbook(tmp_path / "play.yml", tasks)]
+    succeed(command, using(version, ANSIBLE_COLLECTIONS_PATH="/own"))
+    assert not list(Path.home().glob(".ansible/tmp/*"))
+
+
+def test_a_mirror_that_was_not_finished_is_not_used(settle, tmp_path):
+    install(tmp_path / "collections", "installed")
+    (tmp_path / "plays").mkdir()
+    environment = using("oldest", ANSIBLE_COLLECTIONS_PATH=tmp_path / "collections")
+    command = [settle, "ansible", "install", "--format", "json", "mirror"]
+    variables = json.loads(succeed(command, environment))
+    install(tmp_path / "collections", "installed", version="11.0.0")
+    # A folder in its place stops the writing at this file.
+    routing = tmp_path / "mirror/ansible_collections/amazon/aws/meta/runtime.yml"
+    routing.rename("old")
+    routing.mkdir()
+    assert run(command, environment).returncode == 2
+    routing.rmdir()
+    Path("old").rename(routing)
+    playbook = probe(tmp_path / "plays/play.yml", "installed")
+    stale = run(["ansible-playbook", playbook], environment | variables)
+    assert "amazon.aws has changed" in " ".join(stale.stdout.split())
+
+
+@both_versions
+def test_a_broken_ansible_cfg_is_named(settle, tmp_path, version):
+    (tmp_path / "ansible.cfg").write_text("no section")
+    refused = run([settle, "ansible-playbook", "play.yml"], using(version))
+    assert refused.returncode == 2
+    assert "cannot read the settings" in refused.stdout
+    assert "ansible.cfg" in refused.stdout
 
 
 @both_versions

@@ -1,12 +1,14 @@
 """The action plugin, behind the oldest and the newest Ansible."""
 
 import json
+import math
 import signal
 import subprocess
 import sys
 import threading
 import urllib.error
 import urllib.request
+from datetime import date
 
 import pytest
 
@@ -17,6 +19,12 @@ from harness.servers import DESCRIBED, Listener, sandbox
 
 # The vaulted value in keywords.yml.
 SECRET = "correct-horse-battery"
+
+
+def script(path, body):
+    path.write_text(f"#!/bin/sh\n{body}\n")
+    path.chmod(0o755)
+    return str(path)
 
 
 @pytest.fixture
@@ -121,6 +129,60 @@ def test_an_interpreter_that_chooses_the_account_is_obeyed(settle, tmp_path):
     with Listener(lambda _: DESCRIBED) as server:
         succeed(command, using("oldest", AWS_URL=server.url))
     assert [request.access_key for request in server.requests] == ["AKIAWRAPPED"]
+
+
+@both_versions
+def test_an_interpreter_that_is_a_script_is_obeyed(settle, tmp_path, version):
+    wrapper = script(
+        tmp_path / "python", f'AWS_ACCESS_KEY_ID=AKIAWRAPPED exec {sys.executable} "$@"'
+    )
+    task = {"ecs_taskdefinition_info": {"task_definition": "web"}}
+    chosen = task | {"vars": {"ansible_python_interpreter": sys.executable}}
+    tasks = [task, task | {"vars": {"ansible_python_interpreter": "./python"}}, chosen]
+    playbook = write_playbook(tmp_path / "play.yml", tasks)
+    command = [settle, "ansible-playbook", "-i", "localhost,", "-c", "local", playbook]
+    with Listener(lambda _: DESCRIBED) as server:
+        succeed(command, using(version, AWS_URL=server.url, ANSIBLE_PYTHON_INTERPRETER=wrapper))
+    signers = [request.access_key for request in server.requests]
+    assert signers == ["AKIAWRAPPED", "AKIAWRAPPED", "AKIADUMMY"]
+
+
+@both_versions
+def test_only_a_host_that_lacks_settle_falls_back(settle, tmp_path, version):
+    install_stand_in(tmp_path, "amazon.aws", ["aws_caller_info"])
+    broken = script(tmp_path / "broken", "echo 'GLIBC not found' >&2; exit 1")
+    refusing = script(tmp_path / "sudo", "echo 'not a sudoer' >&2; exit 127")
+    task = {"amazon.aws.aws_caller_info": {}, "become": True, "ignore_errors": True}
+    tasks = [
+        task | {"become_method": "other_account", "vars": {"settle_executable": broken}},
+        task | {"become_exe": refusing, "become_user": "deployer"},
+    ]
+    environment = using(
+        version,
+        ANSIBLE_COLLECTIONS_PATH=tmp_path,
+        ANSIBLE_BECOME_PLUGINS=FILES / "become_plugins",
+        OTHER_ENDPOINT="unused",
+    )
+    playbook = write_playbook(tmp_path / "play.yml", tasks)
+    output = succeed([settle, "ansible-playbook", playbook], environment)
+    assert "not installed" not in output
+    assert "GLIBC not found" in output
+    assert "not a sudoer" in output
+
+
+@both_versions
+def test_stray_output_and_dates_as_keys_do_not_break_a_task(settle, tmp_path, version):
+    noise = """echo '{"result": {}}' >&2; echo '{ banner'; head -c 200000 /dev/zero >&2"""
+    noisy = script(tmp_path / "noisy", f'{noise}; exec {settle} "$@"')
+    tags = {date(2027, 1, 31): date(2027, 2, 1), "limit": math.inf}
+    tasks = [
+        {"ecs_tag": {"cluster_name": "shop", "resource_type": "cluster", "tags": tags}},
+        {"assert": {"that": "it.tags['2027-01-31'] == '2027-02-01' and it.tags.limit == 'inf'"}},
+    ]
+    tasks[0]["register"] = "it"
+    playbook = write_playbook(tmp_path / "play.yml", tasks, {"settle_executable": noisy})
+    with sandbox(settle, FILES / "world.yml") as url:
+        succeed([settle, "ansible-playbook", playbook], using(version, AWS_ENDPOINT_URL=url))
 
 
 def test_a_fact_cannot_choose_the_program(settle, tmp_path):

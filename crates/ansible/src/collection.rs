@@ -47,6 +47,15 @@ impl Module {
         format!("{NAME}.{}", self.short_name())
     }
 
+    /// Routing alone would do. But Ansible first looks for an action plugin of the module's name,
+    /// and where there is none, 2.19 lists all of its own in every task's process.
+    pub(crate) fn add_action(&self, tree: &mut Tree, collection: &Path) {
+        tree.file(
+            collection.join(format!("plugins/action/{}.py", self.short_name())),
+            "from ansible_collections.settle.aws.plugins.action.task import ActionModule\n",
+        );
+    }
+
     /// JSON serves as YAML, and a JSON string as a Python one.
     fn source(&self) -> String {
         let mut documentation = Value::from(self.documentation.clone());
@@ -83,6 +92,7 @@ pub(crate) fn add_to(tree: &mut Tree, modules: &[Module], executable: &str) {
     for module in modules {
         let path = format!("plugins/modules/{}.py", module.short_name());
         tree.file(folder.join(path), module.source());
+        module.add_action(tree, &folder);
     }
     let installation =
         format!("VERSION = {}\nEXECUTABLE = {}\n", json!(VERSION), json!(executable));

@@ -2,6 +2,7 @@
 //! and site-packages count exactly as they will in the run.
 
 use std::env;
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::os::unix::fs::PermissionsExt;
@@ -9,9 +10,13 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use serde::Deserialize;
+use serde_json::json;
 
 use crate::Error;
+use crate::tree::Tree;
 
+const PROGRAM: &str = "ansible-playbook";
+const START: &str = include_str!("../../../ansible/start.py");
 /// Python puts the script's folder first in its path, but with `-c` the current one.
 const AS_THE_SCRIPT: &str = "import sys\nif sys.path[0] == '': sys.path[0] = sys.argv[1]\n";
 const PRINT_SETTINGS: &str = include_str!("../../../ansible/settings.py");
@@ -21,15 +26,19 @@ const ASKING: &str = "SETTLE_ASKING_ANSIBLE";
 pub struct Ansible {
     /// `ansible-playbook`.
     pub program: PathBuf,
-    pub(crate) settings: Settings,
+    /// The command that starts its Python.
+    python: Vec<String>,
+    /// The folder of its Python script, which is first in that Python's path.
+    folder: PathBuf,
+    is_wrapper: bool,
 }
 
-#[derive(Deserialize, Default)]
-pub(crate) struct Settings {
-    pub collections: Vec<PathBuf>,
+#[derive(Deserialize)]
+pub struct Settings {
+    pub(crate) collections: Vec<PathBuf>,
     /// Searched after `collections`.
-    pub python: Vec<PathBuf>,
-    pub vars_plugins: Vec<PathBuf>,
+    pub(crate) python: Vec<PathBuf>,
+    pub(crate) vars_plugins: Vec<PathBuf>,
 }
 
 impl Ansible {
@@ -38,29 +47,61 @@ impl Ansible {
         let path = env::var_os("PATH").unwrap_or_default();
         let program = env::split_paths(&path)
             .chain(settle.parent().map(Path::to_owned))
-            .map(|folder| Path::new(".").join(folder).join("ansible-playbook"))
+            .map(|folder| Path::new(".").join(folder).join(PROGRAM))
             .find(|file| {
                 file.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0)
             })
             .ok_or(Error::NoAnsible)?;
-        match settings(&program) {
-            Ok(settings) => Ok(Self { program, settings }),
+        let script = program.canonicalize().map_err(Error::at(&program))?;
+        let own = python_in_first_line(&script);
+        let is_wrapper = own.is_none();
+        let found = match own {
+            Some(words) => Ok((words, script.parent().unwrap_or(&script).to_owned())),
+            None => python_in_version(&program),
+        };
+        match found {
+            Ok((python, folder)) => Ok(Self { program, python, folder, is_wrapper }),
             Err(reason) => Err(Error::Settings { program, reason }),
         }
     }
+
+    pub fn settings(&self) -> Result<Settings, Error> {
+        let mut python = self.python();
+        python.arg("-c").arg([AS_THE_SCRIPT, PRINT_SETTINGS].concat()).arg(&self.folder);
+        output_of(&mut python)
+            .and_then(|printed| Settings::read(&printed).map_err(|error| error.to_string()))
+            .map_err(|reason| Error::Settings { program: self.program.clone(), reason })
+    }
+
+    /// A command that takes ansible-playbook's arguments. It first gives the settings to `mirror`
+    /// on stdin, and sets the variables which that prints.
+    pub fn behind(&self, mirror: &[&OsStr]) -> Result<Command, Error> {
+        let plan = json!({
+            "mirror": mirror.iter().map(|word| word.to_string_lossy()).collect::<Vec<_>>(),
+            "program": self.program.to_string_lossy(),
+            "folder": self.folder.to_string_lossy(),
+            "is_wrapper": self.is_wrapper,
+        });
+        let mut tree = Tree::default();
+        tree.file(PROGRAM.into(), START);
+        tree.file("settings.py".into(), PRINT_SETTINGS);
+        tree.file("plan.json".into(), plan.to_string());
+        let mut python = self.python();
+        python.arg(tree.write_in_cache()?.join(PROGRAM));
+        Ok(python)
+    }
+
+    fn python(&self) -> Command {
+        let mut python = Command::new(&self.python[0]);
+        python.args(&self.python[1..]);
+        python
+    }
 }
 
-fn settings(program: &Path) -> Result<Settings, String> {
-    let script = program.canonicalize().map_err(|error| error.to_string())?;
-    let (words, first_in_path) = match python_in_first_line(&script) {
-        Some(words) => (words, script.parent().unwrap_or(&script).to_owned()),
-        None => python_in_version(program)?,
-    };
-    let mut python = Command::new(&words[0]);
-    python.args(&words[1..]).arg("-c").arg([AS_THE_SCRIPT, PRINT_SETTINGS].concat());
-    let printed = output_of(python.arg(first_in_path))?;
-    serde_json::from_str(printed.lines().last().unwrap_or_default())
-        .map_err(|error| error.to_string())
+impl Settings {
+    pub fn read(printed: &str) -> serde_json::Result<Self> {
+        serde_json::from_str(printed.lines().last().unwrap_or_default())
+    }
 }
 
 fn python_in_first_line(script: &Path) -> Option<Vec<String>> {

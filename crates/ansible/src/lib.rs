@@ -15,7 +15,7 @@ mod upstream;
 
 pub use collection::{Module, write_collection};
 pub use error::Error;
-pub use installation::Ansible;
+pub use installation::{Ansible, Settings};
 pub use mirror::Mirror;
 pub use playbooks::CommandLine;
 pub use upstream::ALLOW_OLD;

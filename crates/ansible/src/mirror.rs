@@ -6,12 +6,14 @@ use std::path::{self, Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::tree::{MARKER, Tree};
+use crate::tree::{BYTECODE, MARKER, Tree};
 use crate::upstream::{NAMES, RUNTIME, Upstream, place};
-use crate::{Ansible, Error, Module, collection, routing};
+use crate::{Error, Module, Settings, collection, routing};
 
 const GUARD: &str = include_str!("../../../ansible/settle_guard.py");
 const GUARD_FOLDER: &str = "vars_plugins";
+/// The folders of a collection that get files of ours. Everything else is a link.
+const OWN_FOLDERS: [&str; 4] = ["", "meta", "plugins", "plugins/action"];
 
 pub struct Mirror {
     tree: Tree,
@@ -24,13 +26,13 @@ pub struct Mirror {
 impl Mirror {
     /// `first` are folders of collections that outrank Ansible's own, as those beside a playbook do.
     pub fn plan(
-        ansible: &Ansible,
+        settings: &Settings,
         first: &[PathBuf],
         modules: &[Module],
         executable: &Path,
     ) -> Result<Self, Error> {
-        let collections = [first, &ansible.settings.collections].concat();
-        let roots: Vec<_> = collections.iter().chain(&ansible.settings.python).collect();
+        let collections = [first, &settings.collections].concat();
+        let roots: Vec<_> = collections.iter().chain(&settings.python).collect();
         let found = NAMES.iter().filter_map(|name| Upstream::find(name, &roots).transpose());
         let installed = found.collect::<Result<Vec<_>, _>>()?;
 
@@ -42,15 +44,23 @@ impl Mirror {
         for name in NAMES {
             let (folder, mut fingerprint) = (place(name), &Value::Null);
             if let Some(upstream) = installed.iter().find(|upstream| upstream.name == name) {
-                tree.link_children(&folder, &upstream.folder, |name| name != "meta")?;
-                tree.link_children(&folder.join("meta"), &upstream.folder.join("meta"), |_| true)?;
+                for module in modules.iter().filter(|it| upstream.has_module(it.short_name())) {
+                    module.add_action(&mut tree, &folder);
+                }
+                for own in OWN_FOLDERS {
+                    let is_linked = |name: &str| {
+                        let path = Path::new(own).join(name);
+                        name != BYTECODE && !OWN_FOLDERS.iter().any(|it| path == Path::new(it))
+                    };
+                    tree.link_children(&folder.join(own), &upstream.folder.join(own), is_linked)?;
+                }
                 fingerprint = &upstream.fingerprint;
             }
             tree.file(folder.join(MARKER), fingerprint.to_string());
             let runtime = routing::mirrored(name, &installed, modules);
             tree.file(folder.join(RUNTIME), format!("{runtime:#}\n"));
         }
-        let vars_plugins = ansible.settings.vars_plugins.clone();
+        let vars_plugins = settings.vars_plugins.clone();
         Ok(Self { tree, installed, collections, vars_plugins })
     }
 

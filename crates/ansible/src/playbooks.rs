@@ -14,21 +14,31 @@ use crate::tree::Tree;
 use crate::upstream::{NAMES, place};
 use crate::{Error, collection};
 
-/// The options of ansible-playbook whose value can be the name of a file.
-const SHORT_WITH_VALUE: &str = "ceilMtu";
+/// The options of ansible-playbook that take a value. Any value may happen to name a file.
+const SHORT_WITH_VALUE: &str = "cefilMtTu";
 const LONG_WITH_VALUE: &[&str] = &[
+    "--become-method",
     "--become-pass-file",
     "--become-password-file",
+    "--become-user",
     "--conn-pass-file",
     "--connection-password-file",
     "--extra-vars",
+    "--forks",
     "--inventory-file",
     "--key-file",
     "--limit",
+    "--module-path",
     "--private-key",
+    "--scp-extra-args",
+    "--sftp-extra-args",
     "--skip-tags",
+    "--ssh-common-args",
+    "--ssh-extra-args",
     "--start-at-task",
     "--tags",
+    "--timeout",
+    "--user",
     "--vault-id",
     "--vault-pass-file",
     "--vault-password-file",
@@ -97,9 +107,8 @@ fn wants_value(option: &str) -> bool {
 
 fn importer_of(playbook: &Path) -> Result<PathBuf, Error> {
     let (folder, name) = (playbook.with_file_name(""), playbook.file_name().unwrap_or_default());
-    let folder = folder.canonicalize().map_err(Error::at(&folder))?;
     // Encoded, since the path would be split at spaces and taken for a template.
-    let encoded = BASE64_STANDARD.encode(folder.join(name).as_os_str().as_encoded_bytes());
+    let encoded = BASE64_STANDARD.encode(playbook.as_os_str().as_encoded_bytes());
     let import = json!([{"import_playbook": format!("{{{{ '{encoded}' | b64decode }}}}")}]);
     let mut tree = Tree::default();
     tree.file(name.into(), import.to_string());

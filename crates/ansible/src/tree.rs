@@ -13,6 +13,9 @@ use crate::Error;
 
 /// A folder with this file in it is ours to rewrite.
 pub(crate) const MARKER: &str = ".settle";
+const UNFINISHED: &str = r#""unfinished""#;
+/// Python writes this beside a plugin, and keeps it up to date itself.
+pub(crate) const BYTECODE: &str = "__pycache__";
 const PARTIAL: &str = ".settle-partial";
 
 #[derive(Default)]
@@ -81,17 +84,26 @@ impl Tree {
             }
             self.prune(root, folder)?;
         }
-        for (path, entry) in markers().chain(&self.0) {
+        let write = |path: &PathBuf, entry: &Entry| {
             let path = root.join(path);
-            entry.write(&path, &root.join(PARTIAL)).map_err(Error::at(&path))?;
+            entry.write(&path, &root.join(PARTIAL)).map_err(Error::at(&path))
+        };
+        // A marker must be there first, to claim its folder. What it holds vouches for the rest of
+        // the folder, so that comes last.
+        for (path, _) in markers().filter(|(path, _)| !root.join(path).exists()) {
+            write(path, &Entry::File(UNFINISHED.into()))?;
         }
-        Ok(())
+        let others = self.0.iter().filter(|(path, _)| !path.ends_with(MARKER));
+        others.chain(markers()).try_for_each(|(path, entry)| write(path, entry))
     }
 
     /// Removes what an earlier version left. It never follows a link.
     fn prune(&self, root: &Path, folder: &Path) -> Result<(), Error> {
         for child in children(&root.join(folder))? {
             let path = folder.join(child.file_name().unwrap_or_default());
+            if path.ends_with(BYTECODE) {
+                continue;
+            }
             if child.is_dir() && !child.is_symlink() {
                 self.prune(root, &path)?;
             } else if !self.0.contains_key(&path) {

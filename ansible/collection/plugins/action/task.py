@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime
 import json
+import math
 import os
 import shlex
 import shutil
@@ -12,6 +13,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from ansible.constants import INTERPRETER_PYTHON
 from ansible.errors import AnsibleActionFail
 from ansible.module_utils.common.text.converters import to_text
 from ansible.plugins.action import ActionBase
@@ -23,6 +25,10 @@ from ..module_utils.binary import Result
 from ..module_utils.installation import EXECUTABLE, VERSION
 
 display = Display()
+
+ASKING = "asking for settle"
+# settle's refusal, and the shell's "cannot be run" and "not found".
+LACKING = (2, 126, 127)
 
 # Before 2.19, text is a template unless it is marked. Since then, it is none unless it is marked.
 MARKS_UNSAFE = tuple(map(int, ansible_version.split(".")[:2])) < (2, 19)
@@ -51,7 +57,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
 
         is_here = self._connection.transport == "local" and not self._connection.become
         command = binary.command(self.executable(variables), module)
-        if not is_here and not self.answers(command, environment):
+        if not is_here and self.lacks(command, environment):
             lack = f"settle with {module} is not installed on {self.host(variables)}"
             lack += " for the user that the task becomes" if self._connection.become else ""
             if not has_upstream:
@@ -61,7 +67,8 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             display.warning(f"{lack}, so upstream's module runs there.")
             return self.through_ansible(variables)
 
-        if is_here and not self._task.async_val and not self.has_wrapped_python(variables):
+        is_waited_for = is_here and not self._task.async_val
+        if is_waited_for and not self.has_wrapped_python(variables, environment):
             return self.directly(command, environment, self.host(variables))
         arguments = {"command": command, "request": self.request()}
         return self.through_ansible(variables, f"settle.aws.{module}", arguments)
@@ -79,7 +86,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             cut_short=lambda result: say(
                 f"cut short: [{host}] {result.get('msg', 'it had ended')}"
             ),
-            environment={**os.environ, **environment},
+            environment={**os.environ, **environment} if environment else None,
             folder=self._loader.get_basedir(),
         )
         return dict(wrap_var(result)) if MARKS_UNSAFE else result
@@ -101,11 +108,12 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             "diff": bool(self._task.diff),
             "collection_version": VERSION,
         }
-        return json.dumps(request, default=plain)
+        return json.dumps(plain(request))
 
     def resolve(self, name: str) -> str:
+        # Without the suffix, Ansible would list the collection's folder.
         found = self._shared_loader_obj.module_loader.find_plugin_with_context(
-            name, collection_list=self._task.collections, ignore_deprecated=True
+            name, ".py", collection_list=self._task.collections, ignore_deprecated=True
         )
         return str(found.resolved_fqcn) if found.resolved else ""
 
@@ -135,10 +143,18 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             written = templar.template(written)
         return str(written)
 
-    def has_wrapped_python(self, variables: dict[str, Any]) -> bool:
-        """A command such as `env AWS_PROFILE=live python` may be what chooses the account."""
-        words = self.setting(variables, "ansible_python_interpreter").split()
-        return len([word for word in words if Path(word).name != "env"]) > 1
+    def has_wrapped_python(self, variables: dict[str, Any], environment: dict[str, str]) -> bool:
+        """A script, or a command such as `env AWS_PROFILE=live python`, may choose the account."""
+        python = self.setting(variables, "ansible_python_interpreter") or str(INTERPRETER_PYTHON)
+        if python == sys.executable or python.startswith("auto"):
+            return False
+        words = [word for word in python.split() if Path(word).name != "env"]
+        # Only Ansible and the shell know what a template or a variable will come to.
+        if len(words) != 1 or any(mark in python for mark in "{$~"):
+            return True
+        name = words[0]
+        name = str(Path(self._loader.get_basedir(), name)) if os.sep in name else name
+        return is_script(shutil.which(name, path=environment.get("PATH")))
 
     def executable(self, variables: dict[str, Any]) -> str:
         if chosen := self.setting(variables, "settle_executable"):
@@ -147,19 +163,35 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             return "settle"
         return EXECUTABLE or shutil.which("settle") or str(Path(sys.executable).with_name("settle"))
 
-    def answers(self, command: list[str], environment: dict[str, str]) -> bool:
-        """Asked beforehand, since an `async` task that is already started cannot change course."""
+    def lacks(self, command: list[str], environment: dict[str, str]) -> bool:
+        """Asked beforehand, since an `async` task that is already started cannot change course.
+
+        Any other failure, as of logging in or of `become`, is left for the task itself to meet.
+        """
         path = f"PATH={shlex.quote(environment['PATH'])} " if "PATH" in environment else ""
-        reply = self._low_level_execute_command(f"{path}{shlex.join(command)} --probe")
-        return bool(reply["rc"] == 0 and "settle is ready" in reply["stdout"])
+        probe = f"echo {ASKING}; {path}{shlex.join(command)} --probe"
+        reply = self._low_level_execute_command(probe)
+        return ASKING in map(str.strip, reply["stdout_lines"]) and reply["rc"] in LACKING
+
+
+def is_script(path: str | None) -> bool:
+    """Every format of compiled program has a zero among its first bytes."""
+    if path is None or not os.access(path, os.R_OK):
+        return False
+    with Path(path).open("rb") as file:
+        return b"\0" not in file.read(16)
 
 
 def plain(value: object) -> object:
-    """What JSON has no form for. A vaulted value turns into its text."""
+    """Keys and values in the forms that JSON has. A vaulted value turns into its text."""
+    if value is None or isinstance(value, (str, int)):
+        return value
+    if isinstance(value, float) and math.isfinite(value):
+        return value
     if isinstance(value, Mapping):
-        return dict(value)
-    if isinstance(value, (set, frozenset, range)):
-        return list(value)
+        return {plain(key): plain(item) for key, item in value.items()}
+    if isinstance(value, (list, tuple, set, frozenset, range)):
+        return [plain(item) for item in value]
     if isinstance(value, (datetime.date, datetime.time)):
         return value.isoformat()
     return to_text(value, errors="surrogate_or_strict")

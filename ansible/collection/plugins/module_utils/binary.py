@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import json
+import os
+import selectors
 import subprocess
 import threading
 from typing import IO, Any, Callable, Dict
@@ -34,27 +36,29 @@ def run(
             [*words, "--until-stdin-closes"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
+            stderr=subprocess.PIPE,
             env=environment,
             cwd=folder,
         )
     except OSError as error:
         return {"failed": True, "msg": f"Cannot start {words[0]}: {error.strerror}"}
-    assert process.stdin and process.stdout
-    with process:
+    assert process.stdin and process.stdout and process.stderr
+    output = Output(process.stdout, process.stderr)
+    with process, output.open:
         try:
             # If the binary has already ended, its output says why.
             with contextlib.suppress(BrokenPipeError):
                 process.stdin.write(request.encode() + b"\n")
                 process.stdin.flush()
-            return read_result(process.stdout, progress)
+            return output.result(progress)
         except BaseException:
             # Ansible's `timeout` and Ctrl-C both arrive as exceptions.
-            process.stdin.close()
+            with contextlib.suppress(BrokenPipeError):
+                process.stdin.close()
             patience = threading.Timer(SECONDS_TO_STOP, process.kill)
             patience.start()
             try:
-                cut_short(read_result(process.stdout, progress))
+                cut_short(output.result(progress))
             finally:
                 patience.cancel()
             raise
@@ -63,15 +67,45 @@ def run(
                 process.stdin.close()
 
 
-def read_result(output: IO[bytes], progress: Callable[[str], None]) -> Result:
-    complaints = []
-    for line in output:
-        if not line.startswith(b"{"):
-            complaints.append(line.decode(errors="replace"))
-        elif line.endswith(b"\n"):
-            message = json.loads(line)
-            if "result" in message:
+class Output:
+    """Messages come on stdout. stderr only explains why there is no result."""
+
+    def __init__(self, messages: IO[bytes], complaints: IO[bytes]) -> None:
+        self.messages = messages.fileno()
+        self.unread, self.complaints = bytearray(), bytearray()
+        self.open = selectors.DefaultSelector()
+        self.open.register(messages, selectors.EVENT_READ, self.unread)
+        self.open.register(complaints, selectors.EVENT_READ, self.complaints)
+
+    def result(self, progress: Callable[[str], None]) -> Result:
+        while (line := self.line()) is not None:
+            try:
+                message = json.loads(line)
+            except ValueError:
+                message = None
+            if isinstance(message, dict) and "result" in message:
                 return dict(message["result"])
-            progress(message["progress"])
-    reason = "".join(complaints).strip() or "It may have been killed, so the outcome is unknown."
-    return {"failed": True, "msg": f"settle ended without a result. {reason}"}
+            if isinstance(message, dict) and "progress" in message:
+                progress(message["progress"])
+            else:
+                # `settle_executable` may be a script that prints something of its own.
+                self.complaints += line
+        reason = self.complaints.decode(errors="replace").strip()
+        reason = reason or "It may have been killed, so the outcome is unknown."
+        return {"failed": True, "msg": f"settle ended without a result. {reason}"}
+
+    def line(self) -> bytes | None:
+        """The next whole line of stdout."""
+        while (end := self.unread.find(b"\n") + 1) == 0:
+            # What the binary has started may hold stderr open, so that is not waited for.
+            ready = self.open.select(None if self.messages in self.open.get_map() else 0)
+            if not ready and self.messages not in self.open.get_map():
+                return None
+            for key, _ in ready:
+                if chunk := os.read(key.fd, 1 << 16):
+                    key.data.extend(chunk)
+                else:
+                    self.open.unregister(key.fd)
+        line = bytes(self.unread[:end])
+        del self.unread[:end]
+        return line

@@ -2,14 +2,13 @@
 
 mod task;
 
-use std::env;
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-use std::process;
+use std::{env, io};
 
 use serde_json::{Value, json};
-use settle_ansible::{ALLOW_OLD, Ansible, CommandLine, Mirror, Module};
+use settle_ansible::{ALLOW_OLD, Ansible, CommandLine, Mirror, Module, Settings};
 use settle_engine::catalog;
 
 use crate::exit::{Exit, Refusal};
@@ -33,6 +32,12 @@ pub enum Command {
         #[arg(long, value_enum, default_value_t)]
         format: Format,
     },
+    /// As `env`, with Ansible's settings on stdin. `settle ansible-playbook` calls this
+    #[command(hide = true)]
+    Mirror {
+        /// Folders of collections that outrank Ansible's own
+        first: Vec<PathBuf>,
+    },
     /// Run one module, on a line of JSON from stdin. The action plugin calls this
     #[command(hide = true)]
     Task(task::Arguments),
@@ -50,18 +55,22 @@ pub enum Format {
 }
 
 pub async fn run(command: Command) -> Result<Exit, Refusal> {
-    let (folder, format) = match command {
+    let (planned, folder, format) = match command {
         Command::Task(arguments) => return task::run(arguments).await,
         Command::Install { folder, collection_only: true, .. } => {
             settle_ansible::write_collection(&folder, &modules()).map_err(Refusal::because)?;
             Console::new().text(&folder.join("ansible_collections/settle/aws").to_string_lossy());
             return Ok(Exit::Settled);
         }
-        Command::Install { folder, format, .. } => (Some(folder), format),
-        Command::Env { format } => (None, format),
+        Command::Install { folder, format, .. } => (mirror(None, &[]), Some(folder), format),
+        Command::Env { format } => (mirror(None, &[]), None, format),
+        Command::Mirror { first } => {
+            // If they could not be read, asking again tells why.
+            let printed = io::read_to_string(io::stdin()).unwrap_or_default();
+            (mirror(Settings::read(&printed).ok(), &first), None, Format::Json)
+        }
     };
-    let written =
-        mirror(&[]).and_then(|(_, it)| it.write(folder.as_deref()).map_err(Refusal::because));
+    let written = planned.and_then(|it| it.write(folder.as_deref()).map_err(Refusal::because));
     // `eval "$(...)"` drops our status, and the job would go on with upstream's modules.
     if written.is_err() && matches!(format, Format::Shell) {
         Console::new().text("false");
@@ -83,21 +92,29 @@ pub async fn run(command: Command) -> Result<Exit, Refusal> {
 /// Becomes ansible-playbook, so that the terminal, signals and exit status are Ansible's own.
 pub fn playbook(arguments: Vec<OsString>) -> Result<Exit, Refusal> {
     let line = CommandLine::new(arguments).map_err(Refusal::because)?;
-    let (ansible, mirror) = mirror(&line.collections)?;
-    let variables = mirror.write(None).map_err(Refusal::because)?;
-    let error = process::Command::new(&ansible.program).args(line.arguments).envs(variables).exec();
+    let settle = own_path()?;
+    let ansible = Ansible::find(&settle).map_err(Refusal::because)?;
+    let mut words = vec![settle.as_os_str(), "ansible".as_ref(), "mirror".as_ref()];
+    words.extend(line.collections.iter().map(|folder| folder.as_os_str()));
+    let error = ansible.behind(&words).map_err(Refusal::because)?.args(line.arguments).exec();
     Err(Refusal::because(format!("cannot start {}: {error}", ansible.program.display())))
 }
 
-fn mirror(first: &[PathBuf]) -> Result<(Ansible, Mirror), Refusal> {
-    let settle = env::current_exe()
-        .map_err(|error| Refusal::because(format!("cannot find settle's own path: {error}")))?;
-    let ansible = Ansible::find(&settle).map_err(Refusal::because)?;
-    let mirror = Mirror::plan(&ansible, first, &modules(), &settle).map_err(Refusal::because)?;
+fn own_path() -> Result<PathBuf, Refusal> {
+    env::current_exe()
+        .map_err(|error| Refusal::because(format!("cannot find settle's own path: {error}")))
+}
+
+/// Without `settings`, Ansible is asked for them.
+fn mirror(settings: Option<Settings>, first: &[PathBuf]) -> Result<Mirror, Refusal> {
+    let settle = own_path()?;
+    let asked = || Ansible::find(&settle)?.settings();
+    let settings = settings.map_or_else(asked, Ok).map_err(Refusal::because)?;
+    let mirror = Mirror::plan(&settings, first, &modules(), &settle).map_err(Refusal::because)?;
     if env::var_os(ALLOW_OLD).is_none_or(|value| value != "1") {
         mirror.refuse_old_collections().map_err(Refusal::because)?;
     }
-    Ok((ansible, mirror))
+    Ok(mirror)
 }
 
 fn modules() -> Vec<Module> {
