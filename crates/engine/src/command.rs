@@ -26,6 +26,12 @@ impl Command {
         let calls = |it: &Permission| matches!(it.action, Action::Call(call) if call == operation);
         self.permissions.iter().any(calls)
     }
+
+    pub(crate) fn writes(&self) -> bool {
+        let writes =
+            |it: &Permission| matches!(it.action, Action::Call(call) if !call.only_reads());
+        self.permissions.iter().any(writes)
+    }
 }
 
 impl Engine {

@@ -60,6 +60,10 @@ pub(crate) async fn converge<R: Resource>(context: &Context<'_>, resource: R) ->
     let (mut pause, mut paused) = (FIRST_PAUSE, Duration::ZERO);
     loop {
         let mut observed = resource.observe(context).await?;
+        if context.has_outdated_observation() {
+            context.await_earlier_change().await?;
+            continue;
+        }
         match carry_out(context, &resource, &mut observed).await {
             Err(finding) if finding.conflict && paused < CONFLICT_PATIENCE => {
                 context.progress("the state moved; looking again");

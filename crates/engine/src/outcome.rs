@@ -58,7 +58,7 @@ impl Outcome {
         }
         Self {
             verdict: finding.map_or(Verdict::Settled, |finding| finding.verdict),
-            shown: secrets::masked(&result),
+            shown: ledger.secrets.out_of_prose(secrets::masked(&result)),
             result,
             started: ledger.started,
             in_flight: ledger.in_flight,

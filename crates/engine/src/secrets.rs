@@ -82,6 +82,25 @@ impl Secrets {
         }
     }
 
+    /// Scrubs the members of a result in which AWS explains something, such as `state_reason`.
+    pub fn out_of_prose(&self, mut object: Map<String, Value>) -> Map<String, Value> {
+        object.iter_mut().for_each(|(key, value)| self.scrub_prose(key, value));
+        object
+    }
+
+    fn scrub_prose(&self, key: &str, value: &mut Value) {
+        let is_prose =
+            || ["reason", "Reason", "message", "Message"].iter().any(|it| key.ends_with(it));
+        match value {
+            Value::Object(members) => {
+                members.iter_mut().for_each(|(key, it)| self.scrub_prose(key, it))
+            }
+            Value::Array(items) => items.iter_mut().for_each(|item| self.scrub_prose(key, item)),
+            Value::String(text) if is_prose() => *text = self.scrub(text),
+            _ => {}
+        }
+    }
+
     pub fn scrub(&self, text: &str) -> String {
         let mut secrets: Vec<&String> = self.0.iter().collect();
         secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));

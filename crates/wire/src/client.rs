@@ -91,6 +91,13 @@ impl Client {
         format!("{region} {}", self.fingerprint())
     }
 
+    /// Equal for calls that reach the same resources, in any process.
+    pub fn address(&self, operation: &Operation) -> String {
+        let endpoint = self.session.endpoint(operation.service, self.region.as_ref());
+        let url = endpoint.map(|endpoint| endpoint.url).unwrap_or_default();
+        format!("{} {url} {}", operation.service.name, self.scope())
+    }
+
     /// Whether waits have a call of this kind to spare right now.
     pub fn has_room_to_poll(&self, operation: &'static Operation) -> bool {
         self.session.endpoint(operation.service, self.region.as_ref()).is_ok_and(|endpoint| {

@@ -10,6 +10,7 @@ pub mod codec;
 mod error;
 pub mod model;
 mod network;
+mod notes;
 pub mod pacing;
 mod paging;
 mod retry;

@@ -7,6 +7,7 @@ use std::time::Duration;
 use crate::client::Client;
 use crate::clock::Clock;
 use crate::error::Error;
+use crate::notes::Notes;
 use crate::pacing::Pacer;
 use crate::session::Session;
 use crate::session::settings::Settings;
@@ -15,6 +16,7 @@ use crate::transport::Transport;
 pub struct Wire {
     pub(crate) transport: Arc<dyn Transport>,
     pub(crate) pacer: Pacer,
+    pub(crate) notes: Notes,
     clock: Clock,
     random: Mutex<fastrand::Rng>,
     sealed_region: Option<String>,
@@ -27,7 +29,15 @@ impl Wire {
         let random =
             getrandom::u64().map_or_else(|_| fastrand::Rng::new(), fastrand::Rng::with_seed);
         let random = Mutex::new(random);
-        Self { transport, pacer, clock, random, sealed_region: None, sessions: Mutex::default() }
+        Self {
+            transport,
+            pacer,
+            notes: Notes::default(),
+            clock,
+            random,
+            sealed_region: None,
+            sessions: Mutex::default(),
+        }
     }
 
     /// Makes tokens and jitter repeat from run to run.

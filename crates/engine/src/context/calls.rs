@@ -146,7 +146,12 @@ impl Context<'_> {
     ) -> Result<Value> {
         let started = self.clock().now();
         loop {
-            let finding = match self.send(operation, input).await {
+            let answer = self.send(operation, input).await;
+            if self.is_outdated(operation, input, &answer) && !self.is_out_of_time() {
+                self.await_earlier_change().await?;
+                continue;
+            }
+            let finding = match answer {
                 Ok(reply) => return Ok(reply),
                 Err(finding) => finding,
             };
@@ -170,6 +175,11 @@ impl Context<'_> {
             ));
             self.pause(ABSENCE_PAUSE).await?;
         }
+    }
+
+    pub async fn await_earlier_change(&self) -> Result<()> {
+        self.progress("AWS does not show an earlier task's change yet");
+        self.pause(ABSENCE_PAUSE).await
     }
 
     fn is_out_of_time(&self) -> bool {

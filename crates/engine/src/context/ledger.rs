@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Map, Value};
 
 use super::Context;
+use super::outdated::Answers;
 use crate::diff::Diff;
 use crate::finding::Finding;
 use crate::secrets::Secrets;
@@ -24,7 +25,8 @@ pub(crate) struct Ledger {
     pub(super) denied: BTreeSet<String>,
     /// An optional read failed, other than by a denial.
     pub(super) read_failed: bool,
-    pub(super) secrets: Secrets,
+    pub(super) answers: Answers,
+    pub secrets: Secrets,
     /// Set by a write that a second run may repeat.
     pub(super) instead_of_rerun: Option<Resume>,
 }

@@ -7,6 +7,7 @@ mod doubt;
 mod identity;
 mod ledger;
 mod optional;
+mod outdated;
 mod recent;
 mod writes;
 

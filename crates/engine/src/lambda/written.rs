@@ -1,12 +1,14 @@
 //! Follows one write to its end.
 
+use std::time::Duration;
+
 use serde::Deserialize;
 use serde_json::json;
 use settle_wire::api::lambda;
 
 use super::settings::Settings;
 use super::view::{self, Configuration, Function, UpdateStatus};
-use crate::context::{Context, ReadBack};
+use crate::context::{Context, ReadBack, STALE_READS};
 use crate::finding::{Finding, Result};
 use crate::subject::Kind;
 use crate::tags::{TagChanges, Tags};
@@ -29,15 +31,48 @@ impl ReadBack for Write<'_> {
 
     async fn read_back(&self, context: &Context<'_>) -> Result<Option<Configuration>> {
         let found = view::find(context, self.name).await?;
-        Ok(found.map(|function| function.configuration.clone()).filter(|shown| {
+        let mut reply = found.map(|function| function.configuration.clone()).filter(|shown| {
             let has_it = self.settings.lacking_in(&Settings::of(shown)).is_empty()
                 && self.checksum.is_none_or(|checksum| checksum == shown.code_sha256);
             !self.predates(shown) && (has_it || shown.last_update_status == UpdateStatus::Failed)
-        }))
+        });
+        if let Some(reply) = reply.as_mut().filter(|_| self.writes_code) {
+            let version = self.published(context, reply);
+            match context.diagnostic("name the version that it published", version).await?.flatten()
+            {
+                Some(version) => reply.version = version,
+                None => context.started(format!(
+                    "a version of function {}, whose number is not known",
+                    self.name
+                )),
+            }
+        }
+        Ok(reply)
     }
 }
 
 impl Write<'_> {
+    /// Only the lost reply named the version that the write published.
+    async fn published(
+        &self,
+        context: &Context<'_>,
+        shown: &Configuration,
+    ) -> Result<Option<String>> {
+        let (started, checksum) =
+            (context.clock().now(), self.checksum.unwrap_or(&shown.code_sha256));
+        loop {
+            let input = json!({"FunctionName": self.name});
+            let versions = context
+                .read_all::<Configuration>(&lambda::LIST_VERSIONS_BY_FUNCTION, input)
+                .await?;
+            let last = versions.into_iter().max_by_key(|it| it.version.parse::<u64>().ok());
+            let ours = last.filter(|it| it.version != "$LATEST" && it.code_sha256 == checksum);
+            if ours.is_some() || context.clock().since(started) >= STALE_READS {
+                return Ok(ours.map(|it| it.version));
+            }
+            context.pause(Duration::from_secs(2)).await?;
+        }
+    }
     fn predates(&self, shown: &Configuration) -> bool {
         self.revision.is_some() && shown.revision_id.as_deref() == self.revision
     }

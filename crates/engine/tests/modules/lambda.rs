@@ -377,3 +377,24 @@ async fn new_code_stays_under_the_key_that_encrypts_the_old() {
     let function = account.ask("GetFunction", json!({"FunctionName": "resize"}));
     assert_eq!(function["Code"]["SourceKMSKeyArn"], key);
 }
+
+#[tokio::test(start_paused = true)]
+async fn the_version_is_named_although_the_reply_that_gave_it_was_lost() {
+    let world = format!("{EXISTING}faults: [{{kind: lose_reply, operation: UpdateFunctionCode}}]");
+    let (account, folder) = (Account::new(&world), TempDir::new().unwrap());
+    let ran = account.run("lambda", task(json!({"zip_file": zip(&folder, "two")}))).await.changed();
+    assert_eq!(ran["configuration"]["version"], "2");
+    assert_eq!(ran.outcome.started, ["version 2 of function resize"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_variable_that_a_state_reason_quotes_is_not_printed() {
+    let account =
+        Account::new("lambda: {failures: [{when: hunter2, code: X, reason: Bad hunter2.}]}");
+    let folder = TempDir::new().unwrap();
+    let more =
+        json!({"zip_file": zip(&folder, "one"), "environment_variables": {"KEY": "hunter2"}});
+    let ran = account.run("lambda", task(more)).await.ends(Verdict::Failed, &[]);
+    assert_eq!(ran["configuration"]["state_reason"], "Bad hunter2.");
+    assert!(!ran.printed().contains("hunter2"), "{}", ran.printed());
+}

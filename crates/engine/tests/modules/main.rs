@@ -15,6 +15,7 @@ mod deploy;
 mod deploy_assemblies;
 mod deploy_pacing;
 mod deployer;
+mod earlier_tasks;
 mod ec2;
 mod ecs_cluster;
 mod ecs_rollout;

@@ -4,7 +4,7 @@ mod bucket;
 mod limits;
 mod store;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -39,6 +39,11 @@ impl Pacer {
     /// Shares its state through `folder`, and goes on alone when that cannot be used.
     pub fn shared(folder: PathBuf) -> Self {
         Self { store: Store::new(Some(folder)) }
+    }
+
+    /// The folder that it shares, if that can be used.
+    pub(crate) fn folder(&self) -> Option<&Path> {
+        self.store.folder()
     }
 
     /// Shares its state with the user's other processes.

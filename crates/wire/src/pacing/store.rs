@@ -28,10 +28,12 @@ impl Store {
         Self { folder, usable: OnceLock::new(), memory: Mutex::default() }
     }
 
+    pub fn folder(&self) -> Option<&Path> {
+        self.folder.as_deref().filter(|folder| *self.usable.get_or_init(|| prepare(folder).is_ok()))
+    }
+
     pub fn update<T>(&self, key: &str, change: impl Fn(&mut Bucket) -> T) -> T {
-        let folder = self.folder.as_deref();
-        folder
-            .filter(|folder| *self.usable.get_or_init(|| prepare(folder).is_ok()))
+        self.folder()
             .and_then(|folder| update_file(&folder.join(key), &change).ok())
             .unwrap_or_else(|| {
                 let mut memory = self.memory.lock().unwrap_or_else(PoisonError::into_inner);

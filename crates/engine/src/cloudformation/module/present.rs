@@ -146,7 +146,11 @@ impl Resource for Presence {
             return self.follow(context, operation, observed).await;
         };
         match (step, &observed.change_set) {
-            (Step::Protect, _) => self.safeguards.protect(context, stack).await,
+            (Step::Protect, _) => self
+                .safeguards
+                .protect(context, stack)
+                .await
+                .map(|()| context.outdate_observation()),
             (Step::SetPolicy, _) => self.safeguards.set_policy(context, stack).await,
             (_, Some(wanted)) => {
                 observed.change_set_id = wanted.create(context, request, stack).await?;
@@ -214,6 +218,7 @@ impl Presence {
         operation: Operation,
         observed: &mut Observed,
     ) -> Result<()> {
+        context.outdate_observation();
         let operation = observed.operation.insert(operation);
         let followed = operation.follow(context, self.timeout, RESUME).await;
         observed.stack.clone_from(&operation.stack);

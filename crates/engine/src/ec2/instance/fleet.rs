@@ -222,6 +222,10 @@ impl Resource for &Request {
     async fn act(&self, context: &Context<'_>, step: Step, fleet: &mut Fleet) -> Result<()> {
         let ending = self.carry_out(context, step, fleet).await;
         self.remember(fleet);
+        // `count` launches whatever it has observed.
+        if !matches!(self.wanted.quantity, Quantity::More(_)) {
+            context.outdate_observation();
+        }
         ending
     }
 

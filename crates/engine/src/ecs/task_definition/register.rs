@@ -112,6 +112,7 @@ impl Resource for Registration {
             context.write_once(&ecs::REGISTER_TASK_DEFINITION, input, check).await?.task_definition;
         let name = format!("{}:{}", made.family, made.revision);
         context.made(Thing::TaskDefinition, &made.task_definition_arn, &[&name, &made.family]);
+        context.outdate_observation();
         context.started(format!("task definition {name}"));
         let revision = observed.candidate.insert(made).revision;
         match step.expected {

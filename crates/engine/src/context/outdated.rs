@@ -1,0 +1,85 @@
+//! Answers that a write has outdated. A stale read repeats one, and a later task that trusted it
+//! would miss a change, or make a thing again. So a task notes them, as digests that other
+//! processes see too, and a task that is given one before it has written asks again.
+
+use std::collections::BTreeMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use jiff::Timestamp;
+use serde_json::Value;
+use settle_wire::model::Operation;
+
+use super::{Context, Ledger, STALE_READS};
+use crate::finding::Result;
+
+/// One task's answers.
+#[derive(Default)]
+pub(super) struct Answers {
+    /// The last answer to each question.
+    latest: BTreeMap<u64, u64>,
+    /// All of them together, as they were at the first write.
+    before_writing: Option<u64>,
+    /// Until when a read may be from before the last write.
+    lag_ends: Option<Timestamp>,
+}
+
+fn digest(of: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    of.hash(&mut hasher);
+    hasher.finish()
+}
+
+impl Context<'_> {
+    /// Takes in how a call ended, and says whether it is a read that must be made again.
+    pub(super) fn is_outdated(
+        &self,
+        operation: &Operation,
+        input: &Value,
+        answer: &Result<Value>,
+    ) -> bool {
+        let refusal = answer.as_ref().err().and_then(|finding| finding.refusal());
+        if !operation.only_reads() {
+            let answers = &mut self.ledger().answers;
+            if refusal.is_none() {
+                answers.before_writing.get_or_insert(digest(&answers.latest));
+                answers.lag_ends = Some(self.clock().after(STALE_READS));
+            }
+            return false;
+        }
+        if !self.command.writes() || (answer.is_err() && refusal.is_none()) {
+            return false;
+        }
+        let question = digest((self.client.address(operation), operation.name, input));
+        let mark = digest((question, answer.as_ref().ok(), refusal.map(|error| &error.code)));
+        let (wire, now, answers) =
+            (&self.engine.wire, self.clock().now(), &mut self.ledger().answers);
+        let previous = answers.latest.insert(question, mark);
+        let Some(lag_ends) = answers.lag_ends else { return wire.is_noted(mark) };
+        if previous != Some(mark) {
+            // This task may have brought back what an earlier one had changed.
+            if wire.is_noted(mark) {
+                wire.note(mark, now);
+            }
+            previous
+                .filter(|_| now < lag_ends)
+                .into_iter()
+                .for_each(|old| wire.note(old, lag_ends));
+        }
+        false
+    }
+
+    /// For a task whose writes change what it observed, and that does not ask the same again.
+    pub fn outdate_observation(&self) {
+        let Ledger { changed, answers: Answers { before_writing, lag_ends, .. }, .. } =
+            *self.ledger();
+        if let Some((mark, until)) = before_writing.zip(lag_ends).filter(|_| changed) {
+            self.engine.wire.note(mark, until);
+        }
+    }
+
+    /// Whether everything that this task has read is what an earlier one read, and then changed.
+    pub fn has_outdated_observation(&self) -> bool {
+        let answers = &self.ledger().answers;
+        answers.lag_ends.is_none() && self.engine.wire.is_noted(digest(&answers.latest))
+    }
+}
