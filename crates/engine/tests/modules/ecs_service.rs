@@ -222,3 +222,14 @@ async fn a_name_that_still_drains_is_awaited_and_then_reused() {
     account.converges(MODULE, web(json!({"task_definition": "web:2", "desired_count": 1}))).await;
     assert_eq!(account.count("CreateService"), 1);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_field_that_moves_between_the_read_and_the_write_is_put_right() {
+    let rival = "events: [{after: DescribeServices, call: UpdateService, input: {cluster: shop, service: web, taskDefinition: 'web:3'}}]";
+    let account = shop("", rival);
+    let task = web(json!({"task_definition": "web:1", "force_new_deployment": true}));
+    account.run(MODULE, task).await.changed();
+    assert!(truth(&account)["taskDefinition"].as_str().unwrap().ends_with("web:1"));
+    let forced = |call: &settle_sandbox::Call| call.input["forceNewDeployment"] == true;
+    assert_eq!(account.sandbox.calls().into_iter().filter(forced).count(), 1);
+}

@@ -185,7 +185,7 @@ impl Options {
             client_token: filled(self.client_token),
             tags: self.tags,
             purge_tags: self.purge_tags,
-            force: self.force_new_deployment,
+            force: self.force_new_deployment.into(),
             verify,
             timeout,
         })

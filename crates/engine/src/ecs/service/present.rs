@@ -1,5 +1,6 @@
 //! `state: present`: the service exists as asked, and its deployment is healthy.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use serde_json::{Map, Value, json};
@@ -35,7 +36,8 @@ pub(super) struct Presence {
     pub client_token: Option<String>,
     pub tags: Option<Tags>,
     pub purge_tags: bool,
-    pub force: bool,
+    /// It is cleared once the deployment has been forced, which outlives a conflict.
+    pub force: AtomicBool,
     pub verify: Verify,
     pub timeout: Duration,
 }
@@ -114,7 +116,15 @@ impl Resource for Presence {
                     context.mark_unchanged();
                 }
                 observed.written.record(context, Some(service), &after, changes.keys().cloned());
+                self.force.store(false, Ordering::Relaxed);
+                // The reply shows what had changed since the read, and so is not in the plan.
+                let planned = fields::changes(&service.whole, &self.fields);
+                let differing = fields::changes(&after.whole, &self.fields);
                 *service = after;
+                if differing.keys().any(|field| !planned.contains_key(field)) {
+                    context.remember_write(&self.service.key(), observed.written.clone());
+                    return Err(self.keeps_changing());
+                }
             }
         }
         context.remember_write(&self.service.key(), observed.written.clone());
@@ -131,8 +141,7 @@ impl Resource for Presence {
                 .await?;
         // The plan was made from a read that later ones have shown to be stale.
         if observed.written.is_empty() && !self.plan_update(service)?.steps.is_empty() {
-            let cause = format!("The service {} keeps changing", self.service.key());
-            return Err(Finding::failed(cause).into_conflict());
+            return Err(self.keeps_changing());
         }
         context.report("verified", ending.verified);
         context.report("verification", ending.summary);
@@ -154,6 +163,11 @@ impl Resource for Presence {
 }
 
 impl Presence {
+    fn keeps_changing(&self) -> Finding {
+        Finding::failed(format!("The service {} keeps changing", self.service.key()))
+            .into_conflict()
+    }
+
     fn creation(&self) -> Map<String, Value> {
         let mut request = self.fields.clone();
         request.retain(|_, value| *value != json!([]));
@@ -233,7 +247,8 @@ impl Presence {
             plan.steps.push(Step::Retag(retag));
         }
         // ECS refuses to change the strategy unless it may replace the tasks.
-        let force = self.force || changes.contains_key("capacityProviderStrategy");
+        let force =
+            self.force.load(Ordering::Relaxed) || changes.contains_key("capacityProviderStrategy");
         if force {
             plan.diff.add("forceNewDeployment", Value::Null, true);
         }
