@@ -166,7 +166,19 @@ impl ChangeSet {
         let mut operation = Operation::new(self.action, &self.stack_name, stack);
         operation.stack_id.clone_from(&self.stack_id);
         let call = &cloudformation::EXECUTE_CHANGE_SET;
-        operation.start(context, call, input, self.undisclosed.clone()).await
+        let started = operation.start(context, call, input, self.undisclosed.clone()).await;
+        // With no answer from AWS it may have begun, so it cannot be discarded.
+        if started.as_ref().is_err_and(|finding| finding.refusal().is_none()) {
+            context.started(format!("change set {}", self.label()));
+        }
+        started
+    }
+
+    fn label(&self) -> String {
+        match self.made_stack {
+            true => format!("{} (of the new stack {})", self.id, self.stack_id),
+            false => self.id.clone(),
+        }
     }
 
     /// Deletes it, and the empty stack that it made, even after an interrupt. What cannot be
@@ -174,7 +186,7 @@ impl ChangeSet {
     pub async fn discard(&self, context: &Context<'_>) -> bool {
         let context = context.for_cleanup(TIDYING_LIMIT);
         let Err(finding) = self.delete(&context).await else { return true };
-        context.warn(format!("Change set {} is left behind. {}", self.id, finding.cause));
+        context.warn(format!("Change set {} is left behind. {}", self.label(), finding.cause));
         false
     }
 

@@ -100,6 +100,11 @@ impl Feed {
         Ok(Self { events: Vec::new(), known })
     }
 
+    /// Forgets what it has read, so that the next read goes as far back again.
+    pub fn rewind(&mut self) {
+        self.events.drain(..).for_each(|event| _ = self.known.remove(&event.event_id));
+    }
+
     /// Reads back to the last event that it knows, or to the first that `too_old` accepts.
     /// Returns how many are new.
     pub async fn read(

@@ -358,3 +358,14 @@ async fn bad_options_are_refused_before_any_write() {
     }
     assert_eq!(account.writes(), 0);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_stale_page_among_fresh_ones_does_not_hide_the_operation() {
+    let account = deployed(
+        "faults:
+  - {kind: short_pages}
+  - {kind: stale, seconds: 9, operation: DescribeStackEvents, skip: 1, count: 1}
+  - {kind: delay, seconds: 1, operation: UpdateStack}",
+    );
+    assert!(account.apply(sized("large")).await.changed().seconds < 20.0);
+}

@@ -191,3 +191,13 @@ async fn a_joined_operation_keeps_secrets_out_of_its_progress() {
     let run = account.deploy(&target).await.ends(Verdict::Failed, &["joined", "is weak"]);
     assert!(!run.printed().contains("first-secret"), "{}", run.printed());
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_change_set_that_may_have_been_executed_is_named_with_its_new_stack() {
+    let files = Files::new();
+    let account = Account::new("faults: [{kind: expired_token, operation: ExecuteChangeSet}]");
+    let target = files.template("Resources: {Queue: {Type: AWS::SQS::Queue}}", &[]);
+    let run = account.deploy(&target).await;
+    let stack = account.described("web")["StackId"].as_str().unwrap().to_owned();
+    run.ends(Verdict::Unknown, &["changeSet/settle-", &stack]);
+}

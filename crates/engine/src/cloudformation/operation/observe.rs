@@ -93,6 +93,10 @@ impl Operation {
             return Ok(self.events().get(new..).unwrap_or_default().to_vec());
         }
         self.opening = self.find_opening();
+        // A stale page among fresh ones leaves a gap, and the opening may be in it.
+        if let Some(feed) = self.feed.as_mut().filter(|_| self.opening.is_none() && !joining) {
+            feed.rewind();
+        }
         // A failed creation that deletes its stack is still a creation, and the events know best.
         let opened = self.events().first().and_then(Event::stack_status);
         if joining && let Some(action) = opened.and_then(|status| status.action) {
