@@ -6,6 +6,7 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 use settle_wire::clock::Clock;
+use settle_wire::model::Operation;
 use settle_wire::transport::{HttpOptions, Request, Response, Transport, TransportError};
 
 use crate::calls::{Call, Record, without_files};
@@ -14,6 +15,7 @@ use crate::paging::PageFaults;
 use crate::protocol::{Envelope, Timestamps, check_input, check_output, operation_named};
 use crate::simulation::Simulation;
 use crate::time::Timeline;
+use crate::trouble::access::AccessKey;
 use crate::world::{self, SPEEDS, World, WorldError};
 
 pub struct Sandbox {
@@ -50,6 +52,15 @@ impl Sandbox {
         self.lock().record.latest.iter().cloned().collect()
     }
 
+    pub fn last_call(&self) -> Option<Call> {
+        self.lock().record.latest.back().cloned()
+    }
+
+    /// What a request asks for, if the sandbox serves that.
+    pub fn operation_of(request: &Request) -> Option<&'static Operation> {
+        Envelope::open(request)?.operation.ok()
+    }
+
     /// How often clients have sent an operation, whatever came of it.
     pub fn count(&self, operation: &str) -> usize {
         self.lock().record.count(operation)
@@ -73,6 +84,11 @@ impl Sandbox {
 
     pub fn clear_faults(&self) {
         self.present().simulation.faults.rules.clear();
+    }
+
+    /// From now on, this access key has expired.
+    pub fn expire_key(&self, id: &str) {
+        self.present().simulation.access.keys.insert(0, AccessKey::expired(id));
     }
 
     /// Adds a YAML list of events, whose moments count from now.

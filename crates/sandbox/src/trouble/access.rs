@@ -33,6 +33,12 @@ pub struct Access {
     pub keys: Vec<AccessKey>,
 }
 
+impl AccessKey {
+    pub fn expired(id: &str) -> Self {
+        Self { id: id.into(), expires: Some(Seconds::ZERO), invalid: false }
+    }
+}
+
 impl Permissions {
     fn allows(&self, operation: &'static Operation) -> bool {
         self.allow.as_ref().is_none_or(|allow| allow.contains(operation))

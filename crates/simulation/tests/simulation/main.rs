@@ -1,0 +1,50 @@
+//! The quick, fixed set of seeds.
+
+#![cfg(test)]
+
+use settle_engine::catalog;
+use settle_engine::module::Action;
+use settle_simulation::{FAULTS, Failure, STACK_SIZE, Schedule, Totals, play};
+
+const SEEDS: u64 = 100;
+
+fn with_room(test: fn()) {
+    std::thread::Builder::new().stack_size(STACK_SIZE).spawn(test).unwrap().join().unwrap();
+}
+
+#[test]
+fn the_promises_hold_for_every_writing_module_under_every_fault() {
+    with_room(|| {
+        let mut totals = Totals::default();
+        for schedule in (0..SEEDS).map(Schedule::of) {
+            let played = play(&schedule, false);
+            if let Some(violation) = played.violation {
+                panic!("{}", Failure::shrunk(schedule, violation));
+            }
+            totals.add(played.totals);
+        }
+        let writes = |action: &Action| matches!(action, Action::Call(it) if !it.only_reads());
+        let writers = (catalog::MODULES.iter())
+            .filter(|module| module.permissions.iter().any(|it| writes(&it.action)));
+        for module in writers.map(|module| module.short_name()).chain(["deploy"]) {
+            assert!(totals.modules.contains_key(module), "no scenario has {module} act\n{totals}");
+        }
+        for fault in FAULTS {
+            assert!(totals.faults.contains_key(fault), "no task met: {fault}\n{totals}");
+        }
+        for verdict in ["settled", "failed", "refused", "unknown", "interrupted", "killed"] {
+            assert!(totals.verdicts.contains_key(verdict), "no task ended {verdict}\n{totals}");
+        }
+    });
+}
+
+#[test]
+fn a_seed_gives_the_same_calls_at_the_same_moments() {
+    with_room(|| {
+        for schedule in (0..14).map(Schedule::of) {
+            let (first, second) = (play(&schedule, true), play(&schedule, true));
+            assert!(first.totals.calls > 0);
+            assert_eq!((first.transcript, first.totals), (second.transcript, second.totals));
+        }
+    });
+}
