@@ -1,9 +1,13 @@
-"""`settle.aws.wait` under Ansible, and the command that it prints in a real shell."""
+"""`settle.aws.wait` under Ansible, the command that it prints, and `settle wait` on a terminal."""
 
+import contextlib
 import json
 import os
+import pty
+import re
 import subprocess
 
+from harness import ROOT
 from harness.ansibles import FILES, both_versions, succeed, using
 from harness.servers import client, sandbox
 
@@ -11,12 +15,11 @@ WORLD = """
 speed: 200
 head_start: 600
 clusters: [{name: shop}]
-task_definitions: [{family: web, fargate: true, images: [good, bad, slow]}]
+task_definitions: [{family: web, fargate: true, images: [good, bad]}]
 services:
   - {name: steady, cluster: shop, task_definition: "web:1"}
   - {name: broken, cluster: shop, task_definition: "web:1", circuit_breaker: rollback}
-  - {name: slow, cluster: shop, task_definition: "web:3", age: 0}
-images: [{name: bad, cannot_pull: true}, {name: slow, starts_in: 1000000}]
+images: [{name: bad, cannot_pull: true}]
 events:
   - {at: 0, call: UpdateService, input: {cluster: shop, service: broken, taskDefinition: "web:2"}}
 """
@@ -30,11 +33,11 @@ def test_a_wait_fails_with_its_cause_and_prints_a_command_that_works(settle, tmp
         variables = json.dumps({"url": url, "results": str(results)})
         playbook = [settle, "ansible-playbook", "-e", variables, FILES / "waiting.yml"]
         succeed(playbook, using(version))
-        broken, slow, cluster = json.loads(results.read_text()).values()
+        broken, unknown, cluster = json.loads(results.read_text()).values()
 
-        client(url, "ecs").update_service(cluster="shop", service="slow", taskDefinition="web:1")
+        client(url, "ecs").delete_service(cluster="shop", service="steady", force=True)
         resumed = subprocess.run(
-            ["sh", "-c", slow["finding"]["resume"]],
+            ["sh", "-c", unknown["finding"]["resume"]],
             env=os.environ | {"PATH": f"{settle.parent}{os.pathsep}{os.environ['PATH']}"},
             capture_output=True,
             text=True,
@@ -43,8 +46,29 @@ def test_a_wait_fails_with_its_cause_and_prints_a_command_that_works(settle, tmp
 
     assert broken["failed"]
     assert broken["finding"]["because"][0]["rule"] == "image-missing"
-    assert (slow["finding"]["outcome"], slow["pending"]) == ("unknown", ["shop/slow"])
-    assert list(slow["settled"]) == ["shop/steady"]
+    assert (unknown["finding"]["outcome"], unknown["pending"]) == ("unknown", ["shop/steady"])
     assert (cluster["changed"], cluster["failed"]) == (False, False)
     assert resumed.returncode == 0, resumed.stdout + resumed.stderr
-    assert "shop/slow: deployment" in resumed.stdout
+    assert "shop/steady: deleted" in resumed.stdout
+
+
+def test_a_terminal_is_redrawn_line_by_line(settle, tmp_path):
+    """tmux saves the screen to its history whenever all of it is erased, as from the top row."""
+    world = tmp_path / "world.yml"
+    exhibit = (ROOT / "gallery/stack-nested-name-taken.yml").read_text()
+    world.write_text(re.sub("head_start.*", "", exhibit))
+    ours, theirs = pty.openpty()
+    command = [settle, "wait", "stack", "shop", f"--sandbox={world}"]
+    screen = b""
+    with subprocess.Popen(command, stdout=theirs, stderr=theirs):
+        os.close(theirs)
+        with contextlib.suppress(OSError):
+            while more := os.read(ours, 65536):
+                screen += more
+    os.close(ours)
+
+    assert not re.search(rb"\x1b\[\d?J", screen)
+    *frames, last = screen.decode().split("\x1b[A\x1b[2K")
+    assert any("Uploads" in frame for frame in frames)
+    assert "already exists" in last
+    assert "waiting:" not in last

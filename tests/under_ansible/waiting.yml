@@ -15,9 +15,10 @@
       settle.aws.wait:
         kind: service
         cluster: shop
-        name: [steady, slow]
+        name: [steady]
+        state: deleted
         timeout: 1
-      register: slow
+      register: open
       ignore_errors: true
 
     - settle.aws.wait:
@@ -27,4 +28,4 @@
 
     - ansible.builtin.copy:
         dest: "{{ results }}"
-        content: "{{ {'broken': broken, 'slow': slow, 'cluster': cluster} | to_json }}"
+        content: "{{ {'broken': broken, 'open': open, 'cluster': cluster} | to_json }}"

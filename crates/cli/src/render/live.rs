@@ -12,6 +12,8 @@ use super::tree;
 
 /// A line that wrapped could not be erased, and the width of a character is not always known.
 const NO_WRAPPING: (&str, &str) = ("\x1b[?7l", "\x1b[?7h");
+/// Erasing all below the top row at once would make tmux save every picture to its history.
+const ERASE_LINE_ABOVE: &str = "\x1b[A\x1b[2K";
 
 struct Live {
     /// Pictures show only beside a message. A task with `no_log` has none.
@@ -58,10 +60,11 @@ pub fn viewer() -> Viewer {
 
 impl Live {
     fn draw(&mut self) {
-        let mut text = match std::mem::take(&mut self.lines_drawn) {
-            0 => String::new(),
-            count => format!("\r\x1b[{count}A\x1b[J"),
-        };
+        let mut text = ERASE_LINE_ABOVE.repeat(std::mem::take(&mut self.lines_drawn));
+        if !text.is_empty() {
+            // The terminal may have echoed a key, such as ^C.
+            text.insert_str(0, "\r\x1b[2K");
+        }
         if let Some(message) = &self.message {
             let size = terminal_size::terminal_size_of(io::stderr());
             let (width, height) = size.map_or((80, 24), |(width, height)| (width.0, height.0));

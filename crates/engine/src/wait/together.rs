@@ -22,6 +22,11 @@ pub(crate) trait Group {
         finding
     }
 
+    /// The wait for just the deployment or operation that is being followed, once there is one.
+    fn pinned(&self, _name: &str) -> Option<Awaited> {
+        None
+    }
+
     fn picture(&self, _name: &str) -> Vec<Row> {
         Vec::new()
     }
@@ -165,7 +170,10 @@ impl<G: Group> Watch for Together<G> {
     }
 
     fn awaited(&self) -> Option<Awaited> {
-        Some(Awaited { names: self.standings.open(), ..self.awaited.clone() })
+        let names = self.standings.open();
+        // One command's pins hold for all of its names.
+        let pinned = if let [name] = &names[..] { self.group.pinned(name) } else { None };
+        pinned.or(Some(Awaited { names, ..self.awaited.clone() }))
     }
 
     fn picture(&self) -> Vec<Row> {

@@ -214,3 +214,26 @@ async fn an_external_id_is_used_and_never_printed() {
     let ran = ran.ends(Verdict::Unknown, &["role/reader", r#"--external-id "${EXTERNAL_ID:?}""#]);
     assert!(!ran.printed().contains("s3cret"));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_wait_that_runs_out_pins_what_it_was_following() {
+    let account = shop("", "images: [{name: 'example/web:2', starts_in: 100}]");
+    let update = json!({"cluster": "shop", "service": "web", "taskDefinition": "web:2"});
+    account.ask("UpdateService", update);
+    let wait = json!({"kind": "service", "name": "shop/web", "timeout": 5});
+    let ran = account.run("settle.aws.wait", wait).await;
+    account
+        .obey(&command(&ran.ends(Verdict::Unknown, &["--task-definition web:2"])))
+        .await
+        .unchanged();
+
+    let account = deployed(BAD_SIZE);
+    let parameters = json!([{"ParameterKey": "Size", "ParameterValue": "bad"}]);
+    let update = json!({"StackName": "app", "UsePreviousTemplate": true, "Parameters": parameters});
+    account.ask("UpdateStack", with(update, json!({"ClientRequestToken": "pipeline-7"})));
+    let wait = json!({"kind": "stack", "name": "app", "timeout": 5});
+    let resume = command(&account.run("settle.aws.wait", wait).await);
+    account.pass(600).await;
+    account.resize("medium");
+    account.obey(&resume).await.ends(Verdict::Failed, &["another operation than pipeline-7"]);
+}

@@ -91,8 +91,7 @@ async fn a_pinned_revision_outlasts_stale_reads_and_must_win() {
     account.run(MODULE, pinned()).await.ends(Verdict::Failed, &["superseded"]);
 }
 
-#[tokio::test(start_paused = true)]
-async fn two_hundred_services_share_their_polls_and_keep_to_half_of_each_limit() {
+fn two_hundred_services() -> (Account, Value) {
     let account = Account::new(
         "clusters: [{name: shop}]
 target_groups: [{name: web, target_type: ip}]
@@ -101,9 +100,14 @@ services: [{name: web, count: 200, cluster: shop, task_definition: web, target_g
 images: [{name: '*', starts_in: 40}]",
     );
     let names: Vec<String> = (1..=200).map(|number| format!("web-{number}")).collect();
-    let arguments = json!({"kind": "service", "cluster": "shop", "name": names});
+    (account, json!({"kind": "service", "cluster": "shop", "name": names}))
+}
+
+#[tokio::test(start_paused = true)]
+async fn two_hundred_services_share_their_polls() {
+    let (account, arguments) = two_hundred_services();
     account
-        .run(MODULE, with(arguments.clone(), json!({"timeout": 20})))
+        .run(MODULE, with(arguments, json!({"timeout": 20})))
         .await
         .ends(Verdict::Unknown, &["0 of 200 stable"]);
     let calls = account.sandbox.calls();
@@ -113,7 +117,11 @@ images: [{name: '*', starts_in: 40}]",
     assert!(
         starts.clone().count() > 1 && starts.enumerate().all(|(poll, (at, _))| at == poll * 20)
     );
+}
 
+#[tokio::test(start_paused = true)]
+async fn two_hundred_services_keep_to_half_of_each_limit_in_every_window() {
+    let (account, arguments) = two_hundred_services();
     let ran = account.run(MODULE, arguments).await.unchanged();
     assert_eq!(ran["settled"].as_object().unwrap().len(), 200);
     for (operations, burst, refill) in [

@@ -136,3 +136,19 @@ async fn a_stall_shows_as_much_as_the_reads_that_are_left_can_tell() {
         Account::new(&world).run("why", stack("shop")).await.ends(verdict, &[phrase]);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn events_that_lag_behind_a_rollback_do_not_make_it_a_success() {
+    for module in ["why", "settle.aws.wait"] {
+        let account =
+            deployed("cloudformation: {resources: [{with: {Size: large}, fails: No room}]}");
+        let stale = "[{kind: stale, seconds: 300, operation: DescribeStackEvents}]";
+        account.sandbox.add_faults(stale).unwrap();
+        account.apply(with(sized("large"), json!({"wait_timeout": 1}))).await;
+        account.pass(60).await;
+        account
+            .run(module, stack("app"))
+            .await
+            .ends(Verdict::Failed, &["UPDATE_ROLLBACK_COMPLETE"]);
+    }
+}

@@ -65,6 +65,16 @@ impl Operation {
         self.events().last()?.stack_status().filter(|status| !status.is_busy())
     }
 
+    /// The events end before the described operation began, so they tell of an earlier one. Unless
+    /// `strictly`, that matters only if it ended otherwise.
+    pub(super) fn events_lag(&self, strictly: bool) -> bool {
+        let (Some(described), Some(last)) = (&self.before, self.events().last()) else {
+            return false;
+        };
+        let differs = |ending: StackStatus| strictly || ending != described.status;
+        last.timestamp < described.touched() && self.told_ending().is_some_and(differs)
+    }
+
     /// The ending that the description shows. It counts only when the events cannot be had.
     pub(super) fn shown_ending(&self) -> Option<StackStatus> {
         let silent = self.feed.is_none() || self.lasted(self.unconfirmed_since, STALE_READS);

@@ -119,12 +119,10 @@ impl Stacks {
     fn mistaken(&mut self, context: &Context<'_>, name: &str) -> Option<Status<String>> {
         let (is_pinned, may_be_stale) = (self.is_pinned(), self.may_be_stale(context));
         let operation = self.followed.get_mut(name)?;
-        let (events, described) = (operation.events(), operation.before.as_ref()?);
-        let (first, last) = (events.first()?, events.last()?);
-        let ending = operation.told_ending().filter(|_| last.timestamp < described.touched());
-        let status = if ending.is_some_and(|ending| is_pinned || ending != described.status) {
+        let (first, described) = (operation.events().first()?, operation.before.as_ref()?);
+        let status = if operation.events_lag(is_pinned) {
             if !may_be_stale {
-                (operation.feed, operation.opening) = (None, None);
+                operation.go_by_description();
                 return None;
             }
             Status::Waiting("its events lag behind its status".into())
@@ -182,6 +180,10 @@ impl Group for Stacks {
     async fn explain(&mut self, context: &Context<'_>, name: &str, finding: Finding) -> Finding {
         let Some(operation) = self.followed.get(name) else { return finding };
         operation.explain(context, finding).await.scrubbed(|text| operation.scrub(context, text))
+    }
+
+    fn pinned(&self, name: &str) -> Option<Awaited> {
+        Some(self.followed.get(name).filter(|_| !self.is_pinned())?.resumption())
     }
 
     fn picture(&self, name: &str) -> Vec<Row> {

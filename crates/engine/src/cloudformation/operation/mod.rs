@@ -148,9 +148,17 @@ impl Operation {
     /// nothing has.
     pub async fn diagnose(&mut self, context: &Context<'_>) -> Result<Option<Finding>> {
         self.observe(context).await?;
+        if !self.skips_deletion && self.events_lag(false) {
+            self.go_by_description();
+        }
         let Some(finding) = self.trouble() else { return Ok(None) };
         let finding = self.explain(context, finding).await;
         Ok(Some(finding.scrubbed(|text| self.scrub(context, text))))
+    }
+
+    fn go_by_description(&mut self) {
+        (self.feed, self.opening) = (None, None);
+        self.nested.clear();
     }
 
     /// The stack's own events in this operation, oldest first. Their reasons need `scrub`.

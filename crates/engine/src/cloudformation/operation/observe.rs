@@ -59,10 +59,11 @@ impl Operation {
         let by_arn = is_own && self.action != Action::Update && !self.stack_id.is_empty();
         let name = if by_arn { &self.stack_id } else { &self.stack_name };
         let before = self.before.as_ref().filter(|_| self.action == Action::Update);
+        let told = || self.events().first()?.client_request_token.clone();
         let margin = if is_own { Duration::from_millis(1) } else { Duration::ZERO };
         Awaited {
             since: before.map(|before| later(before.touched().0, margin)),
-            request_token: self.token.clone(),
+            request_token: self.token.clone().or_else(told),
             ..Awaited::new(Kind::Stack, [name.clone()], super::many::state_after(self.action))
         }
     }

@@ -12,7 +12,7 @@ use crate::ecs::service::view::{self, Service, ServiceName, ServiceStatus};
 use crate::finding::{Finding, Result};
 use crate::picture::Row;
 use crate::view::name_in;
-use crate::wait::{Group, Standings, Status, Watch, never_seen};
+use crate::wait::{Awaited, Group, Standings, Status, Watch, never_seen};
 
 pub(crate) struct Rollouts {
     /// The `FAMILY:REVISION` that must win.
@@ -133,7 +133,7 @@ impl Group for Rollouts {
                 },
             }
             let Some(rollout) = self.followed.get_mut(&name) else { continue };
-            rollout.read_details(context).await?;
+            rollout.read_details(&context.for_evidence()).await?;
             if rollout.fresh {
                 self.turns.insert(name.clone(), rollout.now);
             }
@@ -152,6 +152,10 @@ impl Group for Rollouts {
             Some(rollout) => rollout.explain(context, finding).await,
             None => finding,
         }
+    }
+
+    fn pinned(&self, name: &str) -> Option<Awaited> {
+        self.followed.get(name).filter(|_| self.pinned.is_none())?.awaited()
     }
 
     fn picture(&self, name: &str) -> Vec<Row> {
