@@ -41,3 +41,16 @@
     - debug: {msg: ["{{ address }}", "{{ settings }}", "{{ sizes }}"]}
     - debug: {msg: "{{ address }}"}
       vars: {stage: changed}
+
+- name: Folders of variables
+  hosts: localhost
+  gather_facts: false
+  ignore_errors: true
+  tasks:
+    - include_vars: {dir: vars/layered, name: all, ignore_unknown_extensions: true}
+    - include_vars: {dir: vars/layered/, name: top, depth: 1, ignore_files: [txt]}
+    - include_vars: {dir: vars/layered, name: some, files_matching: ^a, ignore_files: yaml}
+    - include_vars: {dir: vars/layered, name: notes, extensions: [txt], ignore_unknown_extensions: true}
+    - include_vars: dir=vars/layered/inner
+    - debug: {msg: "{{ [all, top, some, notes, which] }}"}
+    - {include_vars: absent.yml, when: "'/absent' is file"}

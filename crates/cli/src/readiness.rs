@@ -29,6 +29,8 @@ pub struct Readiness {
     pub unreached: Vec<Refusal>,
     pub unfollowed: Vec<Unfollowed>,
     pub warnings: Vec<String>,
+    /// How many plays no host matches.
+    pub skipped_plays: usize,
     pub served: Vec<ListedTask>,
     pub upstream: Vec<ListedTask>,
     pub iam_actions: BTreeMap<String, Need>,
@@ -71,6 +73,7 @@ impl Readiness {
             refusals: playbook.refusals().to_vec(),
             unreached: survey.unreached.into_iter().collect(),
             unfollowed: survey.unfollowed.into_iter().collect(),
+            skipped_plays: survey.idle_plays.len(),
             warnings: idle.chain(survey.warnings).collect(),
             served,
             upstream,

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use rustix::process::{Pid, Signal, kill_process_group};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, Command};
 use tokio::time::timeout;
@@ -79,6 +79,35 @@ async fn shell(options: &Options, task: &Task<'_>) -> Result {
     let script = options.required("cmd")?;
     let words = [options.text("executable").unwrap_or("/bin/sh"), "-c", script];
     run(words.map(str::to_owned).into(), script.into(), options, task).await
+}
+
+/// Runs the `validate` command of `copy` and `template`, in which `%s` stands for `file`.
+pub async fn validate(line: &str, file: &Path, task: &Task<'_>) -> Result<()> {
+    let fields = line.replace("%%", "");
+    if !fields.contains("%s") || fields.matches('%').count() > 1 {
+        return Err(Outcome::failed("'validate' must hold %s once, and %% for any other %"));
+    }
+    // The path goes in last, so that it stays one word whatever it holds.
+    let with_path = |word: &String| {
+        let word = task.expanded(word);
+        let parts = word.split("%%").map(|part| part.replace("%s", &file.to_string_lossy()));
+        parts.collect::<Vec<_>>().join("%")
+    };
+    let words = settle_python::split_words(line);
+    let words = words.ok_or_else(|| Outcome::refused("a quote in 'validate' is not closed"))?;
+    let words = words.iter().map(with_path).collect();
+    let whole_output = Map::from_iter([("strip_empty_ends".to_owned(), false.into())]);
+    let options = Options::new(&[SHARED], &whole_output, task)
+        .map_err(|problem| Outcome::refused(problem.message))?;
+    let ran = run(words, line.into(), &options, task).await?;
+    if ran.verdict == Verdict::Settled {
+        return Ok(());
+    }
+    let field = |name: &str| ran.result.get(name).cloned().unwrap_or_default();
+    let printed =
+        ["stdout", "stderr", "stdout_lines", "stderr_lines"].map(|name| (name, field(name)));
+    let failure = Outcome::failed("failed to validate").with("exit_status", field("rc"));
+    Err(failure.and(Value::from_iter(printed)))
 }
 
 async fn run(words: Vec<String>, shown: Value, options: &Options, task: &Task<'_>) -> Result {

@@ -72,7 +72,7 @@ impl Step {
     pub fn reaches_out<'n>(&self, mut options: impl Iterator<Item = &'n str>) -> bool {
         match self.short_name() {
             "command" | "shell" | "uri" => true,
-            _ => options.any(|option| option == "port"),
+            _ => options.any(|option| matches!(option, "port" | "validate")),
         }
     }
 

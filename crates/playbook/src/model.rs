@@ -121,6 +121,7 @@ pub enum ActionKind {
     GatherFacts,
     AddHost,
     SetStatistics,
+    ValidateArguments,
     /// Stands for a task that cannot be reached, and so did not stop the playbook.
     Refused(Vec<Refusal>),
 }

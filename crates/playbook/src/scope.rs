@@ -59,8 +59,14 @@ pub struct PlayScope {
     pub file_choices: Vec<(Vec<Value>, Place)>,
     /// What is in those files, as far as their names can be told without a host.
     pub files: RefCell<Map>,
-    /// The roles whose defaults and variables the whole play sees.
-    pub public_roles: RefCell<Vec<Rc<Role>>>,
+    pub public_roles: RefCell<Rc<PublicRoles>>,
+}
+
+/// What the whole play sees of its roles. A later role outranks an earlier one.
+#[derive(Default, Clone)]
+pub struct PublicRoles {
+    pub defaults: Map,
+    pub variables: Map,
 }
 
 /// One use of a role.
@@ -79,6 +85,14 @@ pub struct Role {
 }
 
 impl PlayScope {
+    pub fn publish(&self, role: &Role) {
+        role.dependencies.iter().for_each(|dependency| self.publish(dependency));
+        let mut public = self.public_roles.borrow_mut();
+        let public = Rc::make_mut(&mut public);
+        public.defaults.extend(role.defaults.clone());
+        public.variables.extend(role.variables.clone());
+    }
+
     /// Whether `vars_files` may differ from one host or task to the next.
     pub fn has_computed_files(&self) -> bool {
         self.file_choices.iter().flat_map(|(names, _)| names).any(Value::is_lazy)

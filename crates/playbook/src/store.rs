@@ -12,6 +12,7 @@ use crate::load::files;
 use crate::refusal::{Place, Refusal};
 use crate::secrets::Secrets;
 use crate::settings::{Settings, without_label};
+use crate::template::Effort;
 use crate::value::{Fault, Map, Result, Value};
 use crate::vault::{self, Vault};
 
@@ -25,8 +26,11 @@ pub struct Store {
     /// The hosts of the current play, and those of its current batch.
     pub play_hosts: RefCell<Vec<Rc<Host>>>,
     pub batch: RefCell<Vec<Rc<Host>>>,
+    /// While hosts take their turns at a task, the lists of them that it has read.
+    pub host_lists: RefCell<Option<Map>>,
     /// How many template files are being rendered inside each other.
     pub open_templates: Cell<usize>,
+    pub effort: Effort,
 }
 
 impl Store {
@@ -51,12 +55,22 @@ impl Store {
             inventory: RefCell::new(Inventory::new()),
             play_hosts: RefCell::default(),
             batch: RefCell::default(),
+            host_lists: RefCell::default(),
             open_templates: Cell::new(0),
+            effort: Effort::default(),
         }
     }
 
     pub fn expand(&self, path: &str) -> PathBuf {
         self.options.expand(path)
+    }
+
+    /// Makes a list of hosts once for a task, and not once for each host in it.
+    pub fn host_list(&self, name: &str, make: impl FnOnce() -> Value) -> Value {
+        match &mut *self.host_lists.borrow_mut() {
+            Some(lists) => lists.entry(name.into()).or_insert_with(make).clone(),
+            None => make(),
+        }
     }
 
     /// A file's content, and whether it had to be decrypted.

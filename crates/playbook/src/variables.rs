@@ -4,7 +4,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 use crate::inventory::{Host, Stop};
-use crate::scope::{Keywords, PlayScope, Role, Scope};
+use crate::scope::{Keywords, PlayScope, Scope};
 use crate::store::Store;
 use crate::template::Evaluation;
 use crate::value::{Map, Result, Value, fail};
@@ -127,12 +127,14 @@ impl<'a> Variables<'a> {
                 let names: Vec<_> = store.inventory.borrow().hosts.keys().cloned().collect();
                 Value::map(names.iter().filter_map(|name| Some((name.as_str(), self.view(name)?))))
             }
-            "ansible_play_hosts_all" if play.is_some() => {
+            "ansible_play_hosts_all" if play.is_some() => store.host_list(name, || {
                 store.play_hosts.borrow().iter().map(|host| host.name.as_str()).collect()
+            }),
+            "ansible_play_hosts" if play.is_some() => {
+                store.host_list(name, || remaining(&store.play_hosts.borrow()))
             }
-            "ansible_play_hosts" if play.is_some() => remaining(&store.play_hosts.borrow()),
             "ansible_play_batch" | "play_hosts" if play.is_some() => {
-                remaining(&store.batch.borrow())
+                store.host_list(name, || remaining(&store.batch.borrow()))
             }
             "ansible_play_name" if play.is_some() => self.scope.play.name.clone(),
             "playbook_dir" => path(&self.scope.play.folder),
@@ -192,15 +194,12 @@ impl<'a> Variables<'a> {
         let (play, roles) = (&self.scope.play, &self.scope.roles);
         let (public_roles, host) =
             (play.public_roles.borrow(), self.host.map(|host| host.variables.borrow()));
-        let public = |part: fn(&Role) -> &Map| {
-            public_roles.iter().rev().find_map(|role| role.exported(name, part))
-        };
         let common_files = play.files.borrow();
         let files = match &host {
             Some(host) if play.has_computed_files() => &host.files,
             _ => &common_files,
         };
-        public(|role| &role.variables)
+        (public_roles.variables.get(name))
             .or_else(|| files.get(name))
             .or_else(|| play.variables.get(name))
             .or_else(|| host.as_ref()?.gathered.get(name))
@@ -209,7 +208,7 @@ impl<'a> Variables<'a> {
             })
             .or_else(|| roles.iter().rev().find_map(|role| role.defaults.get(name)))
             .or_else(|| roles.last()?.exported(name, |role| &role.defaults))
-            .or_else(|| public(|role| &role.defaults))
+            .or_else(|| public_roles.defaults.get(name))
             .cloned()
     }
 

@@ -13,6 +13,7 @@ use sha2::Sha256;
 use crate::value::{Fault, Result, fail};
 
 const HEADER: &[u8] = b"$ANSIBLE_VAULT;";
+const MARK: &[u8] = "\u{feff}".as_bytes();
 const ROUNDS: u32 = 10_000;
 
 #[derive(Default)]
@@ -35,12 +36,15 @@ pub fn is_vaulted_file(path: &Path) -> bool {
 }
 
 fn without_mark(bytes: &[u8]) -> &[u8] {
-    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
+    bytes.strip_prefix(MARK).unwrap_or(bytes)
 }
 
 impl Vault {
     pub fn new(passwords: Vec<Vec<u8>>, withheld: Option<String>) -> Self {
-        Self { passwords, withheld, opened: RefCell::default() }
+        // A byte-order mark is part of the password if Ansible was given the same file.
+        let bare = passwords.iter().filter_map(|password| password.strip_prefix(MARK));
+        let bare: Vec<_> = bare.map(|password| password.trim_ascii().to_vec()).collect();
+        Self { passwords: [passwords, bare].concat(), withheld, opened: RefCell::default() }
     }
 
     pub fn open(&self, vaulted: &[u8]) -> Result<Vec<u8>> {
@@ -61,6 +65,9 @@ impl Vault {
                 None if self.passwords.is_empty() => {
                     fail("this is vaulted; give --vault-password-file")
                 }
+                None if self.passwords.iter().any(|password| !is_text(password)) => fail(
+                    "no vault password that was given opens this, and one is not UTF-8 text; save its file with the UTF-8 encoding",
+                ),
                 None => fail("no vault password that was given opens this"),
             };
         };
@@ -69,9 +76,13 @@ impl Vault {
     }
 }
 
+fn is_text(password: &[u8]) -> bool {
+    str::from_utf8(password).is_ok_and(|text| !text.contains('\0'))
+}
+
 fn parts(vaulted: &[u8]) -> Option<[Vec<u8>; 3]> {
     let (header, body) =
-        str::from_utf8(without_mark(vaulted)).ok()?.trim_start().split_once('\n')?;
+        str::from_utf8(without_mark(vaulted)).ok()?.trim_start().split_once(['\n', '\r'])?;
     (header.split(';').nth(2)?.trim() == "AES256").then_some(())?;
     let body = hex::decode(body.split_whitespace().collect::<String>()).ok()?;
     let parts = body.splitn(3, |byte| *byte == b'\n').map(|part| hex::decode(part).ok());

@@ -41,10 +41,12 @@
         - {copy: {dest: "{{ here }}/copied/", src: tree, mode: "0640"}, diff: false}
         - {copy: {dest: "{{ here }}/plain", src: vaulted.txt}, diff: false}
         - template: {dest: "{{ here }}/a", src: page.j2}
+        - {copy: {dest: "{{ here }}/valid.ini", content: "a%\n", validate: "grep -qx a%% %s"}, loop: [1, 2]}
+        - template: {dest: "{{ here }}/valid.ini", src: plain.j2, validate: "sh -c 'echo ${0##*.}; echo no >&2; exit 3' %s"}
         - {tempfile: {path: "{{ here }}/a/b", state: directory}, register: made, no_log: true}
         - {file: {path: "{{ made.path }}", state: absent}, no_log: true}
         - {stat: {path: "{{ here }}/{{ item }}"}, loop: [plain, link, absent]}
-        - shell: find . -mindepth 1 -printf '%p %M\n' | sort; cat json a/page.j2 chdir={{ here }}
+        - shell: find . -mindepth 1 -printf '%p %M\n' | sort; cat json valid.ini a/page.j2 chdir={{ here }}
     - name: Waits and requests
       ignore_errors: true
       delegate_to: localhost

@@ -39,7 +39,14 @@ fn verdict(report: &Readiness) -> Vec<Line> {
     let playbook = &report.playbook;
     if report.would_run {
         let caveat = if report.unfollowed.is_empty() { "" } else { ", as far as it was followed" };
-        return vec![Line::new(Tone::Good, format!("`settle run` would take {playbook}{caveat}."))];
+        let (tone, skipped) = match report.skipped_plays {
+            0 => (Tone::Good, String::new()),
+            count => (Tone::Warning, format!(", and skip {} with no host", counted(count, "play"))),
+        };
+        return vec![Line::new(
+            tone,
+            format!("`settle run` would take {playbook}{caveat}{skipped}."),
+        )];
     }
     let reasons = counted(report.refusals.len(), "reason");
     let refusal = format!("`settle run` would refuse {playbook}, for {reasons}.");

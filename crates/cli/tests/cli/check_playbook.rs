@@ -90,13 +90,26 @@ fn flags_decide_what_is_loaded() {
     ]);
     let run =
         |arguments, status, phrase| expect(&mut check(&project, arguments), status, &[phrase]);
-    run("site.yml", 0, "no host matches 'web'");
+    run("site.yml", 0, ", and skip 1 play with no host");
     run("-i hosts site.yml", 0, "good.yml:1: amazon.aws.aws_caller_info");
     run("-e a=1 -e step=bad site.yml -i hosts", 2, "bad.yml:1: the module 'apt'");
     run("site.yml -i hosts -e step=bad --tags b", 0, "not reached");
     run("site.yml --stack-name web", 2, "'--stack-name'");
     run("site.yml --help", 0, "--vault-password-file");
     run("stie.yml -i hosts", 2, "cannot read stie.yml");
+}
+
+#[test]
+fn what_the_former_include_names_is_checked_too() {
+    let project = project(&[
+        ("site.yml", "- include: plays.yml"),
+        (
+            "plays.yml",
+            "- hosts: localhost\n  tasks:\n  - include: a.yml b=1\n  - include: '{{ c }}'",
+        ),
+        ("a.yml", "- sqs_queue: {name: '{{ environment }}'}"),
+    ]);
+    insta::assert_snapshot!(expect(&mut check(&project, "site.yml"), 2, &[]));
 }
 
 #[test]

@@ -13,7 +13,8 @@ fn the_sandbox_refuses_what_could_leave_it() {
   - shell: 'true'
   - uri: {url: 'http://127.0.0.1:9'}
   - wait_for: {port: 9}
-  - wait_for: {path: made}";
+  - wait_for: {path: made}
+  - copy: {dest: made, content: a, validate: 'true %s'}";
     insta::assert_snapshot!(session(tasks, &["--sandbox"]));
 }
 
@@ -54,7 +55,7 @@ fn a_failed_command_shows_what_it_printed() {
 #[test]
 fn bad_options_are_refused_before_the_run() {
     let tasks = "
-  - copy: {dest: a, contnet: a, validate: 'true %s', force: perhaps}
+  - copy: {dest: a, contnet: a, checksum: b, force: perhaps}
   - file: {path: a, state: folder}";
     insta::assert_snapshot!(session(tasks, &[]));
 }

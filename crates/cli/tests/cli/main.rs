@@ -7,6 +7,7 @@ mod deploy;
 mod doc;
 mod ec2;
 mod ecs;
+mod fuzz;
 mod inquiry;
 mod local;
 mod program;

@@ -10,10 +10,10 @@ use serde_json::{Value, json};
 use super::attributes::{ATTRIBUTES, Attributes, Changes, description};
 use super::stat::checksum;
 use super::state::make_folders;
-use super::write::{replace, require_plain};
+use super::write::{replace, require_plain, stage};
 use crate::options::{Declared, Kind, Options};
 use crate::outcome::{Explained, Outcome, Result};
-use crate::{Step, Task};
+use crate::{Step, Task, command};
 
 const SHARED: &[Declared] = &[
     ("src", Kind::Path),
@@ -22,7 +22,7 @@ const SHARED: &[Declared] = &[
     ("force", Kind::Switch),
     ("follow", Kind::Switch),
     ("directory_mode", Kind::Any),
-    ("validate", Kind::Unsupported),
+    ("validate", Kind::Text),
 ];
 
 pub const COPY: Step = Step {
@@ -37,7 +37,7 @@ pub const COPY: Step = Step {
             ("checksum local_follow", Kind::Unsupported),
         ],
     ],
-    run: |options, task| Box::pin(async { copy(options, task) }),
+    run: |options, task| Box::pin(copy(options, task)),
 };
 
 pub const TEMPLATE: Step = Step {
@@ -59,7 +59,7 @@ pub const TEMPLATE: Step = Step {
     run: |options, task| {
         Box::pin(async {
             if task.content.is_some() {
-                copy(options, task)
+                copy(options, task).await
             } else {
                 Err(Outcome::refused("'src' is needed"))
             }
@@ -105,7 +105,7 @@ impl<'a> Source<'a> {
     }
 }
 
-fn copy(options: &Options, task: &Task<'_>) -> Result {
+async fn copy(options: &Options, task: &Task<'_>) -> Result {
     let given = options.required("dest")?;
     let content = options
         .value("content")
@@ -118,7 +118,7 @@ fn copy(options: &Options, task: &Task<'_>) -> Result {
         (Some(content), None, _) => Source::Bytes(content.as_bytes(), None),
         (None, Some(origin), Some(bytes)) => Source::Bytes(bytes, Some(origin)),
         (None, Some(origin), None) if origin.is_dir() => {
-            return copy_folder(origin, given, options, task);
+            return copy_folder(origin, given, options, task).await;
         }
         (None, Some(origin), None) => Source::File(origin),
         _ => return Err(Outcome::refused("give either 'src' or 'content'")),
@@ -131,10 +131,10 @@ fn copy(options: &Options, task: &Task<'_>) -> Result {
         let attributes = Attributes::new(options, options.value("directory_mode"))?;
         make_folders(&task.path(given), &attributes, task.check_mode, &mut Changes::default())?;
     }
-    copy_file(source, &destination.to_string_lossy(), options, task)
+    copy_file(source, &destination.to_string_lossy(), options, task).await
 }
 
-fn copy_file(source: Source<'_>, given: &str, options: &Options, task: &Task<'_>) -> Result {
+async fn copy_file(source: Source<'_>, given: &str, options: &Options, task: &Task<'_>) -> Result {
     let mode = match (options.value("mode"), source.path()) {
         (Some(mode), Some(origin)) if mode == "preserve" => {
             Some((origin.metadata().or_cannot("read", origin)?.mode() & 0o7777).into())
@@ -167,6 +167,14 @@ fn copy_file(source: Source<'_>, given: &str, options: &Options, task: &Task<'_>
             return Err(Outcome::failed(format!("there is no folder {}", folder.display()))
                 .with("checksum", sum));
         }
+        let new = stage(&path, source.open().or_cannot("read", "the source")?, &attributes)?;
+        if let Some(line) = options.text("validate").filter(|line| !line.is_empty()) {
+            let validated = command::validate(line, new.path(), task).await;
+            validated.map_err(|failure| {
+                let diff = outcome.result.get("diff").map(|diff| json!({"diff": diff}));
+                failure.with("checksum", sum.clone()).and(diff.into())
+            })?;
+        }
         if old.is_some() && options.switch("backup", false) {
             let copy = format!(
                 "{given}.{}.{}~",
@@ -176,7 +184,7 @@ fn copy_file(source: Source<'_>, given: &str, options: &Options, task: &Task<'_>
             fs::copy(&path, task.path(&copy)).or_cannot("back up", &path)?;
             outcome = outcome.with("backup_file", copy);
         }
-        replace(&path, source.open().or_cannot("read", "the source")?, &attributes)?;
+        replace(&path, new)?;
     }
     Ok(outcome
         .and(about)
@@ -194,7 +202,7 @@ fn difference(old: Option<Source<'_>>, new: Source<'_>, name: &str) -> Value {
 }
 
 /// With a final slash on `src`, the folder's content. Otherwise the folder itself.
-fn copy_folder(origin: &Path, given: &str, options: &Options, task: &Task<'_>) -> Result {
+async fn copy_folder(origin: &Path, given: &str, options: &Options, task: &Task<'_>) -> Result {
     let mut destination = PathBuf::from(given);
     if !options.required("src")?.ends_with('/') {
         destination.extend(origin.file_name());
@@ -222,7 +230,8 @@ fn copy_folder(origin: &Path, given: &str, options: &Options, task: &Task<'_>) -
     }
     let (mut changed, mut diffs) = (changes.outcome(given, false).is_changed(), Vec::new());
     for (path, copy) in files {
-        let mut outcome = copy_file(Source::File(&path), &copy.to_string_lossy(), options, task)?;
+        let mut outcome =
+            copy_file(Source::File(&path), &copy.to_string_lossy(), options, task).await?;
         changed |= outcome.is_changed();
         diffs.extend(outcome.result.remove("diff"));
     }

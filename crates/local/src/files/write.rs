@@ -5,6 +5,8 @@ use std::io::Read;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::Path;
 
+use tempfile::NamedTempFile;
+
 use super::attributes::{Attributes, Changes};
 use super::mode;
 use crate::options::Options;
@@ -12,11 +14,19 @@ use crate::outcome::{Explained, Outcome, Result};
 
 /// The new file keeps the old one's mode and owner, unless `attributes` name others. Until it has
 /// its final mode, only this user can read it.
-pub fn replace(path: &Path, mut content: impl Read, attributes: &Attributes) -> Result<()> {
+pub fn stage(
+    path: &Path,
+    mut content: impl Read,
+    attributes: &Attributes,
+) -> Result<NamedTempFile> {
     require_plain(path, &path.to_string_lossy())?;
     let folder = path.parent().unwrap_or(path);
+    // A command that validates the file may go by its extension.
+    let suffix = path.extension().map(|extension| format!(".{}", extension.display()));
+    let suffix = suffix.unwrap_or_default();
     let mut new = tempfile::Builder::new()
         .prefix(".settle-")
+        .suffix(&suffix)
         .tempfile_in(folder)
         .or_cannot("write in", folder)?;
     std::io::copy(&mut content, &mut new)
@@ -37,6 +47,10 @@ pub fn replace(path: &Path, mut content: impl Read, attributes: &Attributes) -> 
     new.as_file()
         .set_permissions(Permissions::from_mode(wanted.unwrap_or(usual)))
         .or_cannot("change the mode of", path)?;
+    Ok(new)
+}
+
+pub fn replace(path: &Path, new: NamedTempFile) -> Result<()> {
     new.persist(path).map(drop).or_cannot("replace", path)
 }
 
@@ -49,5 +63,5 @@ pub fn require_plain(path: &Path, shown: &str) -> Result<()> {
 }
 
 pub fn download(path: &Path, content: &[u8], options: &Options) -> Result<()> {
-    replace(path, content, &Attributes::new(options, options.value("mode"))?)
+    replace(path, stage(path, content, &Attributes::new(options, options.value("mode"))?)?)
 }

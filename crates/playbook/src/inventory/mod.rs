@@ -4,6 +4,7 @@ mod host;
 mod pattern;
 
 use std::cell::OnceCell;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -11,6 +12,7 @@ pub use host::{Host, Stop};
 use indexmap::{IndexMap, IndexSet};
 pub use pattern::wildcard;
 
+use crate::limits;
 use crate::load::Layer;
 use crate::value::{Result, Value, fail};
 
@@ -19,7 +21,7 @@ pub const UNGROUPED: &str = "ungrouped";
 
 #[derive(Default)]
 pub struct Group {
-    pub hosts: IndexSet<String>,
+    hosts: IndexSet<String>,
     pub children: IndexSet<String>,
     /// The variables that the inventory's own files give it.
     pub layers: Vec<Rc<Layer>>,
@@ -31,6 +33,8 @@ pub struct Inventory {
     pub groups: IndexMap<String, Group>,
     /// The folders that may hold `group_vars` and `host_vars`.
     pub folders: IndexSet<PathBuf>,
+    /// The groups that list each host, other than `all` and `ungrouped`.
+    memberships: HashMap<String, Vec<String>>,
     /// The host that stands for this machine when the inventory names none.
     implicit: OnceCell<Rc<Host>>,
     listing: OnceCell<Value>,
@@ -46,6 +50,7 @@ impl Inventory {
             hosts: IndexMap::new(),
             groups: IndexMap::new(),
             folders: IndexSet::new(),
+            memberships: HashMap::new(),
             implicit: OnceCell::new(),
             listing: OnceCell::new(),
         };
@@ -58,7 +63,7 @@ impl Inventory {
     }
 
     pub fn add_host(&mut self, name: &str, group: &str, source: Option<&Path>) -> Rc<Host> {
-        self.group(group).hosts.insert(name.to_owned());
+        self.join(name, group);
         let implicit = self.implicit.get().filter(|host| host.name == name).cloned();
         let host = self.hosts.entry(name.to_owned());
         let host = host.or_insert_with(|| implicit.unwrap_or_else(|| Host::new(name, source)));
@@ -66,9 +71,21 @@ impl Inventory {
         host.clone()
     }
 
+    /// Returns whether the host is new to the group.
+    pub fn join(&mut self, host: &str, group: &str) -> bool {
+        let is_new = self.group(group).hosts.insert(host.to_owned());
+        if is_new && ![ALL, UNGROUPED].contains(&group) {
+            self.memberships.entry(host.to_owned()).or_default().push(group.to_owned());
+        }
+        is_new
+    }
+
     pub fn add_child(&mut self, parent: &str, child: &str) -> Result<()> {
         if child == ALL || self.ancestors([parent]).contains(child) {
             return fail(format!("the group '{child}' would be inside itself"));
+        }
+        if self.depth(parent) + self.levels(child, |group| &group.children) > limits::NESTING {
+            return fail(format!("groups are nested more than {} deep", limits::NESTING));
         }
         self.link(parent, child);
         Ok(())
@@ -86,19 +103,34 @@ impl Inventory {
         for name in orphans.map(|(name, _)| name.clone()).collect::<Vec<_>>() {
             self.link(ALL, &name);
         }
-        let named =
-            self.groups.iter().filter(|(name, _)| ![ALL, UNGROUPED].contains(&name.as_str()));
-        let grouped: IndexSet<_> = named.flat_map(|(_, group)| &group.hosts).collect();
-        let ungrouped = self.hosts.keys().filter(|name| !grouped.contains(name)).cloned().collect();
+        let ungrouped = self.hosts.keys().filter(|name| !self.memberships.contains_key(*name));
+        let ungrouped = ungrouped.cloned().collect();
         self.group(UNGROUPED).hosts = ungrouped;
+        self.listing.take();
+    }
+
+    /// The same, when only one host has been added or has joined groups.
+    pub fn reconcile_host(&mut self, host: &str) {
+        let groups = self.memberships.get(host).cloned().unwrap_or_default();
+        for name in &groups {
+            if self.group(name).parents.is_empty() {
+                self.link(ALL, name);
+            }
+        }
+        let ungrouped = &mut self.group(UNGROUPED).hosts;
+        if groups.is_empty() {
+            ungrouped.insert(host.to_owned());
+        } else {
+            ungrouped.shift_remove(host);
+        }
         self.listing.take();
     }
 
     /// A host by its name. Any name of this machine finds it, listed or not.
     pub fn host(&self, name: &str) -> Option<Rc<Host>> {
         let this_machine = || {
-            let listed = self.hosts.values().find(|host| names_this_machine(&host.name));
-            self.implicit.get().or(listed).unwrap_or_else(|| {
+            let listed = || self.hosts.values().find(|host| names_this_machine(&host.name));
+            self.implicit.get().or_else(listed).unwrap_or_else(|| {
                 self.implicit.get_or_init(|| {
                     let host = Host::new(name, None);
                     host.is_implicit.set(true);
@@ -151,8 +183,9 @@ impl Inventory {
 
     /// A host's groups other than `all`, from the one whose variables count least.
     pub fn groups_of(&self, host: &str) -> Vec<String> {
-        let direct = self.groups.iter().filter(|(_, group)| group.hosts.contains(host));
-        let mut groups = Vec::from_iter(self.ancestors(direct.map(|(name, _)| name.as_str())));
+        let direct = self.memberships.get(host).into_iter().flatten().map(String::as_str);
+        let ungrouped = self.groups.get(UNGROUPED).filter(|group| group.hosts.contains(host));
+        let mut groups = Vec::from_iter(self.ancestors(direct.chain(ungrouped.map(|_| UNGROUPED))));
         groups.retain(|name| *name != ALL);
         groups.sort_by_cached_key(|name| (self.depth(name), self.priority(name), *name));
         groups.into_iter().map(str::to_owned).collect()
@@ -160,13 +193,16 @@ impl Inventory {
 
     /// The longest way up to `all`.
     fn depth(&self, group: &str) -> usize {
-        let above = |level: &IndexSet<&str>| {
+        self.levels(group, |group| &group.parents)
+    }
+
+    fn levels(&self, group: &str, next: fn(&Group) -> &IndexSet<String>) -> usize {
+        let beyond = |level: &IndexSet<&str>| {
             let groups = level.iter().filter_map(|name| self.groups.get(*name));
-            let parents: IndexSet<_> =
-                groups.flat_map(|group| &group.parents).map(String::as_str).collect();
-            (!parents.is_empty()).then_some(parents)
+            let reached: IndexSet<_> = groups.flat_map(next).map(String::as_str).collect();
+            (!reached.is_empty()).then_some(reached)
         };
-        std::iter::successors(Some(IndexSet::from([group])), above).count()
+        std::iter::successors(Some(IndexSet::from([group])), beyond).count()
     }
 
     fn priority(&self, group: &str) -> i64 {

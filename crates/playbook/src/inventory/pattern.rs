@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 
 use super::{ALL, Host, Inventory, names_this_machine};
 use crate::template::starts_with_match;
@@ -33,28 +33,30 @@ impl Inventory {
     }
 
     fn named(&self, term: &str) -> Result<IndexSet<String>> {
-        if let Some((name, range)) = subscript(term) {
-            let hosts = self.named(name)?;
-            let (first, last) = range.split_once([':']).unwrap_or((range, range));
-            let from_start =
-                |index: i64| if index < 0 { index + hosts.len() as i64 } else { index };
-            let [first, last] = [first, last].map(|index| from_start(index.parse().unwrap_or(-1)));
-            let picked = (0..).zip(&hosts).filter(|(index, _)| (first..=last).contains(index));
-            return Ok(picked.map(|(_, host)| host.clone()).collect());
-        }
+        let Some((name, range)) = subscript(term) else { return self.matching(term) };
+        let hosts = self.matching(name)?;
+        let (first, last) = range.split_once([':']).unwrap_or((range, range));
+        let from_start = |index: i64| if index < 0 { index + hosts.len() as i64 } else { index };
+        let [first, last] = [first, last].map(|index| from_start(index.parse().unwrap_or(-1)));
+        let picked = (0..).zip(&hosts).filter(|(index, _)| (first..=last).contains(index));
+        Ok(picked.map(|(_, host)| host.clone()).collect())
+    }
+
+    fn matching(&self, term: &str) -> Result<IndexSet<String>> {
         let fits = |name: &str| match term.strip_prefix('~') {
             Some(expression) => starts_with_match(expression, name),
             None => wildcard(term, name),
         };
         let (mut found, mut is_group) = (IndexSet::new(), false);
-        for group in self.groups.keys() {
+        let is_plain = !term.contains(['~', '?', '*', '[']);
+        for group in candidates(&self.groups, term, is_plain) {
             if fits(group)? {
                 is_group = true;
                 found.extend(self.members(group).into_iter().map(str::to_owned));
             }
         }
-        if !is_group || term.contains(['~', '.', '?', '*', '[']) {
-            for host in self.hosts.keys() {
+        if !is_group || !is_plain || term.contains('.') {
+            for host in candidates(&self.hosts, term, is_plain) {
                 found.extend(fits(host)?.then(|| host.clone()));
             }
         }
@@ -62,6 +64,15 @@ impl Inventory {
             found.extend(self.host(term).map(|host| host.name.clone()));
         }
         Ok(found)
+    }
+}
+
+/// The names that a term may fit. A plain one is looked up, so that many plays take no longer each.
+fn candidates<'a, T>(all: &'a IndexMap<String, T>, term: &str, is_plain: bool) -> Vec<&'a String> {
+    if is_plain {
+        Vec::from_iter(all.get_key_value(term).map(|(name, _)| name))
+    } else {
+        all.keys().collect()
     }
 }
 

@@ -1,6 +1,7 @@
 //! The modules that are part of the runner, and their options.
 
 use super::action::{Found, Invocation};
+use super::included_variables::FOLDER_OPTIONS;
 use super::{Loader, dictionary};
 use crate::model::{Action, ActionKind, Meta};
 use crate::refusal::suggestion;
@@ -25,6 +26,7 @@ pub enum Builtin {
     SetStatistics,
     Setup,
     GatherFacts,
+    ValidateArguments,
 }
 
 /// Each module's name and options.
@@ -39,7 +41,25 @@ const BUILTINS: &[(Builtin, &str, &[&str])] = &[
     (Builtin::Setup, "setup", &["gather_subset"]),
     (Builtin::GatherFacts, "gather_facts", &["gather_subset"]),
     (Builtin::Meta, "meta", &["free_form"]),
-    (Builtin::IncludeVariables, "include_vars", &["file", "name"]),
+    (
+        Builtin::IncludeVariables,
+        "include_vars",
+        &[
+            "file",
+            "name",
+            "dir",
+            "depth",
+            "files_matching",
+            "ignore_files",
+            "extensions",
+            "ignore_unknown_extensions",
+        ],
+    ),
+    (
+        Builtin::ValidateArguments,
+        "validate_argument_spec",
+        &["argument_spec", "provided_arguments", "validate_args_context"],
+    ),
     (Builtin::IncludeTasks, "include_tasks", &["file", "apply"]),
     (Builtin::ImportTasks, "import_tasks", &["file"]),
     (
@@ -53,6 +73,7 @@ const BUILTINS: &[(Builtin, &str, &[&str])] = &[
             "handlers_from",
             "public",
             "allow_duplicates",
+            "rolespec_validate",
             "apply",
         ],
     ),
@@ -67,6 +88,7 @@ const BUILTINS: &[(Builtin, &str, &[&str])] = &[
             "handlers_from",
             "public",
             "allow_duplicates",
+            "rolespec_validate",
         ],
     ),
 ];
@@ -235,6 +257,18 @@ impl Loader<'_> {
                 self.required(invocation, "data").map(|_| ActionKind::SetStatistics)?
             }
             Builtin::Setup | Builtin::GatherFacts => ActionKind::GatherFacts,
+            Builtin::ValidateArguments => {
+                let specification = self.required(invocation, "argument_spec")?;
+                self.check_specification(specification);
+                ActionKind::ValidateArguments
+            }
+            Builtin::IncludeVariables if has("file") && FOLDER_OPTIONS.into_iter().any(has) => {
+                return self
+                    .refuse(place.invalid(
+                        "'include_vars' takes 'file', or 'dir' and its options, not both",
+                    ));
+            }
+            Builtin::IncludeVariables if has("dir") => ActionKind::IncludeVariables,
             Builtin::IncludeVariables => {
                 self.required(invocation, "file").map(|_| ActionKind::IncludeVariables)?
             }

@@ -114,18 +114,6 @@ impl Loader<'_> {
         paths.iter().flat_map(|path| self.variable_file(path, origin)).collect()
     }
 
-    /// What `include_vars` reads, and from where.
-    pub fn included_variables(
-        &mut self,
-        name: &str,
-        scope: &Scope,
-        origin: &Place,
-    ) -> Option<(PathBuf, Map)> {
-        let path = self.find(name, &scope.search_path("vars"), origin)?;
-        let variables = self.variable_file(&path, origin);
-        Some((path, variables))
-    }
-
     pub(super) fn extra_variables(&mut self) -> Map {
         let place = Place::whole("--extra-vars");
         let mut all = Map::new();

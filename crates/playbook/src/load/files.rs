@@ -130,7 +130,8 @@ pub fn with_any_extension(folder: &Path, name: &str, bare_first: bool) -> Option
 
 /// A file, or the variable files under a folder in the order of their names.
 pub fn variable_files(path: &Path, depth: usize) -> Vec<PathBuf> {
-    let Some(entries) = std::fs::read_dir(path).ok().filter(|_| depth < 8) else {
+    let Some(entries) = std::fs::read_dir(path).ok().filter(|_| depth < limits::FOLDER_DEPTH)
+    else {
         return vec![path.to_owned()];
     };
     let mut paths: Vec<_> = entries.flatten().map(|entry| entry.path()).collect();

@@ -10,6 +10,7 @@ use crate::limits;
 use crate::model::{ActionKind, Handler, Step, Task};
 use crate::refusal::Place;
 use crate::scope::{Keywords, Scope};
+use crate::survey::Unfollowed;
 use crate::value::{Map, Value};
 use crate::yaml::Node;
 
@@ -70,6 +71,27 @@ impl Loader<'_> {
             ..parent.child(Keywords::default())
         };
         Some(self.steps(&document, "a file of tasks", &Rc::new(scope)))
+    }
+
+    /// Returns the file, so that what else is to refuse in it is found in the same pass.
+    pub(super) fn refuse_former_include(
+        &mut self,
+        name: &Node,
+        successor: &str,
+        folders: &[PathBuf],
+    ) -> Option<PathBuf> {
+        let message = format!("'include' is gone since ansible-core 2.16; use {successor}");
+        self.unsupported(&name.place, message);
+        let file = name.text().and_then(|text| text.split_whitespace().next());
+        let path = file.and_then(|file| files::locate(file, folders));
+        if path.is_none() && !self.is_dormant {
+            self.survey.unfollowed.insert(Unfollowed {
+                place: name.place.clone(),
+                module: "include".into(),
+                reason: "it names no file that is there".into(),
+            });
+        }
+        path
     }
 
     pub(super) fn import_tasks(
@@ -150,6 +172,10 @@ impl Loader<'_> {
         let path = self.find(name, &task_folders(&scope), &task.place)?;
         Some((files::shown(&path), self.task_file(&path, &scope, &task.place)?))
     }
+}
+
+pub(super) fn former_include(entry: &Node) -> Option<&Node> {
+    entry.get("include").or(entry.get("ansible.builtin.include"))
 }
 
 /// Beside the including file and those that led to it, then in the role, then by the playbook.

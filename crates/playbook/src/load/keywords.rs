@@ -40,7 +40,7 @@ pub const SHARED: &[&str] = &[
 pub const UNSUPPORTED: &[&str] = &["debugger", "delegate_facts", "timeout"];
 pub const UNSUPPORTED_ON_TASKS: &[&str] = &["async", "poll"];
 const UNSUPPORTED_ON_PLAYS: &[&str] =
-    &["fact_path", "gather_timeout", "max_fail_percentage", "order", "vars_prompt"];
+    &["fact_path", "gather_timeout", "max_fail_percentage", "order"];
 
 /// `group/aws` stands for the groups of both AWS collections.
 const ALIASED_GROUP: &str = "ansible.builtin.aws";

@@ -8,6 +8,7 @@ pub mod files;
 mod findings;
 mod handlers;
 mod include;
+mod included_variables;
 mod inventory;
 mod key_value;
 mod keywords;
@@ -15,6 +16,7 @@ mod play;
 mod plugins;
 mod preview;
 mod role;
+mod specification;
 mod start;
 mod task;
 
@@ -58,6 +60,9 @@ pub struct Loader<'a> {
     documents: HashMap<PathBuf, Node>,
     /// What is in each entry of `group_vars` and `host_vars`.
     adjacent: HashMap<PathBuf, Rc<Layer>>,
+    /// The playbook's folder for which every host's variables are stacked.
+    resolved_for: Option<PathBuf>,
+    listed_hosts: usize,
     /// The includes and templates that were checked ahead of their run.
     previewed: HashSet<String>,
     /// The template files that templates name, still to be checked.
@@ -92,6 +97,8 @@ impl<'a> Loader<'a> {
             unread: IndexMap::new(),
             documents: HashMap::new(),
             adjacent: HashMap::new(),
+            resolved_for: None,
+            listed_hosts: 0,
             previewed: HashSet::new(),
             named_templates: Vec::new(),
             handlers: Vec::new(),
@@ -184,7 +191,16 @@ impl<'a> Loader<'a> {
 
     fn entries<'n>(&mut self, node: &'n Node, what: &str) -> &'n [(Node, Node)] {
         if node.entries().is_none() && !node.is_null() {
-            self.invalid(&node.place, format!("{what} must be a dictionary"));
+            let hint = match node.text().unwrap_or_default() {
+                text if text.starts_with("$ANSIBLE_VAULT") => {
+                    "; nothing may come before a vault's header"
+                }
+                text if text.contains(":\u{a0}") => {
+                    "; a colon here is followed by a no-break space"
+                }
+                _ => "",
+            };
+            self.invalid(&node.place, format!("{what} must be a dictionary{hint}"));
         }
         node.entries().unwrap_or_default()
     }

@@ -3,11 +3,12 @@
 use std::path::Path;
 use std::rc::Rc;
 
+use super::include::former_include;
 use super::{Loader, files};
 use crate::inventory::Host;
 use crate::limits;
 use crate::model::{Action, ActionKind, Control, Play, Task};
-use crate::refusal::Place;
+use crate::refusal::{Place, suggestion};
 use crate::scope::{Keywords, PlayScope, Scope};
 use crate::value::Value;
 use crate::variables::Variables;
@@ -18,6 +19,7 @@ const OWN_KEYWORDS: &[&str] = &[
     "gather_facts",
     "gather_subset",
     "vars_files",
+    "vars_prompt",
     "roles",
     "pre_tasks",
     "tasks",
@@ -59,6 +61,13 @@ impl Loader<'_> {
         self.note_plugins_beside(&folder);
         let mut plays = Vec::new();
         for entry in entries {
+            if let Some(name) = former_include(entry) {
+                let folders = std::slice::from_ref(&folder);
+                if let Some(path) = self.refuse_former_include(name, "'import_playbook'", folders) {
+                    self.plays(&path, &name.place, imports, depth + 1);
+                }
+                continue;
+            }
             match ["import_playbook", "ansible.builtin.import_playbook"]
                 .into_iter()
                 .find_map(|key| entry.get(key))
@@ -113,7 +122,10 @@ impl Loader<'_> {
         let entries = self.entries(node, "a play");
         node.entries()?;
         let Some(hosts) = node.get("hosts").filter(|hosts| !hosts.is_null()) else {
-            return self.refuse(node.place.invalid("a play needs 'hosts'"));
+            let mut keys = entries.iter().filter_map(|(key, _)| key.text());
+            let alike = keys.find(|key| *key != "hosts" && !suggestion(key, ["hosts"]).is_empty());
+            let hint = alike.map(|key| format!(", not '{key}'")).unwrap_or_default();
+            return self.refuse(node.place.invalid(format!("a play needs 'hosts'{hint}")));
         };
         let pattern = self.value(hosts);
         let (scope, early) =
@@ -146,6 +158,7 @@ impl Loader<'_> {
         {
             self.invalid(&key.place, format!("{} is not a keyword of a play", key.data().quoted()));
         }
+        self.check_prompts(node);
         let (mut keywords, imposed) = (self.keywords(entries, None), self.imposed(imports));
         let mut variables = std::mem::take(&mut keywords.variables);
         variables.extend(imposed.variables);
@@ -180,6 +193,17 @@ impl Loader<'_> {
         let scope = Scope::of_play(play, keywords);
         self.read_variable_files(&scope, None);
         scope
+    }
+
+    /// Ansible does not ask for a variable that `-e` gives.
+    fn check_prompts(&mut self, play: &Node) {
+        for prompt in play.get("vars_prompt").map(Node::one_or_many).unwrap_or_default() {
+            let name = prompt.get("name").map(Node::data).unwrap_or_default();
+            if !self.store.extra.get().is_some_and(|extra| extra.contains_key(&name)) {
+                let message = format!("a prompt is not supported; give {} with -e", name.quoted());
+                self.unsupported(&prompt.place, message);
+            }
+        }
     }
 
     /// Sets the hosts that the play's tasks are checked for. Returns whether it may have any.

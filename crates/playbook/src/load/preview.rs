@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::role::Request;
-use super::{Loader, files, include};
+use super::{Loader, files, include, included_variables};
 use crate::inventory::Host;
 use crate::model::{ActionKind, Task};
 use crate::registry::Source;
@@ -75,8 +75,9 @@ impl Loader<'_> {
             // A computed name is only a guess, since a fact may change it, and an earlier task may
             // make a template: a miss is no fault yet.
             let may_come = arguments.is_lazy() || matches!(task.action.kind, ActionKind::Module(_));
-            if may_come && !self.exists(task, &options) {
-                let name = ["file", "src", "name"].into_iter().find_map(|key| options.get(key));
+            if (may_come || is_optional(task)) && !self.exists(task, &options) {
+                let name =
+                    ["file", "dir", "src", "name"].into_iter().find_map(|key| options.get(key));
                 let reason = name.map_or_else(
                     || "its name is not known".to_owned(),
                     |name| format!("{} is not there", name.quoted()),
@@ -123,7 +124,7 @@ impl Loader<'_> {
         };
         match task.action.kind {
             ActionKind::IncludeVariables => {
-                drop(self.included_variables(text("file"), scope, &task.place))
+                drop(self.included_variables(options, scope, &task.place))
             }
             ActionKind::Module(_) => {
                 let syntax =
@@ -165,9 +166,10 @@ impl Loader<'_> {
             ActionKind::Module(_) => {
                 files::locate(name, &task.scope.search_path("templates")).is_some()
             }
-            ActionKind::IncludeVariables => {
-                files::locate(name, &task.scope.search_path("vars")).is_some()
-            }
+            ActionKind::IncludeVariables => match options.get("dir") {
+                Some(name) => included_variables::folder(&name.as_written(), &task.scope).is_dir(),
+                None => files::locate(name, &task.scope.search_path("vars")).is_some(),
+            },
             ActionKind::IncludeTasks { .. } => {
                 files::locate(name, &include::task_folders(&task.scope)).is_some()
             }
@@ -175,6 +177,14 @@ impl Loader<'_> {
                 .is_ok_and(|request| request.exists(&task.scope, &self.store)),
         }
     }
+}
+
+/// A file of variables that the task is ready to miss.
+fn is_optional(task: &Task) -> bool {
+    matches!(task.action.kind, ActionKind::IncludeVariables)
+        && (!task.scope.gathered(|keywords| &keywords.when).is_empty()
+            || !task.control.failed_when.is_empty()
+            || task.scope.nearest(|keywords| &keywords.ignore_errors).is_some())
 }
 
 /// The options that say which file is meant, and how to read it.

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use super::specification::Use;
 use super::{Loader, files, keywords};
 use crate::limits;
 use crate::model::Step;
@@ -21,6 +22,7 @@ pub struct Request {
     /// Another file than `main` for the tasks, variables, defaults and handlers.
     parts: [Option<String>; 4],
     public: bool,
+    validates: bool,
     /// `None` leaves it to the role.
     repeats: Option<bool>,
 }
@@ -29,6 +31,8 @@ pub struct Request {
 struct Definition {
     role: Rc<Role>,
     keywords: Keywords,
+    /// The task that comes before its own, as a list.
+    validation: Option<Node>,
     tasks: Option<PathBuf>,
     handlers: Option<PathBuf>,
     place: Place,
@@ -68,6 +72,7 @@ impl Request {
                 text("handlers_from")?,
             ],
             public: switch("public", imported)?,
+            validates: switch("rolespec_validate", true)?,
             repeats: Some(switch("allow_duplicates", true)?),
         })
     }
@@ -140,18 +145,14 @@ impl Loader<'_> {
     pub(super) fn play_roles(&mut self, roles: &Node, scope: &Rc<Scope>) -> Vec<Step> {
         let entries = self.list(roles, "'roles'");
         let definitions = self.definitions(entries, scope, None, 0);
-        scope
-            .play
-            .public_roles
-            .borrow_mut()
-            .extend(definitions.iter().map(|definition| definition.role.clone()));
+        definitions.iter().for_each(|definition| scope.play.publish(&definition.role));
         definitions.into_iter().flat_map(|definition| self.role_steps(definition, scope)).collect()
     }
 
     pub(super) fn role(&mut self, request: &Request, scope: &Rc<Scope>) -> Option<Vec<Step>> {
         let definition = self.definition(request, scope, None, scope.depth)?;
         if request.public {
-            scope.play.public_roles.borrow_mut().push(definition.role.clone());
+            scope.play.publish(&definition.role);
         }
         Some(self.role_steps(definition, scope))
     }
@@ -177,6 +178,7 @@ impl Loader<'_> {
                 entry: others.cloned().collect(),
                 parts: Default::default(),
                 public: true,
+                validates: true,
                 repeats: None,
             };
             self.definition(&request, scope, beside, depth)
@@ -260,7 +262,16 @@ impl Loader<'_> {
             dependencies: dependencies.iter().map(|definition| definition.role.clone()).collect(),
             folder,
         };
+        let used = Use {
+            name: role.short_name(),
+            folder: &role.folder,
+            entry_point: request.parts[0].as_deref().unwrap_or("main"),
+            parameters: &parameters,
+            place,
+        };
+        let validation = request.validates.then(|| self.validation(&used, meta.as_ref())).flatten();
         Some(Definition {
+            validation,
             role: Rc::new(role),
             keywords,
             tasks,
@@ -274,17 +285,17 @@ impl Loader<'_> {
 
     fn meta(&mut self, folder: &Path, origin: &Place) -> Option<Node> {
         let folder = folder.join("meta");
-        if let Some(path) = files::with_any_extension(&folder, "argument_specs", false) {
-            self.unsupported(
-                &Place::whole(&files::shown(&path)),
-                "a role's argument specification is not supported",
-            );
-        }
         let meta = self.document(&files::with_any_extension(&folder, "main", false)?, origin)?;
         for (key, _) in self.entries(&meta, "a role's meta file") {
             if !matches!(
                 key.text(),
-                Some("dependencies" | "allow_duplicates" | "collections" | "galaxy_info")
+                Some(
+                    "dependencies"
+                        | "allow_duplicates"
+                        | "collections"
+                        | "galaxy_info"
+                        | "argument_specs"
+                )
             ) {
                 self.unsupported(
                     &key.place,
@@ -296,7 +307,7 @@ impl Loader<'_> {
     }
 
     fn role_steps(&mut self, definition: Definition, parent: &Rc<Scope>) -> Vec<Step> {
-        let Definition { role, keywords, tasks, handlers, place, identity, repeats, dependencies } =
+        let Definition { role, keywords, tasks, handlers, place, identity, dependencies, .. } =
             definition;
         let folder = Rc::new(role.folder.join("tasks"));
         let roles = parent.roles.iter().cloned().chain([role]).collect();
@@ -310,8 +321,14 @@ impl Loader<'_> {
                 loader.task_file(&path, scope, &place).unwrap_or_default()
             });
         }
-        let own = tasks.and_then(|path| self.task_file(&path, &scope, &place));
-        steps.push(Step::Role { identity, repeats, steps: own.unwrap_or_default() });
+        let mut own = Vec::new();
+        if let Some(validation) = &definition.validation {
+            own = self.steps(validation, "a validation", &scope);
+        }
+        own.extend(
+            tasks.and_then(|path| self.task_file(&path, &scope, &place)).unwrap_or_default(),
+        );
+        steps.push(Step::Role { identity, repeats: definition.repeats, steps: own });
         steps
     }
 }

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use super::action::{Found, Invocation};
 use super::builtin::Builtin;
+use super::include::former_include;
 use super::{Loader, keywords};
 use crate::model::{Action, ActionKind, Control, Step, Task};
 use crate::refusal::Refusal;
@@ -161,6 +162,13 @@ impl Loader<'_> {
         control: Control,
     ) -> Option<Vec<Step>> {
         let name = node.get("name").filter(|name| !name.is_null()).map(|name| self.value(name));
+        if let Some(name) = former_include(node) {
+            let folders = super::include::task_folders(&scope);
+            let path =
+                self.refuse_former_include(name, "'include_tasks' or 'import_tasks'", &folders)?;
+            self.task_file(&path, &scope, &name.place);
+            return None;
+        }
         let invocation = self.invocation(node, entries, &scope)?;
         self.check_fit(entries, &invocation);
         match invocation.found {

@@ -32,7 +32,8 @@ impl Turn<'_, '_> {
             ),
             ActionKind::SetFact { names } => self.set_fact(task, names, options, own)?,
             ActionKind::Pause => self.pause(task, options, own).await?,
-            ActionKind::IncludeVariables => self.include_variables(task, options)?,
+            ActionKind::IncludeVariables => self.include_variables(task, options),
+            ActionKind::ValidateArguments => self.validate(task, options, own)?,
             ActionKind::AddHost => return self.add_host(task, options),
             ActionKind::SetStatistics => self.set_statistics(options)?,
             ActionKind::GatherFacts => self.gather_facts(task, arguments)?,
@@ -152,23 +153,22 @@ impl Turn<'_, '_> {
             .with("user_input", ""))
     }
 
-    fn include_variables(&self, task: &Task, options: &Map) -> Result<Done> {
-        let file = option(options, &["file"], "");
+    fn include_variables(&self, task: &Task, options: &Map) -> Done {
         let mut loader = self.run.loader.borrow_mut();
-        let read = loader.included_variables(file.as_str()?, &task.scope, &task.place);
+        let read = loader.included_variables(options, &task.scope, &task.place);
         if let Err(refusals) = loader.verdict() {
-            return Ok(refused(&refusals));
+            return refused(&refusals);
         }
-        let (path, mut facts) = read.unwrap_or_default();
+        let (paths, mut facts) = read.unwrap_or_default();
         if let Some(name) = options.get("name") {
             facts = Map::from([(name.clone(), dictionary(facts))]);
         }
-        let mut done = Done::settled()
-            .with("ansible_included_var_files", vec![path.to_string_lossy().as_ref().into()]);
+        let paths = Value::from_iter(paths.iter().map(|path| path.display().to_string()));
+        let mut done = Done::settled().with("ansible_included_var_files", paths);
         // Only the names are shown: a file of variables is where secrets are kept.
         let names = facts.keys().map(Value::to_json).collect();
         done.set_apart("ansible_facts", dictionary(facts.clone()), names);
-        Ok(Done { facts, ..done })
+        Done { facts, ..done }
     }
 
     fn include(&self, task: &Task, options: &Map, own: &Map) -> Done {

@@ -42,16 +42,19 @@ impl Turn<'_, '_> {
             .cloned()
             .unwrap_or_else(|| inventory.add_host(name, ALL, None));
         for group in &groups {
-            changed |= inventory.group(group).hosts.insert(name.to_owned());
+            changed |= inventory.join(name, group);
         }
-        inventory.reconcile();
+        inventory.reconcile_host(name);
         drop(inventory);
         let listed = host.variables.borrow().listed.clone();
         changed |= variables.iter().any(|(key, value)| {
             listed.iter().rev().find_map(|layer| layer.variables.get(key)) != Some(value)
         });
         host.variables.borrow_mut().listed.push(Layer::of_data(variables.clone()));
-        self.run.loader.borrow_mut().resolve_hosts(&task.scope.play.folder);
+        self.run
+            .loader
+            .borrow_mut()
+            .resolve_hosts(std::slice::from_ref(&host), &task.scope.play.folder);
 
         let added = Value::map([
             ("host_name", name.into()),

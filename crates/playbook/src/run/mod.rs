@@ -10,6 +10,7 @@ mod module;
 mod play;
 mod steps;
 mod task;
+mod validation;
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -22,7 +23,6 @@ use crate::Listener;
 use crate::event::Event;
 use crate::inventory::Host;
 use crate::load::Loader;
-use crate::model::Handler;
 use crate::registry::Registry;
 use crate::scope::Scope;
 use crate::store::Store;
@@ -39,7 +39,7 @@ pub struct Run<'a> {
     has_changed: Cell<bool>,
     started: RefCell<Vec<String>>,
     in_flight: RefCell<Vec<String>>,
-    handlers: RefCell<Vec<Rc<Handler>>>,
+    handlers: RefCell<handlers::Handlers>,
     /// No further batch of the play is to start.
     has_play_ended: Cell<bool>,
     statistics: RefCell<indexmap::IndexMap<String, Map>>,

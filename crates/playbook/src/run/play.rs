@@ -118,7 +118,8 @@ impl Run<'_> {
 
     async fn batch(&self, play: &Play, batch: &[Rc<Host>]) {
         self.store.batch.replace(batch.to_vec());
-        self.handlers.replace(play.handlers.clone());
+        self.handlers.take();
+        self.handlers.borrow_mut().extend(play.handlers.clone());
         let hosts = super::steps::running(batch);
         for host in &hosts {
             host.finished_roles.take();

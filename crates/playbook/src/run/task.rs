@@ -57,7 +57,9 @@ impl Run<'_> {
             let title = &title;
             async move { (position, Turn { run: self, host }.take(task, title).await) }
         });
+        self.store.host_lists.replace(Some(Map::new()));
         let mut ended: Vec<_> = iter(turns).buffer_unordered(spread.at_once.max(1)).collect().await;
+        self.store.host_lists.take();
         ended.sort_by_key(|(position, _)| *position);
         let ended: Vec<_> = ended.into_iter().map(|(_, ended)| ended).collect();
 

@@ -17,7 +17,13 @@ pub fn member(subject: &Value, key: &Value) -> Result<Option<Value>> {
         Value::Map(entries) => entries.get(key).cloned(),
         Value::Namespace(entries) => entries.borrow().get(key).cloned(),
         Value::List(items) | Value::Tuple(items) => indexed(items),
-        Value::Text(_) => indexed(&subject.items()?),
+        Value::Text(text) => key
+            .as_integer()
+            .and_then(|index| match usize::try_from(index) {
+                Ok(index) => text.chars().nth(index),
+                Err(_) => text.chars().nth_back(usize::try_from(!index).ok()?),
+            })
+            .map(|character| character.to_string().into()),
         Value::Host(host) => host.get(key.as_str()?)?,
         Value::Moment(moment) => Some(super::time::moment_part(*moment, key.as_str()?)?),
         Value::Span(span) => Some(super::time::span_part(*span, key.as_str()?)?),
@@ -65,12 +71,19 @@ pub fn follow(subject: &Value, path: &Value) -> Result<Value> {
 /// `subject[start:stop:step]`.
 pub fn slice(parts: &[Value]) -> Result<Value> {
     let [subject, start, stop, step] = parts else { return fail("a slice has three parts") };
+    let bounds = [start, stop, step];
     match subject {
-        Value::Undefined(_) => return Ok(subject.clone()),
-        Value::Text(_) | Value::List(_) | Value::Tuple(_) => {}
-        _ => return subject.expected("text or a list"),
+        Value::Undefined(_) => Ok(subject.clone()),
+        Value::Text(text) => {
+            Ok(String::from_iter(picked(&Vec::from_iter(text.chars()), bounds)?).into())
+        }
+        Value::List(items) => picked(items, bounds).map(Value::from),
+        Value::Tuple(items) => picked(items, bounds).map(Value::tuple),
+        _ => subject.expected("text or a list"),
     }
-    let items = subject.items()?;
+}
+
+fn picked<T: Clone>(items: &[T], [start, stop, step]: [&Value; 3]) -> Result<Vec<T>> {
     let length = items.len() as i64;
     let given = |part: &Value| {
         if matches!(part, Value::Null) { Ok(None) } else { part.integer().map(Some) }
@@ -91,14 +104,7 @@ pub fn slice(parts: &[Value]) -> Result<Value> {
     } else {
         (bound(start, highest)?, bound(stop, lowest)?)
     };
-    let picked = steps(start, stop, step).filter_map(|index| items.get(index as usize).cloned());
-    Ok(match subject {
-        Value::Text(_) => {
-            picked.map(|part| part.as_str().map(str::to_owned)).collect::<Result<String>>()?.into()
-        }
-        Value::Tuple(_) => Value::tuple(picked),
-        _ => picked.collect(),
-    })
+    Ok(steps(start, stop, step).filter_map(|index| items.get(index as usize).cloned()).collect())
 }
 
 pub fn steps(start: i64, stop: i64, step: i64) -> impl Iterator<Item = i64> {

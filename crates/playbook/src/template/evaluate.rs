@@ -4,7 +4,9 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::rc::Rc;
 
+use super::effort::weight;
 use super::function::Function;
+use super::macros::Library;
 use super::syntax::{Argument, Expression};
 use super::{Syntax, Template, access, operators};
 use crate::limits;
@@ -24,14 +26,16 @@ pub struct Evaluation<'a> {
     /// What the current template has set, innermost last.
     pub(super) locals: Vec<(Rc<str>, Value)>,
     pub(super) place: Option<Place>,
+    /// The macros of each template that is open, and the position of the current one's.
+    pub(super) libraries: Vec<Library>,
+    pub(super) library: usize,
     rendered: HashMap<*const Lazy, (Rc<Lazy>, Value)>,
     rendering: Vec<*const Lazy>,
-    depth: usize,
-    steps: usize,
 }
 
 impl<'a> Evaluation<'a> {
     pub fn new(variables: Variables<'a>) -> Self {
+        variables.store.effort.begin();
         Self {
             variables,
             varies: false,
@@ -39,10 +43,10 @@ impl<'a> Evaluation<'a> {
             searched: "",
             locals: Vec::new(),
             place: None,
+            libraries: Vec::new(),
+            library: 0,
             rendered: HashMap::new(),
             rendering: Vec::new(),
-            depth: 0,
-            steps: 0,
         }
     }
 
@@ -132,20 +136,12 @@ impl<'a> Evaluation<'a> {
 
     /// Counts one operation against the limits on time and depth.
     pub(super) fn step<T>(&mut self, operation: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        self.steps += 1;
-        if self.steps > limits::TEMPLATE_STEPS {
-            return fail(format!("the template takes more than {} steps", limits::TEMPLATE_STEPS));
-        }
-        if self.depth >= limits::EXPRESSION_DEPTH {
-            return fail(format!(
-                "templates are nested more than {} deep",
-                limits::EXPRESSION_DEPTH
-            ));
-        }
-        self.depth += 1;
-        let result = operation(self);
-        self.depth -= 1;
-        result
+        let store = self.variables.store;
+        store.effort.step(|| operation(self))
+    }
+
+    pub(super) fn spend(&self, steps: usize) -> Result<()> {
+        self.variables.store.effort.spend(steps)
     }
 
     pub(super) fn evaluate(&mut self, expression: &Expression) -> Result<Value> {
@@ -172,13 +168,19 @@ impl<'a> Evaluation<'a> {
             Expression::Tuple(items) => self.several(items).map(Value::tuple),
             Expression::Map(entries) => self.map(entries),
             Expression::Member(parts) => self.member(expression, parts),
-            Expression::Slice(parts) => access::slice(&self.several(&**parts)?),
+            Expression::Slice(parts) => {
+                let parts = self.several(&**parts)?;
+                self.spend(parts.first().map_or(0, weight) / 4)?;
+                access::slice(&parts)
+            }
             Expression::Not(operand) => self.test(operand).map(|truth| (!truth).into()),
             Expression::And(operands) => self.short_circuit(operands, false),
             Expression::Or(operands) => self.short_circuit(operands, true),
             Expression::Binary(operator, operands) => {
                 let left = self.evaluate(&operands[0])?;
-                operators::apply(*operator, &left, &self.evaluate(&operands[1])?)
+                let value = operators::apply(*operator, &left, &self.evaluate(&operands[1])?)?;
+                // A result that is built up piece by piece is copied often, and that is quick.
+                self.spend(weight(&value) / 40).map(|()| value)
             }
             Expression::Choice(parts) => {
                 let chosen = if self.test(&parts[0])? { &parts[1] } else { &parts[2] };
@@ -187,6 +189,11 @@ impl<'a> Evaluation<'a> {
             Expression::Call(function, subject, arguments) => {
                 self.call(function, subject, arguments)
             }
+            Expression::Macro(name, arguments) => {
+                let (positional, named) = self.arguments(arguments)?;
+                self.call_macro(name, positional, named)
+            }
+            Expression::Block(body) => self.capture(body),
             Expression::Change(change, name, arguments) => {
                 let arguments = self.several(arguments)?;
                 self.change(*change, name, arguments)
@@ -218,7 +225,8 @@ impl<'a> Evaluation<'a> {
         self.varies = self.varies
             || !self.variables.store.extra.get().is_some_and(|extra| extra.contains_key(name));
         let local = self.locals.iter().rev().find(|(local, _)| **local == *name);
-        let found = local.map(|(_, value)| value.clone()).or_else(|| self.variables.get(name));
+        let outer = || if self.is_isolated() { None } else { self.variables.get(name) };
+        let found = local.map(|(_, value)| value.clone()).or_else(outer);
         found.unwrap_or_else(|| self.placed(Value::undefined(format!("'{name}' is undefined"))))
     }
 
@@ -262,6 +270,11 @@ impl<'a> Evaluation<'a> {
         // Asking whether a collection exists does not render what is inside it.
         let subject =
             if function.is_shallow() { self.reach(subject)? } else { self.evaluate(subject)? };
+        let (positional, named) = self.arguments(arguments)?;
+        function.call(self, subject, positional, named).map(|value| self.placed(value))
+    }
+
+    fn arguments(&mut self, arguments: &[Argument]) -> Result<(Vec<Value>, Map)> {
         let (mut positional, mut named) = (Vec::new(), Map::new());
         for argument in arguments {
             match argument {
@@ -277,13 +290,6 @@ impl<'a> Evaluation<'a> {
                 }
             }
         }
-        let value = function.call(self, subject, positional, named)?;
-        match &value {
-            Value::Text(text) => operators::text_fits(text.len())?,
-            // Building a long list is more than one step.
-            Value::List(items) => self.steps += items.len() / 8,
-            _ => {}
-        }
-        Ok(self.placed(value))
+        Ok((positional, named))
     }
 }

@@ -160,23 +160,32 @@ impl Evaluation<'_> {
         optional: bool,
         output: &mut Vec<Value>,
     ) -> Result<()> {
-        let Some((folder, syntax)) = self.file.clone() else {
+        let Some(template) = self.neighbour(name, optional)? else { return Ok(()) };
+        let (place, is_isolated) = (self.place.clone(), self.is_isolated());
+        inside_file(self.variables.store, || {
+            self.with_library(is_isolated, |this| {
+                this.scoped(|this| this.run(&template.body, output))
+            })
+        })?;
+        self.place = place;
+        Ok(())
+    }
+
+    /// A file that the current one includes or imports.
+    pub(super) fn neighbour(&self, name: &str, optional: bool) -> Result<Option<Template>> {
+        let Some((folder, syntax)) = &self.file else {
             return fail("only a template file can include another");
         };
         let beside = Some(folder.join(name)).filter(|path| path.is_file());
         let path = match self.find(name, "templates").or_else(|fault| beside.ok_or(fault)) {
-            Err(_) if optional => return Ok(()),
+            Err(_) if optional => return Ok(None),
             found => found?,
         };
-        let store = self.variables.store;
-        let (template, place) = (Template::read(&path, &syntax, store)?, self.place.clone());
-        inside_file(store, || self.scoped(|this| this.run(&template.body, output)))?;
-        self.place = place;
-        Ok(())
+        Ok(Some(Template::read(&path, syntax, self.variables.store)?))
     }
 }
 
-fn inside_file<T>(store: &Store, render: impl FnOnce() -> Result<T>) -> Result<T> {
+pub(super) fn inside_file<T>(store: &Store, render: impl FnOnce() -> Result<T>) -> Result<T> {
     let open = store.open_templates.get();
     if open >= limits::TEMPLATE_DEPTH {
         return fail(format!(

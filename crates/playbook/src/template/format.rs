@@ -45,10 +45,15 @@ pub fn percent(text: &str, values: &Value) -> Result<Value> {
 fn percent_fields(text: &str) -> Result<Vec<char>> {
     let (mut conversions, mut rest) = (Vec::new(), text);
     while let Some((_, field)) = rest.split_once('%') {
-        let field = field
-            .split_once(')')
-            .filter(|_| field.starts_with('('))
-            .map_or(field, |(_, after)| after);
+        let field = match field.strip_prefix('(').map(|named| named.split_once(')')) {
+            None => field,
+            Some(None) => return fail("a field's '(' is not closed"),
+            // The formatter steps through a name by bytes, and would stop inside a character.
+            Some(Some((name, _))) if !name.is_ascii() => {
+                return fail("a field's name outside ASCII is not supported");
+            }
+            Some(Some((_, after))) => after,
+        };
         let (specification, tail) = field
             .split_at(field.find(|c: char| c.is_alphabetic() || c == '%').unwrap_or(field.len()));
         check_width(specification)?;

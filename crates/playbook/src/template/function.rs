@@ -2,10 +2,11 @@
 
 use std::rc::Rc;
 
+use super::effort::weight;
 use super::syntax::{Argument, Expression};
 use super::{
-    Evaluation, filters, globals, json_query, lookups, methods, pattern, predicates, text_methods,
-    time,
+    Evaluation, filters, globals, json_query, lookups, methods, operators, pattern, predicates,
+    text_methods, time,
 };
 use crate::refusal::suggestion;
 use crate::store::Store;
@@ -249,8 +250,22 @@ impl Function {
         {
             Err(fault) if fault.undefined => Ok(Value::Undefined(Rc::new(fault))),
             result => result
+                .and_then(|output| paid_for(output, &input, store))
                 .inspect(|output| store.secrets.follow(&input, output))
                 .map_err(|fault| fault.within(self.name())),
         }
     }
+}
+
+/// Holds a function's result to the limits, unless it is just what the function was given.
+fn paid_for(output: Value, input: &Value, store: &Store) -> Result<Value> {
+    match (&output, input) {
+        (Value::Text(a), Value::Text(b)) if Rc::ptr_eq(a, b) => return Ok(output),
+        (Value::List(a), Value::List(b)) if Rc::ptr_eq(a, b) => return Ok(output),
+        (Value::Map(a), Value::Map(b)) if Rc::ptr_eq(a, b) => return Ok(output),
+        (Value::Text(text), _) => operators::text_fits(text.len())?,
+        (Value::List(items), _) => operators::list_fits(items.len())?,
+        _ => {}
+    }
+    store.effort.spend(weight(&output)).map(|()| output)
 }

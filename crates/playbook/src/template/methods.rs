@@ -2,12 +2,16 @@
 
 use super::function::{Call, Function, function};
 use super::operators;
+use crate::limits;
 use crate::value::{Result, Value, fail};
 
 pub static NEGATE: Function = function("-", "", |call| match call.subject.as_integer() {
     Some(integer) => integer.checked_neg().map(Value::from).ok_or_else(operators::overflow),
     None => Ok((-call.subject.number()?).into()),
 });
+
+const BREAKS: [char; 10] =
+    ['\n', '\r', '\x0b', '\x0c', '\x1c', '\x1d', '\x1e', '\u{85}', '\u{2028}', '\u{2029}'];
 
 pub const METHODS: &[Function] = &[
     function("keys", "", |call| Ok(call.subject.as_map()?.keys().cloned().collect())),
@@ -33,7 +37,7 @@ pub const METHODS: &[Function] = &[
     function("rstrip", "chars?", |call| strip(call.subject.as_str()?, call, false, true)),
     function("split", "sep? maxsplit?", split),
     function("rsplit", "sep? maxsplit?", split_from_end),
-    function("splitlines", "", |call| Ok(lines(call.subject.as_str()?).into_iter().collect())),
+    function("splitlines", "", |call| Ok(lines(call.subject.as_str()?)?.into_iter().collect())),
     function("startswith", "prefix", |call| {
         affixed(call, "prefix", |text, affix| text.starts_with(affix))
     }),
@@ -69,10 +73,6 @@ pub const METHODS: &[Function] = &[
             Some(items) => items.iter().filter(|item| **item == part).count().into(),
             None => call.subject.as_str()?.matches(part.as_str()?).count().into(),
         })
-    }),
-    function("isdigit", "", |call| {
-        let text = call.subject.as_str()?;
-        Ok((!text.is_empty() && text.chars().all(char::is_numeric)).into())
     }),
     function("zfill", "width", |call| {
         let text = call.subject.as_str()?;
@@ -123,10 +123,11 @@ pub fn join(parts: &[&str], separator: &str) -> Result<Value> {
     Ok(parts.join(separator).into())
 }
 
-pub fn lines(text: &str) -> Vec<String> {
-    let breaks =
-        ['\n', '\r', '\x0b', '\x0c', '\x1c', '\x1d', '\x1e', '\u{85}', '\u{2028}', '\u{2029}'];
-    text.replace("\r\n", "\n").split_terminator(breaks).map(str::to_owned).collect()
+pub fn lines(text: &str) -> Result<Vec<String>> {
+    let text = text.replace("\r\n", "\n");
+    let lines = text.split_terminator(BREAKS).take(limits::ITEMS + 1);
+    let lines: Vec<_> = lines.map(str::to_owned).collect();
+    operators::list_fits(lines.len()).map(|()| lines)
 }
 
 pub fn split(call: &mut Call<'_, '_>) -> Result<Value> {
@@ -150,6 +151,8 @@ fn split_from_end(call: &mut Call<'_, '_>) -> Result<Value> {
 /// With no separator, any run of white space is one.
 fn pieces<'t>(text: &'t str, separator: Option<&str>, splits: i64) -> Result<Vec<&'t str>> {
     let most = usize::try_from(splits).map_or(usize::MAX, |splits| splits + 1);
+    // One more than a list may have, which the caller then refuses.
+    let most = most.min(limits::ITEMS + 1);
     match separator {
         Some("") => fail("the separator is empty"),
         Some(separator) => Ok(text.splitn(most, separator).collect()),

@@ -6,6 +6,7 @@
 
 mod access;
 mod compile;
+mod effort;
 mod evaluate;
 mod files;
 mod filters;
@@ -14,6 +15,7 @@ mod function;
 mod globals;
 mod json_query;
 mod lookups;
+mod macros;
 mod methods;
 mod operators;
 mod pattern;
@@ -24,13 +26,14 @@ mod text_methods;
 mod time;
 mod version;
 
+pub use effort::Effort;
 pub use evaluate::Evaluation;
 pub use files::Syntax;
 pub use filters::sorted;
 pub use function::Function;
 pub use methods::lines;
-pub use operators::add;
-pub use pattern::starts_with_match;
+pub use operators::{add, list_fits};
+pub use pattern::{is_found, starts_with_match};
 pub use statements::loop_state;
 pub use time::date_time_fact;
 

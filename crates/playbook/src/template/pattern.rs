@@ -49,6 +49,10 @@ pub fn starts_with_match(pattern: &str, text: &str) -> Result<bool> {
     Ok(!matches(&regex, text, 1)?.is_empty())
 }
 
+pub fn is_found(pattern: &str, text: &str) -> Result<bool> {
+    Ok(!matches(&*compiled(translate(pattern, false)?)?, text, 1)?.is_empty())
+}
+
 /// Respells what means something else, or nothing, in Rust's syntax.
 fn translate(pattern: &str, multiline: bool) -> Result<String> {
     let flags = pattern.strip_prefix("(?").unwrap_or_default();
@@ -134,6 +138,7 @@ fn matches(regex: &Regex, text: &str, most: usize) -> Result<Vec<Groups>> {
                 0
             };
         all.push(groups);
+        operators::list_fits(all.len())?;
     }
     Ok(all)
 }

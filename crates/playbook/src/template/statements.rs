@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::effort::weight;
 use super::syntax::{Change, For, Statement, Target};
 use super::{Evaluation, Template, operators};
 use crate::value::{Result, Value, fail};
@@ -11,7 +12,7 @@ impl Evaluation<'_> {
     pub(super) fn render(&mut self, template: &Template) -> Result<Value> {
         let outer = (std::mem::take(&mut self.locals), self.place.replace(template.place.clone()));
         let value = self
-            .capture(&template.body)
+            .with_library(false, |this| this.capture(&template.body))
             .map_err(|fault| fault.at(self.place.as_ref().unwrap_or(&template.place)));
         (self.locals, self.place) = outer;
         match value {
@@ -22,7 +23,7 @@ impl Evaluation<'_> {
     }
 
     /// One emitted value keeps its type, several are joined as text, and none gives `None`.
-    fn capture(&mut self, body: &[Statement]) -> Result<Value> {
+    pub(super) fn capture(&mut self, body: &[Statement]) -> Result<Value> {
         let mut output = Vec::new();
         self.scoped(|this| this.run(body, &mut output))?;
         if output.len() < 2 {
@@ -49,10 +50,10 @@ impl Evaluation<'_> {
     pub(super) fn run(&mut self, body: &[Statement], output: &mut Vec<Value>) -> Result<()> {
         for statement in body {
             match statement {
-                Statement::Text(text) => output.push(text.clone()),
+                Statement::Text(text) => self.emit(text.clone(), output)?,
                 Statement::Emit(expression) => match self.evaluate(expression)? {
                     Value::Null => {}
-                    value => output.push(value),
+                    value => self.emit(value, output)?,
                 },
                 Statement::If(test, then, otherwise) => {
                     let chosen = if self.test(test)? { then } else { otherwise };
@@ -69,13 +70,15 @@ impl Evaluation<'_> {
                     let value = self.evaluate(expression)?;
                     self.assign(target, value)?;
                 }
-                Statement::Capture(target, body) => {
-                    let value = self.capture(body)?;
-                    self.assign(target, value)?;
-                }
+                Statement::Macro(definition) => self.define(definition),
+                Statement::Import(import) => self.import(import)?,
             }
         }
         Ok(())
+    }
+
+    fn emit(&self, value: Value, output: &mut Vec<Value>) -> Result<()> {
+        self.spend(1 + weight(&value)).map(|()| output.push(value))
     }
 
     fn repeat(&mut self, each: &For, output: &mut Vec<Value>) -> Result<()> {
@@ -137,6 +140,7 @@ impl Evaluation<'_> {
         name: &str,
         arguments: Vec<Value>,
     ) -> Result<Value> {
+        self.spend(arguments.iter().map(weight).sum())?;
         let arguments = arguments.into_iter().map(bounded).collect::<Result<Vec<_>>>()?;
         let shared = || {
             fail(format!(

@@ -1,5 +1,6 @@
 //! A compiled template, with every filter, test and function already found.
 
+use std::collections::HashSet;
 use std::rc::Rc;
 
 use super::Template;
@@ -14,11 +15,12 @@ pub enum Statement {
     If(Expression, Vec<Statement>, Vec<Statement>),
     For(Box<For>),
     Set(Target, Expression),
-    Capture(Target, Vec<Statement>),
     /// Statements whose variables end with them.
     Scoped(Vec<Statement>),
     /// A file's name, and whether it may be missing.
     Include(Expression, bool),
+    Macro(Rc<Macro>),
+    Import(Box<Import>),
     /// In a file, the line of the statements that follow.
     Line(Place),
 }
@@ -30,6 +32,26 @@ pub struct For {
     pub filter: Option<Expression>,
     pub body: Vec<Statement>,
     pub otherwise: Vec<Statement>,
+}
+
+#[derive(Debug)]
+pub struct Macro {
+    pub name: Rc<str>,
+    /// Each with its default.
+    pub parameters: Vec<(Rc<str>, Option<Expression>)>,
+    /// The other variables that it names.
+    pub reads: HashSet<Rc<str>>,
+    pub body: Vec<Statement>,
+}
+
+#[derive(Debug)]
+pub struct Import {
+    pub file: Expression,
+    /// All of the file's macros are called by this, a dot and their name.
+    pub prefix: Option<Rc<str>>,
+    /// These are called by the second name.
+    pub names: Vec<(Rc<str>, Rc<str>)>,
+    pub with_context: bool,
 }
 
 #[derive(Debug)]
@@ -59,6 +81,9 @@ pub enum Expression {
     /// The test, then the value for each answer.
     Choice(Box<[Expression; 3]>),
     Call(&'static Function, Box<Expression>, Vec<Argument>),
+    Macro(Rc<str>, Vec<Argument>),
+    /// What statements emit, as the subject of a filter.
+    Block(Vec<Statement>),
     /// A method that changes a list or dictionary which the template made.
     Change(Change, Rc<str>, Vec<Expression>),
 }

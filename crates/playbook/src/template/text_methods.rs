@@ -7,7 +7,13 @@ use crate::value::{Result, Value, fail};
 pub const METHODS: &[Function] = &[
     function("isalpha", "", |call| all(call, char::is_alphabetic)),
     function("isalnum", "", |call| all(call, char::is_alphanumeric)),
-    function("isnumeric isdecimal", "", |call| all(call, char::is_numeric)),
+    function("isnumeric", "", |call| all(call, char::is_numeric)),
+    function("isdigit isdecimal", "", |call| match all(call, char::is_numeric)? {
+        Value::Boolean(true) if !call.subject.as_str()?.is_ascii() => {
+            fail("digits outside ASCII are not supported")
+        }
+        answer => Ok(answer),
+    }),
     function("isspace", "", |call| all(call, char::is_whitespace)),
     function("isascii", "", |call| Ok(call.subject.as_str()?.is_ascii().into())),
     function("islower", "", |call| cased(call, char::is_lowercase, char::is_uppercase)),

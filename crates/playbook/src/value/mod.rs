@@ -16,7 +16,7 @@ pub use literal::{python_literal, unescaped};
 
 use crate::limits;
 use crate::refusal::Place;
-use crate::template::Template;
+use crate::template::{Template, list_fits};
 use crate::variables::HostView;
 
 pub type Map = IndexMap<Value, Value>;
@@ -61,6 +61,12 @@ pub enum Lazy {
     Map(Map),
 }
 
+#[derive(Default)]
+struct Seen {
+    parts: usize,
+    bytes: usize,
+}
+
 impl Value {
     pub fn map<K: Into<Value>>(entries: impl IntoIterator<Item = (K, Value)>) -> Self {
         entries.into_iter().map(|(key, value)| (key.into(), value)).collect::<Map>().into()
@@ -91,18 +97,26 @@ impl Value {
 
     /// Fails unless the value is defined throughout, and within the limits.
     pub fn whole(&self) -> Result<&Self> {
-        self.inspect(0, &mut 0).map(|_| self)
+        self.inspect(0, &mut Seen::default()).map(|_| self)
     }
 
     /// Returns whether it met anything that [`Self::finished`] must change.
-    fn inspect(&self, depth: usize, seen: &mut usize) -> Result<bool> {
-        *seen += 1;
-        if depth > limits::NESTING || *seen > limits::VALUES {
+    fn inspect(&self, depth: usize, seen: &mut Seen) -> Result<bool> {
+        seen.parts += 1;
+        if depth > limits::NESTING || seen.parts > limits::VALUES {
             return fail(format!(
                 "a value is nested more than {} deep, or has more than {} parts",
                 limits::NESTING,
                 limits::VALUES
             ));
+        }
+        seen.bytes += match self {
+            Self::Text(text) => text.len(),
+            Self::Map(entries) => entries.keys().map(|key| key.as_str().map_or(0, str::len)).sum(),
+            _ => 0,
+        };
+        if seen.bytes > limits::VALUE_BYTES {
+            return fail(format!("a value holds more than {} MiB", limits::VALUE_BYTES >> 20));
         }
         let mut visit = |found: bool, item: &Value| Ok(item.inspect(depth + 1, seen)? || found);
         match self.defined()? {
@@ -117,7 +131,7 @@ impl Value {
 
     /// The value as it leaves templating: defined, with tuples as lists and omitted parts gone.
     pub fn finished(self) -> Result<Self> {
-        Ok(if self.inspect(0, &mut 0)? { self.without_omitted() } else { self })
+        Ok(if self.inspect(0, &mut Seen::default())? { self.without_omitted() } else { self })
     }
 
     fn without_omitted(&self) -> Self {
@@ -221,7 +235,10 @@ impl Value {
         match self {
             Self::List(items) | Self::Tuple(items) => Ok(items.clone()),
             Self::Map(entries) => Ok(Rc::new(entries.keys().cloned().collect())),
-            Self::Text(text) => Ok(Rc::new(text.chars().map(|c| c.to_string().into()).collect())),
+            Self::Text(text) => {
+                list_fits(text.chars().count())?;
+                Ok(Rc::new(text.chars().map(|c| c.to_string().into()).collect()))
+            }
             _ => self.expected("a list"),
         }
     }

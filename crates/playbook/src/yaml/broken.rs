@@ -15,6 +15,8 @@ pub fn refusal(text: &str, file: &Place, error: &ScanError) -> Refusal {
         "; a line here has a no-break space, which YAML does not take for a space"
     } else if text.starts_with("```") {
         "; remove the Markdown fence around the file"
+    } else if text.lines().take(number).any(|line| line.trim_start().starts_with("//")) {
+        "; '//' starts no comment in JSON or YAML"
     } else if line.contains(": {{") || line.contains("- {{") {
         "; put a value that starts with '{{' in quotes"
     } else if !error.info().contains("escape")

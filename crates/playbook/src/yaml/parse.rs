@@ -49,7 +49,7 @@ fn documents(
     several: bool,
     warnings: &mut Vec<String>,
 ) -> Result<Vec<Node>, Refusal> {
-    let mut text = Cow::Borrowed(text);
+    let mut text = Cow::Borrowed(text.strip_prefix('\u{feff}').unwrap_or(text));
     // Each mending reads the file again, so their number is bounded by its size.
     let mut mendings = (limits::FILE_BYTES as usize / text.len().max(1)).min(500);
     loop {
@@ -60,6 +60,7 @@ fn documents(
             is_json,
             anchors: HashMap::new(),
             values: 0,
+            bytes: 0,
             deepest: 0,
             warnings: Vec::new(),
             error: None,
@@ -91,6 +92,7 @@ struct Reader<'a> {
     is_json: bool,
     anchors: HashMap<usize, Anchor>,
     values: usize,
+    bytes: usize,
     deepest: usize,
     warnings: Vec<String>,
     error: Option<ScanError>,
@@ -99,6 +101,7 @@ struct Reader<'a> {
 struct Anchor {
     node: Node,
     values: usize,
+    bytes: usize,
     height: usize,
 }
 
@@ -131,7 +134,14 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn count(&mut self, values: usize, depth: usize, place: &Place) -> Result<(), Refusal> {
+    fn count(
+        &mut self,
+        values: usize,
+        bytes: usize,
+        depth: usize,
+        place: &Place,
+    ) -> Result<(), Refusal> {
+        self.bytes += bytes;
         self.values += values;
         self.deepest = self.deepest.max(depth);
         if depth > limits::NESTING {
@@ -139,10 +149,11 @@ impl<'a> Reader<'a> {
                 place.invalid(format!("values are nested more than {} deep", limits::NESTING))
             );
         }
-        if self.values > limits::VALUES {
+        if self.values > limits::VALUES || self.bytes > limits::TEXT_BYTES {
             return Err(place.invalid(format!(
-                "the file holds more than {} values with its aliases expanded",
-                limits::VALUES
+                "the file holds more than {} values or {} MiB with its aliases expanded",
+                limits::VALUES,
+                limits::TEXT_BYTES >> 20
             )));
         }
         Ok(())
@@ -164,7 +175,9 @@ impl<'a> Reader<'a> {
             _ => return Err(place.invalid("broken YAML: a value is missing")),
         };
         let (values_before, deepest_before) = (self.values, std::mem::take(&mut self.deepest));
-        self.count(1, depth, &place)?;
+        let bytes_before = self.bytes;
+        let bytes = if let Event::Scalar(text, ..) = &event { text.len() } else { 0 };
+        self.count(1, bytes, depth, &place)?;
         let literal = literal || tag.as_deref() == Some("!unsafe");
         let kind = match (event, tag.as_deref()) {
             (Event::Scalar(text, ..), Some("!vault")) => Kind::Vaulted(text.as_ref().into()),
@@ -186,7 +199,8 @@ impl<'a> Reader<'a> {
         let node = Node { place, kind };
         if anchor != 0 {
             let (values, height) = (self.values - values_before, self.deepest - depth);
-            self.anchors.insert(anchor, Anchor { node: node.clone(), values, height });
+            let bytes = self.bytes - bytes_before;
+            self.anchors.insert(anchor, Anchor { node: node.clone(), values, bytes, height });
         }
         self.deepest = self.deepest.max(deepest_before);
         Ok(node)
@@ -204,7 +218,7 @@ impl<'a> Reader<'a> {
             .get(&anchor)
             .ok_or_else(|| place.invalid("this alias is inside its own anchor"))?;
         let node = anchor.node.clone();
-        self.count(anchor.values, depth + anchor.height, place)?;
+        self.count(anchor.values, anchor.bytes, depth + anchor.height, place)?;
         Ok(if literal { Node { kind: Kind::Literal(node.data()), ..node } } else { node })
     }
 
@@ -259,6 +273,12 @@ impl<'a> Reader<'a> {
             if matches!(key.kind, Kind::List(_) | Kind::Map(_)) {
                 return Err(key.place.invalid(
                     "a key must be a plain value; put a value that starts with '{{' in quotes",
+                ));
+            }
+            if key.text().is_some_and(|key| key.starts_with('\u{a0}')) {
+                self.warnings.push(format!(
+                    "{}: this line is indented with no-break spaces, which become part of its key",
+                    key.place
                 ));
             }
             let (event, place) = self.next()?;

@@ -1,3 +1,4 @@
+use serde_json::json;
 use settle_playbook::event::Ending;
 use settle_playbook::limits;
 
@@ -78,6 +79,7 @@ fn templates_are_bounded() {
     assert_stopped(showing("{{ range(10 ** 12) | list }}"), "at most 1000000 items");
     assert_stopped(showing("{{ 'a' * 10 ** 12 }}"), "at most 64 MiB");
     assert_stopped(showing("{{ '%999999999999d' % 1 }}"), "above 9999");
+    assert_stopped(showing("{{ '%(é)s' % {'é': 1} }}"), "outside ASCII");
     assert_stopped(showing("{{ 2 ** 64 }}"), "beyond 64 bits");
     assert_stopped(
         showing(
@@ -85,6 +87,15 @@ fn templates_are_bounded() {
         ),
         "nested more than 64 deep",
     );
+}
+
+#[test]
+fn a_long_text_or_template_is_within_the_limits() {
+    let rows = "{{ 1 + 1 }}".repeat(10_000);
+    let project = Project::of_tasks(&format!(
+        "  - thing: {{a: \"{{{{ ('ab' * 2000000)[-1] ~ ('ab' * 2000000)[:2] }}}}\", b: '{rows}'}}"
+    ));
+    assert_eq!(project.run().arguments(), json!([{"a": "bab", "b": "2".repeat(10_000)}]));
 }
 
 #[test]

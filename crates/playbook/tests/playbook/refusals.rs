@@ -35,7 +35,10 @@ fn plays_are_refused_all_at_once() {
 ",
     )
     .file("vaulted.yml", "$ANSIBLE_VAULT;1.1;AES256\n0000")
-    .file("roles/checked/meta/argument_specs.yml", "{}")
+    .file(
+        "roles/checked/meta/argument_specs.yml",
+        "argument_specs: {main: {options: {a: {aliases: [b], type: bits}}}}",
+    )
     .file("roles/checked/defaults/main.yml", "a: 1\nb: !binary 0000");
     insta::assert_snapshot!(refusals(&project));
 }
@@ -205,6 +208,19 @@ fn a_plugin_that_replaces_a_filter_is_refused_where_it_is_used() {
         refusals(&project("upper"))
             .starts_with("filter_plugins/own.py: 'upper' is a Python plugin")
     );
+}
+
+#[test]
+fn macros_that_could_differ_from_jinjas_are_refused() {
+    let templates = [
+        "{% macro m() %}{{ a }}{% endmacro %}{{ m() }}{% set a = 1 %}",
+        "{% macro m() %}{{ varargs }}{% endmacro %}",
+        "{% if a %}{% macro m() %}{% endmacro %}{% endif %}",
+        "{% macro m() %}{% endmacro %}{{ m | default(1) }}",
+        "{% macro m() %}{% endmacro %}{% call m() %}{% endcall %}",
+    ];
+    let tasks = templates.map(|template| format!("  - debug: {{msg: '{template}'}}"));
+    insta::assert_snapshot!(refusals(&Project::of_tasks(&tasks.join("\n"))));
 }
 
 #[test]

@@ -44,6 +44,16 @@ fn a_wrong_password_is_refused_before_the_run() {
 }
 
 #[test]
+fn a_password_or_a_vault_that_was_saved_wrongly_names_the_cause() {
+    let wide: Vec<_> = "not-a-secret".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let ran = vaulted("  - thing:", "").file("password", wide).run();
+    assert!(ran.complaints.ends_with("with the UTF-8 encoding"), "{}", ran.complaints);
+    let marked = vaulted("  - thing:", "not-a-secret");
+    let ran = marked.file("group_vars/all/a.yml", format!("---\n{FILE}")).run();
+    assert!(ran.complaints.ends_with("before a vault's header"), "{}", ran.complaints);
+}
+
+#[test]
 fn the_vault_of_hosts_that_are_not_played_needs_no_password() {
     let mut project = Project::of_tasks("  - thing:")
         .file("hosts", "[live]\nweb")

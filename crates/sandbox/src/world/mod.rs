@@ -1,6 +1,7 @@
 //! A world file: what exists, and what misbehaves.
 
 mod file;
+mod size;
 pub mod yaml;
 
 use std::fmt;
@@ -46,7 +47,8 @@ impl WorldError {
 impl World {
     /// `name` is what errors call the file.
     pub fn parse(name: &str, text: &str) -> Result<Self, WorldError> {
-        yaml::read(text).and_then(WorldFile::build).map_err(|it| WorldError::new(name, it))
+        let file = yaml::read::<WorldFile>(text).and_then(|file| size::check(text).map(|()| file));
+        file.and_then(WorldFile::build).map_err(|it| WorldError::new(name, it))
     }
 
     pub fn load(path: impl AsRef<Path>) -> Result<Self, WorldError> {

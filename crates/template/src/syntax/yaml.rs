@@ -102,7 +102,8 @@ pub fn scalar(text: &str) -> Value {
 
 pub fn parse(text: &str, file: &str) -> Result<Node, Error> {
     let parser = Parser::new_from_str(text);
-    let mut reader = Reader { parser, text, file, anchors: HashMap::new(), size: Size::default() };
+    let mut reader =
+        Reader { parser, text, file, anchors: HashMap::new(), anchored: 0, size: Size::default() };
     let mut document = None;
     loop {
         match reader.next()? {
@@ -129,6 +130,8 @@ struct Reader<'a> {
     text: &'a str,
     file: &'a str,
     anchors: HashMap<usize, (Node, Size)>,
+    /// The values that `anchors` holds. One inside another is held twice.
+    anchored: usize,
     size: Size,
 }
 
@@ -208,6 +211,11 @@ impl<'a> Reader<'a> {
                 bytes: self.size.bytes - before.bytes,
                 depth: self.size.depth - depth,
             };
+            self.anchored += size.values + size.bytes / 100;
+            if self.anchored > limits::VALUES {
+                let message = format!("the anchors hold over {} values", limits::VALUES);
+                return Err(self.refuse(line, message));
+            }
             self.anchors.insert(anchor, (node.clone(), size));
         }
         self.size.depth = self.size.depth.max(before.depth);

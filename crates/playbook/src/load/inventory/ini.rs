@@ -1,6 +1,9 @@
 //! Ansible's INI inventories, whose host lines are shell words and whose values are Python's.
 
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
+
+use indexmap::IndexMap;
 
 use crate::inventory::{ALL, UNGROUPED};
 use crate::load::Loader;
@@ -11,8 +14,13 @@ use crate::yaml::Node;
 impl Loader<'_> {
     pub(super) fn ini_inventory(&mut self, text: &str, file: &Place, path: &Path, is_secret: bool) {
         let (mut group, mut section) = (UNGROUPED, "hosts");
-        let mut declared: Vec<_> = self.store.inventory.borrow().groups.keys().cloned().collect();
-        let (mut awaited, mut links) = (Vec::new(), Vec::new());
+        let mut declared: HashSet<_> =
+            self.store.inventory.borrow().groups.keys().cloned().collect();
+        let mut awaited = Vec::new();
+        // A child is linked once its own section is met, which decides the order of hosts.
+        let mut parents: HashMap<&str, Vec<(&str, Place)>> = HashMap::new();
+        let mut group_variables: IndexMap<&str, Vec<_>> = IndexMap::new();
+        let lines = self.accepted(crate::template::lines(text), file).unwrap_or_default();
         let store = self.store.clone();
         let pair = |key: &str, value: &str, place: &Place| {
             let value = python_literal(value).unwrap_or_else(|| Value::from(value));
@@ -21,7 +29,7 @@ impl Loader<'_> {
             }
             (Node::from_text(key, place), Node::from_value(&value, place))
         };
-        for (number, line) in (1..).zip(crate::template::lines(text)) {
+        for (number, line) in (1..).zip(&lines) {
             let (line, place) = (line.trim(), file.at(number));
             if line.is_empty() || line.starts_with(['#', ';']) {
                 continue;
@@ -32,8 +40,6 @@ impl Loader<'_> {
                     "this line has a no-break or invisible space; type a plain one",
                 );
             } else if let Some(name) = heading(line) {
-                let start = text.find(name).unwrap_or(0);
-                let name = &text[start..start + name.len()];
                 (group, section) = name.split_once(':').unwrap_or((name, "hosts"));
                 if group.is_empty()
                     || name.contains(char::is_whitespace)
@@ -46,8 +52,13 @@ impl Loader<'_> {
                 }
                 self.store.inventory.borrow_mut().group(group);
                 match section {
-                    "vars" => awaited.push((group.to_owned(), place)),
-                    _ => declared.push(group.to_owned()),
+                    "vars" => awaited.push((group, place)),
+                    _ => {
+                        declared.insert(group.to_owned());
+                        for (parent, place) in parents.remove(group).unwrap_or_default() {
+                            self.add_child(parent, group, &place);
+                        }
+                    }
                 }
             } else if section == "vars" {
                 if before_comment(line).ends_with(' ')
@@ -58,15 +69,21 @@ impl Loader<'_> {
                     self.warnings.push(format!("{place}: as under Ansible, what follows '#' here is part of the value; to make it a comment, put the value in quotes"));
                 }
                 match line.split_once('=') {
-                    Some((key, value)) => {
-                        self.add_group_variables(group, &[pair(key.trim(), value.trim(), &place)])
-                    }
+                    Some((key, value)) => group_variables.entry(group).or_default().push(pair(
+                        key.trim(),
+                        value.trim(),
+                        &place,
+                    )),
                     None => self.invalid(&place, "expected KEY=VALUE"),
                 }
             } else if section == "children" {
-                let child = before_comment(line).trim().to_owned();
-                awaited.push((child.clone(), place.clone()));
-                links.push((group, child, place));
+                let child = before_comment(line).trim();
+                if declared.contains(child) {
+                    self.add_child(group, child, &place);
+                } else {
+                    awaited.push((child, place.clone()));
+                    parents.entry(child).or_default().push((group, place));
+                }
             } else {
                 let words = settle_python::split_words(before_comment(line)).unwrap_or_default();
                 let variables: Option<Vec<_>> = (words.iter().skip(1))
@@ -82,15 +99,12 @@ impl Loader<'_> {
                     ),
                 }
             }
-            // A child is linked once its own section is met, which decides the order of hosts.
-            for (parent, child, place) in
-                links.extract_if(.., |(_, child, _)| declared.contains(child)).collect::<Vec<_>>()
-            {
-                self.add_child(parent, &child, &place);
-            }
+        }
+        for (group, variables) in group_variables {
+            self.add_group_variables(group, &variables);
         }
         for (name, place) in
-            awaited.iter().filter(|(name, _)| name != ALL && !declared.contains(name))
+            awaited.iter().filter(|(name, _)| *name != ALL && !declared.contains(*name))
         {
             self.invalid(place, format!("no section declares the group '{name}'"));
         }

@@ -4,6 +4,7 @@ mod ini;
 mod names;
 mod yaml;
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -11,6 +12,7 @@ pub use names::with_port;
 
 use super::{Layer, Loader, files};
 use crate::inventory::{ALL, Host, UNGROUPED};
+use crate::limits;
 use crate::refusal::Place;
 use crate::value::{Map, Result, Value};
 use crate::yaml::Node;
@@ -54,7 +56,8 @@ impl Loader<'_> {
     }
 
     fn inventory_files(&mut self, path: &Path, origin: &Place, depth: usize) {
-        let Some(entries) = std::fs::read_dir(path).ok().filter(|_| depth < 8) else {
+        let Some(entries) = std::fs::read_dir(path).ok().filter(|_| depth < limits::FOLDER_DEPTH)
+        else {
             self.inventory_file(path, origin);
             return self.store.inventory.borrow_mut().reconcile();
         };
@@ -109,8 +112,16 @@ impl Loader<'_> {
         variables: &[(Node, Node)],
         place: &Place,
     ) {
+        if self.listed_hosts > limits::LISTED_HOSTS {
+            return;
+        }
         let (pattern, port) = with_port(pattern);
         let names = self.accepted(names::expand(pattern), place).unwrap_or_default();
+        self.listed_hosts += names.len();
+        if self.listed_hosts > limits::LISTED_HOSTS {
+            let most = limits::LISTED_HOSTS;
+            return self.invalid(place, format!("inventories may name at most {most} hosts"));
+        }
         let layer = self.layer_of(|loader| {
             let mut all = Map::from_iter(port.map(|port| ("ansible_port".into(), port.into())));
             all.extend(loader.variables(variables));
@@ -136,15 +147,20 @@ impl Loader<'_> {
     pub fn hosts_of(&mut self, pattern: &Value, folder: &Path) -> Result<Vec<Rc<Host>>> {
         let store = self.store.clone();
         let inventory = store.inventory.borrow();
+        if self.listed_hosts > limits::LISTED_HOSTS {
+            return Ok(Vec::new());
+        }
         let mut hosts = inventory.select(pattern)?;
         if let Some(limit) = &store.options.limit {
             let allowed = inventory.select(&limit.as_str().into())?;
-            hosts.retain(|host| allowed.iter().any(|other| Rc::ptr_eq(host, other)));
+            let allowed: HashSet<_> = allowed.iter().map(Rc::as_ptr).collect();
+            hosts.retain(|host| allowed.contains(&Rc::as_ptr(host)));
         }
         // Tasks may delegate to this machine, and read its variables, without a play naming it.
         inventory.host("localhost");
-        drop(inventory);
-        self.resolve_hosts(folder);
+        if self.resolved_for.replace(folder.to_owned()).as_deref() != Some(folder) {
+            self.resolve_hosts(&inventory.everyone(), folder);
+        }
         for host in &hosts {
             let layers = host.variables.borrow().inventory.clone();
             layers.iter().for_each(|layer| self.adopt_layer(layer));
@@ -153,12 +169,12 @@ impl Loader<'_> {
     }
 
     /// Stacks each host's variables in the order of their precedence.
-    pub fn resolve_hosts(&mut self, playbook_folder: &Path) {
+    pub fn resolve_hosts(&mut self, hosts: &[Rc<Host>], playbook_folder: &Path) {
         let store = self.store.clone();
         let inventory = store.inventory.borrow();
         let beside_inventory = Vec::from_iter(inventory.folders.iter().map(PathBuf::as_path));
         let folders = [&beside_inventory[..], &[playbook_folder]].concat();
-        for host in inventory.everyone() {
+        for host in hosts {
             let (all, groups) = ([ALL.to_owned()], inventory.groups_of(&host.name));
             let listed = all.iter().chain(&groups).filter_map(|name| inventory.groups.get(name));
             let mut layers: Vec<_> = listed.flat_map(|group| group.layers.clone()).collect();

@@ -39,6 +39,18 @@ impl Compiler<'_> {
         }
     }
 
+    pub(super) fn arguments(&mut self, arguments: &[ast::CallArg<'_>]) -> Vec<Argument> {
+        let compile = |argument: &ast::CallArg<'_>| match argument {
+            ast::CallArg::Pos(value) => Argument::Positional(self.expression(value)),
+            ast::CallArg::Kwarg(name, value) => {
+                Argument::Named((*name).into(), self.expression(value))
+            }
+            ast::CallArg::PosSplat(value) => Argument::Spread(self.expression(value)),
+            ast::CallArg::KwargSplat(value) => Argument::SpreadNamed(self.expression(value)),
+        };
+        arguments.iter().map(compile).collect()
+    }
+
     pub(super) fn call(
         &mut self,
         kind: Kind,
@@ -52,22 +64,15 @@ impl Compiler<'_> {
         if matches!(name, "e" | "escape") && subject.is_some_and(is_markup) {
             self.refuse("escaping text that is already marked as safe");
         }
-        let subject = self.optional(subject);
+        let subject = match self.block.take_if(|_| subject.is_none()) {
+            Some(body) => Expression::Block(body),
+            None => self.optional(subject),
+        };
         let embeds = self.embeds;
         let is_lookup = kind == Kind::Global && matches!(name, "lookup" | "query" | "q");
         self.embeds |= is_lookup;
         self.names.read.push(format!("{name}()").into());
-        let arguments: Vec<_> = arguments
-            .iter()
-            .map(|argument| match argument {
-                ast::CallArg::Pos(value) => Argument::Positional(self.expression(value)),
-                ast::CallArg::Kwarg(name, value) => {
-                    Argument::Named((*name).into(), self.expression(value))
-                }
-                ast::CallArg::PosSplat(value) => Argument::Spread(self.expression(value)),
-                ast::CallArg::KwargSplat(value) => Argument::SpreadNamed(self.expression(value)),
-            })
-            .collect();
+        let arguments = self.arguments(arguments);
         self.embeds = embeds;
         if is_lookup {
             self.note_lookup(&arguments);

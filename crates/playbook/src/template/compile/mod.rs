@@ -2,7 +2,9 @@
 
 mod call;
 mod literal;
+mod macros;
 mod names;
+mod size;
 
 use std::sync::LazyLock;
 
@@ -52,6 +54,8 @@ pub fn compile_with(
         names: Names::default(),
         refusals: Vec::new(),
         assigned: Vec::new(),
+        macros: macros::Macros::default(),
+        block: None,
         depth: 0,
         keeps_backslashes: form == Form::Expression,
         embeds: form == Form::Condition,
@@ -59,12 +63,8 @@ pub fn compile_with(
     if source.starts_with("#jinja2:") {
         return Err(vec![place.unsupported("a '#jinja2:' header is not supported")]);
     }
-    let tokens = || machinery::tokenize(&source, is_bare, syntax.clone()).map_while(Result::ok);
-    if source.len() > limits::TEMPLATE_TOKENS && tokens().nth(limits::TEMPLATE_TOKENS).is_some() {
-        return Err(vec![
-            place
-                .invalid(format!("a template may have at most {} tokens", limits::TEMPLATE_TOKENS)),
-        ]);
+    if let Some(message) = size::excess(&source, is_bare, syntax) {
+        return Err(vec![place.invalid(message)]);
     }
     let parsed = match form {
         Form::Text | Form::File => {
@@ -113,6 +113,9 @@ struct Compiler<'a> {
     refusals: Vec<Refusal>,
     /// The names that the template itself has set so far.
     assigned: Vec<String>,
+    macros: macros::Macros,
+    /// The body of the `filter` or `set` block whose filter is being compiled.
+    block: Option<Vec<Statement>>,
     depth: usize,
     keeps_backslashes: bool,
     /// Whether quoted text may itself hold a template.
@@ -138,7 +141,10 @@ impl Compiler<'_> {
 
     fn statements(&mut self, statements: &[ast::Stmt<'_>]) -> Vec<Statement> {
         match statements {
-            [ast::Stmt::Template(root)] => self.statements(&root.children),
+            [ast::Stmt::Template(root)] => {
+                self.macros.declare(&root.children);
+                self.statements(&root.children)
+            }
             _ => self.nested(Vec::new(), |this| {
                 statements
                     .iter()
@@ -156,6 +162,12 @@ impl Compiler<'_> {
             ast::Stmt::ForLoop(one) => one.span(),
             ast::Stmt::Set(one) => one.span(),
             ast::Stmt::Include(one) => one.span(),
+            ast::Stmt::Import(one) => one.span(),
+            ast::Stmt::FromImport(one) => one.span(),
+            ast::Stmt::Macro(one) => one.span(),
+            ast::Stmt::CallBlock(one) => one.span(),
+            ast::Stmt::SetBlock(one) => one.span(),
+            ast::Stmt::FilterBlock(one) => one.span(),
             _ => return None,
         };
         self.place.line = self.first_line? + usize::from(span.start_line).saturating_sub(1);
@@ -174,13 +186,15 @@ impl Compiler<'_> {
                 self.statements(&choice.true_body),
                 self.statements(&choice.false_body),
             ),
-            ast::Stmt::ForLoop(each) if !each.recursive => Statement::For(Box::new(For {
-                items: self.expression(&each.iter),
-                target: self.target(&each.target),
-                filter: each.filter_expr.as_ref().map(|filter| self.expression(filter)),
-                body: self.statements(&each.body),
-                otherwise: self.statements(&each.else_body),
-            })),
+            ast::Stmt::ForLoop(each) if !each.recursive => {
+                Statement::For(Box::new(self.scope(|this| For {
+                    items: this.expression(&each.iter),
+                    target: this.target(&each.target),
+                    filter: each.filter_expr.as_ref().map(|filter| this.expression(filter)),
+                    body: this.statements(&each.body),
+                    otherwise: this.statements(&each.else_body),
+                })))
+            }
             ast::Stmt::Set(set) => {
                 let value = self.expression(&set.expr);
                 let target = self.target(&set.target);
@@ -189,35 +203,57 @@ impl Compiler<'_> {
                 }
                 Statement::Set(target, value)
             }
-            ast::Stmt::SetBlock(set) if set.filter.is_none() => {
-                Statement::Capture(self.target(&set.target), self.statements(&set.body))
+            ast::Stmt::SetBlock(set) => {
+                let value = self.filtered(&set.body, set.filter.as_ref());
+                Statement::Set(self.target(&set.target), value)
             }
-            ast::Stmt::WithBlock(with) => {
+            ast::Stmt::FilterBlock(block) => {
+                Statement::Emit(self.filtered(&block.body, Some(&block.filter)))
+            }
+            ast::Stmt::WithBlock(with) => self.scope(|this| {
                 let (targets, values) = (with.assignments.iter())
-                    .map(|(target, value)| (self.target(target), self.expression(value)))
+                    .map(|(target, value)| (this.target(target), this.expression(value)))
                     .unzip();
                 let mut body =
                     vec![Statement::Set(Target::Unpack(targets), Expression::Tuple(values))];
-                body.extend(self.statements(&with.body));
+                body.extend(this.statements(&with.body));
                 Statement::Scoped(body)
-            }
+            }),
+            ast::Stmt::Macro(definition) => self.definition(definition),
             ast::Stmt::Include(include) if self.first_line.is_some() => {
+                if self.last_words(include.span()) == ["context", "without"] {
+                    self.refuse("an include without context");
+                }
                 let name = self.expression(&include.name);
                 self.note_file(Some(&name));
+                self.macros.reads.extend(self.assigned.iter().map(|name| name.as_str().into()));
                 Statement::Include(name, include.ignore_missing)
             }
+            ast::Stmt::Import(import) if self.first_line.is_some() => self.import_all(import),
+            ast::Stmt::FromImport(import) if self.first_line.is_some() => self.import_some(import),
             _ => {
                 self.refuse(
-                    "a template statement other than if, for, set, with, raw and a file's include",
+                    "a template statement other than if, for, set, with, raw, filter, macro, and a file's include and import",
                 );
                 return None;
             }
         })
     }
 
+    /// A block's body, passed through its filter.
+    fn filtered(&mut self, body: &[ast::Stmt<'_>], filter: Option<&ast::Expr<'_>>) -> Expression {
+        let body = self.scope(|this| this.statements(body));
+        let Some(filter) = filter else { return Expression::Block(body) };
+        (self.block, self.keeps_backslashes) = (Some(body), false);
+        self.expression(filter)
+    }
+
     fn target(&mut self, target: &ast::Expr<'_>) -> Target {
         match target {
-            ast::Expr::Var(variable) => return Target::Name(variable.id.into()),
+            ast::Expr::Var(variable) => {
+                self.check_assignment(variable.id);
+                return Target::Name(variable.id.into());
+            }
             ast::Expr::List(list) => {
                 return Target::Unpack(list.items.iter().map(|item| self.target(item)).collect());
             }
@@ -226,6 +262,7 @@ impl Compiler<'_> {
             }
             ast::Expr::GetAttr(member) => {
                 if let ast::Expr::Var(variable) = &member.expr {
+                    self.macros.reads.push(variable.id.into());
                     return Target::Attribute(variable.id.into(), member.name.into());
                 }
             }
@@ -299,11 +336,11 @@ impl Compiler<'_> {
                 self.call(Kind::Filter, filter.name, filter.expr.as_ref(), &filter.args)
             }
             ast::Expr::Test(test) => self.call(Kind::Test, test.name, Some(&test.expr), &test.args),
-            ast::Expr::Call(call) => match &call.expr {
+            ast::Expr::Call(call) => self.macro_call(call).unwrap_or_else(|| match &call.expr {
                 ast::Expr::Var(function) => self.call(Kind::Global, function.id, None, &call.args),
                 ast::Expr::GetAttr(method) => self.method(method, &call.args),
                 _ => self.refuse("calling a computed value"),
-            },
+            }),
         }
     }
 

@@ -11,9 +11,21 @@ use crate::variables;
 
 impl Compiler<'_> {
     pub(super) fn variable(&mut self, name: &str) -> Expression {
-        if variables::is_unavailable(name) && !self.assigned.iter().any(|own| own == name) {
-            return self.refuse(format!("the variable '{name}'"));
+        if self.macros.has(name) {
+            return self.refuse(format!("using '{name}' other than to call a macro"));
         }
+        if variables::is_unavailable(name) && !self.assigned.iter().any(|own| own == name) {
+            let why = match name {
+                "environment" => {
+                    "; Ansible sets it to the task's own keyword, even over -e, so give yours another name"
+                }
+                _ => "",
+            };
+            let message = format!("the variable '{name}' is not supported{why}");
+            self.refusals.push(self.place.unsupported(message));
+            return NOTHING;
+        }
+        self.macros.reads.push(name.into());
         self.names.read.push(name.into());
         Expression::Variable(name.into())
     }

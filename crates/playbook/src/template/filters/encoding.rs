@@ -18,8 +18,14 @@ pub const FILTERS: &[Function] = &[
         json(call, Some(4), true).map(Value::from)
     }),
     function("from_json", "", |call| {
-        let json: serde_json::Value = serde_json::from_str(call.subject.as_str()?)
-            .map_err(|error| Fault::new(error.to_string()))?;
+        let text = call.subject.as_str()?;
+        let json: serde_json::Value =
+            serde_json::from_str(text).map_err(|error| match text.starts_with('\u{feff}') {
+                true => {
+                    Fault::new("the text starts with a byte-order mark; save its file without one")
+                }
+                false => Fault::new(error.to_string()),
+            })?;
         Ok((&json).into())
     }),
     function("from_yaml", "", |call| match &call.subject {

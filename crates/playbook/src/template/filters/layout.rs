@@ -159,7 +159,7 @@ fn wrap(call: &mut Call<'_, '_>) -> Result<Value> {
         return fail("the width must be at least 1");
     }
     let mut lines = Vec::new();
-    for paragraph in methods::lines(text) {
+    for paragraph in methods::lines(text)? {
         let characters: Vec<_> = paragraph.chars().collect();
         if characters.len() > width
             && characters.contains(&'-')
@@ -196,5 +196,6 @@ fn wrap(call: &mut Call<'_, '_>) -> Result<Value> {
         finish(&mut line);
         lines.resize(lines.len().max(first + 1), String::new());
     }
-    Ok(lines.join(call.optional("wrapstring").map_or(Ok("\n"), Value::as_str)?).into())
+    let lines: Vec<_> = lines.iter().map(String::as_str).collect();
+    methods::join(&lines, call.optional("wrapstring").map_or(Ok("\n"), Value::as_str)?)
 }

@@ -26,7 +26,8 @@ pub const FILTERS: &[Function] = &[
         })
     }),
     function("join", "d? attribute?", |call| {
-        let texts = attributes(call)?.iter().map(Value::to_text).collect::<Result<Vec<_>>>()?;
+        let items = Value::from(attributes(call)?).whole()?.items()?;
+        let texts = items.iter().map(Value::to_text).collect::<Result<Vec<_>>>()?;
         methods::join(&texts.iter().map(|text| &**text).collect::<Vec<_>>(), &call.text("d", "")?)
     }),
     function("sum", "attribute? start?", |call| {

@@ -70,7 +70,7 @@ fn indent(call: &mut Call<'_, '_>) -> Result<Value> {
             .to_text()?,
     };
     let (first, blank) = (call.flag("first", false)?, call.flag("blank", false)?);
-    let lines = methods::lines(&format!("{}\n", call.subject.as_str()?));
+    let lines = methods::lines(&format!("{}\n", call.subject.as_str()?))?;
     operators::text_fits(lines.len().saturating_mul(margin.len()))?;
     let indented = lines.into_iter().enumerate().map(|(index, line)| {
         let moves = if index == 0 { first } else { blank || !line.is_empty() };

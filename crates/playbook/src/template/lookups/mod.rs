@@ -8,6 +8,7 @@ pub use files::matching_files;
 
 use super::Evaluation;
 use super::function::{Call, Function, Kind, function, worldly};
+use crate::limits;
 use crate::model::{Loop, Task};
 use crate::value::{Map, Result, Value, fail};
 use crate::variables;
@@ -30,6 +31,14 @@ const LOOKUPS: &[Function] = &[
 
 impl Evaluation<'_> {
     pub fn loop_items(&mut self, repeat: &Loop, task: &Task) -> Result<Vec<Value>> {
+        let items = self.all_loop_items(repeat, task)?;
+        if items.len() > limits::LOOP_ITEMS {
+            return fail(format!("a loop may have at most {} items", limits::LOOP_ITEMS));
+        }
+        Ok(items)
+    }
+
+    fn all_loop_items(&mut self, repeat: &Loop, task: &Task) -> Result<Vec<Value>> {
         let given = self.force(repeat.items.clone())?;
         let Some(lookup) = repeat.lookup else {
             return match given.finished()? {

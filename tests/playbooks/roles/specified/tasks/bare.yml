@@ -1,0 +1,3 @@
+- include_vars: {dir: more}
+- include_vars: {dir: vars/more, name: again}
+- debug: {msg: ["{{ from_more }}", "{{ again }}"]}

@@ -1,0 +1,1 @@
+- debug: {msg: "{{ port | d('a specification gives no default') }}"}

@@ -1,0 +1,1 @@
+{first: top, which: a, computed: "{{ which }}"}

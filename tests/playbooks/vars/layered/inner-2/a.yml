@@ -1,0 +1,1 @@
+{which: inner-2, last: 1}
