@@ -1,5 +1,6 @@
 """For every operation in tools/operations.toml, wire and botocore agree."""
 
+import base64
 import functools
 import hashlib
 import io
@@ -7,6 +8,7 @@ import json
 import re
 import subprocess
 import tomllib
+import zlib
 from urllib.parse import parse_qsl, urlsplit
 
 import botocore.session
@@ -40,10 +42,15 @@ UNCOMPARED_HEADERS |= {"amz-sdk-invocation-id", "amz-sdk-request", "x-amz-conten
 CONVENIENCES = {
     "add_expect_header",
     "base64_encode_user_data",
+    "copy_source_sse_md5",
     "decode_console_output",
+    "decode_list_object_v2",
+    "decode_list_object_versions",
+    "handle_copy_source_param",
     "handle_expires_header",
     "json_decode_policies",
     "json_decode_template_body",
+    "set_list_objects_encoding_type_url",
     "sse_md5",
 }
 
@@ -178,6 +185,10 @@ def scope(request):
 def essentials(request, protocol):
     assert "refused" not in request, request["refused"]
     headers = request["headers"]
+    # Equal documents can differ in their bytes, so each side's checksum is held to its own.
+    if "x-amz-sdk-checksum-algorithm" in headers:
+        checksum = base64.b64encode(zlib.crc32(request["body"]).to_bytes(4)).decode()
+        headers = headers | {"x-amz-checksum-crc32": headers["x-amz-checksum-crc32"] == checksum}
     return {
         "method": request["method"],
         "address": address(request),

@@ -36,6 +36,7 @@ LOCATIONS = {
     "headers": "HeaderPrefix",
     "statusCode": "StatusCode",
     "payload": "Payload",
+    "attribute": "Attribute",
 }
 TIME_FORMATS = {"iso8601": "Iso8601", "rfc822": "HttpDate"}
 SCALARS = {
@@ -69,8 +70,9 @@ def constant(name: str) -> str:
 class Shapes:
     """Renders shapes as Rust, and remembers the structures that they lead to."""
 
-    def __init__(self, shapes: Json) -> None:
+    def __init__(self, shapes: Json, is_rest_xml: bool) -> None:
         self.shapes = shapes
+        self.is_rest_xml = is_rest_xml
         self.structures: dict[str, str] = {}
 
     def shape(self, name: str) -> str:
@@ -89,9 +91,10 @@ class Shapes:
 
     def member(self, name: str, member: Json, required: bool = False) -> str:
         traits = self.shapes[member["shape"]] | member
-        place = member.get("location")
+        place = "attribute" if member.get("xmlAttribute") else member.get("location")
         time_in_body = "timestampFormat" in traits and place is None
-        if time_in_body or traits.keys() & {"xmlAttribute", "jsonvalue", "hostLabel"}:
+        needs_rest_xml = time_in_body or place == "attribute"
+        if (needs_rest_xml and not self.is_rest_xml) or traits.keys() & {"jsonvalue", "hostLabel"}:
             sys.exit(f"{name} has a trait that the codecs do not read")
         code = f"m({text(name)}, {self.shape(member['shape'])})"
         if member.get("locationName", name) != name:
@@ -133,7 +136,8 @@ def operation(model: Json, name: str, shapes: Shapes, paginators: Json) -> str:
         for side in ("input", "output")
     ]
     paging = "None"
-    if name in paginators:
+    # A list whose pages take several tokens is followed by its caller.
+    if name in paginators and isinstance(paginators[name]["input_token"], str):
         pages = dict(paginators[name])
         # Where a page holds several lists, the first has the items.
         if isinstance(pages["result_key"], list):
@@ -144,9 +148,11 @@ def operation(model: Json, name: str, shapes: Shapes, paginators: Json) -> str:
     route = "None"
     if model["metadata"]["protocol"].startswith("rest-"):
         http = definition["http"]
+        checksum = definition.get("httpChecksum", {}).get("requestChecksumRequired", False)
         route = (
             f"Some(model::Route {{ method: {text(http['method'])}, "
-            f"uri: {text(http['requestUri'])}, status: {http.get('responseCode', 200)} }})"
+            f"uri: {text(http['requestUri'])}, status: {http.get('responseCode', 200)}, "
+            f"needs_checksum: {json.dumps(checksum)} }})"
         )
     members = model["shapes"][definition["input"]["shape"]]["members"]
     token = next((key for key in members if key.lower() == "clienttoken"), None)
@@ -205,7 +211,7 @@ def service_file(loader: Loader, service: str, names: list[str]) -> str:
         protocol += (
             f" {{ version: {text(about['jsonVersion'])}, target: {text(about['targetPrefix'])} }}"
         )
-    shapes = Shapes(model["shapes"])
+    shapes = Shapes(model["shapes"], protocol == "RestXml")
     operations = [operation(model, name, shapes, paginators) for name in names]
     return (
         f"{HEADER}use crate::model::{{self, Shape::*, endpoint as e, member as m}};\n\n"

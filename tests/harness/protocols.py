@@ -13,6 +13,7 @@ from harness.samples import plain
 REQUEST_ID = "5f0c2b1e-request"
 # Every structure gets one, as it would from an AWS that is newer than the model.
 UNKNOWN_MEMBER = "memberOfTomorrow"
+SCHEMA_INSTANCE = "http://www.w3.org/2001/XMLSchema-instance"
 
 
 @dataclass
@@ -64,14 +65,30 @@ def xml_text(text):
     return escape(text, {"\r": "&#13;", '"': "&quot;"})
 
 
+def xml_member(name, shape, value):
+    """A structure's member: one element, or one for each item of a flattened list."""
+    if shape.serialization.get("flattened"):
+        return "".join(xml_member(name, shape.member, item) for item in value)
+    attributes = "".join(
+        f' xmlns:xsi="{SCHEMA_INSTANCE}" {wire_name(member, key)}="{xml_text(value[key])}"'
+        for key, member in getattr(shape, "members", {}).items()
+        if member.serialization.get("xmlAttribute") and key in value
+    )
+    return element(name, xml_content(shape, value), attributes)
+
+
 def xml_content(shape, value):
     """What goes between a value's tags, with line breaks between elements, as AWS writes it."""
     if shape.type_name == "structure":
         children = [
-            element(wire_name(member, name), xml_content(member, value[name]))
+            xml_member(wire_name(member, name), member, value[name])
             for name, member in shape.members.items()
-            if name in value
+            if name in value and not member.serialization.get("xmlAttribute")
         ]
+        # A flattened list with no items leaves no trace.
+        for name, member in shape.members.items():
+            if member.serialization.get("flattened") and value.get(name) == []:
+                del value[name]
         if not shape.is_tagged_union:
             children.append(element(UNKNOWN_MEMBER, element("item", "1")))
     elif shape.type_name == "list":
@@ -162,9 +179,18 @@ class Rest:
             elif member.serialization.get("location") == "statusCode":
                 output[name] = reply.status
         if shape and (payload := shape.serialization.get("payload")):
-            reply.body = output.setdefault(payload, b"")
+            member = members[payload]
+            if member.type_name == "structure":
+                reply.body = self.body(operation, member, output.setdefault(payload, {}))
+            elif member.type_name == "string":
+                reply.body = output.setdefault(payload, "").encode()
+            else:
+                reply.body = output.setdefault(payload, b"")
         elif any("location" not in member.serialization for member in members.values()):
+            given = set(in_body)
             reply.body = self.body(operation, shape, in_body)
+            for name in given - in_body.keys():
+                del output[name]
         return reply
 
 

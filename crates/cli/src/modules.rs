@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 use settle_engine::{Engine, Task, catalog, options};
-use settle_playbook::registry::{BadArgument, Call, Module, Outcome, Registry, Verdict};
+use settle_playbook::registry::{BadArgument, Call, Module, Outcome, Registry, Source, Verdict};
 
 use crate::local::{LocalModule, Reach};
 
@@ -53,6 +53,10 @@ impl Module for AwsModule {
     fn groups(&self) -> Vec<String> {
         let own = self.module.name.replace(self.module.short_name(), "aws");
         vec![own, "settle.aws.aws".into(), "ansible.builtin.aws".into()]
+    }
+
+    fn source(&self) -> Option<Source> {
+        (self.module.short_name() == "s3_object").then_some(Source::Upload)
     }
 
     fn missing(&self, given: &[&str]) -> Vec<&'static str> {

@@ -1,7 +1,7 @@
 //! Every module, and the names that it answers to.
 
 use crate::module::Module;
-use crate::{cloudformation, ec2, ecs, elb, lambda, sts};
+use crate::{cloudformation, ec2, ecs, elb, lambda, s3, sts};
 
 /// In alphabetical order.
 pub static MODULES: &[&Module] = &[
@@ -25,6 +25,8 @@ pub static MODULES: &[&Module] = &[
     &elb::target_group_info::MODULE,
     &lambda::MODULE,
     &lambda::info::MODULE,
+    &s3::bucket::MODULE,
+    &s3::object::MODULE,
     &crate::wait::module::MODULE,
 ];
 

@@ -17,8 +17,10 @@ pub(crate) fn is_secret(key: &str, value: &Value) -> bool {
         // A list or mapping of variables is secret; a tag called Environment is not.
         "environment" => value.is_array() || value.is_object(),
         "userdata" | "resourceproperties" => true,
-        // A presigned link lets whoever reads it download a function's code.
-        "location" => value.as_str().is_some_and(|link| link.contains("X-Amz-Signature=")),
+        // An object's text, and a key that S3 encrypts with.
+        "contents" | "ssecustomerkey" => value.is_string(),
+        // A presigned link lets whoever reads it download an object, or a function's code.
+        "location" | "url" => value.as_str().is_some_and(|link| link.contains("X-Amz-Signature=")),
         _ => ["apikey", "password", "passwd"].iter().any(|end| key.ends_with(end)),
     }
 }

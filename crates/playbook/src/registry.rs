@@ -57,6 +57,8 @@ pub enum Source {
     File,
     /// It is rendered.
     Template,
+    /// It is taken as it is. A path that exists from the play's folder wins over the search.
+    Upload,
 }
 
 /// A fault in the value or name of one top-level option.

@@ -11,13 +11,16 @@ pub struct Fault {
     pub message: String,
     /// Something that the call names does not exist, which a stale view may get wrong.
     pub(crate) missing: bool,
+    /// Where S3 sends a caller that asked in the wrong region.
+    pub(crate) bucket_region: Option<String>,
 }
 
 pub type Reply = Result<Value, Fault>;
 
 impl Fault {
     pub(crate) fn new(code: &str, message: impl Into<String>) -> Self {
-        Self { status: 400, code: code.into(), message: message.into(), missing: false }
+        let (code, message) = (code.into(), message.into());
+        Self { status: 400, code, message, missing: false, bucket_region: None }
     }
 
     pub(crate) fn missing(code: &str, message: impl Into<String>) -> Self {

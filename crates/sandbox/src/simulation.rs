@@ -106,6 +106,10 @@ impl Simulation {
         time: Timestamp,
     ) -> Result<(), Failure> {
         self.access.check(operation, signer, &self.account).map_err(Failure::Error)?;
+        if let (Some(signer), Ok(input), "s3") = (signer, input, operation.service.name) {
+            let s3 = &self.account.services.s3;
+            s3.check_region(operation.name, input, &signer.region).map_err(Failure::Error)?;
+        }
         self.buckets.take(operation, input, time).map_err(Failure::Throttled)
     }
 

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::sync::Arc;
+use std::time::Duration;
 
 use aws_credential_types::Credentials;
 use bytes::Bytes;
@@ -19,7 +20,7 @@ use crate::session::Session;
 use crate::session::endpoint::Endpoint;
 use crate::session::role::{AssumedRole, Role};
 use crate::session::settings::Sourced;
-use crate::session::signing::sign;
+use crate::session::signing::{presign, sign};
 use crate::transport::TransportError;
 use crate::wire::Wire;
 
@@ -29,6 +30,7 @@ pub struct Client {
     session: Arc<Session>,
     region: Option<Sourced<String>>,
     role: Option<Arc<AssumedRole>>,
+    dual_stack: bool,
 }
 
 /// What one call sends, and where.
@@ -60,12 +62,17 @@ pub enum Notice {
 
 impl Client {
     pub(crate) fn new(wire: Arc<Wire>, session: Arc<Session>) -> Self {
-        Self { wire, region: session.region().cloned(), session, role: None }
+        Self { wire, region: session.region().cloned(), session, role: None, dual_stack: false }
     }
 
     /// The same caller, in another region.
     pub fn in_region(&self, region: Sourced<String>) -> Self {
         Self { region: Some(region), ..self.clone() }
+    }
+
+    /// The same caller, on AWS's endpoints with IPv6.
+    pub fn on_dual_stack(&self) -> Self {
+        Self { dual_stack: true, ..self.clone() }
     }
 
     /// A client that acts as `role`, and renews its credentials for as long as it is used. The role
@@ -100,7 +107,7 @@ impl Client {
 
     /// Whether waits have a call of this kind to spare right now.
     pub fn has_room_to_poll(&self, operation: &'static Operation) -> bool {
-        self.session.endpoint(operation.service, self.region.as_ref()).is_ok_and(|endpoint| {
+        self.endpoint(operation).is_ok_and(|endpoint| {
             self.lane(operation, &Value::Null, &endpoint, true).has_room(self.wire.clock().now())
         })
     }
@@ -125,7 +132,7 @@ impl Client {
         policy: Policy<'_>,
     ) -> Result<Value, Error> {
         let clock = self.wire.clock();
-        let endpoint = self.session.endpoint(operation.service, self.region.as_ref())?;
+        let endpoint = self.endpoint(operation)?;
         let mut input = Cow::Borrowed(input);
         if let Some(member) =
             operation.token.filter(|member| input.is_object() && input[member].is_null())
@@ -152,6 +159,24 @@ impl Client {
             (policy.notify)(if throttled { Notice::Throttled } else { Notice::Retrying });
             clock.sleep(self.wire.jitter(delay)).await;
         }
+    }
+
+    /// A URL with which anyone can make this call of S3's, for `life`. Nothing is sent.
+    pub async fn presign(
+        &self,
+        operation: &'static Operation,
+        input: &Value,
+        life: Duration,
+        policy: Policy<'_>,
+    ) -> Result<String, Error> {
+        let (endpoint, credentials) = (self.endpoint(operation)?, self.credentials(policy).await?);
+        let mut request = codec::encode(operation, input, &endpoint.url)?;
+        endpoint.address(&mut request);
+        presign(request, operation.service, &endpoint, &credentials, self.wire.clock().now(), life)
+    }
+
+    fn endpoint(&self, operation: &Operation) -> Result<Endpoint, Error> {
+        self.session.endpoint(operation.service, self.region.as_ref(), self.dual_stack)
     }
 
     /// Sends once, and once more if AWS turns down credentials that have been replaced since.

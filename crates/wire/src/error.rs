@@ -8,6 +8,8 @@ pub struct AwsError {
     pub code: String,
     pub message: String,
     pub request_id: Option<String>,
+    /// Where S3 says that the call's bucket is.
+    pub bucket_region: Option<Box<str>>,
 }
 
 #[derive(Debug, Clone, thiserror::Error)]

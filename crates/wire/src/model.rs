@@ -61,6 +61,8 @@ pub struct Route {
     pub uri: &'static str,
     /// The status of a successful reply.
     pub status: u16,
+    /// The request is refused without a checksum of its body.
+    pub needs_checksum: bool,
 }
 
 /// Where a member travels, in the REST protocols.
@@ -75,6 +77,8 @@ pub enum Location {
     /// A map with a header for each entry.
     HeaderPrefix,
     StatusCode,
+    /// An attribute of its structure's XML element.
+    Attribute,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -141,10 +145,7 @@ impl Operation {
     /// The IAM action that allows this call.
     pub fn action(&self) -> String {
         let name = match (self.service.name, self.name) {
-            ("s3", "HeadObject") => "GetObject",
-            ("s3", "CreateMultipartUpload" | "UploadPart" | "CompleteMultipartUpload") => {
-                "PutObject"
-            }
+            ("s3", name) => s3_action(name),
             (_, name) => name,
         };
         match self.service.signing_name {
@@ -157,6 +158,33 @@ impl Operation {
         ["AssumeRole", "Describe", "Filter", "Get", "Head", "List"]
             .iter()
             .any(|verb| self.name.starts_with(verb))
+    }
+}
+
+/// S3's actions are older than many of its operations, and named otherwise.
+fn s3_action(operation: &str) -> &str {
+    match operation {
+        "HeadObject" => "GetObject",
+        "CopyObject" | "CreateMultipartUpload" | "CompleteMultipartUpload" => "PutObject",
+        "UploadPart" | "UploadPartCopy" => "PutObject",
+        "DeleteObjects" => "DeleteObject",
+        "HeadBucket" | "ListObjectsV2" => "ListBucket",
+        "ListObjectVersions" => "ListBucketVersions",
+        "GetBucketAccelerateConfiguration" => "GetAccelerateConfiguration",
+        "PutBucketAccelerateConfiguration" => "PutAccelerateConfiguration",
+        "GetBucketEncryption" => "GetEncryptionConfiguration",
+        "PutBucketEncryption" | "DeleteBucketEncryption" => "PutEncryptionConfiguration",
+        "ListBucketInventoryConfigurations" => "GetInventoryConfiguration",
+        "PutBucketInventoryConfiguration" | "DeleteBucketInventoryConfiguration" => {
+            "PutInventoryConfiguration"
+        }
+        "GetObjectLockConfiguration" => "GetBucketObjectLockConfiguration",
+        "PutObjectLockConfiguration" => "PutBucketObjectLockConfiguration",
+        "GetPublicAccessBlock" => "GetBucketPublicAccessBlock",
+        "PutPublicAccessBlock" | "DeletePublicAccessBlock" => "PutBucketPublicAccessBlock",
+        "DeleteBucketOwnershipControls" => "PutBucketOwnershipControls",
+        "DeleteBucketTagging" => "PutBucketTagging",
+        same => same,
     }
 }
 

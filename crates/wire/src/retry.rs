@@ -42,10 +42,10 @@ const REPEATABLE: &[&str] = &[
     "elasticloadbalancing:RemoveTags",
     "lambda:TagResource",
     "lambda:UntagResource",
-    "s3:AbortMultipartUpload",
-    // With the steps of a multipart upload: one that is begun twice leaves nothing stored.
-    "s3:PutObject",
 ];
+
+/// S3's other writes set a whole value, and an upload that is begun twice leaves nothing stored.
+const UNREPEATABLE_IN_S3: &[&str] = &["CreateBucket", "DeleteBucket", "DeleteObject"];
 
 /// Why an attempt gave no reply.
 pub(crate) enum Setback {
@@ -112,6 +112,9 @@ impl Attempts {
     }
 
     fn is_repeatable(&self) -> bool {
+        if self.operation.service.name == "s3" {
+            return !UNREPEATABLE_IN_S3.contains(&self.operation.name);
+        }
         self.operation.token.is_some() || REPEATABLE.contains(&self.operation.action().as_str())
     }
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import datetime
 import json
 import math
@@ -14,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from ansible.constants import INTERPRETER_PYTHON
-from ansible.errors import AnsibleActionFail
+from ansible.errors import AnsibleActionFail, AnsibleFileNotFound
 from ansible.module_utils.common.text.converters import to_text
 from ansible.plugins.action import ActionBase
 from ansible.release import __version__ as ansible_version
@@ -46,6 +47,8 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         environment = {name: to_text(value) for name, value in environment.items()}
         collection, _, module = self.resolve(self._task.action).rpartition(".")
         has_upstream = collection != "settle.aws"
+        if module == "s3_object":
+            self.find_source()
 
         if self.is_handed_back(module, environment):
             if not has_upstream:
@@ -72,6 +75,17 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             return self.directly(command, environment, self.host(variables))
         arguments = {"command": command, "request": self.request()}
         return self.through_ansible(variables, f"settle.aws.{module}", arguments)
+
+    def find_source(self) -> None:
+        """This plugin runs in place of upstream's for the module, which looks for `src` on the
+        task's host, and then among the playbook's files."""
+        source = self._task.args.get("src")
+        if not source or not isinstance(source, str):
+            return
+        # The module expands `~` itself, on its own host, and says so if the file is missing.
+        if not source.startswith("~") and not self._remote_file_exists(source):
+            with contextlib.suppress(AnsibleFileNotFound):
+                self._task.args = {**self._task.args, "src": self._find_needle("files", source)}
 
     def directly(self, command: list[str], environment: dict[str, str], host: str) -> Result:
         def say(line: str) -> None:

@@ -21,6 +21,7 @@ pub(crate) enum Thing {
     Function,
     FunctionPolicy,
     Image,
+    Bucket,
     Object,
     Parameter,
     Stack,
@@ -75,6 +76,10 @@ pub(super) fn missing(operation: &Operation, error: &AwsError) -> Option<Thing> 
         .then_some(Thing::Role),
         // The answer to a HEAD request has no body, and so no code.
         ("s3", "HTTP 404") if operation.name == "HeadObject" => Some(Thing::Object),
+        ("s3", "HTTP 404") if operation.name == "HeadBucket" => Some(Thing::Bucket),
+        ("s3", "NoSuchBucket") => Some(Thing::Bucket),
+        ("s3", "MalformedPolicy") if error.says("invalid principal") => Some(Thing::Role),
+        ("s3", "NoSuchKey") if operation.only_reads() => Some(Thing::Object),
         ("ssm", "ParameterNotFound") => Some(Thing::Parameter),
         ("logs", "ResourceNotFoundException") => Some(Thing::LogStream),
         ("ec2", "InvalidParameterValue")

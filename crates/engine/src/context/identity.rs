@@ -1,9 +1,11 @@
-//! Calls in another region, or as another role. Both share the task's ledger.
+//! Calls in another region, as another role, or by someone else. All share the task's ledger.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde_json::Value;
 use settle_wire::api::sts::ASSUME_ROLE;
+use settle_wire::model::Operation;
 use settle_wire::{Role, Sourced};
 
 use super::{Context, Reach};
@@ -14,6 +16,25 @@ impl Context<'_> {
     pub fn in_region(&self, region: &str, source: &str) -> Self {
         let client = self.client.in_region(Sourced::new(region.to_owned(), source));
         Self { client, ..self.clone() }
+    }
+
+    /// On AWS's endpoints with IPv6.
+    pub fn on_dual_stack(&self) -> Self {
+        Self { client: self.client.on_dual_stack(), ..self.clone() }
+    }
+
+    /// A URL with which anyone can make this call as the task would, for `life`.
+    pub async fn presign(
+        &self,
+        operation: &'static Operation,
+        input: Value,
+        life: Duration,
+    ) -> Result<String> {
+        let client = &self.client;
+        self.attend(operation, &Value::Null, async move |policy| {
+            client.presign(operation, &input, life, policy).await
+        })
+        .await
     }
 
     /// Assumes `role` with the task's own credentials, once for the whole run, and again whenever

@@ -48,6 +48,7 @@ pub(crate) static COMMAND: Command = Command {
         Permission::needed(&s3::CREATE_MULTIPART_UPLOAD, "large assets"),
         Permission::needed(&s3::UPLOAD_PART, "large assets"),
         Permission::needed(&s3::COMPLETE_MULTIPART_UPLOAD, "large assets"),
+        Permission::optional(&s3::GET_BUCKET_ENCRYPTION, "asking for the bucket's own encryption in each upload"),
         Permission::optional(&s3::ABORT_MULTIPART_UPLOAD, "tidying up after an upload that failed"),
         Permission::optional(&cloudformation::LIST_CHANGE_SETS, "tidying up a new stack that is declined"),
         Permission::optional(&ecr::DESCRIBE_IMAGES, "image assets"),

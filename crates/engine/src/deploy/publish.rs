@@ -5,6 +5,7 @@ use std::fs::File;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use futures_util::{StreamExt, TryStreamExt, stream};
+use serde_json::{Map, Value};
 use settle_template::assembly::{FileAsset, Packaging};
 use settle_template::limits;
 use tokio::sync::OnceCell;
@@ -15,7 +16,7 @@ use crate::check::site::Site;
 use crate::cloudformation::request::Source;
 use crate::context::Context;
 use crate::finding::{Finding, Result};
-use crate::s3::{self, Content, Destination};
+use crate::s3::{self, Address, Content, encryption};
 
 const UPLOADS_AT_ONCE: usize = 4;
 
@@ -35,13 +36,13 @@ impl<'a> Object<'a> {
     }
 
     pub async fn is_present(&self) -> Result<bool> {
-        s3::is_present(&self.context, &self.destination()).await
+        s3::is_present(&self.context, &self.address()).await
     }
 
-    fn destination(&self) -> Destination<'_> {
+    fn address(&self) -> Address {
         // A bucket that is named after the account must be its own. Others may be shared.
         let owner = self.place.account.as_deref().filter(|account| self.bucket.contains(account));
-        Destination { bucket: &self.bucket, key: &self.key, owner }
+        Address::new(&self.bucket, &self.key).owned_by(owner)
     }
 
     fn url(&self) -> String {
@@ -50,16 +51,31 @@ impl<'a> Object<'a> {
     }
 }
 
+/// Work that is done once for each name, however many ask for it at the same time.
+struct Once<T>(Mutex<HashMap<String, Arc<OnceCell<T>>>>);
+
+impl<T> Once<T> {
+    fn new() -> Self {
+        Self(Mutex::default())
+    }
+
+    fn cell(&self, name: String) -> Arc<OnceCell<T>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(name).or_default().clone()
+    }
+}
+
 /// Stacks often share assets, so each object is seen to once.
 pub(super) struct Publisher<'s, 'a> {
     access: &'s Access<'a>,
     bucket: Option<&'s str>,
-    done: Mutex<HashMap<String, Arc<OnceCell<()>>>>,
+    done: Once<()>,
+    /// By bucket.
+    encryption: Once<Map<String, Value>>,
 }
 
 impl<'s, 'a> Publisher<'s, 'a> {
     pub fn new(access: &'s Access<'a>, bucket: Option<&'s str>) -> Self {
-        Self { access, bucket, done: Mutex::default() }
+        Self { access, bucket, done: Once::new(), encryption: Once::new() }
     }
 
     /// Gives what CloudFormation is to read the template from.
@@ -93,27 +109,25 @@ impl<'s, 'a> Publisher<'s, 'a> {
         text: Option<&str>,
     ) -> Result<String> {
         let object = Object::of(self.access, &site.place, asset).await?;
-        let done = self
-            .done
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .entry(object.url())
-            .or_default()
-            .clone();
-        let (context, to) = (&object.context, object.destination());
-        let upload = async || match text {
-            Some(text) => {
-                s3::upload(context, &to, Content::Bytes(text.to_owned().into())).await.map(drop)
-            }
+        let (done, context) = (self.done.cell(object.url()), &object.context);
+        let upload = async || -> Result<()> {
             // Zipping can take long, so S3 is asked first.
-            None if object.is_present().await? => Ok(()),
-            None => {
-                context.progress(&format!("{}: publishing {}", site.stack.name, asset.name));
-                let file = context.unless_interrupted(package(asset)).await??;
-                s3::put(context, &to, Content::File(file)).await
+            if object.is_present().await? {
+                return Ok(());
             }
+            let content = match text {
+                Some(text) => Content::Bytes(text.to_owned().into()),
+                None => {
+                    context.progress(&format!("{}: publishing {}", site.stack.name, asset.name));
+                    Content::File(context.unless_interrupted(package(asset)).await??)
+                }
+            };
+            let (to, known) = (object.address(), self.encryption.cell(object.bucket.clone()));
+            let read = || encryption::as_the_bucket_has_it(context, &to);
+            let members = known.get_or_try_init(read).await?.clone();
+            s3::put(context, &to.with(members), &content).await.map(drop)
         };
-        let what = format!("publishing {} to s3://{}/{}", asset.name, to.bucket, to.key);
+        let what = format!("publishing {} to {}", asset.name, object.address());
         done.get_or_try_init(upload).await.map_err(|finding| finding.evidence([what]))?;
         Ok(object.url())
     }

@@ -1,71 +1,67 @@
-//! Uploads to keys that are named after their content, so that an object that is there is right.
+//! S3: the two modules, and the uploads that they share with `deploy`.
 
+mod address;
+pub(crate) mod bucket;
+mod compare;
 mod content;
 pub(crate) mod digest;
+pub(crate) mod encryption;
+mod grants;
+mod head;
+mod listing;
+mod locate;
 mod multipart;
+pub(crate) mod object;
 #[cfg(test)]
 mod tests;
 
-use serde::de::IgnoredAny;
-use serde_json::{Value, json};
-use settle_wire::api::s3::{HEAD_OBJECT, PUT_OBJECT};
+use serde::Deserialize;
+use serde_json::json;
+use settle_wire::api::s3::PUT_OBJECT;
 
 use crate::context::Context;
-use crate::finding::Result;
+use crate::finding::{Finding, Result};
+pub(crate) use address::Address;
 pub(crate) use content::{Content, checksum};
+use multipart::Parts;
 
-pub(crate) struct Destination<'a> {
-    pub bucket: &'a str,
-    pub key: &'a str,
-    /// The account that must own the bucket. Bucket names are global, and one that was deleted can
-    /// be taken by anyone.
-    pub owner: Option<&'a str>,
-}
-
-impl Destination<'_> {
-    /// The input of a call on this object.
-    fn with(&self, mut members: Value) -> Value {
-        members["Bucket"] = self.bucket.into();
-        members["Key"] = self.key.into();
-        members["ExpectedBucketOwner"] = self.owner.into();
-        members
-    }
+/// The reply to a write of an object or a part.
+#[derive(Default, Deserialize)]
+pub(crate) struct Stored {
+    /// Nothing, if the reply was lost.
+    #[serde(rename = "ETag")]
+    e_tag: Option<String>,
 }
 
 /// Whether S3 shows the object. S3 refuses a HEAD request without saying why, and does so for a
 /// missing object if the caller may not list the bucket: the upload then gets the real answer.
-pub(crate) async fn is_present(context: &Context<'_>, to: &Destination<'_>) -> Result<bool> {
-    match context.find::<IgnoredAny>(&HEAD_OBJECT, to.with(json!({}))).await {
+pub(crate) async fn is_present(context: &Context<'_>, at: &Address) -> Result<bool> {
+    match head::find(context, at).await {
         Err(finding) if finding.refusal().is_some() => Ok(false),
         found => Ok(found?.is_some()),
     }
 }
 
-/// Uploads `content` unless the object is there already, and says whether it did.
-pub(crate) async fn upload(
-    context: &Context<'_>,
-    to: &Destination<'_>,
-    content: Content,
-) -> Result<bool> {
-    if is_present(context, to).await? {
-        return Ok(false);
-    }
-    put(context, to, content).await?;
-    Ok(true)
-}
-
-/// Uploads `content`, for a caller that has asked [`is_present`] before making it.
-pub(crate) async fn put(
-    context: &Context<'_>,
-    to: &Destination<'_>,
-    content: Content,
-) -> Result<()> {
+pub(crate) async fn put(context: &Context<'_>, to: &Address, content: &Content) -> Result<Stored> {
     let size = content.size()?;
     if size > multipart::PART_SIZE {
-        return multipart::upload(context, to, &content, size).await;
+        return multipart::upload(context, to, Parts::Sent(content), size).await;
     }
     let body = content.read(0..size)?;
-    let input = to.with(json!({"ChecksumSHA256": checksum(&body)}));
-    context.write_body::<IgnoredAny>(&PUT_OBJECT, input, body).await?;
-    Ok(())
+    let input = to.input(&PUT_OBJECT, json!({"ChecksumSHA256": checksum(&body)}));
+    context.write_body(&PUT_OBJECT, input, body).await
+}
+
+fn has_status(finding: &Finding, status: u16) -> bool {
+    finding.refusal().is_some_and(|error| error.status == status)
+}
+
+fn has_code(finding: &Finding, codes: &[&str]) -> bool {
+    finding.refusal().is_some_and(|error| codes.contains(&error.code.as_str()))
+}
+
+/// The caller may not make the call, or the region does not offer it.
+fn is_unavailable(finding: &Finding) -> bool {
+    let lacking = ["MethodNotAllowed", "NotImplemented", "UnsupportedArgument", "XNotImplemented"];
+    finding.is_denied() || has_code(finding, &lacking)
 }

@@ -14,7 +14,7 @@ use settle_wire::transport::{HttpOptions, Request, Response, Transport, Transpor
 use settle_wire::{Role, Wire};
 
 use super::multipart::PART_SIZE;
-use super::{Content, Destination, checksum, digest, upload};
+use super::{Address, Content, checksum, digest, is_present, put};
 use crate::context::Context;
 use crate::module::Permission;
 use crate::{Command, Defaults, Engine, Verdict};
@@ -33,8 +33,24 @@ static UPLOADER: Command = Command {
     ],
 };
 
-const TO: Destination =
-    Destination { bucket: "assets", key: "a b/c+d.zip", owner: Some("123456789012") };
+const KEY: &str = "a b/c+d.zip";
+
+fn to(bucket: &str) -> Address {
+    Address::new(bucket, KEY).owned_by(Some("123456789012"))
+}
+
+/// As `deploy` does it. Says whether the object was missing.
+async fn upload(
+    context: &Context<'_>,
+    to: &Address,
+    content: Content,
+) -> crate::finding::Result<bool> {
+    let is_missing = !is_present(context, to).await?;
+    if is_missing {
+        put(context, to, &content).await?;
+    }
+    Ok(is_missing)
+}
 
 /// The sandbox, and the URLs that reach it.
 struct Aws {
@@ -82,11 +98,11 @@ fn two_parts() -> Vec<u8> {
 async fn an_object_is_uploaded_once_to_the_host_of_its_bucket() {
     let (aws, engine) = account("");
     let context = context(&engine, NEVER).await.in_region("eu-west-1", "the test");
-    assert!(upload(&context, &TO, small()).await.unwrap());
-    assert!(!upload(&context, &TO, small()).await.unwrap());
+    assert!(upload(&context, &to("assets"), small()).await.unwrap());
+    assert!(!upload(&context, &to("assets"), small()).await.unwrap());
     assert_eq!(aws.sandbox.count("PutObject"), 1);
     assert!(aws.sandbox.calls().iter().all(|call| call.region == "eu-west-1"));
-    upload(&context, &Destination { bucket: "with.dot", ..TO }, small()).await.unwrap();
+    upload(&context, &to("with.dot"), small()).await.unwrap();
     let urls = aws.urls.lock().unwrap();
     assert_eq!(urls[0], "https://assets.s3.eu-west-1.amazonaws.com/a%20b/c%2Bd.zip");
     assert_eq!(urls[3], "https://s3.eu-west-1.amazonaws.com/with.dot/a%20b/c%2Bd.zip");
@@ -97,9 +113,9 @@ async fn a_refusal_comes_with_s3s_own_reason() {
     let (_, engine) = account("");
     let context = context(&engine, NEVER).await;
     for (to, words) in [
-        (Destination { bucket: "taken", ..TO }, "denied"),
-        (Destination { bucket: "absent", ..TO }, "NoSuchBucket"),
-        (Destination { key: "../other", ..TO }, "`..`"),
+        (to("taken"), "denied"),
+        (to("absent"), "NoSuchBucket"),
+        (Address::new("assets", "../other"), "`..`"),
     ] {
         let finding = upload(&context, &to, small()).await.unwrap_err();
         assert!(finding.cause.contains(words), "{finding}");
@@ -114,11 +130,11 @@ async fn a_large_file_arrives_whole_despite_a_failure_inside_a_200_and_a_lost_re
     );
     let (context, mut file) = (context(&engine, NEVER).await, tempfile::tempfile().unwrap());
     file.write_all(&two_parts()).unwrap();
-    upload(&context, &TO, Content::File(file)).await.unwrap();
+    upload(&context, &to("assets"), Content::File(file)).await.unwrap();
     let counts = ["UploadPart", "CompleteMultipartUpload", "AbortMultipartUpload"]
         .map(|it| aws.sandbox.count(it));
-    assert_eq!(counts, [2, 3, 0]);
-    let object = digest::Object { bucket: TO.bucket.into(), key: TO.key.into(), version: None };
+    assert_eq!(counts, [2, 3, 1]);
+    let object = digest::Object { bucket: "assets".into(), key: KEY.into(), version: None };
     assert_eq!(digest::of(&context, &object).await.unwrap(), checksum(&two_parts()));
 }
 
@@ -129,7 +145,8 @@ async fn an_upload_that_fails_or_is_interrupted_is_aborted() {
     {
         let (aws, engine) = account(&format!("faults: [{{{fault}, operation: UploadPart}}]"));
         let ending =
-            upload(&context(&engine, 10).await, &TO, Content::Bytes(two_parts().into())).await;
+            upload(&context(&engine, 10).await, &to("assets"), Content::Bytes(two_parts().into()))
+                .await;
         assert_eq!(ending.unwrap_err().verdict, verdict);
         let last = aws.sandbox.calls().pop().unwrap();
         assert_eq!((last.operation, last.outcome), ("AbortMultipartUpload", Outcome::Ok));
@@ -155,7 +172,7 @@ async fn a_role_is_assumed_once_and_again_before_its_session_ends() {
     own.assume(role("known")).await.unwrap();
     let publisher = own.assume(role("known")).await.unwrap();
     for _ in 0..3 {
-        upload(&publisher, &TO, small()).await.unwrap();
+        upload(&publisher, &to("assets"), small()).await.unwrap();
         engine.clock().sleep(Duration::from_secs(40 * 60)).await;
     }
     let calls = aws.sandbox.calls();
@@ -169,12 +186,12 @@ async fn a_session_that_aws_ends_early_is_replaced_if_it_can_be() {
     let (aws, engine) = account(PUBLISHER);
     let publisher = context(&engine, NEVER).await.assume(role("known")).await.unwrap();
     aws.sandbox.add_faults("[{kind: expired_token, operation: PutObject, count: 1}]").unwrap();
-    upload(&publisher, &TO, small()).await.unwrap();
+    upload(&publisher, &to("assets"), small()).await.unwrap();
     assert_eq!(aws.sandbox.count("AssumeRole"), 2);
 
     aws.sandbox.add_faults("[{kind: deny, operation: AssumeRole}]").unwrap();
     engine.clock().sleep(Duration::from_secs(3600)).await;
-    let finding = upload(&publisher, &TO, small()).await.unwrap_err();
+    let finding = upload(&publisher, &to("assets"), small()).await.unwrap_err();
     assert!(
         finding.cause.contains("role/publisher have expired") && !finding.is_denied(),
         "{finding}"

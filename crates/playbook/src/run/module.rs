@@ -121,8 +121,10 @@ impl Turn<'_, '_> {
         options: &mut Map,
         own: &Map,
     ) -> Result<Option<Vec<u8>>> {
-        if let (Some(_), Some(content @ (Value::Map(_) | Value::List(_)))) =
-            (module.source(), options.get_mut("content"))
+        if let (
+            Some(Source::File | Source::Template),
+            Some(content @ (Value::Map(_) | Value::List(_))),
+        ) = (module.source(), options.get_mut("content"))
         {
             *content = content.to_json_text(&JsonStyle::default())?.into();
         }
@@ -148,6 +150,10 @@ impl Turn<'_, '_> {
                 }
                 (path, content)
             }
+            Source::Upload => match evaluation.locate(&name, "files") {
+                Some(path) if !task.scope.play.folder.join(&*name).exists() => (path, None),
+                _ => return Ok(None),
+            },
             Source::Template => {
                 let path = evaluation.find(&name, "templates")?;
                 let text = match evaluation.render_file(&name, options, Map::new())? {

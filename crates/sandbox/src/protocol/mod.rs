@@ -33,7 +33,15 @@ pub struct Signer {
 
 impl Signer {
     fn read(authorization: &str) -> Option<Self> {
-        let scope = authorization.split_once("Credential=")?.1.split(',').next()?;
+        Self::of_scope(authorization.split_once("Credential=")?.1.split(',').next()?)
+    }
+
+    fn of_signed_url(query: &str) -> Option<Self> {
+        let mut pairs = form_urlencoded::parse(query.as_bytes());
+        Self::of_scope(&pairs.find(|(name, _)| name == "X-Amz-Credential")?.1)
+    }
+
+    fn of_scope(scope: &str) -> Option<Self> {
         let mut parts = scope.rsplitn(5, '/').map(String::from);
         let (service, region, access_key) = (parts.nth(1)?, parts.next()?, parts.nth(1)?);
         Some(Self { access_key, region, service })
@@ -45,6 +53,7 @@ impl Envelope {
     pub fn open(request: &Request) -> Option<Self> {
         let header = |name| request.headers().get(name).and_then(|value| value.to_str().ok());
         let signer = header("authorization").and_then(Signer::read);
+        let signer = signer.or_else(|| Signer::of_signed_url(request.uri().query()?));
         let mut parameters = query::Parameters::new();
         let rest_service = signer.as_ref().and_then(|signer| {
             find_service(|service| {

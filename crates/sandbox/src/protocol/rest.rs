@@ -1,11 +1,13 @@
 //! REST JSON and REST XML: finds a request's operation by its route, and gathers its members.
 
+use std::cmp::Reverse;
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use http::{HeaderName, HeaderValue, Method, StatusCode};
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value, json};
-use settle_wire::codec::{from_headers, scalar, xml::read_document};
+use settle_wire::codec::{from_headers, from_payload, scalar};
 use settle_wire::model::{Location, Member, Operation, Protocol, Service, Shape};
 use settle_wire::transport::{Request, Response};
 
@@ -18,7 +20,15 @@ pub fn is_spoken(protocol: Protocol) -> bool {
 
 /// The request's method and path, if it is no operation that the sandbox serves.
 pub fn operation_name(service: &Service, request: &Request) -> String {
-    match service.operations.iter().find(|operation| from_url(operation, request).is_some()) {
+    // A copy in S3 differs from an upload only by a header.
+    let headers = |operation: &Operation| {
+        operation.input.members_at(Location::Header).filter(|member| member.required)
+    };
+    let fitting = service.operations.iter().filter(|operation| {
+        from_url(operation, request).is_some()
+            && headers(operation).all(|member| request.headers().contains_key(member.wire_name))
+    });
+    match fitting.min_by_key(|operation| Reverse(headers(operation).count())) {
         Some(operation) => operation.name.to_owned(),
         None => format!("{} {}", request.method(), request.uri().path()),
     }
@@ -70,9 +80,11 @@ fn from_url(operation: &Operation, request: &Request) -> Option<Map<String, Valu
             Some(member) => {
                 drop(members.insert(member.name.into(), scalar::from_text(member.shape, &text)))
             }
-            None if name == marker => marked = true,
+            None if name == marker || marker == format!("{name}={text}") => marked = true,
             // The JavaScript SDK names the operation.
             None if name == "x-id" => {}
+            // The signature of a signed URL.
+            None if name.starts_with("X-Amz-") => {}
             None => return None,
         }
     }
@@ -89,11 +101,8 @@ pub fn decode(operation: &Operation, request: &Request) -> Reply {
     members.extend(in_headers);
     match operation.input.members_at(Location::Payload).next() {
         _ if body.is_empty() => {}
-        Some(Member { name, shape: Shape::Blob, .. }) => {
-            members.insert((*name).into(), STANDARD.encode(body).into());
-        }
         Some(member) => {
-            let document = read_document(member.shape, body);
+            let document = from_payload(member, body);
             members
                 .insert(member.name.into(), document.map_err(|it| Fault::new("MalformedXML", it))?);
         }
@@ -107,15 +116,28 @@ pub fn decode(operation: &Operation, request: &Request) -> Reply {
 }
 
 pub fn reply(operation: &Operation, output: Value) -> Result<Response, Fault> {
-    let output = check_output(operation, output, Timestamps::Epoch)?;
+    let is_xml = operation.service.protocol == Protocol::RestXml;
+    let timestamps = if is_xml { Timestamps::Text } else { Timestamps::Epoch };
+    let output = check_output(operation, output, timestamps)?;
     let (mut response, mut fields) = (Response::default(), Map::new());
     for member in operation.output.members {
         match (member.location, output.get(member.name)) {
             (Location::Body, Some(value)) => {
                 drop(fields.insert(member.wire_name.into(), value.clone()))
             }
-            (Location::Payload, Some(Value::String(text))) => {
-                *response.body_mut() = STANDARD.decode(text).unwrap_or_default().into();
+            (Location::Payload, Some(value)) => {
+                let text = value.as_str().unwrap_or_default();
+                *response.body_mut() = match member.shape {
+                    Shape::Structure(it) => xml::document(operation, it.name, it, value).into(),
+                    Shape::Blob => STANDARD.decode(text).unwrap_or_default().into(),
+                    _ => text.to_owned().into(),
+                };
+            }
+            (Location::HeaderPrefix, Some(Value::Object(entries))) => {
+                for (key, value) in entries {
+                    let name = format!("{}{key}", member.wire_name);
+                    set_header(&mut response, &name, value.as_str().unwrap_or_default());
+                }
             }
             (Location::Header, Some(value)) => {
                 let text = scalar::to_text(member, value).unwrap_or_default();
@@ -125,12 +147,16 @@ pub fn reply(operation: &Operation, output: Value) -> Result<Response, Fault> {
         }
     }
     if operation.output.members_at(Location::Body).next().is_some() {
-        *response.body_mut() = match operation.service.protocol {
-            Protocol::RestXml => xml::result(operation, &output).into(),
-            _ => Value::from(fields).to_string().into(),
+        let root = format!("{}Result", operation.name);
+        *response.body_mut() = match is_xml {
+            true => xml::document(operation, &root, operation.output, &output).into(),
+            false => Value::from(fields).to_string().into(),
         };
     }
-    *response.status_mut() = status(operation.route.map_or(200, |route| route.status));
+    *response.status_mut() = match response.headers().contains_key("content-range") {
+        true => StatusCode::PARTIAL_CONTENT,
+        false => status(operation.route.map_or(200, |route| route.status)),
+    };
     Ok(response)
 }
 
@@ -144,6 +170,9 @@ pub fn respond(
     let mut response = reply.unwrap_or_else(|fault| {
         let mut response = Response::default();
         *response.status_mut() = status(fault.status);
+        if let Some(region) = &fault.bucket_region {
+            set_header(&mut response, "x-amz-bucket-region", region);
+        }
         if !is_xml {
             set_header(&mut response, "x-amzn-errortype", &fault.code);
             *response.body_mut() =
@@ -158,7 +187,7 @@ pub fn respond(
         _ => ("x-amzn-requestid", "application/json"),
     };
     set_header(&mut response, id_header, request_id);
-    if !response.body().is_empty() {
+    if !response.body().is_empty() && !response.headers().contains_key("content-type") {
         set_header(&mut response, "content-type", content_type);
     }
     response

@@ -2,7 +2,8 @@
 
 use aws_smithy_xml::encode::{ScopeWriter, XmlWriter};
 use serde_json::Value;
-use settle_wire::model::{Location, Operation, Protocol, Shape, Structure};
+use settle_wire::codec::xml::open;
+use settle_wire::model::{Location, Member, Operation, Protocol, Shape, Structure};
 
 use crate::fault::Fault;
 
@@ -18,24 +19,20 @@ pub fn reply(operation: &Operation, output: &Value, request_id: &str) -> String 
         text(&mut root, "requestId", request_id);
         members(&mut root, operation.output, output);
     } else {
-        element(&mut root, &result, Shape::Structure(operation.output), output);
+        members(&mut root.start_el(&result).finish(), operation.output, output);
         text(&mut root.start_el("ResponseMetadata").finish(), "RequestId", request_id);
     }
     root.finish();
     document
 }
 
-/// A REST reply, which is named after its operation.
-pub fn result(operation: &Operation, output: &Value) -> String {
-    let Operation { service, name, .. } = operation;
+/// The body of a REST reply.
+pub fn document(operation: &Operation, root: &str, structure: &Structure, value: &Value) -> String {
+    let service = operation.service;
     let namespace = format!("http://{}.amazonaws.com/doc/{}/", service.name, service.api_version);
-    let (root, mut document) = (format!("{name}Result"), String::new());
+    let mut document = String::new();
     let mut writer = XmlWriter::new(&mut document);
-    members(
-        &mut writer.start_el(&root).write_ns(&namespace, None).finish(),
-        operation.output,
-        output,
-    );
+    members(&mut writer.start_el(root).write_ns(&namespace, None).finish(), structure, value);
     document
 }
 
@@ -71,26 +68,30 @@ fn text(parent: &mut ScopeWriter, name: &str, content: &str) {
 
 fn members(parent: &mut ScopeWriter, structure: &Structure, value: &Value) {
     for member in structure.members_at(Location::Body) {
-        if let Some(value) = value.get(member.name) {
-            element(parent, member.wire_name, member.shape, value);
+        match (member.shape, value.get(member.name)) {
+            (Shape::List(item), Some(Value::Array(items))) if member.flattened => {
+                items.iter().for_each(|value| element(parent, member.wire_name, item, value));
+            }
+            (_, Some(value)) => element(parent, member.wire_name, member, value),
+            (_, None) => {}
         }
     }
 }
 
-fn element(parent: &mut ScopeWriter, name: &str, shape: Shape, value: &Value) {
-    let mut scope = parent.start_el(name).finish();
-    match (shape, value) {
+fn element(parent: &mut ScopeWriter, name: &str, member: &Member, value: &Value) {
+    let mut scope = open(parent.start_el(name), member, value);
+    match (member.shape, value) {
         (Shape::Structure(structure), _) => members(&mut scope, structure, value),
         (Shape::List(member), Value::Array(items)) => {
             for item in items {
-                element(&mut scope, member.wire_name, member.shape, item);
+                element(&mut scope, member.wire_name, member, item);
             }
         }
         (Shape::Map(member), Value::Object(entries)) => {
             for (key, value) in entries {
                 let mut entry = scope.start_el("entry").finish();
                 text(&mut entry, "key", key);
-                element(&mut entry, "value", member.shape, value);
+                element(&mut entry, "value", member, value);
             }
         }
         (_, Value::String(content)) => scope.data(content),

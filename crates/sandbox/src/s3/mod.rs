@@ -1,39 +1,33 @@
-//! S3: objects, uploaded whole or in parts.
+//! S3: buckets, their settings, and versioned objects.
+
+mod acl;
+mod bucket;
+mod listing;
+mod object;
+mod request;
+mod settings;
+mod uploads;
 
 use std::collections::BTreeMap;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use bytes::Bytes;
 use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 
 use crate::context::Context;
 use crate::fault::{Fault, Reply, view};
+use crate::time::Moment;
+use bucket::Bucket;
+use object::Object;
+use request::Request;
 
-const SMALLEST_PART: usize = 5 << 20;
+/// The region of a bucket that is made without naming one.
+const FIRST_REGION: &str = "us-east-1";
 
 #[derive(Clone, Default)]
 pub struct S3 {
     buckets: BTreeMap<String, Bucket>,
-}
-
-#[derive(Clone)]
-struct Bucket {
-    owner: Option<String>,
-    objects: BTreeMap<String, Object>,
-    /// The parts of each unfinished upload, by key and id.
-    uploads: BTreeMap<(String, String), BTreeMap<u32, Object>>,
-}
-
-#[derive(Clone)]
-struct Object {
-    content: Bytes,
-    checksum: String,
-    /// S3 shows only a checksum that was sent to it.
-    stored_checksum: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -42,95 +36,30 @@ pub struct BucketEntry {
     pub name: String,
     /// Another account's id.
     pub owner: Option<String>,
+    /// Without one, it answers in every region.
+    pub region: Option<String>,
     #[serde(default)]
     pub objects: BTreeMap<String, String>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "PascalCase")]
-struct Request {
-    bucket: String,
-    key: String,
-    expected_bucket_owner: Option<String>,
-    body: String,
-    #[serde(rename = "ChecksumSHA256")]
-    checksum: Option<String>,
-    range: Option<String>,
-    if_match: Option<String>,
-    upload_id: String,
-    part_number: u32,
-    multipart_upload: Parts,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "PascalCase")]
-struct Parts {
-    parts: Vec<Part>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-struct Part {
-    part_number: u32,
-    e_tag: String,
-}
-
 fn missing(code: &str, what: &str) -> Fault {
-    Fault::new(code, format!("The specified {what} does not exist.")).with_status(404)
+    Fault::missing(code, format!("The specified {what} does not exist.")).with_status(404)
 }
 
-impl Object {
-    fn new(content: Bytes) -> Self {
-        Self {
-            checksum: STANDARD.encode(Sha256::digest(&content)),
-            content,
-            stored_checksum: false,
-        }
-    }
+fn denied(message: &str) -> Fault {
+    Fault::new("AccessDenied", message).with_status(403)
+}
 
-    fn sent_in(request: &Request) -> Result<Self, Fault> {
-        let content = STANDARD.decode(&request.body);
-        let object = Self::new(
-            content.map_err(|_| Fault::new("InvalidArgument", "Body is not base64."))?.into(),
-        );
-        if request.checksum.as_ref().is_some_and(|checksum| *checksum != object.checksum) {
-            return Err(Fault::new(
-                "BadDigest",
-                "The SHA256 you specified did not match the calculated checksum.",
-            ));
-        }
-        Ok(Self { stored_checksum: request.checksum.is_some(), ..object })
-    }
-
-    fn part(&self, request: &Request) -> Result<&[u8], Fault> {
-        if request.if_match.as_ref().is_some_and(|tag| *tag != self.tag()) {
-            return Err(
-                Fault::new("PreconditionFailed", "The object has changed.").with_status(412)
-            );
-        }
-        let Some(range) = &request.range else { return Ok(&self.content) };
-        let part = || {
-            let (first, last) = range.strip_prefix("bytes=")?.split_once('-')?;
-            let end = last.parse::<usize>().ok()?.saturating_add(1).min(self.content.len());
-            self.content.get(first.parse().ok()?..end)
-        };
-        part().ok_or_else(|| {
-            Fault::new("InvalidRange", "The range is not satisfiable.").with_status(416)
-        })
-    }
-
-    fn tag(&self) -> String {
-        let hex: String =
-            self.checksum.bytes().take(16).map(|byte| format!("{byte:02x}")).collect();
-        format!("\"{hex}\"")
-    }
+fn conflict(code: &str, message: &str) -> Fault {
+    Fault::new(code, message).with_status(409)
 }
 
 impl S3 {
     pub fn add(&mut self, entry: BucketEntry) -> Result<(), String> {
-        let objects = entry.objects.into_iter().map(|(key, text)| (key, Object::new(text.into())));
-        let bucket =
-            Bucket { owner: entry.owner, objects: objects.collect(), uploads: BTreeMap::new() };
+        let mut bucket = Bucket::new(entry.owner, entry.region);
+        for (key, text) in entry.objects {
+            bucket.hold(key, Object::new(text.into(), Moment::START));
+        }
         match self.buckets.insert(entry.name.clone(), bucket) {
             Some(_) => Err(format!("there is already a bucket `{}`", entry.name)),
             None => Ok(()),
@@ -138,11 +67,10 @@ impl S3 {
     }
 
     pub fn object(&self, bucket: &str, key: &str) -> Option<&Bytes> {
-        Some(&self.buckets.get(bucket)?.objects.get(key)?.content)
+        Some(&self.buckets.get(bucket)?.find(key, None).ok()?.1.content)
     }
 
     /// The object at a URL that has the bucket in its host or in its path.
-    #[allow(dead_code, reason = "stacks fetch their templates with it")]
     pub fn object_at(&self, url: &str) -> Option<&Bytes> {
         let url: http::Uri = url.parse().ok()?;
         let path = percent_decode_str(url.path().strip_prefix('/')?).decode_utf8().ok()?;
@@ -153,83 +81,88 @@ impl S3 {
         }
     }
 
+    /// Turns away a call that was signed for another region than its bucket's.
+    pub fn check_region(&self, operation: &str, input: &Value, signed: &str) -> Result<(), Fault> {
+        if operation == "CreateBucket" {
+            return match view::<Request>(input)?.location() == signed {
+                true => Ok(()),
+                false => Err(Fault::new(
+                    "IllegalLocationConstraintException",
+                    "The location constraint is not that of the endpoint.",
+                )),
+            };
+        }
+        let bucket = input.get("Bucket").and_then(|name| self.buckets.get(name.as_str()?));
+        match bucket.and_then(|bucket| bucket.region.clone()).filter(|region| region != signed) {
+            None => Ok(()),
+            bucket_region => {
+                let fault = Fault::new("PermanentRedirect", "The bucket has another endpoint.");
+                Err(Fault { bucket_region, ..fault.with_status(301) })
+            }
+        }
+    }
+
     pub fn call(&mut self, operation: &str, input: &Value, context: &mut Context) -> Reply {
-        let request: Request = view(input)?;
+        let request = Request::read(input)?;
+        if operation == "CreateBucket" {
+            return self.create(&request);
+        }
+        let source = self.copy_source(&request)?;
         let bucket = self.buckets.get_mut(&request.bucket);
         let bucket = bucket.ok_or_else(|| missing("NoSuchBucket", "bucket"))?;
         let owner = bucket.owner.as_ref().unwrap_or(&context.identity.account);
         if request.expected_bucket_owner.as_ref().is_some_and(|expected| expected != owner) {
-            return Err(Fault::new("AccessDenied", "Access Denied").with_status(403));
+            return Err(denied("Access Denied"));
         }
-        let upload = (request.key.clone(), request.upload_id.clone());
-        let no_upload = || missing("NoSuchUpload", "upload");
         match operation {
-            "HeadObject" => {
-                let object =
-                    bucket.objects.get(&request.key).ok_or_else(|| missing("NoSuchKey", "key"))?;
-                Ok(json!({
-                    "ContentLength": object.content.len(),
-                    "ETag": object.tag(),
-                    "ChecksumSHA256": object.stored_checksum.then_some(&object.checksum),
-                }))
+            "HeadBucket" => Ok(json!({"BucketRegion": bucket.region})),
+            "DeleteBucket" if bucket.objects.is_empty() => {
+                self.buckets.remove(&request.bucket);
+                Ok(json!({}))
             }
-            "GetObject" => {
-                let object =
-                    bucket.objects.get(&request.key).ok_or_else(|| missing("NoSuchKey", "key"))?;
-                Ok(json!({"Body": STANDARD.encode(object.part(&request)?), "ETag": object.tag()}))
+            "DeleteBucket" => {
+                Err(conflict("BucketNotEmpty", "The bucket you tried to delete is not empty"))
             }
-            "PutObject" => {
-                Ok(store(&mut bucket.objects, request.key.clone(), Object::sent_in(&request)?))
+            "ListObjectsV2" => listing::keys(bucket, &request, context),
+            "ListObjectVersions" => Ok(listing::versions(bucket, &request, context)),
+            "DeleteObjects" => Ok(bucket.delete_many(&request, context)),
+            "PutObject" | "CopyObject" => uploads::whole(bucket, &request, source, context),
+            _ if operation.contains("Upload") => {
+                uploads::in_parts(bucket, operation, &request, source, context)
             }
-            "CreateMultipartUpload" => {
-                let id = context.hex(32);
-                bucket.uploads.insert((request.key.clone(), id.clone()), BTreeMap::new());
-                Ok(json!({"Bucket": request.bucket, "Key": request.key, "UploadId": id}))
-            }
-            "UploadPart" => {
-                let parts = bucket.uploads.get_mut(&upload).ok_or_else(no_upload)?;
-                Ok(store(parts, request.part_number, Object::sent_in(&request)?))
-            }
-            "CompleteMultipartUpload" => {
-                let stored = bucket.uploads.get(&upload).ok_or_else(no_upload)?;
-                let object = join(stored, &request.multipart_upload.parts)?;
-                bucket.uploads.remove(&upload);
-                Ok(store(&mut bucket.objects, request.key, object))
-            }
-            "AbortMultipartUpload" => {
-                bucket.uploads.remove(&upload).map(|_| json!({})).ok_or_else(no_upload)
-            }
-            _ => Err(Fault::unsupported(format!("s3:{operation}"))),
+            _ if request.key.is_empty() => bucket.settings.call(operation, input, &request),
+            _ => bucket.call_on_object(operation, &request, context),
         }
     }
-}
 
-fn store<Key: Ord>(objects: &mut BTreeMap<Key, Object>, key: Key, object: Object) -> Value {
-    let reply = json!({"ETag": object.tag()});
-    objects.insert(key, object);
-    reply
-}
-
-fn join(stored: &BTreeMap<u32, Object>, parts: &[Part]) -> Result<Object, Fault> {
-    if parts.is_empty() || !parts.is_sorted_by(|one, next| one.part_number < next.part_number) {
-        return Err(Fault::new(
-            "InvalidPartOrder",
-            "The list of parts was not in ascending order.",
-        ));
-    }
-    let mut content = Vec::new();
-    for (number, part) in (1..).zip(parts) {
-        let object = stored.get(&part.part_number).filter(|object| object.tag() == part.e_tag);
-        let object = object.ok_or_else(|| {
-            Fault::new("InvalidPart", "One or more of the specified parts could not be found.")
-        })?;
-        if number < parts.len() && object.content.len() < SMALLEST_PART {
-            return Err(Fault::new(
-                "EntityTooSmall",
-                "Your proposed upload is smaller than the minimum allowed size",
-            ));
+    fn create(&mut self, request: &Request) -> Reply {
+        match self.buckets.get(&request.bucket) {
+            Some(Bucket { owner: Some(_), .. }) => {
+                Err(conflict("BucketAlreadyExists", "The requested bucket name is not available."))
+            }
+            Some(_) => Err(conflict("BucketAlreadyOwnedByYou", "You already own the bucket.")),
+            None => {
+                let mut bucket = Bucket::new(None, Some(request.location().to_owned()));
+                if request.object_lock_enabled_for_bucket {
+                    bucket.settings.enable_object_lock();
+                }
+                self.buckets.insert(request.bucket.clone(), bucket);
+                Ok(json!({"Location": format!("/{}", request.bucket)}))
+            }
         }
-        content.extend_from_slice(&object.content);
     }
-    Ok(Object::new(content.into()))
+
+    fn copy_source(&self, request: &Request) -> Result<Option<Object>, Fault> {
+        let Some(source) = &request.copy_source else { return Ok(None) };
+        let decoded = |text| percent_decode_str(text).decode_utf8_lossy();
+        let (path, version) = match source.split_once("?versionId=") {
+            Some((path, version)) => (decoded(path), Some(decoded(version))),
+            None => (decoded(source), None),
+        };
+        let (bucket, key) = path.trim_start_matches('/').split_once('/').unwrap_or_default();
+        let bucket = self.buckets.get(bucket).ok_or_else(|| missing("NoSuchBucket", "bucket"))?;
+        let (_, object) = bucket.find(key, version.as_deref())?;
+        object.require_tag(request.copy_source_if_match.as_deref())?;
+        Ok(Some(object.clone()))
+    }
 }

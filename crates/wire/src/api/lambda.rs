@@ -23,82 +23,82 @@ pub static SERVICE: model::Service = model::Service {
 pub static CREATE_FUNCTION: model::Operation = model::Operation {
     service: &SERVICE, name: "CreateFunction", token: None,
     input: &CREATE_FUNCTION_REQUEST_SHAPE, output: &FUNCTION_CONFIGURATION_SHAPE,
-    paging: None, route: Some(model::Route { method: "POST", uri: "/2015-03-31/functions", status: 201 }),
+    paging: None, route: Some(model::Route { method: "POST", uri: "/2015-03-31/functions", status: 201, needs_checksum: false }),
 };
 pub static DELETE_FUNCTION: model::Operation = model::Operation {
     service: &SERVICE, name: "DeleteFunction", token: None,
     input: &DELETE_FUNCTION_REQUEST_SHAPE, output: &DELETE_FUNCTION_RESPONSE_SHAPE,
-    paging: None, route: Some(model::Route { method: "DELETE", uri: "/2015-03-31/functions/{FunctionName}", status: 200 }),
+    paging: None, route: Some(model::Route { method: "DELETE", uri: "/2015-03-31/functions/{FunctionName}", status: 200, needs_checksum: false }),
 };
 pub static GET_ACCOUNT_SETTINGS: model::Operation = model::Operation {
     service: &SERVICE, name: "GetAccountSettings", token: None,
     input: &GET_ACCOUNT_SETTINGS_REQUEST_SHAPE, output: &GET_ACCOUNT_SETTINGS_RESPONSE_SHAPE,
-    paging: None, route: Some(model::Route { method: "GET", uri: "/2016-08-19/account-settings", status: 200 }),
+    paging: None, route: Some(model::Route { method: "GET", uri: "/2016-08-19/account-settings", status: 200, needs_checksum: false }),
 };
 pub static GET_FUNCTION: model::Operation = model::Operation {
     service: &SERVICE, name: "GetFunction", token: None,
     input: &GET_FUNCTION_REQUEST_SHAPE, output: &GET_FUNCTION_RESPONSE_SHAPE,
-    paging: None, route: Some(model::Route { method: "GET", uri: "/2015-03-31/functions/{FunctionName}", status: 200 }),
+    paging: None, route: Some(model::Route { method: "GET", uri: "/2015-03-31/functions/{FunctionName}", status: 200, needs_checksum: false }),
 };
 pub static GET_FUNCTION_CONFIGURATION: model::Operation = model::Operation {
     service: &SERVICE, name: "GetFunctionConfiguration", token: None,
     input: &GET_FUNCTION_CONFIGURATION_REQUEST_SHAPE, output: &FUNCTION_CONFIGURATION_SHAPE,
-    paging: None, route: Some(model::Route { method: "GET", uri: "/2015-03-31/functions/{FunctionName}/configuration", status: 200 }),
+    paging: None, route: Some(model::Route { method: "GET", uri: "/2015-03-31/functions/{FunctionName}/configuration", status: 200, needs_checksum: false }),
 };
 pub static GET_POLICY: model::Operation = model::Operation {
     service: &SERVICE, name: "GetPolicy", token: None,
     input: &GET_POLICY_REQUEST_SHAPE, output: &GET_POLICY_RESPONSE_SHAPE,
-    paging: None, route: Some(model::Route { method: "GET", uri: "/2015-03-31/functions/{FunctionName}/policy", status: 200 }),
+    paging: None, route: Some(model::Route { method: "GET", uri: "/2015-03-31/functions/{FunctionName}/policy", status: 200, needs_checksum: false }),
 };
 pub static LIST_ALIASES: model::Operation = model::Operation {
     service: &SERVICE, name: "ListAliases", token: None,
     input: &LIST_ALIASES_REQUEST_SHAPE, output: &LIST_ALIASES_RESPONSE_SHAPE,
-    paging: Some(model::Paging { request: "Marker", reply: "NextMarker", items: "Aliases" }), route: Some(model::Route { method: "GET", uri: "/2015-03-31/functions/{FunctionName}/aliases", status: 200 }),
+    paging: Some(model::Paging { request: "Marker", reply: "NextMarker", items: "Aliases" }), route: Some(model::Route { method: "GET", uri: "/2015-03-31/functions/{FunctionName}/aliases", status: 200, needs_checksum: false }),
 };
 pub static LIST_EVENT_SOURCE_MAPPINGS: model::Operation = model::Operation {
     service: &SERVICE, name: "ListEventSourceMappings", token: None,
     input: &LIST_EVENT_SOURCE_MAPPINGS_REQUEST_SHAPE, output: &LIST_EVENT_SOURCE_MAPPINGS_RESPONSE_SHAPE,
-    paging: Some(model::Paging { request: "Marker", reply: "NextMarker", items: "EventSourceMappings" }), route: Some(model::Route { method: "GET", uri: "/2015-03-31/event-source-mappings", status: 200 }),
+    paging: Some(model::Paging { request: "Marker", reply: "NextMarker", items: "EventSourceMappings" }), route: Some(model::Route { method: "GET", uri: "/2015-03-31/event-source-mappings", status: 200, needs_checksum: false }),
 };
 pub static LIST_FUNCTIONS: model::Operation = model::Operation {
     service: &SERVICE, name: "ListFunctions", token: None,
     input: &LIST_FUNCTIONS_REQUEST_SHAPE, output: &LIST_FUNCTIONS_RESPONSE_SHAPE,
-    paging: Some(model::Paging { request: "Marker", reply: "NextMarker", items: "Functions" }), route: Some(model::Route { method: "GET", uri: "/2015-03-31/functions", status: 200 }),
+    paging: Some(model::Paging { request: "Marker", reply: "NextMarker", items: "Functions" }), route: Some(model::Route { method: "GET", uri: "/2015-03-31/functions", status: 200, needs_checksum: false }),
 };
 pub static LIST_LAYER_VERSIONS: model::Operation = model::Operation {
     service: &SERVICE, name: "ListLayerVersions", token: None,
     input: &LIST_LAYER_VERSIONS_REQUEST_SHAPE, output: &LIST_LAYER_VERSIONS_RESPONSE_SHAPE,
-    paging: Some(model::Paging { request: "Marker", reply: "NextMarker", items: "LayerVersions" }), route: Some(model::Route { method: "GET", uri: "/2018-10-31/layers/{LayerName}/versions", status: 200 }),
+    paging: Some(model::Paging { request: "Marker", reply: "NextMarker", items: "LayerVersions" }), route: Some(model::Route { method: "GET", uri: "/2018-10-31/layers/{LayerName}/versions", status: 200, needs_checksum: false }),
 };
 pub static LIST_TAGS: model::Operation = model::Operation {
     service: &SERVICE, name: "ListTags", token: None,
     input: &LIST_TAGS_REQUEST_SHAPE, output: &LIST_TAGS_RESPONSE_SHAPE,
-    paging: None, route: Some(model::Route { method: "GET", uri: "/2017-03-31/tags/{Resource}", status: 200 }),
+    paging: None, route: Some(model::Route { method: "GET", uri: "/2017-03-31/tags/{Resource}", status: 200, needs_checksum: false }),
 };
 pub static LIST_VERSIONS_BY_FUNCTION: model::Operation = model::Operation {
     service: &SERVICE, name: "ListVersionsByFunction", token: None,
     input: &LIST_VERSIONS_BY_FUNCTION_REQUEST_SHAPE, output: &LIST_VERSIONS_BY_FUNCTION_RESPONSE_SHAPE,
-    paging: Some(model::Paging { request: "Marker", reply: "NextMarker", items: "Versions" }), route: Some(model::Route { method: "GET", uri: "/2015-03-31/functions/{FunctionName}/versions", status: 200 }),
+    paging: Some(model::Paging { request: "Marker", reply: "NextMarker", items: "Versions" }), route: Some(model::Route { method: "GET", uri: "/2015-03-31/functions/{FunctionName}/versions", status: 200, needs_checksum: false }),
 };
 pub static TAG_RESOURCE: model::Operation = model::Operation {
     service: &SERVICE, name: "TagResource", token: None,
     input: &TAG_RESOURCE_REQUEST_SHAPE, output: &model::NOTHING,
-    paging: None, route: Some(model::Route { method: "POST", uri: "/2017-03-31/tags/{Resource}", status: 204 }),
+    paging: None, route: Some(model::Route { method: "POST", uri: "/2017-03-31/tags/{Resource}", status: 204, needs_checksum: false }),
 };
 pub static UNTAG_RESOURCE: model::Operation = model::Operation {
     service: &SERVICE, name: "UntagResource", token: None,
     input: &UNTAG_RESOURCE_REQUEST_SHAPE, output: &model::NOTHING,
-    paging: None, route: Some(model::Route { method: "DELETE", uri: "/2017-03-31/tags/{Resource}", status: 204 }),
+    paging: None, route: Some(model::Route { method: "DELETE", uri: "/2017-03-31/tags/{Resource}", status: 204, needs_checksum: false }),
 };
 pub static UPDATE_FUNCTION_CODE: model::Operation = model::Operation {
     service: &SERVICE, name: "UpdateFunctionCode", token: None,
     input: &UPDATE_FUNCTION_CODE_REQUEST_SHAPE, output: &FUNCTION_CONFIGURATION_SHAPE,
-    paging: None, route: Some(model::Route { method: "PUT", uri: "/2015-03-31/functions/{FunctionName}/code", status: 200 }),
+    paging: None, route: Some(model::Route { method: "PUT", uri: "/2015-03-31/functions/{FunctionName}/code", status: 200, needs_checksum: false }),
 };
 pub static UPDATE_FUNCTION_CONFIGURATION: model::Operation = model::Operation {
     service: &SERVICE, name: "UpdateFunctionConfiguration", token: None,
     input: &UPDATE_FUNCTION_CONFIGURATION_REQUEST_SHAPE, output: &FUNCTION_CONFIGURATION_SHAPE,
-    paging: None, route: Some(model::Route { method: "PUT", uri: "/2015-03-31/functions/{FunctionName}/configuration", status: 200 }),
+    paging: None, route: Some(model::Route { method: "PUT", uri: "/2015-03-31/functions/{FunctionName}/configuration", status: 200, needs_checksum: false }),
 };
 
 static ACCELERATOR_CONFIG_SHAPE: model::Structure = model::Structure::new("AcceleratorConfig", &[

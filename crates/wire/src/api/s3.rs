@@ -7,7 +7,7 @@ pub static SERVICE: model::Service = model::Service {
     signing_name: "s3",
     api_version: "2006-03-01",
     protocol: model::Protocol::RestXml,
-    operations: &[&ABORT_MULTIPART_UPLOAD, &COMPLETE_MULTIPART_UPLOAD, &CREATE_MULTIPART_UPLOAD, &GET_OBJECT, &HEAD_OBJECT, &PUT_OBJECT, &UPLOAD_PART],
+    operations: &[&ABORT_MULTIPART_UPLOAD, &COMPLETE_MULTIPART_UPLOAD, &COPY_OBJECT, &CREATE_BUCKET, &CREATE_MULTIPART_UPLOAD, &DELETE_BUCKET, &DELETE_BUCKET_ENCRYPTION, &DELETE_BUCKET_INVENTORY_CONFIGURATION, &DELETE_BUCKET_OWNERSHIP_CONTROLS, &DELETE_BUCKET_POLICY, &DELETE_BUCKET_TAGGING, &DELETE_OBJECT, &DELETE_OBJECT_TAGGING, &DELETE_OBJECTS, &DELETE_PUBLIC_ACCESS_BLOCK, &GET_BUCKET_ACCELERATE_CONFIGURATION, &GET_BUCKET_ACL, &GET_BUCKET_ENCRYPTION, &GET_BUCKET_OWNERSHIP_CONTROLS, &GET_BUCKET_POLICY, &GET_BUCKET_REQUEST_PAYMENT, &GET_BUCKET_TAGGING, &GET_BUCKET_VERSIONING, &GET_OBJECT, &GET_OBJECT_ACL, &GET_OBJECT_LOCK_CONFIGURATION, &GET_OBJECT_TAGGING, &GET_PUBLIC_ACCESS_BLOCK, &HEAD_BUCKET, &HEAD_OBJECT, &LIST_BUCKET_INVENTORY_CONFIGURATIONS, &LIST_OBJECT_VERSIONS, &LIST_OBJECTS_V2, &PUT_BUCKET_ACCELERATE_CONFIGURATION, &PUT_BUCKET_ACL, &PUT_BUCKET_ENCRYPTION, &PUT_BUCKET_INVENTORY_CONFIGURATION, &PUT_BUCKET_OWNERSHIP_CONTROLS, &PUT_BUCKET_POLICY, &PUT_BUCKET_REQUEST_PAYMENT, &PUT_BUCKET_TAGGING, &PUT_BUCKET_VERSIONING, &PUT_OBJECT, &PUT_OBJECT_ACL, &PUT_OBJECT_LOCK_CONFIGURATION, &PUT_OBJECT_TAGGING, &PUT_PUBLIC_ACCESS_BLOCK, &UPLOAD_PART, &UPLOAD_PART_COPY],
     partitions: &[
         model::Partition { prefix: "eu-isoe-", variants: [Some(e("https://s3.{region}.cloud.adc-e.uk", None)), Some(e("https://s3-fips.{region}.cloud.adc-e.uk", None)), Some(e("https://s3.dualstack.{region}.cloud.adc-e.uk", None)), Some(e("https://s3-fips.dualstack.{region}.cloud.adc-e.uk", None))] },
         model::Partition { prefix: "us-isob-", variants: [Some(e("https://s3.{region}.sc2s.sgov.gov", None)), Some(e("https://s3-fips.{region}.sc2s.sgov.gov", None)), Some(e("https://s3.dualstack.{region}.sc2s.sgov.gov", None)), Some(e("https://s3-fips.dualstack.{region}.sc2s.sgov.gov", None))] },
@@ -23,37 +23,247 @@ pub static SERVICE: model::Service = model::Service {
 pub static ABORT_MULTIPART_UPLOAD: model::Operation = model::Operation {
     service: &SERVICE, name: "AbortMultipartUpload", token: None,
     input: &ABORT_MULTIPART_UPLOAD_REQUEST_SHAPE, output: &ABORT_MULTIPART_UPLOAD_OUTPUT_SHAPE,
-    paging: None, route: Some(model::Route { method: "DELETE", uri: "/{Bucket}/{Key+}", status: 204 }),
+    paging: None, route: Some(model::Route { method: "DELETE", uri: "/{Bucket}/{Key+}", status: 204, needs_checksum: false }),
 };
 pub static COMPLETE_MULTIPART_UPLOAD: model::Operation = model::Operation {
     service: &SERVICE, name: "CompleteMultipartUpload", token: None,
     input: &COMPLETE_MULTIPART_UPLOAD_REQUEST_SHAPE, output: &COMPLETE_MULTIPART_UPLOAD_OUTPUT_SHAPE,
-    paging: None, route: Some(model::Route { method: "POST", uri: "/{Bucket}/{Key+}", status: 200 }),
+    paging: None, route: Some(model::Route { method: "POST", uri: "/{Bucket}/{Key+}", status: 200, needs_checksum: false }),
+};
+pub static COPY_OBJECT: model::Operation = model::Operation {
+    service: &SERVICE, name: "CopyObject", token: None,
+    input: &COPY_OBJECT_REQUEST_SHAPE, output: &COPY_OBJECT_OUTPUT_SHAPE,
+    paging: None, route: Some(model::Route { method: "PUT", uri: "/{Bucket}/{Key+}", status: 200, needs_checksum: false }),
+};
+pub static CREATE_BUCKET: model::Operation = model::Operation {
+    service: &SERVICE, name: "CreateBucket", token: None,
+    input: &CREATE_BUCKET_REQUEST_SHAPE, output: &CREATE_BUCKET_OUTPUT_SHAPE,
+    paging: None, route: Some(model::Route { method: "PUT", uri: "/{Bucket}", status: 200, needs_checksum: false }),
 };
 pub static CREATE_MULTIPART_UPLOAD: model::Operation = model::Operation {
     service: &SERVICE, name: "CreateMultipartUpload", token: None,
     input: &CREATE_MULTIPART_UPLOAD_REQUEST_SHAPE, output: &CREATE_MULTIPART_UPLOAD_OUTPUT_SHAPE,
-    paging: None, route: Some(model::Route { method: "POST", uri: "/{Bucket}/{Key+}?uploads", status: 200 }),
+    paging: None, route: Some(model::Route { method: "POST", uri: "/{Bucket}/{Key+}?uploads", status: 200, needs_checksum: false }),
+};
+pub static DELETE_BUCKET: model::Operation = model::Operation {
+    service: &SERVICE, name: "DeleteBucket", token: None,
+    input: &DELETE_BUCKET_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: Some(model::Route { method: "DELETE", uri: "/{Bucket}", status: 204, needs_checksum: false }),
+};
+pub static DELETE_BUCKET_ENCRYPTION: model::Operation = model::Operation {
+    service: &SERVICE, name: "DeleteBucketEncryption", token: None,
+    input: &DELETE_BUCKET_ENCRYPTION_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: Some(model::Route { method: "DELETE", uri: "/{Bucket}?encryption", status: 204, needs_checksum: false }),
+};
+pub static DELETE_BUCKET_INVENTORY_CONFIGURATION: model::Operation = model::Operation {
+    service: &SERVICE, name: "DeleteBucketInventoryConfiguration", token: None,
+    input: &DELETE_BUCKET_INVENTORY_CONFIGURATION_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: Some(model::Route { method: "DELETE", uri: "/{Bucket}?inventory", status: 204, needs_checksum: false }),
+};
+pub static DELETE_BUCKET_OWNERSHIP_CONTROLS: model::Operation = model::Operation {
+    service: &SERVICE, name: "DeleteBucketOwnershipControls", token: None,
+    input: &DELETE_BUCKET_OWNERSHIP_CONTROLS_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: Some(model::Route { method: "DELETE", uri: "/{Bucket}?ownershipControls", status: 204, needs_checksum: false }),
+};
+pub static DELETE_BUCKET_POLICY: model::Operation = model::Operation {
+    service: &SERVICE, name: "DeleteBucketPolicy", token: None,
+    input: &DELETE_BUCKET_POLICY_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: Some(model::Route { method: "DELETE", uri: "/{Bucket}?policy", status: 204, needs_checksum: false }),
+};
+pub static DELETE_BUCKET_TAGGING: model::Operation = model::Operation {
+    service: &SERVICE, name: "DeleteBucketTagging", token: None,
+    input: &DELETE_BUCKET_TAGGING_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: Some(model::Route { method: "DELETE", uri: "/{Bucket}?tagging", status: 204, needs_checksum: false }),
+};
+pub static DELETE_OBJECT: model::Operation = model::Operation {
+    service: &SERVICE, name: "DeleteObject", token: None,
+    input: &DELETE_OBJECT_REQUEST_SHAPE, output: &DELETE_OBJECT_OUTPUT_SHAPE,
+    paging: None, route: Some(model::Route { method: "DELETE", uri: "/{Bucket}/{Key+}", status: 204, needs_checksum: false }),
+};
+pub static DELETE_OBJECT_TAGGING: model::Operation = model::Operation {
+    service: &SERVICE, name: "DeleteObjectTagging", token: None,
+    input: &DELETE_OBJECT_TAGGING_REQUEST_SHAPE, output: &DELETE_OBJECT_TAGGING_OUTPUT_SHAPE,
+    paging: None, route: Some(model::Route { method: "DELETE", uri: "/{Bucket}/{Key+}?tagging", status: 204, needs_checksum: false }),
+};
+pub static DELETE_OBJECTS: model::Operation = model::Operation {
+    service: &SERVICE, name: "DeleteObjects", token: None,
+    input: &DELETE_OBJECTS_REQUEST_SHAPE, output: &DELETE_OBJECTS_OUTPUT_SHAPE,
+    paging: None, route: Some(model::Route { method: "POST", uri: "/{Bucket}?delete", status: 200, needs_checksum: true }),
+};
+pub static DELETE_PUBLIC_ACCESS_BLOCK: model::Operation = model::Operation {
+    service: &SERVICE, name: "DeletePublicAccessBlock", token: None,
+    input: &DELETE_PUBLIC_ACCESS_BLOCK_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: Some(model::Route { method: "DELETE", uri: "/{Bucket}?publicAccessBlock", status: 204, needs_checksum: false }),
+};
+pub static GET_BUCKET_ACCELERATE_CONFIGURATION: model::Operation = model::Operation {
+    service: &SERVICE, name: "GetBucketAccelerateConfiguration", token: None,
+    input: &GET_BUCKET_ACCELERATE_CONFIGURATION_REQUEST_SHAPE, output: &GET_BUCKET_ACCELERATE_CONFIGURATION_OUTPUT_SHAPE,
+    paging: None, route: Some(model::Route { method: "GET", uri: "/{Bucket}?accelerate", status: 200, needs_checksum: false }),
+};
+pub static GET_BUCKET_ACL: model::Operation = model::Operation {
+    service: &SERVICE, name: "GetBucketAcl", token: None,
+    input: &GET_BUCKET_ACL_REQUEST_SHAPE, output: &GET_BUCKET_ACL_OUTPUT_SHAPE,
+    paging: None, route: Some(model::Route { method: "GET", uri: "/{Bucket}?acl", status: 200, needs_checksum: false }),
+};
+pub static GET_BUCKET_ENCRYPTION: model::Operation = model::Operation {
+    service: &SERVICE, name: "GetBucketEncryption", token: None,
+    input: &GET_BUCKET_ENCRYPTION_REQUEST_SHAPE, output: &GET_BUCKET_ENCRYPTION_OUTPUT_SHAPE,
+    paging: None, route: Some(model::Route { method: "GET", uri: "/{Bucket}?encryption", status: 200, needs_checksum: false }),
+};
+pub static GET_BUCKET_OWNERSHIP_CONTROLS: model::Operation = model::Operation {
+    service: &SERVICE, name: "GetBucketOwnershipControls", token: None,
+    input: &GET_BUCKET_OWNERSHIP_CONTROLS_REQUEST_SHAPE, output: &GET_BUCKET_OWNERSHIP_CONTROLS_OUTPUT_SHAPE,
+    paging: None, route: Some(model::Route { method: "GET", uri: "/{Bucket}?ownershipControls", status: 200, needs_checksum: false }),
+};
+pub static GET_BUCKET_POLICY: model::Operation = model::Operation {
+    service: &SERVICE, name: "GetBucketPolicy", token: None,
+    input: &GET_BUCKET_POLICY_REQUEST_SHAPE, output: &GET_BUCKET_POLICY_OUTPUT_SHAPE,
+    paging: None, route: Some(model::Route { method: "GET", uri: "/{Bucket}?policy", status: 200, needs_checksum: false }),
+};
+pub static GET_BUCKET_REQUEST_PAYMENT: model::Operation = model::Operation {
+    service: &SERVICE, name: "GetBucketRequestPayment", token: None,
+    input: &GET_BUCKET_REQUEST_PAYMENT_REQUEST_SHAPE, output: &GET_BUCKET_REQUEST_PAYMENT_OUTPUT_SHAPE,
+    paging: None, route: Some(model::Route { method: "GET", uri: "/{Bucket}?requestPayment", status: 200, needs_checksum: false }),
+};
+pub static GET_BUCKET_TAGGING: model::Operation = model::Operation {
+    service: &SERVICE, name: "GetBucketTagging", token: None,
+    input: &GET_BUCKET_TAGGING_REQUEST_SHAPE, output: &GET_BUCKET_TAGGING_OUTPUT_SHAPE,
+    paging: None, route: Some(model::Route { method: "GET", uri: "/{Bucket}?tagging", status: 200, needs_checksum: false }),
+};
+pub static GET_BUCKET_VERSIONING: model::Operation = model::Operation {
+    service: &SERVICE, name: "GetBucketVersioning", token: None,
+    input: &GET_BUCKET_VERSIONING_REQUEST_SHAPE, output: &GET_BUCKET_VERSIONING_OUTPUT_SHAPE,
+    paging: None, route: Some(model::Route { method: "GET", uri: "/{Bucket}?versioning", status: 200, needs_checksum: false }),
 };
 pub static GET_OBJECT: model::Operation = model::Operation {
     service: &SERVICE, name: "GetObject", token: None,
     input: &GET_OBJECT_REQUEST_SHAPE, output: &GET_OBJECT_OUTPUT_SHAPE,
-    paging: None, route: Some(model::Route { method: "GET", uri: "/{Bucket}/{Key+}", status: 200 }),
+    paging: None, route: Some(model::Route { method: "GET", uri: "/{Bucket}/{Key+}", status: 200, needs_checksum: false }),
+};
+pub static GET_OBJECT_ACL: model::Operation = model::Operation {
+    service: &SERVICE, name: "GetObjectAcl", token: None,
+    input: &GET_OBJECT_ACL_REQUEST_SHAPE, output: &GET_OBJECT_ACL_OUTPUT_SHAPE,
+    paging: None, route: Some(model::Route { method: "GET", uri: "/{Bucket}/{Key+}?acl", status: 200, needs_checksum: false }),
+};
+pub static GET_OBJECT_LOCK_CONFIGURATION: model::Operation = model::Operation {
+    service: &SERVICE, name: "GetObjectLockConfiguration", token: None,
+    input: &GET_OBJECT_LOCK_CONFIGURATION_REQUEST_SHAPE, output: &GET_OBJECT_LOCK_CONFIGURATION_OUTPUT_SHAPE,
+    paging: None, route: Some(model::Route { method: "GET", uri: "/{Bucket}?object-lock", status: 200, needs_checksum: false }),
+};
+pub static GET_OBJECT_TAGGING: model::Operation = model::Operation {
+    service: &SERVICE, name: "GetObjectTagging", token: None,
+    input: &GET_OBJECT_TAGGING_REQUEST_SHAPE, output: &GET_OBJECT_TAGGING_OUTPUT_SHAPE,
+    paging: None, route: Some(model::Route { method: "GET", uri: "/{Bucket}/{Key+}?tagging", status: 200, needs_checksum: false }),
+};
+pub static GET_PUBLIC_ACCESS_BLOCK: model::Operation = model::Operation {
+    service: &SERVICE, name: "GetPublicAccessBlock", token: None,
+    input: &GET_PUBLIC_ACCESS_BLOCK_REQUEST_SHAPE, output: &GET_PUBLIC_ACCESS_BLOCK_OUTPUT_SHAPE,
+    paging: None, route: Some(model::Route { method: "GET", uri: "/{Bucket}?publicAccessBlock", status: 200, needs_checksum: false }),
+};
+pub static HEAD_BUCKET: model::Operation = model::Operation {
+    service: &SERVICE, name: "HeadBucket", token: None,
+    input: &HEAD_BUCKET_REQUEST_SHAPE, output: &HEAD_BUCKET_OUTPUT_SHAPE,
+    paging: None, route: Some(model::Route { method: "HEAD", uri: "/{Bucket}", status: 200, needs_checksum: false }),
 };
 pub static HEAD_OBJECT: model::Operation = model::Operation {
     service: &SERVICE, name: "HeadObject", token: None,
     input: &HEAD_OBJECT_REQUEST_SHAPE, output: &HEAD_OBJECT_OUTPUT_SHAPE,
-    paging: None, route: Some(model::Route { method: "HEAD", uri: "/{Bucket}/{Key+}", status: 200 }),
+    paging: None, route: Some(model::Route { method: "HEAD", uri: "/{Bucket}/{Key+}", status: 200, needs_checksum: false }),
+};
+pub static LIST_BUCKET_INVENTORY_CONFIGURATIONS: model::Operation = model::Operation {
+    service: &SERVICE, name: "ListBucketInventoryConfigurations", token: None,
+    input: &LIST_BUCKET_INVENTORY_CONFIGURATIONS_REQUEST_SHAPE, output: &LIST_BUCKET_INVENTORY_CONFIGURATIONS_OUTPUT_SHAPE,
+    paging: None, route: Some(model::Route { method: "GET", uri: "/{Bucket}?inventory", status: 200, needs_checksum: false }),
+};
+pub static LIST_OBJECT_VERSIONS: model::Operation = model::Operation {
+    service: &SERVICE, name: "ListObjectVersions", token: None,
+    input: &LIST_OBJECT_VERSIONS_REQUEST_SHAPE, output: &LIST_OBJECT_VERSIONS_OUTPUT_SHAPE,
+    paging: None, route: Some(model::Route { method: "GET", uri: "/{Bucket}?versions", status: 200, needs_checksum: false }),
+};
+pub static LIST_OBJECTS_V2: model::Operation = model::Operation {
+    service: &SERVICE, name: "ListObjectsV2", token: None,
+    input: &LIST_OBJECTS_V2_REQUEST_SHAPE, output: &LIST_OBJECTS_V2_OUTPUT_SHAPE,
+    paging: Some(model::Paging { request: "ContinuationToken", reply: "NextContinuationToken", items: "Contents" }), route: Some(model::Route { method: "GET", uri: "/{Bucket}?list-type=2", status: 200, needs_checksum: false }),
+};
+pub static PUT_BUCKET_ACCELERATE_CONFIGURATION: model::Operation = model::Operation {
+    service: &SERVICE, name: "PutBucketAccelerateConfiguration", token: None,
+    input: &PUT_BUCKET_ACCELERATE_CONFIGURATION_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: Some(model::Route { method: "PUT", uri: "/{Bucket}?accelerate", status: 200, needs_checksum: false }),
+};
+pub static PUT_BUCKET_ACL: model::Operation = model::Operation {
+    service: &SERVICE, name: "PutBucketAcl", token: None,
+    input: &PUT_BUCKET_ACL_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: Some(model::Route { method: "PUT", uri: "/{Bucket}?acl", status: 200, needs_checksum: true }),
+};
+pub static PUT_BUCKET_ENCRYPTION: model::Operation = model::Operation {
+    service: &SERVICE, name: "PutBucketEncryption", token: None,
+    input: &PUT_BUCKET_ENCRYPTION_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: Some(model::Route { method: "PUT", uri: "/{Bucket}?encryption", status: 200, needs_checksum: true }),
+};
+pub static PUT_BUCKET_INVENTORY_CONFIGURATION: model::Operation = model::Operation {
+    service: &SERVICE, name: "PutBucketInventoryConfiguration", token: None,
+    input: &PUT_BUCKET_INVENTORY_CONFIGURATION_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: Some(model::Route { method: "PUT", uri: "/{Bucket}?inventory", status: 200, needs_checksum: false }),
+};
+pub static PUT_BUCKET_OWNERSHIP_CONTROLS: model::Operation = model::Operation {
+    service: &SERVICE, name: "PutBucketOwnershipControls", token: None,
+    input: &PUT_BUCKET_OWNERSHIP_CONTROLS_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: Some(model::Route { method: "PUT", uri: "/{Bucket}?ownershipControls", status: 200, needs_checksum: true }),
+};
+pub static PUT_BUCKET_POLICY: model::Operation = model::Operation {
+    service: &SERVICE, name: "PutBucketPolicy", token: None,
+    input: &PUT_BUCKET_POLICY_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: Some(model::Route { method: "PUT", uri: "/{Bucket}?policy", status: 200, needs_checksum: true }),
+};
+pub static PUT_BUCKET_REQUEST_PAYMENT: model::Operation = model::Operation {
+    service: &SERVICE, name: "PutBucketRequestPayment", token: None,
+    input: &PUT_BUCKET_REQUEST_PAYMENT_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: Some(model::Route { method: "PUT", uri: "/{Bucket}?requestPayment", status: 200, needs_checksum: true }),
+};
+pub static PUT_BUCKET_TAGGING: model::Operation = model::Operation {
+    service: &SERVICE, name: "PutBucketTagging", token: None,
+    input: &PUT_BUCKET_TAGGING_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: Some(model::Route { method: "PUT", uri: "/{Bucket}?tagging", status: 200, needs_checksum: true }),
+};
+pub static PUT_BUCKET_VERSIONING: model::Operation = model::Operation {
+    service: &SERVICE, name: "PutBucketVersioning", token: None,
+    input: &PUT_BUCKET_VERSIONING_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: Some(model::Route { method: "PUT", uri: "/{Bucket}?versioning", status: 200, needs_checksum: true }),
 };
 pub static PUT_OBJECT: model::Operation = model::Operation {
     service: &SERVICE, name: "PutObject", token: None,
     input: &PUT_OBJECT_REQUEST_SHAPE, output: &PUT_OBJECT_OUTPUT_SHAPE,
-    paging: None, route: Some(model::Route { method: "PUT", uri: "/{Bucket}/{Key+}", status: 200 }),
+    paging: None, route: Some(model::Route { method: "PUT", uri: "/{Bucket}/{Key+}", status: 200, needs_checksum: false }),
+};
+pub static PUT_OBJECT_ACL: model::Operation = model::Operation {
+    service: &SERVICE, name: "PutObjectAcl", token: None,
+    input: &PUT_OBJECT_ACL_REQUEST_SHAPE, output: &PUT_OBJECT_ACL_OUTPUT_SHAPE,
+    paging: None, route: Some(model::Route { method: "PUT", uri: "/{Bucket}/{Key+}?acl", status: 200, needs_checksum: true }),
+};
+pub static PUT_OBJECT_LOCK_CONFIGURATION: model::Operation = model::Operation {
+    service: &SERVICE, name: "PutObjectLockConfiguration", token: None,
+    input: &PUT_OBJECT_LOCK_CONFIGURATION_REQUEST_SHAPE, output: &PUT_OBJECT_LOCK_CONFIGURATION_OUTPUT_SHAPE,
+    paging: None, route: Some(model::Route { method: "PUT", uri: "/{Bucket}?object-lock", status: 200, needs_checksum: true }),
+};
+pub static PUT_OBJECT_TAGGING: model::Operation = model::Operation {
+    service: &SERVICE, name: "PutObjectTagging", token: None,
+    input: &PUT_OBJECT_TAGGING_REQUEST_SHAPE, output: &PUT_OBJECT_TAGGING_OUTPUT_SHAPE,
+    paging: None, route: Some(model::Route { method: "PUT", uri: "/{Bucket}/{Key+}?tagging", status: 200, needs_checksum: true }),
+};
+pub static PUT_PUBLIC_ACCESS_BLOCK: model::Operation = model::Operation {
+    service: &SERVICE, name: "PutPublicAccessBlock", token: None,
+    input: &PUT_PUBLIC_ACCESS_BLOCK_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: Some(model::Route { method: "PUT", uri: "/{Bucket}?publicAccessBlock", status: 200, needs_checksum: true }),
 };
 pub static UPLOAD_PART: model::Operation = model::Operation {
     service: &SERVICE, name: "UploadPart", token: None,
     input: &UPLOAD_PART_REQUEST_SHAPE, output: &UPLOAD_PART_OUTPUT_SHAPE,
-    paging: None, route: Some(model::Route { method: "PUT", uri: "/{Bucket}/{Key+}", status: 200 }),
+    paging: None, route: Some(model::Route { method: "PUT", uri: "/{Bucket}/{Key+}", status: 200, needs_checksum: false }),
+};
+pub static UPLOAD_PART_COPY: model::Operation = model::Operation {
+    service: &SERVICE, name: "UploadPartCopy", token: None,
+    input: &UPLOAD_PART_COPY_REQUEST_SHAPE, output: &UPLOAD_PART_COPY_OUTPUT_SHAPE,
+    paging: None, route: Some(model::Route { method: "PUT", uri: "/{Bucket}/{Key+}", status: 200, needs_checksum: false }),
 };
 
 static ABORT_MULTIPART_UPLOAD_OUTPUT_SHAPE: model::Structure = model::Structure::new("AbortMultipartUploadOutput", &[
@@ -67,6 +277,23 @@ static ABORT_MULTIPART_UPLOAD_REQUEST_SHAPE: model::Structure = model::Structure
     m("RequestPayer", String).named("x-amz-request-payer").at(model::Location::Header),
     m("ExpectedBucketOwner", String).named("x-amz-expected-bucket-owner").at(model::Location::Header),
     m("IfMatchInitiatedTime", Timestamp).named("x-amz-if-match-initiated-time").at(model::Location::Header).timed(model::TimeFormat::HttpDate),
+]);
+static ACCELERATE_CONFIGURATION_SHAPE: model::Structure = model::Structure::new("AccelerateConfiguration", &[
+    m("Status", String),
+]);
+static ACCESS_CONTROL_POLICY_SHAPE: model::Structure = model::Structure::new("AccessControlPolicy", &[
+    m("Grants", List(&m("member", Structure(&GRANT_SHAPE)).named("Grant"))).named("AccessControlList"),
+    m("Owner", Structure(&OWNER_SHAPE)),
+]);
+static BLOCKED_ENCRYPTION_TYPES_SHAPE: model::Structure = model::Structure::new("BlockedEncryptionTypes", &[
+    m("EncryptionType", List(&m("member", String).named("EncryptionType"))).flattened(),
+]);
+static BUCKET_INFO_SHAPE: model::Structure = model::Structure::new("BucketInfo", &[
+    m("DataRedundancy", String),
+    m("Type", String),
+]);
+static COMMON_PREFIX_SHAPE: model::Structure = model::Structure::new("CommonPrefix", &[
+    m("Prefix", String),
 ]);
 static COMPLETED_MULTIPART_UPLOAD_SHAPE: model::Structure = model::Structure::new("CompletedMultipartUpload", &[
     m("Parts", List(&m("member", Structure(&COMPLETED_PART_SHAPE)))).named("Part").flattened(),
@@ -133,6 +360,120 @@ static COMPLETE_MULTIPART_UPLOAD_REQUEST_SHAPE: model::Structure = model::Struct
     m("SSECustomerKey", String).named("x-amz-server-side-encryption-customer-key").at(model::Location::Header),
     m("SSECustomerKeyMD5", String).named("x-amz-server-side-encryption-customer-key-MD5").at(model::Location::Header),
 ]);
+static COPY_OBJECT_OUTPUT_SHAPE: model::Structure = model::Structure::new("CopyObjectOutput", &[
+    m("CopyObjectResult", Structure(&COPY_OBJECT_RESULT_SHAPE)).at(model::Location::Payload),
+    m("Expiration", String).named("x-amz-expiration").at(model::Location::Header),
+    m("CopySourceVersionId", String).named("x-amz-copy-source-version-id").at(model::Location::Header),
+    m("VersionId", String).named("x-amz-version-id").at(model::Location::Header),
+    m("ServerSideEncryption", String).named("x-amz-server-side-encryption").at(model::Location::Header),
+    m("SSECustomerAlgorithm", String).named("x-amz-server-side-encryption-customer-algorithm").at(model::Location::Header),
+    m("SSECustomerKeyMD5", String).named("x-amz-server-side-encryption-customer-key-MD5").at(model::Location::Header),
+    m("SSEKMSKeyId", String).named("x-amz-server-side-encryption-aws-kms-key-id").at(model::Location::Header),
+    m("SSEKMSEncryptionContext", String).named("x-amz-server-side-encryption-context").at(model::Location::Header),
+    m("BucketKeyEnabled", Boolean).named("x-amz-server-side-encryption-bucket-key-enabled").at(model::Location::Header),
+    m("RequestCharged", String).named("x-amz-request-charged").at(model::Location::Header),
+]);
+static COPY_OBJECT_REQUEST_SHAPE: model::Structure = model::Structure::new("CopyObjectRequest", &[
+    m("ACL", String).named("x-amz-acl").at(model::Location::Header),
+    m("Bucket", String).at(model::Location::Label).required(),
+    m("CacheControl", String).named("Cache-Control").at(model::Location::Header),
+    m("ChecksumAlgorithm", String).named("x-amz-checksum-algorithm").at(model::Location::Header),
+    m("ContentDisposition", String).named("Content-Disposition").at(model::Location::Header),
+    m("ContentEncoding", String).named("Content-Encoding").at(model::Location::Header),
+    m("ContentLanguage", String).named("Content-Language").at(model::Location::Header),
+    m("ContentType", String).named("Content-Type").at(model::Location::Header),
+    m("CopySource", String).named("x-amz-copy-source").at(model::Location::Header).required(),
+    m("CopySourceIfMatch", String).named("x-amz-copy-source-if-match").at(model::Location::Header),
+    m("CopySourceIfModifiedSince", Timestamp).named("x-amz-copy-source-if-modified-since").at(model::Location::Header),
+    m("CopySourceIfNoneMatch", String).named("x-amz-copy-source-if-none-match").at(model::Location::Header),
+    m("CopySourceIfUnmodifiedSince", Timestamp).named("x-amz-copy-source-if-unmodified-since").at(model::Location::Header),
+    m("Expires", Timestamp).at(model::Location::Header),
+    m("GrantFullControl", String).named("x-amz-grant-full-control").at(model::Location::Header),
+    m("GrantRead", String).named("x-amz-grant-read").at(model::Location::Header),
+    m("GrantReadACP", String).named("x-amz-grant-read-acp").at(model::Location::Header),
+    m("GrantWriteACP", String).named("x-amz-grant-write-acp").at(model::Location::Header),
+    m("IfMatch", String).named("If-Match").at(model::Location::Header),
+    m("IfNoneMatch", String).named("If-None-Match").at(model::Location::Header),
+    m("Key", String).at(model::Location::Label).required(),
+    m("Metadata", Map(&m("value", String))).named("x-amz-meta-").at(model::Location::HeaderPrefix),
+    m("MetadataDirective", String).named("x-amz-metadata-directive").at(model::Location::Header),
+    m("TaggingDirective", String).named("x-amz-tagging-directive").at(model::Location::Header),
+    m("AnnotationDirective", String).named("x-amz-object-annotation-directive").at(model::Location::Header),
+    m("ServerSideEncryption", String).named("x-amz-server-side-encryption").at(model::Location::Header),
+    m("StorageClass", String).named("x-amz-storage-class").at(model::Location::Header),
+    m("WebsiteRedirectLocation", String).named("x-amz-website-redirect-location").at(model::Location::Header),
+    m("SSECustomerAlgorithm", String).named("x-amz-server-side-encryption-customer-algorithm").at(model::Location::Header),
+    m("SSECustomerKey", String).named("x-amz-server-side-encryption-customer-key").at(model::Location::Header),
+    m("SSECustomerKeyMD5", String).named("x-amz-server-side-encryption-customer-key-MD5").at(model::Location::Header),
+    m("SSEKMSKeyId", String).named("x-amz-server-side-encryption-aws-kms-key-id").at(model::Location::Header),
+    m("SSEKMSEncryptionContext", String).named("x-amz-server-side-encryption-context").at(model::Location::Header),
+    m("BucketKeyEnabled", Boolean).named("x-amz-server-side-encryption-bucket-key-enabled").at(model::Location::Header),
+    m("CopySourceSSECustomerAlgorithm", String).named("x-amz-copy-source-server-side-encryption-customer-algorithm").at(model::Location::Header),
+    m("CopySourceSSECustomerKey", String).named("x-amz-copy-source-server-side-encryption-customer-key").at(model::Location::Header),
+    m("CopySourceSSECustomerKeyMD5", String).named("x-amz-copy-source-server-side-encryption-customer-key-MD5").at(model::Location::Header),
+    m("RequestPayer", String).named("x-amz-request-payer").at(model::Location::Header),
+    m("Tagging", String).named("x-amz-tagging").at(model::Location::Header),
+    m("ObjectLockMode", String).named("x-amz-object-lock-mode").at(model::Location::Header),
+    m("ObjectLockRetainUntilDate", Timestamp).named("x-amz-object-lock-retain-until-date").at(model::Location::Header).timed(model::TimeFormat::Iso8601),
+    m("ObjectLockLegalHoldStatus", String).named("x-amz-object-lock-legal-hold").at(model::Location::Header),
+    m("ObjectLockEventHold", String).named("x-amz-object-lock-event-hold").at(model::Location::Header),
+    m("ObjectLockEventHoldDurationDays", Integer).named("x-amz-object-lock-event-hold-duration-days").at(model::Location::Header),
+    m("ObjectLockEventHoldDurationYears", Integer).named("x-amz-object-lock-event-hold-duration-years").at(model::Location::Header),
+    m("ExpectedBucketOwner", String).named("x-amz-expected-bucket-owner").at(model::Location::Header),
+    m("ExpectedSourceBucketOwner", String).named("x-amz-source-expected-bucket-owner").at(model::Location::Header),
+]);
+static COPY_OBJECT_RESULT_SHAPE: model::Structure = model::Structure::new("CopyObjectResult", &[
+    m("ETag", String),
+    m("LastModified", Timestamp),
+    m("ChecksumType", String),
+    m("ChecksumCRC32", String),
+    m("ChecksumCRC32C", String),
+    m("ChecksumCRC64NVME", String),
+    m("ChecksumSHA1", String),
+    m("ChecksumSHA256", String),
+    m("ChecksumSHA512", String),
+    m("ChecksumMD5", String),
+    m("ChecksumXXHASH64", String),
+    m("ChecksumXXHASH3", String),
+    m("ChecksumXXHASH128", String),
+]);
+static COPY_PART_RESULT_SHAPE: model::Structure = model::Structure::new("CopyPartResult", &[
+    m("ETag", String),
+    m("LastModified", Timestamp),
+    m("ChecksumCRC32", String),
+    m("ChecksumCRC32C", String),
+    m("ChecksumCRC64NVME", String),
+    m("ChecksumSHA1", String),
+    m("ChecksumSHA256", String),
+    m("ChecksumSHA512", String),
+    m("ChecksumMD5", String),
+    m("ChecksumXXHASH64", String),
+    m("ChecksumXXHASH3", String),
+    m("ChecksumXXHASH128", String),
+]);
+static CREATE_BUCKET_CONFIGURATION_SHAPE: model::Structure = model::Structure::new("CreateBucketConfiguration", &[
+    m("LocationConstraint", String),
+    m("Location", Structure(&LOCATION_INFO_SHAPE)),
+    m("Bucket", Structure(&BUCKET_INFO_SHAPE)),
+    m("Tags", List(&m("member", Structure(&TAG_SHAPE)).named("Tag"))),
+]);
+static CREATE_BUCKET_OUTPUT_SHAPE: model::Structure = model::Structure::new("CreateBucketOutput", &[
+    m("Location", String).at(model::Location::Header),
+    m("BucketArn", String).named("x-amz-bucket-arn").at(model::Location::Header),
+]);
+static CREATE_BUCKET_REQUEST_SHAPE: model::Structure = model::Structure::new("CreateBucketRequest", &[
+    m("ACL", String).named("x-amz-acl").at(model::Location::Header),
+    m("Bucket", String).at(model::Location::Label).required(),
+    m("CreateBucketConfiguration", Structure(&CREATE_BUCKET_CONFIGURATION_SHAPE)).at(model::Location::Payload).in_namespace("http://s3.amazonaws.com/doc/2006-03-01/"),
+    m("GrantFullControl", String).named("x-amz-grant-full-control").at(model::Location::Header),
+    m("GrantRead", String).named("x-amz-grant-read").at(model::Location::Header),
+    m("GrantReadACP", String).named("x-amz-grant-read-acp").at(model::Location::Header),
+    m("GrantWrite", String).named("x-amz-grant-write").at(model::Location::Header),
+    m("GrantWriteACP", String).named("x-amz-grant-write-acp").at(model::Location::Header),
+    m("ObjectLockEnabledForBucket", Boolean).named("x-amz-bucket-object-lock-enabled").at(model::Location::Header),
+    m("ObjectOwnership", String).named("x-amz-object-ownership").at(model::Location::Header),
+    m("BucketNamespace", String).named("x-amz-bucket-namespace").at(model::Location::Header),
+]);
 static CREATE_MULTIPART_UPLOAD_OUTPUT_SHAPE: model::Structure = model::Structure::new("CreateMultipartUploadOutput", &[
     m("AbortDate", Timestamp).named("x-amz-abort-date").at(model::Location::Header),
     m("AbortRuleId", String).named("x-amz-abort-rule-id").at(model::Location::Header),
@@ -185,6 +526,187 @@ static CREATE_MULTIPART_UPLOAD_REQUEST_SHAPE: model::Structure = model::Structur
     m("ExpectedBucketOwner", String).named("x-amz-expected-bucket-owner").at(model::Location::Header),
     m("ChecksumAlgorithm", String).named("x-amz-checksum-algorithm").at(model::Location::Header),
     m("ChecksumType", String).named("x-amz-checksum-type").at(model::Location::Header),
+]);
+static DEFAULT_RETENTION_SHAPE: model::Structure = model::Structure::new("DefaultRetention", &[
+    m("Mode", String),
+    m("Days", Integer),
+    m("Years", Integer),
+    m("DefaultEventHold", Structure(&EVENT_HOLD_DURATION_SHAPE)),
+]);
+static DELETED_OBJECT_SHAPE: model::Structure = model::Structure::new("DeletedObject", &[
+    m("Key", String),
+    m("VersionId", String),
+    m("DeleteMarker", Boolean),
+    m("DeleteMarkerVersionId", String),
+]);
+static DELETE_BUCKET_ENCRYPTION_REQUEST_SHAPE: model::Structure = model::Structure::new("DeleteBucketEncryptionRequest", &[
+    m("Bucket", String).at(model::Location::Label).required(),
+    m("ExpectedBucketOwner", String).named("x-amz-expected-bucket-owner").at(model::Location::Header),
+]);
+static DELETE_BUCKET_INVENTORY_CONFIGURATION_REQUEST_SHAPE: model::Structure = model::Structure::new("DeleteBucketInventoryConfigurationRequest", &[
+    m("Bucket", String).at(model::Location::Label).required(),
+    m("Id", String).named("id").at(model::Location::Query).required(),
+    m("ExpectedBucketOwner", String).named("x-amz-expected-bucket-owner").at(model::Location::Header),
+]);
+static DELETE_BUCKET_OWNERSHIP_CONTROLS_REQUEST_SHAPE: model::Structure = model::Structure::new("DeleteBucketOwnershipControlsRequest", &[
+    m("Bucket", String).at(model::Location::Label).required(),
+    m("ExpectedBucketOwner", String).named("x-amz-expected-bucket-owner").at(model::Location::Header),
+]);
+static DELETE_BUCKET_POLICY_REQUEST_SHAPE: model::Structure = model::Structure::new("DeleteBucketPolicyRequest", &[
+    m("Bucket", String).at(model::Location::Label).required(),
+    m("ExpectedBucketOwner", String).named("x-amz-expected-bucket-owner").at(model::Location::Header),
+]);
+static DELETE_BUCKET_REQUEST_SHAPE: model::Structure = model::Structure::new("DeleteBucketRequest", &[
+    m("Bucket", String).at(model::Location::Label).required(),
+    m("ExpectedBucketOwner", String).named("x-amz-expected-bucket-owner").at(model::Location::Header),
+]);
+static DELETE_BUCKET_TAGGING_REQUEST_SHAPE: model::Structure = model::Structure::new("DeleteBucketTaggingRequest", &[
+    m("Bucket", String).at(model::Location::Label).required(),
+    m("ExpectedBucketOwner", String).named("x-amz-expected-bucket-owner").at(model::Location::Header),
+]);
+static DELETE_MARKER_ENTRY_SHAPE: model::Structure = model::Structure::new("DeleteMarkerEntry", &[
+    m("Owner", Structure(&OWNER_SHAPE)),
+    m("Key", String),
+    m("VersionId", String),
+    m("IsLatest", Boolean),
+    m("LastModified", Timestamp),
+]);
+static DELETE_OBJECTS_OUTPUT_SHAPE: model::Structure = model::Structure::new("DeleteObjectsOutput", &[
+    m("Deleted", List(&m("member", Structure(&DELETED_OBJECT_SHAPE)))).flattened(),
+    m("RequestCharged", String).named("x-amz-request-charged").at(model::Location::Header),
+    m("Errors", List(&m("member", Structure(&ERROR_SHAPE)))).named("Error").flattened(),
+]);
+static DELETE_OBJECTS_REQUEST_SHAPE: model::Structure = model::Structure::new("DeleteObjectsRequest", &[
+    m("Bucket", String).at(model::Location::Label).required(),
+    m("Delete", Structure(&DELETE_SHAPE)).at(model::Location::Payload).in_namespace("http://s3.amazonaws.com/doc/2006-03-01/").required(),
+    m("MFA", String).named("x-amz-mfa").at(model::Location::Header),
+    m("RequestPayer", String).named("x-amz-request-payer").at(model::Location::Header),
+    m("BypassGovernanceRetention", Boolean).named("x-amz-bypass-governance-retention").at(model::Location::Header),
+    m("ExpectedBucketOwner", String).named("x-amz-expected-bucket-owner").at(model::Location::Header),
+    m("ChecksumAlgorithm", String).named("x-amz-sdk-checksum-algorithm").at(model::Location::Header),
+]);
+static DELETE_OBJECT_OUTPUT_SHAPE: model::Structure = model::Structure::new("DeleteObjectOutput", &[
+    m("DeleteMarker", Boolean).named("x-amz-delete-marker").at(model::Location::Header),
+    m("VersionId", String).named("x-amz-version-id").at(model::Location::Header),
+    m("RequestCharged", String).named("x-amz-request-charged").at(model::Location::Header),
+]);
+static DELETE_OBJECT_REQUEST_SHAPE: model::Structure = model::Structure::new("DeleteObjectRequest", &[
+    m("Bucket", String).at(model::Location::Label).required(),
+    m("Key", String).at(model::Location::Label).required(),
+    m("MFA", String).named("x-amz-mfa").at(model::Location::Header),
+    m("VersionId", String).named("versionId").at(model::Location::Query),
+    m("RequestPayer", String).named("x-amz-request-payer").at(model::Location::Header),
+    m("BypassGovernanceRetention", Boolean).named("x-amz-bypass-governance-retention").at(model::Location::Header),
+    m("ExpectedBucketOwner", String).named("x-amz-expected-bucket-owner").at(model::Location::Header),
+    m("IfMatch", String).named("If-Match").at(model::Location::Header),
+    m("IfMatchLastModifiedTime", Timestamp).named("x-amz-if-match-last-modified-time").at(model::Location::Header).timed(model::TimeFormat::HttpDate),
+    m("IfMatchSize", Long).named("x-amz-if-match-size").at(model::Location::Header),
+]);
+static DELETE_OBJECT_TAGGING_OUTPUT_SHAPE: model::Structure = model::Structure::new("DeleteObjectTaggingOutput", &[
+    m("VersionId", String).named("x-amz-version-id").at(model::Location::Header),
+]);
+static DELETE_OBJECT_TAGGING_REQUEST_SHAPE: model::Structure = model::Structure::new("DeleteObjectTaggingRequest", &[
+    m("Bucket", String).at(model::Location::Label).required(),
+    m("Key", String).at(model::Location::Label).required(),
+    m("VersionId", String).named("versionId").at(model::Location::Query),
+    m("ExpectedBucketOwner", String).named("x-amz-expected-bucket-owner").at(model::Location::Header),
+]);
+static DELETE_PUBLIC_ACCESS_BLOCK_REQUEST_SHAPE: model::Structure = model::Structure::new("DeletePublicAccessBlockRequest", &[
+    m("Bucket", String).at(model::Location::Label).required(),
+    m("ExpectedBucketOwner", String).named("x-amz-expected-bucket-owner").at(model::Location::Header),
+]);
+static DELETE_SHAPE: model::Structure = model::Structure::new("Delete", &[
+    m("Objects", List(&m("member", Structure(&OBJECT_IDENTIFIER_SHAPE)))).named("Object").flattened().required(),
+    m("Quiet", Boolean),
+]);
+static ERROR_SHAPE: model::Structure = model::Structure::new("Error", &[
+    m("Key", String),
+    m("VersionId", String),
+    m("Code", String),
+    m("Message", String),
+]);
+static EVENT_HOLD_DURATION_SHAPE: model::Structure = model::Structure::new("EventHoldDuration", &[
+    m("Days", Integer),
+    m("Years", Integer),
+]);
+static GET_BUCKET_ACCELERATE_CONFIGURATION_OUTPUT_SHAPE: model::Structure = model::Structure::new("GetBucketAccelerateConfigurationOutput", &[
+    m("Status", String),
+    m("RequestCharged", String).named("x-amz-request-charged").at(model::Location::Header),
+]);
+static GET_BUCKET_ACCELERATE_CONFIGURATION_REQUEST_SHAPE: model::Structure = model::Structure::new("GetBucketAccelerateConfigurationRequest", &[
+    m("Bucket", String).at(model::Location::Label).required(),
+    m("ExpectedBucketOwner", String).named("x-amz-expected-bucket-owner").at(model::Location::Header),
+    m("RequestPayer", String).named("x-amz-request-payer").at(model::Location::Header),
+]);
+static GET_BUCKET_ACL_OUTPUT_SHAPE: model::Structure = model::Structure::new("GetBucketAclOutput", &[
+    m("Owner", Structure(&OWNER_SHAPE)),
+    m("Grants", List(&m("member", Structure(&GRANT_SHAPE)).named("Grant"))).named("AccessControlList"),
+]);
+static GET_BUCKET_ACL_REQUEST_SHAPE: model::Structure = model::Structure::new("GetBucketAclRequest", &[
+    m("Bucket", String).at(model::Location::Label).required(),
+    m("ExpectedBucketOwner", String).named("x-amz-expected-bucket-owner").at(model::Location::Header),
+]);
+static GET_BUCKET_ENCRYPTION_OUTPUT_SHAPE: model::Structure = model::Structure::new("GetBucketEncryptionOutput", &[
+    m("ServerSideEncryptionConfiguration", Structure(&SERVER_SIDE_ENCRYPTION_CONFIGURATION_SHAPE)).at(model::Location::Payload),
+]);
+static GET_BUCKET_ENCRYPTION_REQUEST_SHAPE: model::Structure = model::Structure::new("GetBucketEncryptionRequest", &[
+    m("Bucket", String).at(model::Location::Label).required(),
+    m("ExpectedBucketOwner", String).named("x-amz-expected-bucket-owner").at(model::Location::Header),
+]);
+static GET_BUCKET_OWNERSHIP_CONTROLS_OUTPUT_SHAPE: model::Structure = model::Structure::new("GetBucketOwnershipControlsOutput", &[
+    m("OwnershipControls", Structure(&OWNERSHIP_CONTROLS_SHAPE)).at(model::Location::Payload),
+]);
+static GET_BUCKET_OWNERSHIP_CONTROLS_REQUEST_SHAPE: model::Structure = model::Structure::new("GetBucketOwnershipControlsRequest", &[
+    m("Bucket", String).at(model::Location::Label).required(),
+    m("ExpectedBucketOwner", String).named("x-amz-expected-bucket-owner").at(model::Location::Header),
+]);
+static GET_BUCKET_POLICY_OUTPUT_SHAPE: model::Structure = model::Structure::new("GetBucketPolicyOutput", &[
+    m("Policy", String).at(model::Location::Payload),
+]);
+static GET_BUCKET_POLICY_REQUEST_SHAPE: model::Structure = model::Structure::new("GetBucketPolicyRequest", &[
+    m("Bucket", String).at(model::Location::Label).required(),
+    m("ExpectedBucketOwner", String).named("x-amz-expected-bucket-owner").at(model::Location::Header),
+]);
+static GET_BUCKET_REQUEST_PAYMENT_OUTPUT_SHAPE: model::Structure = model::Structure::new("GetBucketRequestPaymentOutput", &[
+    m("Payer", String),
+]);
+static GET_BUCKET_REQUEST_PAYMENT_REQUEST_SHAPE: model::Structure = model::Structure::new("GetBucketRequestPaymentRequest", &[
+    m("Bucket", String).at(model::Location::Label).required(),
+    m("ExpectedBucketOwner", String).named("x-amz-expected-bucket-owner").at(model::Location::Header),
+]);
+static GET_BUCKET_TAGGING_OUTPUT_SHAPE: model::Structure = model::Structure::new("GetBucketTaggingOutput", &[
+    m("TagSet", List(&m("member", Structure(&TAG_SHAPE)).named("Tag"))).required(),
+]);
+static GET_BUCKET_TAGGING_REQUEST_SHAPE: model::Structure = model::Structure::new("GetBucketTaggingRequest", &[
+    m("Bucket", String).at(model::Location::Label).required(),
+    m("ExpectedBucketOwner", String).named("x-amz-expected-bucket-owner").at(model::Location::Header),
+]);
+static GET_BUCKET_VERSIONING_OUTPUT_SHAPE: model::Structure = model::Structure::new("GetBucketVersioningOutput", &[
+    m("Status", String),
+    m("MFADelete", String).named("MfaDelete"),
+]);
+static GET_BUCKET_VERSIONING_REQUEST_SHAPE: model::Structure = model::Structure::new("GetBucketVersioningRequest", &[
+    m("Bucket", String).at(model::Location::Label).required(),
+    m("ExpectedBucketOwner", String).named("x-amz-expected-bucket-owner").at(model::Location::Header),
+]);
+static GET_OBJECT_ACL_OUTPUT_SHAPE: model::Structure = model::Structure::new("GetObjectAclOutput", &[
+    m("Owner", Structure(&OWNER_SHAPE)),
+    m("Grants", List(&m("member", Structure(&GRANT_SHAPE)).named("Grant"))).named("AccessControlList"),
+    m("RequestCharged", String).named("x-amz-request-charged").at(model::Location::Header),
+]);
+static GET_OBJECT_ACL_REQUEST_SHAPE: model::Structure = model::Structure::new("GetObjectAclRequest", &[
+    m("Bucket", String).at(model::Location::Label).required(),
+    m("Key", String).at(model::Location::Label).required(),
+    m("VersionId", String).named("versionId").at(model::Location::Query),
+    m("RequestPayer", String).named("x-amz-request-payer").at(model::Location::Header),
+    m("ExpectedBucketOwner", String).named("x-amz-expected-bucket-owner").at(model::Location::Header),
+]);
+static GET_OBJECT_LOCK_CONFIGURATION_OUTPUT_SHAPE: model::Structure = model::Structure::new("GetObjectLockConfigurationOutput", &[
+    m("ObjectLockConfiguration", Structure(&OBJECT_LOCK_CONFIGURATION_SHAPE)).at(model::Location::Payload),
+]);
+static GET_OBJECT_LOCK_CONFIGURATION_REQUEST_SHAPE: model::Structure = model::Structure::new("GetObjectLockConfigurationRequest", &[
+    m("Bucket", String).at(model::Location::Label).required(),
+    m("ExpectedBucketOwner", String).named("x-amz-expected-bucket-owner").at(model::Location::Header),
 ]);
 static GET_OBJECT_OUTPUT_SHAPE: model::Structure = model::Structure::new("GetObjectOutput", &[
     m("Body", Blob).at(model::Location::Payload),
@@ -257,6 +779,46 @@ static GET_OBJECT_REQUEST_SHAPE: model::Structure = model::Structure::new("GetOb
     m("ExpectedBucketOwner", String).named("x-amz-expected-bucket-owner").at(model::Location::Header),
     m("ChecksumMode", String).named("x-amz-checksum-mode").at(model::Location::Header),
 ]);
+static GET_OBJECT_TAGGING_OUTPUT_SHAPE: model::Structure = model::Structure::new("GetObjectTaggingOutput", &[
+    m("VersionId", String).named("x-amz-version-id").at(model::Location::Header),
+    m("TagSet", List(&m("member", Structure(&TAG_SHAPE)).named("Tag"))).required(),
+]);
+static GET_OBJECT_TAGGING_REQUEST_SHAPE: model::Structure = model::Structure::new("GetObjectTaggingRequest", &[
+    m("Bucket", String).at(model::Location::Label).required(),
+    m("Key", String).at(model::Location::Label).required(),
+    m("VersionId", String).named("versionId").at(model::Location::Query),
+    m("ExpectedBucketOwner", String).named("x-amz-expected-bucket-owner").at(model::Location::Header),
+    m("RequestPayer", String).named("x-amz-request-payer").at(model::Location::Header),
+]);
+static GET_PUBLIC_ACCESS_BLOCK_OUTPUT_SHAPE: model::Structure = model::Structure::new("GetPublicAccessBlockOutput", &[
+    m("PublicAccessBlockConfiguration", Structure(&PUBLIC_ACCESS_BLOCK_CONFIGURATION_SHAPE)).at(model::Location::Payload),
+]);
+static GET_PUBLIC_ACCESS_BLOCK_REQUEST_SHAPE: model::Structure = model::Structure::new("GetPublicAccessBlockRequest", &[
+    m("Bucket", String).at(model::Location::Label).required(),
+    m("ExpectedBucketOwner", String).named("x-amz-expected-bucket-owner").at(model::Location::Header),
+]);
+static GRANTEE_SHAPE: model::Structure = model::Structure::new("Grantee", &[
+    m("DisplayName", String),
+    m("EmailAddress", String),
+    m("ID", String),
+    m("Type", String).named("xsi:type").at(model::Location::Attribute).required(),
+    m("URI", String),
+]);
+static GRANT_SHAPE: model::Structure = model::Structure::new("Grant", &[
+    m("Grantee", Structure(&GRANTEE_SHAPE)).in_namespace("http://www.w3.org/2001/XMLSchema-instance"),
+    m("Permission", String),
+]);
+static HEAD_BUCKET_OUTPUT_SHAPE: model::Structure = model::Structure::new("HeadBucketOutput", &[
+    m("BucketArn", String).named("x-amz-bucket-arn").at(model::Location::Header),
+    m("BucketLocationType", String).named("x-amz-bucket-location-type").at(model::Location::Header),
+    m("BucketLocationName", String).named("x-amz-bucket-location-name").at(model::Location::Header),
+    m("BucketRegion", String).named("x-amz-bucket-region").at(model::Location::Header),
+    m("AccessPointAlias", Boolean).named("x-amz-access-point-alias").at(model::Location::Header),
+]);
+static HEAD_BUCKET_REQUEST_SHAPE: model::Structure = model::Structure::new("HeadBucketRequest", &[
+    m("Bucket", String).at(model::Location::Label).required(),
+    m("ExpectedBucketOwner", String).named("x-amz-expected-bucket-owner").at(model::Location::Header),
+]);
 static HEAD_OBJECT_OUTPUT_SHAPE: model::Structure = model::Structure::new("HeadObjectOutput", &[
     m("DeleteMarker", Boolean).named("x-amz-delete-marker").at(model::Location::Header),
     m("AcceptRanges", String).named("accept-ranges").at(model::Location::Header),
@@ -327,6 +889,260 @@ static HEAD_OBJECT_REQUEST_SHAPE: model::Structure = model::Structure::new("Head
     m("PartNumber", Integer).named("partNumber").at(model::Location::Query),
     m("ExpectedBucketOwner", String).named("x-amz-expected-bucket-owner").at(model::Location::Header),
     m("ChecksumMode", String).named("x-amz-checksum-mode").at(model::Location::Header),
+]);
+static INVENTORY_CONFIGURATION_SHAPE: model::Structure = model::Structure::new("InventoryConfiguration", &[
+    m("Destination", Structure(&INVENTORY_DESTINATION_SHAPE)).required(),
+    m("IsEnabled", Boolean).required(),
+    m("Filter", Structure(&INVENTORY_FILTER_SHAPE)),
+    m("Id", String).required(),
+    m("IncludedObjectVersions", String).required(),
+    m("OptionalFields", List(&m("member", String).named("Field"))),
+    m("Schedule", Structure(&INVENTORY_SCHEDULE_SHAPE)).required(),
+]);
+static INVENTORY_DESTINATION_SHAPE: model::Structure = model::Structure::new("InventoryDestination", &[
+    m("S3BucketDestination", Structure(&INVENTORY_S3_BUCKET_DESTINATION_SHAPE)).required(),
+]);
+static INVENTORY_ENCRYPTION_SHAPE: model::Structure = model::Structure::new("InventoryEncryption", &[
+    m("SSES3", Structure(&SSES3_SHAPE)).named("SSE-S3"),
+    m("SSEKMS", Structure(&SSEKMS_SHAPE)).named("SSE-KMS"),
+]);
+static INVENTORY_FILTER_SHAPE: model::Structure = model::Structure::new("InventoryFilter", &[
+    m("Prefix", String).required(),
+]);
+static INVENTORY_S3_BUCKET_DESTINATION_SHAPE: model::Structure = model::Structure::new("InventoryS3BucketDestination", &[
+    m("AccountId", String),
+    m("Bucket", String).required(),
+    m("Format", String).required(),
+    m("Prefix", String),
+    m("Encryption", Structure(&INVENTORY_ENCRYPTION_SHAPE)),
+]);
+static INVENTORY_SCHEDULE_SHAPE: model::Structure = model::Structure::new("InventorySchedule", &[
+    m("Frequency", String).required(),
+]);
+static LIST_BUCKET_INVENTORY_CONFIGURATIONS_OUTPUT_SHAPE: model::Structure = model::Structure::new("ListBucketInventoryConfigurationsOutput", &[
+    m("ContinuationToken", String),
+    m("InventoryConfigurationList", List(&m("member", Structure(&INVENTORY_CONFIGURATION_SHAPE)))).named("InventoryConfiguration").flattened(),
+    m("IsTruncated", Boolean),
+    m("NextContinuationToken", String),
+]);
+static LIST_BUCKET_INVENTORY_CONFIGURATIONS_REQUEST_SHAPE: model::Structure = model::Structure::new("ListBucketInventoryConfigurationsRequest", &[
+    m("Bucket", String).at(model::Location::Label).required(),
+    m("ContinuationToken", String).named("continuation-token").at(model::Location::Query),
+    m("ExpectedBucketOwner", String).named("x-amz-expected-bucket-owner").at(model::Location::Header),
+]);
+static LIST_OBJECTS_V2_OUTPUT_SHAPE: model::Structure = model::Structure::new("ListObjectsV2Output", &[
+    m("IsTruncated", Boolean),
+    m("Contents", List(&m("member", Structure(&OBJECT_SHAPE)))).flattened(),
+    m("Name", String),
+    m("Prefix", String),
+    m("Delimiter", String),
+    m("MaxKeys", Integer),
+    m("CommonPrefixes", List(&m("member", Structure(&COMMON_PREFIX_SHAPE)))).flattened(),
+    m("EncodingType", String),
+    m("KeyCount", Integer),
+    m("ContinuationToken", String),
+    m("NextContinuationToken", String),
+    m("StartAfter", String),
+    m("RequestCharged", String).named("x-amz-request-charged").at(model::Location::Header),
+]);
+static LIST_OBJECTS_V2_REQUEST_SHAPE: model::Structure = model::Structure::new("ListObjectsV2Request", &[
+    m("Bucket", String).at(model::Location::Label).required(),
+    m("Delimiter", String).named("delimiter").at(model::Location::Query),
+    m("EncodingType", String).named("encoding-type").at(model::Location::Query),
+    m("MaxKeys", Integer).named("max-keys").at(model::Location::Query),
+    m("Prefix", String).named("prefix").at(model::Location::Query),
+    m("ContinuationToken", String).named("continuation-token").at(model::Location::Query),
+    m("FetchOwner", Boolean).named("fetch-owner").at(model::Location::Query),
+    m("StartAfter", String).named("start-after").at(model::Location::Query),
+    m("RequestPayer", String).named("x-amz-request-payer").at(model::Location::Header),
+    m("ExpectedBucketOwner", String).named("x-amz-expected-bucket-owner").at(model::Location::Header),
+    m("OptionalObjectAttributes", List(&m("member", String))).named("x-amz-optional-object-attributes").at(model::Location::Header),
+]);
+static LIST_OBJECT_VERSIONS_OUTPUT_SHAPE: model::Structure = model::Structure::new("ListObjectVersionsOutput", &[
+    m("IsTruncated", Boolean),
+    m("KeyMarker", String),
+    m("VersionIdMarker", String),
+    m("NextKeyMarker", String),
+    m("NextVersionIdMarker", String),
+    m("Versions", List(&m("member", Structure(&OBJECT_VERSION_SHAPE)))).named("Version").flattened(),
+    m("DeleteMarkers", List(&m("member", Structure(&DELETE_MARKER_ENTRY_SHAPE)))).named("DeleteMarker").flattened(),
+    m("Name", String),
+    m("Prefix", String),
+    m("Delimiter", String),
+    m("MaxKeys", Integer),
+    m("CommonPrefixes", List(&m("member", Structure(&COMMON_PREFIX_SHAPE)))).flattened(),
+    m("EncodingType", String),
+    m("RequestCharged", String).named("x-amz-request-charged").at(model::Location::Header),
+]);
+static LIST_OBJECT_VERSIONS_REQUEST_SHAPE: model::Structure = model::Structure::new("ListObjectVersionsRequest", &[
+    m("Bucket", String).at(model::Location::Label).required(),
+    m("Delimiter", String).named("delimiter").at(model::Location::Query),
+    m("EncodingType", String).named("encoding-type").at(model::Location::Query),
+    m("KeyMarker", String).named("key-marker").at(model::Location::Query),
+    m("MaxKeys", Integer).named("max-keys").at(model::Location::Query),
+    m("Prefix", String).named("prefix").at(model::Location::Query),
+    m("VersionIdMarker", String).named("version-id-marker").at(model::Location::Query),
+    m("ExpectedBucketOwner", String).named("x-amz-expected-bucket-owner").at(model::Location::Header),
+    m("RequestPayer", String).named("x-amz-request-payer").at(model::Location::Header),
+    m("OptionalObjectAttributes", List(&m("member", String))).named("x-amz-optional-object-attributes").at(model::Location::Header),
+]);
+static LOCATION_INFO_SHAPE: model::Structure = model::Structure::new("LocationInfo", &[
+    m("Type", String),
+    m("Name", String),
+]);
+static OBJECT_IDENTIFIER_SHAPE: model::Structure = model::Structure::new("ObjectIdentifier", &[
+    m("Key", String).required(),
+    m("VersionId", String),
+    m("ETag", String),
+    m("LastModifiedTime", Timestamp).timed(model::TimeFormat::HttpDate),
+    m("Size", Long),
+]);
+static OBJECT_LOCK_CONFIGURATION_SHAPE: model::Structure = model::Structure::new("ObjectLockConfiguration", &[
+    m("ObjectLockEnabled", String),
+    m("Rule", Structure(&OBJECT_LOCK_RULE_SHAPE)),
+]);
+static OBJECT_LOCK_RULE_SHAPE: model::Structure = model::Structure::new("ObjectLockRule", &[
+    m("DefaultRetention", Structure(&DEFAULT_RETENTION_SHAPE)),
+]);
+static OBJECT_SHAPE: model::Structure = model::Structure::new("Object", &[
+    m("Key", String),
+    m("LastModified", Timestamp),
+    m("ETag", String),
+    m("ChecksumAlgorithm", List(&m("member", String))).flattened(),
+    m("ChecksumType", String),
+    m("Size", Long),
+    m("StorageClass", String),
+    m("Owner", Structure(&OWNER_SHAPE)),
+    m("RestoreStatus", Structure(&RESTORE_STATUS_SHAPE)),
+]);
+static OBJECT_VERSION_SHAPE: model::Structure = model::Structure::new("ObjectVersion", &[
+    m("ETag", String),
+    m("ChecksumAlgorithm", List(&m("member", String))).flattened(),
+    m("ChecksumType", String),
+    m("Size", Long),
+    m("StorageClass", String),
+    m("Key", String),
+    m("VersionId", String),
+    m("IsLatest", Boolean),
+    m("LastModified", Timestamp),
+    m("Owner", Structure(&OWNER_SHAPE)),
+    m("RestoreStatus", Structure(&RESTORE_STATUS_SHAPE)),
+]);
+static OWNERSHIP_CONTROLS_RULE_SHAPE: model::Structure = model::Structure::new("OwnershipControlsRule", &[
+    m("ObjectOwnership", String).required(),
+]);
+static OWNERSHIP_CONTROLS_SHAPE: model::Structure = model::Structure::new("OwnershipControls", &[
+    m("Rules", List(&m("member", Structure(&OWNERSHIP_CONTROLS_RULE_SHAPE)))).named("Rule").flattened().required(),
+]);
+static OWNER_SHAPE: model::Structure = model::Structure::new("Owner", &[
+    m("DisplayName", String),
+    m("ID", String),
+]);
+static PUBLIC_ACCESS_BLOCK_CONFIGURATION_SHAPE: model::Structure = model::Structure::new("PublicAccessBlockConfiguration", &[
+    m("BlockPublicAcls", Boolean),
+    m("IgnorePublicAcls", Boolean),
+    m("BlockPublicPolicy", Boolean),
+    m("RestrictPublicBuckets", Boolean),
+]);
+static PUT_BUCKET_ACCELERATE_CONFIGURATION_REQUEST_SHAPE: model::Structure = model::Structure::new("PutBucketAccelerateConfigurationRequest", &[
+    m("Bucket", String).at(model::Location::Label).required(),
+    m("AccelerateConfiguration", Structure(&ACCELERATE_CONFIGURATION_SHAPE)).at(model::Location::Payload).in_namespace("http://s3.amazonaws.com/doc/2006-03-01/").required(),
+    m("ExpectedBucketOwner", String).named("x-amz-expected-bucket-owner").at(model::Location::Header),
+    m("ChecksumAlgorithm", String).named("x-amz-sdk-checksum-algorithm").at(model::Location::Header),
+]);
+static PUT_BUCKET_ACL_REQUEST_SHAPE: model::Structure = model::Structure::new("PutBucketAclRequest", &[
+    m("ACL", String).named("x-amz-acl").at(model::Location::Header),
+    m("AccessControlPolicy", Structure(&ACCESS_CONTROL_POLICY_SHAPE)).at(model::Location::Payload).in_namespace("http://s3.amazonaws.com/doc/2006-03-01/"),
+    m("Bucket", String).at(model::Location::Label).required(),
+    m("ContentMD5", String).named("Content-MD5").at(model::Location::Header),
+    m("ChecksumAlgorithm", String).named("x-amz-sdk-checksum-algorithm").at(model::Location::Header),
+    m("GrantFullControl", String).named("x-amz-grant-full-control").at(model::Location::Header),
+    m("GrantRead", String).named("x-amz-grant-read").at(model::Location::Header),
+    m("GrantReadACP", String).named("x-amz-grant-read-acp").at(model::Location::Header),
+    m("GrantWrite", String).named("x-amz-grant-write").at(model::Location::Header),
+    m("GrantWriteACP", String).named("x-amz-grant-write-acp").at(model::Location::Header),
+    m("ExpectedBucketOwner", String).named("x-amz-expected-bucket-owner").at(model::Location::Header),
+]);
+static PUT_BUCKET_ENCRYPTION_REQUEST_SHAPE: model::Structure = model::Structure::new("PutBucketEncryptionRequest", &[
+    m("Bucket", String).at(model::Location::Label).required(),
+    m("ContentMD5", String).named("Content-MD5").at(model::Location::Header),
+    m("ChecksumAlgorithm", String).named("x-amz-sdk-checksum-algorithm").at(model::Location::Header),
+    m("ServerSideEncryptionConfiguration", Structure(&SERVER_SIDE_ENCRYPTION_CONFIGURATION_SHAPE)).at(model::Location::Payload).in_namespace("http://s3.amazonaws.com/doc/2006-03-01/").required(),
+    m("ExpectedBucketOwner", String).named("x-amz-expected-bucket-owner").at(model::Location::Header),
+]);
+static PUT_BUCKET_INVENTORY_CONFIGURATION_REQUEST_SHAPE: model::Structure = model::Structure::new("PutBucketInventoryConfigurationRequest", &[
+    m("Bucket", String).at(model::Location::Label).required(),
+    m("Id", String).named("id").at(model::Location::Query).required(),
+    m("InventoryConfiguration", Structure(&INVENTORY_CONFIGURATION_SHAPE)).at(model::Location::Payload).in_namespace("http://s3.amazonaws.com/doc/2006-03-01/").required(),
+    m("ExpectedBucketOwner", String).named("x-amz-expected-bucket-owner").at(model::Location::Header),
+]);
+static PUT_BUCKET_OWNERSHIP_CONTROLS_REQUEST_SHAPE: model::Structure = model::Structure::new("PutBucketOwnershipControlsRequest", &[
+    m("Bucket", String).at(model::Location::Label).required(),
+    m("ContentMD5", String).named("Content-MD5").at(model::Location::Header),
+    m("ExpectedBucketOwner", String).named("x-amz-expected-bucket-owner").at(model::Location::Header),
+    m("OwnershipControls", Structure(&OWNERSHIP_CONTROLS_SHAPE)).at(model::Location::Payload).in_namespace("http://s3.amazonaws.com/doc/2006-03-01/").required(),
+    m("ChecksumAlgorithm", String).named("x-amz-sdk-checksum-algorithm").at(model::Location::Header),
+]);
+static PUT_BUCKET_POLICY_REQUEST_SHAPE: model::Structure = model::Structure::new("PutBucketPolicyRequest", &[
+    m("Bucket", String).at(model::Location::Label).required(),
+    m("ContentMD5", String).named("Content-MD5").at(model::Location::Header),
+    m("ChecksumAlgorithm", String).named("x-amz-sdk-checksum-algorithm").at(model::Location::Header),
+    m("ConfirmRemoveSelfBucketAccess", Boolean).named("x-amz-confirm-remove-self-bucket-access").at(model::Location::Header),
+    m("Policy", String).at(model::Location::Payload).required(),
+    m("ExpectedBucketOwner", String).named("x-amz-expected-bucket-owner").at(model::Location::Header),
+]);
+static PUT_BUCKET_REQUEST_PAYMENT_REQUEST_SHAPE: model::Structure = model::Structure::new("PutBucketRequestPaymentRequest", &[
+    m("Bucket", String).at(model::Location::Label).required(),
+    m("ContentMD5", String).named("Content-MD5").at(model::Location::Header),
+    m("ChecksumAlgorithm", String).named("x-amz-sdk-checksum-algorithm").at(model::Location::Header),
+    m("RequestPaymentConfiguration", Structure(&REQUEST_PAYMENT_CONFIGURATION_SHAPE)).at(model::Location::Payload).in_namespace("http://s3.amazonaws.com/doc/2006-03-01/").required(),
+    m("ExpectedBucketOwner", String).named("x-amz-expected-bucket-owner").at(model::Location::Header),
+]);
+static PUT_BUCKET_TAGGING_REQUEST_SHAPE: model::Structure = model::Structure::new("PutBucketTaggingRequest", &[
+    m("Bucket", String).at(model::Location::Label).required(),
+    m("ContentMD5", String).named("Content-MD5").at(model::Location::Header),
+    m("ChecksumAlgorithm", String).named("x-amz-sdk-checksum-algorithm").at(model::Location::Header),
+    m("Tagging", Structure(&TAGGING_SHAPE)).at(model::Location::Payload).in_namespace("http://s3.amazonaws.com/doc/2006-03-01/").required(),
+    m("ExpectedBucketOwner", String).named("x-amz-expected-bucket-owner").at(model::Location::Header),
+]);
+static PUT_BUCKET_VERSIONING_REQUEST_SHAPE: model::Structure = model::Structure::new("PutBucketVersioningRequest", &[
+    m("Bucket", String).at(model::Location::Label).required(),
+    m("ContentMD5", String).named("Content-MD5").at(model::Location::Header),
+    m("ChecksumAlgorithm", String).named("x-amz-sdk-checksum-algorithm").at(model::Location::Header),
+    m("MFA", String).named("x-amz-mfa").at(model::Location::Header),
+    m("VersioningConfiguration", Structure(&VERSIONING_CONFIGURATION_SHAPE)).at(model::Location::Payload).in_namespace("http://s3.amazonaws.com/doc/2006-03-01/").required(),
+    m("ExpectedBucketOwner", String).named("x-amz-expected-bucket-owner").at(model::Location::Header),
+]);
+static PUT_OBJECT_ACL_OUTPUT_SHAPE: model::Structure = model::Structure::new("PutObjectAclOutput", &[
+    m("RequestCharged", String).named("x-amz-request-charged").at(model::Location::Header),
+]);
+static PUT_OBJECT_ACL_REQUEST_SHAPE: model::Structure = model::Structure::new("PutObjectAclRequest", &[
+    m("ACL", String).named("x-amz-acl").at(model::Location::Header),
+    m("AccessControlPolicy", Structure(&ACCESS_CONTROL_POLICY_SHAPE)).at(model::Location::Payload).in_namespace("http://s3.amazonaws.com/doc/2006-03-01/"),
+    m("Bucket", String).at(model::Location::Label).required(),
+    m("ContentMD5", String).named("Content-MD5").at(model::Location::Header),
+    m("ChecksumAlgorithm", String).named("x-amz-sdk-checksum-algorithm").at(model::Location::Header),
+    m("GrantFullControl", String).named("x-amz-grant-full-control").at(model::Location::Header),
+    m("GrantRead", String).named("x-amz-grant-read").at(model::Location::Header),
+    m("GrantReadACP", String).named("x-amz-grant-read-acp").at(model::Location::Header),
+    m("GrantWrite", String).named("x-amz-grant-write").at(model::Location::Header),
+    m("GrantWriteACP", String).named("x-amz-grant-write-acp").at(model::Location::Header),
+    m("Key", String).at(model::Location::Label).required(),
+    m("RequestPayer", String).named("x-amz-request-payer").at(model::Location::Header),
+    m("VersionId", String).named("versionId").at(model::Location::Query),
+    m("ExpectedBucketOwner", String).named("x-amz-expected-bucket-owner").at(model::Location::Header),
+]);
+static PUT_OBJECT_LOCK_CONFIGURATION_OUTPUT_SHAPE: model::Structure = model::Structure::new("PutObjectLockConfigurationOutput", &[
+    m("RequestCharged", String).named("x-amz-request-charged").at(model::Location::Header),
+]);
+static PUT_OBJECT_LOCK_CONFIGURATION_REQUEST_SHAPE: model::Structure = model::Structure::new("PutObjectLockConfigurationRequest", &[
+    m("Bucket", String).at(model::Location::Label).required(),
+    m("ObjectLockConfiguration", Structure(&OBJECT_LOCK_CONFIGURATION_SHAPE)).at(model::Location::Payload).in_namespace("http://s3.amazonaws.com/doc/2006-03-01/"),
+    m("RequestPayer", String).named("x-amz-request-payer").at(model::Location::Header),
+    m("Token", String).named("x-amz-bucket-object-lock-token").at(model::Location::Header),
+    m("ContentMD5", String).named("Content-MD5").at(model::Location::Header),
+    m("ChecksumAlgorithm", String).named("x-amz-sdk-checksum-algorithm").at(model::Location::Header),
+    m("ExpectedBucketOwner", String).named("x-amz-expected-bucket-owner").at(model::Location::Header),
 ]);
 static PUT_OBJECT_OUTPUT_SHAPE: model::Structure = model::Structure::new("PutObjectOutput", &[
     m("Expiration", String).named("x-amz-expiration").at(model::Location::Header),
@@ -403,6 +1219,89 @@ static PUT_OBJECT_REQUEST_SHAPE: model::Structure = model::Structure::new("PutOb
     m("ObjectLockEventHoldDurationYears", Integer).named("x-amz-object-lock-event-hold-duration-years").at(model::Location::Header),
     m("ExpectedBucketOwner", String).named("x-amz-expected-bucket-owner").at(model::Location::Header),
 ]);
+static PUT_OBJECT_TAGGING_OUTPUT_SHAPE: model::Structure = model::Structure::new("PutObjectTaggingOutput", &[
+    m("VersionId", String).named("x-amz-version-id").at(model::Location::Header),
+]);
+static PUT_OBJECT_TAGGING_REQUEST_SHAPE: model::Structure = model::Structure::new("PutObjectTaggingRequest", &[
+    m("Bucket", String).at(model::Location::Label).required(),
+    m("Key", String).at(model::Location::Label).required(),
+    m("VersionId", String).named("versionId").at(model::Location::Query),
+    m("ContentMD5", String).named("Content-MD5").at(model::Location::Header),
+    m("ChecksumAlgorithm", String).named("x-amz-sdk-checksum-algorithm").at(model::Location::Header),
+    m("Tagging", Structure(&TAGGING_SHAPE)).at(model::Location::Payload).in_namespace("http://s3.amazonaws.com/doc/2006-03-01/").required(),
+    m("ExpectedBucketOwner", String).named("x-amz-expected-bucket-owner").at(model::Location::Header),
+    m("RequestPayer", String).named("x-amz-request-payer").at(model::Location::Header),
+]);
+static PUT_PUBLIC_ACCESS_BLOCK_REQUEST_SHAPE: model::Structure = model::Structure::new("PutPublicAccessBlockRequest", &[
+    m("Bucket", String).at(model::Location::Label).required(),
+    m("ContentMD5", String).named("Content-MD5").at(model::Location::Header),
+    m("ChecksumAlgorithm", String).named("x-amz-sdk-checksum-algorithm").at(model::Location::Header),
+    m("PublicAccessBlockConfiguration", Structure(&PUBLIC_ACCESS_BLOCK_CONFIGURATION_SHAPE)).at(model::Location::Payload).in_namespace("http://s3.amazonaws.com/doc/2006-03-01/").required(),
+    m("ExpectedBucketOwner", String).named("x-amz-expected-bucket-owner").at(model::Location::Header),
+]);
+static REQUEST_PAYMENT_CONFIGURATION_SHAPE: model::Structure = model::Structure::new("RequestPaymentConfiguration", &[
+    m("Payer", String).required(),
+]);
+static RESTORE_STATUS_SHAPE: model::Structure = model::Structure::new("RestoreStatus", &[
+    m("IsRestoreInProgress", Boolean),
+    m("RestoreExpiryDate", Timestamp),
+]);
+static SERVER_SIDE_ENCRYPTION_BY_DEFAULT_SHAPE: model::Structure = model::Structure::new("ServerSideEncryptionByDefault", &[
+    m("SSEAlgorithm", String).required(),
+    m("KMSMasterKeyID", String),
+]);
+static SERVER_SIDE_ENCRYPTION_CONFIGURATION_SHAPE: model::Structure = model::Structure::new("ServerSideEncryptionConfiguration", &[
+    m("Rules", List(&m("member", Structure(&SERVER_SIDE_ENCRYPTION_RULE_SHAPE)))).named("Rule").flattened().required(),
+]);
+static SERVER_SIDE_ENCRYPTION_RULE_SHAPE: model::Structure = model::Structure::new("ServerSideEncryptionRule", &[
+    m("ApplyServerSideEncryptionByDefault", Structure(&SERVER_SIDE_ENCRYPTION_BY_DEFAULT_SHAPE)),
+    m("BucketKeyEnabled", Boolean),
+    m("BlockedEncryptionTypes", Structure(&BLOCKED_ENCRYPTION_TYPES_SHAPE)),
+]);
+static SSEKMS_SHAPE: model::Structure = model::Structure::new("SSEKMS", &[
+    m("KeyId", String).required(),
+]);
+static SSES3_SHAPE: model::Structure = model::Structure::new("SSES3", &[
+]);
+static TAGGING_SHAPE: model::Structure = model::Structure::new("Tagging", &[
+    m("TagSet", List(&m("member", Structure(&TAG_SHAPE)).named("Tag"))).required(),
+]);
+static TAG_SHAPE: model::Structure = model::Structure::new("Tag", &[
+    m("Key", String).required(),
+    m("Value", String).required(),
+]);
+static UPLOAD_PART_COPY_OUTPUT_SHAPE: model::Structure = model::Structure::new("UploadPartCopyOutput", &[
+    m("CopySourceVersionId", String).named("x-amz-copy-source-version-id").at(model::Location::Header),
+    m("CopyPartResult", Structure(&COPY_PART_RESULT_SHAPE)).at(model::Location::Payload),
+    m("ServerSideEncryption", String).named("x-amz-server-side-encryption").at(model::Location::Header),
+    m("SSECustomerAlgorithm", String).named("x-amz-server-side-encryption-customer-algorithm").at(model::Location::Header),
+    m("SSECustomerKeyMD5", String).named("x-amz-server-side-encryption-customer-key-MD5").at(model::Location::Header),
+    m("SSEKMSKeyId", String).named("x-amz-server-side-encryption-aws-kms-key-id").at(model::Location::Header),
+    m("BucketKeyEnabled", Boolean).named("x-amz-server-side-encryption-bucket-key-enabled").at(model::Location::Header),
+    m("RequestCharged", String).named("x-amz-request-charged").at(model::Location::Header),
+    m("VersionId", String).named("x-amz-version-id").at(model::Location::Header),
+]);
+static UPLOAD_PART_COPY_REQUEST_SHAPE: model::Structure = model::Structure::new("UploadPartCopyRequest", &[
+    m("Bucket", String).at(model::Location::Label).required(),
+    m("CopySource", String).named("x-amz-copy-source").at(model::Location::Header).required(),
+    m("CopySourceIfMatch", String).named("x-amz-copy-source-if-match").at(model::Location::Header),
+    m("CopySourceIfModifiedSince", Timestamp).named("x-amz-copy-source-if-modified-since").at(model::Location::Header),
+    m("CopySourceIfNoneMatch", String).named("x-amz-copy-source-if-none-match").at(model::Location::Header),
+    m("CopySourceIfUnmodifiedSince", Timestamp).named("x-amz-copy-source-if-unmodified-since").at(model::Location::Header),
+    m("CopySourceRange", String).named("x-amz-copy-source-range").at(model::Location::Header),
+    m("Key", String).at(model::Location::Label).required(),
+    m("PartNumber", Integer).named("partNumber").at(model::Location::Query).required(),
+    m("UploadId", String).named("uploadId").at(model::Location::Query).required(),
+    m("SSECustomerAlgorithm", String).named("x-amz-server-side-encryption-customer-algorithm").at(model::Location::Header),
+    m("SSECustomerKey", String).named("x-amz-server-side-encryption-customer-key").at(model::Location::Header),
+    m("SSECustomerKeyMD5", String).named("x-amz-server-side-encryption-customer-key-MD5").at(model::Location::Header),
+    m("CopySourceSSECustomerAlgorithm", String).named("x-amz-copy-source-server-side-encryption-customer-algorithm").at(model::Location::Header),
+    m("CopySourceSSECustomerKey", String).named("x-amz-copy-source-server-side-encryption-customer-key").at(model::Location::Header),
+    m("CopySourceSSECustomerKeyMD5", String).named("x-amz-copy-source-server-side-encryption-customer-key-MD5").at(model::Location::Header),
+    m("RequestPayer", String).named("x-amz-request-payer").at(model::Location::Header),
+    m("ExpectedBucketOwner", String).named("x-amz-expected-bucket-owner").at(model::Location::Header),
+    m("ExpectedSourceBucketOwner", String).named("x-amz-source-expected-bucket-owner").at(model::Location::Header),
+]);
 static UPLOAD_PART_OUTPUT_SHAPE: model::Structure = model::Structure::new("UploadPartOutput", &[
     m("ServerSideEncryption", String).named("x-amz-server-side-encryption").at(model::Location::Header),
     m("ETag", String).at(model::Location::Header),
@@ -447,4 +1346,8 @@ static UPLOAD_PART_REQUEST_SHAPE: model::Structure = model::Structure::new("Uplo
     m("SSECustomerKeyMD5", String).named("x-amz-server-side-encryption-customer-key-MD5").at(model::Location::Header),
     m("RequestPayer", String).named("x-amz-request-payer").at(model::Location::Header),
     m("ExpectedBucketOwner", String).named("x-amz-expected-bucket-owner").at(model::Location::Header),
+]);
+static VERSIONING_CONFIGURATION_SHAPE: model::Structure = model::Structure::new("VersioningConfiguration", &[
+    m("MFADelete", String).named("MfaDelete"),
+    m("Status", String),
 ]);

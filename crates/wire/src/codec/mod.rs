@@ -16,7 +16,7 @@ use serde_json::Value;
 use crate::error::{AwsError, Error};
 use crate::model::{Operation, Protocol};
 use crate::transport::{Request, Response};
-pub use rest::from_headers;
+pub use rest::{from_headers, from_payload, in_path};
 
 /// Builds the unsigned request. A null stands for a member that is left out.
 pub fn encode(operation: &Operation, input: &Value, url: &str) -> Result<Request, Error> {
@@ -81,7 +81,8 @@ pub fn decode_error(operation: &Operation, response: &Response) -> AwsError {
     });
     let status = if status.is_success() { 500 } else { status.as_u16() };
     let request_id = header("x-amzn-requestid").or_else(|| header("x-amz-request-id"));
-    AwsError { status, code, message, request_id }
+    let bucket_region = header("x-amz-bucket-region").map(String::into_boxed_str);
+    AwsError { status, code, message, request_id, bucket_region }
 }
 
 /// A value that does not fit its shape. It never holds the value, which may be a secret.

@@ -37,7 +37,24 @@ pub(super) fn encode(operation: &Operation, input: &Value, url: &str) -> Result<
         }
         set_body(&mut request, body(operation, &given)?.into());
     }
+    if route.needs_checksum {
+        add_checksum(&mut request);
+    }
     Ok(request)
+}
+
+fn add_checksum(request: &mut Request) {
+    let checksum = STANDARD.encode(crc32fast::hash(request.body()).to_be_bytes());
+    if let Ok(checksum) = HeaderValue::try_from(checksum) {
+        let headers = request.headers_mut();
+        headers.insert("x-amz-sdk-checksum-algorithm", HeaderValue::from_static("CRC32"));
+        headers.insert("x-amz-checksum-crc32", checksum);
+    }
+}
+
+/// Text as it stands in a URL's path, with its slashes kept.
+pub fn in_path(text: &str) -> String {
+    utf8_percent_encode(text, RESERVED_IN_PATHS).to_string()
 }
 
 type Given<'a> = [(&'static Member, &'a Value)];
@@ -108,6 +125,11 @@ fn headers(given: &Given) -> Result<HeaderMap, Mismatch> {
                     add(member, key, text(item, value)?)?;
                 }
             }
+            (Location::Header, Shape::List(_), Value::Array(items)) if items.is_empty() => {}
+            (Location::Header, Shape::List(item), Value::Array(items)) => {
+                let texts: Result<Vec<_>, _> = items.iter().map(|it| text(item, it)).collect();
+                add(member, "", texts?.join(","))?;
+            }
             (Location::Header | Location::HeaderPrefix, ..) => {
                 add(member, "", text(member, value)?)?
             }
@@ -121,6 +143,9 @@ fn body(operation: &Operation, given: &Given) -> Result<Vec<u8>, Mismatch> {
     match (operation.service.protocol, at(given, Location::Payload).next()) {
         (_, Some((member @ Member { shape: Shape::Blob, .. }, value))) => {
             STANDARD.decode(text(member, value)?).map_err(|_| Mismatch::wrong_type(member.name))
+        }
+        (_, Some((member @ Member { shape: Shape::String, .. }, value))) => {
+            Ok(text(member, value)?.into())
         }
         (Protocol::RestXml, Some((member, value))) => {
             Ok(xml::write_document(member, value)?.into())
@@ -149,7 +174,7 @@ pub(super) fn decode(operation: &Operation, response: &Response) -> Result<Value
     for member in operation.output.members {
         let value = match member.location {
             Location::StatusCode => Some(response.status().as_u16().into()),
-            Location::Payload => Some(STANDARD.encode(response.body()).into()),
+            Location::Payload => Some(from_payload(member, response.body())?),
             _ => from_headers(member, response.headers()),
         };
         if let Some(value) = value {
@@ -157,6 +182,15 @@ pub(super) fn decode(operation: &Operation, response: &Response) -> Result<Value
         }
     }
     Ok(reply)
+}
+
+/// The value of a member that is the whole body.
+pub fn from_payload(member: &Member, body: &[u8]) -> Result<Value, String> {
+    match member.shape {
+        Shape::Blob => Ok(STANDARD.encode(body).into()),
+        Shape::String => Ok(String::from_utf8_lossy(body).into()),
+        shape => xml::read_document(shape, body),
+    }
 }
 
 /// The value of a member that travels in headers.

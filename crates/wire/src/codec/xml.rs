@@ -2,12 +2,12 @@
 //!
 //! The whole document must parse, so that a reply that was cut short never reads as a short list.
 
-use aws_smithy_xml::encode::{ScopeWriter, XmlWriter};
+use aws_smithy_xml::encode::{ElWriter, ScopeWriter, XmlWriter};
 use roxmltree::{Document, Node};
 use serde_json::{Map, Value};
 
 use super::{Mismatch, scalar};
-use crate::model::{Member, Operation, Protocol, Shape, Structure};
+use crate::model::{Location, Member, Operation, Protocol, Shape, Structure};
 
 pub(super) fn decode(operation: &Operation, body: &[u8]) -> Result<Value, String> {
     if operation.output.members.is_empty() {
@@ -39,6 +39,27 @@ pub(super) fn write_document(root: &Member, value: &Value) -> Result<String, Mis
     Ok(document)
 }
 
+/// Ends an element's start tag, after the attributes of its structure. Their prefix stands for the
+/// member's namespace.
+pub fn open<'a, 'b>(
+    mut element: ElWriter<'a, 'b>,
+    member: &Member,
+    value: &Value,
+) -> ScopeWriter<'a, 'b> {
+    let Shape::Structure(structure) = member.shape else { return element.finish() };
+    for attribute in structure.members_at(Location::Attribute) {
+        if let Some(((prefix, _), namespace)) =
+            attribute.wire_name.split_once(':').zip(member.namespace)
+        {
+            element = element.write_ns(namespace, Some(prefix));
+        }
+        if let Some(text) = value.get(attribute.name).and_then(Value::as_str) {
+            element.write_attribute(attribute.wire_name, text);
+        }
+    }
+    element.finish()
+}
+
 fn write(mut scope: ScopeWriter, member: &Member, value: &Value) -> Result<(), Mismatch> {
     match (member.shape, value) {
         (Shape::Structure(structure), Value::Object(fields)) => {
@@ -50,7 +71,10 @@ fn write(mut scope: ScopeWriter, member: &Member, value: &Value) -> Result<(), M
                     (Shape::List(item), Value::Array(items)) if member.flattened => {
                         write_items(&mut scope, member.wire_name, item, items)?;
                     }
-                    _ => write(scope.start_el(member.wire_name).finish(), member, value)?,
+                    _ if member.location == Location::Attribute => {}
+                    _ => {
+                        write(open(scope.start_el(member.wire_name), member, value), member, value)?
+                    }
                 }
             }
         }
@@ -113,7 +137,7 @@ fn read(shape: Shape, node: Node<'_, '_>) -> Result<Value, String> {
             text(node).trim().parse::<f64>().map(Value::from).map_err(|_| not_a_number())
         }
         Shape::Boolean => Ok((text(node) == "true").into()),
-        Shape::Timestamp => Ok(scalar::timestamp(text(node).into())),
+        Shape::Timestamp => Ok(scalar::from_text(shape, text(node))),
         Shape::String | Shape::Blob | Shape::Document => Ok(text(node).into()),
     }
 }
@@ -131,6 +155,12 @@ fn read_members(structure: &Structure, node: Node<'_, '_>) -> Result<Value, Stri
             }
             Some(member) => drop(fields.insert(member.name.into(), read(member.shape, element)?)),
             None => {}
+        }
+    }
+    for member in structure.members_at(Location::Attribute) {
+        let name = member.wire_name.rsplit(':').next();
+        if let Some(attribute) = node.attributes().find(|it| Some(it.name()) == name) {
+            fields.insert(member.name.into(), attribute.value().into());
         }
     }
     Ok(fields.into())

@@ -94,7 +94,9 @@ impl Endpoint {
 }
 
 fn virtual_hosted(uri: &Uri) -> Option<Uri> {
-    let (bucket, rest) = uri.path_and_query()?.as_str().strip_prefix('/')?.split_once('/')?;
+    let target = uri.path_and_query()?.as_str().strip_prefix('/')?;
+    let (bucket, rest) = target.split_at(target.find(['/', '?']).unwrap_or(target.len()));
+    let rest = rest.strip_prefix('/').unwrap_or(rest);
     let is_label = (3..=63).contains(&bucket.len())
         && bucket.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
         && bucket.trim_matches('-') == bucket;

@@ -96,6 +96,7 @@ impl Session {
         &self,
         service: &Service,
         region: Option<&Sourced<String>>,
+        dual_stack: bool,
     ) -> Result<Endpoint, Error> {
         let switch = |given: Option<bool>, name: &str| {
             given.unwrap_or_else(|| {
@@ -111,7 +112,7 @@ impl Session {
             region,
             settings.endpoint_url.clone().or_else(configured),
             switch(settings.use_fips, "use_fips_endpoint"),
-            switch(settings.use_dual_stack, "use_dualstack_endpoint"),
+            dual_stack || switch(settings.use_dual_stack, "use_dualstack_endpoint"),
         )
     }
 

@@ -1,0 +1,166 @@
+//! What a task says about an object besides its content, as the members of S3's calls.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use jiff::Timestamp;
+use md5::{Digest, Md5};
+use serde_json::{Map, Value};
+use settle_wire::codec::scalar;
+use settle_wire::model::Shape;
+
+use super::options::Options;
+use crate::diff::Diff;
+use crate::finding::{Finding, Result};
+use crate::s3::head::Head;
+
+/// Stored with the content, and copied with it.
+const HEADERS: &[&str] = &[
+    "CacheControl",
+    "ContentDisposition",
+    "ContentEncoding",
+    "ContentLanguage",
+    "ContentType",
+    "Expires",
+];
+/// Stored with one object, and not copied.
+const STORAGE: &[&str] =
+    &["ServerSideEncryption", "SSEKMSKeyId", "StorageClass", "WebsiteRedirectLocation"];
+const GRANTS: &[&str] = &["ACL", "GrantFullControl", "GrantRead", "GrantReadACP", "GrantWriteACP"];
+/// Needed by every call on the object.
+const ACCESS: &[&str] =
+    &["RequestPayer", "SSECustomerAlgorithm", "SSECustomerKey", "SSECustomerKeyMD5"];
+const PRIVATE: &str = "private";
+
+#[derive(Default)]
+pub(super) struct Attributes {
+    /// What a HEAD request shows again.
+    pub stored: Map<String, Value>,
+    /// What a write grants. A private object needs nothing, and so no leave to set ACLs.
+    pub grants: Map<String, Value>,
+    /// The canned ACL that is managed.
+    pub acl: Option<String>,
+    pub access: Map<String, Value>,
+    pub warnings: Vec<String>,
+}
+
+impl Attributes {
+    pub fn of(options: &Options) -> Result<Self> {
+        let (mut all, mut own) = (Self::default(), Map::new());
+        for (name, value) in options.metadata.iter().chain(&options.headers).flatten() {
+            let (bare, value) = (name.replace('-', ""), Value::from(value.trim()));
+            let among = |names: &[&str]| {
+                names.iter().find(|it| it.eq_ignore_ascii_case(&bare)).map(|it| (*it).to_owned())
+            };
+            match (among(HEADERS).or_else(|| among(STORAGE)), among(GRANTS), among(ACCESS)) {
+                (Some(member), ..) => all.stored.insert(member, value),
+                (_, Some(member), _) => all.grants.insert(member, value),
+                (.., Some(member)) => all.access.insert(member, value),
+                _ => own.insert(name.to_ascii_lowercase(), value),
+            };
+        }
+        if !own.is_empty() {
+            all.stored.insert("Metadata".into(), own.into());
+        }
+        if let Some(expires) = all.stored.get_mut("Expires") {
+            *expires = scalar::from_text(Shape::Timestamp, expires.as_str().unwrap_or_default());
+            if !is_time(expires) {
+                return Err(Finding::refused(
+                    "The header `Expires` must be a time, such as 2027-01-31T09:30:00Z",
+                ));
+            }
+        }
+        all.encode_own_key();
+        if options.writes() {
+            all.choose_encryption(options);
+            all.choose_acl(options);
+        }
+        Ok(all)
+    }
+
+    /// As in AWS's SDKs, a key that comes without its MD5 is not yet in base64.
+    fn encode_own_key(&mut self) {
+        let key = self.access.get("SSECustomerKey").and_then(Value::as_str).map(str::to_owned);
+        if let Some(key) = key.filter(|_| !self.access.contains_key("SSECustomerKeyMD5")) {
+            self.access
+                .insert("SSECustomerKeyMD5".into(), STANDARD.encode(Md5::digest(&key)).into());
+            self.access.insert("SSECustomerKey".into(), STANDARD.encode(key).into());
+        }
+    }
+
+    fn choose_encryption(&mut self, options: &Options) {
+        if options.encrypt && !self.access.contains_key("SSECustomerKey") {
+            self.stored
+                .entry("ServerSideEncryption")
+                .or_insert(options.encryption_mode.as_str().into());
+        }
+        let Some(key) = &options.encryption_kms_key_id else { return };
+        if self.stored.get("ServerSideEncryption").is_some_and(|name| name != "AES256") {
+            self.stored.entry("SSEKMSKeyId").or_insert(key.as_str().into());
+        } else {
+            let warning = "`encryption_kms_key_id` is not used: it needs `encrypt` and `encryption_mode: aws:kms`.";
+            self.warnings.push(warning.into());
+        }
+    }
+
+    fn choose_acl(&mut self, options: &Options) {
+        let header = self.grants.shift_remove("ACL").and_then(|it| it.as_str().map(str::to_owned));
+        let acl = options.permission.last().cloned().or(header.clone());
+        if header.is_some() && header != acl {
+            self.warnings.push(
+                "The header `ACL` is not used, since `permission` wins. Give the ACL there.".into(),
+            );
+        }
+        let has_own_grants = !self.grants.is_empty();
+        if let Some(acl) = acl.as_deref().filter(|acl| *acl != PRIVATE) {
+            self.grants.insert("ACL".into(), acl.into());
+        }
+        self.acl = acl.filter(|_| !has_own_grants);
+    }
+
+    /// The canned ACL that lets in the same groups as the task's.
+    pub fn audience(&self) -> Option<&str> {
+        let is_wide = |acl: &str| acl.starts_with("public-") || acl == "authenticated-read";
+        self.acl.as_deref().map(|acl| if is_wide(acl) { acl } else { PRIVATE })
+    }
+
+    pub fn changes_headers(&self) -> bool {
+        self.stored.keys().any(|name| !STORAGE.contains(&name.as_str()))
+    }
+
+    /// Where an object differs from what the task gives. Its fields start with `prefix`.
+    pub fn diff_from(&self, head: Option<&Head>, prefix: &str) -> Diff {
+        let mut diff = Diff::default();
+        for (name, wanted) in &self.stored {
+            let held = head.and_then(|head| head.whole.get(name)).cloned().unwrap_or_default();
+            let is_met = match (name.as_str(), held.as_str(), wanted.as_str()) {
+                // S3 does not name its defaults.
+                ("StorageClass", None, Some("STANDARD"))
+                | ("ServerSideEncryption", None, Some("AES256")) => true,
+                // It names a key by its ARN, whatever it was given.
+                ("SSEKMSKeyId", Some(arn), Some(key)) => {
+                    key.contains("alias/") || arn.ends_with(key)
+                }
+                _ => false,
+            };
+            if !is_met {
+                diff.add(&format!("{prefix}{name}"), held, wanted.clone());
+            }
+        }
+        diff
+    }
+}
+
+fn is_time(value: &Value) -> bool {
+    value.as_str().is_some_and(|text| text.parse::<Timestamp>().is_ok())
+}
+
+/// The headers and metadata of an object, for a write that is to keep them.
+pub(super) fn carried_over(head: &Head, is_same_object: bool) -> Map<String, Value> {
+    let mut members = head.whole.clone();
+    members.retain(|name, value| match name.as_str() {
+        "Expires" => is_time(value),
+        "StorageClass" | "WebsiteRedirectLocation" => is_same_object,
+        name => name == "Metadata" || HEADERS.contains(&name),
+    });
+    members
+}

@@ -1,0 +1,155 @@
+//! Writes an object once, and reads it back.
+
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+use settle_wire::api::s3::COPY_OBJECT;
+use settle_wire::codec::in_path;
+
+use super::attributes::carried_over;
+use super::options::Overwrite;
+use super::placement::{Observed, Origin, Placement};
+use crate::context::Context;
+use crate::finding::{Finding, Result};
+use crate::outcome::Verdict;
+use crate::s3::head::{self, Head};
+use crate::s3::multipart::{self, PART_SIZE, Parts};
+use crate::s3::{self, Address, Stored, has_code, has_status};
+use crate::view::given;
+use crate::wait::{READ_BACK, Status, Wait, Watch};
+
+const LARGEST_WHOLE_COPY: u64 = 5 << 30;
+/// Another write got there first.
+const MOVED: &[&str] = &["PreconditionFailed", "ConditionalRequestConflict", "NoSuchKey"];
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Copied {
+    copy_object_result: Stored,
+}
+
+impl Placement<'_, '_> {
+    pub async fn write(&self, context: &Context<'_>, observed: &mut Observed) -> Result<()> {
+        let kept = observed.current.as_ref().filter(|_| observed.has_content);
+        let kept = kept.map(|head| carried_over(head, true));
+        let to = Address { conditions: self.conditions(observed), ..self.to.clone() };
+        let written = match (&self.origin, &observed.source) {
+            (Origin::Object(_, from), Some(source)) => {
+                self.copy(context, to, kept, from, source).await
+            }
+            (Origin::Content(content), _) => {
+                let to = self.described(to, kept.unwrap_or_else(|| self.guessed_type()));
+                s3::put(context, &to, content).await
+            }
+            (Origin::Object(..), None) => return Ok(()),
+        };
+        let stored = match written {
+            Ok(stored) => stored,
+            // The condition turned a retry down, so the first attempt may have been carried out.
+            Err(doubt) if doubt.verdict == Verdict::Unknown && !observed.is_hidden => {
+                Stored::default()
+            }
+            Err(finding) if observed.is_hidden && has_status(&finding, 412) => return Ok(()),
+            Err(finding) => return Err(explained(finding)),
+        };
+        context.mark_changed();
+        if !self.is_one_of_many {
+            context.started(self.to.to_string());
+        }
+        let mut shown = Shown { placement: self, stored, source: observed.source.as_ref() };
+        match Wait::new(self.to.to_string(), READ_BACK).run(context, &mut shown).await {
+            // S3 has checked the content against its checksum.
+            Err(finding) if self.options.goes_on_after(&finding) => {
+                context.go_without("read the object back", &finding);
+            }
+            seen => seen?,
+        }
+        context.no_longer_in_flight(&COPY_OBJECT.action());
+        observed.is_written = true;
+        Ok(())
+    }
+
+    /// With these, a write that is sent again does not make a second version, and one that must not
+    /// overwrite cannot.
+    fn conditions(&self, observed: &Observed) -> Map<String, Value> {
+        given(match &observed.current {
+            Some(head) => json!({"IfMatch": head.version_id.as_ref().and(head.e_tag.as_ref())}),
+            None if observed.is_hidden && self.overwrite != Overwrite::Never => json!({}),
+            None => json!({"IfNoneMatch": "*"}),
+        })
+    }
+
+    fn guessed_type(&self) -> Map<String, Value> {
+        let guess =
+            self.options.src.as_ref().and_then(|path| mime_guess::from_path(path).first_raw());
+        given(json!({"ContentType": guess.unwrap_or("binary/octet-stream")}))
+    }
+
+    /// Lays the task's attributes over `base`.
+    fn described(&self, to: Address, base: Map<String, Value>) -> Address {
+        to.with(base).with(self.attributes.stored.clone()).with(self.attributes.grants.clone())
+    }
+
+    async fn copy(
+        &self,
+        context: &Context<'_>,
+        to: Address,
+        kept: Option<Map<String, Value>>,
+        from: &Address,
+        source: &Head,
+    ) -> Result<Stored> {
+        let version = from.version.as_ref().map(|id| format!("?versionId={}", in_path(id)));
+        let path = in_path(&format!("{}/{}", from.bucket, from.key)) + &version.unwrap_or_default();
+        let to = to.with(given(json!({"CopySource": path, "CopySourceIfMatch": source.e_tag})));
+        // The same parts give the same ETag, which spares the next run from reading both.
+        let in_parts =
+            source.size > if source.is_in_parts() { PART_SIZE } else { LARGEST_WHOLE_COPY };
+        let replaces = in_parts || kept.is_some() || self.attributes.changes_headers();
+        let base = replaces.then(|| kept.unwrap_or_else(|| carried_over(source, false)));
+        let to = self.described(to, base.unwrap_or_default());
+        if in_parts {
+            return multipart::upload(context, &to, Parts::Copied, source.size).await;
+        }
+        let input =
+            to.input(&COPY_OBJECT, json!({"MetadataDirective": replaces.then_some("REPLACE")}));
+        Ok(context.write::<Copied>(&COPY_OBJECT, input).await?.copy_object_result)
+    }
+}
+
+fn explained(finding: Finding) -> Finding {
+    if has_code(&finding, &["AccessControlListNotSupported"]) {
+        return finding
+            .next_step("Leave `permission` out, and grant access in the bucket's policy.");
+    }
+    finding.conflict_if(|error| MOVED.contains(&error.code.as_str()))
+}
+
+struct Shown<'p, 't, 'a> {
+    placement: &'p Placement<'t, 'a>,
+    stored: Stored,
+    source: Option<&'p Head>,
+}
+
+impl Watch for Shown<'_, '_, '_> {
+    /// The object, if it has the content that was written.
+    type Observation = Option<Head>;
+    type Done = ();
+
+    async fn observe(&mut self, context: &Context<'_>) -> Result<Option<Head>> {
+        let Some(head) = head::find(context, &self.placement.to).await? else { return Ok(None) };
+        let is_ours = match &self.stored.e_tag {
+            Some(e_tag) => head.e_tag.as_ref() == Some(e_tag),
+            None => self.placement.is_in(context, &head, self.source).await?,
+        };
+        Ok(is_ours.then_some(head))
+    }
+
+    fn judge(&self, head: Option<Head>) -> Status<()> {
+        let Some(head) = head else {
+            return Status::Waiting("S3 does not show the content that was written".into());
+        };
+        match self.placement.attributes.diff_from(Some(&head), "").fields()[..] {
+            [] => Status::Done(()),
+            ref fields => Status::Waiting(format!("S3 shows another {}", fields.join(", "))),
+        }
+    }
+}
