@@ -15,7 +15,6 @@ use settle_wire::api::s3::{
 use super::{Address, Content, Stored, checksum, has_code, head};
 use crate::context::Context;
 use crate::finding::Result;
-use crate::outcome::Verdict;
 
 /// That of AWS's own tools, so that their ETags and ours agree.
 pub(super) const PART_SIZE: u64 = 8 << 20;
@@ -83,7 +82,7 @@ impl Upload<'_> {
         let input = self.to.input(&COMPLETE_MULTIPART_UPLOAD, own);
         // This call makes the object at most once, but fails if it is sent again after that.
         match context.write_repeated(&COMPLETE_MULTIPART_UPLOAD, input).await {
-            Err(doubt) if doubt.verdict == Verdict::Unknown => {
+            Err(doubt) if doubt.is_unanswered_write() => {
                 let found = head::find(context, self.to).await.ok().flatten();
                 found.filter(|head| head.size == self.size).map(|_| Stored::default()).ok_or(doubt)
             }

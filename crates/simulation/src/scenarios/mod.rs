@@ -1,6 +1,7 @@
 //! Each scenario is a small world and the tasks that make sense in it.
 
 mod assemblies;
+mod buckets;
 mod clusters;
 mod definitions;
 mod functions;
@@ -31,6 +32,7 @@ pub static SCENARIOS: &[&Scenario] = &[
     &functions::SCENARIO,
     &stacks::SCENARIO,
     &assemblies::SCENARIO,
+    &buckets::SCENARIO,
 ];
 
 pub struct Scenario {

@@ -16,7 +16,6 @@ use super::{Existence, exists};
 use crate::context::{Context, STALE_READS, Thing};
 use crate::converge::{Plan, Resource};
 use crate::finding::Result;
-use crate::outcome::Verdict;
 use crate::s3::locate::FIRST_REGION;
 use crate::s3::{has_code, is_unavailable};
 use crate::view::members;
@@ -173,7 +172,7 @@ async fn write(
         let may_lag = guard_changed.is_some_and(|at| context.clock().since(at) < STALE_READS);
         match context.write_repeated::<IgnoredAny>(operation, input.clone()).await {
             // Its reply was lost, and the next attempt refused: another look tells what it did.
-            Err(doubt) if doubt.verdict == Verdict::Unknown => {
+            Err(doubt) if doubt.is_unanswered_write() => {
                 context.mark_changed();
                 return Err(doubt.into_conflict());
             }

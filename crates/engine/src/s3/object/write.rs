@@ -10,7 +10,6 @@ use super::options::Overwrite;
 use super::placement::{Observed, Origin, Placement};
 use crate::context::Context;
 use crate::finding::{Finding, Result};
-use crate::outcome::Verdict;
 use crate::s3::head::{self, Head};
 use crate::s3::multipart::{self, PART_SIZE, Parts};
 use crate::s3::{self, Address, Stored, has_code, has_status};
@@ -45,9 +44,7 @@ impl Placement<'_, '_> {
         let stored = match written {
             Ok(stored) => stored,
             // The condition turned a retry down, so the first attempt may have been carried out.
-            Err(doubt) if doubt.verdict == Verdict::Unknown && !observed.is_hidden => {
-                Stored::default()
-            }
+            Err(doubt) if doubt.is_unanswered_write() && !observed.is_hidden => Stored::default(),
             Err(finding) if observed.is_hidden && has_status(&finding, 412) => return Ok(()),
             Err(finding) => return Err(explained(finding)),
         };

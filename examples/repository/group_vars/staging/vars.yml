@@ -1,0 +1,3 @@
+stage: staging
+features: {gift_cards: true, reviews: true}
+order_retention_days: 1

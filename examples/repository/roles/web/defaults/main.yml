@@ -1,0 +1,2 @@
+web_image: "example/web:{{ release }}"
+web_count: 1
