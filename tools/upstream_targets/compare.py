@@ -18,7 +18,7 @@ from sources import fetch
 
 ROOT = Path(__file__).resolve().parents[2]
 FOLDER = ROOT / "target/upstream"
-PAGE = ROOT / "docs/ansible.md"
+PAGE = ROOT / "docs/upstream-tests.md"
 TABLE = re.compile(r"(?s)(<!-- targets -->\n).*(<!-- end of targets -->)")
 
 

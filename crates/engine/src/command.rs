@@ -42,10 +42,11 @@ impl Engine {
         progress: &'a (dyn Fn(&str) + Send + Sync),
         interrupt: BoxFuture<'a, ()>,
     ) -> Result<Context<'a>> {
-        let client = self.connect(Connection::usual(), &Environment::default()).await?;
+        let (own, all) = (Environment::default(), &self.defaults.environment);
+        let client = self.connect(Connection::usual(), &own, all).await?;
         let (arguments, environment) = (Map::new(), BTreeMap::new());
         let task =
             Task { arguments, environment, check_mode: false, diff: false, progress, interrupt };
-        Ok(Context::new(self, command, client, self.defaults.environment.clone(), task))
+        Ok(Context::new(self, command, client, all.clone(), task))
     }
 }

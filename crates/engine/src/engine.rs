@@ -62,9 +62,11 @@ impl Engine {
         &self,
         connection: Connection,
         own: &Environment,
+        environment: &Environment,
     ) -> Result<(Client, Reach)> {
         let reach = connection.reach(own, &self.defaults);
-        let settings = connection.settings(own, &self.defaults, self.wire.is_sealed())?;
+        let settings =
+            connection.settings(own, environment, &self.defaults, self.wire.is_sealed())?;
         let client = self.wire.connect(settings).await;
         Ok((client.map_err(|error| Finding::refused(format!("Cannot call AWS: {error}")))?, reach))
     }
@@ -78,7 +80,7 @@ impl Engine {
         let extras =
             Extras { diff: task.diff, resource_actions: connection.reports_actions(&environment) };
         let warning = connection.warning();
-        let client = self.connect(connection, &own).await?;
+        let client = self.connect(connection, &own, &environment).await?;
         let command = Command { name: module.name, permissions: module.permissions };
         let context = Context::new(self, command, client, environment, task);
         warning.into_iter().for_each(|warning| context.warn(warning));

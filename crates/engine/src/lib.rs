@@ -3,6 +3,7 @@
 //! [`Engine::run`] runs one [`Module`] from the [`catalog`]. A module that changes something is a
 //! `Resource`, driven by `converge`; each of its waits is a `Watch`, driven by the one wait loop.
 
+mod arn;
 pub mod catalog;
 mod cause;
 pub mod check;

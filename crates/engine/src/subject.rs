@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 
 use serde::Deserialize;
-use serde_json::json;
 use settle_wire::Role;
-use settle_wire::api::sts;
 
+use crate::arn::Arn;
 use crate::context::Context;
 use crate::finding::{Finding, Result};
 use crate::options::{self, Opt};
 use crate::outcome::Verdict;
+use crate::sts::caller::Caller;
 
 pub const KINDS: &[&str] = &[
     "stack",
@@ -74,25 +74,6 @@ impl Kind {
     }
 }
 
-#[derive(Clone, Copy)]
-struct Arn<'a> {
-    service: &'a str,
-    region: &'a str,
-    account: &'a str,
-    resource: &'a str,
-}
-
-impl<'a> Arn<'a> {
-    fn read(name: &'a str) -> Option<Self> {
-        match name.splitn(6, ':').collect::<Vec<_>>()[..] {
-            ["arn", _, service, region, account, resource] => {
-                Some(Self { service, region, account, resource })
-            }
-            _ => None,
-        }
-    }
-}
-
 #[derive(Debug)]
 pub(crate) struct Subjects {
     pub kind: Kind,
@@ -116,6 +97,7 @@ impl Subjects {
         }
         let mut subjects =
             Self { kind, names: Vec::new(), region: None, accounts: BTreeSet::new() };
+        let mut seen = BTreeSet::new();
         for name in given {
             let arn = Arn::read(name);
             let is_id = matches!(kind, Kind::Instance | Kind::Spot);
@@ -143,7 +125,7 @@ impl Subjects {
                 Kind::Instance | Kind::Spot | Kind::Cluster => path.to_owned(),
                 Kind::Service | Kind::Task => with_cluster(path, cluster)?,
             };
-            if !subjects.names.contains(&name) {
+            if seen.insert(name.clone()) {
                 subjects.names.push(name);
             }
         }
@@ -152,17 +134,13 @@ impl Subjects {
 
     /// AWS answers for the caller's account, where another thing may have the same name.
     async fn check_account(&self, context: &Context<'_>) -> Result<()> {
-        #[derive(Deserialize)]
-        #[serde(rename_all = "PascalCase")]
-        struct Caller {
-            account: String,
-        }
         if self.accounts.is_empty() {
             return Ok(());
         }
         let context = &context.for_evidence();
-        let read = context.read::<Caller>(&sts::GET_CALLER_IDENTITY, json!({}));
-        let Some(Caller { account }) = context.diagnostic("check the ARN's account", read).await?
+        let read = Caller::read(context);
+        let Some(Caller { account, .. }) =
+            context.diagnostic("check the ARN's account", read).await?
         else {
             return Ok(());
         };

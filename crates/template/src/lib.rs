@@ -11,6 +11,7 @@ mod error;
 mod evaluate;
 pub mod graph;
 pub mod limits;
+pub mod resource_type;
 mod syntax;
 mod template;
 mod truth;

@@ -255,12 +255,8 @@ impl Resource {
         })
     }
 
-    pub fn is_custom(&self) -> bool {
-        self.kind.starts_with("Custom::") || self.kind == "AWS::CloudFormation::CustomResource"
-    }
-
     pub fn is_stack(&self) -> bool {
-        self.kind == "AWS::CloudFormation::Stack"
+        self.kind == crate::resource_type::STACK
     }
 }
 

@@ -5,14 +5,14 @@ use std::fmt;
 use std::sync::{Mutex, PoisonError};
 
 use serde::Deserialize;
-use serde_json::json;
 use settle_template::Values;
 use settle_template::assembly::{Role, Stack};
-use settle_wire::api::sts;
 
+use crate::arn::Arn;
 use crate::context::Context;
 use crate::finding::{Finding, Result};
 use crate::outcome::Verdict;
+use crate::sts::caller::Caller;
 
 /// A region's prefix, its partition, and its `AWS::URLSuffix`.
 const PARTITIONS: &[(&str, &str, &str)] = &[
@@ -76,12 +76,6 @@ pub(crate) struct Access<'a> {
     refused: Mutex<HashSet<String>>,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-struct Identity {
-    account: String,
-}
-
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "PascalCase", default, deny_unknown_fields)]
 struct SessionOptions {
@@ -108,9 +102,8 @@ pub(super) fn attempt<T>(result: Result<T>) -> Result<Result<T>> {
 
 impl<'a> Access<'a> {
     pub async fn new(context: &Context<'a>) -> Result<Self> {
-        let identity =
-            attempt(context.read::<Identity>(&sts::GET_CALLER_IDENTITY, json!({})).await)?;
-        Ok(Self { account: identity.map(|it| it.account), ..Self::offline(context) })
+        let caller = attempt(Caller::read(context).await)?;
+        Ok(Self { account: caller.map(|it| it.account), ..Self::offline(context) })
     }
 
     pub fn offline(context: &Context<'a>) -> Self {
@@ -155,7 +148,7 @@ impl<'a> Access<'a> {
         let session_tags: BTreeMap<_, _> =
             options.tags.into_iter().map(|tag| (tag.key, tag.value)).collect();
         let external_id = role.external_id.clone();
-        let is_same_account = arn.split(':').nth(4) == Some(own_account);
+        let is_same_account = Arn::read(&arn).is_some_and(|arn| arn.account == own_account);
         match own.assume(settle_wire::Role { arn: arn.clone(), external_id, session_tags }).await {
             Err(finding) if finding.is_denied() && is_same_account => {
                 own.warn(format!("{arn} cannot be assumed, so the caller's own credentials are used."));

@@ -1,33 +1,19 @@
 //! The peak of Lambda executions against the quota, and the pacing that makes it fit.
 
-use serde::Deserialize;
-use serde_json::json;
 use settle_template::concurrency::{Obstacle, Peak, Pool, Schedule};
 use settle_template::graph::{Id, Provider};
-use settle_wire::api::lambda;
 
 use super::access::attempt;
 use super::providers::masked_by;
 use super::report::{Check, Demand, Report, Severity, shortened};
 use super::survey::{Purpose, Scene};
 use crate::finding::{Finding, Result};
+use crate::lambda::throttling::{MORE_QUOTA, read_quota};
 
 /// The lowest quota that new accounts are known to get.
 const NEW_ACCOUNT_QUOTA: u32 = 10;
 /// What a reservation must leave unreserved. Accounts with a low quota have a lower floor.
 const USUAL_FLOOR: u32 = 100;
-
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-struct Settings {
-    account_limit: AccountLimit,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-struct AccountLimit {
-    unreserved_concurrent_executions: u32,
-}
 
 pub(super) async fn check(
     scene: &Scene<'_, '_>,
@@ -82,17 +68,17 @@ async fn unreserved(scene: &Scene<'_, '_>, stack: Id, report: &mut Report) -> Re
     // The deploy role may not read Lambda; the lookup role may, unless it has been narrowed.
     let read_as = async |role| {
         let context = scene.access.reach(&site.place, role).await?;
-        context.read::<Settings>(&lambda::GET_ACCOUNT_SETTINGS, json!({})).await
+        read_quota(&context).await
     };
     let role = site.stack.lookup_role.as_ref();
-    let settings = match attempt(read_as(role).await)? {
+    let answer = match attempt(read_as(role).await)? {
         Err(finding) if role.is_some() && finding.is_denied() => {
             attempt(read_as(None).await)?.or(Err(finding))
         }
         read => read,
     };
-    let quota = match settings {
-        Ok(settings) => settings.account_limit.unreserved_concurrent_executions,
+    let quota = match answer {
+        Ok(quota) => quota,
         Err(finding) => {
             report.skip("the Lambda concurrency quota", &finding.cause);
             return Ok(None);
@@ -119,10 +105,8 @@ async fn unreserved(scene: &Scene<'_, '_>, stack: Id, report: &mut Report) -> Re
 }
 
 fn more_quota(scene: &Scene, stack: Id) -> String {
-    let words = "service-quotas request-service-quota-increase --service-code lambda --quota-code L-B99A9384 --desired-value 1001";
     let region = scene.sites[stack].place.region.as_deref();
-    let command =
-        scene.access.context.aws_command_in(region, &words.split(' ').collect::<Vec<_>>());
+    let command = scene.access.context.aws_command_in(region, MORE_QUOTA);
     format!("Ask for more quota: {command}")
 }
 

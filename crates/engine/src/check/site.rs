@@ -9,6 +9,7 @@ use settle_template::{Template, Values};
 use super::access::{Access, Place, attempt};
 use super::parameters::Parameters;
 use super::target::Target;
+use crate::arn::Arn;
 use crate::cloudformation::request::{Request, Source};
 use crate::cloudformation::stack::{self, Stack};
 use crate::cloudformation::status::Phase;
@@ -69,7 +70,7 @@ impl<'a> Site<'a> {
         // A stack lands in the account of whoever calls CloudFormation.
         if let (Some(account), Some(role)) = (&self.stack.account, &self.stack.deploy_role)
             && let arn = self.place.fill(&role.arn)
-            && arn.split(':').nth(4) != Some(account)
+            && Arn::read(&arn).is_none_or(|arn| arn.account != account)
         {
             return Err(Finding::refused(format!(
                 "The stack belongs in account {account}, and its deploy role {arn} is of another"

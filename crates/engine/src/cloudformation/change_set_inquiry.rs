@@ -1,13 +1,12 @@
 //! Change sets that someone else made: `settle why` and `settle wait`.
 
-use jiff::Timestamp;
 use serde_json::json;
 use settle_wire::api::cloudformation;
 
 use super::change_set::{self, Summary, says_no_changes};
 use super::operation::causes;
 use super::stack::Stack;
-use crate::context::{Context, STALE_READS};
+use crate::context::Context;
 use crate::finding::{Finding, Result};
 use crate::subject::Kind;
 use crate::wait::{Awaited, Group, Standings, Status};
@@ -117,21 +116,14 @@ pub(crate) async fn why(context: &Context<'_>, name: &str) -> Result<String> {
     }
 }
 
-#[derive(Default)]
-pub(crate) struct ChangeSets {
-    began: Option<Timestamp>,
-}
+pub(crate) struct ChangeSets;
 
 impl Group for ChangeSets {
     async fn look(&mut self, context: &Context<'_>, standings: &mut Standings) -> Result<()> {
-        let began = *self.began.get_or_insert(context.clock().now());
         for name in standings.open() {
             let status = match find(context, &name).await? {
                 Some(change) => status(context, &change).await?,
-                None if context.clock().since(began) < STALE_READS => {
-                    Status::Waiting("CloudFormation does not show it yet".into())
-                }
-                None => Status::Failed(missing(&name)),
+                None => standings.unseen(context, "CloudFormation", missing(&name)),
             };
             standings.set(&name, status);
         }

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Deserializer};
 use serde_json::json;
+use settle_template::resource_type;
 use settle_wire::api::cloudformation;
 
 use super::status::StackStatus;
@@ -11,7 +12,7 @@ use crate::context::Context;
 use crate::finding::Result;
 use crate::view::Moment;
 
-pub(crate) const STACK_TYPE: &str = "AWS::CloudFormation::Stack";
+pub(crate) const STACK_TYPE: &str = resource_type::STACK;
 
 /// `ResourceProperties` can hold secrets, so only a custom resource's `ServiceToken` is kept.
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -80,8 +81,7 @@ impl Event {
     }
 
     pub fn is_custom_resource(&self) -> bool {
-        self.resource_type.starts_with("Custom::")
-            || self.resource_type == "AWS::CloudFormation::CustomResource"
+        resource_type::is_custom(&self.resource_type)
     }
 }
 

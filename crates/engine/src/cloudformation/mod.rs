@@ -10,6 +10,7 @@ pub(crate) mod info;
 pub(crate) mod module;
 pub(crate) mod operation;
 mod policy;
+pub(crate) mod protection;
 pub(crate) mod request;
 pub(crate) mod stack;
 pub(crate) mod status;

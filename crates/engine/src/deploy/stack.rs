@@ -6,12 +6,11 @@ use super::preview::Preview;
 use super::{Deployment, Ending, Event, Question, RESUME};
 use crate::check::site::Site;
 use crate::cloudformation::change_set::{ChangeSet, Proposal};
-use crate::cloudformation::module::safeguards::Safeguards;
 use crate::cloudformation::operation::Operation;
 use crate::cloudformation::request::Request;
 use crate::cloudformation::stack::{self, Stack};
 use crate::cloudformation::status::Phase;
-use crate::cloudformation::stuck;
+use crate::cloudformation::{protection, stuck};
 use crate::context::Context;
 use crate::finding::{Finding, Result};
 use crate::outcome::Verdict;
@@ -46,11 +45,9 @@ impl Deployment<'_, '_> {
             self.confirm(context, Preview::new(context, site, None).await?).await?;
         }
         // Only now, since a protected stack whose creation fails could not be deleted.
-        if let Some(stack) = stack.as_ref().filter(|_| protection.is_some()) {
+        if let Some((stack, on)) = stack.as_ref().zip(protection) {
             self.note_change();
-            Safeguards { termination_protection: protection, policy: None }
-                .protect(context, stack)
-                .await?;
+            protection::set(context, stack, on).await?;
         }
         Ok((if site.live().is_some() { Ending::Updated } else { Ending::Created }, stack))
     }

@@ -2,47 +2,17 @@
 
 use std::collections::HashMap;
 
-use jiff::Timestamp;
 use serde_json::json;
 use settle_wire::api::ec2;
 
 use super::causes;
-use super::view::{self, Instance, State, parts};
-use crate::cause::Cause;
-use crate::context::{Context, STALE_READS};
+use super::checks::{Checks, Notice};
+use super::view::{self, Instance, State};
+use crate::context::Context;
 use crate::finding::{Finding, Result};
 use crate::subject::Kind;
 use crate::wait::{Awaited, Group, Standings, Status, never_seen};
 use crate::why::{again, under_way};
-
-parts! {
-    Checks { instance_id: String, instance_status: Check, system_status: Check, attached_ebs_status: Check, events: Vec<Notice> }
-    Check { status: String }
-    Notice { code: String, description: String, not_before: String }
-}
-
-impl Checks {
-    fn standing(&self) -> String {
-        let (instance, system) = (&self.instance_status.status, &self.system_status.status);
-        format!("its instance check is {instance} and its system check {system}")
-    }
-
-    fn pass(&self) -> bool {
-        self.instance_status.status == "ok"
-            && self.system_status.status == "ok"
-            && self.cause().is_none()
-    }
-
-    fn cause(&self) -> Option<Cause> {
-        let Self { instance_id, system_status, attached_ebs_status, instance_status, .. } = self;
-        causes::of_checks(
-            instance_id,
-            &system_status.status,
-            &attached_ebs_status.status,
-            &instance_status.status,
-        )
-    }
-}
 
 async fn checks(context: &Context<'_>, ids: &[String]) -> Result<Vec<Checks>> {
     let mut checks = Vec::new();
@@ -143,12 +113,11 @@ pub(crate) struct Instances {
     state: &'static str,
     seen: HashMap<String, Instance>,
     checks: HashMap<String, Checks>,
-    began: Option<Timestamp>,
 }
 
 impl Instances {
     pub fn new(state: &'static str) -> Self {
-        Self { state, seen: HashMap::new(), checks: HashMap::new(), began: None }
+        Self { state, seen: HashMap::new(), checks: HashMap::new() }
     }
 
     /// `early` is while a read may still be from before the call that set the instance going.
@@ -184,7 +153,7 @@ impl Instances {
 
 impl Group for Instances {
     async fn look(&mut self, context: &Context<'_>, standings: &mut Standings) -> Result<()> {
-        let (began, open) = (*self.began.get_or_insert(context.clock().now()), standings.open());
+        let open = standings.open();
         let instances = view::with_ids(context, &open).await?;
         let running =
             instances.iter().filter(|it| self.state == "ok" && it.state() == State::Running);
@@ -194,8 +163,7 @@ impl Group for Instances {
         self.checks =
             checks.into_iter().map(|checks| (checks.instance_id.clone(), checks)).collect();
         for id in open {
-            standings
-                .set(&id, self.status(context, &id, context.clock().since(began) < STALE_READS));
+            standings.set(&id, self.status(context, &id, standings.may_be_stale(context)));
         }
         Ok(())
     }

@@ -2,6 +2,7 @@
 
 mod batches;
 mod causes;
+mod checks;
 mod filters;
 pub(crate) mod inquiry;
 pub(crate) mod instance;

@@ -9,6 +9,7 @@ use super::causes::{self, Scene};
 use super::service::view::ServiceName;
 use super::stopped;
 use super::task_view::{self, Task, TaskStatus};
+use crate::arn::cluster_in;
 use crate::context::Context;
 use crate::finding::{Confidence, Finding, Result};
 use crate::module::Permission;
@@ -61,9 +62,8 @@ impl FailingTasks {
 
     /// Brings `finding` up to date, and says whether it changed.
     pub async fn read(&mut self, context: &Context<'_>) -> Result<bool> {
-        // An ARN of the old form does not name its cluster.
         let arn = self.service_arn.clone();
-        let cluster = arn.split('/').rev().nth(1).filter(|part| !part.contains(':'));
+        let cluster = cluster_in(&arn);
         let (cluster, name) = (cluster.unwrap_or("default"), name_in(&arn));
         let read = self.read_stopped(context, cluster, name);
         let is_blind = context.optional("read the service's stopped tasks", read).await?.is_none();

@@ -15,6 +15,8 @@ mod task_view;
 
 use serde::Deserialize;
 
+use crate::finding::{Finding, Result};
+
 /// ECS reports trouble with one of several things inside a successful reply.
 #[derive(Debug, Deserialize)]
 struct Failure {
@@ -26,6 +28,19 @@ struct Failure {
 impl Failure {
     fn is_missing(&self) -> bool {
         self.reason.as_deref() == Some("MISSING")
+    }
+
+    /// Fails on any trouble but absence. `what` completes "ECS did not describe ...".
+    fn allow_only_missing<'a>(
+        failures: impl IntoIterator<Item = &'a Self>,
+        what: &str,
+    ) -> Result<()> {
+        match failures.into_iter().find(|failure| !failure.is_missing()) {
+            Some(failure) => {
+                Err(Finding::failed(format!("ECS did not describe {what}: {failure}")))
+            }
+            None => Ok(()),
+        }
     }
 }
 

@@ -8,7 +8,7 @@ use settle_wire::batch_size;
 use super::Failure;
 use super::service::view::{Service, ServiceName, ServiceStatus};
 use crate::context::{Context, Thing};
-use crate::finding::{Finding, Result};
+use crate::finding::Result;
 use crate::module::{Module, Permission};
 use crate::options::{Arguments, Kind, Opt};
 use crate::view::{Described, name_in};
@@ -106,9 +106,7 @@ async fn describe(context: &Context<'_>, cluster: &str, names: &[String]) -> Res
     loop {
         let input = json!({"cluster": cluster, "services": names});
         let reply: Descriptions = context.read(&ecs::DESCRIBE_SERVICES, input).await?;
-        if let Some(failure) = reply.failures.iter().find(|failure| !failure.is_missing()) {
-            return Err(Finding::failed(format!("ECS did not describe a service: {}", **failure)));
-        }
+        Failure::allow_only_missing(reply.failures.iter().map(|it| &**it), "a service")?;
         let shown = |name: &str| {
             let mut alive = reply.services.iter().filter(|it| it.status != ServiceStatus::Inactive);
             alive.any(|service| service.service_name == name_in(name))

@@ -7,7 +7,8 @@ use settle_wire::api::{ecs, logs};
 use super::causes::{self, Case, Scene};
 use super::task_definition::view::{self, Definition, DefinitionView};
 use super::task_view::{Container, StopCode, Task};
-use crate::cause::says;
+use crate::arn::{Arn, target_group_in};
+use crate::cause::{between, says};
 use crate::context::Context;
 use crate::finding::{Finding, Result};
 use crate::module::Permission;
@@ -158,9 +159,8 @@ pub(super) fn summaries(context: &Context<'_>, tasks: &[&Task]) -> Vec<String> {
 
 /// ECS's words, with a target group's name in place of its long ARN.
 pub(super) fn in_brief(words: &str) -> String {
-    let arn = crate::cause::between(words, "(target-group ", ")");
-    match arn.and_then(|arn| Some((arn, arn.split('/').nth(1)?))) {
-        Some((arn, name)) => words.replace(arn, name),
+    match between(words, "(target-group ", ")") {
+        Some(arn) => words.replace(arn, target_group_in(arn)),
         None => words.to_owned(),
     }
 }
@@ -199,7 +199,7 @@ fn log_stream(definition: &DefinitionView, task: &Task) -> Option<LogStream> {
             group: option("awslogs-group")?,
             name: format!("{}/{}/{}", option("awslogs-stream-prefix")?, container.name, task.id()),
             region: option("awslogs-region")
-                .filter(|region| task.task_arn.split(':').nth(3) != Some(region)),
+                .filter(|region| Arn::read(&task.task_arn).is_none_or(|arn| arn.region != region)),
         };
         Some((culprit != Some(&container.name), stream))
     });

@@ -8,6 +8,7 @@ use serde_json::json;
 use settle_wire::api::ecs;
 
 use super::task_definition::view::DefinitionView;
+use crate::arn::cluster_in;
 use crate::context::Context;
 use crate::finding::Result;
 use crate::view::{Moment, name_in};
@@ -115,9 +116,8 @@ impl Container {
 }
 
 impl Task {
-    /// An ARN of the old form does not name it.
     pub fn cluster(&self) -> Option<&str> {
-        self.task_arn.split('/').rev().nth(1).filter(|part| !part.contains(':'))
+        cluster_in(&self.task_arn)
     }
 
     /// The container most likely to blame: an essential one that ended or ailed by itself.

@@ -1,11 +1,11 @@
 //! Functions that someone else deploys: `settle why` and `settle wait`.
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::SignedDuration;
 
 use super::throttling::{self, MORE_QUOTA};
 use super::view::{self, Function};
 use crate::cause::Cause;
-use crate::context::{Context, STALE_READS};
+use crate::context::Context;
 use crate::finding::{Finding, Result};
 use crate::subject::Kind;
 use crate::wait::{Awaited, Group, Standings, Status, never_seen};
@@ -90,29 +90,25 @@ fn readiness(context: &Context<'_>, function: &Function) -> Status<String> {
 
 pub(crate) struct Functions {
     state: &'static str,
-    began: Option<Timestamp>,
+    has_looked: bool,
 }
 
 impl Functions {
     pub fn new(state: &'static str) -> Self {
-        Self { state, began: None }
+        Self { state, has_looked: false }
     }
 }
 
 impl Group for Functions {
     async fn look(&mut self, context: &Context<'_>, standings: &mut Standings) -> Result<()> {
-        let is_first_look = self.began.is_none();
-        let began = *self.began.get_or_insert(context.clock().now());
+        let is_first_look = !std::mem::replace(&mut self.has_looked, true);
         for name in standings.open() {
             let status = match (view::find(context, &name).await?, self.state) {
                 (None, "deleted") if is_first_look => never_seen(context, &name),
                 (None, "deleted") => Status::Done("deleted".into()),
                 (Some(_), "deleted") => Status::Waiting("it still exists".into()),
                 (Some(function), _) => readiness(context, &function),
-                (None, _) if context.clock().since(began) < STALE_READS => {
-                    Status::Waiting("Lambda does not show it yet".into())
-                }
-                (None, _) => Status::Failed(missing(&name)),
+                (None, _) => standings.unseen(context, "Lambda", missing(&name)),
             };
             standings.set(&name, status);
         }

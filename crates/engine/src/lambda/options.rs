@@ -6,16 +6,18 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::json;
-use settle_wire::api::{lambda, sts};
+use settle_wire::api::lambda;
 
 use super::absent::Deletion;
 use super::code::Code;
 use super::present::Wanted;
 use super::settings::Settings;
+use crate::arn::Arn;
 use crate::context::Context;
 use crate::finding::{Finding, Result};
 use crate::options::filled;
 use crate::s3::digest::Object;
+use crate::sts::caller::Caller;
 use crate::tags::Tags;
 use crate::view::given;
 
@@ -159,18 +161,13 @@ impl Options {
     }
 
     async fn role_arn(&self, context: &Context<'_>) -> Result<String> {
-        #[derive(Deserialize)]
-        #[serde(rename_all = "PascalCase")]
-        struct Caller {
-            account: String,
-            arn: String,
-        }
         let role = filled(self.role.as_deref()).unwrap_or_default();
         if role.starts_with("arn:") {
             return Ok(role.to_owned());
         }
-        let Caller { account, arn } = context.read(&sts::GET_CALLER_IDENTITY, json!({})).await?;
-        Ok(format!("arn:{}:iam::{account}:role/{role}", arn.split(':').nth(1).unwrap_or("aws")))
+        let Caller { account, arn } = Caller::read(context).await?;
+        let partition = Arn::read(&arn).map_or("aws", |arn| arn.partition);
+        Ok(format!("arn:{partition}:iam::{account}:role/{role}"))
     }
 
     async fn layer_arns(&self, context: &Context<'_>) -> Result<Option<Vec<String>>> {

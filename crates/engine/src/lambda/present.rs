@@ -160,7 +160,7 @@ impl Resource for Wanted {
         if shown.is_idle() {
             context.warn(shown.idleness());
         }
-        shown.fault().map_or(Ok(()), |finding| Err(scrubbed(context, finding)))
+        shown.fault().map_or(Ok(()), |finding| Err(finding.scrubbed(|text| context.scrub(text))))
     }
 
     fn report(&self, context: &Context<'_>, observed: Observed) {
@@ -214,7 +214,7 @@ impl Wanted {
         }
         let shown = &observed.function.insert(function).configuration;
         if let Some(finding) = shown.failed_update() {
-            return Err(scrubbed(context, finding));
+            return Err(finding.scrubbed(|text| context.scrub(text)));
         }
         let different = settings.diff_from(&Settings::of(shown));
         if !different.is_empty() && shown.environment.error.is_none() {
@@ -235,11 +235,6 @@ fn explain_refusal(finding: Finding, before: Option<&Configuration>) -> Finding 
             .next_step("Invoke the function once, then run the task again."),
         None => finding.conflict_if(is_conflict),
     }
-}
-
-fn scrubbed(context: &Context<'_>, finding: Finding) -> Finding {
-    let clean = Finding::failed(context.scrub(&finding.cause)).evidence(finding.evidence.clone());
-    finding.next_step.iter().fold(clean, Finding::next_step)
 }
 
 /// Removals go first, so that the limit of 50 tags is not passed on the way.

@@ -28,7 +28,13 @@ const PERIOD: u32 = 3600;
 
 pub(crate) type Span = (Timestamp, Timestamp);
 
+/// As evidence, which a finding can do without.
 pub(crate) async fn unreserved_concurrency(context: &Context<'_>) -> Result<Option<u32>> {
+    context.diagnostic("read the account's concurrency", read_quota(context)).await
+}
+
+/// The executions that no function has reserved.
+pub(crate) async fn read_quota(context: &Context<'_>) -> Result<u32> {
     #[derive(Deserialize)]
     #[serde(rename_all = "PascalCase")]
     struct Reply {
@@ -39,9 +45,8 @@ pub(crate) async fn unreserved_concurrency(context: &Context<'_>) -> Result<Opti
     struct Limit {
         unreserved_concurrent_executions: u32,
     }
-    let read = context.read::<Reply>(&lambda::GET_ACCOUNT_SETTINGS, json!({}));
-    let reply = context.diagnostic("read the account's concurrency", read).await?;
-    Ok(reply.map(|reply| reply.account_limit.unreserved_concurrent_executions))
+    let reply: Reply = context.read(&lambda::GET_ACCOUNT_SETTINGS, json!({})).await?;
+    Ok(reply.account_limit.unreserved_concurrent_executions)
 }
 
 /// `None` if it could not be read, or if CloudWatch may not have it yet.

@@ -146,13 +146,15 @@ impl Connection {
 
     /// An option outranks the task's `environment`, which outranks a flag, which outranks the
     /// run's environment. A wire that is `sealed` takes only the region.
+    ///
+    /// `environment` is the run's, with the task's `own` laid over it.
     pub fn settings(
         mut self,
         own: &Environment,
+        environment: &Environment,
         defaults: &Defaults,
         sealed: bool,
     ) -> Result<Settings> {
-        let environment = defaults.environment.under(own);
         let config = self.aws_config.take().unwrap_or_default();
         let layered = |flag: &Option<String>, name: &str, variables: &[&str]| {
             let flag = flag.clone().map(|value| Sourced::new(value, name));
@@ -185,7 +187,7 @@ impl Connection {
             ca_bundle: with_fallback(
                 "aws_ca_bundle",
                 &self.aws_ca_bundle,
-                &environment,
+                environment,
                 &["AWS_CA_BUNDLE"],
             )
             .map(|path| PathBuf::from(path.value)),
@@ -202,7 +204,7 @@ impl Connection {
         Ok(Settings {
             region,
             fallback_region,
-            identity: self.identity(own, &environment, defaults)?,
+            identity: self.identity(own, environment, defaults)?,
             endpoint_url: option("endpoint_url", &self.endpoint_url)
                 .or_else(|| layered(&defaults.endpoint_url, "--endpoint-url", ENDPOINT)),
             use_fips: config.use_fips_endpoint,
@@ -215,7 +217,7 @@ impl Connection {
                     .or(retries.max_attempts.map(|more| more.saturating_add(1)))
             }),
             http,
-            environment,
+            environment: environment.clone(),
         })
     }
 

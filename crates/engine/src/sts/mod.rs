@@ -1,3 +1,4 @@
 //! STS.
 
+pub(crate) mod caller;
 pub(crate) mod caller_info;

@@ -149,7 +149,7 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
             let groups = elb::target_group::inquiry::Groups::new(&awaited);
             together(context, awaited, groups, timeout).await
         }
-        (Kind::ChangeSet, _) => together(context, awaited, ChangeSets::default(), timeout).await,
+        (Kind::ChangeSet, _) => together(context, awaited, ChangeSets, timeout).await,
         (Kind::Service, "deleted") => {
             together(context, awaited, ecs::service::Deletions, timeout).await
         }

@@ -1,11 +1,13 @@
 //! Waits for many things of one kind in one loop, so that they share their polls.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
+use jiff::Timestamp;
 use serde_json::{Map, Value};
 
 use super::{Awaited, Resume, Status, Wait, Watch};
-use crate::context::Context;
+use crate::context::{Context, STALE_READS};
 use crate::finding::{Finding, Result};
 use crate::outcome::Verdict;
 use crate::picture::{Mark, Row};
@@ -32,36 +34,59 @@ pub(crate) trait Group {
     }
 }
 
-/// In the order in which they were named. A thing that is done says what was seen.
-pub(crate) struct Standings(Vec<(String, Status<String>)>);
+pub(crate) struct Standings {
+    /// In the order in which they were named. A thing that is done says what was seen.
+    each: Vec<(String, Status<String>)>,
+    positions: HashMap<String, usize>,
+    pub began: Timestamp,
+}
 
 impl Standings {
+    fn new(names: &[String], began: Timestamp) -> Self {
+        let unread = |name: &String| (name.clone(), Status::Waiting("not read yet".into()));
+        let positions = names.iter().cloned().zip(0..).collect();
+        Self { each: names.iter().map(unread).collect(), positions, began }
+    }
+
+    /// Whether a read may still be from before the call that set the things going.
+    pub fn may_be_stale(&self, context: &Context<'_>) -> bool {
+        context.clock().since(self.began) < STALE_READS
+    }
+
+    /// How a thing stands that `service` does not show.
+    pub fn unseen(&self, context: &Context<'_>, service: &str, missing: Finding) -> Status<String> {
+        match self.may_be_stale(context) {
+            true => Status::Waiting(format!("{service} does not show it yet")),
+            false => Status::Failed(missing),
+        }
+    }
+
     pub fn open(&self) -> Vec<String> {
         self.waiting().map(|(name, _)| name.clone()).collect()
     }
 
     pub fn set(&mut self, name: &str, status: Status<String>) {
-        if let Some(entry) = self.0.iter_mut().find(|(known, _)| known == name) {
-            entry.1 = status;
+        if let Some(position) = self.positions.get(name) {
+            self.each[*position].1 = status;
         }
     }
 
     fn waiting(&self) -> impl Iterator<Item = (&String, &String)> {
-        self.0.iter().filter_map(|(name, status)| match status {
+        self.each.iter().filter_map(|(name, status)| match status {
             Status::Waiting(reason) => Some((name, reason)),
             _ => None,
         })
     }
 
     fn failed(&self) -> impl Iterator<Item = (&String, &Finding)> {
-        self.0.iter().filter_map(|(name, status)| match status {
+        self.each.iter().filter_map(|(name, status)| match status {
             Status::Failed(finding) => Some((name, finding)),
             _ => None,
         })
     }
 
     fn done(&self) -> Map<String, Value> {
-        let done = self.0.iter().filter_map(|(name, status)| match status {
+        let done = self.each.iter().filter_map(|(name, status)| match status {
             Status::Done(summary) => Some((name.clone(), summary.as_str().into())),
             _ => None,
         });
@@ -114,8 +139,7 @@ pub(crate) async fn together(
         [name] => format!("{kind} {name} to be {state}"),
         _ => format!("{count} {kind}s to be {state}"),
     };
-    let unread = |name: &String| (name.clone(), Status::Waiting("not read yet".into()));
-    let standings = Standings(awaited.names.iter().map(unread).collect());
+    let standings = Standings::new(&awaited.names, context.clock().now());
     let mut watch = Together { awaited, group, standings, has_looked: false, refusal: None };
     let ending = Wait::new(subject, timeout).run(context, &mut watch).await;
     let rest = watch.awaited().filter(|rest| !rest.names.is_empty());
@@ -146,7 +170,7 @@ impl<G: Group> Watch for Together<G> {
 
     async fn observe(&mut self, context: &Context<'_>) -> Result<()> {
         // The first look at many things is large enough to starve other callers too.
-        let context = if self.standings.0.len() > 1 { &context.polling() } else { context };
+        let context = if self.standings.each.len() > 1 { &context.polling() } else { context };
         let looked = self.group.look(context, &mut self.standings).await;
         let refused = |finding: &Finding| !self.has_looked && finding.verdict == Verdict::Refused;
         self.refusal = looked.clone().err().filter(refused);
@@ -159,7 +183,7 @@ impl<G: Group> Watch for Together<G> {
         if let Some((_, finding)) = self.standings.failed().next() {
             return Status::Failed(finding.clone());
         }
-        match (self.standings.waiting().next(), self.standings.0.len()) {
+        match (self.standings.waiting().next(), self.standings.each.len()) {
             (None, _) => Status::Done(()),
             (Some((_, reason)), 1) => Status::Waiting(reason.clone()),
             (Some((name, reason)), total) => {
@@ -177,10 +201,10 @@ impl<G: Group> Watch for Together<G> {
     }
 
     fn picture(&self) -> Vec<Row> {
-        if let [(name, _)] = &self.standings.0[..] {
+        if let [(name, _)] = &self.standings.each[..] {
             return self.group.picture(name);
         }
-        let rows = self.standings.0.iter().flat_map(|(name, status)| {
+        let rows = self.standings.each.iter().flat_map(|(name, status)| {
             let (mark, state, inner) = match status {
                 Status::Done(_) => (Mark::Done, self.awaited.state, Vec::new()),
                 Status::Waiting(reason) => (Mark::Working, &**reason, self.group.picture(name)),

@@ -121,6 +121,46 @@ async fn older_spellings_and_variables_still_choose_the_account() {
     assert_eq!(last_signer(&account), ("AKIATEST".into(), "eu-north-1".into()));
 }
 
+const OPS: &str = "role_arn = arn:aws:iam::123456789012:role/ops\n";
+const ROLES: &str = "roles: [{name: ops}, {name: live, external_id: sesame}]";
+
+/// Reads as the profile `ops`, whose file also has `base`, with keys.
+async fn read_as_ops(account: &Account, file: &Path, settings: &str) -> Ran {
+    std::fs::write(file, profile("base", "AKIABASE") + "[ops]\n" + settings).unwrap();
+    read(account, json!({"profile": "ops"}), from_file(file)).await
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_profiles_role_lasts_for_its_duration_seconds_through_every_source() {
+    let (account, file) = (shop("", ROLES), tempfile::NamedTempFile::new().unwrap());
+    let settings = format!(
+        "role_arn = arn:aws:iam::123456789012:role/live\nexternal_id = sesame\n\
+         duration_seconds = 900\nsource_profile = hop\n[hop]\n{OPS}source_profile = base\n"
+    );
+    read_as_ops(&account, file.path(), &settings).await.unchanged();
+    let signers: Vec<_> = account.sandbox.calls().into_iter().map(|it| it.access_key).collect();
+    assert_eq!(signers, ["AKIABASE", "ASIA-ops-1", "ASIA-live-2"]);
+    account.pass(901).await;
+    read_as_ops(&account, file.path(), &settings).await.unchanged();
+    assert_eq!(last_signer(&account).0, "ASIA-live-4");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_profiles_role_that_cannot_be_assumed_as_written_is_refused_by_name() {
+    for (settings, phrase) in [
+        ("source_profile = base\nmfa_serial = arn:aws:iam::1:mfa/me", "`ops` has `mfa_serial`"),
+        ("source_profile = base\nduration_seconds = 1h", "`duration_seconds` must be"),
+        ("source_profile = ops\nduration_seconds = 900", "needs either a `source_profile`"),
+        ("source_profile = bare\nduration_seconds = 900\n[bare]\noutput = json", "no credentials"),
+        ("credential_source = Environment", "the environment, which has no keys"),
+    ] {
+        let (account, file) = (shop("", ROLES), tempfile::NamedTempFile::new().unwrap());
+        let ran = read_as_ops(&account, file.path(), &format!("{OPS}{settings}")).await;
+        ran.ends(Verdict::Refused, &[phrase]);
+        assert!(account.sandbox.calls().is_empty(), "{settings}");
+    }
+}
+
 #[tokio::test(start_paused = true)]
 async fn a_profile_gives_keys_and_region_and_an_empty_option_falls_back_to_the_variable() {
     let (account, file) = (shop("", ""), tempfile::NamedTempFile::new().unwrap());

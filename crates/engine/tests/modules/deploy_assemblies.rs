@@ -149,6 +149,51 @@ async fn two_stacks_of_one_name_in_one_place_are_refused() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_stack_whose_nested_change_set_fails_is_deployed_with_a_warning() {
+    let rule = "  resources: [{type: 'AWS::CloudFormation::Stack', fails_change_set: true}]";
+    let (files, account) = (Files::example(), Account::new(&format!("{LOW_QUOTA}{rule}")));
+    for (queue, ending) in [("First", Ending::Created), ("Second", Ending::Updated)] {
+        files.edit("Platform.template.json", |it| {
+            it["Resources"][queue] = json!({"Type": "AWS::SQS::Queue"})
+        });
+        let run = account.deploy(&files.assembly()).await.settles(&[ending]);
+        assert!(run.preview().changes.iter().all(|it| !it.resource.contains('/')));
+        run.ends(Verdict::Settled, &["Changes inside nested stacks are not shown"]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_stage_beside_a_pipeline_is_deployed_only_when_it_is_named() {
+    let (files, account) = (Files::new(), Account::new(""));
+    chain(&files);
+    files.edit("manifest.json", |it| it["artifacts"]["App"]["displayName"] = "Live/App".into());
+    files.edit("Other", |it| {
+        it["Resources"]["Other"]["Type"] = "AWS::CodePipeline::Pipeline".into()
+    });
+    account.deploy(&files.assembly()).await.ends(Verdict::Refused, &["has a pipeline", "STAGE/*"]);
+    assert!(account.sandbox.calls().is_empty());
+    let outside = Target { stacks: vec!["*".into()], ..files.assembly() };
+    let run = account.deploy(&outside).await.settles(&[Ending::Created, Ending::Created]);
+    assert!(run.deployed.stacks.iter().all(|it| it.stack != "Live/App"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_lookup_role_has_its_session_tags_in_a_diagnosis_too() {
+    let (files, account) = (Files::example(), Account::new(LOW_QUOTA));
+    let tags = json!([{"Key": "team", "Value": "shop"}]);
+    files.edit("manifest.json", |manifest| {
+        let role = &mut manifest["artifacts"]["Platform"]["properties"]["lookupRole"];
+        role["assumeRoleAdditionalOptions"] = json!({"Tags": tags});
+    });
+    let unpaced = Options { pace: false, ..YES };
+    account.deploy_as(&files.assembly(), unpaced, User::default()).await.ends(Verdict::Failed, &[]);
+    let inputs = account.sandbox.calls().into_iter().map(|call| call.input);
+    let lookups =
+        inputs.filter(|it| it["RoleArn"].as_str().is_some_and(|it| it.contains("lookup")));
+    assert_eq!(lookups.map(|input| input["Tags"].clone()).collect::<Vec<_>>(), [tags]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_deploy_role_of_another_account_than_its_stack_is_refused() {
     let (files, account) = (Files::example(), Account::new(LOW_QUOTA));
     files.edit("manifest.json", |manifest| {

@@ -197,6 +197,16 @@ async fn verification_can_be_turned_off_and_the_result_says_so() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn check_mode_refuses_a_new_replica_service_without_a_count_as_a_run_does() {
+    let account = shop("", "");
+    let task =
+        json!({"state": "present", "cluster": "shop", "name": "new", "task_definition": "web:1"});
+    account.check(MODULE, task.clone()).await.ends(Verdict::Refused, &["needs `desired_count`"]);
+    account.run(MODULE, task.clone()).await.ends(Verdict::Refused, &["needs `desired_count`"]);
+    account.check(MODULE, with(task, json!({"scheduling_strategy": "DAEMON"}))).await.changed();
+}
+
+#[tokio::test(start_paused = true)]
 async fn deletion_returns_at_once_unless_asked_to_wait() {
     let account = shop("target_groups: [web]", "");
     let absent = web(json!({"state": "absent"}));

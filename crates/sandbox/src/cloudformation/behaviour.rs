@@ -60,6 +60,7 @@ pub(super) struct Rule {
     pub takes: Option<Seconds>,
     pub fails: Option<String>,
     pub invalid: Option<String>,
+    pub fails_change_set: bool,
     pub handler_pending: bool,
     pub replaced_by: Vec<String>,
     pub attributes: Map<String, Value>,

@@ -17,6 +17,7 @@ use crate::fault::{Fault, Reply};
 use crate::time::Moment;
 
 const NO_CHANGES: &str = "The submitted information didn't contain changes. Submit different information to create a change set.";
+const NESTED_FAILED: &str = "Nested change set was not successfully created: Currently in FAILED.";
 const INVALID: &str = "The following hook(s)/validation failed: [AWS::EarlyValidation::PropertyValidation]. To troubleshoot Early Validation errors, use the DescribeEvents API for detailed failure information.";
 
 #[derive(Clone)]
@@ -140,6 +141,7 @@ impl CloudFormation {
     /// Keeps a change set, and one for each nested stack that it looked into.
     fn file(&mut self, mut change_set: ChangeSet, changes: Changes, context: &mut Context) {
         change_set.failure = match changes.is_empty() {
+            _ if changes.nested_failed => Some(NESTED_FAILED),
             true if change_set.revision.template.transformed => {
                 Some("No updates are to be performed.")
             }

@@ -20,6 +20,8 @@ pub struct Changes {
     other: bool,
     /// What early validation finds, as DescribeEvents gives it.
     pub invalid: Vec<Value>,
+    /// The change set of a nested stack cannot be made.
+    pub nested_failed: bool,
 }
 
 pub struct Change {
@@ -69,6 +71,9 @@ impl CloudFormation {
                 let revised =
                     Wish::nested(&wanted.properties, revision).revise(None, neighbours)?;
                 let inner = self.changes(child, &revised, depth - 1, neighbours, identity)?;
+                let mut rules = self.behaviour.rules(name, &wanted.kind, &wanted.properties);
+                changes.nested_failed |=
+                    inner.nested_failed || rules.any(|rule| rule.fails_change_set);
                 nested = Some((child.name.clone(), child.id.clone(), revised, inner));
             }
             let inner_changes = nested.as_ref().is_none_or(|(.., inner)| !inner.is_empty());

@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde_json::{Map, Value};
+use settle_template::resource_type;
 
 use super::revision::Revision;
 use super::run::Run;
 use crate::context::Context;
 use crate::time::Moment;
 
-pub const STACK_TYPE: &str = "AWS::CloudFormation::Stack";
+pub const STACK_TYPE: &str = resource_type::STACK;
 
 #[derive(Clone)]
 pub struct Stack {
@@ -150,7 +151,7 @@ impl Stack {
 
 impl Resource {
     pub fn is_custom(&self) -> bool {
-        self.kind.starts_with("Custom::") || self.kind == "AWS::CloudFormation::CustomResource"
+        resource_type::is_custom(&self.kind)
     }
 
     pub fn is_retained(&self, policy: &str) -> bool {

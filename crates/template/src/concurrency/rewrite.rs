@@ -44,7 +44,7 @@ impl Schedule<'_> {
     /// Takes over the edges that an earlier run added to a stack, where they still apply.
     pub fn keep(&mut self, stack: Id, deployed: &Template) {
         for (path, others) in Record::deserialize(&deployed.metadata[RECORD]).unwrap_or_default() {
-            let node = path.split('/').try_fold(stack, |id, name| self.graph.member(id, name));
+            let node = self.graph.find(stack, &path);
             let Some((node, parent)) = node.and_then(|id| Some((id, self.graph.nodes[id].parent?)))
             else {
                 continue;

@@ -17,7 +17,7 @@ use serde_json::Value;
 
 use crate::assembly::{FileAsset, Stack};
 use crate::evaluate::{attribute_parts, call};
-use crate::{Template, Truth, Values};
+use crate::{Template, Truth, Values, resource_type};
 pub use provider::Provider;
 
 /// An index into a graph's nodes. The stacks come first, in the order that they were given.
@@ -73,11 +73,11 @@ pub struct Level {
 
 impl Node {
     pub fn is_custom(&self) -> bool {
-        self.kind.starts_with("Custom::") || self.kind == "AWS::CloudFormation::CustomResource"
+        resource_type::is_custom(&self.kind)
     }
 
     pub fn is_nested_stack(&self) -> bool {
-        self.kind == "AWS::CloudFormation::Stack"
+        self.kind == resource_type::STACK
     }
 
     pub(crate) fn property(&self, name: &str) -> &Value {

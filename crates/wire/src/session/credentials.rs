@@ -2,10 +2,8 @@
 
 use std::time::Duration;
 
-use aws_config::profile::ProfileSet;
-use aws_config::provider_config::ProviderConfig;
 use aws_config::retry::RetryConfig;
-use aws_config::{BehaviorVersion, Region};
+use aws_config::{BehaviorVersion, Region, SdkConfig};
 use aws_credential_types::Credentials;
 use aws_credential_types::provider::ProvideCredentials;
 use aws_credential_types::provider::error::CredentialsError;
@@ -13,9 +11,9 @@ use aws_types::os_shim_internal::Env;
 use jiff::Timestamp;
 use tokio::sync::Mutex;
 
-use super::bridge;
-use super::settings::{Identity, Settings, Sourced};
-use super::sourced_profile::SourcedProfile;
+use super::profile_roles::{Base, ProfileRoles};
+use super::settings::{Environment, Identity, Settings, Sourced};
+use super::{bridge, read_profiles};
 use crate::clock::system_time;
 use crate::error::{Error, with_causes};
 use crate::transport::HttpOptions;
@@ -28,21 +26,22 @@ const RENEW_INTERVAL: Duration = Duration::from_secs(20);
 pub(crate) struct CredentialSource {
     identity: Identity,
     profile: String,
-    sourced_profile: Option<SourcedProfile>,
     region: String,
-    environment: Env,
+    environment: Environment,
+    /// The same, as aws-config is to see it.
+    chain_environment: Env,
     http: HttpOptions,
     held: Mutex<Option<(Credentials, Timestamp)>>,
 }
 
 impl CredentialSource {
-    pub(super) fn new(settings: &Settings, environment: Env, profiles: &ProfileSet) -> Self {
+    pub(super) fn new(settings: &Settings, chain_environment: Env, profile: &str) -> Self {
         Self {
             identity: settings.identity.clone(),
-            profile: profiles.selected_profile().to_owned(),
-            sourced_profile: SourcedProfile::find(settings, profiles),
+            profile: profile.to_owned(),
             region: settings.region.as_ref().map_or("us-east-1", |region| &region.value).to_owned(),
-            environment,
+            environment: settings.environment.clone(),
+            chain_environment,
             http: settings.http.clone(),
             held: Mutex::default(),
         }
@@ -122,28 +121,34 @@ impl CredentialSource {
                 "keys",
             ));
         }
-        let region = Region::new(self.region.clone());
-        let http = bridge::http_client(wire.transport.clone(), self.http.clone());
-        if let Some(profile) = &self.sourced_profile {
-            let config =
-                ProviderConfig::without_region().with_region(Some(region)).with_http_client(http);
-            return profile
-                .provider(&config)
-                .provide_credentials()
-                .await
-                .map_err(|error| with_causes(&error));
+        let config = self.config(wire, self.chain_environment.clone()).await;
+        // The environment's keys come before any profile that was not asked for.
+        if self.chain_environment.get("AWS_ACCESS_KEY_ID").is_ok() {
+            return provided(&config).await;
         }
-        let config = aws_config::defaults(BehaviorVersion::latest())
-            .env(self.environment.clone())
-            .region(region)
-            .retry_config(RetryConfig::standard().with_max_attempts(5))
-            .http_client(http)
-            .load()
-            .await;
-        let chain = config.credentials_provider().ok_or("no provider is set up")?;
-        chain.provide_credentials().await.map_err(|error| match error {
-            CredentialsError::CredentialsNotLoaded(_) => "none of them has any".to_owned(),
-            other => with_causes(&other),
-        })
+        let profiles = read_profiles(&self.chain_environment).await?;
+        let Some(roles) = ProfileRoles::find(&profiles)? else { return provided(&config).await };
+        let base = match roles.base(&self.environment)? {
+            Base::Keys(keys) => keys,
+            Base::Chain(environment) => provided(&self.config(wire, environment).await).await?,
+        };
+        roles.assume(base, &config).await
     }
+
+    async fn config(&self, wire: &Wire, environment: Env) -> SdkConfig {
+        let loader = aws_config::defaults(BehaviorVersion::latest())
+            .env(environment)
+            .region(Region::new(self.region.clone()))
+            .retry_config(RetryConfig::standard().with_max_attempts(5))
+            .http_client(bridge::http_client(wire.transport.clone(), self.http.clone()));
+        Box::pin(loader.load()).await
+    }
+}
+
+async fn provided(config: &SdkConfig) -> Result<Credentials, String> {
+    let chain = config.credentials_provider().ok_or("no provider is set up")?;
+    chain.provide_credentials().await.map_err(|error| match error {
+        CredentialsError::CredentialsNotLoaded(_) => "none of them has any".to_owned(),
+        other => with_causes(&other),
+    })
 }

@@ -3,10 +3,10 @@
 mod bridge;
 mod credentials;
 pub(crate) mod endpoint;
+mod profile_roles;
 pub(crate) mod role;
 pub(crate) mod settings;
 pub(crate) mod signing;
-mod sourced_profile;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::{Mutex, PoisonError};
@@ -38,10 +38,7 @@ pub(crate) struct Session {
 impl Session {
     pub async fn open(mut settings: Settings) -> Result<Self, Error> {
         let environment = chain_environment(&settings);
-        let profiles =
-            aws_config::profile::load(&Fs::real(), &environment, &EnvConfigFiles::default(), None)
-                .await
-                .map_err(|error| Error::Settings(with_causes(&error)))?;
+        let profiles = read_profiles(&environment).await.map_err(Error::Settings)?;
         if let Identity::Profile(Sourced { value, source }) = &settings.identity
             && profiles.get_profile(value).is_none()
         {
@@ -62,7 +59,7 @@ impl Session {
             settings.user_agent_extra.as_deref().unwrap_or_default()
         );
         Ok(Self {
-            credentials: CredentialSource::new(&settings, environment.clone(), &profiles),
+            credentials: CredentialSource::new(&settings, environment.clone(), profile),
             user_agent: HeaderValue::from_str(agent.trim_end())
                 .map_err(|_| Error::Settings("the user agent holds a control character".into()))?,
             roles: role::Roles::default(),
@@ -134,6 +131,12 @@ impl Session {
         let (value, source) = setting.load(&self.environment, Some(&self.profiles))?;
         Some(Sourced::new(value.into_owned(), source.to_string()))
     }
+}
+
+async fn read_profiles(environment: &Env) -> Result<ProfileSet, String> {
+    let (disk, files) = (Fs::real(), EnvConfigFiles::default());
+    let read = aws_config::profile::load(&disk, environment, &files, None);
+    read.await.map_err(|error| with_causes(&error))
 }
 
 /// The environment as aws-config should see it. When a profile was asked for, the environment's

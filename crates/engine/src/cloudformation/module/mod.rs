@@ -6,7 +6,6 @@ mod options;
 mod present;
 mod proposal;
 mod result;
-pub(crate) mod safeguards;
 
 use settle_wire::api::cloudformation;
 

@@ -11,10 +11,10 @@ use settle_template::limits::INLINE_BYTES;
 
 use super::absent::Absence;
 use super::present::Presence;
-use super::safeguards::{Policy, Safeguards};
+use crate::cloudformation::policy::Policy;
 use crate::cloudformation::request::{Request, Source};
 use crate::finding::{Finding, Result};
-use crate::options::{Kind, Opt, coerce};
+use crate::options::{Kind, Opt, coerce, filled};
 use crate::tags::Tags;
 
 #[rustfmt::skip]
@@ -92,7 +92,7 @@ impl Options {
     pub fn absence(self) -> Result<Absence> {
         Ok(Absence {
             stack_name: self.name()?,
-            role_arn: self.role_arn.filter(|arn| !arn.is_empty()),
+            role_arn: filled(self.role_arn),
             events_limit: self.events_limit,
             timeout: Duration::from_secs(self.wait_timeout),
         })
@@ -141,15 +141,16 @@ impl Options {
                 parsed,
                 parameters: parameters(self.template_parameters)?,
                 capabilities: self.capabilities,
-                role_arn: self.role_arn.filter(|arn| !arn.is_empty()),
+                role_arn: filled(self.role_arn),
                 tags: self.tags,
                 notification_arns: self.notification_arns.as_ref().map(topics),
             },
-            safeguards: Safeguards { termination_protection: self.termination_protection, policy },
+            termination_protection: self.termination_protection,
+            policy,
             disable_rollback: self.disable_rollback,
             has_update_policy: self.stack_policy_on_update_body.is_some(),
             only_propose: self.create_changeset,
-            change_set_name: self.changeset_name.filter(|name| !name.is_empty()),
+            change_set_name: filled(self.changeset_name),
             events_limit: self.events_limit,
             timeout: Duration::from_secs(self.wait_timeout),
         })

@@ -5,13 +5,13 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::proposal::{self, Preview, Wanted};
-use super::safeguards::Safeguards;
 use super::{RESUME, differences, result};
 use crate::cloudformation::event::STACK_TYPE;
 use crate::cloudformation::operation::Operation;
+use crate::cloudformation::policy::{self, Policy};
 use crate::cloudformation::request::{Request, Source};
 use crate::cloudformation::stack::{self, ResourceView, Stack};
-use crate::cloudformation::stuck;
+use crate::cloudformation::{protection, stuck};
 use crate::context::Context;
 use crate::converge::{Plan, Resource};
 use crate::finding::{Finding, Result};
@@ -23,7 +23,8 @@ pub(super) struct Presence {
     /// Further members of CreateStack and of UpdateStack.
     pub on_create: Value,
     pub on_update: Value,
-    pub safeguards: Safeguards,
+    pub termination_protection: Option<bool>,
+    pub policy: Option<Policy>,
     pub disable_rollback: bool,
     pub has_update_policy: bool,
     pub only_propose: bool,
@@ -50,7 +51,7 @@ pub(super) struct Observed {
 
 pub(super) enum Step {
     Create,
-    Protect,
+    Protect(bool),
     /// Only CloudFormation can tell whether this changes anything.
     Update,
     Propose,
@@ -72,7 +73,10 @@ impl Resource for Presence {
             observed.obstacle = Some(self.request.scrubbed(obstacle, &stack));
             return Ok(Observed { stack: Some(stack), ..observed });
         }
-        observed.policy = self.safeguards.read_policy(context, &stack).await?;
+        if self.policy.is_some() {
+            let read = policy::read(context, &stack.stack_id);
+            observed.policy = context.optional("compare the stack policy", read).await?;
+        }
         if context.diff_mode() && self.request.parsed.is_some() {
             let read = stack::template(context, &stack.stack_id);
             observed.template = context.diagnostic("compare the templates", read).await?.flatten();
@@ -112,17 +116,17 @@ impl Resource for Presence {
             return Ok(Plan::single(Step::Create, diff));
         };
         let mut plan = Plan::nothing();
-        let protection = self.safeguards.termination_protection;
+        let protection = self.termination_protection;
         if let Some(wanted) = protection.filter(|wanted| *wanted != stack.termination_protection) {
             plan.diff.add("termination_protection", !wanted, wanted);
-            plan.steps.push(Step::Protect);
+            plan.steps.push(Step::Protect(wanted));
         }
         let proposed = observed.change_set.as_ref().map(Wanted::is_in_place).transpose()?;
         if proposed != Some(true) && !matches!(observed.preview, Some(Preview::NoChanges(_))) {
             plan.diff.extend(diff);
             plan.steps.push(if self.only_propose { Step::Propose } else { Step::Update });
         }
-        let policies = observed.policy.as_ref().zip(self.safeguards.policy.as_ref());
+        let policies = observed.policy.as_ref().zip(self.policy.as_ref());
         let new_policy = policies.filter(|(current, wanted)| **current != wanted.document);
         if let Some(wanted) = &observed.change_set {
             if wanted.is_foreign() {
@@ -146,12 +150,11 @@ impl Resource for Presence {
             return self.follow(context, operation, observed).await;
         };
         match (step, &observed.change_set) {
-            (Step::Protect, _) => self
-                .safeguards
-                .protect(context, stack)
-                .await
-                .map(|()| context.outdate_observation()),
-            (Step::SetPolicy, _) => self.safeguards.set_policy(context, stack).await,
+            (Step::Protect(on), _) => protection::set(context, stack, on).await.map(|()| context.outdate_observation()),
+            (Step::SetPolicy, _) => match &self.policy {
+                Some(policy) => policy.set(context, stack).await,
+                None => Ok(()),
+            },
             (_, Some(wanted)) => {
                 observed.change_set_id = wanted.create(context, request, stack).await?;
                 observed.output = Some(match observed.change_set_id {

@@ -9,15 +9,11 @@ use settle_wire::batch_size;
 
 use super::Roster;
 use crate::context::Context;
-use crate::ec2::view::{self, Instance, State, StateView, parts, some_of};
+use crate::ec2::checks::Checks;
+use crate::ec2::view::{self, Instance, State, some_of};
 use crate::finding::{Finding, Result};
 use crate::subject::Kind;
 use crate::wait::{Awaited, Status, Wait, Watch};
-
-parts! {
-    Checked { instance_id: String, instance_state: StateView, instance_status: Check, system_status: Check }
-    Check { status: String }
-}
 
 pub(in crate::ec2) async fn await_passing(
     context: &Context<'_>,
@@ -27,7 +23,7 @@ pub(in crate::ec2) async fn await_passing(
 ) -> Result<()> {
     let ids = ids.iter().filter(|id| !roster.log.stuck.contains(*id));
     let open = ids.map(|id| (id.clone(), "its status checks are not shown".into())).collect();
-    let mut checks = Checks { roster, open };
+    let mut checks = Passing { roster, open };
     match Wait::new("status checks", timeout).run(context, &mut checks).await {
         Err(finding) if finding.is_timeout() => {
             for (id, standing) in checks.open {
@@ -40,13 +36,13 @@ pub(in crate::ec2) async fn await_passing(
     }
 }
 
-struct Checks<'a> {
+struct Passing<'a> {
     roster: &'a mut Roster,
     /// Those that have not passed, each with how it stands.
     open: BTreeMap<String, String>,
 }
 
-impl Checks<'_> {
+impl Passing<'_> {
     /// A stale status may show an earlier stop, so the instance's own description decides.
     async fn drop_fallen(&mut self, context: &Context<'_>, ids: &[String]) -> Result<()> {
         for instance in view::with_ids(context, ids).await? {
@@ -66,7 +62,7 @@ impl Checks<'_> {
     }
 }
 
-impl Watch for Checks<'_> {
+impl Watch for Passing<'_> {
     type Observation = Vec<String>;
     type Done = ();
 
@@ -74,18 +70,13 @@ impl Watch for Checks<'_> {
         let (ids, mut fallen) = (self.open.keys().cloned().collect::<Vec<_>>(), Vec::new());
         for batch in ids.chunks(batch_size(&ec2::DESCRIBE_INSTANCE_STATUS)) {
             let input = json!({"InstanceIds": batch, "IncludeAllInstances": true});
-            for seen in context.read_all::<Checked>(&ec2::DESCRIBE_INSTANCE_STATUS, input).await? {
-                let (instance, system) = (seen.instance_status.status, seen.system_status.status);
+            for seen in context.read_all::<Checks>(&ec2::DESCRIBE_INSTANCE_STATUS, input).await? {
                 if !seen.instance_state.name.is_up() {
                     fallen.push(seen.instance_id);
-                } else if seen.instance_state.name == State::Running
-                    && instance == "ok"
-                    && system == "ok"
-                {
+                } else if seen.instance_state.name == State::Running && seen.is_reachable() {
                     self.open.remove(&seen.instance_id);
                 } else if let Some(standing) = self.open.get_mut(&seen.instance_id) {
-                    *standing =
-                        format!("its instance check is {instance} and its system check {system}");
+                    *standing = seen.standing();
                 }
             }
         }

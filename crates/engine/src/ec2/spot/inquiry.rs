@@ -2,10 +2,8 @@
 
 use std::collections::HashMap;
 
-use jiff::Timestamp;
-
 use super::view::{self, Request, State};
-use crate::context::{Context, STALE_READS};
+use crate::context::Context;
 use crate::ec2::causes;
 use crate::finding::{Finding, Result};
 use crate::subject::Kind;
@@ -58,12 +56,11 @@ pub(crate) async fn why(context: &Context<'_>, id: &str) -> Result<String> {
 pub(crate) struct Requests {
     state: &'static str,
     seen: HashMap<String, Request>,
-    began: Option<Timestamp>,
 }
 
 impl Requests {
     pub fn new(state: &'static str) -> Self {
-        Self { state, seen: HashMap::new(), began: None }
+        Self { state, seen: HashMap::new() }
     }
 
     fn status(&self, request: &Request) -> Status<String> {
@@ -80,17 +77,14 @@ impl Requests {
 
 impl Group for Requests {
     async fn look(&mut self, context: &Context<'_>, standings: &mut Standings) -> Result<()> {
-        let (began, open) = (*self.began.get_or_insert(context.clock().now()), standings.open());
+        let open = standings.open();
         self.seen.extend(
             view::with_ids(context, &open).await?.into_iter().map(|it| (it.id.clone(), it)),
         );
         for id in open {
             let status = match self.seen.get(&id) {
                 Some(request) => self.status(request),
-                None if context.clock().since(began) < STALE_READS => {
-                    Status::Waiting("EC2 does not show it yet".into())
-                }
-                None => Status::Failed(missing(&id)),
+                None => standings.unseen(context, "EC2", missing(&id)),
             };
             standings.set(&id, status);
         }

@@ -2,6 +2,7 @@
 
 use super::Case;
 use super::balancer::{Firewall, HealthCheck};
+use crate::arn::target_group_in;
 use crate::cause::{Cause, between, says};
 use crate::ecs::task_view::FIRST_DYNAMIC_PORT;
 
@@ -47,7 +48,7 @@ impl Answer {
 
 impl Facts<'_> {
     fn group_name(&self) -> &str {
-        self.group.split('/').nth(1).unwrap_or(self.group)
+        target_group_in(self.group)
     }
 
     fn fixed_port(&self) -> Option<i64> {

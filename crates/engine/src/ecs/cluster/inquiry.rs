@@ -1,6 +1,5 @@
 //! Clusters that someone else set up: `settle why` and `settle wait`.
 
-use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::json;
 use settle_wire::api::ecs;
@@ -9,7 +8,7 @@ use super::absent::deletion;
 use super::instances::NONE_YET;
 use super::present::failure;
 use super::view::{self, Attachments, Cluster, ClusterStatus};
-use crate::context::{Context, STALE_READS};
+use crate::context::Context;
 use crate::ecs::Failure;
 use crate::finding::{Finding, Result};
 use crate::subject::Kind;
@@ -63,12 +62,11 @@ pub(crate) async fn why(context: &Context<'_>, name: &str) -> Result<String> {
 
 pub(crate) struct Clusters {
     state: &'static str,
-    began: Option<Timestamp>,
 }
 
 impl Clusters {
     pub fn new(state: &'static str) -> Self {
-        Self { state, began: None }
+        Self { state }
     }
 
     /// `early` is while a read may still be from before the cluster was made.
@@ -104,14 +102,11 @@ impl Group for Clusters {
             clusters: Vec<Cluster>,
             failures: Vec<Failure>,
         }
-        let began = *self.began.get_or_insert(context.clock().now());
         for names in standings.open().chunks(CLUSTERS_A_CALL) {
             let input = json!({"clusters": names, "include": ["ATTACHMENTS"]});
             let Reply { clusters, failures } = context.read(&ecs::DESCRIBE_CLUSTERS, input).await?;
-            if let Some(failure) = failures.iter().find(|failure| !failure.is_missing()) {
-                return Err(Finding::failed(format!("ECS did not describe a cluster: {failure}")));
-            }
-            let early = context.clock().since(began) < STALE_READS;
+            Failure::allow_only_missing(&failures, "a cluster")?;
+            let early = standings.may_be_stale(context);
             for name in names {
                 let named = clusters.iter().filter(|cluster| cluster.cluster_name == *name);
                 let found = named.min_by_key(|cluster| cluster.status == ClusterStatus::Inactive);

@@ -183,11 +183,13 @@ impl Presence {
         let has = |field| self.fields.contains_key(field);
         let external =
             self.fields.get("deploymentController") == Some(&json!({"type": "EXTERNAL"}));
+        let is_replica =
+            self.scheduling_strategy.as_deref().map_or(!external, |it| it == "REPLICA");
         let missing = if !has("taskDefinition") && !external {
             Some("`task_definition`")
         } else if self.launch_type.as_deref() == Some("FARGATE") && !has("networkConfiguration") {
             Some("`network_configuration`, to run on Fargate")
-        } else if self.scheduling_strategy.as_deref() == Some("REPLICA") && !has("desiredCount") {
+        } else if !has("desiredCount") && is_replica {
             Some("`desired_count`")
         } else {
             None

@@ -268,9 +268,7 @@ pub(super) async fn find_many(
             let input = json!({"cluster": cluster, "services": batch});
             let Listing { mut services, failures } =
                 context.find(&ecs::DESCRIBE_SERVICES, input).await?.unwrap_or_default();
-            if let Some(failure) = failures.iter().find(|failure| !failure.is_missing()) {
-                return Err(Finding::failed(format!("ECS did not describe a service: {failure}")));
-            }
+            Failure::allow_only_missing(&failures, "a service")?;
             // The active one goes in last, over a deleted one of its name.
             services.sort_by_key(|service| service.status == ServiceStatus::Active);
             found.extend(

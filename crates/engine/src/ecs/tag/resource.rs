@@ -74,8 +74,6 @@ async fn container_instance(
     }
     let input = json!({"cluster": cluster, "containerInstances": [name]});
     let reply: Reply = context.read(&ecs::DESCRIBE_CONTAINER_INSTANCES, input).await?;
-    if let Some(failure) = reply.failures.iter().find(|failure| !failure.is_missing()) {
-        return Err(Finding::failed(format!("ECS did not describe the instance: {failure}")));
-    }
+    Failure::allow_only_missing(&reply.failures, "the instance")?;
     Ok(reply.container_instances.into_iter().next().map(|it| it.container_instance_arn))
 }

@@ -2,12 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use jiff::Timestamp;
-
 use super::serving::{service_of, why_running};
 use super::starting::{Start, start_of};
 use crate::cause::Cause;
-use crate::context::{Context, STALE_READS};
+use crate::context::Context;
 use crate::ecs::causes::Scene;
 use crate::ecs::stopped::{self, kind_of_failure};
 use crate::ecs::task_view::{self, Health, StopCode, Task, TaskStatus};
@@ -142,12 +140,11 @@ pub(crate) async fn why(context: &Context<'_>, name: &str) -> Result<String> {
 pub(crate) struct Tasks {
     state: &'static str,
     seen: HashMap<String, Task>,
-    began: Option<Timestamp>,
 }
 
 impl Tasks {
     pub fn new(state: &'static str) -> Self {
-        Self { state, seen: HashMap::new(), began: None }
+        Self { state, seen: HashMap::new() }
     }
 
     async fn status(&self, context: &Context<'_>, task: &Task) -> Result<Status<String>> {
@@ -175,7 +172,6 @@ impl Tasks {
 
 impl Group for Tasks {
     async fn look(&mut self, context: &Context<'_>, standings: &mut Standings) -> Result<()> {
-        let began = *self.began.get_or_insert(context.clock().now());
         let (open, mut clusters) = (standings.open(), BTreeMap::<&str, Vec<String>>::new());
         for (cluster, id) in open.iter().filter_map(|name| name.split_once('/')) {
             clusters.entry(cluster).or_default().push(id.to_owned());
@@ -188,10 +184,7 @@ impl Group for Tasks {
         for name in &open {
             let status = match self.seen.get(name) {
                 Some(task) => self.status(context, task).await?,
-                None if context.clock().since(began) < STALE_READS => {
-                    Status::Waiting("ECS does not show it yet".into())
-                }
-                None => Status::Failed(missing(name)),
+                None => standings.unseen(context, "ECS", missing(name)),
             };
             standings.set(name, status);
         }

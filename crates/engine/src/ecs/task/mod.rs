@@ -88,12 +88,8 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
 async fn find(context: &Context<'_>, cluster: &str, task: &str) -> Result<Option<Described<Task>>> {
     let input = json!({"cluster": cluster, "tasks": [task]});
     let reply: Reply = context.read(&ecs::DESCRIBE_TASKS, input).await?;
-    match reply.failures.iter().find(|failure| !failure.is_missing()) {
-        Some(failure) => {
-            Err(Finding::failed(format!("ECS did not describe a task: {}", **failure)))
-        }
-        None => Ok(reply.tasks.into_iter().next()),
-    }
+    Failure::allow_only_missing(reply.failures.iter().map(|it| &**it), "a task")?;
+    Ok(reply.tasks.into_iter().next())
 }
 
 /// A task that ought to exist, by id or ARN. It may just have been made.

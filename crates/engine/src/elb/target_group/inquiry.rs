@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::health::{Serving, line};
 use super::view::{self, Listed, Target};
-use crate::context::{Context, STALE_READS};
+use crate::context::Context;
 use crate::finding::{Confidence, Finding, Result};
 use crate::subject::Kind;
 use crate::view::Moment;
@@ -46,7 +46,7 @@ pub(crate) async fn why(context: &Context<'_>, name: &str) -> Result<String> {
             .further_step(format!("See the health check: {}", context.aws_command(&describe))));
     }
     let awaited = Awaited::new(Kind::TargetGroup, [name.to_owned()], "healthy");
-    match Groups::new(&awaited).status(context, name, arn, listed) {
+    match Groups::new(&awaited).status(context, name, arn, listed, context.clock().now()) {
         Status::Done(summary) => Ok(format!("target group {name} has {summary}")),
         Status::Waiting(reason) => {
             Err(under_way(context, format!("Target group {name}: {reason}"), &awaited))
@@ -60,13 +60,12 @@ pub(crate) struct Groups {
     /// As `ID` or `ID:PORT`.
     pinned: Vec<String>,
     arns: HashMap<String, String>,
-    began: Option<Timestamp>,
 }
 
 impl Groups {
     pub fn new(awaited: &Awaited) -> Self {
         let (state, pinned) = (awaited.state, awaited.targets.clone());
-        Self { state, pinned, arns: HashMap::new(), began: None }
+        Self { state, pinned, arns: HashMap::new() }
     }
 
     fn status(
@@ -75,6 +74,7 @@ impl Groups {
         name: &str,
         arn: &str,
         listed: Vec<Listed>,
+        started: Timestamp,
     ) -> Status<String> {
         let drained = self.state == "drained";
         // An IPv6 address has colons too, so a pin is compared and never parsed.
@@ -94,7 +94,6 @@ impl Groups {
             (count, false) => format!("{count} of {count} targets healthy"),
             (count, true) => format!("{count} of {count} targets healthy, and none drains"),
         };
-        let started = self.began.unwrap_or(context.clock().now());
         let serving = Serving { name, arn, wanted, drained, started };
         serving.judge((listed, context.clock().since(started))).map(|()| summary)
     }
@@ -102,7 +101,6 @@ impl Groups {
 
 impl Group for Groups {
     async fn look(&mut self, context: &Context<'_>, standings: &mut Standings) -> Result<()> {
-        let began = *self.began.get_or_insert(context.clock().now());
         for name in standings.open() {
             let seen = self.arns.get(&name).cloned();
             let arn = match &seen {
@@ -115,12 +113,10 @@ impl Group for Groups {
                 ("deleted", None) if seen.is_some() => Status::Done("deleted".into()),
                 ("deleted", None) => never_seen(context, &name),
                 (_, Some(arn)) => {
-                    self.status(context, &name, &arn, view::targets(context, &arn).await?)
+                    let listed = view::targets(context, &arn).await?;
+                    self.status(context, &name, &arn, listed, standings.began)
                 }
-                (_, None) if context.clock().since(began) < STALE_READS => {
-                    Status::Waiting("ELB does not show it yet".into())
-                }
-                (_, None) => Status::Failed(missing(&name)),
+                (_, None) => standings.unseen(context, "ELB", missing(&name)),
             };
             standings.set(&name, status);
         }

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde_json::json;
 use settle_wire::api::elbv2;
 
+use crate::arn::target_group_in;
 use crate::context::Context;
 use crate::ecs::service::view::LoadBalancer;
 use crate::ecs::task_view::{self, FIRST_DYNAMIC_PORT, Task};
@@ -95,7 +96,7 @@ impl TargetHealth {
 impl Membership<'_> {
     /// The name in `arn:...:targetgroup/NAME/ID`.
     pub fn group_name(&self) -> &str {
-        self.group.split('/').nth(1).unwrap_or(self.group)
+        target_group_in(self.group)
     }
 
     /// An older task may have been this same target, and its health would then be that task's.
