@@ -42,3 +42,17 @@ def test_the_cases_run_and_a_second_run_changes_nothing(settle):
     assert states == ["stopped"] * 3
     assert {tag["Value"] for tag in tags} == {"00417"}
     assert {"instance", "volume", "network-interface"} <= {tag["ResourceType"] for tag in tags}
+
+
+def test_look_ups_feed_later_tasks_under_their_old_and_new_names(settle, tmp_path):
+    key_file = tmp_path / "deploy.pem"
+    playbook = FILES / "cases/look-up-and-prepare.yml"
+    command = [settle, "ansible-playbook", "-vvv", "-e", f"key_file={key_file}", playbook, playbook]
+    with sandbox(settle) as url:
+        environment = using("newest", AWS_ENDPOINT_URL=url, ANSIBLE_COLLECTIONS_SCAN_SYS_PATH=1)
+        output = succeed(command, environment)
+    assert re.findall(r"changed=(\d)", output) == ["2", "2"]
+    assert "Using module file" not in output, "one of upstream's modules ran"
+    assert key_file.read_text().splitlines()[1] not in output
+    assert "ASIA-" not in output
+    assert key_file.stat().st_mode & 0o777 == 0o600

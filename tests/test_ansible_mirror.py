@@ -25,14 +25,14 @@ def probe(path, label, *more):
     that = ["ours.account == '123456789012'", f"theirs.upstream == '{label}'", *more]
     tasks = [
         {"amazon.aws.aws_caller_info": {}, "register": "ours"},
-        {"amazon.aws.ec2_key": {}, "register": "theirs"},
+        {"amazon.aws.rds_instance": {}, "register": "theirs"},
         {"assert": {"that": that}},
     ]
     return write_playbook(path, tasks)
 
 
 def install(root, label, **more):
-    return install_stand_in(root, "amazon.aws", ["aws_caller_info", "ec2_key"], label, **more)
+    return install_stand_in(root, "amazon.aws", ["aws_caller_info", "rds_instance"], label, **more)
 
 
 def contents(folder):
@@ -50,7 +50,7 @@ def test_every_name_of_every_module_reaches_settle_over_the_real_collections(set
     refusal = {"register": "result", "failed_when": "result.finding is not defined"}
     tasks = [{name: {"no_such_option": 1}} | refusal for name in names]
     others = {"register": "result", "failed_when": "'Unsupported parameters' not in result.msg"}
-    tasks.append({"aws_az_info": {"no_such_option": 1}} | others)
+    tasks.append({"ec2_vol_info": {"no_such_option": 1}} | others)
     environment = using("newest", ANSIBLE_COLLECTIONS_SCAN_SYS_PATH="true")
     playbook = write_playbook(tmp_path / "play.yml", tasks)
     output = succeed([settle, "ansible-playbook", playbook], environment)

@@ -25,6 +25,7 @@ DIFFERENCES = [
     Difference(["ecs_service", "ecs_task"], "network_configuration.subnets.required", REQUIRED),
     Difference("cloudformation", "template_body.type", "It is sent as JSON."),
     Difference("cloudformation", "capabilities.choices", "They are declared as choices."),
+    Difference("sts_assume_role", "policy.type", "It may also be a mapping."),
     Difference("ecs_tag", "tags.required", REQUIRED),
 ]
 # Both read an environment variable first, and fall back to false.

@@ -29,6 +29,7 @@ VARYING = {
     r"\b([a-z]+)-([0-9a-f]{17}|[0-9a-f]{8})\b": r"<\1 id>",
     r"(?<=/)([0-9a-f]{32}|[0-9a-f]{16})\b": "<id>",
 }
+EPOCH_MILLISECONDS = range(10**12, 10**13)
 # Ansible's own diagnostics, and the HTTP exchange behind a result.
 UNCOMPARED = {"exception", "invocation", "warnings", "deprecations"}
 UNCOMPARED_ANYWHERE = {"ResponseMetadata", "response_metadata"}
@@ -51,6 +52,8 @@ def normalised(value, seeded, varying):
         }
     if isinstance(value, list):
         return [normalised(item, seeded, varying) for item in value]
+    if isinstance(value, int) and value in EPOCH_MILLISECONDS:
+        return "<milliseconds>"
     if isinstance(value, str):
         for name, text in seeded.items():
             if isinstance(text, str) and any(re.search(pattern, text) for pattern in varying):

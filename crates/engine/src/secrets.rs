@@ -21,6 +21,10 @@ pub(crate) fn is_secret(key: &str, value: &Value) -> bool {
         "contents" | "ssecustomerkey" => value.is_string(),
         // A presigned link lets whoever reads it download an object, or a function's code.
         "location" | "url" => value.as_str().is_some_and(|link| link.contains("X-Amz-Signature=")),
+        "privatekey" | "accesskey" | "secretkey" | "sessiontoken" => true,
+        "externalid" | "tokencode" | "clientsecret" => true,
+        // It is meant to be the public half.
+        "keymaterial" => value.as_str().is_some_and(crate::ec2::key::is_private),
         _ => ["apikey", "password", "passwd"].iter().any(|end| key.ends_with(end)),
     }
 }

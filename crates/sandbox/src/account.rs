@@ -99,7 +99,7 @@ impl Account {
             "ec2" => ec2.call(name, input, context),
             "ecs" => ecs.call(name, input, elb, context),
             "elbv2" => elb.call(name, input, ecs.targets(), context),
-            "iam" => iam::call(name, input, context),
+            "iam" => iam::call(name, input, &sts.roles, context),
             "logs" => logs.call(name, input, ecs, context),
             "ecr" => ecr.call(name, input, context),
             "lambda" => lambda.call(name, input, s3, context),

@@ -43,6 +43,11 @@ impl Page {
         (page, items.next().map(|(key, _)| STANDARD.encode(format!("full {key}"))))
     }
 
+    /// The same, from a whole list that never changes, in the order that it has.
+    pub fn in_order<T>(&self, items: Vec<T>) -> (Vec<T>, Option<String>) {
+        self.cut(items.into_iter().enumerate().map(|(at, item)| (format!("{at:08}"), item)))
+    }
+
     /// The same, from a whole list, in the order of its keys.
     pub fn cut<T>(&self, items: impl Iterator<Item = (String, T)>) -> (Vec<T>, Option<String>) {
         let mut items: Vec<_> = items.filter(|(key, _)| *key >= self.from).collect();

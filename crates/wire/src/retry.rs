@@ -42,6 +42,11 @@ const REPEATABLE: &[&str] = &[
     "elasticloadbalancing:RemoveTags",
     "lambda:TagResource",
     "lambda:UntagResource",
+    "logs:AssociateKmsKey",
+    "logs:DeleteRetentionPolicy",
+    "logs:PutRetentionPolicy",
+    "logs:TagLogGroup",
+    "logs:UntagLogGroup",
 ];
 
 /// S3's other writes set a whole value, and an upload that is begun twice leaves nothing stored.

@@ -14,6 +14,7 @@ pub(crate) enum Thing {
     LoadBalancing,
     /// What ties a target group to a load balancer.
     Listener,
+    LogGroup,
     LogStream,
     /// EC2's ids say what they are themselves.
     Ec2,
@@ -61,7 +62,9 @@ pub(super) fn missing(operation: &Operation, error: &AwsError) -> Option<Thing> 
                 (gone && error.says("task")).then_some(Thing::Task)
             }
         }
-        ("elbv2", "TargetGroupNotFound" | "LoadBalancerNotFound") => Some(Thing::LoadBalancing),
+        ("elbv2", "TargetGroupNotFound" | "LoadBalancerNotFound" | "ListenerNotFound") => {
+            Some(Thing::LoadBalancing)
+        }
         ("ecr", "ImageNotFoundException" | "RepositoryNotFoundException") => Some(Thing::Image),
         ("lambda", "ResourceNotFoundException") if operation.name == "GetPolicy" => {
             Some(Thing::FunctionPolicy)
@@ -81,7 +84,12 @@ pub(super) fn missing(operation: &Operation, error: &AwsError) -> Option<Thing> 
         ("s3", "MalformedPolicy") if error.says("invalid principal") => Some(Thing::Role),
         ("s3", "NoSuchKey") if operation.only_reads() => Some(Thing::Object),
         ("ssm", "ParameterNotFound") => Some(Thing::Parameter),
-        ("logs", "ResourceNotFoundException") => Some(Thing::LogStream),
+        ("logs", "ResourceNotFoundException") if operation.name.ends_with("LogEvents") => {
+            Some(Thing::LogStream)
+        }
+        ("logs", "ResourceNotFoundException") => Some(Thing::LogGroup),
+        ("iam", "NoSuchEntity") => Some(Thing::Role),
+        ("ec2", "InvalidAMIID.Unavailable") if operation.only_reads() => Some(Thing::Ec2),
         ("ec2", "InvalidParameterValue")
             if says_any(&["invalid iam instance profile", "has no associated iam roles"]) =>
         {

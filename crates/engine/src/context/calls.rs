@@ -17,7 +17,7 @@ use crate::outcome::Verdict;
 pub(super) const CALL_PATIENCE: Duration = Duration::from_secs(600);
 /// An earlier task may just have made an id that the user gave.
 const NEW_ID_PATIENCE: Duration = Duration::from_secs(10);
-const NEW_ROLE_PATIENCE: Duration = Duration::from_secs(60);
+pub(crate) const NEW_ROLE_PATIENCE: Duration = Duration::from_secs(60);
 const ABSENCE_PAUSE: Duration = Duration::from_secs(2);
 /// After an interrupt, a write that is on its way may still bring back the id of what it made.
 const INTERRUPT_GRACE: Duration = Duration::from_secs(5);
@@ -47,7 +47,7 @@ impl Context<'_> {
         operation: &'static Operation,
         input: Value,
     ) -> Result<Option<T>> {
-        let reply = found(operation, self.call(operation, &input, Absence::Answer).await)?;
+        let reply = unless_absent(operation, self.call(operation, &input, Absence::Answer).await)?;
         reply.map(|reply| view(operation, reply)).transpose()
     }
 
@@ -66,7 +66,7 @@ impl Context<'_> {
         operation: &'static Operation,
         input: Value,
     ) -> Result<Option<Vec<T>>> {
-        found(operation, self.pages(operation, input, Absence::Answer).await)
+        unless_absent(operation, self.pages(operation, input, Absence::Answer).await)
     }
 
     /// Reads `ids` in as few calls as AWS allows, and none if there are none. Gives each reply.
@@ -255,7 +255,8 @@ impl Context<'_> {
     }
 }
 
-fn found<T>(operation: &Operation, answer: Result<T>) -> Result<Option<T>> {
+/// `None` in place of AWS's own "does not exist".
+pub(crate) fn unless_absent<T>(operation: &Operation, answer: Result<T>) -> Result<Option<T>> {
     let absent = |finding: &Finding| {
         finding.verdict == Verdict::Failed
             && finding.refusal().and_then(|error| missing(operation, error)).is_some()
@@ -266,7 +267,7 @@ fn found<T>(operation: &Operation, answer: Result<T>) -> Result<Option<T>> {
     }
 }
 
-pub(super) fn view<T: DeserializeOwned>(operation: &Operation, reply: Value) -> Result<T> {
+pub(crate) fn view<T: DeserializeOwned>(operation: &Operation, reply: Value) -> Result<T> {
     serde_json::from_value(reply).map_err(|error| {
         Finding::failed(format!("The reply to {} cannot be read: {error}", operation.action()))
     })

@@ -28,6 +28,7 @@ use crate::options::coerce;
 use crate::picture::Row;
 pub(crate) use absence::Thing;
 pub(crate) use commands::Reach;
+pub(crate) use calls::{NEW_ROLE_PATIENCE, unless_absent, view};
 pub(crate) use ledger::Ledger;
 pub(crate) use recent::Recent;
 pub(crate) use writes::{ReadBack, STALE_READS};

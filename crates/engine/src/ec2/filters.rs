@@ -8,6 +8,7 @@ use wildmatch::WildMatch;
 
 use crate::context::Context;
 use crate::finding::{Finding, Result};
+use crate::lookup::Lookup;
 use crate::options::coerce;
 use crate::tags::Tags;
 
@@ -42,6 +43,14 @@ impl Filters {
         self
     }
 
+    /// Adds a value to a filter, which then lets more pass, or else makes that filter.
+    pub fn allow(&mut self, name: &str, value: String) {
+        match self.0.iter_mut().find(|(known, _)| known == name) {
+            Some((_, values)) => values.push(value),
+            None => self.0.push((name.into(), vec![value])),
+        }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
@@ -73,13 +82,23 @@ impl Filters {
         operation: &'static Operation,
     ) -> Result<Vec<T>> {
         let mut items = Vec::new();
-        for Self(part) in self.parts(batch_size(operation)) {
-            let filter = |(name, values)| json!({"Name": name, "Values": values});
-            let filters: Value = part.into_iter().map(filter).collect();
-            let input = json!({"Filters": filters, "MaxResults": PAGE_SIZE});
+        for mut input in self.inputs(operation) {
+            input["MaxResults"] = PAGE_SIZE.into();
             items.extend(context.read_all(operation, input).await?);
         }
         Ok(items)
+    }
+
+    /// A look-up of what passes. `id` is the member that tells two items apart.
+    pub fn lookup(&self, operation: &'static Operation, id: &'static str) -> Lookup {
+        Lookup::new(operation, id).any_of(self.inputs(operation))
+    }
+
+    fn inputs(&self, operation: &Operation) -> Vec<Value> {
+        let filter = |(name, values)| json!({"Name": name, "Values": values});
+        let input =
+            |Self(part)| json!({"Filters": part.into_iter().map(filter).collect::<Value>()});
+        self.parts(batch_size(operation)).into_iter().map(input).collect()
     }
 
     /// Sets of at most `limit` values that together select the same things.

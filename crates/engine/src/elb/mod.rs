@@ -1,4 +1,6 @@
 //! Elastic Load Balancing.
 
+pub(crate) mod balancer_info;
+mod tags;
 pub(crate) mod target_group;
 pub(crate) mod target_group_info;

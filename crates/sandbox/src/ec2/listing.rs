@@ -9,7 +9,7 @@ use wildmatch::WildMatchPattern;
 use super::{invalid, not_found};
 use crate::context::Context;
 use crate::fault::{Fault, Reply};
-use crate::paging::Page;
+use crate::paging::{Page, PageFaults};
 
 /// Stand-ins for the wildcards, so that an escaped `*` or `?` can be itself.
 const ANY_TEXT: char = '\u{1}';
@@ -19,7 +19,13 @@ const ANY_CHARACTER: char = '\u{2}';
 #[serde(default, rename_all = "PascalCase")]
 pub struct Listing {
     #[serde(rename = "InstanceIds", alias = "SubnetIds", alias = "GroupIds", alias = "VolumeIds")]
-    #[serde(alias = "SpotInstanceRequestIds")]
+    #[serde(alias = "SpotInstanceRequestIds", alias = "VpcIds", alias = "ImageIds")]
+    #[serde(
+        alias = "AllocationIds",
+        alias = "KeyPairIds",
+        alias = "RegionNames",
+        alias = "ZoneNames"
+    )]
     pub ids: Vec<String>,
     pub group_names: Vec<String>,
     pub include_all_instances: bool,
@@ -103,7 +109,8 @@ impl Listing {
         }
         let mut tests = Vec::new();
         for Filter { name, values } in &self.filters {
-            let known = kind.filters.iter().chain(&[("tag-key", "Tags.Key")]);
+            let known =
+                kind.filters.iter().chain(&[("tag-key", "Tags.Key"), ("tag-value", "Tags.Value")]);
             let path = match (
                 known.into_iter().find(|(known, _)| known == name),
                 name.strip_prefix("tag:"),
@@ -129,6 +136,27 @@ impl Listing {
         context: &Context,
         describe: impl Fn(&str, &T) -> Vec<Value>,
     ) -> Reply {
+        self.page(kind, things, context.page_faults, describe)
+    }
+
+    /// The same, for an operation that has no pages.
+    pub fn unpaged<T>(
+        &self,
+        kind: &Kind,
+        things: &BTreeMap<String, T>,
+        describe: impl Fn(&str, &T) -> Vec<Value>,
+    ) -> Reply {
+        let mut reply = self.page(kind, things, PageFaults::default(), describe)?;
+        Ok(json!({kind.member: reply[kind.member].take()}))
+    }
+
+    fn page<T>(
+        &self,
+        kind: &Kind,
+        things: &BTreeMap<String, T>,
+        faults: PageFaults,
+        describe: impl Fn(&str, &T) -> Vec<Value>,
+    ) -> Reply {
         if self.max_results.is_some_and(|size| !(5..=1000).contains(&size)) {
             return Err(invalid("MaxResults must be from 5 to 1000"));
         }
@@ -140,7 +168,7 @@ impl Listing {
             return Err(not_found(kind.missing, id));
         }
         let size = self.max_results.unwrap_or(usize::MAX);
-        let page = Page::open(self.next_token.as_deref(), size, context.page_faults)
+        let page = Page::open(self.next_token.as_deref(), size, faults)
             .ok_or_else(|| Fault::new("InvalidPaginationToken", "The token is not valid"))?;
         let tests = self.tests(kind)?;
         // Describing is the costly part, so ids are weeded out first.

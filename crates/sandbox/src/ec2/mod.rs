@@ -2,13 +2,17 @@
 
 mod attributes;
 mod describe;
+mod images;
 mod instance;
+mod keys;
 mod launch;
 mod listing;
 mod moves;
 mod network;
+mod places;
 mod spot;
 mod tags;
+mod vpcs;
 pub mod world;
 
 use std::collections::BTreeMap;
@@ -22,13 +26,17 @@ use crate::time::Moment;
 use crate::world::yaml::Tags;
 use instance::{Instance, Volume};
 use network::{Interface, SecurityGroup, Subnet};
-use world::{Ami, Capacity, Profile, Template, Timing};
+use world::{Address, Ami, Capacity, Places, Profile, Template, Timing, Vpc};
 
 pub const DEFAULT_VPC: &str = "vpc-0123456789abcdef0";
 
 #[derive(Clone, Default)]
 pub struct Ec2 {
     timing: Timing,
+    pub places: Places,
+    vpcs: BTreeMap<String, Vpc>,
+    elastic_addresses: BTreeMap<String, Address>,
+    keys: BTreeMap<String, keys::Key>,
     subnets: BTreeMap<String, Subnet>,
     groups: BTreeMap<String, SecurityGroup>,
     interfaces: BTreeMap<String, Interface>,
@@ -68,20 +76,30 @@ impl Ec2 {
             "AssociateIamInstanceProfile" => self.associate_profile(view(input)?, context),
             "AttachNetworkInterface" => self.attach_interface(view(input)?),
             "CancelSpotInstanceRequests" => self.cancel_requests(view(input)?, context),
+            "CreateKeyPair" | "ImportKeyPair" => self.create_key(view(input)?, context),
             "CreateTags" => self.create_tags(view(input)?),
+            "DeleteKeyPair" => self.delete_key(view(input)?),
             "DeleteTags" => self.delete_tags(view(input)?),
+            "DescribeAddresses" => self.describe_addresses(&view(input)?, context),
+            "DescribeAvailabilityZones" => self.describe_zones(&view(input)?, context),
             "DescribeIamInstanceProfileAssociations" => {
                 self.describe_associations(&view(input)?, context)
             }
+            "DescribeImageAttribute" => self.describe_image_attribute(view(input)?, context),
+            "DescribeImages" => self.describe_images(&view(input)?, &view(input)?, context),
             "DescribeInstanceAttribute" => self.describe_attribute(view(input)?, context),
             "DescribeInstanceCreditSpecifications" => self.describe_credits(&view(input)?, context),
             "DescribeInstanceStatus" => self.describe_status(&view(input)?, context),
             "DescribeInstances" => self.describe_instances(&view(input)?, context),
+            "DescribeKeyPairs" => self.describe_keys(&view(input)?, view(input)?, context),
+            "DescribeRegions" => self.describe_regions(&view(input)?, context),
             "DescribeSecurityGroups" => self.describe_groups(&view(input)?, context),
             "DescribeSpotInstanceRequests" => self.describe_requests(&view(input)?, context),
             "DescribeSubnets" => self.describe_subnets(&view(input)?, context),
             "DescribeTags" => self.describe_tags(&view(input)?, context),
             "DescribeVolumes" => self.describe_volumes(&view(input)?, context),
+            "DescribeVpcAttribute" => self.describe_vpc_attribute(view(input)?),
+            "DescribeVpcs" => self.describe_vpcs(&view(input)?, context),
             "ModifyInstanceAttribute" => self.modify_attribute(view(input)?),
             "ModifyInstanceCpuOptions"
             | "ModifyInstanceMetadataOptions"

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::attributes::Wrapped;
 use super::instance::State;
 use super::listing::{Kind, Listing};
+use super::places::zone_id;
 use super::{DEFAULT_VPC, Ec2, invalid, not_found};
 use crate::context::Context;
 use crate::elb::Ingress;
@@ -15,6 +16,7 @@ use crate::fault::{Fault, Reply};
 pub struct Subnet {
     pub vpc: String,
     pub zone: String,
+    pub cidr: String,
     pub is_default: bool,
     pub assigns_public_addresses: bool,
 }
@@ -77,14 +79,33 @@ const SUBNETS: Kind = Kind {
         ("vpc-id", "VpcId"),
         ("state", "State"),
         ("availability-zone", "AvailabilityZone"),
+        ("availabilityZone", "AvailabilityZone"),
+        ("availability-zone-id", "AvailabilityZoneId"),
+        ("cidr", "CidrBlock"),
+        ("cidr-block", "CidrBlock"),
+        ("cidrBlock", "CidrBlock"),
         ("default-for-az", "DefaultForAz"),
+        ("defaultForAz", "DefaultForAz"),
+        ("map-public-ip-on-launch", "MapPublicIpOnLaunch"),
+        ("owner-id", "OwnerId"),
     ],
 };
 
 const GROUPS: Kind = Kind {
     member: "SecurityGroups",
     missing: ("security group", "InvalidGroup.NotFound"),
-    filters: &[("group-id", "GroupId"), ("group-name", "GroupName"), ("vpc-id", "VpcId")],
+    filters: &[
+        ("group-id", "GroupId"),
+        ("group-name", "GroupName"),
+        ("vpc-id", "VpcId"),
+        ("description", "Description"),
+        ("owner-id", "OwnerId"),
+        ("ip-permission.cidr", "IpPermissions.IpRanges.CidrIp"),
+        ("ip-permission.from-port", "IpPermissions.FromPort"),
+        ("ip-permission.group-id", "IpPermissions.UserIdGroupPairs.GroupId"),
+        ("ip-permission.protocol", "IpPermissions.IpProtocol"),
+        ("ip-permission.to-port", "IpPermissions.ToPort"),
+    ],
 };
 
 const MISSING_INTERFACE: (&str, &str) =
@@ -184,6 +205,8 @@ impl Ec2 {
                 "State": "available",
                 "OwnerId": context.identity.account,
                 "AvailabilityZone": subnet.zone,
+                "AvailabilityZoneId": zone_id(&subnet.zone),
+                "CidrBlock": subnet.cidr,
                 "DefaultForAz": subnet.is_default,
                 "MapPublicIpOnLaunch": subnet.assigns_public_addresses,
                 "Tags": self.tag_list(id),

@@ -41,6 +41,8 @@ const TYPES: &[(&str, &str, &str)] = &[
     ("sg-", "security-group", "InvalidGroup.NotFound"),
     ("vpc-", "vpc", "InvalidVpcID.NotFound"),
     ("ami-", "image", "InvalidAMIID.NotFound"),
+    ("key-", "key-pair", "InvalidKeyPair.NotFound"),
+    ("eipalloc-", "elastic-ip", "InvalidAllocationID.NotFound"),
     ("lt-", "launch-template", "InvalidLaunchTemplateId.NotFound"),
 ];
 

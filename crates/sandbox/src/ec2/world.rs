@@ -5,10 +5,14 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use settle_wire::api::ec2;
 
+pub use super::images::Ami;
 use super::instance::{BY_USER, FROM_INSIDE, State};
+pub use super::keys::KeyEntry;
 use super::launch::Launch;
 use super::network::{Interface, SecurityGroup, Subnet};
+pub use super::places::Places;
 use super::spot::Terms;
+pub use super::vpcs::{Address, Vpc};
 use super::{DEFAULT_VPC, Ec2, view};
 use crate::account::Account;
 use crate::elb::Ingress;
@@ -43,6 +47,7 @@ pub struct SubnetEntry {
     #[serde(default = "default_vpc")]
     vpc: String,
     zone: Option<char>,
+    cidr: Option<String>,
     #[serde(default)]
     default: bool,
     public: Option<bool>,
@@ -67,15 +72,6 @@ pub struct GroupEntry {
 pub struct InterfaceEntry {
     id: String,
     subnet: String,
-}
-
-#[derive(Clone, Default, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Ami {
-    id: String,
-    pub dies: Option<String>,
-    #[serde(default)]
-    pub fails_status_checks: bool,
 }
 
 #[derive(Clone, Deserialize)]
@@ -166,7 +162,7 @@ impl Ec2 {
         }
     }
 
-    fn claim(&mut self, id: &str, tags: Tags) -> Result<(), String> {
+    pub(super) fn claim(&mut self, id: &str, tags: Tags) -> Result<(), String> {
         match self.tags.insert(id.into(), tags) {
             Some(_) => Err(format!("there is already something with the id `{id}`")),
             None => Ok(()),
@@ -174,14 +170,15 @@ impl Ec2 {
     }
 
     pub fn add_subnet(&mut self, entry: SubnetEntry, region: &str) -> Result<(), String> {
-        let SubnetEntry { id, vpc, zone, default, public, tags } = entry;
+        let SubnetEntry { id, vpc, zone, cidr, default, public, tags } = entry;
         self.claim(&id, tags)?;
-        self.tags.entry(vpc.clone()).or_default();
+        self.imply_vpc(&vpc);
+        let cidr = cidr.unwrap_or_else(|| format!("10.0.{}.0/24", self.subnets.len() % 256));
         let (zone, public) =
             (format!("{region}{}", zone.unwrap_or('a')), public.unwrap_or(default));
         self.subnets.insert(
             id,
-            Subnet { vpc, zone, is_default: default, assigns_public_addresses: public },
+            Subnet { vpc, zone, cidr, is_default: default, assigns_public_addresses: public },
         );
         Ok(())
     }
@@ -194,6 +191,7 @@ impl Ec2 {
             return Err(format!("there is already a security group `{name}` in {vpc}"));
         }
         self.claim(&id, tags)?;
+        self.imply_vpc(&vpc);
         self.groups.insert(id, SecurityGroup { name, vpc, ingress });
         Ok(())
     }
@@ -215,12 +213,6 @@ impl Ec2 {
             attachment: None,
         };
         self.interfaces.insert(id, interface);
-        Ok(())
-    }
-
-    pub fn add_ami(&mut self, ami: Ami) -> Result<(), String> {
-        self.claim(&ami.id, Tags::default())?;
-        self.amis.insert(ami.id.clone(), ami);
         Ok(())
     }
 

@@ -93,8 +93,8 @@ pub struct TargetGroup {
     pub(super) failing_targets: BTreeMap<String, Symptom>,
 }
 
-pub fn load_balancer_arn(identity: &Identity) -> String {
-    identity.arn("elasticloadbalancing", &format!("loadbalancer/app/sandbox/{SUFFIX}"))
+pub fn load_balancer_arn(name: &str, identity: &Identity) -> String {
+    identity.arn("elasticloadbalancing", &format!("loadbalancer/app/{name}/{SUFFIX}"))
 }
 
 impl TargetGroup {
@@ -115,7 +115,10 @@ impl TargetGroup {
             name,
             target_type: entry.target_type,
             port: entry.port.unwrap_or(80),
-            load_balancer: entry.load_balancer.unwrap_or(true).then(|| load_balancer_arn(identity)),
+            load_balancer: entry
+                .load_balancer
+                .unwrap_or(true)
+                .then(|| load_balancer_arn(super::balancer::BUILT_IN, identity)),
             deregistration_delay: entry.deregistration_delay.unwrap_or(Seconds::new(30)),
             health_check: check.clone(),
             tags: entry.tags.clone(),

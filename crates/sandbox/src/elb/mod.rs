@@ -1,6 +1,7 @@
-//! Elastic Load Balancing v2: target groups and the health of their targets.
+//! Elastic Load Balancing v2: load balancers, target groups and the health of their targets.
 
 mod balancer;
+mod firewall;
 mod group;
 mod target;
 mod writes;
@@ -15,12 +16,15 @@ use crate::context::{Context, Identity};
 use crate::fault::{Fault, Reply, view};
 use crate::paging::Page;
 use crate::world::yaml::names;
-pub use balancer::Ingress;
+pub use balancer::Balancer;
+pub use firewall::Ingress;
 pub use group::{GroupEntry, TargetGroup, TargetType};
 pub use target::{Check, Symptom, Target};
 
 #[derive(Clone, Default)]
 pub struct Elb {
+    /// By ARN.
+    balancers: BTreeMap<String, Balancer>,
     groups: BTreeMap<String, Arc<TargetGroup>>,
     /// What RegisterTargets and DeregisterTargets have done. It outranks what ECS has.
     registered: BTreeMap<(String, String, u16), Target>,
@@ -33,6 +37,7 @@ pub struct Elb {
 struct Request {
     load_balancer_arn: Option<String>,
     load_balancer_arns: Vec<String>,
+    listener_arn: String,
     target_group_arn: String,
     target_group_arns: Vec<String>,
     resource_arns: Vec<String>,
@@ -97,9 +102,10 @@ impl Elb {
                 Ok(json!({"Attributes": self.find(&request.target_group_arn)?.attributes()}))
             }
             "DescribeTargetHealth" => self.health(&request, targets, context),
-            "DescribeLoadBalancers" => {
-                balancer::describe(&request.load_balancer_arns, &request.names, context)
-            }
+            "DescribeLoadBalancers" => self.describe_balancers(&request, context),
+            "DescribeLoadBalancerAttributes" => self.balancer_attributes(&request),
+            "DescribeListeners" => self.describe_listeners(&request, context),
+            "DescribeRules" => self.describe_rules(&request, context),
             "DescribeTags" => self.tags(&request.resource_arns),
             "RegisterTargets" => self.register(&request, context),
             "DeregisterTargets" => self.deregister(&request, targets, context),
@@ -117,9 +123,11 @@ impl Elb {
             (None, [], names) => (names.iter().map(|name| self.groups.get(name)))
                 .collect::<Option<_>>()
                 .ok_or_else(not_found)?,
-            (Some(arn), [], []) if *arn == group::load_balancer_arn(context.identity) => {
-                self.groups.values().filter(|group| group.load_balancer.is_some()).collect()
-            }
+            (Some(arn), [], []) if self.balancers.contains_key(arn) => self
+                .groups
+                .values()
+                .filter(|group| group.load_balancer.as_ref() == Some(arn))
+                .collect(),
             (Some(arn), [], []) => {
                 let message = format!("Load balancer '{arn}' not found");
                 return Err(Fault::missing("LoadBalancerNotFound", message));
@@ -185,9 +193,10 @@ impl Elb {
             return Err(Fault::validation("A resource ARN must be specified"));
         }
         let describe = |arn: &String| {
-            let tags = self.find(arn)?.tags.iter();
+            let is_balancer = arn.contains(":loadbalancer/");
+            let tags = if is_balancer { &self.balancer(arn)?.tags } else { &self.find(arn)?.tags };
             let tags: Value =
-                tags.map(|(key, value)| json!({"Key": key, "Value": value})).collect();
+                tags.iter().map(|(key, value)| json!({"Key": key, "Value": value})).collect();
             Ok(json!({"ResourceArn": arn, "Tags": tags}))
         };
         Ok(json!({"TagDescriptions": arns.iter().map(describe).collect::<Reply>()?}))

@@ -32,7 +32,7 @@ impl Logs {
     pub(super) fn filter(&self, request: Request, context: &Context) -> Reply {
         let streams: Vec<_> =
             self.streams.iter().filter(|it| it.group == request.log_group_name).collect();
-        if streams.is_empty() {
+        if !self.groups.contains_key(&request.log_group_name) {
             return Err(Fault::missing(
                 "ResourceNotFoundException",
                 "The specified log group does not exist.",
@@ -55,8 +55,7 @@ impl Logs {
             context.page_faults,
         )
         .ok_or_else(|| Fault::invalid("The specified nextToken is invalid."))?;
-        let (events, token) =
-            page.cut(events.into_iter().enumerate().map(|(at, it)| (format!("{at:08}"), it)));
+        let (events, token) = page.in_order(events);
         Ok(json!({"events": events, "nextToken": token}))
     }
 }

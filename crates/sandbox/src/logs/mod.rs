@@ -1,6 +1,9 @@
-//! CloudWatch Logs: the world's streams, and those that containers write.
+//! CloudWatch Logs: groups, the world's streams, and those that containers write.
 
 mod filter;
+mod groups;
+
+use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -9,10 +12,12 @@ use crate::context::Context;
 use crate::ecs::Ecs;
 use crate::fault::{Fault, Reply, require, view};
 use crate::time::{Moment, Seconds};
+pub use groups::Group;
 
 #[derive(Clone)]
 pub struct Logs {
-    pub streams: Vec<Stream>,
+    groups: BTreeMap<String, Group>,
+    streams: Vec<Stream>,
 }
 
 #[derive(Clone, Deserialize)]
@@ -46,11 +51,11 @@ struct GetEvents {
 }
 
 impl Logs {
-    pub fn call(&self, operation: &str, input: &Value, ecs: &Ecs, context: &Context) -> Reply {
+    pub fn call(&mut self, operation: &str, input: &Value, ecs: &Ecs, context: &Context) -> Reply {
         match operation {
             "GetLogEvents" => self.events(view(input)?, ecs, context),
             "FilterLogEvents" => self.filter(view(input)?, context),
-            _ => Err(Fault::unsupported(format!("logs:{operation}"))),
+            _ => self.on_groups(operation, input, context),
         }
     }
 
@@ -61,7 +66,7 @@ impl Logs {
         ecs: &'a Ecs,
         now: Moment,
     ) -> Result<Vec<(Moment, &'a String)>, Fault> {
-        let mut group_exists = false;
+        let mut group_exists = self.groups.contains_key(group);
         let given = self.streams.iter().map(|given| {
             (
                 &*given.group,

@@ -7,23 +7,16 @@ use serde_json::{Value, json};
 
 use crate::context::Context;
 use crate::fault::{Fault, Reply, view};
+use crate::iam::Role;
 use crate::time::{Moment, Seconds};
 use crate::trouble::access::Permissions;
+use crate::world::yaml::names;
 
 #[derive(Clone, Default)]
 pub struct Sts {
-    roles: BTreeMap<String, RoleEntry>,
+    pub roles: BTreeMap<String, Role>,
     /// By access key.
     sessions: BTreeMap<String, Session>,
-}
-
-#[derive(Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct RoleEntry {
-    name: String,
-    external_id: Option<String>,
-    #[serde(default)]
-    permissions: Permissions,
 }
 
 #[derive(Clone)]
@@ -39,12 +32,17 @@ struct AssumeRole {
     role_session_name: String,
     external_id: Option<String>,
     duration_seconds: Option<u32>,
+    token_code: Option<String>,
 }
 
 impl Sts {
     /// Replaces any role of the same name.
-    pub fn add(&mut self, role: RoleEntry) {
-        self.roles.insert(role.name.clone(), role);
+    pub fn add(&mut self, role: Role) {
+        for name in names(&role.name, role.count) {
+            let mut role = role.clone();
+            role.name.clone_from(&name);
+            self.roles.insert(name, role);
+        }
     }
 
     pub fn session(&self, access_key: &str) -> Option<&Session> {
@@ -64,10 +62,18 @@ impl Sts {
     }
 
     fn assume(&mut self, request: AssumeRole, context: &mut Context) -> Reply {
-        let AssumeRole { role_arn, role_session_name, external_id, duration_seconds } = request;
+        let AssumeRole { role_arn, role_session_name, external_id, duration_seconds, token_code } =
+            request;
         let identity = context.identity;
-        let role = (role_arn.strip_prefix(&identity.arn("iam", "role/")))
-            .and_then(|name| self.roles.get(name))
+        let legal = |letter: char| letter.is_ascii_alphanumeric() || "_+=,.@-".contains(letter);
+        if !(2..=64).contains(&role_session_name.len()) || !role_session_name.chars().all(legal) {
+            return Err(Fault::validation(
+                "RoleSessionName has 2 to 64 letters, digits and _+=,.@-",
+            ));
+        }
+        let role = (role_arn.rsplit('/').next().and_then(|name| self.roles.get(name)))
+            .filter(|role| role.arn(identity) == role_arn)
+            .filter(|role| role.mfa_token.is_none() || role.mfa_token == token_code)
             .filter(|role| role.external_id.is_none() || role.external_id == external_id)
             .ok_or_else(|| {
                 let caller = identity.caller();
@@ -76,6 +82,13 @@ impl Sts {
                 );
                 Fault::new("AccessDenied", message).with_status(403)
             })?;
+        let longest = role.max_session.unwrap_or(3600);
+        if duration_seconds.is_some_and(|seconds| !(900..=longest).contains(&seconds)) {
+            let message = format!(
+                "DurationSeconds must be from 900 to the role's MaxSessionDuration, {longest}."
+            );
+            return Err(Fault::validation(message));
+        }
         // The key names the role, so that a test can see who made a call.
         let key = format!("ASIA-{}-{}", role.name, self.sessions.len() + 1);
         let expires = context.now + duration_seconds.map_or(Seconds::HOUR, Seconds::new);

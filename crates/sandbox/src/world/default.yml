@@ -11,6 +11,9 @@ target_groups:
   - {name: storefront-ip, target_type: ip}
   - {name: catalog}
 
+vpcs:
+  - {id: vpc-0123456789abcdef0, tags: {Name: default}}
+
 subnets:
   - {id: subnet-0123456789abcdef0, default: true}
   - {id: subnet-0123456789abcdef1, default: true, zone: b}
@@ -19,7 +22,8 @@ security_groups:
   - {id: sg-0123456789abcdef0, name: default}
 
 amis:
-  - {id: ami-0123456789abcdef0}
+  - {id: ami-0123456789abcdef0, name: worker}
+  - {id: ami-0a12023000000000a, name: al2023-ami-2023.6.20250101.0-kernel-6.1-x86_64, owner: amazon}
 
 instance_profiles:
   - {name: worker}

@@ -17,13 +17,14 @@ use crate::ec2::{Ec2, world as ec2};
 use crate::ecr::{Ecr, RepositoryEntry};
 use crate::ecs::world::{ClusterEntry, FamilyEntry, ServiceEntry};
 use crate::ecs::{Behaviour, Ecs, Image, Rollback, Timing};
-use crate::elb::{Elb, GroupEntry};
+use crate::elb::{Balancer, Elb, GroupEntry};
+use crate::iam::Role;
 use crate::lambda::{FunctionEntry, Lambda};
-use crate::logs::{Logs, Stream};
+use crate::logs::{self, Logs, Stream};
 use crate::s3::{BucketEntry, S3};
 use crate::simulation::Simulation;
 use crate::ssm::Ssm;
-use crate::sts::{RoleEntry, Sts};
+use crate::sts::Sts;
 use crate::time::{Moment, Seconds, Timeline};
 use crate::trouble::access::{Access, AccessKey, Permissions};
 use crate::trouble::events::{Agenda, EventEntry};
@@ -45,8 +46,14 @@ pub struct WorldFile {
     timing: Timing,
     clusters: Vec<Spanned<ClusterEntry>>,
     target_groups: Vec<Spanned<GroupEntry>>,
+    load_balancers: Vec<Spanned<Balancer>>,
     task_definitions: Vec<Spanned<FamilyEntry>>,
     services: Vec<Spanned<ServiceEntry>>,
+    regions: Option<Vec<String>>,
+    zones: Option<Vec<char>>,
+    vpcs: Vec<Spanned<ec2::Vpc>>,
+    addresses: Vec<Spanned<ec2::Address>>,
+    key_pairs: Vec<Spanned<ec2::KeyEntry>>,
     subnets: Vec<Spanned<ec2::SubnetEntry>>,
     security_groups: Vec<Spanned<ec2::GroupEntry>>,
     network_interfaces: Vec<Spanned<ec2::InterfaceEntry>>,
@@ -57,11 +64,12 @@ pub struct WorldFile {
     capacity: Vec<ec2::Capacity>,
     ec2_timing: ec2::Timing,
     logs: Vec<Stream>,
+    log_groups: Vec<Spanned<logs::Group>>,
     images: Vec<Spanned<Image>>,
     buckets: Vec<Spanned<BucketEntry>>,
     parameters: Tags,
     repositories: Vec<RepositoryEntry>,
-    roles: Vec<RoleEntry>,
+    roles: Vec<Role>,
     cdk_bootstrap: Bootstrap,
     lambda: Lambda,
     throttles: Vec<ThrottleEntry>,
@@ -108,10 +116,14 @@ impl WorldFile {
         };
 
         let mut ec2 = Ec2::new(self.ec2_timing, self.instance_profiles, self.capacity);
+        ec2.places = ec2::Places { regions: self.regions, zones: self.zones };
+        for vpc in self.vpcs {
+            at(vpc, |vpc| ec2.add_vpc(vpc))?;
+        }
         for subnet in self.subnets {
             at(subnet, |subnet| ec2.add_subnet(subnet, &identity.region))?;
         }
-        let mut elb = Elb::default();
+        let mut elb = Elb::new(&identity);
         for group in self.security_groups {
             elb.firewalls
                 .extend(group.value.ingress.clone().map(|it| (group.value.id.clone(), it)));
@@ -128,6 +140,13 @@ impl WorldFile {
         }
         for group in self.target_groups {
             at(group, |group| elb.add(group, &identity))?;
+        }
+        for balancer in self.load_balancers {
+            at(balancer, |balancer| elb.add_balancer(balancer, &identity))?;
+        }
+        let mut logs = Logs::new(self.logs);
+        for group in self.log_groups {
+            at(group, |group| logs.add(group))?;
         }
         let images = (self.images.into_iter())
             .map(|image| at(image, |image| image.check(&elb).map(|()| image)))
@@ -146,7 +165,7 @@ impl WorldFile {
                 ec2,
                 ecs,
                 elb,
-                logs: Logs { streams: self.logs },
+                logs,
                 ecr: Ecr::default(),
                 lambda: self.lambda,
                 s3: S3::default(),
@@ -181,6 +200,13 @@ impl WorldFile {
         account.advance(Moment::START);
         for instance in self.instances {
             at(instance, |instance| instance.create(&mut account))?;
+        }
+        let (services, mut context) = account.open();
+        for address in self.addresses {
+            at(address, |address| services.ec2.add_address(address))?;
+        }
+        for key in self.key_pairs {
+            at(key, |key| services.ec2.add_key(key, &mut context))?;
         }
 
         let simulation = Simulation {

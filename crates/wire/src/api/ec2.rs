@@ -7,7 +7,7 @@ pub static SERVICE: model::Service = model::Service {
     signing_name: "ec2",
     api_version: "2016-11-15",
     protocol: model::Protocol::Ec2Query,
-    operations: &[&ASSOCIATE_IAM_INSTANCE_PROFILE, &ATTACH_NETWORK_INTERFACE, &CANCEL_SPOT_INSTANCE_REQUESTS, &CREATE_TAGS, &DELETE_TAGS, &DESCRIBE_IAM_INSTANCE_PROFILE_ASSOCIATIONS, &DESCRIBE_INSTANCE_ATTRIBUTE, &DESCRIBE_INSTANCE_CREDIT_SPECIFICATIONS, &DESCRIBE_INSTANCE_STATUS, &DESCRIBE_INSTANCES, &DESCRIBE_SECURITY_GROUPS, &DESCRIBE_SPOT_INSTANCE_REQUESTS, &DESCRIBE_SUBNETS, &DESCRIBE_TAGS, &DESCRIBE_VOLUMES, &MODIFY_INSTANCE_ATTRIBUTE, &MODIFY_INSTANCE_CPU_OPTIONS, &MODIFY_INSTANCE_CREDIT_SPECIFICATION, &MODIFY_INSTANCE_METADATA_OPTIONS, &MODIFY_INSTANCE_PLACEMENT, &MODIFY_NETWORK_INTERFACE_ATTRIBUTE, &MONITOR_INSTANCES, &REPLACE_IAM_INSTANCE_PROFILE_ASSOCIATION, &REQUEST_SPOT_INSTANCES, &RUN_INSTANCES, &START_INSTANCES, &STOP_INSTANCES, &TERMINATE_INSTANCES, &UNMONITOR_INSTANCES],
+    operations: &[&ASSOCIATE_IAM_INSTANCE_PROFILE, &ATTACH_NETWORK_INTERFACE, &CANCEL_SPOT_INSTANCE_REQUESTS, &CREATE_KEY_PAIR, &CREATE_TAGS, &DELETE_KEY_PAIR, &DELETE_TAGS, &DESCRIBE_ADDRESSES, &DESCRIBE_AVAILABILITY_ZONES, &DESCRIBE_IAM_INSTANCE_PROFILE_ASSOCIATIONS, &DESCRIBE_IMAGE_ATTRIBUTE, &DESCRIBE_IMAGES, &DESCRIBE_INSTANCE_ATTRIBUTE, &DESCRIBE_INSTANCE_CREDIT_SPECIFICATIONS, &DESCRIBE_INSTANCE_STATUS, &DESCRIBE_INSTANCES, &DESCRIBE_KEY_PAIRS, &DESCRIBE_REGIONS, &DESCRIBE_SECURITY_GROUPS, &DESCRIBE_SPOT_INSTANCE_REQUESTS, &DESCRIBE_SUBNETS, &DESCRIBE_TAGS, &DESCRIBE_VOLUMES, &DESCRIBE_VPC_ATTRIBUTE, &DESCRIBE_VPCS, &IMPORT_KEY_PAIR, &MODIFY_INSTANCE_ATTRIBUTE, &MODIFY_INSTANCE_CPU_OPTIONS, &MODIFY_INSTANCE_CREDIT_SPECIFICATION, &MODIFY_INSTANCE_METADATA_OPTIONS, &MODIFY_INSTANCE_PLACEMENT, &MODIFY_NETWORK_INTERFACE_ATTRIBUTE, &MONITOR_INSTANCES, &REPLACE_IAM_INSTANCE_PROFILE_ASSOCIATION, &REQUEST_SPOT_INSTANCES, &RUN_INSTANCES, &START_INSTANCES, &STOP_INSTANCES, &TERMINATE_INSTANCES, &UNMONITOR_INSTANCES],
     partitions: &[
         model::Partition { prefix: "eu-isoe-", variants: [Some(e("https://ec2.{region}.cloud.adc-e.uk", None)), Some(e("https://ec2-fips.{region}.cloud.adc-e.uk", None)), Some(e("https://ec2.{region}.api.cloud-aws.adc-e.uk", None)), Some(e("https://ec2-fips.{region}.api.cloud-aws.adc-e.uk", None))] },
         model::Partition { prefix: "us-isob-", variants: [Some(e("https://ec2.{region}.sc2s.sgov.gov", None)), Some(e("https://ec2-fips.{region}.sc2s.sgov.gov", None)), Some(e("https://ec2.{region}.api.aws.scloud", None)), Some(e("https://ec2-fips.{region}.api.aws.scloud", None))] },
@@ -35,9 +35,19 @@ pub static CANCEL_SPOT_INSTANCE_REQUESTS: model::Operation = model::Operation {
     input: &CANCEL_SPOT_INSTANCE_REQUESTS_REQUEST_SHAPE, output: &CANCEL_SPOT_INSTANCE_REQUESTS_RESULT_SHAPE,
     paging: None, route: None,
 };
+pub static CREATE_KEY_PAIR: model::Operation = model::Operation {
+    service: &SERVICE, name: "CreateKeyPair", token: None,
+    input: &CREATE_KEY_PAIR_REQUEST_SHAPE, output: &KEY_PAIR_SHAPE,
+    paging: None, route: None,
+};
 pub static CREATE_TAGS: model::Operation = model::Operation {
     service: &SERVICE, name: "CreateTags", token: None,
     input: &CREATE_TAGS_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: None,
+};
+pub static DELETE_KEY_PAIR: model::Operation = model::Operation {
+    service: &SERVICE, name: "DeleteKeyPair", token: None,
+    input: &DELETE_KEY_PAIR_REQUEST_SHAPE, output: &DELETE_KEY_PAIR_RESULT_SHAPE,
     paging: None, route: None,
 };
 pub static DELETE_TAGS: model::Operation = model::Operation {
@@ -45,10 +55,30 @@ pub static DELETE_TAGS: model::Operation = model::Operation {
     input: &DELETE_TAGS_REQUEST_SHAPE, output: &model::NOTHING,
     paging: None, route: None,
 };
+pub static DESCRIBE_ADDRESSES: model::Operation = model::Operation {
+    service: &SERVICE, name: "DescribeAddresses", token: None,
+    input: &DESCRIBE_ADDRESSES_REQUEST_SHAPE, output: &DESCRIBE_ADDRESSES_RESULT_SHAPE,
+    paging: None, route: None,
+};
+pub static DESCRIBE_AVAILABILITY_ZONES: model::Operation = model::Operation {
+    service: &SERVICE, name: "DescribeAvailabilityZones", token: None,
+    input: &DESCRIBE_AVAILABILITY_ZONES_REQUEST_SHAPE, output: &DESCRIBE_AVAILABILITY_ZONES_RESULT_SHAPE,
+    paging: None, route: None,
+};
 pub static DESCRIBE_IAM_INSTANCE_PROFILE_ASSOCIATIONS: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeIamInstanceProfileAssociations", token: None,
     input: &DESCRIBE_IAM_INSTANCE_PROFILE_ASSOCIATIONS_REQUEST_SHAPE, output: &DESCRIBE_IAM_INSTANCE_PROFILE_ASSOCIATIONS_RESULT_SHAPE,
     paging: Some(model::Paging { request: "NextToken", reply: "NextToken", items: "IamInstanceProfileAssociations" }), route: None,
+};
+pub static DESCRIBE_IMAGE_ATTRIBUTE: model::Operation = model::Operation {
+    service: &SERVICE, name: "DescribeImageAttribute", token: None,
+    input: &DESCRIBE_IMAGE_ATTRIBUTE_REQUEST_SHAPE, output: &IMAGE_ATTRIBUTE_SHAPE,
+    paging: None, route: None,
+};
+pub static DESCRIBE_IMAGES: model::Operation = model::Operation {
+    service: &SERVICE, name: "DescribeImages", token: None,
+    input: &DESCRIBE_IMAGES_REQUEST_SHAPE, output: &DESCRIBE_IMAGES_RESULT_SHAPE,
+    paging: Some(model::Paging { request: "NextToken", reply: "NextToken", items: "Images" }), route: None,
 };
 pub static DESCRIBE_INSTANCE_ATTRIBUTE: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeInstanceAttribute", token: None,
@@ -69,6 +99,16 @@ pub static DESCRIBE_INSTANCES: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeInstances", token: None,
     input: &DESCRIBE_INSTANCES_REQUEST_SHAPE, output: &DESCRIBE_INSTANCES_RESULT_SHAPE,
     paging: Some(model::Paging { request: "NextToken", reply: "NextToken", items: "Reservations" }), route: None,
+};
+pub static DESCRIBE_KEY_PAIRS: model::Operation = model::Operation {
+    service: &SERVICE, name: "DescribeKeyPairs", token: None,
+    input: &DESCRIBE_KEY_PAIRS_REQUEST_SHAPE, output: &DESCRIBE_KEY_PAIRS_RESULT_SHAPE,
+    paging: None, route: None,
+};
+pub static DESCRIBE_REGIONS: model::Operation = model::Operation {
+    service: &SERVICE, name: "DescribeRegions", token: None,
+    input: &DESCRIBE_REGIONS_REQUEST_SHAPE, output: &DESCRIBE_REGIONS_RESULT_SHAPE,
+    paging: None, route: None,
 };
 pub static DESCRIBE_SECURITY_GROUPS: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeSecurityGroups", token: None,
@@ -94,6 +134,21 @@ pub static DESCRIBE_VOLUMES: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeVolumes", token: None,
     input: &DESCRIBE_VOLUMES_REQUEST_SHAPE, output: &DESCRIBE_VOLUMES_RESULT_SHAPE,
     paging: Some(model::Paging { request: "NextToken", reply: "NextToken", items: "Volumes" }), route: None,
+};
+pub static DESCRIBE_VPC_ATTRIBUTE: model::Operation = model::Operation {
+    service: &SERVICE, name: "DescribeVpcAttribute", token: None,
+    input: &DESCRIBE_VPC_ATTRIBUTE_REQUEST_SHAPE, output: &DESCRIBE_VPC_ATTRIBUTE_RESULT_SHAPE,
+    paging: None, route: None,
+};
+pub static DESCRIBE_VPCS: model::Operation = model::Operation {
+    service: &SERVICE, name: "DescribeVpcs", token: None,
+    input: &DESCRIBE_VPCS_REQUEST_SHAPE, output: &DESCRIBE_VPCS_RESULT_SHAPE,
+    paging: Some(model::Paging { request: "NextToken", reply: "NextToken", items: "Vpcs" }), route: None,
+};
+pub static IMPORT_KEY_PAIR: model::Operation = model::Operation {
+    service: &SERVICE, name: "ImportKeyPair", token: None,
+    input: &IMPORT_KEY_PAIR_REQUEST_SHAPE, output: &IMPORT_KEY_PAIR_RESULT_SHAPE,
+    paging: None, route: None,
 };
 pub static MODIFY_INSTANCE_ATTRIBUTE: model::Operation = model::Operation {
     service: &SERVICE, name: "ModifyInstanceAttribute", token: None,
@@ -166,6 +221,24 @@ pub static UNMONITOR_INSTANCES: model::Operation = model::Operation {
     paging: None, route: None,
 };
 
+static ADDRESS_SHAPE: model::Structure = model::Structure::new("Address", &[
+    m("AllocationId", String).named("allocationId"),
+    m("AssociationId", String).named("associationId"),
+    m("Domain", String).named("domain"),
+    m("NetworkInterfaceId", String).named("networkInterfaceId"),
+    m("NetworkInterfaceOwnerId", String).named("networkInterfaceOwnerId"),
+    m("PrivateIpAddress", String).named("privateIpAddress"),
+    m("Tags", List(&m("member", Structure(&TAG_SHAPE)).named("item"))).named("tagSet"),
+    m("PublicIpv4Pool", String).named("publicIpv4Pool"),
+    m("NetworkBorderGroup", String).named("networkBorderGroup"),
+    m("CustomerOwnedIp", String).named("customerOwnedIp"),
+    m("CustomerOwnedIpv4Pool", String).named("customerOwnedIpv4Pool"),
+    m("CarrierIp", String).named("carrierIp"),
+    m("SubnetId", String).named("subnetId"),
+    m("ServiceManaged", String).named("serviceManaged"),
+    m("InstanceId", String).named("instanceId"),
+    m("PublicIp", String).named("publicIp"),
+]);
 static APPLICATION_STATUS_SUMMARY_SHAPE: model::Structure = model::Structure::new("ApplicationStatusSummary", &[
     m("Status", String).named("status"),
     m("ImpairedSince", Timestamp).named("impairedSince"),
@@ -195,6 +268,31 @@ static ATTRIBUTE_BOOLEAN_VALUE_SHAPE: model::Structure = model::Structure::new("
 ]);
 static ATTRIBUTE_VALUE_SHAPE: model::Structure = model::Structure::new("AttributeValue", &[
     m("Value", String).named("value"),
+]);
+static AVAILABILITY_ZONE_GEOGRAPHY_SHAPE: model::Structure = model::Structure::new("AvailabilityZoneGeography", &[
+    m("Name", String).named("name"),
+]);
+static AVAILABILITY_ZONE_MESSAGE_SHAPE: model::Structure = model::Structure::new("AvailabilityZoneMessage", &[
+    m("Message", String).named("message"),
+]);
+static AVAILABILITY_ZONE_SHAPE: model::Structure = model::Structure::new("AvailabilityZone", &[
+    m("OptInStatus", String).named("optInStatus"),
+    m("Messages", List(&m("member", Structure(&AVAILABILITY_ZONE_MESSAGE_SHAPE)).named("item"))).named("messageSet"),
+    m("RegionName", String).named("regionName"),
+    m("ZoneName", String).named("zoneName"),
+    m("ZoneId", String).named("zoneId"),
+    m("GroupName", String).named("groupName"),
+    m("NetworkBorderGroup", String).named("networkBorderGroup"),
+    m("ZoneType", String).named("zoneType"),
+    m("ParentZoneName", String).named("parentZoneName"),
+    m("ParentZoneId", String).named("parentZoneId"),
+    m("GroupLongName", String).named("groupLongName"),
+    m("Geography", List(&m("member", Structure(&AVAILABILITY_ZONE_GEOGRAPHY_SHAPE)).named("item"))).named("geographySet"),
+    m("SubGeography", List(&m("member", Structure(&AVAILABILITY_ZONE_SUB_GEOGRAPHY_SHAPE)).named("item"))).named("subGeographySet"),
+    m("State", String).named("zoneState"),
+]);
+static AVAILABILITY_ZONE_SUB_GEOGRAPHY_SHAPE: model::Structure = model::Structure::new("AvailabilityZoneSubGeography", &[
+    m("Name", String).named("name"),
 ]);
 static BLOCK_DEVICE_MAPPING_SHAPE: model::Structure = model::Structure::new("BlockDeviceMapping", &[
     m("Ebs", Structure(&EBS_BLOCK_DEVICE_SHAPE)).named("ebs"),
@@ -254,6 +352,13 @@ static CPU_OPTIONS_SHAPE: model::Structure = model::Structure::new("CpuOptions",
     m("AmdSevSnp", String).named("amdSevSnp"),
     m("NestedVirtualization", String).named("nestedVirtualization"),
 ]);
+static CREATE_KEY_PAIR_REQUEST_SHAPE: model::Structure = model::Structure::new("CreateKeyPairRequest", &[
+    m("KeyName", String).required(),
+    m("KeyType", String),
+    m("TagSpecifications", List(&m("member", Structure(&TAG_SPECIFICATION_SHAPE)).named("item"))).named("TagSpecification"),
+    m("KeyFormat", String),
+    m("DryRun", Boolean).named("dryRun"),
+]);
 static CREATE_TAGS_REQUEST_SHAPE: model::Structure = model::Structure::new("CreateTagsRequest", &[
     m("DryRun", Boolean).named("dryRun"),
     m("Resources", List(&m("member", String))).named("ResourceId").required(),
@@ -262,10 +367,38 @@ static CREATE_TAGS_REQUEST_SHAPE: model::Structure = model::Structure::new("Crea
 static CREDIT_SPECIFICATION_REQUEST_SHAPE: model::Structure = model::Structure::new("CreditSpecificationRequest", &[
     m("CpuCredits", String).required(),
 ]);
+static DELETE_KEY_PAIR_REQUEST_SHAPE: model::Structure = model::Structure::new("DeleteKeyPairRequest", &[
+    m("KeyName", String),
+    m("KeyPairId", String),
+    m("DryRun", Boolean).named("dryRun"),
+]);
+static DELETE_KEY_PAIR_RESULT_SHAPE: model::Structure = model::Structure::new("DeleteKeyPairResult", &[
+    m("Return", Boolean).named("return"),
+    m("KeyPairId", String).named("keyPairId"),
+]);
 static DELETE_TAGS_REQUEST_SHAPE: model::Structure = model::Structure::new("DeleteTagsRequest", &[
     m("DryRun", Boolean).named("dryRun"),
     m("Resources", List(&m("member", String))).named("resourceId").required(),
     m("Tags", List(&m("member", Structure(&TAG_SHAPE)).named("item"))).named("tag"),
+]);
+static DESCRIBE_ADDRESSES_REQUEST_SHAPE: model::Structure = model::Structure::new("DescribeAddressesRequest", &[
+    m("PublicIps", List(&m("member", String).named("PublicIp"))).named("PublicIp"),
+    m("DryRun", Boolean).named("dryRun"),
+    m("Filters", List(&m("member", Structure(&FILTER_SHAPE)).named("Filter"))).named("Filter"),
+    m("AllocationIds", List(&m("member", String).named("AllocationId"))).named("AllocationId"),
+]);
+static DESCRIBE_ADDRESSES_RESULT_SHAPE: model::Structure = model::Structure::new("DescribeAddressesResult", &[
+    m("Addresses", List(&m("member", Structure(&ADDRESS_SHAPE)).named("item"))).named("addressesSet"),
+]);
+static DESCRIBE_AVAILABILITY_ZONES_REQUEST_SHAPE: model::Structure = model::Structure::new("DescribeAvailabilityZonesRequest", &[
+    m("ZoneNames", List(&m("member", String).named("ZoneName"))).named("ZoneName"),
+    m("ZoneIds", List(&m("member", String).named("ZoneId"))).named("ZoneId"),
+    m("AllAvailabilityZones", Boolean),
+    m("DryRun", Boolean).named("dryRun"),
+    m("Filters", List(&m("member", Structure(&FILTER_SHAPE)).named("Filter"))).named("Filter"),
+]);
+static DESCRIBE_AVAILABILITY_ZONES_RESULT_SHAPE: model::Structure = model::Structure::new("DescribeAvailabilityZonesResult", &[
+    m("AvailabilityZones", List(&m("member", Structure(&AVAILABILITY_ZONE_SHAPE)).named("item"))).named("availabilityZoneInfo"),
 ]);
 static DESCRIBE_IAM_INSTANCE_PROFILE_ASSOCIATIONS_REQUEST_SHAPE: model::Structure = model::Structure::new("DescribeIamInstanceProfileAssociationsRequest", &[
     m("AssociationIds", List(&m("member", String).named("AssociationId"))).named("AssociationId"),
@@ -276,6 +409,26 @@ static DESCRIBE_IAM_INSTANCE_PROFILE_ASSOCIATIONS_REQUEST_SHAPE: model::Structur
 static DESCRIBE_IAM_INSTANCE_PROFILE_ASSOCIATIONS_RESULT_SHAPE: model::Structure = model::Structure::new("DescribeIamInstanceProfileAssociationsResult", &[
     m("IamInstanceProfileAssociations", List(&m("member", Structure(&IAM_INSTANCE_PROFILE_ASSOCIATION_SHAPE)).named("item"))).named("iamInstanceProfileAssociationSet"),
     m("NextToken", String).named("nextToken"),
+]);
+static DESCRIBE_IMAGES_REQUEST_SHAPE: model::Structure = model::Structure::new("DescribeImagesRequest", &[
+    m("ExecutableUsers", List(&m("member", String).named("ExecutableBy"))).named("ExecutableBy"),
+    m("ImageIds", List(&m("member", String).named("ImageId"))).named("ImageId"),
+    m("Owners", List(&m("member", String).named("Owner"))).named("Owner"),
+    m("IncludeDeprecated", Boolean),
+    m("IncludeDisabled", Boolean),
+    m("MaxResults", Integer),
+    m("NextToken", String),
+    m("DryRun", Boolean).named("dryRun"),
+    m("Filters", List(&m("member", Structure(&FILTER_SHAPE)).named("Filter"))).named("Filter"),
+]);
+static DESCRIBE_IMAGES_RESULT_SHAPE: model::Structure = model::Structure::new("DescribeImagesResult", &[
+    m("NextToken", String).named("nextToken"),
+    m("Images", List(&m("member", Structure(&IMAGE_SHAPE)).named("item"))).named("imagesSet"),
+]);
+static DESCRIBE_IMAGE_ATTRIBUTE_REQUEST_SHAPE: model::Structure = model::Structure::new("DescribeImageAttributeRequest", &[
+    m("Attribute", String).required(),
+    m("ImageId", String).required(),
+    m("DryRun", Boolean).named("dryRun"),
 ]);
 static DESCRIBE_INSTANCES_REQUEST_SHAPE: model::Structure = model::Structure::new("DescribeInstancesRequest", &[
     m("InstanceIds", List(&m("member", String).named("InstanceId"))).named("InstanceId"),
@@ -317,6 +470,25 @@ static DESCRIBE_INSTANCE_STATUS_REQUEST_SHAPE: model::Structure = model::Structu
 static DESCRIBE_INSTANCE_STATUS_RESULT_SHAPE: model::Structure = model::Structure::new("DescribeInstanceStatusResult", &[
     m("InstanceStatuses", List(&m("member", Structure(&INSTANCE_STATUS_SHAPE)).named("item"))).named("instanceStatusSet"),
     m("NextToken", String).named("nextToken"),
+]);
+static DESCRIBE_KEY_PAIRS_REQUEST_SHAPE: model::Structure = model::Structure::new("DescribeKeyPairsRequest", &[
+    m("KeyNames", List(&m("member", String).named("KeyName"))).named("KeyName"),
+    m("KeyPairIds", List(&m("member", String).named("KeyPairId"))).named("KeyPairId"),
+    m("IncludePublicKey", Boolean),
+    m("DryRun", Boolean).named("dryRun"),
+    m("Filters", List(&m("member", Structure(&FILTER_SHAPE)).named("Filter"))).named("Filter"),
+]);
+static DESCRIBE_KEY_PAIRS_RESULT_SHAPE: model::Structure = model::Structure::new("DescribeKeyPairsResult", &[
+    m("KeyPairs", List(&m("member", Structure(&KEY_PAIR_INFO_SHAPE)).named("item"))).named("keySet"),
+]);
+static DESCRIBE_REGIONS_REQUEST_SHAPE: model::Structure = model::Structure::new("DescribeRegionsRequest", &[
+    m("RegionNames", List(&m("member", String).named("RegionName"))).named("RegionName"),
+    m("AllRegions", Boolean),
+    m("DryRun", Boolean).named("dryRun"),
+    m("Filters", List(&m("member", Structure(&FILTER_SHAPE)).named("Filter"))).named("Filter"),
+]);
+static DESCRIBE_REGIONS_RESULT_SHAPE: model::Structure = model::Structure::new("DescribeRegionsResult", &[
+    m("Regions", List(&m("member", Structure(&REGION_SHAPE)).named("item"))).named("regionInfo"),
 ]);
 static DESCRIBE_SECURITY_GROUPS_REQUEST_SHAPE: model::Structure = model::Structure::new("DescribeSecurityGroupsRequest", &[
     m("GroupIds", List(&m("member", String).named("groupId"))).named("GroupId"),
@@ -373,6 +545,28 @@ static DESCRIBE_VOLUMES_REQUEST_SHAPE: model::Structure = model::Structure::new(
 static DESCRIBE_VOLUMES_RESULT_SHAPE: model::Structure = model::Structure::new("DescribeVolumesResult", &[
     m("NextToken", String).named("nextToken"),
     m("Volumes", List(&m("member", Structure(&VOLUME_SHAPE)).named("item"))).named("volumeSet"),
+]);
+static DESCRIBE_VPCS_REQUEST_SHAPE: model::Structure = model::Structure::new("DescribeVpcsRequest", &[
+    m("Filters", List(&m("member", Structure(&FILTER_SHAPE)).named("Filter"))).named("Filter"),
+    m("VpcIds", List(&m("member", String).named("VpcId"))).named("VpcId"),
+    m("NextToken", String),
+    m("MaxResults", Integer),
+    m("DryRun", Boolean).named("dryRun"),
+]);
+static DESCRIBE_VPCS_RESULT_SHAPE: model::Structure = model::Structure::new("DescribeVpcsResult", &[
+    m("NextToken", String).named("nextToken"),
+    m("Vpcs", List(&m("member", Structure(&VPC_SHAPE)).named("item"))).named("vpcSet"),
+]);
+static DESCRIBE_VPC_ATTRIBUTE_REQUEST_SHAPE: model::Structure = model::Structure::new("DescribeVpcAttributeRequest", &[
+    m("Attribute", String).required(),
+    m("VpcId", String).required(),
+    m("DryRun", Boolean).named("dryRun"),
+]);
+static DESCRIBE_VPC_ATTRIBUTE_RESULT_SHAPE: model::Structure = model::Structure::new("DescribeVpcAttributeResult", &[
+    m("EnableDnsHostnames", Structure(&ATTRIBUTE_BOOLEAN_VALUE_SHAPE)).named("enableDnsHostnames"),
+    m("EnableDnsSupport", Structure(&ATTRIBUTE_BOOLEAN_VALUE_SHAPE)).named("enableDnsSupport"),
+    m("EnableNetworkAddressUsageMetrics", Structure(&ATTRIBUTE_BOOLEAN_VALUE_SHAPE)).named("enableNetworkAddressUsageMetrics"),
+    m("VpcId", String).named("vpcId"),
 ]);
 static EBS_BLOCK_DEVICE_SHAPE: model::Structure = model::Structure::new("EbsBlockDevice", &[
     m("DeleteOnTermination", Boolean).named("deleteOnTermination"),
@@ -483,6 +677,85 @@ static IAM_INSTANCE_PROFILE_SHAPE: model::Structure = model::Structure::new("Iam
 static IAM_INSTANCE_PROFILE_SPECIFICATION_SHAPE: model::Structure = model::Structure::new("IamInstanceProfileSpecification", &[
     m("Arn", String).named("arn"),
     m("Name", String).named("name"),
+]);
+static IMAGE_ATTRIBUTE_SHAPE: model::Structure = model::Structure::new("ImageAttribute", &[
+    m("Description", Structure(&ATTRIBUTE_VALUE_SHAPE)).named("description"),
+    m("KernelId", Structure(&ATTRIBUTE_VALUE_SHAPE)).named("kernel"),
+    m("RamdiskId", Structure(&ATTRIBUTE_VALUE_SHAPE)).named("ramdisk"),
+    m("SriovNetSupport", Structure(&ATTRIBUTE_VALUE_SHAPE)).named("sriovNetSupport"),
+    m("BootMode", Structure(&ATTRIBUTE_VALUE_SHAPE)).named("bootMode"),
+    m("TpmSupport", Structure(&ATTRIBUTE_VALUE_SHAPE)).named("tpmSupport"),
+    m("UefiData", Structure(&ATTRIBUTE_VALUE_SHAPE)).named("uefiData"),
+    m("LastLaunchedTime", Structure(&ATTRIBUTE_VALUE_SHAPE)).named("lastLaunchedTime"),
+    m("ImdsSupport", Structure(&ATTRIBUTE_VALUE_SHAPE)).named("imdsSupport"),
+    m("DeregistrationProtection", Structure(&ATTRIBUTE_VALUE_SHAPE)).named("deregistrationProtection"),
+    m("ImageId", String).named("imageId"),
+    m("LaunchPermissions", List(&m("member", Structure(&LAUNCH_PERMISSION_SHAPE)).named("item"))).named("launchPermission"),
+    m("ProductCodes", List(&m("member", Structure(&PRODUCT_CODE_SHAPE)).named("item"))).named("productCodes"),
+    m("BlockDeviceMappings", List(&m("member", Structure(&BLOCK_DEVICE_MAPPING_SHAPE)).named("item"))).named("blockDeviceMapping"),
+]);
+static IMAGE_SHAPE: model::Structure = model::Structure::new("Image", &[
+    m("PlatformDetails", String).named("platformDetails"),
+    m("UsageOperation", String).named("usageOperation"),
+    m("BlockDeviceMappings", List(&m("member", Structure(&BLOCK_DEVICE_MAPPING_SHAPE)).named("item"))).named("blockDeviceMapping"),
+    m("Description", String).named("description"),
+    m("EnaSupport", Boolean).named("enaSupport"),
+    m("Hypervisor", String).named("hypervisor"),
+    m("ImageOwnerAlias", String).named("imageOwnerAlias"),
+    m("Name", String).named("name"),
+    m("RootDeviceName", String).named("rootDeviceName"),
+    m("RootDeviceType", String).named("rootDeviceType"),
+    m("SriovNetSupport", String).named("sriovNetSupport"),
+    m("StateReason", Structure(&STATE_REASON_SHAPE)).named("stateReason"),
+    m("Tags", List(&m("member", Structure(&TAG_SHAPE)).named("item"))).named("tagSet"),
+    m("VirtualizationType", String).named("virtualizationType"),
+    m("BootMode", String).named("bootMode"),
+    m("TpmSupport", String).named("tpmSupport"),
+    m("DeprecationTime", String).named("deprecationTime"),
+    m("ImdsSupport", String).named("imdsSupport"),
+    m("SourceInstanceId", String).named("sourceInstanceId"),
+    m("DeregistrationProtection", String).named("deregistrationProtection"),
+    m("LastLaunchedTime", String).named("lastLaunchedTime"),
+    m("ImageAllowed", Boolean).named("imageAllowed"),
+    m("SourceImageId", String).named("sourceImageId"),
+    m("SourceImageRegion", String).named("sourceImageRegion"),
+    m("FreeTierEligible", Boolean).named("freeTierEligible"),
+    m("PublicSsmParameterName", String).named("publicSsmParameterName"),
+    m("ImageWatermarks", List(&m("member", Structure(&IMAGE_WATERMARK_SHAPE)).named("item"))).named("imageWatermarkSet"),
+    m("ScanResults", Structure(&SCAN_RESULTS_SHAPE)).named("scanResults"),
+    m("InstanceTypeSpecification", Structure(&INSTANCE_TYPE_SPECIFICATION_SHAPE)).named("instanceTypeSpecification"),
+    m("OwnerOrganizationPaths", List(&m("member", Structure(&OWNER_ORGANIZATION_PATH_SHAPE)).named("item"))).named("ownerOrganizationPathSet"),
+    m("ImageId", String).named("imageId"),
+    m("ImageLocation", String).named("imageLocation"),
+    m("State", String).named("imageState"),
+    m("OwnerId", String).named("imageOwnerId"),
+    m("CreationDate", String).named("creationDate"),
+    m("Public", Boolean).named("isPublic"),
+    m("ProductCodes", List(&m("member", Structure(&PRODUCT_CODE_SHAPE)).named("item"))).named("productCodes"),
+    m("Architecture", String).named("architecture"),
+    m("ImageType", String).named("imageType"),
+    m("KernelId", String).named("kernelId"),
+    m("RamdiskId", String).named("ramdiskId"),
+    m("Platform", String).named("platform"),
+]);
+static IMAGE_WATERMARK_SHAPE: model::Structure = model::Structure::new("ImageWatermark", &[
+    m("WatermarkKey", String).named("watermarkKey"),
+    m("SourceImageRegion", String).named("sourceImageRegion"),
+    m("SourceImageId", String).named("sourceImageId"),
+    m("SourceImageCreationTime", Timestamp).named("sourceImageCreationTime"),
+    m("WatermarkCreationTime", Timestamp).named("watermarkCreationTime"),
+]);
+static IMPORT_KEY_PAIR_REQUEST_SHAPE: model::Structure = model::Structure::new("ImportKeyPairRequest", &[
+    m("TagSpecifications", List(&m("member", Structure(&TAG_SPECIFICATION_SHAPE)).named("item"))).named("TagSpecification"),
+    m("DryRun", Boolean).named("dryRun"),
+    m("KeyName", String).named("keyName").required(),
+    m("PublicKeyMaterial", Blob).named("publicKeyMaterial").required(),
+]);
+static IMPORT_KEY_PAIR_RESULT_SHAPE: model::Structure = model::Structure::new("ImportKeyPairResult", &[
+    m("KeyFingerprint", String).named("keyFingerprint"),
+    m("KeyName", String).named("keyName"),
+    m("KeyPairId", String).named("keyPairId"),
+    m("Tags", List(&m("member", Structure(&TAG_SHAPE)).named("item"))).named("tagSet"),
 ]);
 static INSTANCE_ATTACHMENT_ENA_SRD_SPECIFICATION_SHAPE: model::Structure = model::Structure::new("InstanceAttachmentEnaSrdSpecification", &[
     m("EnaSrdEnabled", Boolean).named("enaSrdEnabled"),
@@ -795,6 +1068,13 @@ static INSTANCE_STATUS_SUMMARY_SHAPE: model::Structure = model::Structure::new("
     m("Details", List(&m("member", Structure(&INSTANCE_STATUS_DETAILS_SHAPE)).named("item"))).named("details"),
     m("Status", String).named("status"),
 ]);
+static INSTANCE_TYPE_ITEM_SHAPE: model::Structure = model::Structure::new("InstanceTypeItem", &[
+    m("InstanceType", String).named("instanceType"),
+]);
+static INSTANCE_TYPE_SPECIFICATION_SHAPE: model::Structure = model::Structure::new("InstanceTypeSpecification", &[
+    m("SupportedInstanceTypes", List(&m("member", Structure(&INSTANCE_TYPE_ITEM_SHAPE)).named("item"))).named("supportedInstanceTypeSet"),
+    m("UnsupportedInstanceTypes", List(&m("member", Structure(&INSTANCE_TYPE_ITEM_SHAPE)).named("item"))).named("unsupportedInstanceTypeSet"),
+]);
 static IPV4_PREFIX_SPECIFICATION_REQUEST_SHAPE: model::Structure = model::Structure::new("Ipv4PrefixSpecificationRequest", &[
     m("Ipv4Prefix", String),
 ]);
@@ -817,6 +1097,28 @@ static IP_PERMISSION_SHAPE: model::Structure = model::Structure::new("IpPermissi
 static IP_RANGE_SHAPE: model::Structure = model::Structure::new("IpRange", &[
     m("Description", String).named("description"),
     m("CidrIp", String).named("cidrIp"),
+]);
+static KEY_PAIR_INFO_SHAPE: model::Structure = model::Structure::new("KeyPairInfo", &[
+    m("KeyPairId", String).named("keyPairId"),
+    m("KeyType", String).named("keyType"),
+    m("Tags", List(&m("member", Structure(&TAG_SHAPE)).named("item"))).named("tagSet"),
+    m("PublicKey", String).named("publicKey"),
+    m("CreateTime", Timestamp).named("createTime"),
+    m("KeyName", String).named("keyName"),
+    m("KeyFingerprint", String).named("keyFingerprint"),
+]);
+static KEY_PAIR_SHAPE: model::Structure = model::Structure::new("KeyPair", &[
+    m("KeyPairId", String).named("keyPairId"),
+    m("Tags", List(&m("member", Structure(&TAG_SHAPE)).named("item"))).named("tagSet"),
+    m("KeyName", String).named("keyName"),
+    m("KeyFingerprint", String).named("keyFingerprint"),
+    m("KeyMaterial", String).named("keyMaterial"),
+]);
+static LAUNCH_PERMISSION_SHAPE: model::Structure = model::Structure::new("LaunchPermission", &[
+    m("OrganizationArn", String).named("organizationArn"),
+    m("OrganizationalUnitArn", String).named("organizationalUnitArn"),
+    m("UserId", String).named("userId"),
+    m("Group", String).named("group"),
 ]);
 static LAUNCH_SPECIFICATION_SHAPE: model::Structure = model::Structure::new("LaunchSpecification", &[
     m("UserData", String).named("userData"),
@@ -948,6 +1250,11 @@ static MULTI_AVAILABILITY_ZONE_VOLUME_CONFIGURATION_SHAPE: model::Structure = mo
     m("ConfigurationType", String).named("configurationType"),
     m("StandbyAvailabilityZones", List(&m("member", Structure(&STANDBY_VOLUME_AVAILABILITY_ZONE_SHAPE)).named("item"))).named("standbyAvailabilityZoneSet").queried("StandbyAvailabilityZone"),
 ]);
+static NETWORK_FIREWALL_ASSOCIATION_SHAPE: model::Structure = model::Structure::new("NetworkFirewallAssociation", &[
+    m("FirewallArn", String).named("firewallArn"),
+    m("FirewallOnboardingStatus", String).named("firewallOnboardingStatus"),
+    m("FirewallMode", String).named("firewallMode"),
+]);
 static NETWORK_INTERFACE_ATTACHMENT_CHANGES_SHAPE: model::Structure = model::Structure::new("NetworkInterfaceAttachmentChanges", &[
     m("DefaultEnaQueueCount", Boolean),
     m("EnaQueueCount", Integer),
@@ -961,6 +1268,9 @@ static OPERATOR_RESPONSE_SHAPE: model::Structure = model::Structure::new("Operat
     m("Managed", Boolean).named("managed"),
     m("Principal", String).named("principal"),
     m("HiddenByDefault", Boolean).named("hiddenByDefault"),
+]);
+static OWNER_ORGANIZATION_PATH_SHAPE: model::Structure = model::Structure::new("OwnerOrganizationPath", &[
+    m("Path", String).named("path"),
 ]);
 static PERFORMANCE_STATUS_SUMMARY_SHAPE: model::Structure = model::Structure::new("PerformanceStatusSummary", &[
     m("Status", String).named("status"),
@@ -1005,6 +1315,15 @@ static PRIVATE_IP_ADDRESS_SPECIFICATION_SHAPE: model::Structure = model::Structu
 static PRODUCT_CODE_SHAPE: model::Structure = model::Structure::new("ProductCode", &[
     m("ProductCodeId", String).named("productCode"),
     m("ProductCodeType", String).named("type"),
+]);
+static REGION_GEOGRAPHY_SHAPE: model::Structure = model::Structure::new("RegionGeography", &[
+    m("Name", String).named("name"),
+]);
+static REGION_SHAPE: model::Structure = model::Structure::new("Region", &[
+    m("OptInStatus", String).named("optInStatus"),
+    m("Geography", List(&m("member", Structure(&REGION_GEOGRAPHY_SHAPE)).named("item"))).named("geographySet"),
+    m("RegionName", String).named("regionName"),
+    m("Endpoint", String).named("regionEndpoint"),
 ]);
 static REPLACE_IAM_INSTANCE_PROFILE_ASSOCIATION_REQUEST_SHAPE: model::Structure = model::Structure::new("ReplaceIamInstanceProfileAssociationRequest", &[
     m("IamInstanceProfile", Structure(&IAM_INSTANCE_PROFILE_SPECIFICATION_SHAPE)).required(),
@@ -1105,6 +1424,15 @@ static RUN_INSTANCES_REQUEST_SHAPE: model::Structure = model::Structure::new("Ru
     m("NetworkInterfaces", List(&m("member", Structure(&INSTANCE_NETWORK_INTERFACE_SPECIFICATION_SHAPE)).named("item"))).named("networkInterface"),
     m("IamInstanceProfile", Structure(&IAM_INSTANCE_PROFILE_SPECIFICATION_SHAPE)).named("iamInstanceProfile"),
     m("EbsOptimized", Boolean).named("ebsOptimized"),
+]);
+static SCAN_RESULTS_SHAPE: model::Structure = model::Structure::new("ScanResults", &[
+    m("HighestFindingSeverityLabel", String).named("highestFindingSeverityLabel"),
+    m("FindingScanDate", Timestamp).named("findingScanDate"),
+    m("InformationalFixAvailableSince", Timestamp).named("informationalFixAvailableSince"),
+    m("LowFixAvailableSince", Timestamp).named("lowFixAvailableSince"),
+    m("MediumFixAvailableSince", Timestamp).named("mediumFixAvailableSince"),
+    m("HighFixAvailableSince", Timestamp).named("highFixAvailableSince"),
+    m("CriticalFixAvailableSince", Timestamp).named("criticalFixAvailableSince"),
 ]);
 static SECURE_BLOB_ATTRIBUTE_VALUE_SHAPE: model::Structure = model::Structure::new("SecureBlobAttributeValue", &[
     m("Value", Blob).named("value"),
@@ -1329,4 +1657,62 @@ static VOLUME_SHAPE: model::Structure = model::Structure::new("Volume", &[
     m("Attachments", List(&m("member", Structure(&VOLUME_ATTACHMENT_SHAPE)).named("item"))).named("attachmentSet"),
     m("Encrypted", Boolean).named("encrypted"),
     m("KmsKeyId", String).named("kmsKeyId"),
+]);
+static VPC_CIDR_BLOCK_ASSOCIATION_SHAPE: model::Structure = model::Structure::new("VpcCidrBlockAssociation", &[
+    m("AssociationId", String).named("associationId"),
+    m("CidrBlock", String).named("cidrBlock"),
+    m("CidrBlockState", Structure(&VPC_CIDR_BLOCK_STATE_SHAPE)).named("cidrBlockState"),
+]);
+static VPC_CIDR_BLOCK_STATE_SHAPE: model::Structure = model::Structure::new("VpcCidrBlockState", &[
+    m("State", String).named("state"),
+    m("StatusMessage", String).named("statusMessage"),
+]);
+static VPC_ENCRYPTION_CONTROL_EXCLUSIONS_SHAPE: model::Structure = model::Structure::new("VpcEncryptionControlExclusions", &[
+    m("InternetGateway", Structure(&VPC_ENCRYPTION_CONTROL_EXCLUSION_SHAPE)).named("internetGateway"),
+    m("EgressOnlyInternetGateway", Structure(&VPC_ENCRYPTION_CONTROL_EXCLUSION_SHAPE)).named("egressOnlyInternetGateway"),
+    m("NatGateway", Structure(&VPC_ENCRYPTION_CONTROL_EXCLUSION_SHAPE)).named("natGateway"),
+    m("VirtualPrivateGateway", Structure(&VPC_ENCRYPTION_CONTROL_EXCLUSION_SHAPE)).named("virtualPrivateGateway"),
+    m("VpcPeering", Structure(&VPC_ENCRYPTION_CONTROL_EXCLUSION_SHAPE)).named("vpcPeering"),
+    m("Lambda", Structure(&VPC_ENCRYPTION_CONTROL_EXCLUSION_SHAPE)).named("lambda"),
+    m("VpcLattice", Structure(&VPC_ENCRYPTION_CONTROL_EXCLUSION_SHAPE)).named("vpcLattice"),
+    m("ElasticFileSystem", Structure(&VPC_ENCRYPTION_CONTROL_EXCLUSION_SHAPE)).named("elasticFileSystem"),
+    m("GlobalAccelerator", Structure(&VPC_ENCRYPTION_CONTROL_EXCLUSION_SHAPE)).named("globalAccelerator"),
+    m("ApiGatewayV2", Structure(&VPC_ENCRYPTION_CONTROL_EXCLUSION_SHAPE)).named("apiGatewayV2"),
+]);
+static VPC_ENCRYPTION_CONTROL_EXCLUSION_SHAPE: model::Structure = model::Structure::new("VpcEncryptionControlExclusion", &[
+    m("State", String).named("state"),
+    m("StateMessage", String).named("stateMessage"),
+]);
+static VPC_ENCRYPTION_CONTROL_SHAPE: model::Structure = model::Structure::new("VpcEncryptionControl", &[
+    m("VpcId", String).named("vpcId"),
+    m("VpcEncryptionControlId", String).named("vpcEncryptionControlId"),
+    m("Mode", String).named("mode"),
+    m("State", String).named("state"),
+    m("StateMessage", String).named("stateMessage"),
+    m("ResourceExclusions", Structure(&VPC_ENCRYPTION_CONTROL_EXCLUSIONS_SHAPE)).named("resourceExclusions"),
+    m("Tags", List(&m("member", Structure(&TAG_SHAPE)).named("item"))).named("tagSet"),
+]);
+static VPC_IPV6_CIDR_BLOCK_ASSOCIATION_SHAPE: model::Structure = model::Structure::new("VpcIpv6CidrBlockAssociation", &[
+    m("AssociationId", String).named("associationId"),
+    m("Ipv6CidrBlock", String).named("ipv6CidrBlock"),
+    m("Ipv6CidrBlockState", Structure(&VPC_CIDR_BLOCK_STATE_SHAPE)).named("ipv6CidrBlockState"),
+    m("NetworkBorderGroup", String).named("networkBorderGroup"),
+    m("Ipv6Pool", String).named("ipv6Pool"),
+    m("Ipv6AddressAttribute", String).named("ipv6AddressAttribute"),
+    m("IpSource", String).named("ipSource"),
+]);
+static VPC_SHAPE: model::Structure = model::Structure::new("Vpc", &[
+    m("OwnerId", String).named("ownerId"),
+    m("InstanceTenancy", String).named("instanceTenancy"),
+    m("Ipv6CidrBlockAssociationSet", List(&m("member", Structure(&VPC_IPV6_CIDR_BLOCK_ASSOCIATION_SHAPE)).named("item"))).named("ipv6CidrBlockAssociationSet"),
+    m("CidrBlockAssociationSet", List(&m("member", Structure(&VPC_CIDR_BLOCK_ASSOCIATION_SHAPE)).named("item"))).named("cidrBlockAssociationSet"),
+    m("IsDefault", Boolean).named("isDefault"),
+    m("EncryptionControl", Structure(&VPC_ENCRYPTION_CONTROL_SHAPE)).named("encryptionControl"),
+    m("Tags", List(&m("member", Structure(&TAG_SHAPE)).named("item"))).named("tagSet"),
+    m("BlockPublicAccessStates", Structure(&BLOCK_PUBLIC_ACCESS_STATES_SHAPE)).named("blockPublicAccessStates"),
+    m("NetworkFirewallAssociations", List(&m("member", Structure(&NETWORK_FIREWALL_ASSOCIATION_SHAPE)).named("item"))).named("networkFirewallAssociationSet"),
+    m("VpcId", String).named("vpcId"),
+    m("State", String).named("state"),
+    m("CidrBlock", String).named("cidrBlock"),
+    m("DhcpOptionsId", String).named("dhcpOptionsId"),
 ]);

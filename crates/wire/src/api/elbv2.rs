@@ -7,7 +7,7 @@ pub static SERVICE: model::Service = model::Service {
     signing_name: "elasticloadbalancing",
     api_version: "2015-12-01",
     protocol: model::Protocol::Query,
-    operations: &[&ADD_TAGS, &CREATE_TARGET_GROUP, &DELETE_TARGET_GROUP, &DEREGISTER_TARGETS, &DESCRIBE_LOAD_BALANCERS, &DESCRIBE_TAGS, &DESCRIBE_TARGET_GROUP_ATTRIBUTES, &DESCRIBE_TARGET_GROUPS, &DESCRIBE_TARGET_HEALTH, &MODIFY_TARGET_GROUP, &MODIFY_TARGET_GROUP_ATTRIBUTES, &REGISTER_TARGETS, &REMOVE_TAGS],
+    operations: &[&ADD_TAGS, &CREATE_TARGET_GROUP, &DELETE_TARGET_GROUP, &DEREGISTER_TARGETS, &DESCRIBE_LISTENERS, &DESCRIBE_LOAD_BALANCER_ATTRIBUTES, &DESCRIBE_LOAD_BALANCERS, &DESCRIBE_RULES, &DESCRIBE_TAGS, &DESCRIBE_TARGET_GROUP_ATTRIBUTES, &DESCRIBE_TARGET_GROUPS, &DESCRIBE_TARGET_HEALTH, &MODIFY_TARGET_GROUP, &MODIFY_TARGET_GROUP_ATTRIBUTES, &REGISTER_TARGETS, &REMOVE_TAGS],
     partitions: &[
         model::Partition { prefix: "eu-isoe-", variants: [Some(e("https://elasticloadbalancing.{region}.cloud.adc-e.uk", None)), Some(e("https://elasticloadbalancing-fips.{region}.cloud.adc-e.uk", None)), Some(e("https://elasticloadbalancing.{region}.api.cloud-aws.adc-e.uk", None)), Some(e("https://elasticloadbalancing-fips.{region}.api.cloud-aws.adc-e.uk", None))] },
         model::Partition { prefix: "us-isob-", variants: [Some(e("https://elasticloadbalancing.{region}.sc2s.sgov.gov", None)), Some(e("https://elasticloadbalancing-fips.{region}.sc2s.sgov.gov", None)), Some(e("https://elasticloadbalancing.{region}.api.aws.scloud", None)), Some(e("https://elasticloadbalancing-fips.{region}.api.aws.scloud", None))] },
@@ -40,10 +40,25 @@ pub static DEREGISTER_TARGETS: model::Operation = model::Operation {
     input: &DEREGISTER_TARGETS_INPUT_SHAPE, output: &DEREGISTER_TARGETS_OUTPUT_SHAPE,
     paging: None, route: None,
 };
+pub static DESCRIBE_LISTENERS: model::Operation = model::Operation {
+    service: &SERVICE, name: "DescribeListeners", token: None,
+    input: &DESCRIBE_LISTENERS_INPUT_SHAPE, output: &DESCRIBE_LISTENERS_OUTPUT_SHAPE,
+    paging: Some(model::Paging { request: "Marker", reply: "NextMarker", items: "Listeners" }), route: None,
+};
+pub static DESCRIBE_LOAD_BALANCER_ATTRIBUTES: model::Operation = model::Operation {
+    service: &SERVICE, name: "DescribeLoadBalancerAttributes", token: None,
+    input: &DESCRIBE_LOAD_BALANCER_ATTRIBUTES_INPUT_SHAPE, output: &DESCRIBE_LOAD_BALANCER_ATTRIBUTES_OUTPUT_SHAPE,
+    paging: None, route: None,
+};
 pub static DESCRIBE_LOAD_BALANCERS: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeLoadBalancers", token: None,
     input: &DESCRIBE_LOAD_BALANCERS_INPUT_SHAPE, output: &DESCRIBE_LOAD_BALANCERS_OUTPUT_SHAPE,
     paging: Some(model::Paging { request: "Marker", reply: "NextMarker", items: "LoadBalancers" }), route: None,
+};
+pub static DESCRIBE_RULES: model::Operation = model::Operation {
+    service: &SERVICE, name: "DescribeRules", token: None,
+    input: &DESCRIBE_RULES_INPUT_SHAPE, output: &DESCRIBE_RULES_OUTPUT_SHAPE,
+    paging: Some(model::Paging { request: "Marker", reply: "NextMarker", items: "Rules" }), route: None,
 };
 pub static DESCRIBE_TAGS: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeTags", token: None,
@@ -86,6 +101,17 @@ pub static REMOVE_TAGS: model::Operation = model::Operation {
     paging: None, route: None,
 };
 
+static ACTION_SHAPE: model::Structure = model::Structure::new("Action", &[
+    m("Type", String).required(),
+    m("TargetGroupArn", String),
+    m("AuthenticateOidcConfig", Structure(&AUTHENTICATE_OIDC_ACTION_CONFIG_SHAPE)),
+    m("AuthenticateCognitoConfig", Structure(&AUTHENTICATE_COGNITO_ACTION_CONFIG_SHAPE)),
+    m("Order", Integer),
+    m("RedirectConfig", Structure(&REDIRECT_ACTION_CONFIG_SHAPE)),
+    m("FixedResponseConfig", Structure(&FIXED_RESPONSE_ACTION_CONFIG_SHAPE)),
+    m("ForwardConfig", Structure(&FORWARD_ACTION_CONFIG_SHAPE)),
+    m("JwtValidationConfig", Structure(&JWT_VALIDATION_ACTION_CONFIG_SHAPE)),
+]);
 static ADD_TAGS_INPUT_SHAPE: model::Structure = model::Structure::new("AddTagsInput", &[
     m("ResourceArns", List(&m("member", String))).required(),
     m("Tags", List(&m("member", Structure(&TAG_SHAPE)))).required(),
@@ -101,12 +127,46 @@ static ANOMALY_DETECTION_SHAPE: model::Structure = model::Structure::new("Anomal
     m("Result", String),
     m("MitigationInEffect", String),
 ]);
+static AUTHENTICATE_COGNITO_ACTION_CONFIG_SHAPE: model::Structure = model::Structure::new("AuthenticateCognitoActionConfig", &[
+    m("UserPoolArn", String).required(),
+    m("UserPoolClientId", String).required(),
+    m("UserPoolDomain", String).required(),
+    m("SessionCookieName", String),
+    m("Scope", String),
+    m("SessionTimeout", Long),
+    m("AuthenticationRequestExtraParams", Map(&m("value", String))),
+    m("OnUnauthenticatedRequest", String),
+]);
+static AUTHENTICATE_OIDC_ACTION_CONFIG_SHAPE: model::Structure = model::Structure::new("AuthenticateOidcActionConfig", &[
+    m("Issuer", String).required(),
+    m("AuthorizationEndpoint", String).required(),
+    m("TokenEndpoint", String).required(),
+    m("UserInfoEndpoint", String).required(),
+    m("ClientId", String).required(),
+    m("ClientSecret", String),
+    m("SessionCookieName", String),
+    m("Scope", String),
+    m("SessionTimeout", Long),
+    m("AuthenticationRequestExtraParams", Map(&m("value", String))),
+    m("OnUnauthenticatedRequest", String),
+    m("UseExistingClientSecret", Boolean),
+]);
 static AVAILABILITY_ZONE_SHAPE: model::Structure = model::Structure::new("AvailabilityZone", &[
     m("ZoneName", String),
     m("SubnetId", String),
     m("OutpostId", String),
     m("LoadBalancerAddresses", List(&m("member", Structure(&LOAD_BALANCER_ADDRESS_SHAPE)))),
     m("SourceNatIpv6Prefixes", List(&m("member", String))),
+]);
+static CERTIFICATE_SHAPE: model::Structure = model::Structure::new("Certificate", &[
+    m("CertificateArn", String),
+    m("IsDefault", Boolean),
+]);
+static CLIENT_CERTIFICATE_IDENTITY_FILTER_SHAPE: model::Structure = model::Structure::new("ClientCertificateIdentityFilter", &[
+    m("Field", String).required(),
+    m("Action", String).required(),
+    m("MatchType", String).required(),
+    m("Value", String).required(),
 ]);
 static CREATE_TARGET_GROUP_INPUT_SHAPE: model::Structure = model::Structure::new("CreateTargetGroupInput", &[
     m("Name", String).required(),
@@ -143,6 +203,16 @@ static DEREGISTER_TARGETS_INPUT_SHAPE: model::Structure = model::Structure::new(
 ]);
 static DEREGISTER_TARGETS_OUTPUT_SHAPE: model::Structure = model::Structure::new("DeregisterTargetsOutput", &[
 ]);
+static DESCRIBE_LISTENERS_INPUT_SHAPE: model::Structure = model::Structure::new("DescribeListenersInput", &[
+    m("LoadBalancerArn", String),
+    m("ListenerArns", List(&m("member", String))),
+    m("Marker", String),
+    m("PageSize", Integer),
+]);
+static DESCRIBE_LISTENERS_OUTPUT_SHAPE: model::Structure = model::Structure::new("DescribeListenersOutput", &[
+    m("Listeners", List(&m("member", Structure(&LISTENER_SHAPE)))),
+    m("NextMarker", String),
+]);
 static DESCRIBE_LOAD_BALANCERS_INPUT_SHAPE: model::Structure = model::Structure::new("DescribeLoadBalancersInput", &[
     m("LoadBalancerArns", List(&m("member", String))),
     m("Names", List(&m("member", String))),
@@ -151,6 +221,22 @@ static DESCRIBE_LOAD_BALANCERS_INPUT_SHAPE: model::Structure = model::Structure:
 ]);
 static DESCRIBE_LOAD_BALANCERS_OUTPUT_SHAPE: model::Structure = model::Structure::new("DescribeLoadBalancersOutput", &[
     m("LoadBalancers", List(&m("member", Structure(&LOAD_BALANCER_SHAPE)))),
+    m("NextMarker", String),
+]);
+static DESCRIBE_LOAD_BALANCER_ATTRIBUTES_INPUT_SHAPE: model::Structure = model::Structure::new("DescribeLoadBalancerAttributesInput", &[
+    m("LoadBalancerArn", String).required(),
+]);
+static DESCRIBE_LOAD_BALANCER_ATTRIBUTES_OUTPUT_SHAPE: model::Structure = model::Structure::new("DescribeLoadBalancerAttributesOutput", &[
+    m("Attributes", List(&m("member", Structure(&LOAD_BALANCER_ATTRIBUTE_SHAPE)))),
+]);
+static DESCRIBE_RULES_INPUT_SHAPE: model::Structure = model::Structure::new("DescribeRulesInput", &[
+    m("ListenerArn", String),
+    m("RuleArns", List(&m("member", String))),
+    m("Marker", String),
+    m("PageSize", Integer),
+]);
+static DESCRIBE_RULES_OUTPUT_SHAPE: model::Structure = model::Structure::new("DescribeRulesOutput", &[
+    m("Rules", List(&m("member", Structure(&RULE_SHAPE)))),
     m("NextMarker", String),
 ]);
 static DESCRIBE_TAGS_INPUT_SHAPE: model::Structure = model::Structure::new("DescribeTagsInput", &[
@@ -184,14 +270,63 @@ static DESCRIBE_TARGET_HEALTH_INPUT_SHAPE: model::Structure = model::Structure::
 static DESCRIBE_TARGET_HEALTH_OUTPUT_SHAPE: model::Structure = model::Structure::new("DescribeTargetHealthOutput", &[
     m("TargetHealthDescriptions", List(&m("member", Structure(&TARGET_HEALTH_DESCRIPTION_SHAPE)))),
 ]);
+static FIXED_RESPONSE_ACTION_CONFIG_SHAPE: model::Structure = model::Structure::new("FixedResponseActionConfig", &[
+    m("MessageBody", String),
+    m("StatusCode", String).required(),
+    m("ContentType", String),
+]);
+static FORWARD_ACTION_CONFIG_SHAPE: model::Structure = model::Structure::new("ForwardActionConfig", &[
+    m("TargetGroups", List(&m("member", Structure(&TARGET_GROUP_TUPLE_SHAPE)))),
+    m("TargetGroupStickinessConfig", Structure(&TARGET_GROUP_STICKINESS_CONFIG_SHAPE)),
+]);
+static HOST_HEADER_CONDITION_CONFIG_SHAPE: model::Structure = model::Structure::new("HostHeaderConditionConfig", &[
+    m("Values", List(&m("member", String))),
+    m("RegexValues", List(&m("member", String))),
+]);
+static HOST_HEADER_REWRITE_CONFIG_SHAPE: model::Structure = model::Structure::new("HostHeaderRewriteConfig", &[
+    m("Rewrites", List(&m("member", Structure(&REWRITE_CONFIG_SHAPE)))),
+]);
+static HTTP_HEADER_CONDITION_CONFIG_SHAPE: model::Structure = model::Structure::new("HttpHeaderConditionConfig", &[
+    m("HttpHeaderName", String),
+    m("Values", List(&m("member", String))),
+    m("RegexValues", List(&m("member", String))),
+]);
+static HTTP_REQUEST_METHOD_CONDITION_CONFIG_SHAPE: model::Structure = model::Structure::new("HttpRequestMethodConditionConfig", &[
+    m("Values", List(&m("member", String))),
+]);
 static IPAM_POOLS_SHAPE: model::Structure = model::Structure::new("IpamPools", &[
     m("Ipv4IpamPoolId", String),
+]);
+static JWT_VALIDATION_ACTION_ADDITIONAL_CLAIM_SHAPE: model::Structure = model::Structure::new("JwtValidationActionAdditionalClaim", &[
+    m("Format", String).required(),
+    m("Name", String).required(),
+    m("Values", List(&m("member", String))).required(),
+]);
+static JWT_VALIDATION_ACTION_CONFIG_SHAPE: model::Structure = model::Structure::new("JwtValidationActionConfig", &[
+    m("JwksEndpoint", String).required(),
+    m("Issuer", String).required(),
+    m("AdditionalClaims", List(&m("member", Structure(&JWT_VALIDATION_ACTION_ADDITIONAL_CLAIM_SHAPE)))),
+]);
+static LISTENER_SHAPE: model::Structure = model::Structure::new("Listener", &[
+    m("ListenerArn", String),
+    m("LoadBalancerArn", String),
+    m("Port", Integer),
+    m("Protocol", String),
+    m("Certificates", List(&m("member", Structure(&CERTIFICATE_SHAPE)))),
+    m("SslPolicy", String),
+    m("DefaultActions", List(&m("member", Structure(&ACTION_SHAPE)))),
+    m("AlpnPolicy", List(&m("member", String))),
+    m("MutualAuthentication", Structure(&MUTUAL_AUTHENTICATION_ATTRIBUTES_SHAPE)),
 ]);
 static LOAD_BALANCER_ADDRESS_SHAPE: model::Structure = model::Structure::new("LoadBalancerAddress", &[
     m("IpAddress", String),
     m("AllocationId", String),
     m("PrivateIPv4Address", String),
     m("IPv6Address", String),
+]);
+static LOAD_BALANCER_ATTRIBUTE_SHAPE: model::Structure = model::Structure::new("LoadBalancerAttribute", &[
+    m("Key", String),
+    m("Value", String),
 ]);
 static LOAD_BALANCER_SHAPE: model::Structure = model::Structure::new("LoadBalancer", &[
     m("LoadBalancerArn", String),
@@ -241,10 +376,37 @@ static MODIFY_TARGET_GROUP_INPUT_SHAPE: model::Structure = model::Structure::new
 static MODIFY_TARGET_GROUP_OUTPUT_SHAPE: model::Structure = model::Structure::new("ModifyTargetGroupOutput", &[
     m("TargetGroups", List(&m("member", Structure(&TARGET_GROUP_SHAPE)))),
 ]);
+static MUTUAL_AUTHENTICATION_ATTRIBUTES_SHAPE: model::Structure = model::Structure::new("MutualAuthenticationAttributes", &[
+    m("Mode", String),
+    m("TrustStoreArn", String),
+    m("IgnoreClientCertificateExpiry", Boolean),
+    m("TrustStoreAssociationStatus", String),
+    m("AdvertiseTrustStoreCaNames", String),
+    m("ClientCertificateIdentityFilters", List(&m("member", Structure(&CLIENT_CERTIFICATE_IDENTITY_FILTER_SHAPE)))),
+]);
+static PATH_PATTERN_CONDITION_CONFIG_SHAPE: model::Structure = model::Structure::new("PathPatternConditionConfig", &[
+    m("Values", List(&m("member", String))),
+    m("RegexValues", List(&m("member", String))),
+]);
+static QUERY_STRING_CONDITION_CONFIG_SHAPE: model::Structure = model::Structure::new("QueryStringConditionConfig", &[
+    m("Values", List(&m("member", Structure(&QUERY_STRING_KEY_VALUE_PAIR_SHAPE)))),
+]);
+static QUERY_STRING_KEY_VALUE_PAIR_SHAPE: model::Structure = model::Structure::new("QueryStringKeyValuePair", &[
+    m("Key", String),
+    m("Value", String),
+]);
 static QUIC_CID_ENCRYPTION_SHAPE: model::Structure = model::Structure::new("QuicCidEncryption", &[
     m("SecretArn", String),
     m("SecretStatus", String),
     m("Reason", String),
+]);
+static REDIRECT_ACTION_CONFIG_SHAPE: model::Structure = model::Structure::new("RedirectActionConfig", &[
+    m("Protocol", String),
+    m("Port", String),
+    m("Host", String),
+    m("Path", String),
+    m("Query", String),
+    m("StatusCode", String).required(),
 ]);
 static REGISTER_TARGETS_INPUT_SHAPE: model::Structure = model::Structure::new("RegisterTargetsInput", &[
     m("TargetGroupArn", String).required(),
@@ -257,6 +419,38 @@ static REMOVE_TAGS_INPUT_SHAPE: model::Structure = model::Structure::new("Remove
     m("TagKeys", List(&m("member", String))).required(),
 ]);
 static REMOVE_TAGS_OUTPUT_SHAPE: model::Structure = model::Structure::new("RemoveTagsOutput", &[
+]);
+static REWRITE_CONFIG_SHAPE: model::Structure = model::Structure::new("RewriteConfig", &[
+    m("Regex", String).required(),
+    m("Replace", String).required(),
+]);
+static RULE_CONDITION_SHAPE: model::Structure = model::Structure::new("RuleCondition", &[
+    m("Field", String),
+    m("Values", List(&m("member", String))),
+    m("HostHeaderConfig", Structure(&HOST_HEADER_CONDITION_CONFIG_SHAPE)),
+    m("PathPatternConfig", Structure(&PATH_PATTERN_CONDITION_CONFIG_SHAPE)),
+    m("HttpHeaderConfig", Structure(&HTTP_HEADER_CONDITION_CONFIG_SHAPE)),
+    m("QueryStringConfig", Structure(&QUERY_STRING_CONDITION_CONFIG_SHAPE)),
+    m("HttpRequestMethodConfig", Structure(&HTTP_REQUEST_METHOD_CONDITION_CONFIG_SHAPE)),
+    m("SourceIpConfig", Structure(&SOURCE_IP_CONDITION_CONFIG_SHAPE)),
+    m("RegexValues", List(&m("member", String))),
+]);
+static RULE_SHAPE: model::Structure = model::Structure::new("Rule", &[
+    m("RuleArn", String),
+    m("Priority", String),
+    m("Conditions", List(&m("member", Structure(&RULE_CONDITION_SHAPE)))),
+    m("Actions", List(&m("member", Structure(&ACTION_SHAPE)))),
+    m("IsDefault", Boolean),
+    m("Transforms", List(&m("member", Structure(&RULE_TRANSFORM_SHAPE)))),
+]);
+static RULE_TRANSFORM_SHAPE: model::Structure = model::Structure::new("RuleTransform", &[
+    m("Type", String).required(),
+    m("HostHeaderRewriteConfig", Structure(&HOST_HEADER_REWRITE_CONFIG_SHAPE)),
+    m("UrlRewriteConfig", Structure(&URL_REWRITE_CONFIG_SHAPE)),
+]);
+static SOURCE_IP_CONDITION_CONFIG_SHAPE: model::Structure = model::Structure::new("SourceIpConditionConfig", &[
+    m("Values", List(&m("member", String))),
+    m("IpAddressType", String),
 ]);
 static TAG_DESCRIPTION_SHAPE: model::Structure = model::Structure::new("TagDescription", &[
     m("ResourceArn", String),
@@ -298,6 +492,14 @@ static TARGET_GROUP_SHAPE: model::Structure = model::Structure::new("TargetGroup
     m("TargetControlPort", Integer),
     m("QuicCidEncryption", Structure(&QUIC_CID_ENCRYPTION_SHAPE)),
 ]);
+static TARGET_GROUP_STICKINESS_CONFIG_SHAPE: model::Structure = model::Structure::new("TargetGroupStickinessConfig", &[
+    m("Enabled", Boolean),
+    m("DurationSeconds", Integer),
+]);
+static TARGET_GROUP_TUPLE_SHAPE: model::Structure = model::Structure::new("TargetGroupTuple", &[
+    m("TargetGroupArn", String),
+    m("Weight", Integer),
+]);
 static TARGET_HEALTH_DESCRIPTION_SHAPE: model::Structure = model::Structure::new("TargetHealthDescription", &[
     m("Target", Structure(&TARGET_DESCRIPTION_SHAPE)),
     m("HealthCheckPort", String),
@@ -309,4 +511,7 @@ static TARGET_HEALTH_SHAPE: model::Structure = model::Structure::new("TargetHeal
     m("State", String),
     m("Reason", String),
     m("Description", String),
+]);
+static URL_REWRITE_CONFIG_SHAPE: model::Structure = model::Structure::new("UrlRewriteConfig", &[
+    m("Rewrites", List(&m("member", Structure(&REWRITE_CONFIG_SHAPE)))),
 ]);

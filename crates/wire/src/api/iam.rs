@@ -7,7 +7,7 @@ pub static SERVICE: model::Service = model::Service {
     signing_name: "iam",
     api_version: "2010-05-08",
     protocol: model::Protocol::Query,
-    operations: &[&LIST_ACCOUNT_ALIASES],
+    operations: &[&GET_ROLE, &LIST_ACCOUNT_ALIASES, &LIST_ATTACHED_ROLE_POLICIES, &LIST_INSTANCE_PROFILES_FOR_ROLE, &LIST_ROLE_POLICIES, &LIST_ROLES],
     partitions: &[
         model::Partition { prefix: "eu-isoe-", variants: [Some(e("https://iam.eu-isoe-west-1.cloud.adc-e.uk", Some("eu-isoe-west-1"))), Some(e("https://iam-fips.cloud.adc-e.uk", Some("eu-isoe-west-1"))), Some(e("https://iam.api.cloud-aws.adc-e.uk", Some("eu-isoe-west-1"))), Some(e("https://iam-fips.api.cloud-aws.adc-e.uk", Some("eu-isoe-west-1")))] },
         model::Partition { prefix: "us-isob-", variants: [Some(e("https://iam.us-isob-east-1.sc2s.sgov.gov", Some("us-isob-east-1"))), Some(e("https://iam-fips.us-isob-east-1.sc2s.sgov.gov", Some("us-isob-east-1"))), Some(e("https://iam.api.aws.scloud", Some("us-isob-east-1"))), Some(e("https://iam-fips.api.aws.scloud", Some("us-isob-east-1")))] },
@@ -20,12 +20,60 @@ pub static SERVICE: model::Service = model::Service {
     ],
 };
 
+pub static GET_ROLE: model::Operation = model::Operation {
+    service: &SERVICE, name: "GetRole", token: None,
+    input: &GET_ROLE_REQUEST_SHAPE, output: &GET_ROLE_RESPONSE_SHAPE,
+    paging: None, route: None,
+};
 pub static LIST_ACCOUNT_ALIASES: model::Operation = model::Operation {
     service: &SERVICE, name: "ListAccountAliases", token: None,
     input: &LIST_ACCOUNT_ALIASES_REQUEST_SHAPE, output: &LIST_ACCOUNT_ALIASES_RESPONSE_SHAPE,
     paging: Some(model::Paging { request: "Marker", reply: "Marker", items: "AccountAliases" }), route: None,
 };
+pub static LIST_ATTACHED_ROLE_POLICIES: model::Operation = model::Operation {
+    service: &SERVICE, name: "ListAttachedRolePolicies", token: None,
+    input: &LIST_ATTACHED_ROLE_POLICIES_REQUEST_SHAPE, output: &LIST_ATTACHED_ROLE_POLICIES_RESPONSE_SHAPE,
+    paging: Some(model::Paging { request: "Marker", reply: "Marker", items: "AttachedPolicies" }), route: None,
+};
+pub static LIST_INSTANCE_PROFILES_FOR_ROLE: model::Operation = model::Operation {
+    service: &SERVICE, name: "ListInstanceProfilesForRole", token: None,
+    input: &LIST_INSTANCE_PROFILES_FOR_ROLE_REQUEST_SHAPE, output: &LIST_INSTANCE_PROFILES_FOR_ROLE_RESPONSE_SHAPE,
+    paging: Some(model::Paging { request: "Marker", reply: "Marker", items: "InstanceProfiles" }), route: None,
+};
+pub static LIST_ROLE_POLICIES: model::Operation = model::Operation {
+    service: &SERVICE, name: "ListRolePolicies", token: None,
+    input: &LIST_ROLE_POLICIES_REQUEST_SHAPE, output: &LIST_ROLE_POLICIES_RESPONSE_SHAPE,
+    paging: Some(model::Paging { request: "Marker", reply: "Marker", items: "PolicyNames" }), route: None,
+};
+pub static LIST_ROLES: model::Operation = model::Operation {
+    service: &SERVICE, name: "ListRoles", token: None,
+    input: &LIST_ROLES_REQUEST_SHAPE, output: &LIST_ROLES_RESPONSE_SHAPE,
+    paging: Some(model::Paging { request: "Marker", reply: "Marker", items: "Roles" }), route: None,
+};
 
+static ATTACHED_PERMISSIONS_BOUNDARY_SHAPE: model::Structure = model::Structure::new("AttachedPermissionsBoundary", &[
+    m("PermissionsBoundaryType", String),
+    m("PermissionsBoundaryArn", String),
+]);
+static ATTACHED_POLICY_SHAPE: model::Structure = model::Structure::new("AttachedPolicy", &[
+    m("PolicyName", String),
+    m("PolicyArn", String),
+]);
+static GET_ROLE_REQUEST_SHAPE: model::Structure = model::Structure::new("GetRoleRequest", &[
+    m("RoleName", String).required(),
+]);
+static GET_ROLE_RESPONSE_SHAPE: model::Structure = model::Structure::new("GetRoleResponse", &[
+    m("Role", Structure(&ROLE_SHAPE)).required(),
+]);
+static INSTANCE_PROFILE_SHAPE: model::Structure = model::Structure::new("InstanceProfile", &[
+    m("Path", String).required(),
+    m("InstanceProfileName", String).required(),
+    m("InstanceProfileId", String).required(),
+    m("Arn", String).required(),
+    m("CreateDate", Timestamp).required(),
+    m("Roles", List(&m("member", Structure(&ROLE_SHAPE)))).required(),
+    m("Tags", List(&m("member", Structure(&TAG_SHAPE)))),
+]);
 static LIST_ACCOUNT_ALIASES_REQUEST_SHAPE: model::Structure = model::Structure::new("ListAccountAliasesRequest", &[
     m("Marker", String),
     m("MaxItems", Integer),
@@ -34,4 +82,72 @@ static LIST_ACCOUNT_ALIASES_RESPONSE_SHAPE: model::Structure = model::Structure:
     m("AccountAliases", List(&m("member", String))).required(),
     m("IsTruncated", Boolean),
     m("Marker", String),
+]);
+static LIST_ATTACHED_ROLE_POLICIES_REQUEST_SHAPE: model::Structure = model::Structure::new("ListAttachedRolePoliciesRequest", &[
+    m("RoleName", String).required(),
+    m("PathPrefix", String),
+    m("Marker", String),
+    m("MaxItems", Integer),
+]);
+static LIST_ATTACHED_ROLE_POLICIES_RESPONSE_SHAPE: model::Structure = model::Structure::new("ListAttachedRolePoliciesResponse", &[
+    m("AttachedPolicies", List(&m("member", Structure(&ATTACHED_POLICY_SHAPE)))),
+    m("IsTruncated", Boolean),
+    m("Marker", String),
+]);
+static LIST_INSTANCE_PROFILES_FOR_ROLE_REQUEST_SHAPE: model::Structure = model::Structure::new("ListInstanceProfilesForRoleRequest", &[
+    m("RoleName", String).required(),
+    m("Marker", String),
+    m("MaxItems", Integer),
+]);
+static LIST_INSTANCE_PROFILES_FOR_ROLE_RESPONSE_SHAPE: model::Structure = model::Structure::new("ListInstanceProfilesForRoleResponse", &[
+    m("InstanceProfiles", List(&m("member", Structure(&INSTANCE_PROFILE_SHAPE)))).required(),
+    m("IsTruncated", Boolean),
+    m("Marker", String),
+]);
+static LIST_ROLES_REQUEST_SHAPE: model::Structure = model::Structure::new("ListRolesRequest", &[
+    m("PathPrefix", String),
+    m("Marker", String),
+    m("MaxItems", Integer),
+]);
+static LIST_ROLES_RESPONSE_SHAPE: model::Structure = model::Structure::new("ListRolesResponse", &[
+    m("Roles", List(&m("member", Structure(&ROLE_SHAPE)))).required(),
+    m("IsTruncated", Boolean),
+    m("Marker", String),
+]);
+static LIST_ROLE_POLICIES_REQUEST_SHAPE: model::Structure = model::Structure::new("ListRolePoliciesRequest", &[
+    m("RoleName", String).required(),
+    m("Marker", String),
+    m("MaxItems", Integer),
+]);
+static LIST_ROLE_POLICIES_RESPONSE_SHAPE: model::Structure = model::Structure::new("ListRolePoliciesResponse", &[
+    m("PolicyNames", List(&m("member", String))).required(),
+    m("IsTruncated", Boolean),
+    m("Marker", String),
+]);
+static ROLE_LAST_USED_SHAPE: model::Structure = model::Structure::new("RoleLastUsed", &[
+    m("LastUsedDate", Timestamp),
+    m("Region", String),
+]);
+static ROLE_SHAPE: model::Structure = model::Structure::new("Role", &[
+    m("Path", String).required(),
+    m("RoleName", String).required(),
+    m("RoleId", String).required(),
+    m("Arn", String).required(),
+    m("CreateDate", Timestamp).required(),
+    m("AssumeRolePolicyDocument", String),
+    m("Description", String),
+    m("MaxSessionDuration", Integer),
+    m("MaxSigninSessionDuration", Integer),
+    m("PermissionsBoundary", Structure(&ATTACHED_PERMISSIONS_BOUNDARY_SHAPE)),
+    m("Tags", List(&m("member", Structure(&TAG_SHAPE)))),
+    m("RoleLastUsed", Structure(&ROLE_LAST_USED_SHAPE)),
+    m("SourceRoleTemplate", Structure(&SOURCE_ROLE_TEMPLATE_SHAPE)),
+]);
+static SOURCE_ROLE_TEMPLATE_SHAPE: model::Structure = model::Structure::new("SourceRoleTemplate", &[
+    m("TemplateArn", String).required(),
+    m("TemplateMinorVersion", Integer).required(),
+]);
+static TAG_SHAPE: model::Structure = model::Structure::new("Tag", &[
+    m("Key", String).required(),
+    m("Value", String).required(),
 ]);

@@ -7,7 +7,7 @@ pub static SERVICE: model::Service = model::Service {
     signing_name: "logs",
     api_version: "2014-03-28",
     protocol: model::Protocol::Json { version: "1.1", target: "Logs_20140328" },
-    operations: &[&FILTER_LOG_EVENTS, &GET_LOG_EVENTS],
+    operations: &[&ASSOCIATE_KMS_KEY, &CREATE_LOG_GROUP, &DELETE_LOG_GROUP, &DELETE_RETENTION_POLICY, &DESCRIBE_LOG_GROUPS, &FILTER_LOG_EVENTS, &GET_LOG_EVENTS, &LIST_TAGS_LOG_GROUP, &PUT_RETENTION_POLICY, &TAG_LOG_GROUP, &UNTAG_LOG_GROUP],
     partitions: &[
         model::Partition { prefix: "us-gov-east-1", variants: [Some(e("https://logs.{region}.amazonaws.com", None)), Some(e("https://logs.{region}.amazonaws.com", None)), Some(e("https://logs.{region}.api.aws", None)), Some(e("https://logs-fips.{region}.api.aws", None))] },
         model::Partition { prefix: "us-gov-west-1", variants: [Some(e("https://logs.{region}.amazonaws.com", None)), Some(e("https://logs.{region}.amazonaws.com", None)), Some(e("https://logs.{region}.api.aws", None)), Some(e("https://logs-fips.{region}.api.aws", None))] },
@@ -22,6 +22,31 @@ pub static SERVICE: model::Service = model::Service {
     ],
 };
 
+pub static ASSOCIATE_KMS_KEY: model::Operation = model::Operation {
+    service: &SERVICE, name: "AssociateKmsKey", token: None,
+    input: &ASSOCIATE_KMS_KEY_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: None,
+};
+pub static CREATE_LOG_GROUP: model::Operation = model::Operation {
+    service: &SERVICE, name: "CreateLogGroup", token: None,
+    input: &CREATE_LOG_GROUP_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: None,
+};
+pub static DELETE_LOG_GROUP: model::Operation = model::Operation {
+    service: &SERVICE, name: "DeleteLogGroup", token: None,
+    input: &DELETE_LOG_GROUP_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: None,
+};
+pub static DELETE_RETENTION_POLICY: model::Operation = model::Operation {
+    service: &SERVICE, name: "DeleteRetentionPolicy", token: None,
+    input: &DELETE_RETENTION_POLICY_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: None,
+};
+pub static DESCRIBE_LOG_GROUPS: model::Operation = model::Operation {
+    service: &SERVICE, name: "DescribeLogGroups", token: None,
+    input: &DESCRIBE_LOG_GROUPS_REQUEST_SHAPE, output: &DESCRIBE_LOG_GROUPS_RESPONSE_SHAPE,
+    paging: Some(model::Paging { request: "nextToken", reply: "nextToken", items: "logGroups" }), route: None,
+};
 pub static FILTER_LOG_EVENTS: model::Operation = model::Operation {
     service: &SERVICE, name: "FilterLogEvents", token: None,
     input: &FILTER_LOG_EVENTS_REQUEST_SHAPE, output: &FILTER_LOG_EVENTS_RESPONSE_SHAPE,
@@ -32,7 +57,59 @@ pub static GET_LOG_EVENTS: model::Operation = model::Operation {
     input: &GET_LOG_EVENTS_REQUEST_SHAPE, output: &GET_LOG_EVENTS_RESPONSE_SHAPE,
     paging: None, route: None,
 };
+pub static LIST_TAGS_LOG_GROUP: model::Operation = model::Operation {
+    service: &SERVICE, name: "ListTagsLogGroup", token: None,
+    input: &LIST_TAGS_LOG_GROUP_REQUEST_SHAPE, output: &LIST_TAGS_LOG_GROUP_RESPONSE_SHAPE,
+    paging: None, route: None,
+};
+pub static PUT_RETENTION_POLICY: model::Operation = model::Operation {
+    service: &SERVICE, name: "PutRetentionPolicy", token: None,
+    input: &PUT_RETENTION_POLICY_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: None,
+};
+pub static TAG_LOG_GROUP: model::Operation = model::Operation {
+    service: &SERVICE, name: "TagLogGroup", token: None,
+    input: &TAG_LOG_GROUP_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: None,
+};
+pub static UNTAG_LOG_GROUP: model::Operation = model::Operation {
+    service: &SERVICE, name: "UntagLogGroup", token: None,
+    input: &UNTAG_LOG_GROUP_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: None,
+};
 
+static ASSOCIATE_KMS_KEY_REQUEST_SHAPE: model::Structure = model::Structure::new("AssociateKmsKeyRequest", &[
+    m("logGroupName", String),
+    m("kmsKeyId", String).required(),
+    m("resourceIdentifier", String),
+]);
+static CREATE_LOG_GROUP_REQUEST_SHAPE: model::Structure = model::Structure::new("CreateLogGroupRequest", &[
+    m("logGroupName", String).required(),
+    m("kmsKeyId", String),
+    m("tags", Map(&m("value", String))),
+    m("logGroupClass", String),
+    m("deletionProtectionEnabled", Boolean),
+]);
+static DELETE_LOG_GROUP_REQUEST_SHAPE: model::Structure = model::Structure::new("DeleteLogGroupRequest", &[
+    m("logGroupName", String).required(),
+]);
+static DELETE_RETENTION_POLICY_REQUEST_SHAPE: model::Structure = model::Structure::new("DeleteRetentionPolicyRequest", &[
+    m("logGroupName", String).required(),
+]);
+static DESCRIBE_LOG_GROUPS_REQUEST_SHAPE: model::Structure = model::Structure::new("DescribeLogGroupsRequest", &[
+    m("accountIdentifiers", List(&m("member", String))),
+    m("logGroupNamePrefix", String),
+    m("logGroupNamePattern", String),
+    m("nextToken", String),
+    m("limit", Integer),
+    m("includeLinkedAccounts", Boolean),
+    m("logGroupClass", String),
+    m("logGroupIdentifiers", List(&m("member", String))),
+]);
+static DESCRIBE_LOG_GROUPS_RESPONSE_SHAPE: model::Structure = model::Structure::new("DescribeLogGroupsResponse", &[
+    m("logGroups", List(&m("member", Structure(&LOG_GROUP_SHAPE)))),
+    m("nextToken", String),
+]);
 static FILTERED_LOG_EVENT_SHAPE: model::Structure = model::Structure::new("FilteredLogEvent", &[
     m("logStreamName", String),
     m("timestamp", Long),
@@ -75,12 +152,46 @@ static GET_LOG_EVENTS_RESPONSE_SHAPE: model::Structure = model::Structure::new("
     m("nextForwardToken", String),
     m("nextBackwardToken", String),
 ]);
+static LIST_TAGS_LOG_GROUP_REQUEST_SHAPE: model::Structure = model::Structure::new("ListTagsLogGroupRequest", &[
+    m("logGroupName", String).required(),
+]);
+static LIST_TAGS_LOG_GROUP_RESPONSE_SHAPE: model::Structure = model::Structure::new("ListTagsLogGroupResponse", &[
+    m("tags", Map(&m("value", String))),
+]);
+static LOG_GROUP_SHAPE: model::Structure = model::Structure::new("LogGroup", &[
+    m("logGroupName", String),
+    m("creationTime", Long),
+    m("retentionInDays", Integer),
+    m("metricFilterCount", Integer),
+    m("arn", String),
+    m("storedBytes", Long),
+    m("kmsKeyId", String),
+    m("dataProtectionStatus", String),
+    m("inheritedProperties", List(&m("member", String))),
+    m("logGroupClass", String),
+    m("logGroupArn", String),
+    m("deletionProtectionEnabled", Boolean),
+    m("bearerTokenAuthenticationEnabled", Boolean),
+    m("retentionPolicyName", String),
+]);
 static OUTPUT_LOG_EVENT_SHAPE: model::Structure = model::Structure::new("OutputLogEvent", &[
     m("timestamp", Long),
     m("message", String),
     m("ingestionTime", Long),
 ]);
+static PUT_RETENTION_POLICY_REQUEST_SHAPE: model::Structure = model::Structure::new("PutRetentionPolicyRequest", &[
+    m("logGroupName", String).required(),
+    m("retentionInDays", Integer).required(),
+]);
 static SEARCHED_LOG_STREAM_SHAPE: model::Structure = model::Structure::new("SearchedLogStream", &[
     m("logStreamName", String),
     m("searchedCompletely", Boolean),
+]);
+static TAG_LOG_GROUP_REQUEST_SHAPE: model::Structure = model::Structure::new("TagLogGroupRequest", &[
+    m("logGroupName", String).required(),
+    m("tags", Map(&m("value", String))).required(),
+]);
+static UNTAG_LOG_GROUP_REQUEST_SHAPE: model::Structure = model::Structure::new("UntagLogGroupRequest", &[
+    m("logGroupName", String).required(),
+    m("tags", List(&m("member", String))).required(),
 ]);

@@ -1,0 +1,37 @@
+//! The `ec2_eip_info` module.
+
+use settle_wire::api::ec2;
+
+use super::{FILTERS, OnlyFilters};
+use crate::context::Context;
+use crate::ec2::filters::Filters;
+use crate::finding::Result;
+use crate::lookup::plain;
+use crate::module::{Module, Permission};
+use crate::options::Arguments;
+
+#[rustfmt::skip]
+pub(crate) static MODULE: Module = Module {
+    name: "amazon.aws.ec2_eip_info",
+    former_names: &["ec2_eip_facts"],
+    summary: "Describes Elastic IP addresses.",
+    notes: &[],
+    options: &[FILTERS],
+    returns: &[("addresses", "The addresses, as DescribeAddresses gives them, with snake-case keys. One that has tags has `tags` as a mapping.")],
+    permissions: &[Permission::needed(&ec2::DESCRIBE_ADDRESSES, "always")],
+    example: "\
+- amazon.aws.ec2_eip_info:
+    filters: {\"tag:Name\": bastion}
+  register: found
+",
+    run: |context, arguments| Box::pin(run(context, arguments)),
+};
+
+async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
+    let OnlyFilters { filters } = arguments.parse()?;
+    Filters::given(filters.unwrap_or_default())?
+        .lookup(&ec2::DESCRIBE_ADDRESSES, "PublicIp")
+        .shaped(plain)
+        .report(context, "addresses")
+        .await
+}

@@ -1,0 +1,3 @@
+//! IAM.
+
+pub(crate) mod role_info;

@@ -1,0 +1,261 @@
+//! Takes a log group from what it is to what a task wants.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use serde::de::IgnoredAny;
+use serde_json::{Value, json};
+use settle_wire::api::logs;
+use settle_wire::model::Operation;
+
+use super::view::{self, Group};
+use super::{Options, State};
+use crate::context::{Context, ReadBack, Thing, unless_absent};
+use crate::converge::{Plan, Resource};
+use crate::diff::Diff;
+use crate::finding::{Finding, Result};
+use crate::lookup::with_tags;
+use crate::tags::TagChanges;
+use crate::view::given;
+use crate::wait::{READ_BACK, Status, Wait, Watch};
+
+pub(super) struct LogGroup {
+    options: Options,
+    /// `overwrite` deletes once, however often the task has to plan again.
+    has_deleted: AtomicBool,
+}
+
+#[derive(Clone)]
+pub(super) struct Seen {
+    group: Option<Group>,
+    may_overwrite: bool,
+    /// The creation time of the group that this task deleted.
+    deleted: Option<i64>,
+    wrote: bool,
+    key_denied: bool,
+}
+
+pub(super) enum Step {
+    Delete,
+    Create,
+    Retain(Option<i64>),
+    Encrypt,
+    Retag(TagChanges),
+}
+
+impl LogGroup {
+    pub fn new(options: Options) -> Self {
+        Self { options, has_deleted: AtomicBool::new(false) }
+    }
+
+    fn name(&self) -> &str {
+        &self.options.log_group_name
+    }
+
+    /// What an existing group needs.
+    fn changes(&self, group: &Group) -> Plan<Step> {
+        let (options, now, mut plan) = (&self.options, &group.described, Plan::nothing());
+        let manages_retention = options.retention.is_some() || options.purge_retention_policy;
+        if manages_retention && options.retention != now.retention_in_days {
+            plan.diff.add("retention", now.retention_in_days, options.retention);
+            plan.steps.push(Step::Retain(options.retention));
+        }
+        if options.kms_key_id.is_some() && options.kms_key_id != now.kms_key_id {
+            plan.diff.add("kms_key_id", now.kms_key_id.clone(), options.kms_key_id.clone());
+            plan.steps.push(Step::Encrypt);
+        }
+        let tags = group.tags.clone().unwrap_or_default();
+        let changes = options.tags.as_ref().map(|it| tags.changes_to(it, options.purge_tags));
+        if let Some(changes) = changes.filter(|changes| !changes.is_empty()) {
+            plan.diff.add("tags", &tags, &tags.after(&changes));
+            plan.steps.push(Step::Retag(changes));
+        }
+        plan
+    }
+
+    fn input(&self, mut members: Value) -> Value {
+        members["logGroupName"] = self.name().into();
+        given(members).into()
+    }
+
+    async fn write(
+        &self,
+        context: &Context<'_>,
+        operation: &'static Operation,
+        members: Value,
+    ) -> Result<()> {
+        context.write::<IgnoredAny>(operation, self.input(members)).await.map(drop)
+    }
+
+    async fn carry_out(&self, context: &Context<'_>, step: Step, seen: &mut Seen) -> Result<()> {
+        let (name, options) = (self.name(), &self.options);
+        match step {
+            Step::Delete => {
+                let old = seen.group.as_ref().and_then(|group| group.described.creation_time);
+                let (operation, effect) = (&logs::DELETE_LOG_GROUP, Effect::Gone(name, old));
+                let answer = context.write_once(operation, self.input(json!({})), effect).await;
+                unless_absent(operation, answer)?;
+                self.has_deleted.store(true, Ordering::Relaxed);
+                context.unmade(Thing::LogGroup, name);
+                (seen.group, seen.deleted) = (None, old);
+            }
+            Step::Create => {
+                let tags = options.tags.as_ref().filter(|tags| !tags.0.is_empty());
+                let input = self.input(json!({"kmsKeyId": options.kms_key_id, "tags": tags}));
+                let effect = Effect::Made(name, seen.deleted);
+                context.write_once(&logs::CREATE_LOG_GROUP, input, effect).await?;
+                context.made(Thing::LogGroup, name, &[]);
+                context.started(format!("log group {name}"));
+            }
+            Step::Retain(None) => {
+                self.write(context, &logs::DELETE_RETENTION_POLICY, json!({})).await?
+            }
+            Step::Retain(days) => {
+                self.write(context, &logs::PUT_RETENTION_POLICY, json!({"retentionInDays": days}))
+                    .await?;
+            }
+            Step::Encrypt => {
+                let key = json!({"kmsKeyId": options.kms_key_id});
+                let write = self.write(context, &logs::ASSOCIATE_KMS_KEY, key);
+                seen.key_denied =
+                    context.optional("change the log group's key", write).await?.is_none();
+            }
+            Step::Retag(TagChanges { set, remove }) => {
+                // Removal comes first, to make room under the limit of 50.
+                if !remove.is_empty() {
+                    self.write(context, &logs::UNTAG_LOG_GROUP, json!({"tags": remove})).await?;
+                }
+                if !set.0.is_empty() {
+                    self.write(context, &logs::TAG_LOG_GROUP, json!({"tags": set})).await?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Resource for LogGroup {
+    type Observed = Seen;
+    type Step = Step;
+
+    async fn observe(&self, context: &Context<'_>) -> Result<Seen> {
+        let group = loop {
+            let group = view::with_tags(context, self.name()).await?;
+            if group.is_some() || !context.doubts_absence(Thing::LogGroup, self.name()).await? {
+                break group;
+            }
+        };
+        let may_overwrite = self.options.overwrite && !self.has_deleted.load(Ordering::Relaxed);
+        Ok(Seen { group, may_overwrite, deleted: None, wrote: false, key_denied: false })
+    }
+
+    fn plan(&self, seen: &Seen) -> Result<Plan<Step>> {
+        let options = &self.options;
+        let old = match (&seen.group, options.state) {
+            (Some(group), State::Present) if !seen.may_overwrite => return Ok(self.changes(group)),
+            (group, _) => group.as_ref(),
+        };
+        let mut steps = Vec::from_iter(old.map(|_| Step::Delete));
+        let before = old.map(|Group { described, tags }| {
+            let (retention, key) = (described.retention_in_days, &described.kms_key_id);
+            json!({"state": "present", "retention": retention, "kms_key_id": key, "tags": tags})
+        });
+        let mut after = json!({"state": "absent"});
+        if options.state == State::Present {
+            steps.push(Step::Create);
+            steps.extend(options.retention.map(|days| Step::Retain(Some(days))));
+            after = json!({
+                "state": if old.is_some() { "created again, empty" } else { "present" },
+                "retention": options.retention,
+                "kms_key_id": options.kms_key_id,
+                "tags": options.tags,
+            });
+        }
+        let diff = Diff::between(&before.unwrap_or(json!({"state": "absent"})), &after);
+        Ok(Plan { steps, diff, warnings: Vec::new() })
+    }
+
+    async fn act(&self, context: &Context<'_>, step: Step, seen: &mut Seen) -> Result<()> {
+        seen.wrote = true;
+        // Lambda and ECS create a missing group themselves, at any moment.
+        let conflicts = ["ResourceAlreadyExistsException", "OperationAbortedException"];
+        let ending = self.carry_out(context, step, seen).await;
+        ending.map_err(|finding| finding.conflict_if(|error| conflicts.contains(&&*error.code)))
+    }
+
+    async fn wait(&self, context: &Context<'_>, seen: &mut Seen) -> Result<()> {
+        if seen.wrote {
+            let wait = Wait::new(format!("log group {}", self.name()), READ_BACK);
+            seen.group = wait.run(context, &mut Shown(self, seen.clone())).await?;
+        }
+        Ok(())
+    }
+
+    fn report(&self, context: &Context<'_>, seen: Seen) {
+        if self.options.state == State::Present {
+            let group = seen.group.map(|Group { mut described, tags }| {
+                described.whole.insert("tags".into(), (&tags.unwrap_or_default()).into());
+                with_tags(described.whole)
+            });
+            context.report_all(group.clone().unwrap_or_default());
+            context.report("log_groups", Vec::from_iter(group));
+        }
+    }
+}
+
+/// Each has the group's name, and the creation time of the one that is to go.
+enum Effect<'a> {
+    Gone(&'a str, Option<i64>),
+    Made(&'a str, Option<i64>),
+}
+
+impl ReadBack for Effect<'_> {
+    type Reply = IgnoredAny;
+
+    async fn read_back(&self, context: &Context<'_>) -> Result<Option<IgnoredAny>> {
+        let (Self::Gone(name, old) | Self::Made(name, old)) = *self;
+        let is_new = view::describe(context, name).await?.map(|it| it.creation_time != old);
+        Ok(is_new.unwrap_or(matches!(self, Self::Gone(..))).then_some(IgnoredAny))
+    }
+}
+
+struct Shown<'a>(&'a LogGroup, Seen);
+
+impl Watch for Shown<'_> {
+    type Observation = Option<Group>;
+    type Done = Option<Group>;
+
+    async fn observe(&mut self, context: &Context<'_>) -> Result<Option<Group>> {
+        view::with_tags(context, self.0.name()).await
+    }
+
+    fn judge(&self, group: Option<Group>) -> Status<Option<Group>> {
+        let Self(wanted, seen) = self;
+        let waiting = |reason: &str| Status::Waiting(reason.into());
+        let is_old =
+            |group: &Group| seen.deleted.is_some() && group.described.creation_time == seen.deleted;
+        match (wanted.options.state, group) {
+            (_, Some(group)) if is_old(&group) => waiting("AWS still shows the deleted group"),
+            (State::Absent, None) => Status::Done(None),
+            (State::Absent, Some(_)) => Status::Failed(
+                Finding::failed(format!(
+                    "Log group {} was deleted, and something has created it again",
+                    wanted.name()
+                ))
+                .next_step("Stop the function or service that logs to it, and run the task again."),
+            ),
+            (State::Present, None) => waiting("AWS does not show the group yet"),
+            (State::Present, Some(group)) => {
+                let can_show = |step: &Step| match step {
+                    Step::Encrypt => !seen.key_denied,
+                    Step::Retag(_) => group.tags.is_some(),
+                    _ => true,
+                };
+                if wanted.changes(&group).steps.iter().any(can_show) {
+                    waiting("AWS does not show the new settings yet")
+                } else {
+                    Status::Done(Some(group))
+                }
+            }
+        }
+    }
+}

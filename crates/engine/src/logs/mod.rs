@@ -1,0 +1,4 @@
+//! CloudWatch Logs.
+
+pub(crate) mod group;
+pub(crate) mod group_info;

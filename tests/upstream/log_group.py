@@ -1,0 +1,17 @@
+from harness.declared import Difference
+
+FAILING = ["a retention that does not exist"]
+DIFFERENCES = [
+    Difference("create in check mode", ["msg", "log_groups"], "It has no `msg`"),
+    Difference("the account afterwards", "groups", "deletes the group", theirs=["/other"]),
+]
+
+
+def seed(client):
+    for name in ("/ecs/web-2", "/other"):
+        client("logs").create_log_group(logGroupName=name)
+
+
+def observe(client):
+    groups = client("logs").describe_log_groups()["logGroups"]
+    return {"groups": [group["logGroupName"] for group in groups]}
