@@ -1,6 +1,5 @@
 //! The `lambda_info` module.
 
-use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use settle_wire::api::lambda;
@@ -8,12 +7,11 @@ use settle_wire::api::lambda;
 use super::view;
 use crate::context::Context;
 use crate::finding::{Finding, Result};
+use crate::lookup::side_by_side;
 use crate::module::{Module, Permission};
 use crate::naming::snake_keys;
 use crate::options::{Arguments, Kind, Opt};
 use crate::view::Described;
-
-const FUNCTIONS_AT_ONCE: usize = 4;
 
 #[rustfmt::skip]
 pub(crate) static MODULE: Module = Module {
@@ -81,8 +79,8 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     };
     let query = query.as_deref().unwrap_or(usual);
     let source = event_source_arn.as_deref().filter(|arn| !arn.is_empty());
-    let described = stream::iter(names).map(|name| describe(context, name, query, source));
-    let found: Vec<_> = described.buffered(FUNCTIONS_AT_ONCE).try_collect().await?;
+    let described = names.into_iter().map(|name| describe(context, name, query, source));
+    let found = side_by_side(described.collect()).await?;
     let by_name: Map<String, Value> = found.into_iter().flatten().collect();
     context.report("functions", by_name.values().cloned().collect::<Value>());
     context.report("function", by_name);

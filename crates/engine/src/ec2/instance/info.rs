@@ -11,6 +11,7 @@ use crate::context::Context;
 use crate::ec2::filters::Filters;
 use crate::ec2::view::{self, distinct};
 use crate::finding::{Finding, Result};
+use crate::lookup::side_by_side;
 use crate::module::{Module, Permission};
 use crate::options::{Arguments, Kind, Opt};
 
@@ -76,21 +77,27 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
         let uptime = Duration::from_secs(minutes * 60);
         instances.retain(|instance| context.clock().since(instance.launch_time.0) > uptime);
     }
-    let (names, mut results) = (options.include_attributes.unwrap_or_default(), Vec::new());
-    for mut instance in instances {
-        let mut attributes = Map::new();
-        for name in &names {
-            let input = json!({"InstanceId": instance.id, "Attribute": name});
-            attributes
-                .extend(context.read::<Map<_, _>>(&ec2::DESCRIBE_INSTANCE_ATTRIBUTE, input).await?);
-        }
-        let mut whole = std::mem::take(&mut instance.whole);
-        if !names.is_empty() {
-            attributes.shift_remove("InstanceId");
-            whole.insert("Attributes".into(), attributes.into());
-        }
-        results.push(view::to_result(whole, &instance.tags));
-    }
-    context.report("instances", results);
+    let names = options.include_attributes.unwrap_or_default();
+    let reads = instances.into_iter().map(|instance| with_attributes(context, instance, &names));
+    context.report("instances", side_by_side(reads.collect()).await?);
     Ok(())
+}
+
+async fn with_attributes(
+    context: &Context<'_>,
+    mut instance: view::Instance,
+    names: &[String],
+) -> Result<Value> {
+    let mut attributes = Map::new();
+    for name in names {
+        let input = json!({"InstanceId": instance.id, "Attribute": name});
+        attributes
+            .extend(context.read::<Map<_, _>>(&ec2::DESCRIBE_INSTANCE_ATTRIBUTE, input).await?);
+    }
+    let mut whole = std::mem::take(&mut instance.whole);
+    if !names.is_empty() {
+        attributes.shift_remove("InstanceId");
+        whole.insert("Attributes".into(), attributes.into());
+    }
+    Ok(view::to_result(whole, &instance.tags))
 }

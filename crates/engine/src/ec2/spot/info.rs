@@ -1,15 +1,11 @@
 //! The `ec2_spot_instance_info` module.
 
-use std::collections::BTreeSet;
-
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use settle_wire::api::ec2;
 
-use super::view::{self, Request};
 use crate::context::Context;
 use crate::ec2::filters::Filters;
-use crate::ec2::view::distinct;
 use crate::finding::Result;
 use crate::module::{Module, Permission};
 use crate::naming::snake_keys;
@@ -44,22 +40,15 @@ struct Options {
 
 async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     let options: Options = arguments.parse()?;
-    let filters = Filters::given(options.filters.unwrap_or_default())?;
-    let passing = filters.read::<Request>(context, &ec2::DESCRIBE_SPOT_INSTANCE_REQUESTS);
-    let mut requests = match options.spot_instance_request_ids.filter(|ids| !ids.is_empty()) {
-        None => passing.await?,
-        Some(ids) => {
-            let mut requests = view::existing(context, &distinct(ids)).await?;
-            if !filters.is_empty() {
-                let passing = view::ids(&passing.await?);
-                requests.retain(|request| passing.contains(&request.id));
-            }
-            requests
-        }
-    };
-    let mut seen = BTreeSet::new();
-    requests.retain(|request| seen.insert(request.id.clone()));
-    let results = requests.into_iter().map(|request| Value::from(snake_keys(request.whole, &[])));
-    context.report("spot_request", results.collect::<Value>());
-    Ok(())
+    let ids = options.spot_instance_request_ids.unwrap_or_default();
+    Filters::given(options.filters.unwrap_or_default())?
+        .lookup(&ec2::DESCRIBE_SPOT_INSTANCE_REQUESTS, "SpotInstanceRequestId")
+        .only(
+            "SpotInstanceRequestIds",
+            ids.iter().map(|id| id.trim().into()).collect(),
+            "spot requests",
+        )
+        .shaped(|request| snake_keys(request, &[]))
+        .report(context, "spot_request")
+        .await
 }
