@@ -1,5 +1,5 @@
 //! STS.
 
-pub(crate) mod caller;
 pub(crate) mod assume_role;
+pub(crate) mod caller;
 pub(crate) mod caller_info;

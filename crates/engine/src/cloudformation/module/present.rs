@@ -150,7 +150,9 @@ impl Resource for Presence {
             return self.follow(context, operation, observed).await;
         };
         match (step, &observed.change_set) {
-            (Step::Protect(on), _) => protection::set(context, stack, on).await.map(|()| context.outdate_observation()),
+            (Step::Protect(on), _) => {
+                protection::set(context, stack, on).await.map(|()| context.outdate_observation())
+            }
             (Step::SetPolicy, _) => match &self.policy {
                 Some(policy) => policy.set(context, stack).await,
                 None => Ok(()),
