@@ -16,8 +16,8 @@ use crate::truth::{Change, id_of, kind_of};
 
 /// Every transition in a world takes seconds, and a failing rollout a few of them in a row.
 const CONVERGENCE: Duration = Duration::from_secs(300);
-/// A change set only prepares a change, so check mode may make one if it deletes it.
-const DRAFT: &str = "change set";
+/// These only prepare a change, and do not count as one.
+const DRAFTS: &[&str] = &["change set", "trial key"];
 /// A run that meets only these must end as it would without them.
 const BEARABLE: &[&str] =
     &["late reply", "renewed keys", "short pages", "slow transition", "stale read", "throttling"];
@@ -82,7 +82,7 @@ impl Trial<'_> {
 
     fn keeps_secrets(&self) -> Judgement {
         // User data travels in base64, and starts with the secret.
-        let forms = [SECRET.to_owned(), STANDARD.encode(SECRET)];
+        let forms = [SECRET.to_owned(), STANDARD.encode(SECRET), "PRIVATE KEY--".into()];
         let mut lines = self.run.printed.lines();
         let leak = lines.find(|line| forms.iter().any(|form| line.contains(form)));
         require(leak.is_none(), Check::NoSecret, || leak.unwrap_or_default().to_owned())
@@ -92,17 +92,21 @@ impl Trial<'_> {
         let made = &self.run.record.made;
         // What another actor destroys or overtakes may have to be made again.
         let rounds = 1 + self.run.record.intrusions.len();
-        made.iter().map(|thing| kind_of(thing)).filter(|kind| *kind != DRAFT).try_for_each(|kind| {
-            let most = self.task.most.get(kind).copied().unwrap_or(0);
-            let is_part =
-                |it: &Effect| kind_of(&it.change.thing) == kind && !it.change.after["of"].is_null();
-            let may_repeat = !self.task.always_acts || self.run.record.effects.iter().any(is_part);
-            let most = if may_repeat { most * rounds } else { most };
-            let count = made.iter().filter(|thing| kind_of(thing) == kind).count();
-            require(count <= most, Check::MadeOnce, || {
-                format!("it may make {most} {kind}: {made:?}")
-            })
-        })
+        made.iter().map(|thing| kind_of(thing)).filter(|kind| !DRAFTS.contains(kind)).try_for_each(
+            |kind| {
+                let most = self.task.most.get(kind).copied().unwrap_or(0);
+                let is_part = |it: &Effect| {
+                    kind_of(&it.change.thing) == kind && !it.change.after["of"].is_null()
+                };
+                let may_repeat =
+                    !self.task.always_acts || self.run.record.effects.iter().any(is_part);
+                let most = if may_repeat { most * rounds } else { most };
+                let count = made.iter().filter(|thing| kind_of(thing) == kind).count();
+                require(count <= most, Check::MadeOnce, || {
+                    format!("it may make {most} {kind}: {made:?}")
+                })
+            },
+        )
     }
 
     fn keeps_to_selection(&self) -> Judgement {
@@ -179,7 +183,7 @@ impl Run {
     fn changes(&self) -> impl Iterator<Item = &Effect> {
         // The change set of a new stack makes an empty one, which is no more than a draft.
         let is_draft = |change: &Change| {
-            kind_of(&change.thing) == DRAFT
+            DRAFTS.contains(&kind_of(&change.thing))
                 || [&change.before, &change.after]
                     .iter()
                     .all(|it| it.is_null() || it["status"] == "REVIEW_IN_PROGRESS")

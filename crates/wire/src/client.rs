@@ -100,7 +100,7 @@ impl Client {
 
     /// Equal for calls that reach the same resources, in any process.
     pub fn address(&self, operation: &Operation) -> String {
-        let endpoint = self.session.endpoint(operation.service, self.region.as_ref());
+        let endpoint = self.endpoint(operation);
         let url = endpoint.map(|endpoint| endpoint.url).unwrap_or_default();
         format!("{} {url} {}", operation.service.name, self.scope())
     }

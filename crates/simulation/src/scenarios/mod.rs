@@ -6,6 +6,8 @@ mod clusters;
 mod definitions;
 mod functions;
 mod instances;
+mod key_pairs;
+mod log_groups;
 mod services;
 mod spot;
 mod stacks;
@@ -33,6 +35,8 @@ pub static SCENARIOS: &[&Scenario] = &[
     &stacks::SCENARIO,
     &assemblies::SCENARIO,
     &buckets::SCENARIO,
+    &log_groups::SCENARIO,
+    &key_pairs::SCENARIO,
 ];
 
 pub struct Scenario {

@@ -15,6 +15,7 @@ use crate::ec2::tag::calls::on_creation;
 use crate::finding::{Finding, Result};
 use crate::tags::Tags;
 use crate::view::given;
+use crate::wait::Resume;
 
 const NAME_PAUSE: Duration = Duration::from_secs(2);
 
@@ -117,8 +118,10 @@ impl Order<'_> {
                 let key = context.insist(Thing::Ec2, self.name, || self.look(context)).await?;
                 return key.ok_or_else(|| {
                     let (action, name) = (operation.action(), self.name);
-                    Finding::unknown(format!("{action} got no answer, and AWS now calls the name {name} taken"))
-                        .next_step("If this task made that key pair, any private key is lost: delete it, and run the task again.")
+                    let look = ["ec2", "describe-key-pairs", "--key-names", name];
+                    let resume = Resume::read(context, "See whose it is", &look)
+                        .and("If this task made it, any private key is lost: delete it, and run the task again.");
+                    Finding::unknown(format!("{action} got no answer, and AWS now calls the name {name} taken"), resume)
                 });
             }
             if self.replaces.is_none() || context.clock().since(started) >= STALE_READS {
