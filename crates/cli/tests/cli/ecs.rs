@@ -1,19 +1,6 @@
 //! ECS playbooks from end to end, on the sandbox.
 
-use std::io::{BufRead, BufReader};
-use std::process::{Child, Stdio};
-
-use serde_json::Value;
-
-use crate::program::{example, expect, settle};
-
-struct Served(Child);
-
-impl Drop for Served {
-    fn drop(&mut self) {
-        let _ = self.0.kill().and_then(|()| self.0.wait());
-    }
-}
+use crate::program::{Served, example, expect, settle};
 
 #[test]
 fn the_good_example_settles() {
@@ -37,18 +24,11 @@ fn no_verbosity_prints_an_environment_value() {
 
 #[test]
 fn a_second_run_over_loopback_changes_nothing() {
-    let serve = ["sandbox", "--port", "0", "--json", "examples/ecs-rollout/world.yml"];
-    let mut served = Served(settle().args(serve).stdout(Stdio::piped()).spawn().unwrap());
-    let line = BufReader::new(served.0.stdout.take().unwrap()).lines().next().unwrap().unwrap();
-    let address: Value = serde_json::from_str(&line).unwrap();
+    let served = Served::start("examples/ecs-rollout/world.yml");
     for recap in ["changed=2", "changed=0"] {
         let mut run = settle();
         run.args(["run", "examples/ecs-rollout/playbook.yml", "--region", "us-east-1"]);
-        expect(
-            run.args(["--endpoint-url", address["endpoint_url"].as_str().unwrap()]),
-            0,
-            &[recap],
-        );
+        expect(run.args(["--endpoint-url", &served.url]), 0, &[recap]);
     }
 }
 

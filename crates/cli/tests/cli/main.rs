@@ -11,4 +11,5 @@ mod fuzz;
 mod inquiry;
 mod local;
 mod program;
+mod repository;
 mod run;

@@ -1,7 +1,10 @@
 //! The fixture of every test of the binary.
 
+use std::io::{BufRead, BufReader};
 use std::path::Path;
-use std::process::Command;
+use std::process::{Child, Command, Stdio};
+
+use serde_json::Value;
 
 /// `settle`, at the top of the repository, with an environment that leads only to loopback.
 pub fn settle() -> Command {
@@ -27,6 +30,30 @@ pub fn expect(command: &mut Command, status: i32, phrases: &[&str]) -> String {
         assert!(text.contains(phrase), "no {phrase:?} in:\n{text}");
     }
     text
+}
+
+/// `settle sandbox`, until this is dropped.
+pub struct Served {
+    server: Child,
+    pub url: String,
+}
+
+impl Served {
+    pub fn start(world: &str) -> Self {
+        let serve = ["sandbox", "--port", "0", "--json", world];
+        let server = settle().args(serve).stdout(Stdio::piped()).spawn().unwrap();
+        let mut served = Self { server, url: String::new() };
+        let line = BufReader::new(served.server.stdout.take().unwrap()).lines().next();
+        let address: Value = serde_json::from_str(&line.unwrap().unwrap()).unwrap();
+        served.url = address["endpoint_url"].as_str().unwrap().to_owned();
+        served
+    }
+}
+
+impl Drop for Served {
+    fn drop(&mut self) {
+        let _ = self.server.kill().and_then(|()| self.server.wait());
+    }
 }
 
 pub fn example(name: &str) -> Command {
