@@ -26,6 +26,9 @@ DIFFERENCES = [
     Difference("cloudformation", "template_body.type", "It is sent as JSON."),
     Difference("cloudformation", "capabilities.choices", "They are declared as choices."),
     Difference("sts_assume_role", "policy.type", "It may also be a mapping."),
+    Difference(
+        "s3_object", ["permission.default", "encryption_mode.default"], "apply only to new content"
+    ),
     Difference("ecs_tag", "tags.required", REQUIRED),
 ]
 # Both read an environment variable first, and fall back to false.

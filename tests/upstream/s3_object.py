@@ -16,6 +16,8 @@ DIFFERENCES = [
     Difference("*", "msg", "settle's own in the other cases"),
     Difference(["put*", "create*"], "expiry", "always comes with `expiry`", theirs=MISSING),
     Difference("put in check mode", ["url", "tags"], "in check mode too", theirs=MISSING),
+    Difference("put only a header", "changed", "are compared and applied", ours=True),
+    Difference("the account afterwards", "shop/shared.CacheControl", "are compared and applied"),
     Difference("copy again", "tags", "A `copy` always returns `tags`", theirs=MISSING),
     Difference(["read *", "delete again"], "changed", "Reading is no change", ours=False),
 ]
@@ -26,6 +28,16 @@ def seed(client):
     for name in ["shop", "spare"]:
         s3.create_bucket(Bucket=name)
     s3.put_object(Bucket="shop", Key="held", Body=b"text")
+    s3.put_object(
+        Bucket="shop",
+        Key="shared",
+        Body=b"text",
+        GrantRead=f'uri="http://acs.amazonaws.com/groups/global/AllUsers", id="{"a" * 64}"',
+        GrantFullControl=f'id="{"b" * 64}"',
+        ServerSideEncryption="aws:kms",
+        SSEKMSKeyId="2222",
+        Tagging="a%20b%2Bc=d%3De",
+    )
     LARGE.write_bytes(bytes(range(256)) * (33 << 10))
     DOWNLOAD.unlink(missing_ok=True)
     return {"large": str(LARGE), "download": str(DOWNLOAD)}
@@ -36,7 +48,7 @@ def described(s3, **place):
     return {name: held.get(name) for name in SHOWN} | {
         "digest": hashlib.sha256(held["Body"].read()).hexdigest(),
         "tags": sorted(tag["Key"] for tag in s3.get_object_tagging(**place)["TagSet"]),
-        "grants": s3.get_object_acl(**place)["Grants"],
+        "grants": sorted(s3.get_object_acl(**place)["Grants"], key=str),
     }
 
 

@@ -22,6 +22,12 @@
 - name: put without overwriting
   amazon.aws.s3_object: {bucket: shop, object: held, mode: put, content: other, overwrite: never}
 
+- name: put what is there, under other grants and encryption
+  amazon.aws.s3_object: &shared {bucket: shop, object: shared, mode: put, content: text}
+
+- name: put only a header
+  amazon.aws.s3_object: {<<: *shared, headers: {CacheControl: no-store}}
+
 - name: put bytes
   amazon.aws.s3_object:
     {bucket: shop, object: bytes, mode: put, content_base64: /wAB, encryption_mode: "aws:kms", encryption_kms_key_id: "1111"}

@@ -1,6 +1,9 @@
 //! An ACL, and the canned one that it amounts to.
 
 use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use crate::view::given;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
@@ -22,6 +25,13 @@ struct Party {
     id: Option<String>,
     #[serde(rename = "URI")]
     group: Option<String>,
+}
+
+impl Party {
+    fn in_header(&self) -> Option<String> {
+        let group = self.group.as_ref().map(|uri| format!("uri=\"{uri}\""));
+        group.or_else(|| self.id.as_ref().map(|id| format!("id=\"{id}\"")))
+    }
 }
 
 impl Grants {
@@ -49,5 +59,23 @@ impl Grants {
         let only_the_owner = matches!(to_accounts[..], [Grant { grantee, permission }]
             if grantee.id == self.owner.id && permission == "FULL_CONTROL");
         self.audience().filter(|_| only_the_owner)
+    }
+
+    /// The members with which a write gives an object these grants.
+    pub fn members(&self) -> Map<String, Value> {
+        if let Some(name) = self.name() {
+            return given(json!({"ACL": (name != "private").then_some(name)}));
+        }
+        let holders = |permission: &str| {
+            let grants = self.grants.iter().filter(|grant| grant.permission == permission);
+            let names: Vec<String> = grants.filter_map(|grant| grant.grantee.in_header()).collect();
+            (!names.is_empty()).then(|| names.join(", "))
+        };
+        given(json!({
+            "GrantFullControl": holders("FULL_CONTROL"),
+            "GrantRead": holders("READ"),
+            "GrantReadACP": holders("READ_ACP"),
+            "GrantWriteACP": holders("WRITE_ACP"),
+        }))
     }
 }

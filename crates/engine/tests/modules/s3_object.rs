@@ -79,7 +79,8 @@ async fn tags_and_permission_change_without_a_new_object() {
     account.converges(MODULE, public).await;
     account.run(MODULE, put(json!({"permission": []}))).await.unchanged();
     assert_eq!(held(&account, "GetObjectAcl")["Grants"].as_array().unwrap().len(), 2);
-    let ran = account.converges(MODULE, put(json!({"tags": {"b": 2}, "purge_tags": false}))).await;
+    let private = json!({"permission": "private", "tags": {"b": 2}, "purge_tags": false});
+    let ran = account.converges(MODULE, put(private)).await;
     assert_eq!(ran["tags"], json!({"a": "1", "b": "2"}));
     assert_eq!(held(&account, "GetObjectAcl")["Grants"].as_array().unwrap().len(), 1);
     account.converges(MODULE, put(json!({"tags": {}}))).await;
@@ -96,6 +97,92 @@ async fn an_object_whose_etag_says_nothing_is_still_compared() {
     let own_key = json!({"SSECustomerAlgorithm": "AES256", "SSECustomerKey": "k".repeat(32)});
     account.converges(MODULE, put(json!({"object": "sealed", "headers": own_key}))).await;
     assert_eq!(account.count("GetObject"), 0);
+    account.converges(MODULE, task("delobj", json!({"object": "sealed"}))).await;
+}
+
+/// `held` is public, tagged and under a KMS key. `plain` has the same text and none of that.
+async fn with_a_shared_object() -> Account {
+    let account = account("");
+    let open =
+        json!({"name": "shop", "delete_public_access": true, "delete_object_ownership": true});
+    account.run("s3_bucket", open).await.changed();
+    let shared = json!({
+        "permission": "public-read",
+        "encryption_mode": "aws:kms",
+        "encryption_kms_key_id": "1111",
+        "tags": {"a b+c": "d=e/é"},
+    });
+    account.run(MODULE, put(shared)).await.changed();
+    account.run(MODULE, put(json!({"object": "plain"}))).await.changed();
+    account
+}
+
+fn protection(account: &Account) -> Value {
+    let head = held(account, "HeadObject");
+    json!({
+        "encryption": [head["ServerSideEncryption"], head["SSEKMSKeyId"]],
+        "grants": held(account, "GetObjectAcl")["Grants"].as_array().unwrap().len(),
+        "tags": held(account, "GetObjectTagging")["TagSet"],
+    })
+}
+
+#[tokio::test(start_paused = true)]
+async fn content_that_stays_keeps_its_grants_encryption_and_tags() {
+    let copy = task("copy", json!({"copy_src": {"bucket": "shop", "object": "plain"}}));
+    for write in [put(json!({})), copy] {
+        let account = with_a_shared_object().await;
+        let before = protection(&account);
+        account.run(MODULE, write.clone()).await.unchanged();
+        // A second call could fail, and must not be what brings them back.
+        let fault = "[{kind: server_error, operation: PutObjectTagging}, {kind: server_error, operation: PutObjectAcl}]";
+        account.sandbox.add_faults(fault).unwrap();
+        for more in [
+            json!({"headers": {"CacheControl": "one"}}),
+            json!({"headers": {"CacheControl": "two"}, "permission": [], "encrypt": false}),
+            json!({"headers": {"CacheControl": "three"}, "encryption_mode": "aws:kms"}),
+        ] {
+            account.converges(MODULE, with(write.clone(), more)).await;
+            assert_eq!(protection(&account), before);
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn new_content_or_an_option_that_is_given_replaces_grants_and_encryption() {
+    for more in [
+        json!({"content": "a secret", "headers": {"ACL": "public-read"}}),
+        json!({"permission": "private", "encryption_mode": "AES256", "tags": {}}),
+    ] {
+        let account = with_a_shared_object().await;
+        account.converges(MODULE, put(more)).await;
+        assert_eq!(
+            protection(&account),
+            json!({"encryption": ["AES256", null], "grants": 1, "tags": []})
+        );
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_permission_that_cannot_be_compared_is_not_passed_over_in_silence() {
+    let account = with_a_shared_object().await;
+    account.sandbox.add_faults("[{kind: deny, operation: GetObjectAcl}]").unwrap();
+    let ran = account.run(MODULE, put(json!({"permission": "private"}))).await.unchanged();
+    assert!(ran["warnings"].to_string().contains("compare `permission`"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn hosts_that_upload_the_same_content_at_once_all_succeed() {
+    let account = account("faults: [{kind: delay, operation: PutObject, seconds: 10}]");
+    let upload = |content: &str| {
+        let more = json!({"encryption_mode": "aws:kms", "content": content, "overwrite": "always"});
+        account.run(MODULE, put(more))
+    };
+    let (one, other) = tokio::join!(upload("the same"), upload("the same"));
+    one.changed();
+    other.changed();
+    let (one, other) = tokio::join!(upload("one text"), upload("two text"));
+    one.ends(Verdict::Unknown, &["does not show the content"]);
+    other.changed();
 }
 
 #[tokio::test(start_paused = true)]
@@ -114,7 +201,7 @@ async fn a_lost_reply_makes_one_version_or_one_marker() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_version_is_read_linked_copied_and_deleted_by_its_id() {
+async fn a_version_is_read_linked_and_copied_by_its_id_and_never_deleted() {
     let account = account("");
     keep_versions(&account);
     account.converges(MODULE, put(json!({}))).await;
@@ -125,8 +212,10 @@ async fn a_version_is_read_linked_copied_and_deleted_by_its_id() {
     let source = json!({"bucket": "shop", "object": "held", "version_id": "null"});
     account.converges(MODULE, task("copy", json!({"object": "saved", "copy_src": source}))).await;
     assert_eq!(text(&account, json!({"object": "saved"})).await, "old text");
-    account.converges(MODULE, task("delobj", first)).await;
-    assert_eq!(text(&account, json!({})).await, "new text");
+    let ran = account.run(MODULE, task("delobj", first.clone())).await;
+    ran.ends(Verdict::Refused, &["takes no `version`", "--version-id=null"]);
+    account.converges(MODULE, task("delobj", json!({}))).await;
+    assert_eq!(text(&account, first).await, "old text");
 }
 
 #[tokio::test(start_paused = true)]
@@ -237,6 +326,11 @@ async fn a_failure_names_its_cause() {
         (task("put", json!({"src": "/dev/null"})), Verdict::Refused, "not a plain file"),
         (put(json!({"overwrite": "maybe"})), Verdict::Refused, "`overwrite`"),
         (put(json!({"version": "1"})), Verdict::Refused, "`version`"),
+        (
+            put(json!({"permission": "private", "headers": {"GrantRead": "id=1"}})),
+            Verdict::Refused,
+            "only one of `permission`",
+        ),
         (put(json!({"expiry": 700_000})), Verdict::Refused, "`expiry`"),
         (put(json!({"metadata": {"a": "b\r\nc: d"}})), Verdict::Refused, "`Metadata`"),
         (task("geturl", json!({"sig_v4": false})), Verdict::Refused, "`sig_v4: false`"),

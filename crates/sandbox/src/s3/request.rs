@@ -50,6 +50,7 @@ pub struct Request {
     pub copy_source: Option<String>,
     pub copy_source_if_match: Option<String>,
     pub metadata_directive: Option<String>,
+    pub tagging_directive: Option<String>,
     pub upload_id: String,
     pub part_number: u32,
     pub multipart_upload: Parts,

@@ -38,7 +38,9 @@ pub fn whole(
     };
     let mut copy = described(bucket, request, Object::new(source.content, context.now), context);
     copy.checksum = source.checksum.map(|_| STANDARD.encode(Sha256::digest(&copy.content)));
-    copy.tags = source.tags;
+    if request.tagging_directive.as_deref() != Some("REPLACE") {
+        copy.tags = source.tags;
+    }
     if request.metadata_directive.as_deref() != Some("REPLACE") {
         copy.attributes = source.attributes;
     }

@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use jiff::Timestamp;
 use md5::{Digest, Md5};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use settle_wire::codec::scalar;
 use settle_wire::model::Shape;
 
@@ -12,6 +12,7 @@ use super::options::Options;
 use crate::diff::Diff;
 use crate::finding::{Finding, Result};
 use crate::s3::head::Head;
+use crate::view::given;
 
 /// Stored with the content, and copied with it.
 const HEADERS: &[&str] = &[
@@ -29,18 +30,20 @@ const GRANTS: &[&str] = &["ACL", "GrantFullControl", "GrantRead", "GrantReadACP"
 /// Needed by every call on the object.
 const ACCESS: &[&str] =
     &["RequestPayer", "SSECustomerAlgorithm", "SSECustomerKey", "SSECustomerKeyMD5"];
+const ENCRYPTION: &[&str] = &["ServerSideEncryption", "SSEKMSKeyId", "BucketKeyEnabled"];
 const PRIVATE: &str = "private";
 
 #[derive(Default)]
 pub(super) struct Attributes {
-    /// What a HEAD request shows again.
+    /// What a HEAD request shows again. It holds no default, since a default is no reason to write.
     pub stored: Map<String, Value>,
     /// What a write grants. A private object needs nothing, and so no leave to set ACLs.
     pub grants: Map<String, Value>,
-    /// The canned ACL that is managed.
+    /// The canned ACL that the task gives.
     pub acl: Option<String>,
     pub access: Map<String, Value>,
     pub warnings: Vec<String>,
+    asks_for_encryption: bool,
 }
 
 impl Attributes {
@@ -72,7 +75,7 @@ impl Attributes {
         all.encode_own_key();
         if options.writes() {
             all.choose_encryption(options);
-            all.choose_acl(options);
+            all.choose_acl(options)?;
         }
         Ok(all)
     }
@@ -88,10 +91,10 @@ impl Attributes {
     }
 
     fn choose_encryption(&mut self, options: &Options) {
-        if options.encrypt && !self.access.contains_key("SSECustomerKey") {
-            self.stored
-                .entry("ServerSideEncryption")
-                .or_insert(options.encryption_mode.as_str().into());
+        self.asks_for_encryption = options.encrypt && !self.access.contains_key("SSECustomerKey");
+        if let Some(mode) = options.encryption_mode.as_deref().filter(|_| self.asks_for_encryption)
+        {
+            self.stored.entry("ServerSideEncryption").or_insert(mode.into());
         }
         let Some(key) = &options.encryption_kms_key_id else { return };
         if self.stored.get("ServerSideEncryption").is_some_and(|name| name != "AES256") {
@@ -102,19 +105,45 @@ impl Attributes {
         }
     }
 
-    fn choose_acl(&mut self, options: &Options) {
+    fn choose_acl(&mut self, options: &Options) -> Result<()> {
         let header = self.grants.shift_remove("ACL").and_then(|it| it.as_str().map(str::to_owned));
-        let acl = options.permission.last().cloned().or(header.clone());
-        if header.is_some() && header != acl {
-            self.warnings.push(
-                "The header `ACL` is not used, since `permission` wins. Give the ACL there.".into(),
-            );
+        // As in upstream, only `permission: []` lets the header count.
+        self.acl =
+            options.permission.as_ref().and_then(|all| all.last().cloned().or(header.clone()));
+        if header.is_some_and(|header| header != self.acl.as_deref().unwrap_or(PRIVATE)) {
+            self.warnings
+                .push("The header `ACL` is not used. Give the ACL as `permission`.".into());
         }
-        let has_own_grants = !self.grants.is_empty();
-        if let Some(acl) = acl.as_deref().filter(|acl| *acl != PRIVATE) {
+        if self.acl.is_some() && !self.grants.is_empty() {
+            return Err(Finding::refused(
+                "Give only one of `permission` and headers such as `GrantRead`: S3 takes no write with both",
+            ));
+        }
+        if let Some(acl) = self.acl.as_deref().filter(|acl| *acl != PRIVATE) {
             self.grants.insert("ACL".into(), acl.into());
         }
-        self.acl = acl.filter(|_| !has_own_grants);
+        Ok(())
+    }
+
+    pub fn names_grants(&self) -> bool {
+        self.acl.is_some() || !self.grants.is_empty()
+    }
+
+    /// What a write says of encryption where the task is silent. `same` is the object, if its
+    /// content stays.
+    pub fn unsaid_encryption(&self, same: Option<&Head>) -> Map<String, Value> {
+        let wanted = self.stored.get("ServerSideEncryption");
+        let may_stay = |held: &String| wanted.is_none_or(|wanted| wanted == held);
+        match same.filter(|head| head.server_side_encryption.as_ref().is_some_and(may_stay)) {
+            Some(head) => {
+                let mut members = head.whole.clone();
+                members.retain(|name, _| ENCRYPTION.contains(&name.as_str()));
+                members
+            }
+            None => {
+                given(json!({"ServerSideEncryption": self.asks_for_encryption.then_some("AES256")}))
+            }
+        }
     }
 
     /// The canned ACL that lets in the same groups as the task's.

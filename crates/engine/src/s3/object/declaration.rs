@@ -12,7 +12,7 @@ pub(crate) static MODULE: Module = Module {
     summary: "Uploads, downloads, copies, lists or deletes objects in S3, and signs links to them.",
     notes: &[
         "Content is compared by size and ETag. Where the ETag says nothing, as under a KMS key, it is compared by SHA-256, and an object that S3 holds none for is read to compute one. The headers, metadata and encryption that the task gives are compared too, and so is whom `permission` lets in beyond single accounts.",
-        "New content starts with only the task's headers and tags, or a copy with its source's. A write that only changes headers keeps the other headers, and the tags.",
+        "New content starts with only the task's headers and tags, or a copy with its source's. It is private, and encrypted with `AES256`, unless the task says otherwise. An object whose content stays keeps all that the task does not give: other headers, tags, grants and encryption.",
         "Files move in parts of 8 MB, four at a time. A download replaces `dest` in one step, and keeps its mode and owner. The bucket may be in any region.",
         "`src` is a path on the host that runs the task, where a relative one starts from the playbook's folder. If nothing is there, it is looked for as `copy` does, in a role's `files/` first. It is not decrypted, and it is not sent to another host: use `delegate_to: localhost`.",
         "A key can hold any character. One that has `.` or `..` between slashes is refused, since a URL cannot name it.",
@@ -22,7 +22,7 @@ pub(crate) static MODULE: Module = Module {
         Opt::new("mode", Kind::Text, "`put` uploads, `create` makes an empty key that ends in a slash, and `copy` copies inside S3. `get` downloads to `dest`, `getstr` returns text of at most 64 MB, and `geturl` signs a link. `list` returns keys, and `delobj` deletes.")
             .required().choices(&["get", "put", "create", "geturl", "getstr", "delobj", "list", "copy"]),
         Opt::new("object", Kind::Text, "The key. One leading slash is dropped."),
-        Opt::new("version", Kind::Text, "The version to read or link to. `delobj` deletes it for good."),
+        Opt::new("version", Kind::Text, "The version to read or link to. A write and `delobj` refuse it."),
         Opt::new("src", Kind::Path, "The file that `put` uploads."),
         Opt::new("content", Kind::Text, "Text that `put` uploads, as UTF-8.").secret(),
         Opt::new("content_base64", Kind::Text, "Bytes that `put` uploads, in base64.").secret(),
@@ -31,10 +31,10 @@ pub(crate) static MODULE: Module = Module {
             .aliases(&["force"]).default("different"),
         Opt::new("headers", Kind::TextMap, "Headers that S3 knows, such as `Content-Type`, `CacheControl` or `StorageClass`, with or without hyphens. Any other key becomes the object's own metadata. Without a type, one is guessed from the name of `src`.").secret(),
         Opt::new("metadata", Kind::TextMap, "The same as `headers`, which wins over it.").secret(),
-        Opt::new("permission", Kind::List(&Kind::Text), "Canned ACLs. Each replaces the one before, so the last counts. `[]` leaves the ACL unmanaged.").default("private")
+        Opt::new("permission", Kind::List(&Kind::Text), "Canned ACLs. Each replaces the one before, so the last counts. Without it, new content is private, and an object whose content stays keeps its ACL.")
             .choices(&["private", "public-read", "public-read-write", "aws-exec-read", "authenticated-read", "bucket-owner-read", "bucket-owner-full-control"]),
         Opt::new("encrypt", Kind::Boolean, "Whether a write asks for `encryption_mode`. With `false`, the bucket's own setting applies.").default("true"),
-        Opt::new("encryption_mode", Kind::Text, "Whose keys encrypt the object: S3's or KMS's.").default("AES256").choices(&["AES256", "aws:kms"]),
+        Opt::new("encryption_mode", Kind::Text, "Whose keys encrypt the object: S3's or KMS's. Without it, new content gets `AES256`, and an object whose content stays keeps its encryption.").choices(&["AES256", "aws:kms"]),
         Opt::new("encryption_kms_key_id", Kind::Text, "The key for `aws:kms`. An id or a key's ARN is compared with the object's; an alias cannot be."),
         Opt::new("tags", Kind::TextMap, "The object's tags.").aliases(&["resource_tags"]),
         Opt::new("purge_tags", Kind::Boolean, "Whether to remove the tags that `tags` does not name.").default("true"),
@@ -78,12 +78,11 @@ pub(crate) static MODULE: Module = Module {
         Permission::needed(&s3::COMPLETE_MULTIPART_UPLOAD, "finishing a large object"),
         Permission::optional(&s3::ABORT_MULTIPART_UPLOAD, "tidying up after an upload that failed"),
         Permission::needed(&s3::DELETE_OBJECT, "`delobj`"),
-        Permission::implied("s3:DeleteObjectVersion", "`delobj` with `version`"),
         Permission::needed(&s3::GET_OBJECT_TAGGING, "`tags`; without that option, only the result needs it"),
-        Permission::needed(&s3::PUT_OBJECT_TAGGING, "`tags`"),
+        Permission::needed(&s3::PUT_OBJECT_TAGGING, "`tags`, and a change of headers on an object that has tags"),
         Permission::needed(&s3::DELETE_OBJECT_TAGGING, "`tags: {}`"),
-        Permission::optional(&s3::GET_OBJECT_ACL, "comparing `permission`"),
-        Permission::needed(&s3::PUT_OBJECT_ACL, "a `permission` other than `private`, and making a public object private"),
+        Permission::optional(&s3::GET_OBJECT_ACL, "comparing `permission`, and keeping the ACL when only headers change"),
+        Permission::needed(&s3::PUT_OBJECT_ACL, "a `permission` other than `private`, and changing or keeping an ACL that is not private"),
     ],
     example: "\
 - amazon.aws.s3_object:

@@ -48,6 +48,9 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     let at = Address { version: options.version.clone(), ..Address::new(bucket, &options.key()) }
         .owned_by(options.expected_bucket_owner.as_deref())
         .with(attributes.access.clone());
+    if let Some(version) = at.version.as_deref().filter(|_| options.mode == Mode::Delobj) {
+        return Err(version_is_kept(&context, &at, version));
+    }
     let context = find_bucket(&context, &at, &options).await?;
     let task = Task { context, options, attributes, at };
     match task.options.mode {
@@ -61,6 +64,17 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
         Mode::List => task.list().await,
         Mode::Delobj => converge(&task.context, removal::Removal(&task.at)).await,
     }
+}
+
+/// Upstream disregards `version` here, and only hides the key behind a delete marker. A playbook
+/// that was written for it must not begin to destroy versions.
+fn version_is_kept(context: &Context<'_>, at: &Address, version: &str) -> Finding {
+    let [bucket, key, version] =
+        [("bucket", &*at.bucket), ("key", &at.key), ("version-id", version)]
+            .map(|(flag, value)| format!("--{flag}={value}"));
+    let command = context.aws_command(&["s3api", "delete-object", &bucket, &key, &version]);
+    Finding::refused("`mode: delobj` takes no `version`: it deletes a key, and keeps its versions")
+        .next_step(format!("Leave `version` out. To delete that version for good, run: {command}"))
 }
 
 async fn find_bucket<'a>(

@@ -1,7 +1,5 @@
 //! `put`, `create` and `copy`: an object has its content, headers, tags and ACL.
 
-use std::future::ready;
-
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
@@ -9,12 +7,13 @@ use settle_wire::api::s3;
 
 use super::attributes::Attributes;
 use super::options::{Mode, Options, Overwrite};
+use super::write::explained;
 use crate::context::Context;
 use crate::converge::{Plan, Resource};
 use crate::finding::Result;
 use crate::s3::grants::Grants;
 use crate::s3::head::{self, Head};
-use crate::s3::{Address, Content, compare, is_unavailable};
+use crate::s3::{Address, Content, compare};
 use crate::tags::Tags;
 use crate::wait::{READ_BACK, Status, Wait, Watch};
 
@@ -44,13 +43,13 @@ pub(super) struct Observed {
     pub is_hidden: bool,
     pub has_content: bool,
     pub is_written: bool,
-    labels: Labels,
+    pub labels: Labels,
 }
 
 /// What can change without a new object. Each is nothing if it was not read.
 #[derive(Default)]
 pub(super) struct Labels {
-    tags: Option<Tags>,
+    pub tags: Option<Tags>,
     audience: Option<&'static str>,
 }
 
@@ -158,7 +157,8 @@ impl Resource for Placement<'_, '_> {
             return Ok(());
         }
         for (operation, own) in writes {
-            context.write::<IgnoredAny>(operation, self.to.input(operation, own)).await?;
+            let written = context.write::<IgnoredAny>(operation, self.to.input(operation, own));
+            written.await.map_err(explained)?;
         }
         let wait = Wait::new(format!("the tags and ACL of {}", self.to), READ_BACK);
         observed.labels =
@@ -207,22 +207,23 @@ impl Placement<'_, '_> {
         self.attributes.audience().filter(|_| self.overwrite != Overwrite::Never)
     }
 
-    fn tags_after(&self, tags: &Tags) -> Tags {
+    pub fn tags_after(&self, tags: &Tags) -> Tags {
         match &self.options.tags {
             Some(wanted) => tags.after(&tags.changes_to(wanted, self.options.purge_tags)),
             None => tags.clone(),
         }
     }
 
+    pub async fn grants(&self, context: &Context<'_>, loss: &str) -> Result<Option<Grants>> {
+        let input = self.to.input(&s3::GET_OBJECT_ACL, json!({}));
+        context.diagnostic(loss, context.read(&s3::GET_OBJECT_ACL, input)).await
+    }
+
     async fn labels(&self, context: &Context<'_>) -> Result<Labels> {
         let tags = tags(context, &self.to, self.options.tags.is_some()).await?;
-        let Some(wanted) = self.audience() else { return Ok(Labels { tags, audience: None }) };
-        let read = context
-            .read::<Grants>(&s3::GET_OBJECT_ACL, self.to.input(&s3::GET_OBJECT_ACL, json!({})));
-        let grants = match read.await {
-            // Most roles that upload may not read ACLs, and most tasks never asked for one.
-            Err(finding) if wanted == "private" && is_unavailable(&finding) => None,
-            read => context.diagnostic("compare `permission` with the ACL", ready(read)).await?,
+        let grants = match self.audience() {
+            Some(_) => self.grants(context, "compare `permission` with the ACL").await?,
+            None => None,
         };
         Ok(Labels {
             tags,

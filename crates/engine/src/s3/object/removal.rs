@@ -1,4 +1,4 @@
-//! `delobj`: S3 no longer shows the object, or the version.
+//! `delobj`: S3 no longer shows the object.
 
 use serde::de::IgnoredAny;
 use serde_json::json;
@@ -27,8 +27,8 @@ impl Removal<'_> {
         match head::find(context, self.0).await {
             Ok(None) => Ok(Sighting::Absent),
             Ok(Some(_)) => Ok(Sighting::Present),
-            // The version is a delete marker.
-            Err(finding) if has_status(&finding, 405) => Ok(Sighting::Present),
+            // It is encrypted with a key of its writer's, which a deletion does not need.
+            Err(finding) if has_status(&finding, 400) => Ok(Sighting::Present),
             Err(finding) if has_status(&finding, 403) => Ok(Sighting::Hidden),
             Err(finding) => Err(finding),
         }

@@ -13,6 +13,7 @@ use crate::finding::{Finding, Result};
 use crate::s3::head::{self, Head};
 use crate::s3::multipart::{self, PART_SIZE, Parts};
 use crate::s3::{self, Address, Stored, has_code, has_status};
+use crate::tags::Tags;
 use crate::view::given;
 use crate::wait::{READ_BACK, Status, Wait, Watch};
 
@@ -28,9 +29,13 @@ struct Copied {
 
 impl Placement<'_, '_> {
     pub async fn write(&self, context: &Context<'_>, observed: &mut Observed) -> Result<()> {
-        let kept = observed.current.as_ref().filter(|_| observed.has_content);
-        let kept = kept.map(|head| carried_over(head, true));
-        let to = Address { conditions: self.conditions(observed), ..self.to.clone() };
+        let same = observed.current.as_ref().filter(|_| observed.has_content);
+        let kept = match same {
+            Some(head) => Some(self.kept(context, head, observed.labels.tags.as_ref()).await?),
+            None => None,
+        };
+        let to = Address { conditions: self.conditions(observed), ..self.to.clone() }
+            .with(self.attributes.unsaid_encryption(same));
         let written = match (&self.origin, &observed.source) {
             (Origin::Object(_, from), Some(source)) => {
                 self.copy(context, to, kept, from, source).await
@@ -52,7 +57,7 @@ impl Placement<'_, '_> {
         if !self.is_one_of_many {
             context.started(self.to.to_string());
         }
-        let mut shown = Shown { placement: self, stored, source: observed.source.as_ref() };
+        let mut shown = Shown { placement: self, stored, before: observed };
         match Wait::new(self.to.to_string(), READ_BACK).run(context, &mut shown).await {
             // S3 has checked the content against its checksum.
             Err(finding) if self.options.goes_on_after(&finding) => {
@@ -65,8 +70,31 @@ impl Placement<'_, '_> {
         Ok(())
     }
 
-    /// With these, a write that is sent again does not make a second version, and one that must not
-    /// overwrite cannot.
+    /// S3 changes a header only by replacing the object. All else goes in the same call, so that no
+    /// failure can lose it.
+    async fn kept(
+        &self,
+        context: &Context<'_>,
+        head: &Head,
+        tags: Option<&Tags>,
+    ) -> Result<Map<String, Value>> {
+        let mut members = carried_over(head, true);
+        if !self.attributes.names_grants() {
+            let grants =
+                self.grants(context, "keep the grants that the object may have had").await?;
+            members.extend(grants.map(|grants| grants.members()).unwrap_or_default());
+        }
+        if let Some(Tags(tags)) = tags.map(|tags| self.tags_after(tags)) {
+            let pairs =
+                tags.iter().map(|(key, value)| format!("{}={}", in_path(key), in_path(value)));
+            let query = (!tags.is_empty()).then(|| pairs.collect::<Vec<_>>().join("&"));
+            members.extend(given(json!({"Tagging": query, "TaggingDirective": "REPLACE"})));
+        }
+        Ok(members)
+    }
+
+    /// With these, new content that is sent again does not make a second version, and a write that
+    /// must not overwrite cannot.
     fn conditions(&self, observed: &Observed) -> Map<String, Value> {
         given(match &observed.current {
             Some(head) => json!({"IfMatch": head.version_id.as_ref().and(head.e_tag.as_ref())}),
@@ -112,7 +140,7 @@ impl Placement<'_, '_> {
     }
 }
 
-fn explained(finding: Finding) -> Finding {
+pub(super) fn explained(finding: Finding) -> Finding {
     if has_code(&finding, &["AccessControlListNotSupported"]) {
         return finding
             .next_step("Leave `permission` out, and grant access in the bucket's policy.");
@@ -123,7 +151,7 @@ fn explained(finding: Finding) -> Finding {
 struct Shown<'p, 't, 'a> {
     placement: &'p Placement<'t, 'a>,
     stored: Stored,
-    source: Option<&'p Head>,
+    before: &'p Observed,
 }
 
 impl Watch for Shown<'_, '_, '_> {
@@ -133,9 +161,13 @@ impl Watch for Shown<'_, '_, '_> {
 
     async fn observe(&mut self, context: &Context<'_>) -> Result<Option<Head>> {
         let Some(head) = head::find(context, &self.placement.to).await? else { return Ok(None) };
+        let Observed { current, source, .. } = self.before;
         let is_ours = match &self.stored.e_tag {
-            Some(e_tag) => head.e_tag.as_ref() == Some(e_tag),
-            None => self.placement.is_in(context, &head, self.source).await?,
+            Some(e_tag) if head.e_tag.as_ref() == Some(e_tag) => true,
+            Some(_) if current.as_ref().is_some_and(|old| old.e_tag == head.e_tag) => false,
+            // The reply was lost, or another host has written since. Under a KMS key, the same
+            // content gets a new ETag each time.
+            _ => self.placement.is_in(context, &head, source.as_ref()).await?,
         };
         Ok(is_ours.then_some(head))
     }
