@@ -1,6 +1,6 @@
 //! Where a stack goes, and the credentials that reach there.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::fmt;
 use std::sync::{Mutex, PoisonError};
 
@@ -52,6 +52,18 @@ impl Place {
         self.values().iter().fold(text.into(), |text, (name, value)| {
             text.replace(&format!("${{{name}}}"), value.as_str().unwrap_or_default())
         })
+    }
+
+    /// How one of the assembly's roles is assumed here.
+    pub fn session(&self, role: &Role) -> Result<settle_wire::Role> {
+        let arn = self.fill(&role.arn);
+        let options = SessionOptions::deserialize(&role.options).map_err(|error| {
+            Finding::refused(format!(
+                "The assumeRoleAdditionalOptions of {arn} are not supported: {error}"
+            ))
+        })?;
+        let session_tags = options.tags.into_iter().map(|tag| (tag.key, tag.value)).collect();
+        Ok(settle_wire::Role { arn, external_id: role.external_id.clone(), session_tags })
     }
 
     /// For an asset, which can go to another region than its stack.
@@ -140,16 +152,8 @@ impl<'a> Access<'a> {
         if refused().contains(&arn) {
             return Ok(own);
         }
-        let options = SessionOptions::deserialize(&role.options).map_err(|error| {
-            Finding::refused(format!(
-                "The assumeRoleAdditionalOptions of {arn} are not supported: {error}"
-            ))
-        })?;
-        let session_tags: BTreeMap<_, _> =
-            options.tags.into_iter().map(|tag| (tag.key, tag.value)).collect();
-        let external_id = role.external_id.clone();
         let is_same_account = Arn::read(&arn).is_some_and(|arn| arn.account == own_account);
-        match own.assume(settle_wire::Role { arn: arn.clone(), external_id, session_tags }).await {
+        match own.assume(place.session(role)?).await {
             Err(finding) if finding.is_denied() && is_same_account => {
                 own.warn(format!("{arn} cannot be assumed, so the caller's own credentials are used."));
                 refused().insert(arn);

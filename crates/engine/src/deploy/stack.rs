@@ -34,11 +34,8 @@ impl Deployment<'_, '_> {
         }
         if let Some(change_set) = &change_set {
             let mut operation = self.execute(context, site, change_set, stack.as_ref()).await?;
-            operation.lookup_role = site.stack.lookup_role.as_ref().map(|role| settle_wire::Role {
-                arn: site.place.fill(&role.arn),
-                external_id: role.external_id.clone(),
-                session_tags: Default::default(),
-            });
+            operation.lookup_role =
+                site.stack.lookup_role.as_ref().and_then(|role| site.place.session(role).ok());
             operation.follow(context, self.options.timeout, RESUME).await?;
             stack = operation.stack;
         } else {
@@ -80,11 +77,15 @@ impl Deployment<'_, '_> {
         let proposal = match propose(true).await {
             // CloudFormation cannot look into every nested stack that it can deploy.
             Err(finding)
-                if finding.verdict == Verdict::Failed
+                if finding.verdict == Verdict::Refused
                     && finding.to_string().to_lowercase().contains("nested change set") =>
             {
                 context
                     .warn(format!("Changes inside nested stacks are not shown. {}", finding.cause));
+                if held.is_none() {
+                    // The empty stack that the first try made may still be on its way out.
+                    stack::find_idle(context, &request.stack_name, self.options.timeout).await?;
+                }
                 propose(false).await?
             }
             other => other?,

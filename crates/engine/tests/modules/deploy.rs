@@ -171,12 +171,15 @@ async fn throttling_lost_replies_and_stale_reads_do_not_fail_a_deployment() {
 async fn a_stack_that_another_run_has_just_created_is_joined() {
     let template = "Resources: {Queue: {Type: 'AWS::SQS::Queue'}}";
     let input = json!({"StackName": "web", "TemplateBody": template});
-    let world =
-        json!({"events": [{"after": "DescribeStacks", "call": "CreateStack", "input": input}]});
+    let world = json!({
+        "events": [{"at": 1, "call": "CreateStack", "input": input}],
+        "faults": [{"kind": "throttle", "operation": "CreateChangeSet", "until": 2}],
+    });
     let (files, account) = (Files::new(), Account::new(&world.to_string()));
     let run = account.deploy(&files.template(template, &[])).await.settles(&[Ending::Unchanged]);
     run.ends(Verdict::Settled, &[r#""event":"joined""#]);
-    assert_eq!((account.count("CreateChangeSet"), account.count("ExecuteChangeSet")), (1, 0));
+    assert!(account.count("CreateChangeSet") > 0);
+    assert_eq!(account.count("ExecuteChangeSet"), 0);
     assert_eq!(account.described("web")["StackStatus"], "CREATE_COMPLETE");
 }
 

@@ -8,7 +8,7 @@ use super::yaml::{self, Problem};
 
 const MOST_THINGS: u64 = 200_000;
 /// The keys that multiply what an entry makes.
-const FACTORS: [&str; 4] = ["count", "instances", "revisions", "desired_count"];
+const FACTORS: [&str; 3] = ["count", "instances", "desired_count"];
 
 /// Any other fault is left to the reading that follows.
 pub fn check(text: &str) -> Result<(), Problem> {
