@@ -10,6 +10,9 @@ use crate::value::Value;
 const MASK: &str = "********";
 /// A shorter secret is masked only where it stands as a word, or it would shred every message.
 const DISTINCT_LENGTH: usize = 5;
+/// What a module masks under these keys is meant to be passed on, to a file or a command, so it is
+/// followed as a vaulted value is. Other masked values can be ordinary words.
+const CREDENTIALS: &[&str] = &["private_key", "secret_key", "session_token"];
 
 #[derive(Default)]
 pub struct Secrets {
@@ -30,7 +33,14 @@ impl Secrets {
                 self.learn_masked(item, shown.and_then(|shown| shown.get(index)))
             }),
             Json::Object(entries) => entries.iter().for_each(|(key, item)| {
-                self.learn_masked(item, shown.and_then(|shown| shown.get(key)))
+                let shown = shown.and_then(|shown| shown.get(key));
+                if let Some(text) = item.as_str()
+                    && CREDENTIALS.contains(&key.as_str())
+                    && shown != Some(item)
+                {
+                    self.learn(text);
+                }
+                self.learn_masked(item, shown)
             }),
             _ => {}
         }

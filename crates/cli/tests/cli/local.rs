@@ -162,3 +162,30 @@ fn a_command_gets_its_words_as_under_ansible() {
     let printed = session(tasks, &[]);
     assert!(printed.starts_with("exit status: 0"), "{printed}");
 }
+
+#[test]
+fn a_new_private_key_and_a_roles_credentials_reach_files_and_commands_unprinted() {
+    let tasks = "
+  - {ec2_key: {name: deploy}, register: made}
+  - sts_assume_role:
+      role_arn: arn:aws:iam::123456789012:role/cdk-hnb659fds-lookup-role-123456789012-us-east-1
+      role_session_name: release
+    register: assumed
+  - copy: {dest: '{{ folder }}/key', content: '{{ made.key.private_key }}'}
+  - copy: {dest: '{{ folder }}/token', content: 'token={{ assumed.sts_creds.session_token }}'}
+  - shell: echo secret={{ assumed.sts_creds.secret_key }} | tee {{ folder }}/secret";
+    for form in ["-vvv", "--json"] {
+        let saved = tempfile::tempdir().unwrap();
+        let folder = format!("folder={}", saved.path().display());
+        let flags = ["--sandbox", "--allow-commands", "--diff", form, "-e", &folder];
+        let (mut command, _folder) = settle(tasks, &flags);
+        let output = command.output().unwrap();
+        let printed = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        assert!(output.status.success(), "{printed}");
+        for file in ["key", "token", "secret"] {
+            let text = std::fs::read_to_string(saved.path().join(file)).unwrap();
+            let secret = text.split(['=', '\n']).nth(1).unwrap();
+            assert!(secret.len() >= 40 && !printed.contains(secret), "{file}: {printed}");
+        }
+    }
+}
