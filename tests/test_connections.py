@@ -10,7 +10,7 @@ from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
 
 from bench.authority import authority
-from harness.playbooks import run, write_playbook
+from harness.playbooks import registered_results, run, write_playbook
 from harness.protocols import Reply
 from harness.servers import DESCRIBED, Listener
 
@@ -23,6 +23,9 @@ ASSUMED = """<AssumeRoleResponse><AssumeRoleResult><Credentials>
 
 
 def aws(request):
+    if b"Action=AssumeRoleWithWebIdentity" in request.body:
+        reply = ASSUMED.replace("AssumeRole", "AssumeRoleWithWebIdentity")
+        return Reply(body=reply.replace("ASIAASSUMED", "ASIAWEB").encode())
     if b"Action=AssumeRole" in request.body:
         return Reply(body=ASSUMED.encode())
     return DESCRIBED
@@ -178,6 +181,111 @@ def test_the_profiles_region_outranks_that_of_aws_config(describe, environment, 
         variables = {"AWS_REGION": None, "AWS_DEFAULT_REGION": None, "AWS_ENDPOINT_URL": server.url}
         describe(variables=variables, aws_config={"region_name": "sa-east-1"})
     assert f"/{used}/ecs/" in server.requests[0].headers["authorization"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "phrase"),
+    [
+        ("login_session = arn:aws:iam::123456789012:user/me", "export-credentials --profile"),
+        (f"role_arn = {ROLE}\nsource_profile = typo", "`typo`, the `source_profile`"),
+    ],
+    ids=["login", "missing source"],
+)
+@pytest.mark.parametrize("name", ["default", "profile prod"])
+def test_a_profile_that_cannot_be_served_never_gives_way_to_the_containers_role(
+    describe, environment, name, settings, phrase
+):
+    write_config(environment, f"[{name}]\n{settings}\n")
+    with Listener() as agent:
+        variables = NO_KEYS | {"AWS_CONTAINER_CREDENTIALS_FULL_URI": agent.url}
+        finished = describe(variables=variables | {"AWS_PROFILE": name.partition(" ")[2]})
+    assert (finished.returncode, agent.requests) == (2, [])
+    assert phrase in finished.stdout
+
+
+def test_a_role_is_assumed_with_the_containers_credentials(describe, environment):
+    settings = f"role_arn = {ROLE}\ncredential_source = EcsContainer\n"
+    write_config(environment, f"[profile ci]\n{settings}")
+    keys = {"AccessKeyId": "ASIATASK", "SecretAccessKey": "secret", "Token": "token"}
+    body = json.dumps(keys | {"Expiration": "2099-01-01T00:00:00Z"}).encode()
+    with Listener(lambda _: Reply(body=body)) as agent, Listener(aws) as server:
+        source = {"AWS_CONTAINER_CREDENTIALS_FULL_URI": agent.url, "AWS_ENDPOINT_URL": server.url}
+        finished = describe("--profile", "ci", variables=source)
+    assert finished.returncode == 0, finished.stdout
+    assert [request.access_key for request in server.requests] == ["ASIATASK", *["ASIAASSUMED"] * 2]
+
+
+def test_a_web_identity_is_assumed_at_the_tasks_endpoint(describe, closed_endpoint, tmp_path):
+    (tmp_path / "token").write_text("runner")
+    identity = {"AWS_WEB_IDENTITY_TOKEN_FILE": str(tmp_path / "token"), "AWS_ROLE_ARN": ROLE}
+    with Listener(aws) as server:
+        variables = NO_KEYS | identity | {"https_proxy": closed_endpoint}
+        ignoring = {"ignore_configured_endpoint_urls": True}
+        finished = describe(variables=variables, endpoint_url=server.url, aws_config=ignoring)
+    assert finished.returncode == 0, finished.stdout
+    assert [request.access_key for request in server.requests[1:]] == ["ASIAWEB"] * 2
+
+
+def test_a_task_has_the_account_and_region_that_upstream_gives_it(settle, environment, tmp_path):
+    def saved(name):
+        return f"aws_access_key_id = AKIA{name.upper()}\naws_secret_access_key = dummy\n"
+
+    process = f"credential_process = {credential_process(tmp_path)[0]}\n"
+    write_config(
+        environment,
+        f"[default]\nregion = sa-east-1\n[profile prod]\nregion = eu-north-1\n"
+        f"[profile saved]\n{process}login_session = me\n[profile tool]\n{process}{saved('tool')}",
+    )
+    Path(environment["HOME"], ".aws/credentials").write_text(
+        "".join(f"[{name}]\n{saved(name)}" for name in ["default", "prod", "saved"])
+    )
+    (tmp_path / "token").write_text("runner")
+    web = {"AWS_WEB_IDENTITY_TOKEN_FILE": str(tmp_path / "token"), "AWS_ROLE_ARN": ROLE}
+    keys = {"AWS_ACCESS_KEY_ID": "AKIAENV", "AWS_SECRET_ACCESS_KEY": "dummy"}
+    older = {"AWS_ACCESS_KEY": "AKIAOLDER", "AWS_SECRET_KEY": "dummy"}
+    null = {"access_key": None, "secret_key": None}
+    own = {"access_key": "AKIATASK", "secret_key": "dummy"}
+    cases = {
+        "null keys": (null, keys),
+        "empty keys": (dict.fromkeys(null, ""), keys),
+        "null keys, older variables": (null, older),
+        "null keys, a profile": (null | {"profile": "prod"}, keys),
+        "null aliases": (own | {"aws_access_key": None, "aws_secret_key": None}, {}),
+        "empty variables": ({}, dict.fromkeys(keys, "") | older),
+        "a null token": (own | {"session_token": None}, {"AWS_SESSION_TOKEN": "another's"}),
+        "a null profile": ({"profile": None}, keys | {"AWS_PROFILE": "prod"}),
+        "an empty profile": ({"profile": ""}, {"AWS_DEFAULT_PROFILE": "prod"}),
+        "an empty region": ({"region": ""}, {"AWS_DEFAULT_REGION": "eu-west-1"}),
+        "a null region": ({"region": None}, {"AWS_REGION": "sa-east-1"}),
+        "a web identity and a default profile": ({}, web),
+        "saved keys and a process": ({"profile": "saved", "region": "us-east-1"}, {}),
+        "configured keys and a process": ({"profile": "tool", "region": "us-east-1"}, {}),
+    }
+    module = "community.aws.ecs_taskdefinition_info"
+    tasks = [
+        {"name": name, module: {"task_definition": name} | options, "environment": variables}
+        for name, (options, variables) in cases.items()
+    ]
+    unset = {*NO_KEYS, "AWS_REGION", "AWS_DEFAULT_REGION"}
+    bare = {name: value for name, value in environment.items() if name not in unset}
+
+    def signers(*runner):
+        with Listener(aws) as server:
+            variables = bare | {"AWS_ENDPOINT_URL": server.url}
+            registered_results(runner, tmp_path / "playbook.yml", tasks, {}, variables)
+        return {
+            json.loads(request.body)["taskDefinition"]: (
+                request.access_key,
+                request.headers["authorization"].split("/")[2],
+                request.headers.get("x-amz-security-token"),
+            )
+            for request in server.requests
+            if "x-amz-target" in request.headers
+        }
+
+    theirs = signers("ansible-playbook")
+    assert theirs.keys() == cases.keys()
+    assert signers(settle, "run") == theirs
 
 
 def test_container_credentials_never_pass_through_a_proxy(describe):

@@ -12,7 +12,7 @@ use crate::command::Command;
 use crate::context::{Context, Ledger, Reach, Recent};
 use crate::finding::{Finding, Result};
 use crate::module::Module;
-use crate::options::connection::{Connection, Defaults};
+use crate::options::connection::{Connection, Defaults, confirm_region};
 use crate::options::validate;
 use crate::outcome::{Extras, Outcome};
 use crate::picture::Viewer;
@@ -65,16 +65,21 @@ impl Engine {
         environment: &Environment,
     ) -> Result<(Client, Reach)> {
         let reach = connection.reach(own, &self.defaults);
+        let apparent_region = connection.apparent_region(own, environment, &self.defaults);
         let settings =
             connection.settings(own, environment, &self.defaults, self.wire.is_sealed())?;
         let client = self.wire.connect(settings).await;
-        Ok((client.map_err(|error| Finding::refused(format!("Cannot call AWS: {error}")))?, reach))
+        let client =
+            client.map_err(|error| Finding::refused(format!("Cannot call AWS: {error}")))?;
+        confirm_region(apparent_region, client.region())?;
+        Ok((client, reach))
     }
 
     /// Fails only when the module cannot be started.
     async fn start(&self, module: &'static Module, mut task: Task<'_>) -> Result<Outcome> {
         let own = Environment(std::mem::take(&mut task.environment));
         let environment = self.defaults.environment.under(&own);
+        Connection::keep_nulls(&mut task.arguments);
         let mut arguments = validate(module, std::mem::take(&mut task.arguments), &environment)?;
         let connection = Connection::take_from(&mut arguments)?;
         let extras =

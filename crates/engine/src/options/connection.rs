@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::Deserialize;
+use serde_json::{Map, Value};
 use settle_wire::transport::HttpOptions;
 use settle_wire::{Environment, Identity, Keys, Secret, Settings, Sourced};
 
@@ -116,6 +117,15 @@ impl Connection {
         Self { validate_certs: true, ..Self::default() }
     }
 
+    /// In upstream, null turns an option's variables off just as '' does.
+    pub fn keep_nulls(given: &mut Map<String, Value>) {
+        let is_text = |name: &str| {
+            OPTIONS.iter().any(|it| it.answers_to(name) && matches!(it.kind, Kind::Text))
+        };
+        let nulls = given.iter_mut().filter(|(name, value)| value.is_null() && is_text(name));
+        nulls.for_each(|(_, value)| *value = "".into());
+    }
+
     pub fn take_from(arguments: &mut Arguments) -> Result<Self> {
         arguments.split_off(OPTIONS).parse()
     }
@@ -144,6 +154,18 @@ impl Connection {
         Reach { endpoint_url, has_own_keys, role: None }
     }
 
+    /// The region that the task seems to ask for, which upstream does not always use.
+    pub fn apparent_region(
+        &self,
+        own: &Environment,
+        environment: &Environment,
+        defaults: &Defaults,
+    ) -> Option<Sourced<String>> {
+        let flag = defaults.region.clone().map(|value| Sourced::new(value, "--region"));
+        let given = option("region", &self.region);
+        given.or_else(|| own.first(REGION)).or(flag).or_else(|| environment.first(REGION))
+    }
+
     /// An option outranks the task's `environment`, which outranks a flag, which outranks the
     /// run's environment. A wire that is `sealed` takes only the region.
     ///
@@ -156,15 +178,30 @@ impl Connection {
         sealed: bool,
     ) -> Result<Settings> {
         let config = self.aws_config.take().unwrap_or_default();
+        let region = self.apparent_region(own, environment, defaults);
         let layered = |flag: &Option<String>, name: &str, variables: &[&str]| {
             let flag = flag.clone().map(|value| Sourced::new(value, name));
             own.first(variables).or(flag).or_else(|| environment.first(variables))
         };
-        let region = option("region", &self.region)
-            .or_else(|| layered(&defaults.region, "--region", REGION));
         let fallback_region = option("aws_config.region_name", &config.region_name);
         if sealed {
             return Ok(Settings { region: region.or(fallback_region), ..Settings::default() });
+        }
+        let region = match self.region.as_deref() {
+            _ if defaults.region.is_some() => region,
+            None => environment.first(REGION),
+            // Upstream leaves an empty region to botocore, which reads only this variable.
+            Some("") => environment.first(&["AWS_DEFAULT_REGION"]),
+            Some(_) => region,
+        };
+        if let (Some(""), None, Some(variable)) =
+            (self.endpoint_url.as_deref(), &defaults.endpoint_url, environment.first(ENDPOINT))
+        {
+            return Err(Finding::refused(format!(
+                "`endpoint_url` is empty, so upstream would pass over {}",
+                variable.source
+            ))
+            .next_step("Leave the option out with `default(omit)`, or unset the variable."));
         }
         let seconds = |name, given: Option<f64>, default| match given {
             None => Ok(default),
@@ -268,17 +305,33 @@ impl Connection {
     }
 }
 
+/// Either region could be the wrong one to change, so neither is guessed.
+pub(crate) fn confirm_region(apparent: Option<Sourced<String>>, used: Option<&str>) -> Result<()> {
+    let Some(Sourced { value, source }) = apparent.filter(|it| Some(&*it.value) != used) else {
+        return Ok(());
+    };
+    let used = used.unwrap_or("no region");
+    Err(Finding::refused(format!("{source} says {value}, but upstream would use {used} here"))
+        .evidence([
+            "An empty `region` leaves only AWS_DEFAULT_REGION and the profile. Otherwise AWS_REGION comes first, wherever it is set.".into(),
+        ])
+        .next_step("Give `region` a value."))
+}
+
 fn option(name: &str, value: &Option<String>) -> Option<Sourced<String>> {
     let value = value.clone().filter(|value| !value.is_empty())?;
     Some(Sourced::new(value, format!("the `{name}` option")))
 }
 
-/// An option that is set to '' also turns off its variables, as in upstream.
+/// An option or a variable that is set to '' also turns off the variables after it, as in upstream.
 fn with_fallback(
     name: &str,
     value: &Option<String>,
     environment: &Environment,
     variables: &[&str],
 ) -> Option<Sourced<String>> {
-    if value.is_some() { option(name, value) } else { environment.first(variables) }
+    if value.is_some() {
+        return option(name, value);
+    }
+    environment.first(&[variables.iter().find(|name| environment.0.contains_key(**name))?])
 }

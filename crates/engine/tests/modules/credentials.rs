@@ -1,9 +1,15 @@
 //! Where credentials and the region come from, and what is said when they will not do.
 
 use std::path::Path;
+use std::sync::{Arc, Mutex};
 
+use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
-use settle_engine::Verdict;
+use settle_engine::{Defaults, Engine, Verdict};
+use settle_sandbox::Sandbox;
+use settle_wire::Wire;
+use settle_wire::pacing::Pacer;
+use settle_wire::transport::{HttpOptions, Request, Response, Transport, TransportError};
 
 use crate::account::{Account, How, Ran, with};
 use crate::ecs_service::{shop, web};
@@ -102,6 +108,22 @@ async fn unusable_settings_are_refused_at_once_with_their_source() {
             How::default(),
             ["http://", "the `endpoint_url` option"],
         ),
+        (
+            json!({"region": null}),
+            environment(&[("AWS_REGION", "us-east-1"), ("AWS_DEFAULT_REGION", "eu-west-1")]),
+            ["AWS_REGION says us-east-1", "upstream would use eu-west-1"],
+        ),
+        (json!({"region": ""}), How::default(), ["would use no region", "Give `region`"]),
+        (
+            json!({}),
+            environment(&[("AWS_DEFAULT_REGION", "eu-west-1")]),
+            ["AWS_DEFAULT_REGION says eu-west-1", "upstream would use us-east-1"],
+        ),
+        (
+            json!({"endpoint_url": null}),
+            environment(&[("AWS_URL", "http://127.0.0.1:9")]),
+            ["`endpoint_url` is empty", "AWS_URL"],
+        ),
         (json!({"session_token": "two\nlines"}), How::default(), ["cannot be signed", "keys"]),
     ] {
         let ran = read(&account, options, how).await.ends(Verdict::Refused, &phrases);
@@ -115,7 +137,7 @@ async fn older_spellings_and_variables_still_choose_the_account() {
     let options = json!({"aws_access_key": "AKIAOLD", "ec2_secret_key": "x", "security_token": "y", "ec2_region": "eu-west-1"});
     read(&account, options, How::default()).await.unchanged();
     assert_eq!(last_signer(&account), ("AKIAOLD".into(), "eu-west-1".into()));
-    read(&account, json!({}), environment(&[("AWS_DEFAULT_REGION", "eu-north-1")]))
+    read(&account, json!({}), environment(&[("AWS_REGION", ""), ("EC2_REGION", "eu-north-1")]))
         .await
         .unchanged();
     assert_eq!(last_signer(&account), ("AKIATEST".into(), "eu-north-1".into()));
@@ -152,12 +174,68 @@ async fn a_profiles_role_that_cannot_be_assumed_as_written_is_refused_by_name() 
         ("source_profile = base\nduration_seconds = 1h", "`duration_seconds` must be"),
         ("source_profile = ops\nduration_seconds = 900", "needs either a `source_profile`"),
         ("source_profile = bare\nduration_seconds = 900\n[bare]\noutput = json", "no credentials"),
+        ("source_profile = typo", "`typo`, the `source_profile` of `ops`, is not in"),
+        ("source_profile = base\ncredential_source = Environment", "needs either a"),
+        ("source_profile = me\n[me]\nlogin_session = arn:aws:iam::1:user/me", "`aws login`"),
         ("credential_source = Environment", "the environment, which has no keys"),
     ] {
         let (account, file) = (shop("", ROLES), tempfile::NamedTempFile::new().unwrap());
         let ran = read_as_ops(&account, file.path(), &format!("{OPS}{settings}")).await;
         ran.ends(Verdict::Refused, &[phrase]);
         assert!(account.sandbox.calls().is_empty(), "{settings}");
+    }
+}
+
+/// The sandbox, and the host that each request was for.
+struct Addressed(Arc<Sandbox>, Mutex<Vec<String>>);
+
+impl Transport for Addressed {
+    fn send<'a>(
+        &'a self,
+        request: Request,
+        options: &'a HttpOptions,
+    ) -> BoxFuture<'a, Result<Response, TransportError>> {
+        self.1.lock().unwrap().push(request.uri().host().unwrap().into());
+        self.0.send(request, options)
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_profiles_role_is_assumed_where_the_tasks_settings_say() {
+    const FIPS: &str = "sts-fips.us-east-1.amazonaws.com";
+    let own = json!({"endpoint_url": "http://localhost:9"});
+    let configured = "endpoint_url = http://127.0.0.1:9";
+    let ignoring = json!({"aws_config": {"ignore_configured_endpoint_urls": true}});
+    let for_ecs = json!({"endpoint_url": "https://vpce-1.ecs.us-east-1.vpce.amazonaws.com"});
+    for source in ["credential_source = Environment", "source_profile = base"] {
+        for (options, setting, host) in [
+            (json!({"aws_config": {"use_fips_endpoint": true}}), "", FIPS),
+            (json!({}), "use_fips_endpoint = true", FIPS),
+            (json!({"aws_config": {"use_dualstack_endpoint": true}}), "", "sts.us-east-1.api.aws"),
+            (own.clone(), "use_fips_endpoint = true", "localhost"),
+            (own.clone(), configured, "127.0.0.1"),
+            (ignoring.clone(), configured, "sts.us-east-1.amazonaws.com"),
+            (for_ecs.clone(), "", "sts.us-east-1.amazonaws.com"),
+        ] {
+            let (mut account, file) = (shop("", ROLES), tempfile::NamedTempFile::new().unwrap());
+            let transport = Arc::new(Addressed(account.sandbox.clone(), Mutex::default()));
+            let wire = Wire::new(transport.clone(), account.clock, Pacer::private());
+            account.engine = Engine::new(wire, Defaults::default());
+            let text = format!("{}[ops]\n{OPS}{source}\n{setting}\n", profile("base", "AKIABASE"));
+            std::fs::write(&file, text).unwrap();
+            let how = environment(&[
+                ("AWS_ACCESS_KEY_ID", "AKIATEST"),
+                ("AWS_SECRET_ACCESS_KEY", "dummy"),
+                ("AWS_REGION", "us-east-1"),
+                ("AWS_EC2_METADATA_DISABLED", "true"),
+                ("AWS_CONFIG_FILE", "/dev/null"),
+                ("AWS_SHARED_CREDENTIALS_FILE", file.path().to_str().unwrap()),
+            ]);
+            let as_ops = json!({"profile": "ops", "access_key": "", "secret_key": ""});
+            read(&account, with(as_ops, options), how).await.unchanged();
+            assert_eq!(transport.1.lock().unwrap()[0], host, "{source}, {setting}");
+            assert_eq!(last_signer(&account).0, "ASIA-ops-1");
+        }
     }
 }
 

@@ -11,7 +11,9 @@ use aws_types::os_shim_internal::Env;
 use jiff::Timestamp;
 use tokio::sync::Mutex;
 
-use super::profile_roles::{Base, ProfileRoles};
+use super::base::{Base, Variables, keys_in};
+use super::endpoint::Endpoint;
+use super::profile_roles::ProfileRoles;
 use super::settings::{Environment, Identity, Settings, Sourced};
 use super::{bridge, read_profiles};
 use crate::clock::system_time;
@@ -29,19 +31,27 @@ pub(crate) struct CredentialSource {
     region: String,
     environment: Environment,
     /// The same, as aws-config is to see it.
-    chain_environment: Env,
+    variables: Variables,
+    /// The URL of STS, or why there is none.
+    sts: Result<String, String>,
     http: HttpOptions,
     held: Mutex<Option<(Credentials, Timestamp)>>,
 }
 
 impl CredentialSource {
-    pub(super) fn new(settings: &Settings, chain_environment: Env, profile: &str) -> Self {
+    pub(super) fn new(
+        settings: &Settings,
+        variables: Variables,
+        profile: &str,
+        sts: Result<Endpoint, Error>,
+    ) -> Self {
         Self {
             identity: settings.identity.clone(),
             profile: profile.to_owned(),
             region: settings.region.as_ref().map_or("us-east-1", |region| &region.value).to_owned(),
             environment: settings.environment.clone(),
-            chain_environment,
+            variables,
+            sts: sts.map(|endpoint| endpoint.url).map_err(|error| error.to_string()),
             http: settings.http.clone(),
             held: Mutex::default(),
         }
@@ -121,18 +131,37 @@ impl CredentialSource {
                 "keys",
             ));
         }
-        let config = self.config(wire, self.chain_environment.clone()).await;
         // The environment's keys come before any profile that was not asked for.
-        if self.chain_environment.get("AWS_ACCESS_KEY_ID").is_ok() {
-            return provided(&config).await;
+        if self.variables.contains_key("AWS_ACCESS_KEY_ID") {
+            let half = "AWS_ACCESS_KEY_ID is set, and AWS_SECRET_ACCESS_KEY is not";
+            return keys_in(&self.environment).ok_or_else(|| half.into());
         }
-        let profiles = read_profiles(&self.chain_environment).await?;
-        let Some(roles) = ProfileRoles::find(&profiles)? else { return provided(&config).await };
-        let base = match roles.base(&self.environment)? {
+        let profiles = read_profiles(&self.variables.clone().into()).await?;
+        let roles = ProfileRoles::find(&profiles)?;
+        let base = Base::find(&roles, &profiles, self.variables.clone(), &self.environment);
+        let base = match base.await? {
             Base::Keys(keys) => keys,
-            Base::Chain(environment) => provided(&self.config(wire, environment).await).await?,
+            Base::Chain(variables) => provided(&self.config(wire, variables.into()).await).await?,
+            Base::WebIdentity(variables) => provided(&self.for_sts(wire, variables).await?).await?,
         };
-        roles.assume(base, &config).await
+        if roles.source.is_none() {
+            return Ok(base);
+        }
+        roles.assume(base, &self.for_sts(wire, self.variables.clone()).await?).await
+    }
+
+    /// aws-config's providers take an endpoint only from a variable, and refuse one beside these
+    /// switches, which the URL already follows.
+    async fn for_sts(&self, wire: &Wire, mut variables: Variables) -> Result<SdkConfig, String> {
+        let url = self.sts.as_ref()?.trim_end_matches('/');
+        variables.insert("AWS_ENDPOINT_URL_STS".into(), url.into());
+        let switches = [
+            "AWS_USE_FIPS_ENDPOINT",
+            "AWS_USE_DUALSTACK_ENDPOINT",
+            "AWS_IGNORE_CONFIGURED_ENDPOINT_URLS",
+        ];
+        variables.extend(switches.map(|name| (name.into(), "false".into())));
+        Ok(self.config(wire, variables.into()).await)
     }
 
     async fn config(&self, wire: &Wire, environment: Env) -> SdkConfig {

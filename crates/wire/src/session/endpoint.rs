@@ -5,6 +5,7 @@ use std::fmt;
 use http::Uri;
 
 use super::settings::Sourced;
+use crate::api::sts;
 use crate::error::Error;
 use crate::model::Service;
 use crate::transport::Request;
@@ -79,6 +80,14 @@ pub(super) fn resolve(
         source: format!("region {region}, from {source}"),
         hosts_buckets: service.name == "s3",
     })
+}
+
+/// Whether a URL is in the domain of one of AWS's partitions.
+pub(super) fn is_on_aws(url: &str) -> bool {
+    let host = url.parse::<Uri>().ok().and_then(|url| Some(url.host()?.to_lowercase()));
+    let templates = sts::SERVICE.partitions.iter().flat_map(|it| it.variants.iter().flatten());
+    let mut domains = templates.filter_map(|template| template.url.split_once("{region}"));
+    host.is_some_and(|host| domains.any(|(_, domain)| host.ends_with(domain)))
 }
 
 impl Endpoint {

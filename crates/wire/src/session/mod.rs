@@ -1,6 +1,8 @@
 //! Settings, resolved against the environment and the shared config files.
 
+mod base;
 mod bridge;
+mod configured;
 mod credentials;
 pub(crate) mod endpoint;
 mod profile_roles;
@@ -8,11 +10,10 @@ pub(crate) mod role;
 pub(crate) mod settings;
 pub(crate) mod signing;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::{Mutex, PoisonError};
 
 use aws_config::profile::ProfileSet;
-use aws_runtime::env_config::EnvConfigValue;
 use aws_runtime::env_config::file::EnvConfigFiles;
 use aws_types::os_shim_internal::{Env, Fs};
 use http::HeaderValue;
@@ -20,6 +21,8 @@ use http::HeaderValue;
 use crate::error::{Error, with_causes};
 use crate::model::Service;
 use crate::transport::HttpOptions;
+use base::Variables;
+use configured::Configured;
 use credentials::CredentialSource;
 use endpoint::Endpoint;
 use settings::{Identity, Settings, Sourced};
@@ -37,7 +40,8 @@ pub(crate) struct Session {
 
 impl Session {
     pub async fn open(mut settings: Settings) -> Result<Self, Error> {
-        let environment = chain_environment(&settings);
+        let variables = chain_variables(&settings);
+        let environment = Env::from(variables.clone());
         let profiles = read_profiles(&environment).await.map_err(Error::Settings)?;
         if let Identity::Profile(Sourced { value, source }) = &settings.identity
             && profiles.get_profile(value).is_none()
@@ -58,8 +62,11 @@ impl Session {
             env!("CARGO_PKG_VERSION"),
             settings.user_agent_extra.as_deref().unwrap_or_default()
         );
+        let sts =
+            Configured { settings: &settings, environment: &environment, profiles: &profiles }
+                .endpoint_for_credentials();
         Ok(Self {
-            credentials: CredentialSource::new(&settings, environment.clone(), profile),
+            credentials: CredentialSource::new(&settings, variables, profile, sts),
             user_agent: HeaderValue::from_str(agent.trim_end())
                 .map_err(|_| Error::Settings("the user agent holds a control character".into()))?,
             roles: role::Roles::default(),
@@ -95,22 +102,8 @@ impl Session {
         region: Option<&Sourced<String>>,
         dual_stack: bool,
     ) -> Result<Endpoint, Error> {
-        let switch = |given: Option<bool>, name: &str| {
-            given.unwrap_or_else(|| {
-                self.configured(name, None).is_some_and(|on| on.value.eq_ignore_ascii_case("true"))
-            })
-        };
-        let settings = &self.settings;
-        let ignored =
-            switch(settings.ignore_configured_endpoints, "ignore_configured_endpoint_urls");
-        let configured = || self.configured("endpoint_url", Some(service)).filter(|_| !ignored);
-        endpoint::resolve(
-            service,
-            region,
-            settings.endpoint_url.clone().or_else(configured),
-            switch(settings.use_fips, "use_fips_endpoint"),
-            dual_stack || switch(settings.use_dual_stack, "use_dualstack_endpoint"),
-        )
+        let Self { settings, environment, profiles, .. } = self;
+        Configured { settings, environment, profiles }.endpoint(service, region, dual_stack)
     }
 
     pub fn has_heard_from(&self, endpoint: &Endpoint) -> bool {
@@ -119,17 +112,6 @@ impl Session {
 
     pub fn heard_from(&self, endpoint: &Endpoint) {
         self.contacted.lock().unwrap_or_else(PoisonError::into_inner).insert(endpoint.url.clone());
-    }
-
-    /// A shared setting, from `AWS_<NAME>` or the profile, with a service's own value first.
-    fn configured(&self, name: &str, service: Option<&Service>) -> Option<Sourced<String>> {
-        let variable = format!("AWS_{}", name.to_uppercase());
-        let mut setting = EnvConfigValue::new().env(&variable).profile(name);
-        if let Some(service) = service {
-            setting = setting.service_id(service.id);
-        }
-        let (value, source) = setting.load(&self.environment, Some(&self.profiles))?;
-        Some(Sourced::new(value.into_owned(), source.to_string()))
     }
 }
 
@@ -141,13 +123,16 @@ async fn read_profiles(environment: &Env) -> Result<ProfileSet, String> {
 
 /// The environment as aws-config should see it. When a profile was asked for, the environment's
 /// own keys and web identity are hidden, since they may be another account's.
-fn chain_environment(settings: &Settings) -> Env {
-    let mut variables: HashMap<_, _> =
+fn chain_variables(settings: &Settings) -> Variables {
+    let mut variables: Variables =
         settings.environment.0.clone().into_iter().filter(|(_, value)| !value.is_empty()).collect();
     if let Identity::Profile(profile) = &settings.identity {
         variables.remove("AWS_ACCESS_KEY_ID");
         variables.remove("AWS_WEB_IDENTITY_TOKEN_FILE");
         variables.insert("AWS_PROFILE".into(), profile.value.clone());
+    } else if let Some(profile) = variables.remove("AWS_DEFAULT_PROFILE") {
+        // Where botocore is left to choose, this one comes first.
+        variables.insert("AWS_PROFILE".into(), profile);
     }
-    variables.into()
+    variables
 }

@@ -1,9 +1,8 @@
 //! The roles that a profile assumes, where aws-config would not do as the profile says.
 //!
-//! It passes over `mfa_serial` and `duration_seconds` in silence. And with `credential_source =
-//! Environment` it would use the environment's keys themselves, and skip the role.
+//! It passes over `mfa_serial` and `duration_seconds` in silence. And it skips the role, for the
+//! environment's or the machine's own credentials, if the role's source is missing or is those keys.
 
-use std::collections::HashMap;
 use std::time::Duration;
 
 use aws_config::SdkConfig;
@@ -11,84 +10,48 @@ use aws_config::profile::{Profile, ProfileSet};
 use aws_config::sts::AssumeRoleProvider;
 use aws_credential_types::Credentials;
 use aws_credential_types::provider::ProvideCredentials;
-use aws_types::os_shim_internal::Env;
 
-use super::settings::Environment;
+use super::base::keys_of;
 use crate::error::with_causes;
 
 pub(super) struct ProfileRoles<'a> {
     /// The selected profile first. Each role is assumed with the next one's credentials.
     profiles: Vec<&'a Profile>,
-    /// The profile after the last of them, unless that one has a `credential_source`.
-    source: Option<&'a Profile>,
+    /// What the last of them is assumed with. `None` if there is no role.
+    pub source: Option<Source<'a>>,
 }
 
-/// The credentials with which the first role is assumed.
-pub(super) enum Base {
-    Keys(Credentials),
-    /// What the standard chain finds in this environment, which leaves it only one source.
-    Chain(Env),
+#[derive(Clone, Copy)]
+pub(super) enum Source<'a> {
+    Profile(&'a Profile),
+    Environment,
+    Container,
+    Instance,
 }
 
 impl<'a> ProfileRoles<'a> {
-    /// `None` if aws-config can serve the selected profile.
-    pub fn find(all: &'a ProfileSet) -> Result<Option<Self>, String> {
-        let (mut profiles, mut next) = (Vec::new(), all.get_profile(all.selected_profile()));
-        // A source that has keys ends the chain, even if it has a role too.
-        while let Some(profile) = next.filter(|it| has_role(it) && !profiles.contains(it))
-            && (profiles.is_empty() || keys_of(profile).is_none())
-        {
-            profiles.push(profile);
-            next = profile.get("source_profile").and_then(|name| all.get_profile(name));
-        }
-        if let Some(profile) = profiles.iter().find(|it| it.get("mfa_serial").is_some()) {
-            return Err(format!(
-                "profile `{}` has `mfa_serial`, and settle cannot ask for a code. Take its keys \
-                 from `aws configure export-credentials`, or give it a `credential_process`",
-                profile.name()
-            ));
-        }
-        let is_ours = profiles.iter().any(|profile| {
-            profile.get("duration_seconds").is_some()
-                || profile.get("credential_source") == Some("Environment")
-        });
-        Ok(is_ours.then_some(Self { profiles, source: next }))
-    }
-
-    pub fn base(&self, environment: &Environment) -> Result<Base, String> {
-        let mut variables: HashMap<_, _> = environment.0.clone().into_iter().collect();
-        let hidden = ["AWS_ACCESS_KEY_ID", "AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_PROFILE"];
-        variables.retain(|name, value| !value.is_empty() && !hidden.contains(&name.as_str()));
-        let named = self.profiles.last().and_then(|last| last.get("credential_source"));
-        match (self.source, named) {
-            (Some(source), None) if let Some(keys) = keys_of(source) => {
-                return Ok(Base::Keys(keys));
+    pub fn find(all: &'a ProfileSet) -> Result<Self, String> {
+        let mut roles = Self { profiles: Vec::new(), source: None };
+        let mut next = all.get_profile(all.selected_profile()).filter(|it| has_role(it));
+        while let Some(profile) = next.take() {
+            let name = profile.name();
+            if roles.profiles.contains(&profile) {
+                return Err(needs_source(name));
             }
-            (Some(source), None) if !has_role(source) => {
-                variables.insert("AWS_PROFILE".into(), source.name().into());
+            if profile.get("mfa_serial").is_some() {
+                return Err(format!(
+                    "profile `{name}` has `mfa_serial`, and settle cannot ask for a code. Take its \
+                     keys from `aws configure export-credentials`, or give it a `credential_process`"
+                ));
             }
-            (None, Some("Environment")) => {
-                let keys = keys(|name| environment.get(&name.to_uppercase()));
-                let none = "its `credential_source` is the environment, which has no keys";
-                return keys.map(Base::Keys).ok_or_else(|| none.into());
-            }
-            (None, Some("EcsContainer" | "Ec2InstanceMetadata")) => {
-                let files = ["AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"];
-                variables.extend(files.map(|name| (name.into(), "/dev/null".into())));
-            }
-            _ => {
-                return Err("its role needs either a `source_profile` that leads to credentials, \
-                            or a `credential_source`"
-                    .into());
+            roles.profiles.push(profile);
+            match source_of(profile, all)? {
+                // A source that has keys ends the chain, even if it has a role too.
+                Source::Profile(it) if has_role(it) && keys_of(it).is_none() => next = Some(it),
+                source => roles.source = Some(source),
             }
         }
-        if named != Some("EcsContainer") {
-            variables.retain(|name, _| !name.starts_with("AWS_CONTAINER_CREDENTIALS_"));
-        }
-        if named != Some("Ec2InstanceMetadata") {
-            variables.insert("AWS_EC2_METADATA_DISABLED".into(), "true".into());
-        }
-        Ok(Base::Chain(variables.into()))
+        Ok(roles)
     }
 
     pub async fn assume(
@@ -119,16 +82,31 @@ impl<'a> ProfileRoles<'a> {
     }
 }
 
+fn source_of<'a>(profile: &Profile, all: &'a ProfileSet) -> Result<Source<'a>, String> {
+    let named = profile.get("credential_source").map(str::to_ascii_lowercase);
+    match (profile.get("source_profile"), named.as_deref()) {
+        (Some(source), None) => all.get_profile(source).map(Source::Profile).ok_or_else(|| {
+            format!(
+                "`{source}`, the `source_profile` of `{}`, is not in the AWS config or \
+                 credentials file",
+                profile.name()
+            )
+        }),
+        (None, Some("environment")) => Ok(Source::Environment),
+        (None, Some("ecscontainer")) => Ok(Source::Container),
+        (None, Some("ec2instancemetadata")) => Ok(Source::Instance),
+        _ => Err(needs_source(profile.name())),
+    }
+}
+
+fn needs_source(profile: &str) -> String {
+    format!(
+        "the role of profile `{profile}` needs either a `source_profile` that leads to credentials, \
+         or a `credential_source` of Environment, EcsContainer or Ec2InstanceMetadata"
+    )
+}
+
 /// The role of a web identity takes neither setting, in botocore too.
-fn has_role(profile: &Profile) -> bool {
+pub(super) fn has_role(profile: &Profile) -> bool {
     profile.get("role_arn").is_some() && profile.get("web_identity_token_file").is_none()
-}
-
-fn keys_of(profile: &Profile) -> Option<Credentials> {
-    keys(|name| profile.get(name))
-}
-
-fn keys<'a>(get: impl Fn(&str) -> Option<&'a str>) -> Option<Credentials> {
-    let (id, secret) = get("aws_access_key_id").zip(get("aws_secret_access_key"))?;
-    Some(Credentials::new(id, secret, get("aws_session_token").map(Into::into), None, "keys"))
 }
