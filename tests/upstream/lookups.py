@@ -2,7 +2,7 @@ import json
 
 from harness.declared import Difference
 
-FAILING = ["an image that does not exist"]
+FAILING = ["an image that does not exist", "null for the owners", "null for the filters"]
 VARYING = {
     r"\b(AROA|AIPA|ASIA)[A-Z0-9]+": r"<\1>",
     r"\b127(\.\d+){3}\b": "<address>",

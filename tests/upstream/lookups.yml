@@ -56,3 +56,9 @@
     role_arn: arn:aws:iam::123456789012:role/shop/task
     role_session_name: release
     duration_seconds: 900
+
+- name: null for the owners
+  amazon.aws.ec2_ami_info: {owners: null, filters: {name: "web-*"}}
+
+- name: null for the filters
+  amazon.aws.ec2_security_group_info: {filters: null}

@@ -40,7 +40,9 @@ impl Listing {
         }
         let mut seen = HashSet::new();
         let items = replies.into_iter().flat_map(|reply| self.items_in(reply));
-        Ok(items.filter(|item| seen.insert(text(item, self.id).to_owned())).collect())
+        // Things that lack the id are not thereby the same thing.
+        let mut is_new = |id: &str| id.is_empty() || seen.insert(id.to_owned());
+        Ok(items.filter(|item| is_new(text(item, self.id))).collect())
     }
 
     /// Unless asked for pages, EC2 sends everything at once, and throttles such calls sooner. A

@@ -33,6 +33,8 @@ pub struct Opt {
     pub secret: bool,
     /// Upstream's module does not have it.
     pub added: bool,
+    /// It narrows what a task finds, so null is refused: it must not pass for "everything".
+    pub narrows: bool,
     pub help: &'static str,
 }
 
@@ -77,6 +79,7 @@ impl Opt {
             choices: &[],
             secret: false,
             added: false,
+            narrows: false,
             help,
         }
     }
@@ -103,6 +106,10 @@ impl Opt {
 
     pub const fn added(self) -> Self {
         Self { added: true, ..self }
+    }
+
+    pub const fn narrows(self) -> Self {
+        Self { narrows: true, ..self }
     }
 
     /// The default, in the option's own type.

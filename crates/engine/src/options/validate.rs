@@ -59,7 +59,7 @@ pub(super) fn default_of(option: &Opt) -> Option<Value> {
 /// Upstream fails on these too. A variable that is empty by mistake must not mean `purge_tags: true`.
 fn refuses_null(option: &Opt) -> bool {
     let decides = matches!(option.kind, Kind::Boolean) || !option.choices.is_empty();
-    decides && option.default.is_some() && !option.added
+    option.narrows || (decides && option.default.is_some() && !option.added)
 }
 
 pub(super) struct Reader<'a> {
@@ -165,8 +165,9 @@ impl<'a> Reader<'a> {
                 Some(entries.filter_map(entry).collect())
             }
             Kind::List(element) => {
+                let found = coerce::type_of(&value);
                 let Some(items) = coerce::list(value) else {
-                    self.problem(format!("`{path}` must be a list, not a mapping"));
+                    self.problem(format!("`{path}` must be a list, not {found}"));
                     return None;
                 };
                 let item = |(index, item)| self.value(&format!("{path}[{index}]"), element, item);

@@ -68,7 +68,8 @@ async fn the_file_is_private_and_an_earlier_one_is_kept() {
     assert!(link.is_symlink() && fs::read_to_string(&path).unwrap().contains("PRIVATE KEY"));
     assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o777, 0o600);
     let earlier =
-        folder.path().join(format!("key.pem.before-{}", ran["key"]["id"].as_str().unwrap()));
+        folder.path().join(format!("key.before-{}.pem", ran["key"]["id"].as_str().unwrap()));
+    assert_eq!(fs::metadata(&earlier).unwrap().permissions().mode() & 0o777, 0o600);
     assert_eq!(fs::read_to_string(earlier).unwrap(), "the only copy");
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 3);
 
@@ -226,4 +227,25 @@ async fn without_force_a_different_key_stays_with_a_warning() {
         assert!(ran["warnings"][0].as_str().unwrap().contains("`force: false`"));
     }
     assert_eq!(account.writes(), 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_link_to_a_file_that_does_not_exist_yet_is_followed() {
+    let (account, folder) = (Account::new(""), tempfile::tempdir().unwrap());
+    let link = folder.path().join("link");
+    symlink("key.pem", &link).unwrap();
+    account.run(MODULE, deploy(json!({"file_name": link}))).await.changed();
+    assert!(link.is_symlink() && folder.path().join("key.pem").is_file());
+}
+
+#[tokio::test(start_paused = true)]
+async fn tags_that_only_aws_may_set_do_not_keep_the_old_key_from_being_put_back() {
+    let account = Account::new(&format!(
+        "key_pairs: [{{name: deploy, public_key: {OLD}, tags: {{team: shop, 'aws:origin': stack}}}}]
+permissions: {{deny: [CreateKeyPair]}}"
+    ));
+    let ran = account.run(MODULE, deploy(json!({"key_type": "rsa"}))).await;
+    let ran = ran.ends(Verdict::Failed, &["The old public key was put back"]);
+    assert_eq!(ran["key"]["tags"], json!({"team": "shop"}));
+    assert_only_key(&account, OLD);
 }

@@ -87,13 +87,10 @@ async fn a_change_is_returned_only_once_it_shows() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn optional_permissions_cost_a_warning_each() {
-    let account = Account::new(&format!(
-        "{EXISTING}\npermissions: {{deny: [ListTagsLogGroup, AssociateKmsKey]}}"
-    ));
-    let ran =
-        account.run(MODULE, web(json!({"kms_key_id": KEY, "tags": {"a": "b"}}))).await.changed();
-    assert_eq!(ran["warnings"].as_array().unwrap().len(), 2, "{}", ran["warnings"]);
+async fn tags_that_cannot_be_read_are_set_with_a_warning() {
+    let account = Account::new(&format!("{EXISTING}\npermissions: {{deny: [ListTagsLogGroup]}}"));
+    let ran = account.run(MODULE, web(json!({"tags": {"a": "b"}}))).await.changed();
+    assert_eq!(ran["warnings"].as_array().unwrap().len(), 1, "{}", ran["warnings"]);
     assert_eq!(account.ask("ListTagsLogGroup", json!({"logGroupName": "web"}))["tags"]["a"], "b");
 }
 
@@ -102,4 +99,20 @@ async fn a_failure_after_creation_names_the_group() {
     let account = Account::new("permissions: {deny: [PutRetentionPolicy]}");
     let ran = account.run(MODULE, web(json!({"retention": 1}))).await;
     ran.ends(Verdict::Failed, &["PutRetentionPolicy", "This task made: log group web"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_group_that_stays_without_its_key_is_a_failure() {
+    let account = Account::new(&format!("{EXISTING}\npermissions: {{deny: [AssociateKmsKey]}}"));
+    let ran = account.run(MODULE, web(json!({"kms_key_id": KEY}))).await;
+    ran.ends(Verdict::Failed, &["AssociateKmsKey", "denied"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn overwrite_spares_the_group_that_the_task_has_just_created() {
+    let account = Account::new(
+        "faults: [{kind: error, code: OperationAbortedException, message: busy, operation: PutRetentionPolicy, count: 1}]",
+    );
+    let ran = account.run(MODULE, web(json!({"overwrite": true, "retention": 7}))).await.changed();
+    assert_eq!((&ran["retention_in_days"], account.count("DeleteLogGroup")), (&json!(7), 0));
 }

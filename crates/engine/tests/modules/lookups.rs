@@ -269,3 +269,25 @@ async fn a_failed_read_is_never_an_empty_or_partial_result() {
         account.run(module, json!({})).await.ends(Verdict::Failed, &[operation, "denied"]);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn null_in_place_of_ids_or_filters_does_not_find_everything() {
+    let account = Account::new(NETWORK);
+    for (module, option) in [
+        ("ec2_vpc_net_info", "vpc_ids"),
+        ("ec2_vpc_subnet_info", "subnet_id"),
+        ("ec2_security_group_info", "filters"),
+        ("ec2_ami_info", "owners"),
+        ("ec2_ami_info", "image_ids"),
+        ("ec2_ami_info", "executable_users"),
+        ("ec2_instance", "instance_ids"),
+        ("ec2_instance_info", "instance_ids"),
+        ("ec2_instance_info", "filters"),
+        ("ec2_spot_instance_info", "spot_instance_request_ids"),
+        ("ec2_spot_instance_info", "filters"),
+    ] {
+        let ran = account.run(module, json!({option: null})).await;
+        ran.ends(Verdict::Refused, &[option, "not null"]);
+    }
+    assert!(account.sandbox.calls().is_empty());
+}

@@ -13,7 +13,7 @@ pub(super) const OPTIONS: &[Opt] = &[
         .default("present").choices(&["present", "running", "started", "stopped", "rebooted", "restarted", "terminated", "absent"]),
     Opt::new("wait", Kind::Boolean, "Wait until the instances are in that state, and new ones are running.").default("true"),
     Opt::new("wait_timeout", Kind::Count, "Seconds for each wait.").default("600"),
-    Opt::new("instance_ids", TEXTS, "Only these instances. A task with ids never launches in their place."),
+    Opt::new("instance_ids", TEXTS, "Only these instances. A task with ids never launches in their place.").narrows(),
     Opt::new("name", Kind::Text, "The `Name` tag, as literal text. Without ids or filters, instances match by it, their subnet and their image."),
     Opt::new("filters", Kind::Mapping, "Filters of DescribeInstances that choose the instances. Nothing passes an empty list."),
     Opt::new("count", Kind::Count, "Launch this many on every run, whatever exists."),

@@ -22,8 +22,8 @@ pub(crate) static MODULE: Module = Module {
     summary: "Describes EC2 instances.",
     notes: &["With neither ids nor filters it describes every instance. With both, an instance must meet both. An id that does not exist is left out, with a warning."],
     options: &[
-        Opt::new("instance_ids", Kind::List(&Kind::Text), "Only these instances."),
-        Opt::new("filters", Kind::Mapping, "Filters of DescribeInstances, each with a value or a list. Nothing passes an empty list."),
+        Opt::new("instance_ids", Kind::List(&Kind::Text), "Only these instances.").narrows(),
+        Opt::new("filters", Kind::Mapping, "Filters of DescribeInstances, each with a value or a list. Nothing passes an empty list.").narrows(),
         Opt::new("minimum_uptime", Kind::Count, "Only instances that were last started more than this many minutes ago.").aliases(&["uptime"]),
         Opt::new("include_attributes", Kind::List(&Kind::Text), "Attributes to add under `attributes`. Each costs a call for each instance.")
             .aliases(&["attributes"])

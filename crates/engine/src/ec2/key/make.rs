@@ -7,7 +7,9 @@ use super::file::KeyFile;
 use super::material::Material;
 use super::resource::KeyPair;
 use crate::context::{Context, Thing};
+use crate::ec2::tag;
 use crate::finding::{Finding, Result};
+use crate::tags::{TagChanges, Tags};
 
 /// For this long, an interrupt does not stop a step that must not be left half done.
 const UNINTERRUPTED: Duration = Duration::from_secs(300);
@@ -111,13 +113,30 @@ async fn discard(context: &Context<'_>, key: &Key, error: &std::io::Error) -> Fi
     finding.next_step(format!("Delete it: {}", calls::delete_command(context, key)))
 }
 
+/// Gives a new key pair tags of the one that it replaces. Only AWS sets `aws:` tags.
+pub(super) async fn keep_tags(context: &Context<'_>, key: &mut Key, mut set: Tags) -> Result<()> {
+    set.0.retain(|name, _| !name.starts_with("aws:"));
+    let changes = TagChanges { set, remove: Vec::new() };
+    tag::calls::write(context, std::slice::from_ref(&key.id), &changes).await?;
+    key.tags = key.tags.after(&changes);
+    Ok(())
+}
+
 /// Imports the old public key again, so that its private key still works. Says how that went.
 async fn put_back(context: &Context<'_>, old: &Key, current: &mut Option<Key>) -> String {
     let public_key = old.public_key.as_deref().unwrap_or_default().trim();
     let context = &context.for_cleanup(UNINTERRUPTED);
-    let order = Order { name: &old.name, tags: Some(&old.tags), replaces: Some(&old.id) };
+    // Tags come afterwards, since they may be what AWS refused.
+    let order = Order { name: &old.name, tags: None, replaces: Some(&old.id) };
     match async { order.import(context, &Material::new(public_key)?).await }.await {
-        Ok(key) => format!("The old public key was put back, as {}.", current.insert(key).id),
+        Ok(key) => {
+            context.made(Thing::Ec2, &key.id, &[&old.name]);
+            let key = current.insert(key);
+            if let Err(finding) = keep_tags(context, key, old.tags.clone()).await {
+                context.go_without("keep the old key pair's tags", &finding);
+            }
+            format!("The old public key was put back, as {}.", key.id)
+        }
         Err(finding) => format!(
             "The old key pair was deleted, and could not be put back ({}). Its public key: {public_key}",
             finding.cause

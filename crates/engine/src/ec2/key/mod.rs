@@ -33,7 +33,7 @@ pub(crate) static MODULE: Module = Module {
         Opt::new("key_material", Kind::Text, "The public key to import. A private key is refused, and never sent."),
         Opt::new("key_type", Kind::Text, "The type of key that AWS makes; its default is `rsa`. Not with `key_material`.").choices(&["rsa", "ed25519"]),
         Opt::new("force", Kind::Boolean, "Whether to replace a key pair that differs from `key_material` or `key_type`.").default("true"),
-        Opt::new("file_name", Kind::Path, "Where to save the private key of a pair that AWS makes. It is written atomically, with mode 0600. A file that is already there is kept beside it, as `FILE.before-KEY_ID`."),
+        Opt::new("file_name", Kind::Path, "Where to save the private key of a pair that AWS makes. It is written atomically, with mode 0600. A file that is already there is kept beside it: `deploy.pem` as `deploy.before-KEY_ID.pem`."),
         Opt::new("tags", Kind::TextMap, "The key pair's tags.").aliases(&["resource_tags"]),
         Opt::new("purge_tags", Kind::Boolean, "If `tags` is given, remove the tags that it does not have.").default("true"),
     ],

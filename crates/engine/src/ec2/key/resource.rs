@@ -5,6 +5,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::calls::{self, Key};
+use super::make::keep_tags;
 use super::material::Material;
 use super::{Options, State};
 use crate::context::Context;
@@ -115,7 +116,7 @@ impl Resource for KeyPair {
             }
             let is_given =
                 |key: &str| options.tags.as_ref().is_some_and(|it| it.0.contains_key(key));
-            kept.0.retain(|key, _| !is_given(key) && !key.starts_with("aws:"));
+            kept.0.retain(|key, _| !is_given(key));
             steps.push(Step::Make);
             steps.extend((!kept.0.is_empty()).then_some(Step::KeepTags(kept)));
         } else {
@@ -141,10 +142,9 @@ impl Resource for KeyPair {
                 key.tags = key.tags.after(&changes);
             }
             (Step::KeepTags(set), Some(key)) => {
-                let (ids, changes) = ([key.id.clone()], TagChanges { set, remove: Vec::new() });
-                let write = tag::calls::write(context, &ids, &changes);
-                if context.diagnostic("keep the old key pair's tags", write).await?.is_some() {
-                    key.tags = key.tags.after(&changes);
+                // Whatever stops this must not cost the private key, which a failure would mask.
+                if let Err(finding) = keep_tags(context, key, set).await {
+                    context.go_without("keep the old key pair's tags", &finding);
                 }
             }
         }

@@ -30,7 +30,7 @@ pub(crate) static MODULE: Module = Module {
 async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     let OnlyFilters { filters } = arguments.parse()?;
     Filters::given(filters.unwrap_or_default())?
-        .lookup(&ec2::DESCRIBE_ADDRESSES, "PublicIp")
+        .lookup(&ec2::DESCRIBE_ADDRESSES, "AllocationId")
         .shaped(plain)
         .report(context, "addresses")
         .await

@@ -21,9 +21,9 @@ pub(crate) static MODULE: Module = Module {
         "An image that was deregistered is left out. An id that AWS does not know at all fails the task.",
     ],
     options: &[
-        Opt::new("image_ids", Kind::List(&Kind::Text), "Only these images.").aliases(&["image_id"]),
-        Opt::new("owners", Kind::List(&Kind::Text), "Only the images of these owners: account ids, or aliases such as `amazon`, or `self`. If the list mixes those three kinds, an image must match one of each.").aliases(&["owner"]),
-        Opt::new("executable_users", Kind::List(&Kind::Text), "Only the images that these may launch: account ids, `self` or `all`.").aliases(&["executable_user"]),
+        Opt::new("image_ids", Kind::List(&Kind::Text), "Only these images.").aliases(&["image_id"]).narrows(),
+        Opt::new("owners", Kind::List(&Kind::Text), "Only the images of these owners: account ids, or aliases such as `amazon`, or `self`. If the list mixes those three kinds, an image must match one of each.").aliases(&["owner"]).narrows(),
+        Opt::new("executable_users", Kind::List(&Kind::Text), "Only the images that these may launch: account ids, `self` or `all`.").aliases(&["executable_user"]).narrows(),
         FILTERS,
         Opt::new("describe_image_attributes", Kind::Boolean, "Whether to add `launch_permissions` to the account's own images. It costs a call for each image.").default("false"),
     ],

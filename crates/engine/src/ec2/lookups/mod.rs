@@ -17,7 +17,7 @@ const FILTERS: Opt = Opt::new(
     "filters",
     Kind::Mapping,
     "EC2's filters for this kind of thing, each with a value or a list. `*` and `?` are wildcards. Nothing passes an empty list.",
-);
+).narrows();
 
 /// The options of a module that has no others.
 #[derive(Deserialize)]

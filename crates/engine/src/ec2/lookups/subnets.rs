@@ -18,7 +18,7 @@ pub(crate) static MODULE: Module = Module {
     summary: "Describes subnets.",
     notes: &["With both ids and filters, a subnet must meet both. An id that does not exist is left out."],
     options: &[
-        Opt::new("subnet_ids", Kind::List(&Kind::Text), "Only these subnets.").aliases(&["subnet_id"]),
+        Opt::new("subnet_ids", Kind::List(&Kind::Text), "Only these subnets.").aliases(&["subnet_id"]).narrows(),
         FILTERS,
     ],
     returns: &[("subnets", "The subnets, as DescribeSubnets gives them, with snake-case keys, `id`, and `tags` as a mapping.")],

@@ -18,7 +18,7 @@ pub(crate) static MODULE: Module = Module {
     summary: "Describes VPCs.",
     notes: &["With both ids and filters, a VPC must meet both. An id that does not exist is left out."],
     options: &[
-        Opt::new("vpc_ids", Kind::List(&Kind::Text), "Only these VPCs."),
+        Opt::new("vpc_ids", Kind::List(&Kind::Text), "Only these VPCs.").narrows(),
         FILTERS,
     ],
     returns: &[("vpcs", "The VPCs, as DescribeVpcs gives them, with snake-case keys, `id`, `enable_dns_support`, `enable_dns_hostnames`, and `tags` as a mapping.")],

@@ -18,8 +18,8 @@ pub(crate) static MODULE: Module = Module {
     summary: "Describes spot instance requests.",
     notes: &["With neither ids nor filters it describes every request. An id that does not exist is left out."],
     options: &[
-        Opt::new("spot_instance_request_ids", Kind::List(&Kind::Text), "Only these requests."),
-        Opt::new("filters", Kind::Mapping, "Filters of DescribeSpotInstanceRequests, each with a value or a list. Nothing passes an empty list."),
+        Opt::new("spot_instance_request_ids", Kind::List(&Kind::Text), "Only these requests.").narrows(),
+        Opt::new("filters", Kind::Mapping, "Filters of DescribeSpotInstanceRequests, each with a value or a list. Nothing passes an empty list.").narrows(),
     ],
     returns: &[("spot_request", "A list of the requests, with snake-case keys, and `tags` as a list of `key` and `value`.")],
     permissions: &[Permission::needed(&ec2::DESCRIBE_SPOT_INSTANCE_REQUESTS, "always")],

@@ -42,7 +42,7 @@ pub(crate) static MODULE: Module = Module {
         Permission::needed(&logs::DELETE_RETENTION_POLICY, "`purge_retention_policy`"),
         Permission::needed(&logs::TAG_LOG_GROUP, "setting tags"),
         Permission::needed(&logs::UNTAG_LOG_GROUP, "removing tags"),
-        Permission::optional(&logs::ASSOCIATE_KMS_KEY, "changing the key of a group that exists"),
+        Permission::needed(&logs::ASSOCIATE_KMS_KEY, "changing the key of a group that exists"),
     ],
     example: "\
 - amazon.aws.cloudwatchlogs_log_group:

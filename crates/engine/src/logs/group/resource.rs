@@ -20,8 +20,8 @@ use crate::wait::{READ_BACK, Status, Wait, Watch};
 
 pub(super) struct LogGroup {
     options: Options,
-    /// `overwrite` deletes once, however often the task has to plan again.
-    has_deleted: AtomicBool,
+    /// `overwrite` deletes once, and never this task's own group, however often it plans again.
+    is_fresh: AtomicBool,
 }
 
 #[derive(Clone)]
@@ -31,7 +31,6 @@ pub(super) struct Seen {
     /// The creation time of the group that this task deleted.
     deleted: Option<i64>,
     wrote: bool,
-    key_denied: bool,
 }
 
 pub(super) enum Step {
@@ -44,7 +43,7 @@ pub(super) enum Step {
 
 impl LogGroup {
     pub fn new(options: Options) -> Self {
-        Self { options, has_deleted: AtomicBool::new(false) }
+        Self { options, is_fresh: AtomicBool::new(false) }
     }
 
     fn name(&self) -> &str {
@@ -94,7 +93,7 @@ impl LogGroup {
                 let (operation, effect) = (&logs::DELETE_LOG_GROUP, Effect::Gone(name, old));
                 let answer = context.write_once(operation, self.input(json!({})), effect).await;
                 unless_absent(operation, answer)?;
-                self.has_deleted.store(true, Ordering::Relaxed);
+                self.is_fresh.store(true, Ordering::Relaxed);
                 context.unmade(Thing::LogGroup, name);
                 (seen.group, seen.deleted) = (None, old);
             }
@@ -103,6 +102,7 @@ impl LogGroup {
                 let input = self.input(json!({"kmsKeyId": options.kms_key_id, "tags": tags}));
                 let effect = Effect::Made(name, seen.deleted);
                 context.write_once(&logs::CREATE_LOG_GROUP, input, effect).await?;
+                self.is_fresh.store(true, Ordering::Relaxed);
                 context.made(Thing::LogGroup, name, &[]);
                 context.started(format!("log group {name}"));
             }
@@ -115,9 +115,8 @@ impl LogGroup {
             }
             Step::Encrypt => {
                 let key = json!({"kmsKeyId": options.kms_key_id});
-                let write = self.write(context, &logs::ASSOCIATE_KMS_KEY, key);
-                seen.key_denied =
-                    context.optional("change the log group's key", write).await?.is_none();
+                // A key that is missing, or whose policy leaves the group out, is a denial too.
+                self.write(context, &logs::ASSOCIATE_KMS_KEY, key).await?;
             }
             Step::Retag(TagChanges { set, remove }) => {
                 // Removal comes first, to make room under the limit of 50.
@@ -144,8 +143,8 @@ impl Resource for LogGroup {
                 break group;
             }
         };
-        let may_overwrite = self.options.overwrite && !self.has_deleted.load(Ordering::Relaxed);
-        Ok(Seen { group, may_overwrite, deleted: None, wrote: false, key_denied: false })
+        let may_overwrite = self.options.overwrite && !self.is_fresh.load(Ordering::Relaxed);
+        Ok(Seen { group, may_overwrite, deleted: None, wrote: false })
     }
 
     fn plan(&self, seen: &Seen) -> Result<Plan<Step>> {
@@ -245,11 +244,8 @@ impl Watch for Shown<'_> {
             ),
             (State::Present, None) => waiting("AWS does not show the group yet"),
             (State::Present, Some(group)) => {
-                let can_show = |step: &Step| match step {
-                    Step::Encrypt => !seen.key_denied,
-                    Step::Retag(_) => group.tags.is_some(),
-                    _ => true,
-                };
+                let can_show =
+                    |step: &Step| group.tags.is_some() || !matches!(step, Step::Retag(_));
                 if wanted.changes(&group).steps.iter().any(can_show) {
                     waiting("AWS does not show the new settings yet")
                 } else {
