@@ -133,7 +133,7 @@ impl Group for Rollouts {
                 },
             }
             let Some(rollout) = self.followed.get_mut(&name) else { continue };
-            rollout.read_details(&context.for_evidence()).await?;
+            rollout.read_details(context).await?;
             if rollout.fresh {
                 self.turns.insert(name.clone(), rollout.now);
             }
