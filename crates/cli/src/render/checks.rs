@@ -55,7 +55,13 @@ pub fn before_deployment(report: &Report) -> Vec<Line> {
 
 /// Why a command ended as it did.
 pub fn finding(finding: &Finding) -> Vec<Line> {
-    format!("error: {finding}").lines().map(|line| Line::aside(Tone::Bad, line)).collect()
+    let tone = |at| match at {
+        0 => Tone::Bad,
+        at if at <= finding.because.len() => Tone::Changed,
+        _ => Tone::Plain,
+    };
+    let text = format!("error: {finding}");
+    text.lines().enumerate().map(|(at, line)| Line::aside(tone(at), line)).collect()
 }
 
 fn demand(demand: &Demand) -> Line {

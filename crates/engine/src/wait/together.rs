@@ -13,6 +13,8 @@ use crate::outcome::Verdict;
 use crate::picture::{Mark, Row};
 
 const NAMES_SHOWN: usize = 10;
+/// With more names open than this, only one in which something has failed shows its details.
+const DETAILS_SHOWN: usize = 4;
 
 /// Things of one kind, and the state that they are to reach.
 pub(crate) trait Group {
@@ -204,13 +206,18 @@ impl<G: Group> Watch for Together<G> {
         if let [(name, _)] = &self.standings.each[..] {
             return self.group.picture(name);
         }
+        let is_crowded = self.standings.waiting().count() > DETAILS_SHOWN;
         let rows = self.standings.each.iter().flat_map(|(name, status)| {
             let (mark, state, inner) = match status {
                 Status::Done(_) => (Mark::Done, self.awaited.state, Vec::new()),
                 Status::Waiting(reason) => (Mark::Working, &**reason, self.group.picture(name)),
                 Status::Failed(finding) => (Mark::Failed, &*finding.cause, Vec::new()),
             };
-            let inner = inner.into_iter().map(|row| Row { depth: row.depth + 1, ..row });
+            let is_shown = !is_crowded || inner.iter().any(|row| row.mark == Mark::Failed);
+            let inner = inner
+                .into_iter()
+                .filter(move |_| is_shown)
+                .map(|row| Row { depth: row.depth + 1, ..row });
             std::iter::once(Row::new(0, mark, name, state)).chain(inner)
         });
         rows.collect()

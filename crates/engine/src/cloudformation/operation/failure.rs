@@ -47,9 +47,15 @@ impl Operation {
         };
         let mut evidence: Vec<String> = failures
             .iter()
-            .skip(1)
+            .zip(failures.iter().skip(1))
             .take(FAILURES_SHOWN)
-            .map(|at| format!("{} then {}", at.event.timestamp, at.line()))
+            .map(|(before, at)| {
+                let Event { timestamp, status, reason, .. } = at.event;
+                match before.event.reason == *reason {
+                    true => format!("{timestamp} then {} {status}: the same", at.subject()),
+                    false => format!("{timestamp} then {}", at.line()),
+                }
+            })
             .collect();
         let times = failures.first().zip(self.events().first()).map(|(first, opening)| {
             format!(
