@@ -59,7 +59,8 @@ pub(crate) async fn converge<R: Resource>(context: &Context<'_>, resource: R) ->
     // Only the pauses count, since an observation may itself wait out another operation.
     let (mut pause, mut paused) = (FIRST_PAUSE, Duration::ZERO);
     loop {
-        let mut observed = resource.observe(context).await?;
+        let observed = resource.observe(context).await;
+        let mut observed = observed.map_err(|finding| finding.midway(&context.steps_left()))?;
         if context.has_outdated_observation() {
             context.await_earlier_change().await?;
             continue;
@@ -93,8 +94,12 @@ async fn carry_out<R: Resource>(
         }
         return Ok(());
     }
-    for step in steps {
-        resource.act(context, step, observed).await?;
+    let count = steps.len();
+    for (number, step) in (1..).zip(steps) {
+        match resource.act(context, step, observed).await {
+            Err(finding) if number < count => return Err(finding.midway(&context.steps_left())),
+            ending => ending?,
+        }
     }
     resource.wait(context, observed).await
 }

@@ -26,7 +26,7 @@ pub struct Details {
     pub confidence: Confidence,
     /// One step a line.
     pub next_step: Option<String>,
-    /// The `settle wait` command that takes an unfinished wait up again.
+    /// The `settle wait` command that takes an unfinished wait up again, if that is all that is left.
     pub resume: Option<String>,
     /// The IAM action of the call that failed, if one did, and its error.
     pub action: Option<String>,
@@ -146,6 +146,11 @@ impl Finding {
     pub(crate) fn in_doubt(self) -> Self {
         let resume = self.way_on.clone().unwrap_or_else(Resume::rerun);
         self.left_open(resume)
+    }
+
+    /// The task had more to do than what was being waited for. `rest` says how to do that.
+    pub(crate) fn midway(self, rest: &str) -> Self {
+        self.change(|details| details.way_on = details.way_on.take().map(|it| it.midway(rest)))
     }
 
     /// Nothing is left to wait for. An interrupt stays one.

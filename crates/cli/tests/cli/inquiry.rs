@@ -26,6 +26,9 @@ fn the_exit_status_tells_healthy_from_failed_from_unknown() {
         ("why web", "healthy", 2, "does not say what kind"),
         ("why service", "healthy", 2, "which service?"),
         ("why queue shop", "healthy", 2, "`queue` is not one of"),
+        ("why service shop/web shop/api", "healthy", 2, "takes one name"),
+        ("why cluster shop --region us-east-1 # with the keys", "healthy", 0, "is active"),
+        ("wait cluster shop --region us-east-1 # with the keys", "healthy", 0, "shop: active"),
         ("why cluster shop", "healthy", 0, "cluster shop is active"),
         ("wait target-group web", "healthy", 0, "targets healthy"),
         (
@@ -103,6 +106,17 @@ fn github_actions_gets_one_annotation_whatever_the_logs_say() {
         assert!(!["\x1b", "\r", "##[", "##vso["].iter().any(|it| text.contains(it)), "{text}");
     }
     assert_eq!(std::fs::read_to_string(summary).unwrap().matches("Not settled").count(), 2);
+}
+
+#[test]
+fn an_annotation_leads_with_what_went_wrong() {
+    for (words, status, lead) in [
+        ("wait service web gone --cluster shop --timeout 1", 3, "::Outcome unknown."),
+        ("wait service shop/web --for ready", 2, "::The service states are"),
+    ] {
+        let mut wait = in_world(words, "gallery/service-healthy.yml");
+        expect(wait.env("GITHUB_ACTIONS", "true"), status, &["::error title=", lead]);
+    }
 }
 
 #[test]

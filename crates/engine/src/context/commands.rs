@@ -3,6 +3,7 @@
 use settle_wire::Role;
 
 use super::Context;
+use crate::arn::Arn;
 
 /// What a shell that has only the run's environment would lack, beside the region and the profile.
 #[derive(Clone, Default)]
@@ -20,9 +21,9 @@ impl Context<'_> {
 
     pub fn aws_command_in(&self, region: Option<&str>, words: &[&str]) -> String {
         let command = self.command("aws", region, words);
-        match &self.reach.role {
-            // The AWS CLI assumes a role only through a profile.
-            Some(role) => format!("{command} # as {}", quoted([role.arn.as_str()])),
+        match self.reach.role.as_ref().and_then(|role| Arn::read(&role.arn)) {
+            // The AWS CLI assumes a role only through a profile, and this one may be only for reading.
+            Some(role) => format!("{command} # in account {}", quoted([role.account])),
             None => command + self.whose_keys(),
         }
     }

@@ -32,6 +32,8 @@ struct Write {
     change_set: String,
     #[serde(rename = "TargetGroupArn")]
     target_group: String,
+    #[serde(rename = "KeyName")]
+    key_pair: String,
 }
 
 impl Write {
@@ -113,6 +115,11 @@ impl Context<'_> {
         self.ledger().instead_of_rerun.clone().unwrap_or_else(Resume::rerun)
     }
 
+    /// For [`Finding::midway`](crate::finding::Finding::midway).
+    pub fn steps_left(&self) -> String {
+        format!("The task has steps left after that. {}", self.rerun().steps())
+    }
+
     /// Notes a write that was carried out, or may have been.
     pub(super) fn note_write(&self, operation: &Operation, input: &Value) {
         let write = Write::deserialize(input).unwrap_or_default();
@@ -124,6 +131,12 @@ impl Context<'_> {
     /// The way on from a write that was sent and not answered.
     pub(super) fn unanswered(&self, operation: &Operation, input: &Value) -> Resume {
         let (write, action) = (Write::deserialize(input).unwrap_or_default(), operation.action());
+        if action == "ec2:CreateKeyPair" {
+            // Another run would find the key pair, and call all well.
+            let advice = "If this shows the key pair, its private key is lost, so delete it before the task runs again";
+            let command = ["ec2", "describe-key-pairs", "--key-names", &write.key_pair];
+            return Resume::read(self, advice, &command);
+        }
         let rerun = write.trace(self, &action).unwrap_or_else(|| self.rerun());
         match write.awaited(&action) {
             Some(awaited) => Resume::wait_with("See whether it was carried out", self, &awaited)

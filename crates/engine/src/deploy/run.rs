@@ -72,7 +72,7 @@ impl<'a> Deployment<'_, 'a> {
                 Ok(())
             }
             Err(finding) => {
-                let finding = site.request.scrubbed(finding, stack);
+                let finding = site.request.scrubbed(finding, stack).midway(RESUME);
                 self.finish(site, Err(finding.clone()));
                 Err(finding)
             }
@@ -138,7 +138,11 @@ impl<'a> Deployment<'_, 'a> {
                     done[at] = true;
                 }
             }
-            let Some((at, result)) = running.next().await else { return gravest(failures) };
+            let Some((at, result)) = running.next().await else {
+                let has_rest =
+                    failures.len() > 1 || waiting.iter().any(|at| survey.sites[*at].selected);
+                return gravest(failures).map(|it| if has_rest { it.midway(RESUME) } else { it });
+            };
             let result = result.map_err(|finding| after_changes(finding, self.has_changed()));
             let result = result.map_err(|finding| finding.conflict_if(is_overtaken));
             done[at] = true;

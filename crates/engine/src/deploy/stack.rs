@@ -20,8 +20,12 @@ impl Deployment<'_, '_> {
     pub(super) async fn deploy_stack(&self, site: &Site<'_>) -> Result<(Ending, Option<Stack>)> {
         let context = site.context.as_ref().map_err(Clone::clone)?;
         let mut stack = site.deployed.clone();
-        let change_set =
-            if site.unchanged { None } else { self.propose(context, site, &mut stack).await? };
+        let change_set = match site.unchanged {
+            true => None,
+            false => {
+                self.propose(context, site, &mut stack).await.map_err(|it| it.midway(RESUME))?
+            }
+        };
         if let Some(role) = site.new_role().filter(|_| change_set.is_none()) {
             context.warn(format!(
                 "{} does not act as {role} yet: CloudFormation takes a new role only with a change.",
@@ -36,7 +40,8 @@ impl Deployment<'_, '_> {
             let mut operation = self.execute(context, site, change_set, stack.as_ref()).await?;
             operation.lookup_role =
                 site.stack.lookup_role.as_ref().and_then(|role| site.place.session(role).ok());
-            operation.follow(context, self.options.timeout, RESUME).await?;
+            let followed = operation.follow(context, self.options.timeout, RESUME).await;
+            followed.map_err(|it| if protection.is_some() { it.midway(RESUME) } else { it })?;
             stack = operation.stack;
         } else {
             self.confirm(context, Preview::new(context, site, None).await?).await?;

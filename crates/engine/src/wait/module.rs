@@ -29,12 +29,12 @@ pub(crate) static MODULE: Module = Module {
             .aliases(&["names"]).required(),
         Opt::new("kind", options::Kind::Text, "What they name. An ARN or an id needs none.").choices(KINDS),
         Opt::new("cluster", options::Kind::Text, "The cluster of services or tasks that name none. Otherwise `default`."),
-        Opt::new("state", options::Kind::Text, "What to wait for; the first is the default. A stack: `complete`, `created`, `updated`, `deleted`. A service: `stable`, `deleted`. A task: `running`, `stopped`, `succeeded`. An instance: `running`, `ok`, `stopped`, `terminated`. A spot request: `fulfilled`, `cancelled`. A function: `ready`, `deleted`. A cluster: `active`, `has-instances`, `deleted`. A target group: `healthy`, `drained`, `deleted`. A change set: `ready`.")
+        Opt::new("state", options::Kind::Text, "What to wait for; the first is the default. A stack: `complete`, `created`, `updated`, `deleted`. A service: `stable`, `deleted`. A task: `running`, `stopped`, `succeeded`. An instance: `running`, `ok`, `stopped`, `terminated`. A spot request: `fulfilled`, `cancelled`. A function: `ready`, `deleted`. A cluster: `active`, `has-instances`, `deleted`. A target group: `healthy`, `steady`, `drained`, `deleted`. A change set: `ready`.")
             .aliases(&["for"]),
         Opt::new("task_definition", options::Kind::Text, "The revision that a stable service must run, as `FAMILY:REVISION` or an ARN."),
         Opt::new("since", options::Kind::Text, "A stack's operation must have begun at this time or later, such as `2027-01-15T12:00:00Z`."),
         Opt::new("request_token", options::Kind::Text, "A stack's operation must have this `ClientRequestToken`."),
-        Opt::new("target", options::Kind::List(&options::Kind::Text), "The targets that must be healthy in a target group, as `ID` or `ID:PORT`.")
+        Opt::new("target", options::Kind::List(&options::Kind::Text), "The targets of a target group that must be healthy, or with `drained` gone, as `ID` or `ID:PORT`.")
             .aliases(&["targets"]),
         subject::ASSUME_ROLE,
         subject::EXTERNAL_ID,
@@ -82,7 +82,7 @@ fn states(kind: Kind) -> &'static [&'static str] {
         Kind::Spot => &["fulfilled", "cancelled"],
         Kind::Function => &["ready", "deleted"],
         Kind::Cluster => &["active", "has-instances", "deleted"],
-        Kind::TargetGroup => &["healthy", "drained", "deleted"],
+        Kind::TargetGroup => &["healthy", "steady", "drained", "deleted"],
         Kind::ChangeSet => &["ready"],
     }
 }
@@ -111,9 +111,9 @@ impl Options {
                 "A time or a request token pins only a stack's operation",
             ));
         }
-        if !targets.is_empty() && !matches!(*state, "healthy" | "drained") {
+        if !targets.is_empty() && !matches!(*state, "healthy" | "steady" | "drained") {
             return Err(Finding::refused(
-                "Targets pin only a target group's `healthy` or `drained`",
+                "Targets pin only a target group's `healthy`, `steady` or `drained`",
             ));
         }
         let time = |text: &String| {

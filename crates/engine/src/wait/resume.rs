@@ -83,6 +83,15 @@ impl Resume {
         Self { steps: format!("{}\n{}", self.steps, step.as_ref()), ..self }
     }
 
+    /// For a wait whose success would not be the task's. `rest` says how to do what is left.
+    pub fn midway(self, rest: &str) -> Self {
+        if self.command.is_none() {
+            return self;
+        }
+        let steps = self.steps.lines().filter(|step| !rest.ends_with(step));
+        Self::by(steps.chain([rest]).collect::<Vec<_>>().join("\n"))
+    }
+
     pub fn steps(&self) -> &str {
         &self.steps
     }

@@ -80,7 +80,7 @@ async fn a_deletion_inside_a_nested_stack_is_shown() {
     );
 }
 
-fn chain(files: &Files) {
+pub fn chain(files: &Files) {
     let stack = |name: &str, dependencies: &[&str]| {
         files.write(name, &json!({"Resources": {name: {"Type": "AWS::SQS::Queue"}}}).to_string());
         json!({

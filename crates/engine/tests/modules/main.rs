@@ -39,6 +39,7 @@ mod s3_object;
 mod s3_transfers;
 mod sts_assume_role;
 mod wait;
+mod wait_change_sets;
 mod wait_kinds;
 mod why_stack;
 mod why_task;

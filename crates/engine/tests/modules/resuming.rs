@@ -41,7 +41,7 @@ target_groups: [{name: web}]";
         json!({"name": "web", "state": "present", "wait": true, "targets": [{"Id": "i-1"}]});
     for (module, arguments, expected) in [
         ("ecs_cluster", providers, "settle wait cluster shop --for active "),
-        ("elb_target_group", targets, "settle wait target-group web --for drained --target "),
+        ("elb_target_group", targets, "settle wait target-group web --for steady --target "),
     ] {
         let account = Account::new(world);
         let ran = account.run(module, with(arguments, json!({"wait_timeout": 2}))).await;
@@ -236,4 +236,86 @@ async fn a_wait_that_runs_out_pins_what_it_was_following() {
     account.pass(600).await;
     account.resize("medium");
     account.obey(&resume).await.ends(Verdict::Failed, &["another operation than pipeline-7"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_wait_that_is_only_part_of_a_task_is_not_given_as_its_outcome() {
+    let busy = deployed("cloudformation: {resources: [{with: {Size: medium}, takes: 300}]}");
+    busy.resize("medium");
+    let machines = "subnets: [{id: subnet-1, default: true}]
+amis: [{id: ami-1}]
+instances: [{id: i-1}]
+ec2_timing: {stop: 300}
+capacity: [{type: m5.large, none_until: 300}]";
+    let draining = shop("", "");
+    draining.ask("DeleteService", json!({"cluster": "shop", "service": "web", "force": true}));
+    let launch = json!({"image_id": "ami-1", "instance_type": "m5.large"});
+    for (account, module, arguments) in [
+        (busy, "cloudformation", sized("large")),
+        (draining, "ecs_service", web(json!({"task_definition": "web:2", "desired_count": 1}))),
+        (
+            Account::new(machines),
+            "ec2_instance",
+            json!({"instance_ids": ["i-1"], "instance_type": "t3.large"}),
+        ),
+        (
+            Account::new(machines),
+            "ec2_instance",
+            json!({"instance_ids": ["i-1"], "state": "restarted"}),
+        ),
+        (
+            Account::new(machines),
+            "ec2_spot_instance",
+            json!({"launch_specification": launch, "spot_type": "persistent", "tags": {"a": "b"}}),
+        ),
+    ] {
+        let ran = account.run(module, with(arguments, json!({"wait_timeout": 2}))).await;
+        let rest = if module == "ec2_spot_instance" { "tags nothing" } else { "steps left" };
+        let ran = ran.ends(Verdict::Unknown, &["settle wait ", rest]);
+        assert_eq!(ran["finding"]["resume"], Value::Null, "{module}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_deployment_with_stacks_left_is_not_resumed_by_one_stacks_wait() {
+    let (files, account) = (Files::new(), Account::new(LOW_QUOTA));
+    crate::deploy_assemblies::chain(&files);
+    let options = Options { timeout: Duration::ZERO, ..YES };
+    let run = account.deploy_as(&files.assembly(), options, User::default()).await;
+    let run = run.ends(Verdict::Unknown, &["settle wait stack ", "the same command again"]);
+    assert_eq!(run.deployed.finding.unwrap().resume, None);
+}
+
+#[tokio::test(start_paused = true)]
+async fn what_has_no_wait_of_its_own_is_finished_by_the_second_run_that_is_advised() {
+    let public = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIATe9tQ92axh454JCxQZ5RqjW3Oz6bNbP6KW9Ppqbcjx";
+    for (module, arguments) in [
+        ("s3_bucket", json!({"name": "new", "versioning": true})),
+        ("s3_object", json!({"bucket": "shop", "object": "a", "mode": "put", "content": "b"})),
+        ("ec2_key", json!({"name": "deploy", "key_material": public})),
+        ("cloudwatchlogs_log_group", json!({"log_group_name": "web"})),
+    ] {
+        let writes = "operation: [CreateBucket, PutObject, ImportKeyPair, CreateLogGroup]";
+        let lost = format!(
+            "{{kind: delay, seconds: 2, {writes}}}, {{kind: lose_reply, {writes}}}, {{kind: expired_token, from: 1}}"
+        );
+        for faults in ["{kind: stale, seconds: 900}", &lost] {
+            let account = Account::new(&format!("buckets: [{{name: shop}}]\nfaults: [{faults}]"));
+            let ran = account.run(module, arguments.clone()).await;
+            ran.ends(Verdict::Unknown, &["Next: Run the task or command again"]);
+            account.sandbox.clear_faults();
+            account.pass(900).await;
+            account.run(module, arguments.clone()).await.ends(Verdict::Settled, &[]);
+            account.run(module, arguments.clone()).await.unchanged();
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_key_pair_whose_private_key_may_be_lost_is_not_left_to_a_second_run() {
+    let account = Account::new(
+        "faults: [{kind: lose_reply, operation: CreateKeyPair}, {kind: server_error, operation: DescribeKeyPairs, skip: 1}]",
+    );
+    let phrases = ["its private key is lost", "aws ec2 describe-key-pairs --key-names deploy"];
+    account.run("ec2_key", json!({"name": "deploy"})).await.ends(Verdict::Unknown, &phrases);
 }

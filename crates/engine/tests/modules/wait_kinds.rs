@@ -1,4 +1,4 @@
-//! `settle why` and `settle wait` for clusters, target groups, change sets and functions' aliases.
+//! `settle why` and `settle wait` for clusters, target groups and functions' aliases.
 
 use serde_json::{Value, json};
 use settle_engine::Verdict;
@@ -51,17 +51,23 @@ async fn a_target_group_is_healthy_only_with_targets_that_all_pass() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_rejected_change_set_fails_both_its_own_wait_and_its_stacks() {
-    let world = std::fs::read_to_string("../../gallery/stack-early-validation.yml").unwrap();
-    let phrases = ["AWS::EarlyValidation", "Unsupported property [Versioning]"];
-    for head_start in ["head_start: 1800", ""] {
-        for subject in [named("stack", "shop"), named("change-set", "shop/cdk-deploy-change-set")] {
-            let account = Account::new(&world.replace("head_start: 1800", head_start));
-            for module in [WAIT, "why"] {
-                account.run(module, subject.clone()).await.ends(Verdict::Failed, &phrases);
-            }
-        }
-    }
+async fn a_target_is_drained_only_once_it_has_left() {
+    let account = Account::new("target_groups: [{name: web}]");
+    let targets = |ids: &[&str]| {
+        let targets = Vec::from_iter(ids.iter().map(|id| json!({"Id": id})));
+        json!({"TargetGroupArn": group("web"), "Targets": targets})
+    };
+    let wait = |state, target| {
+        let more = json!({"for": state, "target": target, "timeout": 60});
+        account.run(WAIT, with(named("target-group", "web"), more))
+    };
+    account.ask("RegisterTargets", targets(&["i-1", "i-2", "i-3"]));
+    wait("drained", "i-1").await.ends(Verdict::Unknown, &["i-1:80 is still registered"]);
+    account.ask("DeregisterTargets", targets(&["i-1"]));
+    assert!(wait("drained", "i-1").await.unchanged().seconds >= 30.0);
+    account.ask("DeregisterTargets", targets(&["i-2"]));
+    assert!(wait("healthy", "i-3").await.unchanged().seconds < 1.0);
+    assert!(wait("steady", "i-3").await.unchanged().seconds >= 29.0);
 }
 
 #[tokio::test(start_paused = true)]

@@ -152,3 +152,16 @@ async fn events_that_lag_behind_a_rollback_do_not_make_it_a_success() {
             .ends(Verdict::Failed, &["UPDATE_ROLLBACK_COMPLETE"]);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_stack_that_deletes_itself_after_a_failed_creation_is_deleted() {
+    let account = Account::new(
+        "cloudformation: {resources: [{name: Bad, fails: No}, {during: [delete, rollback], takes: 300}]}",
+    );
+    let template =
+        "Resources: {Good: {Type: AWS::SQS::Queue}, Bad: {Type: AWS::SQS::Queue, DependsOn: Good}}";
+    let creation = json!({"StackName": "app", "TemplateBody": template, "OnFailure": "DELETE"});
+    account.ask("CreateStack", creation);
+    account.pass(30).await;
+    assert!(wait(&account, "deleted").await.unchanged().seconds > 200.0);
+}

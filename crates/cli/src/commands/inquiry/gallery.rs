@@ -138,12 +138,18 @@ async fn every_world_gives_its_planted_cause_in_few_reads_and_healthy_ones_give_
 /// What is left to see when a role may make only the one read that each kind needs.
 #[tokio::test(start_paused = true)]
 async fn denied_reads_are_listed_and_never_give_a_false_cause() {
-    let optional = why::MODULE.permissions.iter().filter(|it| it.optional).map(|it| it.action());
-    // Only a target group, which has no world, cannot do without these.
-    let of_targets =
-        ["Groups", "Health"].map(|it| format!("elasticloadbalancing:DescribeTarget{it}"));
-    let optional: Vec<String> = optional.chain(of_targets).collect();
     for exhibit in exhibits() {
+        let needed: &[&str] = match exhibit.name.split('-').next().unwrap() {
+            "stack" => &["cloudformation:DescribeStacks"],
+            "service" => &["ecs:DescribeServices"],
+            "task" => &["ecs:DescribeTasks"],
+            "instance" => &["ec2:DescribeInstances", "ec2:DescribeInstanceStatus"],
+            "spot" => &["ec2:DescribeSpotInstanceRequests"],
+            "function" => &["lambda:GetFunction"],
+            other => panic!("which read does a {other} need?"),
+        };
+        let actions = why::MODULE.permissions.iter().map(|it| it.action());
+        let optional: Vec<String> = actions.filter(|it| !needed.contains(&it.as_str())).collect();
         let (whole, sandbox) = exhibit.ask(&[]).await;
         let used = optional.iter().filter(|it| sandbox.count(it.split_once(':').unwrap().1) > 0);
         let used: Vec<String> = used.cloned().collect();
@@ -159,14 +165,24 @@ async fn denied_reads_are_listed_and_never_give_a_false_cause() {
                 continue;
             }
             let finding = finding(&outcome);
-            let status = (exhibit.head("Ask").strip_prefix("stack "))
-                .and_then(|name| sandbox.ask("DescribeStacks", json!({"StackName": name})).ok())
-                .and_then(|reply| Some(reply["Stacks"][0]["StackStatus"].as_str()?.to_owned()));
-            let status = status.filter(|_| denied.len() > 1);
-            assert!(status.iter().all(|status| text.contains(status)), "{about}");
-            // While CloudFormation itself says only that it is at work, that is all there is to say.
-            let at_work = status.is_some_and(|status| status == "CREATE_IN_PROGRESS");
-            let verdict = if at_work { Verdict::Unknown } else { whole.verdict };
+            let stack = (exhibit.head("Ask").strip_prefix("stack ").filter(|_| denied.len() > 1))
+                .map(|name| sandbox.ask("DescribeStacks", json!({"StackName": name})).unwrap())
+                .map_or(Value::Null, |reply| reply["Stacks"][0].clone());
+            // The original error is what the read that is left says of the failure.
+            let symptom = self::finding(&whole).cause;
+            let deployment = symptom.split(' ').find(|word| word.starts_with("ecs-svc/"));
+            let original = match name.split('-').next() {
+                Some("stack") => {
+                    [stack["StackStatus"].as_str(), stack["StackStatusReason"].as_str()]
+                }
+                Some("service") => [Some(deployment.unwrap()), None],
+                _ => [Some(exhibit.head("Search")), None],
+            };
+            assert!(original.iter().flatten().all(|it| text.contains(it)), "{about}");
+            // Where that read shows no failure, settle may claim none, and must not call all well.
+            let looks_well = ["CREATE_IN_PROGRESS", "CREATE_COMPLETE"].map(Value::from);
+            let is_hidden = looks_well.contains(&stack["StackStatus"]);
+            let verdict = if is_hidden { Verdict::Unknown } else { whole.verdict };
             assert_eq!(finding.verdict, verdict, "{about}");
             let true_too = exhibit.text.lines().find_map(|it| it.strip_prefix("# Also true: "));
             let is_true = |rule: &&str| exhibit.planted().contains(rule) || true_too == Some(rule);

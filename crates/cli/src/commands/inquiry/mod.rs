@@ -26,7 +26,7 @@ mod gallery;
 pub struct Why {
     /// stack, service, task, instance, spot, function, cluster, target-group or change-set, then a
     /// name. An ARN or an id needs no kind
-    #[arg(required = true, num_args = 1..=2, value_name = "NAME")]
+    #[arg(required = true, value_name = "NAME")]
     words: Vec<String>,
     #[command(flatten)]
     shared: Shared,
@@ -47,7 +47,7 @@ pub struct Wait {
     ///   spot          fulfilled, cancelled
     ///   function      ready, deleted
     ///   cluster       active, has-instances, deleted
-    ///   target-group  healthy, drained, deleted
+    ///   target-group  healthy, steady, drained, deleted
     ///   change-set    ready
     #[arg(long = "for", value_name = "STATE", verbatim_doc_comment)]
     state: Option<String>,
@@ -63,7 +63,7 @@ pub struct Wait {
     /// A stack's operation must have this ClientRequestToken
     #[arg(long, value_name = "TOKEN")]
     request_token: Option<String>,
-    /// A target that must be healthy in a target group. It can be repeated
+    /// A target that must be healthy, or with `--for drained` gone. It can be repeated
     #[arg(long, value_name = "ID[:PORT]")]
     target: Vec<String>,
     #[command(flatten)]
@@ -108,6 +108,11 @@ fn seconds(text: &str) -> Result<u64, String> {
         .ok_or_else(|| "expected a time such as 90s, 10m or 1h30m".into())
 }
 
+/// A printed command may end in a comment, which zsh at its prompt passes on as words.
+fn uncommented(words: &[String]) -> &[String] {
+    words.split(|word| word == "#").next().unwrap_or_default()
+}
+
 /// Takes the kind off the front, if it is there.
 fn split(words: &[String]) -> Result<(Option<&String>, &[String]), Refusal> {
     match words {
@@ -121,10 +126,11 @@ fn split(words: &[String]) -> Result<(Option<&String>, &[String]), Refusal> {
 
 impl Why {
     fn arguments(&self) -> Result<Value, Refusal> {
-        match split(&self.words)? {
+        match split(uncommented(&self.words))? {
             (kind, [name]) => {
                 Ok(json!({"kind": kind, "name": name, "cluster": self.shared.cluster}))
             }
+            (Some(_), _) => Err(Refusal::because("settle why takes one name")),
             _ => Err(Refusal::because(format!(
                 "`{}` is not one of: {}",
                 self.words[0],
@@ -135,13 +141,18 @@ impl Why {
 
     pub async fn run(self, engine: &Engine) -> Result<Exit, Refusal> {
         let outcome = self.shared.ask(engine, &why::MODULE, self.arguments()?).await;
-        self.shared.tell(&format!("settle why {}", self.words.join(" ")), &outcome, "Cannot tell")
+        self.shared.tell(
+            &format!("settle why {}", uncommented(&self.words).join(" ")),
+            &outcome,
+            "Cannot tell",
+        )
     }
 }
 
 impl Wait {
     pub async fn run(self, engine: &Engine) -> Result<Exit, Refusal> {
-        let (kind, names) = split(&self.words)?;
+        let words = uncommented(&self.words);
+        let (kind, names) = split(words)?;
         let arguments = json!({
             "kind": kind,
             "name": names,
@@ -156,7 +167,7 @@ impl Wait {
         let module =
             catalog::find("settle.aws.wait").ok_or_else(|| Refusal::because("no wait module"))?;
         let outcome = self.shared.ask(engine, module, arguments).await;
-        let (first, rest) = self.words.split_at(self.words.len().min(4));
+        let (first, rest) = words.split_at(words.len().min(4));
         let title =
             format!("settle wait {}{}", first.join(" "), if rest.is_empty() { "" } else { " ..." });
         self.shared.tell(&title, &outcome, "Outcome unknown")
@@ -187,6 +198,7 @@ impl Shared {
         if self.json {
             console.json(&Value::from(outcome.shown.clone()).to_string());
         } else if outcome.verdict == Verdict::Refused {
+            notify(title, outcome, doubt);
             return Err(Refusal::because(
                 outcome.shown.get("msg").and_then(Value::as_str).unwrap_or_default(),
             ));
@@ -194,12 +206,21 @@ impl Shared {
             let width = terminal_size::terminal_size_of(stdout()).map(|it| usize::from(it.0.0));
             console.print(&lines(outcome, doubt, width));
         }
-        let text: Vec<String> =
-            lines(outcome, doubt, None).iter().map(|it| it.text().to_owned()).collect();
-        let failed = outcome.verdict != Verdict::Settled;
-        Notice { title, text: &text.join("\n"), failed, place: None }.post();
+        notify(title, outcome, doubt);
         Ok(outcome.verdict.into())
     }
+}
+
+/// A CI system shows only the start of an annotation, so the names that got there come last.
+fn notify(title: &str, outcome: &Outcome, doubt: &str) {
+    let (mut lines, failed) = (lines(outcome, doubt, None), outcome.verdict != Verdict::Settled);
+    let settled = outcome.shown.get("settled").and_then(Value::as_object).map_or(0, Map::len);
+    if failed && settled > 0 {
+        lines.push(Line::blank());
+        lines.rotate_left(settled);
+    }
+    let text = Vec::from_iter(lines.iter().map(Line::text)).join("\n");
+    Notice { title, text: &text, failed, place: None }.post();
 }
 
 fn lines(outcome: &Outcome, doubt: &str, width: Option<usize>) -> Vec<Line> {

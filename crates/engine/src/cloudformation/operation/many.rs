@@ -6,8 +6,8 @@ use jiff::Timestamp;
 
 use super::Operation;
 use super::inquiry::missing;
-use crate::cloudformation::change_set_inquiry::{latest_change, rejection};
-use crate::cloudformation::stack::{self, Stack};
+use super::overture::{Overture, Overtures};
+use crate::cloudformation::stack;
 use crate::cloudformation::status::{Action, Phase};
 use crate::context::{Context, STALE_READS};
 use crate::finding::{Finding, Result};
@@ -27,12 +27,13 @@ pub(super) fn state_after(action: Action) -> &'static str {
 pub(crate) struct Stacks {
     awaited: Awaited,
     followed: HashMap<String, Operation>,
+    overtures: Overtures,
     began: Option<Timestamp>,
 }
 
 impl Stacks {
     pub fn new(awaited: Awaited) -> Self {
-        Self { awaited, followed: HashMap::new(), began: None }
+        Self { awaited, followed: HashMap::new(), overtures: Overtures::default(), began: None }
     }
 
     fn is_pinned(&self) -> bool {
@@ -67,12 +68,30 @@ impl Stacks {
             action => action.map(state_after) == Some(state),
         };
         let too_early = since.filter(|since| stack.touched().0 < *since);
-        // What came after a pinned operation does not bear on it.
-        let is_the_one = self.is_pinned() && fits && too_early.is_none();
-        if !(is_the_one || status.is_busy() || status.is_deleted() || state == "deleted")
-            && let Some(status) = self.by_change_set(context, &stack).await?
-        {
-            return Ok(Some(status));
+        let stands = fits && too_early.is_none();
+        // What came after a pinned operation does not bear on it, and a stack is created only once.
+        let is_the_one = stands && (self.is_pinned() || state == "created");
+        if !(is_the_one || status.is_busy() || status.is_deleted() || state == "deleted") {
+            let began = self.began.unwrap_or(context.clock().now());
+            // Where the last operation settles the wait anyway, its events may show a later one.
+            let is_usable = (status.phase == Phase::Succeeded && !stands)
+                || (status.phase == Phase::RolledBack && status.action != Some(Action::Create));
+            let is_any_deployment = state == "complete" && self.awaited.request_token.is_none();
+            match self.overtures.read(context, &stack, &self.awaited, began).await? {
+                Overture::Coming(reason) => return Ok(Some(Status::Waiting(reason))),
+                Overture::Rejected { finding, is_old: true } if stands => {
+                    context.warn(format!("Long before this wait, {}", finding.cause));
+                }
+                Overture::Rejected { finding, .. } => {
+                    return Ok(Some(self.unless_stale(context, finding)));
+                }
+                Overture::Needless(change) if is_usable && is_any_deployment => {
+                    let summary =
+                        format!("{status}, and change set {change} found nothing to change");
+                    return Ok(Some(Status::Done(summary)));
+                }
+                Overture::Needless(_) | Overture::None => {}
+            }
         }
         let cause = match too_early {
             Some(since) => {
@@ -88,31 +107,6 @@ impl Stacks {
             }
         };
         Ok(Some(self.unless_stale(context, Finding::failed(cause))))
-    }
-
-    /// A deployment begins with a change set, which leaves the stack's status as it was.
-    async fn by_change_set(
-        &self,
-        context: &Context<'_>,
-        stack: &Stack,
-    ) -> Result<Option<Status<String>>> {
-        let change = latest_change(context, stack).await?;
-        let Some(change) = change.filter(|it| Some(it.creation_time.0) >= self.awaited.since)
-        else {
-            return Ok(None);
-        };
-        if let Some(rejected) = rejection(context, &change, Some(stack)).await? {
-            return Ok(Some(self.unless_stale(context, rejected)));
-        }
-        let (name, is_ready) = (&change.change_set_name, change.execution_status == "AVAILABLE");
-        let is_new = context.clock().since(change.creation_time.0) < STALE_READS;
-        if change.is_pending() || (is_ready && is_new) {
-            return Ok(Some(Status::Waiting(format!("change set {name} is not executed yet"))));
-        }
-        if is_ready {
-            context.warn(format!("Change set {name} of {} is not executed.", stack.stack_name));
-        }
-        Ok(None)
     }
 
     /// How a stack stands whose events tell of another operation than the awaited one.
@@ -162,7 +156,14 @@ impl Group for Stacks {
             let Some(operation) = self.followed.get(&name) else { continue };
             // A rollback can take an hour, and nothing turns it into success.
             let is_lost = operation.has_turned_back() && operation.knows_cause();
+            // A creation that fails may delete its stack, which is all that `deleted` asks.
+            let deletes_itself =
+                self.awaited.state == "deleted" && operation.action != Action::Delete;
             let status = match (operation.trouble().filter(|_| is_lost), operation.status()) {
+                (_, Status::Waiting(reason)) if deletes_itself => Status::Waiting(reason),
+                _ if deletes_itself && operation.ending().is_some_and(|it| it.is_deleted()) => {
+                    Status::Done("DELETE_COMPLETE".into())
+                }
                 (Some(finding), _) => Status::Failed(finding),
                 (None, status) => {
                     status.map(|()| operation.ending().map(|it| it.to_string()).unwrap_or_default())
@@ -183,7 +184,8 @@ impl Group for Stacks {
     }
 
     fn pinned(&self, name: &str) -> Option<Awaited> {
-        Some(self.followed.get(name).filter(|_| !self.is_pinned())?.resumption())
+        let is_open = !self.is_pinned() && self.awaited.state != "deleted";
+        Some(self.followed.get(name).filter(|_| is_open)?.resumption())
     }
 
     fn picture(&self, name: &str) -> Vec<Row> {

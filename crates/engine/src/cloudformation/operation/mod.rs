@@ -11,6 +11,7 @@ pub(crate) mod inquiry;
 mod judge;
 pub(crate) mod many;
 mod observe;
+mod overture;
 mod permissions;
 mod picture;
 mod provider;

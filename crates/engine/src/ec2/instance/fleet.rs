@@ -152,7 +152,11 @@ impl Request {
                 }
                 Ok(())
             }
-            Step::Reach(target, ids) => self.travel(context, fleet, target, &ids, true).await,
+            Step::Reach(target, ids) => {
+                self.travel(context, fleet, target, &ids, true).await?;
+                fleet.roster.log.leave_midway(&ids, &context.steps_left());
+                Ok(())
+            }
             Step::Apply(changes) => apply::run(context, settings, fleet, changes).await,
             Step::Launch(count) => {
                 launch::run(context, &self.wanted, fleet, count).await?;

@@ -79,6 +79,14 @@ impl Log {
         self.trouble(id, finding);
     }
 
+    /// Those of `ids` that are stuck will miss the task's later steps.
+    pub fn leave_midway(&mut self, ids: &[String], rest: &str) {
+        let troubles = self.troubles.iter_mut().filter(|(id, _)| ids.contains(id));
+        for finding in troubles.flat_map(|(_, all)| all) {
+            *finding = finding.clone().midway(rest);
+        }
+    }
+
     fn depart(&mut self, instance: &Instance, target: Target, doubt_until: Option<Timestamp>) {
         let (launch_time, reason) = (instance.launch_time, instance.state_reason.clone());
         let departure = Departure { target, launch_time, reason, doubt_until };
@@ -99,6 +107,14 @@ impl Log {
             format!("Unable to {verb} instances: {count} of {total} failed")
         };
         let lines = all().map(|(id, finding)| format!("{id}: {}", finding.cause));
-        Err(lead.clone().with_cause(cause).evidence(lines))
+        let finding = lead.clone().with_cause(cause).evidence(lines);
+        // Instances that were bound for different states each have a wait of their own.
+        let others: BTreeSet<&str> = (all().filter(|(_, it)| it.resume != lead.resume))
+            .filter_map(|(_, it)| it.next_step.as_deref())
+            .collect();
+        Err(match others.is_empty() {
+            true => finding,
+            false => finding.midway(&Vec::from_iter(others).join("\n")),
+        })
     }
 }

@@ -159,6 +159,12 @@ impl Purchase {
         if let Err(failure) = fulfilment.tag_what_shows(context).await {
             lines.push(format!("Some tags may be missing. {}", failure.cause));
         }
+        if !self.tags.0.is_empty() {
+            finding = finding.midway(match self.has_token {
+                true => "That wait tags nothing, and the task with the same `client_token` does.",
+                false => "That wait tags nothing: give later instances their tags with `ec2_tag`.",
+            });
+        }
         let billing = fulfilment.billing();
         if !billing.is_empty() {
             lines.push(format!("Still billing: {}", billing.join(", ")));

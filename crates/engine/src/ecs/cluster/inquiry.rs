@@ -83,7 +83,12 @@ impl Clusters {
             ("deleted", _) => deletion(found).map(|()| "deleted".into()),
             (_, None) if early => Status::Waiting("ECS does not show it yet".into()),
             (_, None) => Status::Failed(missing(name)),
-            ("has-instances", Some(cluster)) => {
+            ("has-instances", Some(cluster))
+                if !matches!(
+                    cluster.status,
+                    ClusterStatus::Failed | ClusterStatus::Deprovisioning
+                ) =>
+            {
                 match cluster.registered_container_instances_count {
                     0 => Status::Waiting(NONE_YET.into()),
                     count => Status::Done(format!("container instances: {count}")),

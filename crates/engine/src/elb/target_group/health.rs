@@ -66,7 +66,12 @@ impl Watch for Serving<'_> {
     }
 
     fn awaited(&self) -> Option<Awaited> {
-        let state = if self.drained { "drained" } else { "healthy" };
+        let state = match (self.wanted.is_empty(), self.drained) {
+            (true, false) => return None,
+            (true, true) => "drained",
+            (false, false) => "healthy",
+            (false, true) => "steady",
+        };
         Some(Awaited {
             targets: self.wanted.iter().map(Target::to_string).collect(),
             ..Awaited::new(Kind::TargetGroup, [self.name.to_owned()], state)

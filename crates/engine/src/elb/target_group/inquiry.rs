@@ -55,6 +55,11 @@ pub(crate) async fn why(context: &Context<'_>, name: &str) -> Result<String> {
     }
 }
 
+/// An IPv6 address has colons too, so a pin is compared and never parsed.
+fn names(pin: &str, target: &Target) -> bool {
+    pin == target.id || pin == target.to_string()
+}
+
 pub(crate) struct Groups {
     state: &'static str,
     /// As `ID` or `ID:PORT`.
@@ -76,21 +81,26 @@ impl Groups {
         listed: Vec<Listed>,
         started: Timestamp,
     ) -> Status<String> {
-        let drained = self.state == "drained";
-        // An IPv6 address has colons too, so a pin is compared and never parsed.
-        let names = |pin: &String, target: &Target| *pin == target.id || *pin == target.to_string();
-        let registered = listed.iter().filter(|it| it.is_registered()).map(|it| &it.target);
-        let is_wanted = |target: &&Target| match &self.pinned[..] {
-            [] => !drained,
-            pins => pins.iter().any(|pin| names(pin, target)),
+        let is_asked = |target: &Target| {
+            self.pinned.is_empty() || self.pinned.iter().any(|pin| names(pin, target))
         };
-        let wanted: Vec<Target> = registered.filter(is_wanted).cloned().collect();
+        if self.state == "drained" {
+            let stays =
+                |it: &&Listed| it.is_draining() || (it.is_registered() && !self.pinned.is_empty());
+            return match listed.iter().filter(stays).find(|it| is_asked(&it.target)) {
+                Some(it) if it.is_draining() => Status::Waiting(line(it)),
+                Some(it) => Status::Waiting(format!("{} is still registered", it.target)),
+                None => Status::Done("drained".into()),
+            };
+        }
+        let registered = listed.iter().filter(|it| it.is_registered()).map(|it| &it.target);
+        let wanted: Vec<Target> = registered.filter(|it| is_asked(it)).cloned().collect();
         if let Some(pin) = self.pinned.iter().find(|pin| !wanted.iter().any(|it| names(pin, it))) {
             return Status::Waiting(format!("{pin} is not registered"));
         }
+        let drained = self.state == "steady";
         let summary = match (wanted.len(), drained) {
-            (0, false) => return Status::Waiting("no target is registered".into()),
-            (0, true) => "no target drains".into(),
+            (0, _) => return Status::Waiting("no target is registered".into()),
             (count, false) => format!("{count} of {count} targets healthy"),
             (count, true) => format!("{count} of {count} targets healthy, and none drains"),
         };

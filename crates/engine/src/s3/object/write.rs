@@ -46,10 +46,12 @@ impl Placement<'_, '_> {
             }
             (Origin::Object(..), None) => return Ok(()),
         };
-        let stored = match written {
-            Ok(stored) => stored,
+        let (stored, doubt) = match written {
+            Ok(stored) => (stored, None),
             // The condition turned a retry down, so the first attempt may have been carried out.
-            Err(doubt) if doubt.is_unanswered_write() && !observed.is_hidden => Stored::default(),
+            Err(doubt) if doubt.is_unanswered_write() && !observed.is_hidden => {
+                (Stored::default(), Some(doubt))
+            }
             Err(finding) if observed.is_hidden && has_status(&finding, 412) => return Ok(()),
             Err(finding) => return Err(explained(finding)),
         };
@@ -58,12 +60,15 @@ impl Placement<'_, '_> {
             context.started(self.to.to_string());
         }
         let mut shown = Shown { placement: self, stored, before: observed };
-        match Wait::new(self.to.to_string(), READ_BACK).run(context, &mut shown).await {
+        match (Wait::new(self.to.to_string(), READ_BACK).run(context, &mut shown).await, doubt) {
+            (Err(finding), Some(doubt)) if finding.refusal().is_some() => {
+                return Err(doubt.evidence([finding.cause.clone()]));
+            }
             // S3 has checked the content against its checksum.
-            Err(finding) if self.options.goes_on_after(&finding) => {
+            (Err(finding), _) if self.options.goes_on_after(&finding) => {
                 context.go_without("read the object back", &finding);
             }
-            seen => seen?,
+            (seen, _) => seen?,
         }
         context.no_longer_in_flight(&COPY_OBJECT.action());
         observed.is_written = true;
