@@ -23,7 +23,9 @@ pub fn lines(message: &str, rows: &[&Row], width: usize, height: usize) -> Vec<L
         let (label, time) = (cut(&label, column), row.elapsed.map(clock).unwrap_or_default());
         let time = if is_timed { format!(" {time:>6}") } else { time };
         let head = format!("{label:column$}{time}  ");
-        let state = abridged(&harmless(&row.state), width.saturating_sub(head.chars().count()));
+        // Of a failure, every letter helps.
+        let shorten = if row.mark == Mark::Failed { cut } else { abridged };
+        let state = shorten(&harmless(&row.state), width.saturating_sub(head.chars().count()));
         lines.push(Line::aside(look(row.mark).1, cut((head + &state).trim_end(), width)));
     }
     if let Some(count) = left_out(rows, &shown).filter(|_| height > 0) {

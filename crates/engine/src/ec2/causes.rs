@@ -96,6 +96,7 @@ mod tests {
         assert_eq!(rule("impaired", "impaired"), Some("host-impaired"));
         assert_eq!(rule("ok", "impaired"), Some("system-unreachable"));
         assert_eq!(rule("initializing", "initializing"), None);
+        assert_eq!(of_checks("i-1", "ok", "impaired", "impaired").unwrap().rule, "volume-impaired");
     }
 
     #[test]

@@ -115,3 +115,17 @@ impl Group for Functions {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reservation_explains_throttles_before_the_accounts_quota_does() {
+        let rule = |reserved, quota| bottleneck("resize", reserved, quota).rule;
+        assert_eq!(rule(Some(0), Some(10)), "reserved-zero");
+        assert_eq!(rule(Some(5), Some(10)), "reserved-concurrency");
+        assert_eq!(rule(None, Some(10)), "account-concurrency");
+        assert_eq!(rule(None, None), "");
+    }
+}

@@ -1,7 +1,10 @@
 //! `settle why stack` and `settle wait stack`, beyond what the gallery shows.
 
+use std::sync::{Arc, Mutex};
+
 use serde_json::{Map, Value, json};
 use settle_engine::Verdict;
+use settle_engine::picture::Mark;
 
 use crate::account::{Account, Ran, with};
 use crate::cloudformation::{deployed, sized};
@@ -164,4 +167,20 @@ async fn a_stack_that_deletes_itself_after_a_failed_creation_is_deleted() {
     account.ask("CreateStack", creation);
     account.pass(30).await;
     assert!(wait(&account, "deleted").await.unchanged().seconds > 200.0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_failed_resource_keeps_the_time_that_it_took_to_fail_through_the_rollback() {
+    let mut account = deployed(
+        "cloudformation: {resources: [{with: {Size: bad}, takes: 100, fails: No}, {during: [rollback], takes: 30}]}",
+    );
+    let rows = Arc::new(Mutex::new(Vec::new()));
+    let seen = rows.clone();
+    account.engine =
+        account.engine.viewed_by(Box::new(move |_, rows| seen.lock().unwrap().extend(rows)));
+    account.apply(sized("bad")).await.ends(Verdict::Failed, &[]);
+    let rows = rows.lock().unwrap();
+    let failed = rows.iter().filter(|row| row.mark == Mark::Failed);
+    let times = Vec::from_iter(failed.map(|row| row.elapsed.unwrap().as_secs()));
+    assert!(times.len() > 5 && times.iter().all(|it| (100..=101).contains(it)), "{times:?}");
 }

@@ -34,6 +34,13 @@ impl Operation {
         starts.into_iter().map(|(name, (start, _))| (name, start)).collect()
     }
 
+    /// When the resource began what then failed.
+    fn start_of(&self, failure: &Placed<'_>) -> Timestamp {
+        let status = failure.event.status.replace("_FAILED", "_IN_PROGRESS");
+        let opens = |at: &Placed<'_>| at.event.status == status && at.name() == failure.name();
+        self.timeline().into_iter().find(opens).unwrap_or(*failure).event.timestamp.0
+    }
+
     fn branch(
         &self,
         path: &str,
@@ -62,8 +69,12 @@ impl Operation {
                 _ => (Mark::Done, status.clone()),
             };
             let end = if at.event.is_in_progress() { self.now } else { at.event.timestamp.0 };
+            let (start, end) = match failure {
+                Some(failure) => (self.start_of(failure), failure.event.timestamp.0),
+                None => (starts.get(&at.name()).copied().unwrap_or(end), end),
+            };
             let row = Row::new(depth, mark, name, self.undisclosed.scrub(&state));
-            rows.push(row.lasting(starts.get(&at.name()).copied().unwrap_or(end), end));
+            rows.push(row.lasting(start, end));
             if at.event.nested_stack().is_some() {
                 self.branch(&format!("{}/", at.name()), all, starts, rows);
             }

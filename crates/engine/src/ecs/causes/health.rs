@@ -242,6 +242,12 @@ mod tests {
     }
 
     #[test]
+    fn a_group_that_no_listener_uses_is_told_without_its_checks_settings() {
+        let cause = cause(&facts("Target.NotInUse"));
+        assert_eq!((cause.rule, cause.evidence.len()), ("target-not-in-use", 0));
+    }
+
+    #[test]
     fn a_security_group_is_blamed_only_when_no_rule_can_admit_the_balancer() {
         let tcp = |port: u16, source: &str| json!({"IpProtocol": "tcp", "FromPort": port, "ToPort": port, "UserIdGroupPairs": [{"GroupId": source}]});
         let range =

@@ -198,3 +198,20 @@ impl Group for Tasks {
         explain(context, finding.clone(), task).await.unwrap_or(finding)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_stop_from_outside_is_told_by_its_code() {
+        let rule = |code: &str| {
+            outside_cause(&serde_json::from_value(json!({"stopCode": code})).unwrap()).rule
+        };
+        assert_eq!(rule("SpotInterruption"), "spot-interruption");
+        assert_eq!(rule("UserInitiated"), "stopped-by-call");
+        assert_eq!(rule("SomethingNew"), "");
+    }
+}

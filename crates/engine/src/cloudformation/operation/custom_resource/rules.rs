@@ -249,6 +249,15 @@ mod tests {
     }
 
     #[test]
+    fn silence_has_a_cause_only_if_the_log_gives_one() {
+        let rule =
+            |line: &str| silence(&Facts { errors: vec![line.into()], ..Facts::default() }).rule;
+        assert_eq!(rule("Task timed out after 3.00 seconds"), "handler-timeout");
+        assert_eq!(rule("Runtime.ImportModuleError"), "handler-does-not-load");
+        assert_eq!(rule("ERROR something else"), "");
+    }
+
+    #[test]
     fn what_the_waiter_saw_decides_the_mask() {
         let saw = |responses| {
             Symptom::read(&format!(
