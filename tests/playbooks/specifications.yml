@@ -31,7 +31,7 @@
         validate_args_context: {about: types}
       loop: "{{ kinds | product(samples) }}"
       # With these Ansible fails too, but by an exception.
-      when: item[0] != 'dict' or item[1] is not sequence or item[1] is string or item[1] is mapping
+      when: item[0] != 'dict' or item[1] is none or item[1] is string or item[1] is mapping
       vars:
         kinds: [str, int, float, bool, path, raw, json, list, dict, rows, typo]
         samples: [null, false, 1, 2.0, 2.5, a, "1", "1,2", "yes", [], [1, "2"], [{}], [{c: 1}], {}, {b: "1"}, b=1, '{"b": "c"}']

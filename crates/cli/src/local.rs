@@ -99,6 +99,10 @@ impl Module for LocalModule {
         }
     }
 
+    fn missing(&self, given: &[&str]) -> Vec<&'static str> {
+        self.step.missing(given)
+    }
+
     fn check(&self, arguments: &[(&str, Option<&Value>)]) -> Vec<BadArgument> {
         let forbidden = self.is_forbidden(arguments.iter().map(|(name, _)| *name));
         let forbidden = forbidden.then(|| BadArgument {

@@ -6,10 +6,11 @@ use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
 use jiff::Timestamp;
-use rustix::process::{Pid, Signal, kill_process_group};
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
 use serde_json::{Map, Value, json};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, Command};
+use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::timeout;
 
 use crate::options::{Declared, Kind, Options};
@@ -32,6 +33,8 @@ const GRACE: Duration = Duration::from_secs(5);
 /// A program that was left in the background holds the pipes open, and is not waited for.
 const LAST_WORDS: Duration = Duration::from_secs(1);
 const LARGEST_OUTPUT: u64 = 64 << 20;
+const NO_TERMINAL: &str = "the command was ended because it asked for the terminal, which a task does not have; \
+    give it the answer through 'stdin', a file or its environment, or turn its prompt off";
 
 const SHARED: &[Declared] = &[
     ("cmd", Kind::Text),
@@ -118,7 +121,7 @@ async fn run(words: Vec<String>, shown: Value, options: &Options, task: &Task<'_
     let printing = |outcome: Outcome, stdout: &str, stderr: &str| {
         let lines = |text: &str| {
             text.replace("\r\n", "\n")
-                .split_terminator(['\n', '\r', '\x0b', '\x0c'])
+                .split_terminator(settle_python::LINE_BREAKS)
                 .collect::<Value>()
         };
         outcome.and(json!({"stdout": stdout, "stderr": stderr, "stdout_lines": lines(stdout), "stderr_lines": lines(stderr)}))
@@ -238,7 +241,8 @@ async fn converse(
     let mut pipes = Box::pin(async {
         tokio::join!(feed, collect(stdout, &mut printed), collect(stderr, &mut complained))
     });
-    let ended = task.unless_interrupted(async {
+    let leader = leader(child);
+    let finished = async {
         tokio::select! {
             _ = &mut pipes => child.wait().await,
             status = child.wait() => {
@@ -246,8 +250,14 @@ async fn converse(
                 status
             }
         }
+    };
+    let ended = task.unless_interrupted(async {
+        tokio::select! {
+            status = finished => Ok(status),
+            Some(()) = prompt(leader) => Err(Outcome::failed(NO_TERMINAL).with("changed", true)),
+        }
     });
-    let ended = ended.await;
+    let ended = ended.await.flatten();
     if ended.is_err() {
         stop(child).await;
     }
@@ -271,11 +281,32 @@ async fn collect(pipe: Option<impl AsyncRead + Unpin>, bytes: &mut Vec<u8>) {
     }
 }
 
+fn leader(child: &Child) -> Option<Pid> {
+    Pid::from_raw(child.id()?.try_into().ok()?)
+}
+
+/// Returns once the command has asked for the terminal. Its group is in the background, so the
+/// system then stops all of it, and nothing would let it go on.
+async fn prompt(leader: Option<Pid>) -> Option<()> {
+    let (leader, mut changes) = (leader?, signal(SignalKind::child()).ok()?);
+    let asking = [Signal::TTIN, Signal::TTOU].map(Signal::as_raw);
+    loop {
+        let state = waitid(WaitId::Pid(leader), WaitIdOptions::STOPPED | WaitIdOptions::NOHANG);
+        let cause = state.ok()?.and_then(|state| state.stopping_signal());
+        if cause.is_some_and(|cause| asking.contains(&cause)) {
+            return Some(());
+        }
+        changes.recv().await?;
+    }
+}
+
 async fn stop(child: &mut Child) {
-    let Some(group) = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)) else { return };
+    let Some(group) = leader(child) else { return };
     for signal in [Signal::TERM, Signal::KILL] {
         // The group may be gone already.
         let _ = kill_process_group(group, signal);
+        // A program that is stopped handles no signal until it goes on.
+        let _ = kill_process_group(group, Signal::CONT);
         if timeout(GRACE, child.wait()).await.is_ok() {
             return;
         }

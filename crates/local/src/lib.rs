@@ -76,6 +76,20 @@ impl Step {
         }
     }
 
+    /// The options that it needs and that are not among `given`, under any of their names.
+    pub fn missing(&self, given: &[&str]) -> Vec<&'static str> {
+        let required: &[&str] = match self.short_name() {
+            "copy" => &["dest"],
+            "template" => &["src", "dest"],
+            "file" | "stat" => &["path"],
+            "uri" => &["url"],
+            _ => &[],
+        };
+        let given = given.iter().filter_map(|name| options::read(self.options, name, None).ok());
+        let given: Vec<_> = given.map(|((name, _), _)| name).collect();
+        required.iter().copied().filter(|name| !given.contains(name)).collect()
+    }
+
     /// Finds faults before the run. `None` stands for a value that is not known until then.
     pub fn check(&self, arguments: &[(&str, Option<&Value>)]) -> Vec<Problem> {
         arguments

@@ -173,6 +173,16 @@ impl Scope {
             .collect()
     }
 
+    /// The same for a lookup, which from a folder under a role's `tasks` also tries `tasks` itself.
+    pub fn lookup_path(&self, kind: &str) -> Vec<PathBuf> {
+        let mut folders = self.search_path(kind);
+        let above = self.folder.parent().filter(|above| above.ends_with("tasks"));
+        if let Some(above) = above.filter(|_| !self.roles.is_empty()) {
+            folders.insert(2 * self.roles.len(), above.to_owned());
+        }
+        folders
+    }
+
     pub fn is_handler(&self) -> bool {
         self.outwards().any(|level| level.keywords.holds_handlers)
     }

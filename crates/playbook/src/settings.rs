@@ -28,14 +28,25 @@ const FIXED: &[(Name, &str)] = &[
     (("defaults", "error_on_missing_handler", "ERROR_ON_MISSING_HANDLER"), "true"),
     (("defaults", "vault_id_match", "VAULT_ID_MATCH"), "false"),
     (("defaults", "vars_plugins_enabled", "VARS_ENABLED"), "host_group_vars"),
+    (("defaults", "yaml_valid_extensions", "YAML_FILENAME_EXT"), ""),
+    (("defaults", "inventory_ignore_patterns", "INVENTORY_IGNORE_REGEX"), ""),
+    (("inventory", "ignore_patterns", "INVENTORY_IGNORE_REGEX"), ""),
     (("privilege_escalation", "become", "BECOME"), "false"),
     (("tags", "run", "RUN_TAGS"), ""),
     (("tags", "skip", "SKIP_TAGS"), ""),
 ];
 
+/// The endings of the files that Ansible passes over in a folder of inventories.
+const IGNORED: &str = ".pyc, .pyo, .swp, .bak, ~, .rpm, .md, .txt, .rst, .orig, .cfg, .retry";
+
 #[derive(Default)]
 pub struct Settings {
     pub inventories: Vec<(PathBuf, Place)>,
+    pub ignored_endings: Vec<String>,
+    /// A pattern that matches nothing is an error.
+    pub needs_matches: bool,
+    /// Where `force_valid_group_names` is turned on.
+    pub renames_groups: Option<Place>,
     pub roles_path: Vec<PathBuf>,
     pub collections_path: Vec<PathBuf>,
     pub password_files: Vec<(PathBuf, Place)>,
@@ -43,6 +54,8 @@ pub struct Settings {
     pub plugins: Vec<(&'static str, PathBuf)>,
     pub forks: usize,
     pub gathering: String,
+    /// Ansible would keep facts for later runs.
+    pub caches_facts: bool,
     pub connection: String,
     pub managed: String,
     pub force_handlers: bool,
@@ -50,6 +63,9 @@ pub struct Settings {
     pub diff: bool,
     pub show_statistics: bool,
 }
+
+/// What this section sets holds in each of the others.
+const EVERY_SECTION: &str = "DEFAULT";
 
 struct Sources<'a> {
     options: &'a Options,
@@ -65,20 +81,36 @@ impl Settings {
                     && Value::from(value).switch().ok().is_none_or(|on| on.to_string() != *default)
             };
             if let Some((_, place, _)) = sources.get(*name).filter(|(value, ..)| differs(value)) {
-                refusals.push(
-                    place.unsupported(format!("Ansible's setting '{}' is not supported", name.1)),
-                );
+                let message = format!("Ansible's setting '{}' is not supported", name.1);
+                refusals.push(place.unsupported(message));
             }
         }
         let text = |name, default: &str| {
             sources.get(name).map_or_else(|| default.to_owned(), |(value, ..)| value)
         };
+        let mut checked = |name: Name, wanted: &str, fits: fn(&str) -> bool| {
+            let (value, place, _) = sources.get(name)?;
+            if !fits(&value) {
+                refusals.push(place.invalid(format!("'{}' must be {wanted}", name.1)));
+            }
+            Some(value)
+        };
+        let forks = checked(("defaults", "forks", "FORKS"), "a number", |value| {
+            value.parse::<usize>().is_ok()
+        });
+        let gathering = checked(
+            ("defaults", "gathering", "GATHERING"),
+            "implicit, explicit or smart",
+            |value| matches!(value, "implicit" | "explicit" | "smart"),
+        );
+        let home = sources.paths(("defaults", "home", "HOME"), '\0').pop();
+        let home = home.map_or_else(|| options.expand("~/.ansible"), |(path, _)| path);
         let switch = |name| Value::from(text(name, "")).switch().unwrap_or(false);
         let folders = |name, default: &str| {
             let given: Vec<_> =
                 sources.paths(name, ':').into_iter().map(|(path, _)| path).collect();
             if given.is_empty() {
-                default.split_terminator(':').map(|path| options.expand(path)).collect()
+                default.split_terminator(':').map(|path| home.join(path)).collect()
             } else {
                 given
             }
@@ -96,15 +128,26 @@ impl Settings {
             ("lookup_plugins", "LOOKUP_PLUGINS"),
             ("vars_plugins", "VARS_PLUGINS"),
         ];
+        let ignored =
+            text(("defaults", "inventory_ignore_extensions", "INVENTORY_IGNORE"), IGNORED);
+        let ignored = text(("inventory", "ignore_extensions", "INVENTORY_IGNORE"), &ignored);
+        let ignored = ignored.split(',').map(|ending| ending.trim().trim_matches(['"', '\'']));
+        let mismatch = text(("inventory", "host_pattern_mismatch", "HOST_PATTERN_MISMATCH"), "");
+        let renaming = ("defaults", "force_valid_group_names", "TRANSFORM_INVALID_GROUP_CHARS");
         Self {
             inventories,
+            ignored_endings: ignored.map(str::to_owned).collect(),
+            needs_matches: mismatch == "error",
+            renames_groups: (sources.get(renaming))
+                .filter(|(value, ..)| !matches!(value.as_str(), "never" | "ignore"))
+                .map(|(_, place, _)| place),
             roles_path: folders(
                 ("defaults", "roles_path", "ROLES_PATH"),
-                "~/.ansible/roles:/usr/share/ansible/roles:/etc/ansible/roles",
+                "roles:/usr/share/ansible/roles:/etc/ansible/roles",
             ),
             collections_path: folders(
                 ("defaults", "collections_path", "COLLECTIONS_PATH"),
-                "~/.ansible/collections:/usr/share/ansible/collections",
+                "collections:/usr/share/ansible/collections",
             ),
             password_files: [
                 sources.paths(("defaults", "vault_password_file", "VAULT_PASSWORD_FILE"), '\n'),
@@ -118,12 +161,12 @@ impl Settings {
                         .map(move |folder| (kind, folder))
                 })
                 .collect(),
-            forks: options
-                .forks
-                .or(text(("defaults", "forks", "FORKS"), "").parse().ok())
-                .unwrap_or(5)
-                .max(1),
-            gathering: text(("defaults", "gathering", "GATHERING"), "implicit"),
+            forks: options.forks.or(forks.and_then(|forks| forks.parse().ok())).unwrap_or(5).max(1),
+            gathering: gathering.unwrap_or_else(|| "implicit".into()),
+            caches_facts: !matches!(
+                text(("defaults", "fact_caching", "CACHE_PLUGIN"), "memory").as_str(),
+                "memory" | "ansible.builtin.memory"
+            ),
             connection: options
                 .connection
                 .clone()
@@ -136,6 +179,18 @@ impl Settings {
             show_statistics: switch(("defaults", "show_custom_stats", "SHOW_CUSTOM_STATS")),
         }
     }
+
+    /// Refuses a group that Ansible would know by another name.
+    pub fn check_group(&self, name: &str) -> Result<(), Refusal> {
+        let is_plain = !name.starts_with(char::is_numeric)
+            && name.chars().all(|character| character.is_alphanumeric() || character == '_');
+        match &self.renames_groups {
+            Some(place) if !is_plain => Err(place.unsupported(format!(
+                "'force_valid_group_names' would rename the group '{name}', which is not supported"
+            ))),
+            _ => Ok(()),
+        }
+    }
 }
 
 impl Sources<'_> {
@@ -146,8 +201,13 @@ impl Sources<'_> {
             return Some((value.clone(), Place::whole(&variable), PathBuf::new()));
         }
         let (path, text, ini) = self.file.as_ref()?;
-        let value = ini.get(section, key)?;
-        let value = value.split(" ;").next().unwrap_or_default().trim().trim_matches(['"', '\'']);
+        ini.get_map_ref().get(section)?;
+        let value = [section, EVERY_SECTION].into_iter().find_map(|section| {
+            let mut entries = ini.get_map_ref().get(section)?.iter();
+            entries.find(|(name, _)| name.eq_ignore_ascii_case(key))?.1.as_ref()
+        })?;
+        let value = Vec::from_iter(value.lines().map(before_comment)).join("\n");
+        let value = value.trim().trim_matches(['"', '\'']);
         let sets = |line: &str| {
             line.split(['=', ':']).next().is_some_and(|name| name.trim().eq_ignore_ascii_case(key))
         };
@@ -171,6 +231,32 @@ pub fn without_label(identity: &str) -> &str {
     identity.split_once('@').map_or(identity, |(_, file)| file)
 }
 
+/// A `;` starts a comment only after white space.
+fn before_comment(line: &str) -> &str {
+    let mut heads = line.match_indices(';').map(|(offset, _)| &line[..offset]);
+    heads.find(|head| head.is_empty() || head.ends_with(char::is_whitespace)).unwrap_or(line).trim()
+}
+
+/// Finds settings that Ansible would not read: before any section, in one of the wrong case, or
+/// in what it takes for one long line.
+fn misplaced(text: &str, file: &Place) -> Option<Refusal> {
+    let lines = (1..).zip(text.lines().map(before_comment));
+    let lines = lines
+        .filter(|(_, line)| line.contains('\r') || !(line.is_empty() || line.starts_with('#')));
+    lines.enumerate().find_map(|(position, (number, line))| {
+        let message = if line.contains('\r') {
+            "Ansible does not take a lone carriage return for a line's end; save with LF or CRLF"
+        } else if position == 0 && !line.starts_with('[') {
+            "expected a section, such as [defaults]"
+        } else if line != "[defaults]" && line.eq_ignore_ascii_case("[defaults]") {
+            "Ansible reads this section only in lower case; write [defaults]"
+        } else {
+            return None;
+        };
+        Some(file.at(number).invalid(message))
+    })
+}
+
 fn file(options: &Options, refusals: &mut Vec<Refusal>) -> Option<(PathBuf, String, Ini)> {
     let named = options.environment.get("ANSIBLE_CONFIG").map(|path| options.expand(path));
     let named = named.map(|path| if path.is_dir() { path.join("ansible.cfg") } else { path });
@@ -187,7 +273,9 @@ fn file(options: &Options, refusals: &mut Vec<Refusal>) -> Option<(PathBuf, Stri
     let place = Place::whole(&files::shown(&path));
     let text = files::read(&path, &place).and_then(|bytes| files::as_text(bytes, &place));
     let text = text.map_err(|refusal| refusals.push(refusal)).ok()?;
-    let mut ini = Ini::new();
+    refusals.extend(misplaced(&text, &place));
+    let mut ini = Ini::new_cs();
+    ini.set_multiline(true);
     ini.set_inline_comment_symbols(Some(&[]));
     ini.read(text.clone()).map_err(|error| refusals.push(place.invalid(error))).ok()?;
     Some((path, text, ini))

@@ -84,11 +84,33 @@ impl<'a> Variables<'a> {
     }
 
     pub fn get(&self, name: &str) -> Option<Value> {
+        self.defined(name).or_else(|| self.of_delegate(name)).or_else(|| self.fallback(name))
+    }
+
+    fn defined(&self, name: &str) -> Option<Value> {
         let own = self.own.and_then(|own| own.get(name)).cloned();
-        own.or_else(|| self.special(name))
-            .or_else(|| self.near(name))
-            .or_else(|| self.far(name))
-            .or_else(|| self.fallback(name))
+        own.or_else(|| self.special(name)).or_else(|| self.near(name)).or_else(|| self.far(name))
+    }
+
+    /// Where a delegated task's own host does not say how it is reached, the task sees how its
+    /// delegate is.
+    fn of_delegate(&self, name: &str) -> Option<Value> {
+        let is_asked = name == "ansible_host"
+            || (name == "ansible_connection" && !self.host?.is_implicit.get());
+        self.scope.nearest(|keywords| &keywords.delegate_to).filter(|_| is_asked)?;
+        // `delegate_to` may itself read the variable.
+        let mut own = self.own.cloned().unwrap_or_default();
+        own.insert(name.into(), self.fallback(name)?);
+        let before = Variables { own: Some(&own), ..*self };
+        let written = before.inherited(|keywords| &keywords.delegate_to).ok()??;
+        let delegate = self.store.inventory.borrow().host(written.as_str().ok()?);
+        let delegate = delegate.unwrap_or_else(|| Host::new(&written.as_written(), None));
+        let there = Variables { host: Some(&delegate), ..*self };
+        match there.defined(name) {
+            Some(value) => Variables { own: Some(&own), ..there }.finish(&value).ok(),
+            None if name == "ansible_host" => Some(written),
+            None => there.fallback(name),
+        }
     }
 
     /// `hostvars[name]`.
@@ -242,7 +264,7 @@ impl<'a> Variables<'a> {
         };
         let target = Variables { host: delegate.as_ref().or(self.host), ..*self };
         let (host, read) = (target.host.map_or("", |host| &host.name), |name| {
-            target.keyword(target.get(name).as_ref())
+            target.keyword(target.defined(name).or_else(|| target.fallback(name)).as_ref())
         });
         if read("ansible_become")?.map_or(Ok(false), |wanted| wanted.switch())? {
             return fail(format!("'ansible_become', which is set for '{host}', is not supported"));

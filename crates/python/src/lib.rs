@@ -10,3 +10,7 @@ mod words;
 pub use expand::{expand, expand_user, expand_variables};
 pub use literal::{Literal, unescaped};
 pub use words::split_words;
+
+/// Where `str.splitlines` splits.
+pub const LINE_BREAKS: [char; 10] =
+    ['\n', '\r', '\x0b', '\x0c', '\x1c', '\x1d', '\x1e', '\u{85}', '\u{2028}', '\u{2029}'];

@@ -67,7 +67,14 @@ impl Reader<'_> {
     fn value(&mut self, depth: usize) -> Option<Literal> {
         self.0 = self.0.trim_start();
         match self.0.chars().next().filter(|_| depth < NESTING)? {
-            quote @ ('\'' | '"') => self.text(quote),
+            '\'' | '"' => {
+                // Quoted texts side by side are one.
+                let mut joined = String::new();
+                while let Some(quote) = ["'", "\""].into_iter().find(|quote| self.eat(quote)) {
+                    joined += &self.text(quote)?;
+                }
+                Some(Literal::Text(joined))
+            }
             _ if self.eat("[") => self.items("]", depth).map(Literal::List),
             _ if self.eat("(") => {
                 let first = self.value(depth + 1)?;
@@ -111,15 +118,16 @@ impl Reader<'_> {
         Some(items)
     }
 
-    fn text(&mut self, quote: char) -> Option<Literal> {
-        let (body, mut escaped) = (&self.0[1..], false);
+    /// From after the opening quote.
+    fn text(&mut self, quote: &str) -> Option<String> {
+        let (body, mut escaped) = (self.0, false);
         let end = body.find(|character| {
-            let closes = character == quote && !escaped;
+            let closes = quote.starts_with(character) && !escaped;
             escaped = character == '\\' && !escaped;
             closes
         })?;
         self.0 = &body[end + 1..];
-        Some(Literal::Text(unescaped(&body[..end])))
+        Some(unescaped(&body[..end]))
     }
 }
 

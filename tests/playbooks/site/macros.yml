@@ -5,6 +5,7 @@
     - debug:
         msg:
           - "{{ lookup('template', 'stack.j2') }}"
+          - "{{ lookup('template', 'including.j2') }}"
           - "{% macro m(a) %}{{ a }}{% endmacro %}{{ [m(1), m([1]), m(none)] }}"
           - "{% macro m(a) %}{% endmacro %}x{{ m(missing) }}y{{ [m(1)] }}"
           - "{% macro m(a, b=a ~ stage) %}{{ a }}{{ b }}{% endmacro %}{{ m(1) }}{{ m(b=2, a=3) }}{{ m(*[4, 5]) }}"

@@ -61,6 +61,15 @@ fn bad_options_are_refused_before_the_run() {
 }
 
 #[test]
+fn a_missing_option_is_refused_before_the_run() {
+    let (mut command, folder) =
+        settle("\n  - file: {name: made, state: touch}\n  - template: {src: more.yml}", &[]);
+    let complaint = String::from_utf8(command.output().unwrap().stderr).unwrap();
+    assert!(complaint.contains("template: `dest` is required"), "{complaint}");
+    assert!(!folder.path().join("made").exists());
+}
+
+#[test]
 fn check_mode_shows_the_diff_and_changes_nothing() {
     let tasks = "
   - template: {src: more.yml, dest: site.yml}

@@ -235,7 +235,8 @@ async fn copy_folder(origin: &Path, given: &str, options: &Options, task: &Task<
         changed |= outcome.is_changed();
         diffs.extend(outcome.result.remove("diff"));
     }
-    let about = json!({"dest": format!("{}/", given.trim_end_matches('/')), "src": origin.to_string_lossy()});
+    let slash = if options.switch("remote_src", false) || given.ends_with('/') { "" } else { "/" };
+    let about = json!({"dest": format!("{given}{slash}"), "src": origin.to_string_lossy()});
     Ok(Outcome::settled(changed).and(about).and(task.diff.then(|| json!({"diff": diffs})).into()))
 }
 

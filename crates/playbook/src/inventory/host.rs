@@ -25,6 +25,8 @@ pub struct Host {
     pub doom: Cell<Option<Verdict>>,
     pub counts: Cell<Counts>,
     pub finished_roles: RefCell<HashSet<String>>,
+    /// What tasks have notified. Who answers is decided when handlers run, as more may come by then.
+    pub topics: RefCell<HashSet<String>>,
     /// The positions of the handlers that are due.
     pub notified: RefCell<HashSet<usize>>,
 }

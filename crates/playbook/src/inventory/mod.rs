@@ -10,7 +10,7 @@ use std::rc::Rc;
 
 pub use host::{Host, Stop};
 use indexmap::{IndexMap, IndexSet};
-pub use pattern::wildcard;
+pub use pattern::{split, wildcard};
 
 use crate::limits;
 use crate::load::Layer;
@@ -33,6 +33,8 @@ pub struct Inventory {
     pub groups: IndexMap<String, Group>,
     /// The folders that may hold `group_vars` and `host_vars`.
     pub folders: IndexSet<PathBuf>,
+    /// A term of a pattern that names no group or host is an error.
+    pub needs_matches: bool,
     /// The groups that list each host, other than `all` and `ungrouped`.
     memberships: HashMap<String, Vec<String>>,
     /// The host that stands for this machine when the inventory names none.
@@ -50,6 +52,7 @@ impl Inventory {
             hosts: IndexMap::new(),
             groups: IndexMap::new(),
             folders: IndexSet::new(),
+            needs_matches: false,
             memberships: HashMap::new(),
             implicit: OnceCell::new(),
             listing: OnceCell::new(),

@@ -126,7 +126,13 @@ impl Loader<'_> {
         for (key, value) in options {
             match (builtin, key.text().unwrap_or_default()) {
                 // There is no cache to keep a fact in, and within a run its precedence is the same.
-                (Builtin::SetFact, "cacheable") => drop(self.switch(key, value)),
+                (Builtin::SetFact, "cacheable") => {
+                    let is_wanted = self.switch(key, value).switch().unwrap_or(true);
+                    if is_wanted && self.store.settings.caches_facts {
+                        let message = "'cacheable' is not supported together with 'fact_caching'";
+                        self.unsupported(&key.place, message);
+                    }
+                }
                 (Builtin::SetFact, name) if Template::is_in(name) => {}
                 (Builtin::SetFact, _) => drop(self.variable_name(key)),
                 (Builtin::AddHost, name) if !Template::is_in(name) => {}

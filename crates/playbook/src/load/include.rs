@@ -101,7 +101,7 @@ impl Loader<'_> {
     ) -> Option<Vec<Step>> {
         let file = self.required(invocation, "file")?;
         let name = self.settled_text(file, scope)?;
-        let path = self.find(&name, &task_folders(scope), &file.place)?;
+        let path = self.find(&name, &task_folders(scope, true), &file.place)?;
         self.task_file(&path, scope, &file.place)
     }
 
@@ -169,7 +169,7 @@ impl Loader<'_> {
         let Some(Value::Text(name)) = options.get("file") else {
             return self.refuse(task.place.invalid("expected the name of a file"));
         };
-        let path = self.find(name, &task_folders(&scope), &task.place)?;
+        let path = self.find(name, &task_folders(&scope, false), &task.place)?;
         Some((files::shown(&path), self.task_file(&path, &scope, &task.place)?))
     }
 }
@@ -178,12 +178,23 @@ pub(super) fn former_include(entry: &Node) -> Option<&Node> {
     entry.get("include").or(entry.get("ansible.builtin.include"))
 }
 
-/// Beside the including file and those that led to it, then in the role, then by the playbook.
-pub(super) fn task_folders(scope: &Scope) -> Vec<PathBuf> {
+/// Where `import_tasks` or `include_tasks` looks. Only in a role do they differ: there an include
+/// tries the role's own folder and the playbook's before that of the file that it is written in.
+pub(super) fn task_folders(scope: &Scope, imported: bool) -> Vec<PathBuf> {
     let inside_role = scope.outwards().take_while(|level| level.roles.len() == scope.roles.len());
-    let mut folders: Vec<_> = inside_role.map(|level| PathBuf::clone(&level.folder)).collect();
-    folders.extend(scope.roles.last().map(|role| role.folder.clone()));
-    folders.push(scope.play.folder.clone());
-    folders.dedup();
-    folders
+    let levels: Vec<_> = inside_role.collect();
+    let leading = levels.iter().map(|level| PathBuf::clone(&level.folder));
+    let (beside, play) = (PathBuf::clone(&scope.folder), scope.play.folder.clone());
+    let Some(role) = scope.roles.last().map(|role| &role.folder) else {
+        return [beside, play].into_iter().chain(leading).collect();
+    };
+    let part = if scope.is_handler() { "handlers" } else { "tasks" };
+    let own = [role.join(part), role.join("tasks"), role.clone()];
+    let by_playbook = [play.join(part), play];
+    let is_entry_point = levels.last().is_some_and(|top| scope.depth <= top.depth + 1);
+    if imported && !is_entry_point && beside != own[0] {
+        [beside].into_iter().chain(by_playbook).chain(leading).chain(own).collect()
+    } else {
+        own.into_iter().chain(by_playbook).chain(leading).collect()
+    }
 }

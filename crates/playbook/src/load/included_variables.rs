@@ -62,9 +62,13 @@ fn chosen(top: &Path, options: &Map) -> Result<Vec<PathBuf>> {
     let wanted = given("files_matching").map_or(Ok("".into()), Value::to_text)?;
     let is_lenient = given("ignore_unknown_extensions").map_or(Ok(false), Value::truthy)?;
     let deepest = given("depth").map_or(Ok(0), Value::integer);
+    let deepest = deepest.map_err(|fault| fault.within("depth"))?;
+    if deepest < 0 {
+        return fail("'depth' cannot be negative; 0 means every folder");
+    }
 
     let mut found = Vec::new();
-    walk(top, 1, deepest.map_err(|fault| fault.within("depth"))?, &mut found)?;
+    walk(top, 1, deepest, &mut found)?;
     found.sort_by_cached_key(|path| {
         (path.parent().map(|folder| folder.as_os_str().to_owned()), path.clone())
     });

@@ -63,6 +63,8 @@ pub struct Loader<'a> {
     /// The playbook's folder for which every host's variables are stacked.
     resolved_for: Option<PathBuf>,
     listed_hosts: usize,
+    /// The terms of `--limit`, with the files that it names read.
+    limit: Option<Value>,
     /// The includes and templates that were checked ahead of their run.
     previewed: HashSet<String>,
     /// The template files that templates name, still to be checked.
@@ -99,6 +101,7 @@ impl<'a> Loader<'a> {
             adjacent: HashMap::new(),
             resolved_for: None,
             listed_hosts: 0,
+            limit: None,
             previewed: HashSet::new(),
             named_templates: Vec::new(),
             handlers: Vec::new(),
@@ -113,6 +116,7 @@ impl<'a> Loader<'a> {
         store.settings.plugins.iter().for_each(|(kind, folder)| loader.note_plugins(kind, folder));
         store.extra.get_or_init(|| loader.extra_variables());
         loader.read_inventory();
+        loader.read_limit();
         loader
     }
 

@@ -35,9 +35,9 @@ impl Loader<'_> {
     pub fn playbook(&mut self, path: &Path) -> Vec<Play> {
         let mut plays = self.plays(path, &Place::whole(&files::shown(path)), &[], 0);
         self.start_at_task(&mut plays);
-        if let Some(limit) = self.store.options.limit.clone() {
+        if let Some((limit, terms)) = self.store.options.limit.clone().zip(self.limit.clone()) {
             let place = Place::whole("--limit");
-            let hosts = self.store.inventory.borrow().select(&limit.as_str().into());
+            let hosts = self.store.inventory.borrow().select(&terms);
             if self.accepted(hosts, &place).is_some_and(|hosts| hosts.is_empty()) {
                 self.invalid(&place, format!("no host matches '{limit}'"));
             }

@@ -171,7 +171,7 @@ impl Loader<'_> {
                 None => files::locate(name, &task.scope.search_path("vars")).is_some(),
             },
             ActionKind::IncludeTasks { .. } => {
-                files::locate(name, &include::task_folders(&task.scope)).is_some()
+                files::locate(name, &include::task_folders(&task.scope, false)).is_some()
             }
             _ => Request::from_options(options, false, &task.place)
                 .is_ok_and(|request| request.exists(&task.scope, &self.store)),

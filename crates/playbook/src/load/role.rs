@@ -246,7 +246,6 @@ impl Loader<'_> {
             listed("allow_duplicates").is_some_and(|node| self.plain_switch(node))
         });
 
-        let identity = identity(request, &folder);
         let role = Role {
             name: match &collection {
                 Some(collection) => {
@@ -262,6 +261,7 @@ impl Loader<'_> {
             dependencies: dependencies.iter().map(|definition| definition.role.clone()).collect(),
             folder,
         };
+        let identity = identity(request, &role);
         let used = Use {
             name: role.short_name(),
             folder: &role.folder,
@@ -333,13 +333,13 @@ impl Loader<'_> {
     }
 }
 
-/// Two uses are the same run of a role when their parameters, `vars`, `when` and `tags` agree.
-fn identity(request: &Request, folder: &Path) -> String {
+/// Two uses are the same run of a role when its name, their parameters, `vars`, `when` and `tags` agree.
+fn identity(request: &Request, role: &Role) -> String {
     let counts =
         |key: &str| matches!(key, "vars" | "when" | "tags") || !keywords::SHARED.contains(&key);
     let entries = request.entry.iter().filter(|(key, _)| key.text().is_none_or(counts));
     let mut entries: Vec<_> =
         entries.map(|(key, value)| (key.data().quoted(), value.data().quoted())).collect();
     entries.sort();
-    format!("{:?}", (folder, &request.parts, request.repeats.is_some(), entries))
+    format!("{:?}", (&role.name, &role.folder, &request.parts, request.repeats.is_some(), entries))
 }

@@ -163,7 +163,7 @@ impl Loader<'_> {
     ) -> Option<Vec<Step>> {
         let name = node.get("name").filter(|name| !name.is_null()).map(|name| self.value(name));
         if let Some(name) = former_include(node) {
-            let folders = super::include::task_folders(&scope);
+            let folders = super::include::task_folders(&scope, true);
             let path =
                 self.refuse_former_include(name, "'include_tasks' or 'import_tasks'", &folders)?;
             self.task_file(&path, &scope, &name.place);

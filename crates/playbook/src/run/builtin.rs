@@ -160,7 +160,7 @@ impl Turn<'_, '_> {
             return refused(&refusals);
         }
         let (paths, mut facts) = read.unwrap_or_default();
-        if let Some(name) = options.get("name") {
+        if let Some(name) = options.get("name").filter(|name| name.truthy().unwrap_or(true)) {
             facts = Map::from([(name.clone(), dictionary(facts))]);
         }
         let paths = Value::from_iter(paths.iter().map(|path| path.display().to_string()));

@@ -49,6 +49,10 @@ impl Run<'_> {
         guarded: bool,
     ) -> LocalBoxFuture<'s, ()> {
         Box::pin(async move {
+            for host in running(hosts) {
+                let due = host.topics.take().into_iter().flat_map(|topic| self.answering(&topic));
+                host.notified.borrow_mut().extend(due);
+            }
             for position in 0.. {
                 let Some(handler) = self.handlers.borrow().all.get(position).cloned() else {
                     return;
@@ -98,13 +102,18 @@ impl Turn<'_, '_> {
             .collect())
     }
 
-    pub(super) fn notify(&self, topics: &[Value]) -> Result<()> {
+    pub(super) fn notify(&self, task: &Task, topics: &[Value]) -> Result<()> {
         for topic in topics {
-            let handlers = self.run.answering(&topic.to_text()?);
+            let text = topic.to_text()?;
+            let handlers = self.run.answering(&text);
             if handlers.is_empty() {
                 return fail(format!("no handler is named {}, or listens for it", topic.quoted()));
             }
-            self.host.notified.borrow_mut().extend(handlers);
+            if task.scope.is_handler() {
+                self.host.notified.borrow_mut().extend(handlers);
+            } else {
+                self.host.topics.borrow_mut().insert(text.to_string());
+            }
         }
         Ok(())
     }

@@ -28,6 +28,7 @@ impl Turn<'_, '_> {
             .iter()
             .map(|group| Ok(group.as_str()?.trim()))
             .collect::<Result<indexmap::IndexSet<_>>>()?;
+        groups.iter().try_for_each(|group| self.run.store.settings.check_group(group))?;
         let mut variables = options.clone();
         variables.retain(|key, _| {
             !matches!(key.as_str(), Ok("name" | "hostname" | "groupname" | "groups"))

@@ -137,7 +137,7 @@ impl Turn<'_, '_> {
             return Ok(None);
         };
         let (evaluation, store) =
-            (Evaluation::new(self.variables(&task.scope, own)), &self.run.store);
+            (Evaluation::of_source(self.variables(&task.scope, own)), &self.run.store);
         let (path, content) = match source {
             Source::File if switch("remote_src", false)? => return Ok(None),
             Source::File => {

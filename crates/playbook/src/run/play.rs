@@ -123,6 +123,7 @@ impl Run<'_> {
         let hosts = super::steps::running(batch);
         for host in &hosts {
             host.finished_roles.take();
+            host.topics.take();
             host.notified.take();
             host.variables.borrow_mut().file_names = None;
         }
@@ -132,6 +133,7 @@ impl Run<'_> {
             self.task(task, &hosts, false).await;
         }
         for steps in &play.sections {
+            let hosts = super::steps::running(&hosts);
             self.steps(steps, &hosts, false).await;
             if play.force_handlers {
                 self.despite_failure(&hosts, self.flush(&hosts, false)).await;

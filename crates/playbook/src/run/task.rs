@@ -170,7 +170,7 @@ impl Turn<'_, '_> {
         };
         let mut looped = looped;
         if done.status() == Status::Changed
-            && let Err(fault) = self.notify(&done.topics)
+            && let Err(fault) = self.notify(task, &done.topics)
         {
             (done, looped) = (Done { hidden: done.hidden, ..fault.at(&task.place).into() }, false);
         }

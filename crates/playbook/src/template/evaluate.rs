@@ -11,6 +11,7 @@ use super::syntax::{Argument, Expression};
 use super::{Syntax, Template, access, operators};
 use crate::limits;
 use crate::refusal::Place;
+use crate::scope::Scope;
 use crate::value::{Lazy, Map, Result, Value, fail};
 use crate::variables::Variables;
 
@@ -23,6 +24,8 @@ pub struct Evaluation<'a> {
     pub(super) file: Option<(PathBuf, Syntax)>,
     /// The folder in which `with_first_found` looks. The lookup by itself has none.
     pub(super) searched: &'static str,
+    /// Where files are looked for.
+    pub(super) folders: fn(&Scope, &str) -> Vec<PathBuf>,
     /// What the current template has set, innermost last.
     pub(super) locals: Vec<(Rc<str>, Value)>,
     pub(super) place: Option<Place>,
@@ -41,6 +44,7 @@ impl<'a> Evaluation<'a> {
             varies: false,
             file: None,
             searched: "",
+            folders: Scope::lookup_path,
             locals: Vec::new(),
             place: None,
             libraries: Vec::new(),
@@ -48,6 +52,11 @@ impl<'a> Evaluation<'a> {
             rendered: HashMap::new(),
             rendering: Vec::new(),
         }
+    }
+
+    /// For finding and rendering the file that a module's `src` names.
+    pub fn of_source(variables: Variables<'a>) -> Self {
+        Self { folders: Scope::search_path, ..Self::new(variables) }
     }
 
     /// A value with its templates rendered and its omitted parts dropped. It may itself be `omit`.

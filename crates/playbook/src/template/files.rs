@@ -112,13 +112,13 @@ impl Evaluation<'_> {
     pub fn locate(&self, name: &str, kind: &str) -> Option<PathBuf> {
         let name =
             if name.starts_with('~') { self.variables.store.expand(name) } else { name.into() };
-        let folders = self.variables.scope.search_path(kind);
+        let folders = (self.folders)(self.variables.scope, kind);
         folders.iter().map(|folder| files::absolute(&folder.join(&name))).find(|path| path.exists())
     }
 
     pub fn find(&self, name: &str, kind: &str) -> Result<PathBuf> {
         self.locate(name, kind).ok_or_else(|| {
-            let folders = self.variables.scope.search_path(kind);
+            let folders = (self.folders)(self.variables.scope, kind);
             let tried: indexmap::IndexSet<_> =
                 folders.iter().map(|folder| files::shown(&folder.join(name))).collect();
             Fault::new(format!(
@@ -153,14 +153,20 @@ impl Evaluation<'_> {
         inside_file(store, || inner.finish_template(&template))
     }
 
-    /// `{% include %}`, which sees the variables that the including template has set.
+    /// `{% include %}`, which sees the variables that the including template has set. Of a list
+    /// of files, it takes the first that is there.
     pub(super) fn include(
         &mut self,
-        name: &str,
+        choices: &Value,
         optional: bool,
         output: &mut Vec<Value>,
     ) -> Result<()> {
-        let Some(template) = self.neighbour(name, optional)? else { return Ok(()) };
+        let choices = choices.as_sequence().unwrap_or(std::slice::from_ref(choices));
+        let mut tried = choices.iter().enumerate().map(|(position, name)| {
+            self.neighbour(name.as_str()?, optional || position + 1 < choices.len())
+        });
+        let first = tried.find_map(Result::transpose);
+        let Some(template) = first.transpose()? else { return Ok(()) };
         let (place, is_isolated) = (self.place.clone(), self.is_isolated());
         inside_file(self.variables.store, || {
             self.with_library(is_isolated, |this| {

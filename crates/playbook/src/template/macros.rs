@@ -46,7 +46,10 @@ impl Evaluation<'_> {
     }
 
     pub(super) fn define(&mut self, definition: &Rc<Macro>) {
-        let read = self.locals.iter().filter(|(name, _)| definition.reads.contains(name));
+        let read = self
+            .locals
+            .iter()
+            .filter(|(name, _)| definition.includes || definition.reads.contains(name));
         let (locals, home) = (read.cloned().collect(), self.library);
         let defined = Defined { definition: definition.clone(), locals, home };
         self.libraries[home].macros.insert(definition.name.clone(), defined);

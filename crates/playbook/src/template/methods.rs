@@ -10,9 +10,6 @@ pub static NEGATE: Function = function("-", "", |call| match call.subject.as_int
     None => Ok((-call.subject.number()?).into()),
 });
 
-const BREAKS: [char; 10] =
-    ['\n', '\r', '\x0b', '\x0c', '\x1c', '\x1d', '\x1e', '\u{85}', '\u{2028}', '\u{2029}'];
-
 pub const METHODS: &[Function] = &[
     function("keys", "", |call| Ok(call.subject.as_map()?.keys().cloned().collect())),
     function("values", "", |call| Ok(call.subject.as_map()?.values().cloned().collect())),
@@ -125,7 +122,7 @@ pub fn join(parts: &[&str], separator: &str) -> Result<Value> {
 
 pub fn lines(text: &str) -> Result<Vec<String>> {
     let text = text.replace("\r\n", "\n");
-    let lines = text.split_terminator(BREAKS).take(limits::ITEMS + 1);
+    let lines = text.split_terminator(settle_python::LINE_BREAKS).take(limits::ITEMS + 1);
     let lines: Vec<_> = lines.map(str::to_owned).collect();
     operators::list_fits(lines.len()).map(|()| lines)
 }

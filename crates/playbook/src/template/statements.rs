@@ -63,7 +63,7 @@ impl Evaluation<'_> {
                 Statement::Scoped(body) => self.scoped(|this| this.run(body, output))?,
                 Statement::Include(name, optional) => {
                     let name = self.evaluate(name)?;
-                    self.include(name.as_str()?, *optional, output)?;
+                    self.include(&name, *optional, output)?;
                 }
                 Statement::For(each) => self.repeat(each, output)?,
                 Statement::Set(target, expression) => {
@@ -94,7 +94,9 @@ impl Evaluation<'_> {
         for (index, item) in items.iter().enumerate() {
             self.scoped(|this| {
                 this.assign(&each.target, item.clone())?;
-                this.locals.push(("loop".into(), loop_state(&items, index).into()));
+                if each.names_loop {
+                    this.locals.push(("loop".into(), loop_state(&items, index).into()));
+                }
                 this.run(&each.body, output)
             })?;
         }

@@ -32,6 +32,8 @@ pub struct For {
     pub filter: Option<Expression>,
     pub body: Vec<Statement>,
     pub otherwise: Vec<Statement>,
+    /// Jinja makes `loop` only for a body that names it, so an included file may not see it.
+    pub names_loop: bool,
 }
 
 #[derive(Debug)]
@@ -41,6 +43,8 @@ pub struct Macro {
     pub parameters: Vec<(Rc<str>, Option<Expression>)>,
     /// The other variables that it names.
     pub reads: HashSet<Rc<str>>,
+    /// It includes a file, which may read any variable.
+    pub includes: bool,
     pub body: Vec<Statement>,
 }
 

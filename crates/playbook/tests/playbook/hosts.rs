@@ -114,3 +114,12 @@ fn a_comment_that_becomes_part_of_a_value_is_pointed_out() {
         bare.printed.contains("hosts:3: as under Ansible") && !quoted.printed.contains("warning")
     );
 }
+
+#[test]
+fn a_position_past_the_last_host_is_refused() {
+    let ran = with_inventory(&ON_ALL.replace("hosts: all", "hosts: 'all[2]'"), "one\ntwo").run();
+    assert_eq!(
+        ran.complaints,
+        "site.yml:1: there is no 'all[2]', since the hosts of 'all' number 2"
+    );
+}

@@ -11,4 +11,5 @@ mod project;
 mod properties;
 mod refusals;
 mod secrets;
+mod settings;
 mod vault;

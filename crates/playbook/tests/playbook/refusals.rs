@@ -242,3 +242,15 @@ fn tasks_are_listed_despite_refusals() {
     );
     assert_eq!(refusals, 1);
 }
+
+#[test]
+fn a_variable_is_not_set_after_a_macro_whose_include_may_read_it() {
+    let template = "{% macro a() %}{% include 'b.j2' %}{% endmacro %}{% set size = 1 %}{{ a() }}";
+    let project = Project::of_tasks("  - thing: {size: \"{{ lookup('template', 'a.j2') }}\"}")
+        .file("a.j2", template)
+        .file("b.j2", "{{ size | default(2) }}");
+    assert_eq!(
+        project.run().complaints,
+        "a.j2:1: setting 'size' after a macro that includes a file is not supported"
+    );
+}

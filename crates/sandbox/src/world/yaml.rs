@@ -46,17 +46,19 @@ pub fn read<T: DeserializeOwned + Default>(text: &str) -> Result<T, Problem> {
         let line = error.location().map(|location| location.line());
         // The line is told once, in front.
         let bare = message.rsplit_once(" at line ").map_or(&*message, |(bare, _)| bare);
-        Problem { line, message: format!("{bare}{}", likely_cause(text, line.unwrap_or(1))) }
+        let cause = likely_cause(bare, text, line.unwrap_or(1));
+        Problem { line, message: format!("{bare}{cause}") }
     })
 }
 
 /// What a paste from a web page or another editor leaves in a file.
-fn likely_cause(text: &str, number: u64) -> &'static str {
+fn likely_cause(message: &str, text: &str, number: u64) -> &'static str {
     let before = usize::try_from(number.saturating_sub(1)).unwrap_or_default();
     match text.lines().nth(before).unwrap_or_default().trim_start_matches(' ') {
         line if line.starts_with("```") => "; remove the Markdown fence",
         line if line.starts_with('\t') => "; indent with spaces, not tabs",
         line if line.contains('\u{a0}') => "; this line has a no-break space",
+        _ if message == "invalid floating point" => "; write a number, without quotes",
         _ => "",
     }
 }

@@ -11,16 +11,11 @@ use std::rc::Rc;
 pub use names::with_port;
 
 use super::{Layer, Loader, files};
-use crate::inventory::{ALL, Host, UNGROUPED};
+use crate::inventory::{ALL, Host, UNGROUPED, split};
 use crate::limits;
 use crate::refusal::Place;
 use crate::value::{Map, Result, Value};
 use crate::yaml::Node;
-
-/// The endings of the files that Ansible passes over in a folder of inventories.
-const IGNORED: &[&str] = &[
-    ".pyc", ".pyo", ".swp", ".bak", "~", ".rpm", ".md", ".txt", ".rst", ".orig", ".cfg", ".retry",
-];
 
 impl Loader<'_> {
     pub(super) fn read_inventory(&mut self) {
@@ -45,7 +40,24 @@ impl Loader<'_> {
                 }
             }
         }
-        store.inventory.borrow_mut().reconcile();
+        let mut inventory = store.inventory.borrow_mut();
+        inventory.reconcile();
+        inventory.needs_matches = store.settings.needs_matches;
+        let renamed = inventory.groups.keys().map(|name| store.settings.check_group(name));
+        self.findings.refusals.extend(renamed.filter_map(|checked| checked.err()));
+    }
+
+    /// `@FILE` stands for the patterns on that file's lines.
+    pub(super) fn read_limit(&mut self) {
+        let Some(limit) = self.store.options.limit.clone() else { return };
+        let terms = split(&limit).into_iter().flat_map(|term| match term.strip_prefix('@') {
+            None => vec![Value::from(term)],
+            Some(path) => {
+                let read = self.text(Path::new(path), &Place::whole("--limit"));
+                read.unwrap_or_default().0.lines().map(Value::from).collect()
+            }
+        });
+        self.limit = Some(terms.collect());
     }
 
     fn inventory_source(&mut self, path: &Path, origin: &Place) {
@@ -67,7 +79,7 @@ impl Loader<'_> {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             let ignored = name.starts_with('.')
                 || matches!(&*name, "group_vars" | "host_vars" | "vars_plugins")
-                || IGNORED.iter().any(|ending| name.ends_with(ending));
+                || self.store.settings.ignored_endings.iter().any(|ending| name.ends_with(ending));
             if !ignored {
                 self.inventory_files(&path, origin, depth + 1);
             }
@@ -151,8 +163,8 @@ impl Loader<'_> {
             return Ok(Vec::new());
         }
         let mut hosts = inventory.select(pattern)?;
-        if let Some(limit) = &store.options.limit {
-            let allowed = inventory.select(&limit.as_str().into())?;
+        if let Some(limit) = &self.limit {
+            let allowed = inventory.select(limit)?;
             let allowed: HashSet<_> = allowed.iter().map(Rc::as_ptr).collect();
             hosts.retain(|host| allowed.contains(&Rc::as_ptr(host)));
         }

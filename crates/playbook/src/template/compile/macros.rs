@@ -6,6 +6,7 @@ use std::rc::Rc;
 use minijinja::machinery::{Span, ast};
 
 use super::Compiler;
+use crate::template::ANY_VARIABLE;
 use crate::template::syntax::{Expression, Import, Macro, Statement, Target};
 
 /// What a template says about macros, as far as it has been compiled.
@@ -60,6 +61,8 @@ impl Compiler<'_> {
             self.refuse(format!("a variable with the name of the macro '{name}'"));
         } else if self.macros.scopes == 0 && self.macros.captured.contains(name) {
             self.refuse(format!("setting '{name}' after a macro that reads it"));
+        } else if self.macros.scopes == 0 && self.macros.captured.contains(ANY_VARIABLE) {
+            self.refuse(format!("setting '{name}' after a macro that includes a file"));
         }
     }
 
@@ -91,7 +94,8 @@ impl Compiler<'_> {
             }
         }
         self.macros.captured.extend(reads.iter().cloned());
-        Statement::Macro(Rc::new(Macro { name: definition.name.into(), parameters, reads, body }))
+        let (name, includes) = (definition.name.into(), reads.contains(ANY_VARIABLE));
+        Statement::Macro(Rc::new(Macro { name, parameters, reads, includes, body }))
     }
 
     /// `import FILE as NAME`.

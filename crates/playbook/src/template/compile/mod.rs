@@ -13,7 +13,7 @@ use minijinja::syntax::SyntaxConfig;
 
 use super::function::Kind;
 use super::syntax::{Expression, For, Operator, Statement, Target};
-use super::{Names, Template, methods};
+use super::{ANY_VARIABLE, Names, Template, methods};
 use crate::limits;
 use crate::refusal::{Place, Refusal};
 use crate::value::Value;
@@ -187,12 +187,14 @@ impl Compiler<'_> {
                 self.statements(&choice.false_body),
             ),
             ast::Stmt::ForLoop(each) if !each.recursive => {
+                let known = self.macros.reads.len();
                 Statement::For(Box::new(self.scope(|this| For {
                     items: this.expression(&each.iter),
                     target: this.target(&each.target),
                     filter: each.filter_expr.as_ref().map(|filter| this.expression(filter)),
                     body: this.statements(&each.body),
                     otherwise: this.statements(&each.else_body),
+                    names_loop: this.macros.reads.iter().skip(known).any(|name| &**name == "loop"),
                 })))
             }
             ast::Stmt::Set(set) => {
@@ -226,7 +228,7 @@ impl Compiler<'_> {
                 }
                 let name = self.expression(&include.name);
                 self.note_file(Some(&name));
-                self.macros.reads.extend(self.assigned.iter().map(|name| name.as_str().into()));
+                self.macros.reads.push(ANY_VARIABLE.into());
                 Statement::Include(name, include.ignore_missing)
             }
             ast::Stmt::Import(import) if self.first_line.is_some() => self.import_all(import),

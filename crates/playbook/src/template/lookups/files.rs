@@ -70,7 +70,7 @@ fn file_glob(call: &mut Call<'_, '_>) -> Result<Value> {
             Some((folder, name)) => {
                 (Vec::from_iter(call.evaluation.locate(&format!("{folder}/"), "files")), name)
             }
-            None => (call.evaluation.variables.scope.search_path("files"), term.as_str()?),
+            None => (call.evaluation.variables.scope.lookup_path("files"), term.as_str()?),
         };
         for folder in folders {
             let matched = matching_files(

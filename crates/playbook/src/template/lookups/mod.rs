@@ -20,7 +20,7 @@ const LOOKUPS: &[Function] = &[
     function("vars", "* default?", variable),
     function("sequence", "* start? end? count? stride? format?", sequence::sequence),
     worldly("inventory_hostnames", "*", |call| {
-        let hosts = call.store().inventory.borrow().select(&call.rest.clone().into())?;
+        let hosts = call.store().inventory.borrow().select_in(&call.rest.clone().into(), true)?;
         Ok(hosts
             .iter()
             .filter(|host| !host.is_implicit.get())

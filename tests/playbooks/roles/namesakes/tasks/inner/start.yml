@@ -1,0 +1,4 @@
+- include_tasks: next.yml
+- import_tasks: next.yml
+- debug: {msg: "{{ lookup('file', 'note.txt') }}"}
+- {copy: {src: note.txt, dest: "{{ lookup('env', 'CORPUS_FOLDER') }}/note.txt"}}

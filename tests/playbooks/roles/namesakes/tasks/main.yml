@@ -1,0 +1,2 @@
+- import_tasks: inner/start.yml
+- include_tasks: inner/start.yml

@@ -1,0 +1,1 @@
+- {debug: {msg: changed}, changed_when: true, notify: Restart}
