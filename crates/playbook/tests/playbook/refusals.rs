@@ -254,3 +254,12 @@ fn a_variable_is_not_set_after_a_macro_whose_include_may_read_it() {
         "a.j2:1: setting 'size' after a macro that includes a file is not supported"
     );
 }
+
+#[test]
+fn a_mistake_far_into_a_long_line_is_reported() {
+    let task = format!("  - debug: {{msg: '{}{{{{ ? }}}}'}}", "a".repeat(70_000));
+    assert_eq!(
+        Project::of_tasks(&task).run().complaints,
+        "site.yml:4: broken template: unexpected character"
+    );
+}
