@@ -121,6 +121,10 @@ impl Simulation {
         input: &Value,
         strike: &Strike,
     ) -> Option<Reply> {
+        // S3's objects are strongly consistent. A bucket's own settings are not.
+        if operation.service.name == "s3" && input.get("Key").is_some() {
+            return None;
+        }
         let earlier = self.history.before(strike.stale?)?;
         if operation.only_reads() {
             return Some(earlier.call(operation, input, strike.pages));

@@ -7,8 +7,9 @@ use std::time::Duration;
 use aws_credential_types::Credentials;
 use bytes::Bytes;
 use jiff::Timestamp;
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use crate::api::s3;
 use crate::classify::Class;
 use crate::codec;
 use crate::error::{AwsError, Error};
@@ -182,12 +183,12 @@ impl Client {
     /// Sends once, and once more if AWS turns down credentials that have been replaced since.
     async fn attempt(&self, call: &Call<'_>) -> Result<Value, Setback> {
         let credentials = self.credentials(call.policy).await.map_err(Setback::Final)?;
-        let mut answer = self.send(call, &credentials).await?;
+        let mut answer = self.ask(call, &credentials).await?;
         let turned_down = answer.as_ref().is_err_and(|error| {
             matches!(error.class(), Class::ExpiredCredentials | Class::RejectedCredentials)
         });
         if turned_down && let Some(fresh) = self.replacement(&credentials, call.policy).await {
-            answer = self.send(call, &fresh).await?;
+            answer = self.ask(call, &fresh).await?;
         }
         answer.map_err(|error| match error.class() {
             Class::Throttled => Setback::Throttled,
@@ -201,6 +202,30 @@ impl Client {
             }
             Class::Final => Setback::Final(Error::Refused(error)),
         })
+    }
+
+    /// The answer to a HEAD request has no body, so the cause of an error has to be found.
+    async fn ask(
+        &self,
+        call: &Call<'_>,
+        credentials: &Credentials,
+    ) -> Result<Result<Value, AwsError>, Setback> {
+        let answer = self.send(call, credentials).await?;
+        let is_head = call.operation.route.is_some_and(|route| route.method == "HEAD");
+        match answer.as_ref().err().filter(|_| is_head).map(|error| error.status) {
+            // S3's `SlowDown`.
+            Some(503) => Err(Setback::Throttled),
+            // Expired credentials get this status. S3 says so to any GET, whatever IAM allows.
+            Some(400) => {
+                let input = &json!({"Bucket": call.input["Bucket"], "MaxKeys": 0});
+                let listing = Call { operation: &s3::LIST_OBJECTS_V2, input, body: None, ..*call };
+                Ok(match self.send(&listing, credentials).await? {
+                    Err(error) if error.class() != Class::Final => Err(error),
+                    _ => answer,
+                })
+            }
+            _ => Ok(answer),
+        }
     }
 
     async fn credentials(&self, policy: Policy<'_>) -> Result<Credentials, Error> {

@@ -19,6 +19,7 @@ const REPEATABLE: &[&str] = &[
     "cloudformation:UpdateTerminationProtection",
     "ec2:CancelSpotInstanceRequests",
     "ec2:CreateTags",
+    "ec2:DeleteKeyPair",
     "ec2:DeleteTags",
     "ec2:ModifyInstanceAttribute",
     "ec2:ModifyInstanceCpuOptions",

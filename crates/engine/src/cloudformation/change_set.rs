@@ -220,6 +220,7 @@ impl ChangeSet {
             context.unmade(Thing::Stack, &self.stack_id);
             let input = json!({"StackName": self.stack_id});
             context.write_draft::<IgnoredAny>(&cloudformation::DELETE_STACK, input).await?;
+            stack::until_gone(context, &self.stack_id, TIDYING_LIMIT).await?;
         }
         Ok(())
     }

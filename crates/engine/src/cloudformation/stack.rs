@@ -180,6 +180,29 @@ pub(crate) async fn find_idle(
     }
 }
 
+/// For a stack that holds nothing, whose deletion cannot fail.
+pub(super) async fn until_gone(context: &Context<'_>, id: &str, timeout: Duration) -> Result<()> {
+    Wait::new("the deletion of an empty stack", timeout).run(context, &mut Gone(id)).await
+}
+
+struct Gone<'a>(&'a str);
+
+impl Watch for Gone<'_> {
+    type Observation = Option<Stack>;
+    type Done = ();
+
+    async fn observe(&mut self, context: &Context<'_>) -> Result<Option<Stack>> {
+        describe(context, self.0).await
+    }
+
+    fn judge(&self, stack: Option<Stack>) -> Status<()> {
+        match stack.filter(|stack| !stack.status.is_deleted()) {
+            Some(stack) => Status::Waiting(format!("it is {}", stack.status)),
+            None => Status::Done(()),
+        }
+    }
+}
+
 struct Idle<'a>(&'a str);
 
 impl Watch for Idle<'_> {

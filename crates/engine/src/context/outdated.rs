@@ -68,6 +68,15 @@ impl Context<'_> {
         false
     }
 
+    /// Tells other processes of a new id, which a stale list may leave out.
+    pub fn claim(&self, id: &str) {
+        self.engine.wire.note(digest(("claimed", id)), self.clock().after(2 * STALE_READS));
+    }
+
+    pub fn is_claimed(&self, id: &str) -> bool {
+        self.engine.wire.is_noted(digest(("claimed", id)))
+    }
+
     /// For a task whose writes change what it observed, and that does not ask the same again.
     pub fn outdate_observation(&self) {
         let Ledger { changed, answers: Answers { before_writing, lag_ends, .. }, .. } =

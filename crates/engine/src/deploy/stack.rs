@@ -87,10 +87,6 @@ impl Deployment<'_, '_> {
             {
                 context
                     .warn(format!("Changes inside nested stacks are not shown. {}", finding.cause));
-                if held.is_none() {
-                    // The empty stack that the first try made may still be on its way out.
-                    stack::find_idle(context, &request.stack_name, self.options.timeout).await?;
-                }
                 propose(false).await?
             }
             other => other?,

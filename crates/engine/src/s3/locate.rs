@@ -64,8 +64,7 @@ pub(super) async fn locate<'a>(
         context = context.in_region(&region, &format!("the bucket {}", at.bucket));
         answer = context.find(&HEAD_BUCKET, input).await;
     }
-    // The answer to a HEAD request has no body. The same question as a GET gets the reason, which
-    // may be credentials that can be renewed.
+    // The answer to a HEAD request has no body. The same question as a GET gets the reason.
     if answer.as_ref().is_err_and(|finding| has_code(finding, &["HTTP 400", "HTTP 403"])) {
         let input = at.input(&LIST_OBJECTS_V2, json!({"MaxKeys": 0}));
         answer = context.find(&LIST_OBJECTS_V2, input).await;

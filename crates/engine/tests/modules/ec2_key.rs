@@ -249,3 +249,12 @@ permissions: {{deny: [CreateKeyPair]}}"
     assert_eq!(ran["key"]["tags"], json!({"team": "shop"}));
     assert_only_key(&account, OLD);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_trial_key_is_deleted_although_a_stale_read_says_that_it_is_gone() {
+    let account = with_old_key(
+        "{kind: lose_request, operation: DeleteKeyPair, count: 1}, {kind: stale, seconds: 5}",
+    );
+    account.run(MODULE, deploy(json!({"key_material": NEW}))).await.changed();
+    assert_only_key(&account, NEW);
+}

@@ -197,3 +197,22 @@ async fn options_that_do_not_fit_the_operation_are_refused_by_name() {
         account.run(MODULE, run(more)).await.ends(Verdict::Refused, &[phrase]);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_lost_start_does_not_adopt_the_task_of_an_earlier_process() {
+    let (account, state) = (account(1, ""), tempfile::tempdir().unwrap());
+    let process = |seed| {
+        account.another_process(settle_wire::pacing::Pacer::shared(state.path().join("p")), seed)
+    };
+    let start = start_everywhere(&account, 1);
+    let task = account.ask("ListTasks", json!({"cluster": "shop"}))["taskArns"][0].clone();
+    account.ask("StopTask", json!({"cluster": "shop", "task": task}));
+    account.pass(120).await;
+    let stale = "[{kind: stale, operation: ListTasks, after: StartTask, seconds: 5}]";
+    account.sandbox.add_faults(stale).unwrap();
+    let first = process(2).run(MODULE, start.clone()).await.changed();
+    account.sandbox.add_faults("[{kind: lose_request, operation: StartTask, count: 1}]").unwrap();
+    let second = process(3).run(MODULE, start).await.changed();
+    assert_ne!(each(&first, "taskArn"), each(&second, "taskArn"));
+    assert_eq!(live(&account), 2);
+}

@@ -189,7 +189,7 @@ async fn hosts_that_upload_the_same_content_at_once_all_succeed() {
 async fn a_lost_reply_makes_one_version_or_one_marker() {
     let account = account(
         "faults: [{kind: lose_reply, operation: PutObject, count: 1}, \
-         {kind: lose_reply, operation: DeleteObject}, {kind: stale, operation: 'HeadObject', seconds: 5}]",
+         {kind: lose_reply, operation: DeleteObject}]",
     );
     keep_versions(&account);
     account.pass(10).await;
@@ -343,4 +343,14 @@ async fn a_failure_names_its_cause() {
         .run(MODULE, put(json!({})))
         .await
         .ends(Verdict::Refused, &["does not accept the credentials"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_answer_with_no_body_is_still_known_for_a_throttle_or_an_expiry() {
+    let throttled = account("faults: [{kind: throttle, operation: 'Head*', until: 120}]");
+    throttled.run(MODULE, put(json!({}))).await.changed();
+
+    let expired = account("faults: [{kind: expired_token, from: 1}]");
+    expired.sandbox.add_faults("[{kind: delay, operation: PutObject, seconds: 2}]").unwrap();
+    expired.run(MODULE, put(json!({}))).await.ends(Verdict::Unknown, &["ExpiredToken"]);
 }

@@ -69,6 +69,9 @@ pub fn expired_token(operation: &Operation) -> Fault {
     if is_ec2(operation) {
         return Fault::new("RequestExpired", "Request has expired.");
     }
+    if operation.service.name == "s3" {
+        return Fault::new("ExpiredToken", "The provided token has expired.");
+    }
     let message = "The security token included in the request is expired";
     refusal(operation, "ExpiredTokenException", "ExpiredToken", message)
 }

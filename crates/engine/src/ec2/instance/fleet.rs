@@ -59,6 +59,15 @@ impl Fleet {
         )
     }
 
+    /// Something else may have terminated a match since the first plan.
+    fn give_up_on_the_lost(&mut self, wanted: &Wanted) {
+        let lost = self.managed(wanted).into_iter().filter(|it| !it.state().is_alive());
+        let lost: Vec<_> = lost.map(|it| (it.id.clone(), it.standing())).collect();
+        for (id, standing) in lost {
+            self.roster.log.give_up(&id, Finding::failed(format!("it is {standing}")));
+        }
+    }
+
     pub fn launched(&self) -> Vec<&Instance> {
         let mut launched = self.pick(&self.record.launched);
         launched.retain(|instance| instance.state().is_alive());
@@ -192,12 +201,7 @@ impl Resource for &Request {
             }
         };
         if wanted.goal != Goal::Terminated {
-            // Something else may have terminated one since the first plan.
-            let lost = fleet.managed(wanted).into_iter().filter(|it| !it.state().is_alive());
-            let lost: Vec<_> = lost.map(|it| (it.id.clone(), it.standing())).collect();
-            for (id, standing) in lost {
-                fleet.roster.log.give_up(&id, Finding::failed(format!("it is {standing}")));
-            }
+            fleet.give_up_on_the_lost(wanted);
             let mut details = Details::default();
             details.read(context, &wanted.settings, &fleet.managed(wanted)).await?;
             details.resolve_groups(context, &wanted.settings, &fleet.launched()).await?;
@@ -252,6 +256,14 @@ impl Resource for &Request {
         self.travel(context, fleet, Target::Terminated, &doomed, true).await?;
         if matches!(goal, Goal::Started | Goal::Restarted) {
             status_checks::await_passing(context, &mut fleet.roster, &ids, timeout).await?;
+        }
+        // The count rests on the instances that were kept, too.
+        if goal != Goal::Terminated && !(doomed.is_empty() && fleet.record.launched.is_empty()) {
+            let kept: Vec<_> = fleet.managed(&self.wanted).iter().map(|it| it.id.clone()).collect();
+            let mut lost = view::existing(context, &kept).await?;
+            lost.retain(|instance| !instance.state().is_alive());
+            fleet.roster.update(lost);
+            fleet.give_up_on_the_lost(&self.wanted);
         }
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! Calls about key pairs. None takes a token, so each write reads back after a lost reply.
+//! Calls about key pairs. None takes a token, so making one reads back after a lost reply.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -65,10 +65,7 @@ pub(super) async fn find(context: &Context<'_>, name: &str) -> Result<Option<Key
 
 pub(super) async fn delete(context: &Context<'_>, key: &Key) -> Result<()> {
     context.unmade(Thing::Ec2, &key.id);
-    context
-        .write_once(&ec2::DELETE_KEY_PAIR, json!({"KeyName": key.name}), Gone(key))
-        .await
-        .map(drop)
+    context.write::<IgnoredAny>(&ec2::DELETE_KEY_PAIR, json!({"KeyName": key.name})).await.map(drop)
 }
 
 pub(super) fn delete_command(context: &Context<'_>, key: &Key) -> String {
@@ -142,16 +139,5 @@ impl ReadBack for Made<'_> {
     async fn read_back(&self, context: &Context<'_>) -> Result<Option<Key>> {
         self.1.store(true, Ordering::Relaxed);
         self.0.look(context).await
-    }
-}
-
-struct Gone<'a>(&'a Key);
-
-impl ReadBack for Gone<'_> {
-    type Reply = IgnoredAny;
-
-    async fn read_back(&self, context: &Context<'_>) -> Result<Option<IgnoredAny>> {
-        let found = find(context, &self.0.name).await?;
-        Ok(found.is_none_or(|found| found.id != self.0.id).then_some(IgnoredAny))
     }
 }

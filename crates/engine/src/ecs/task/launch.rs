@@ -104,6 +104,7 @@ impl Resource for Launch {
         };
         for task in &reply.tasks {
             context.made(Thing::Task, &task.task_arn, &[task.id()]);
+            context.claim(&task.task_arn);
             context.started(format!("task {}", task.task_arn));
             observed.earlier.iter_mut().for_each(|known| _ = known.insert(task.task_arn.clone()));
         }

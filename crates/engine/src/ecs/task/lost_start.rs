@@ -8,7 +8,7 @@ use settle_wire::api::ecs;
 
 use super::launch::Launch;
 use super::{Reply, family_in, runs};
-use crate::context::{Context, ReadBack, STALE_READS, Thing};
+use crate::context::{Context, ReadBack, STALE_READS};
 use crate::ecs::task_view::{self, Task};
 use crate::finding::{Finding, Result};
 use crate::view::{Described, name_in};
@@ -67,10 +67,8 @@ impl NewTasks<'_> {
             Finding::failed("Without ecs:ListTasks, its tasks cannot be looked for.")
         })?;
         let mut arns = family_tasks(context, self.launch).await?;
-        // The first list may have been too stale to hold what an earlier task of this run made.
-        arns.retain(|arn| {
-            !earlier.contains(arn) && context.recently_made(Thing::Task, arn).is_none()
-        });
+        // The first list may have been too stale to hold what an earlier task made.
+        arns.retain(|arn| !earlier.contains(arn) && !context.is_claimed(arn));
         let mut tasks: Vec<Described<Task>> = task_view::describe(context, cluster, &arns).await?;
         tasks.retain(|task| runs(task, definition) && task.started_by == *started_by);
         let mut reply = Reply::default();

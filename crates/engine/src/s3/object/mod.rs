@@ -44,7 +44,7 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     options.check()?;
     let (content, attributes) = (options.content()?, Attributes::of(&options)?);
     attributes.warnings.iter().for_each(|warning| context.warn(warning));
-    context.learn_secrets(&attributes.access.clone().into());
+    context.learn_secrets(&json!([attributes.access, {"contents": options.content}]));
     let at = Address { version: options.version.clone(), ..Address::new(bucket, &options.key()) }
         .owned_by(options.expected_bucket_owner.as_deref())
         .with(attributes.access.clone());

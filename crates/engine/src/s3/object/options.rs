@@ -64,7 +64,7 @@ pub(super) struct Options {
     object: Option<String>,
     pub version: Option<String>,
     pub src: Option<String>,
-    content: Option<String>,
+    pub content: Option<String>,
     content_base64: Option<String>,
     pub dest: Option<String>,
     pub overwrite: Overwrite,

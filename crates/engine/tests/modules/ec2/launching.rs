@@ -200,3 +200,14 @@ async fn metadata_keys_that_are_left_out_are_left_to_the_template() {
     let ran = account.run(INSTANCE, task).await.changed();
     assert_eq!(ran["spec"]["MetadataOptions"], json!({"HttpPutResponseHopLimit": 2}));
 }
+
+#[tokio::test(start_paused = true)]
+async fn exact_count_fails_if_a_kept_instance_is_terminated_while_it_launches() {
+    let account = account(
+        "instances: [{id: i-kept, name: web, ami: ami-1}]
+events: [{after: RunInstances, call: TerminateInstances, input: {InstanceIds: [i-kept]}}]",
+    );
+    let task = web(json!({"exact_count": 2, "state": "running"}));
+    account.run(INSTANCE, task.clone()).await.ends(Verdict::Failed, &["i-kept"]);
+    account.converges(INSTANCE, task).await;
+}
