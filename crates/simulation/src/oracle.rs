@@ -98,8 +98,10 @@ impl Trial<'_> {
                 let is_part = |it: &Effect| {
                     kind_of(&it.change.thing) == kind && !it.change.after["of"].is_null()
                 };
-                let may_repeat =
-                    !self.task.always_acts || self.run.record.effects.iter().any(is_part);
+                let mut touched = self.run.record.intrusions.iter().flat_map(|it| &it.touched);
+                let may_repeat = !self.task.always_acts
+                    || self.run.record.effects.iter().any(is_part)
+                    || touched.any(|thing| made.contains(thing));
                 let most = if may_repeat { most * rounds } else { most };
                 let count = made.iter().filter(|thing| kind_of(thing) == kind).count();
                 require(count <= most, Check::MadeOnce, || {

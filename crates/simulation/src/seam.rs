@@ -82,6 +82,8 @@ pub struct Intrusion {
     pub after_calls: usize,
     /// What was not as the task asks, just before.
     pub unmet: Vec<String>,
+    /// The things that it changed.
+    pub touched: Vec<String>,
 }
 
 impl Seam {
@@ -176,7 +178,10 @@ impl Seam {
         let answer = self.sandbox.send(request, options).now_or_never();
         if let Some(call) = self.sandbox.last_call() {
             let changes = before.map(|before| before.changes_to(&self.survey()));
-            let reply = answer.as_ref().and_then(|answer| answer.as_ref().ok());
+            // A process that has been signalled reads no more answers.
+            let is_heard = self.signal.borrow().is_none();
+            let reply =
+                answer.as_ref().and_then(|answer| answer.as_ref().ok()).filter(|_| is_heard);
             let has_changed = changes.as_ref().is_some_and(|changes| !changes.is_empty());
             state.hindsight.see(operation, &call, reply, has_changed);
             state.note(operation, call, changes.unwrap_or_default());
@@ -240,7 +245,8 @@ impl Seam {
         if self.sandbox.ask(operation, input).is_ok() {
             hindsight.another_actor_wrote(self.clock.now());
             let after_calls = record.calls.len();
-            record.intrusions.push(Intrusion { call, after_calls, unmet });
+            let touched = truth.changes_to(&self.survey()).into_iter().map(|it| it.thing).collect();
+            record.intrusions.push(Intrusion { call, after_calls, unmet, touched });
             record.met.push("other actor");
         }
     }

@@ -34,11 +34,11 @@ impl Wire {
         }
     }
 
-    pub fn is_noted(&self, mark: u64) -> bool {
+    pub fn is_noted(&self, mark: u64, at: Timestamp) -> bool {
         let shared = self.notes_file().map(|path| read(&path)).unwrap_or_default();
         let own = self.own_notes();
         let last = shared.iter().chain(own.iter()).rfind(|(other, _)| *other == mark);
-        last.is_some_and(|(_, until)| self.clock().now().as_second() < *until)
+        last.is_some_and(|(_, until)| at.as_second() < *until)
     }
 
     fn notes_file(&self) -> Option<PathBuf> {

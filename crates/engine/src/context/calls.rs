@@ -146,8 +146,9 @@ impl Context<'_> {
     ) -> Result<Value> {
         let started = self.clock().now();
         loop {
+            let asked = self.clock().now();
             let answer = self.send(operation, input).await;
-            if self.is_outdated(operation, input, &answer) && !self.is_out_of_time() {
+            if self.is_outdated(operation, input, &answer, asked) && !self.is_out_of_time() {
                 self.await_earlier_change().await?;
                 continue;
             }

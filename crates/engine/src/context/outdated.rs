@@ -19,6 +19,8 @@ pub(super) struct Answers {
     latest: BTreeMap<u64, u64>,
     /// All of them together, as they were at the first write.
     before_writing: Option<u64>,
+    /// When the latest observation began.
+    first_asked: Option<Timestamp>,
     /// Until when a read may be from before the last write.
     lag_ends: Option<Timestamp>,
 }
@@ -36,6 +38,7 @@ impl Context<'_> {
         operation: &Operation,
         input: &Value,
         answer: &Result<Value>,
+        asked: Timestamp,
     ) -> bool {
         let refusal = answer.as_ref().err().and_then(|finding| finding.refusal());
         if !operation.only_reads() {
@@ -54,10 +57,12 @@ impl Context<'_> {
         let (wire, now, answers) =
             (&self.engine.wire, self.clock().now(), &mut self.ledger().answers);
         let previous = answers.latest.insert(question, mark);
-        let Some(lag_ends) = answers.lag_ends else { return wire.is_noted(mark) };
+        // A reply may be slow, and is as old as its question.
+        answers.first_asked.get_or_insert(asked);
+        let Some(lag_ends) = answers.lag_ends else { return wire.is_noted(mark, asked) };
         if previous != Some(mark) {
             // This task may have brought back what an earlier one had changed.
-            if wire.is_noted(mark) {
+            if wire.is_noted(mark, now) {
                 wire.note(mark, now);
             }
             previous
@@ -74,7 +79,7 @@ impl Context<'_> {
     }
 
     pub fn is_claimed(&self, id: &str) -> bool {
-        self.engine.wire.is_noted(digest(("claimed", id)))
+        self.engine.wire.is_noted(digest(("claimed", id)), self.clock().now())
     }
 
     /// For a task whose writes change what it observed, and that does not ask the same again.
@@ -88,7 +93,8 @@ impl Context<'_> {
 
     /// Whether everything that this task has read is what an earlier one read, and then changed.
     pub fn has_outdated_observation(&self) -> bool {
-        let answers = &self.ledger().answers;
-        answers.lag_ends.is_none() && self.engine.wire.is_noted(digest(&answers.latest))
+        let answers = &mut self.ledger().answers;
+        let asked = answers.first_asked.take().unwrap_or(self.clock().now());
+        answers.lag_ends.is_none() && self.engine.wire.is_noted(digest(&answers.latest), asked)
     }
 }

@@ -15,6 +15,7 @@ use crate::check::target::Selection;
 use crate::check::{Severity, Target};
 use crate::cloudformation::operation::Operation;
 use crate::cloudformation::stack::Stack;
+use crate::cloudformation::status::{Action, Phase};
 use crate::cloudformation::stuck;
 use crate::finding::{Confidence, Finding, Result};
 use crate::outcome::{Verdict, after_changes};
@@ -63,10 +64,12 @@ impl<'a> Deployment<'_, 'a> {
         let context = site.context.as_ref().map_err(Clone::clone)?;
         let (id, status) = (site.stack.id.clone(), stack.status.to_string());
         self.operator.tell(Event::Joined { stack: id, status });
+        // An update that is being undone may show the template that it goes back to.
+        let is_ours = site.matches && !stack.status.is(Action::Update, Phase::RollingBack);
         let mut operation = Operation::latest(stack).with_secrets_of(&site.request);
         match operation.follow(context, self.options.timeout, RESUME).await {
             Ok(()) => Ok(()),
-            Err(finding) if finding.verdict == Verdict::Failed && !site.matches => {
+            Err(finding) if finding.verdict == Verdict::Failed && !is_ours => {
                 let cause = &site.request.scrubbed(finding, stack).cause;
                 context.warn(format!("An earlier operation ended badly. {cause}"));
                 Ok(())

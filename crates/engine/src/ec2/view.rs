@@ -56,7 +56,8 @@ pub(super) struct InstanceView {
     pub spot_instance_request_id: String,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+/// In the order in which an instance goes through them.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(super) enum State {
     Pending,

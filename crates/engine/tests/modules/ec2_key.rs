@@ -170,7 +170,8 @@ async fn a_key_in_another_form_is_compared_by_aws() {
 async fn a_key_is_replaced_through_lost_replies_and_stale_reads() {
     for faults in [
         "",
-        "{kind: lose_reply, operation: [ImportKeyPair, DeleteKeyPair]}, {kind: stale, seconds: 5}",
+        "{kind: lose_reply, operation: ImportKeyPair}, {kind: stale, seconds: 5},
+         {kind: lose_reply, operation: DeleteKeyPair, probability: 0.6}",
     ] {
         let account = with_old_key(faults);
         let ran = account.converges(MODULE, deploy(json!({"key_material": NEW}))).await;

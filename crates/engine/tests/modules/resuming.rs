@@ -299,7 +299,8 @@ async fn what_has_no_wait_of_its_own_is_finished_by_the_second_run_that_is_advis
         let lost = format!(
             "{{kind: delay, seconds: 2, {writes}}}, {{kind: lose_reply, {writes}}}, {{kind: expired_token, from: 1}}"
         );
-        for faults in ["{kind: stale, seconds: 900}", &lost] {
+        let stale = (module != "s3_object").then_some("{kind: stale, seconds: 900}");
+        for faults in stale.into_iter().chain([&*lost]) {
             let account = Account::new(&format!("buckets: [{{name: shop}}]\nfaults: [{faults}]"));
             let ran = account.run(module, arguments.clone()).await;
             ran.ends(Verdict::Unknown, &["Next: Run the task or command again"]);

@@ -109,7 +109,9 @@ fn presence(dice: &mut Dice, exists: bool) -> Task {
         .until(move |scene| {
             let service = scene.truth.of(WEB);
             let own = scene.made.iter().rev().find_map(|it| it.strip_prefix("deployment/"));
-            let leads = own.map_or(!force, |own| service["deployment"] == own);
+            // A repeated CreateService is answered with whichever deployment leads by then.
+            let is_new = scene.made.iter().any(|it| it == WEB);
+            let leads = is_new || own.map_or(!force, |own| service["deployment"] == own);
             let serves = leads
                 && service["status"] == "ACTIVE"
                 && service["definition"] == definition

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
-use super::view::{self, Instance, Reason};
+use super::view::{self, Instance, Reason, State};
 use crate::context::Context;
 use crate::finding::{Finding, Result};
 use crate::outcome::Verdict;
@@ -45,8 +45,20 @@ struct Departure {
 }
 
 impl Roster {
-    pub fn update(&mut self, instances: Vec<Instance>) {
+    pub fn update(&mut self, mut instances: Vec<Instance>) {
+        instances.retain(|instance| !self.has_later_than(instance));
         self.instances.extend(instances.into_iter().map(|it| (it.id.clone(), it)));
+    }
+
+    /// States come in one order, and each start has a later launch time, so a step back is a stale
+    /// read. One that this task has started is judged by its departure instead.
+    fn has_later_than(&self, read: &Instance) -> bool {
+        let age =
+            |it: &Instance| (it.state() != State::Unknown).then(|| (it.launch_time, it.state()));
+        let is_started =
+            self.log.departures.get(&read.id).is_some_and(|it| it.target == Target::Running);
+        let ages = self.instances.get(&read.id).and_then(age).zip(age(read));
+        !is_started && read.state().is_alive() && ages.is_some_and(|(held, read)| held > read)
     }
 
     /// One that AWS leaves out keeps its last description.

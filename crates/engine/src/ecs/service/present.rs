@@ -105,25 +105,17 @@ impl Resource for Presence {
                 observed.written.record_tags(context, changes);
             }
             (Step::Update { changes, force }, Some(service)) => {
-                let mut after = self.update(context, service, &changes, force).await?;
-                // This reply has no tags.
-                after.view_mut().tags = service.tags.clone();
-                // A bare family that could not be looked up may turn out to be in place already.
-                let nothing_else = changes.keys().eq(["taskDefinition"])
-                    && !force
-                    && observed.written.tags.is_empty();
-                if nothing_else && after.task_definition == service.task_definition {
-                    context.mark_unchanged();
-                }
-                observed.written.record(context, Some(service), &after, changes.keys().cloned());
-                self.force.store(false, Ordering::Relaxed);
-                // The reply shows what had changed since the read, and so is not in the plan.
                 let planned = fields::changes(&service.whole, &self.fields);
-                let differing = fields::changes(&after.whole, &self.fields);
-                *service = after;
-                if differing.keys().any(|field| !planned.contains_key(field)) {
-                    context.remember_write(&self.service.key(), observed.written.clone());
-                    return Err(self.keeps_changing());
+                self.apply(context, service, &mut observed.written, changes, force).await?;
+                // The reply shows what had changed since the read, and so is not in the plan. No
+                // read is fresher, and by the next one ECS may have rolled the deployment back.
+                for step in self.plan_update(service)?.steps {
+                    let Step::Update { mut changes, .. } = step else { continue };
+                    changes.retain(|field, _| !planned.contains_key(field));
+                    if !changes.is_empty() {
+                        let force = changes.contains_key("capacityProviderStrategy");
+                        self.apply(context, service, &mut observed.written, changes, force).await?;
+                    }
                 }
             }
         }
@@ -140,7 +132,7 @@ impl Resource for Presence {
             rollout::verify(context, &self.service, service, &observed.written, self.timeout)
                 .await?;
         // The plan was made from a read that later ones have shown to be stale.
-        if observed.written.is_empty() && !self.plan_update(service)?.steps.is_empty() {
+        if observed.written.is_at_most_tags() && !self.plan_update(service)?.steps.is_empty() {
             return Err(self.keeps_changing());
         }
         context.report("verified", ending.verified);
@@ -280,6 +272,30 @@ impl Presence {
         );
         context.started(format!("service {}", service.service_arn));
         Ok(service)
+    }
+
+    /// Updates `service`, in AWS and here.
+    async fn apply(
+        &self,
+        context: &Context<'_>,
+        service: &mut Service,
+        written: &mut Written,
+        changes: Map<String, Value>,
+        force: bool,
+    ) -> Result<()> {
+        let mut after = self.update(context, service, &changes, force).await?;
+        // This reply has no tags.
+        after.view_mut().tags = service.tags.clone();
+        // A bare family that could not be looked up may turn out to be in place already.
+        let nothing_else = changes.keys().eq(["taskDefinition"]) && !force && written.is_empty();
+        if nothing_else && after.task_definition == service.task_definition {
+            context.mark_unchanged();
+        }
+        written.record(context, Some(service), &after, changes.keys().cloned());
+        context.remember_write(&self.service.key(), written.clone());
+        self.force.store(false, Ordering::Relaxed);
+        *service = after;
+        Ok(())
     }
 
     async fn update(

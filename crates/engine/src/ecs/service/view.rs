@@ -19,6 +19,7 @@ pub(in crate::ecs) type Service = Described<ServiceView>;
 pub(in crate::ecs) struct ServiceView {
     pub service_arn: String,
     pub service_name: String,
+    pub created_at: Option<Moment>,
     pub status: ServiceStatus,
     pub task_definition: Option<String>,
     pub desired_count: usize,

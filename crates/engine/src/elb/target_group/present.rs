@@ -12,8 +12,9 @@ use settle_wire::{AwsError, batch_size};
 
 use super::health::Serving;
 use super::view::{self, Group, Listed, Reply, Target};
-use crate::context::{Context, Thing};
+use crate::context::{Context, STALE_READS, Thing};
 use crate::converge::{Plan, Resource};
+use crate::diff::Diff;
 use crate::elb::target_group_info::flattened;
 use crate::finding::{Finding, Result};
 use crate::tags::{TagChanges, Tags};
@@ -145,7 +146,10 @@ impl Resource for Wanted {
     async fn wait(&self, context: &Context<'_>, observed: &mut Observed) -> Result<()> {
         if observed.outdated {
             let subject = format!("target group {}", self.name);
-            *observed = Wait::new(subject, READ_BACK).run(context, &mut Shown(self)).await?;
+            let (planned, lag_ends) =
+                (self.steps(observed)?.diff, context.clock().after(STALE_READS));
+            let mut shown = Shown { wanted: self, planned, lag_ends, may_lag: true };
+            *observed = Wait::new(subject, READ_BACK).run(context, &mut shown).await?;
         }
         self.await_targets(context, observed, true).await
     }
@@ -222,24 +226,35 @@ async fn write_targets(
 }
 
 /// Waits until planning again finds nothing to do.
-struct Shown<'a>(&'a Wanted);
+struct Shown<'a> {
+    wanted: &'a Wanted,
+    planned: Diff,
+    lag_ends: Timestamp,
+    may_lag: bool,
+}
 
 impl Watch for Shown<'_> {
     type Observation = Observed;
     type Done = Observed;
 
     async fn observe(&mut self, context: &Context<'_>) -> Result<Observed> {
-        self.0.observe(context).await
+        self.may_lag = context.clock().now() < self.lag_ends;
+        self.wanted.observe(context).await
     }
 
     fn judge(&self, observed: Observed) -> Status<Observed> {
         if observed.group.is_none() {
             let cause =
-                format!("Target group {} was deleted while it was being changed", self.0.name);
+                format!("Target group {} was deleted while it was being changed", self.wanted.name);
             return Status::Failed(Finding::failed(cause));
         }
-        match self.0.steps(&observed) {
+        match self.wanted.steps(&observed) {
             Ok(plan) if plan.steps.is_empty() => Status::Done(observed),
+            // The plan missed somebody else's change.
+            Ok(plan) if !self.may_lag && plan.diff != self.planned => Status::Failed(
+                Finding::failed(format!("Target group {} keeps changing", self.wanted.name))
+                    .into_conflict(),
+            ),
             Ok(plan) => Status::Waiting(format!(
                 "ELB does not show the new {} yet",
                 plan.diff.fields().join(", ")

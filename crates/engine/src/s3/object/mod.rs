@@ -122,7 +122,7 @@ impl<'a> Task<'a> {
             false => locate(&self.context, &from).await?.0,
         };
         if source.key().is_some() {
-            let placement = self.placement(self.at.clone(), Origin::Object(&there, from));
+            let placement = self.placement(self.at.clone(), Origin::Object(&there, from.into()));
             return converge(&self.context, placement).await;
         }
         let keys = listing::keys(&there, &from, None, None).await?;
@@ -131,14 +131,14 @@ impl<'a> Task<'a> {
             for key in batch {
                 let [to, from] =
                     [&self.at, &from].map(|it| Address { key: key.clone(), ..it.clone() });
-                let placement = self.placement(to, Origin::Object(&there, from));
+                let placement = self.placement(to, Origin::Object(&there, from.into()));
                 copies
                     .push(converge(&self.context, Placement { is_one_of_many: true, ..placement }));
             }
             // Each is seen to its end, so that none leaves an unfinished upload behind.
             join_all(copies).await.into_iter().collect::<Result<()>>()?;
             let done = round * COPIES_AT_ONCE + batch.len();
-            if done % 200 == 0 {
+            if done.is_multiple_of(200) {
                 self.context.progress(&format!("{done} of {} objects", keys.len()));
             }
         }

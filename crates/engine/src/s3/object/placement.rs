@@ -20,7 +20,7 @@ use crate::wait::{READ_BACK, Status, Wait, Watch};
 pub(super) enum Origin<'t, 'a> {
     Content(&'t Content),
     /// With a context in its bucket's region.
-    Object(&'t Context<'a>, Address),
+    Object(&'t Context<'a>, Box<Address>),
 }
 
 pub(super) struct Placement<'t, 'a> {

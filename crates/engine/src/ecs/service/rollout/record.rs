@@ -4,9 +4,11 @@ use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
 use jiff::Timestamp;
+use settle_wire::clock::later;
 
 use super::targets::{Condition, Targets};
 use super::written::Written;
+use crate::context::STALE_READS;
 use crate::ecs::service::view::{Deployment, RolloutState, Service, ServiceName, ServiceStatus};
 use crate::ecs::task_view::{Task, TaskStatus};
 use crate::view::Moment;
@@ -121,6 +123,16 @@ impl Rollout {
 
     /// Takes in a new read of the service.
     pub fn take(&mut self, service: Option<Service>) {
+        // A stale read shows a new service as missing, or as the last one that had its name.
+        let is_stale = match &service {
+            Some(service) => {
+                service.created_at.is_some() && service.created_at < self.service.created_at
+            }
+            None => self.now < later(self.began, STALE_READS),
+        };
+        if is_stale {
+            return;
+        }
         self.deleted = service.as_ref().is_none_or(|it| it.status != ServiceStatus::Active);
         if let Some(service) = service {
             self.service = service;

@@ -69,6 +69,11 @@ impl Written {
         self.at.is_none()
     }
 
+    /// No reply to a write has shown the service's settings.
+    pub fn is_at_most_tags(&self) -> bool {
+        self.is_empty() || (!self.tags.is_empty() && self.fields.is_empty() && !self.deployed)
+    }
+
     pub(super) fn changed_count(&self) -> bool {
         self.fields.iter().any(|(field, ..)| field == "desiredCount")
     }
