@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::context::Context;
 use crate::diff::Diff;
-use crate::finding::Result;
+use crate::finding::{Finding, Result};
 
 /// How long the state may keep moving under the plan.
 const CONFLICT_PATIENCE: Duration = Duration::from_secs(300);
@@ -15,6 +15,8 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(8);
 pub(crate) trait Resource {
     type Observed;
     type Step;
+    /// Then a wait that runs out may have been for something that the plan did not write.
+    const WAITS_ONLY_TO_READ_BACK: bool = false;
 
     async fn observe(&self, context: &Context<'_>) -> Result<Self::Observed>;
 
@@ -32,6 +34,11 @@ pub(crate) trait Resource {
 
     /// Waits until AWS shows the result. It runs after an empty plan too, but not in check mode.
     async fn wait(&self, context: &Context<'_>, observed: &mut Self::Observed) -> Result<()>;
+
+    /// Whether the wait's last read shows a difference that the plan's own read was too stale to.
+    fn has_missed_a_change(&self, _: &Self::Observed) -> bool {
+        false
+    }
 
     /// Puts the resource in the result, in one form, whatever was done and however that ended.
     fn report(&self, context: &Context<'_>, observed: Self::Observed);
@@ -87,7 +94,7 @@ async fn carry_out<R: Resource>(
 ) -> Result<()> {
     let Plan { steps, diff, warnings } = resource.plan(observed)?;
     warnings.into_iter().for_each(|warning| context.warn(warning));
-    context.record_diff(diff);
+    context.record_diff(diff.clone());
     if context.check_mode() {
         if !steps.is_empty() {
             context.mark_changed();
@@ -101,5 +108,18 @@ async fn carry_out<R: Resource>(
             ending => ending?,
         }
     }
-    resource.wait(context, observed).await
+    match resource.wait(context, observed).await {
+        Ok(()) if resource.has_missed_a_change(observed) => Err(keeps_changing()),
+        Err(finding) if R::WAITS_ONLY_TO_READ_BACK && finding.is_timeout() => {
+            let plan = resource.observe(context).await.and_then(|now| resource.plan(&now));
+            let is_new = plan.is_ok_and(|plan| !plan.steps.is_empty() && plan.diff != diff);
+            Err(if is_new { keeps_changing() } else { finding })
+        }
+        ending => ending,
+    }
+}
+
+/// Leads to a new plan, and is the task's end only if that goes on for minutes.
+pub(crate) fn keeps_changing() -> Finding {
+    Finding::failed("Something else keeps changing what this task manages").into_conflict()
 }

@@ -122,7 +122,8 @@ impl Simulation {
         strike: &Strike,
     ) -> Option<Reply> {
         // S3's objects are strongly consistent. A bucket's own settings are not.
-        if operation.service.name == "s3" && input.get("Key").is_some() {
+        let is_on_objects = input.get("Key").is_some() || operation.name.starts_with("ListObject");
+        if operation.service.name == "s3" && is_on_objects {
             return None;
         }
         let earlier = self.history.before(strike.stale?)?;

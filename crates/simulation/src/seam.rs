@@ -69,7 +69,8 @@ pub struct Record {
 }
 
 pub struct Effect {
-    pub operation: &'static str,
+    /// As IAM names it.
+    pub operation: String,
     /// The engine was sent AWS's reply.
     pub answered: bool,
     pub change: Change,
@@ -298,7 +299,7 @@ impl State {
         for change in changes {
             record.made.extend(change.before.is_null().then(|| change.thing.clone()));
             let answered = call.outcome == Outcome::Ok;
-            record.effects.push(Effect { operation: call.operation, answered, change });
+            record.effects.push(Effect { operation: operation.action(), answered, change });
         }
         record.calls.push(call);
     }

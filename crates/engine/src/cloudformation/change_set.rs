@@ -217,10 +217,10 @@ impl ChangeSet {
             && stack.status.phase == Phase::Review
             && list(context, &self.stack_id).await?.iter().all(|one| one.change_set_id == self.id)
         {
-            context.unmade(Thing::Stack, &self.stack_id);
             let input = json!({"StackName": self.stack_id});
             context.write_draft::<IgnoredAny>(&cloudformation::DELETE_STACK, input).await?;
             stack::until_gone(context, &self.stack_id, TIDYING_LIMIT).await?;
+            context.unmade(Thing::Stack, &self.stack_id);
         }
         Ok(())
     }

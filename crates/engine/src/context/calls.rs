@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use settle_wire::clock::later;
 use settle_wire::model::Operation;
 use settle_wire::{Error, Notice, Pages, Policy, batch_size};
 
@@ -164,7 +165,7 @@ impl Context<'_> {
                 (Absence::Fault, Thing::Role) => NEW_ROLE_PATIENCE,
                 (Absence::Fault, _) => NEW_ID_PATIENCE,
             };
-            if self.clock().since(started) >= patience && !self.mentions_recent(thing, input) {
+            if asked >= later(started, patience) && !self.mentions_recent(thing, input) {
                 return Err(finding);
             }
             if self.is_out_of_time() {

@@ -4,6 +4,7 @@
 
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::time::Duration;
 
 use jiff::Timestamp;
 use serde_json::Value;
@@ -11,6 +12,9 @@ use settle_wire::model::Operation;
 
 use super::{Context, Ledger, STALE_READS};
 use crate::finding::Result;
+
+/// Longer than a later task may spend looking for the effect of a lost write.
+const CLAIM_LIFE: Duration = Duration::from_secs(600);
 
 /// One task's answers.
 #[derive(Default)]
@@ -73,9 +77,9 @@ impl Context<'_> {
         false
     }
 
-    /// Tells other processes of a new id, which a stale list may leave out.
+    /// Tells later tasks that an id, which a stale list may leave out, is not of their making.
     pub fn claim(&self, id: &str) {
-        self.engine.wire.note(digest(("claimed", id)), self.clock().after(2 * STALE_READS));
+        self.engine.wire.note(digest(("claimed", id)), self.clock().after(CLAIM_LIFE));
     }
 
     pub fn is_claimed(&self, id: &str) -> bool {

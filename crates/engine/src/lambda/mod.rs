@@ -20,8 +20,8 @@ use crate::context::Context;
 use crate::converge::converge;
 use crate::finding::Result;
 use crate::module::{Module, Permission};
-use crate::options::{Arguments, Kind, Opt};
-use options::{Options, State};
+use crate::options::{Arguments, Kind, Opt, State};
+use options::Options;
 
 #[rustfmt::skip]
 static LAYER: Kind = Kind::Options(&[

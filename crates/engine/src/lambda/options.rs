@@ -15,7 +15,7 @@ use super::settings::Settings;
 use crate::arn::Arn;
 use crate::context::Context;
 use crate::finding::{Finding, Result};
-use crate::options::filled;
+use crate::options::{State, filled};
 use crate::s3::digest::Object;
 use crate::sts::caller::Caller;
 use crate::tags::Tags;
@@ -51,13 +51,6 @@ pub(super) struct Options {
     tags: Option<Tags>,
     purge_tags: bool,
     wait_timeout: u64,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum State {
-    Present,
-    Absent,
 }
 
 #[derive(Deserialize)]

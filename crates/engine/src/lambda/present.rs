@@ -163,6 +163,11 @@ impl Resource for Wanted {
         shown.fault().map_or(Ok(()), |finding| Err(finding.scrubbed(|text| context.scrub(text))))
     }
 
+    fn has_missed_a_change(&self, observed: &Observed) -> bool {
+        let changes = |wanted| observed.tags.changes_to(wanted, self.purge_tags);
+        self.tags.as_ref().is_some_and(|wanted| !changes(wanted).is_empty())
+    }
+
     fn report(&self, context: &Context<'_>, observed: Observed) {
         let Some(function) = observed.function else { return };
         let mut whole = function.whole;
@@ -197,7 +202,8 @@ impl Wanted {
         let writes_code = *operation != lambda::UPDATE_FUNCTION_CONFIGURATION;
         let is_zip = writes_code && matches!(self.code, Some(Code::Zip { .. }));
         let checksum = observed.digest.as_deref().filter(|_| is_zip);
-        let write = Write { name: &self.name, revision, settings, writes_code, checksum };
+        let write =
+            Write { name: &self.name, before: before.as_ref(), settings, writes_code, checksum };
         let reply = context.write_once(operation, input.into(), write).await;
         let reply = reply.map_err(|finding| explain_refusal(finding, before.as_ref()))?;
         if before.is_none() {

@@ -18,8 +18,8 @@ use crate::wait::{Awaited, Status, Watch};
 #[derive(Clone, Copy)]
 pub(super) struct Write<'a> {
     pub name: &'a str,
-    /// The revision that it replaces.
-    pub revision: Option<&'a str>,
+    /// What it replaces.
+    pub before: Option<&'a Configuration>,
     pub settings: &'a Settings,
     pub writes_code: bool,
     /// The checksum of the zip that it sends, if that is known.
@@ -73,8 +73,12 @@ impl Write<'_> {
             context.pause(Duration::from_secs(2)).await?;
         }
     }
+
     fn predates(&self, shown: &Configuration) -> bool {
-        self.revision.is_some() && shown.revision_id.as_deref() == self.revision
+        self.before.is_some_and(|before| {
+            (before.revision_id.is_some() && shown.revision_id == before.revision_id)
+                || shown.last_modified < before.last_modified
+        })
     }
 }
 
@@ -104,7 +108,8 @@ impl Watch for Written<'_> {
         let shown = &function.configuration;
         let stale =
             Status::Waiting(format!("Lambda does not show the change to {} yet", write.name));
-        if write.predates(shown) && reply.work().is_some() {
+        let has_ended_well = reply.work().is_none() && reply.failed_update().is_none();
+        if write.predates(shown) && !has_ended_well {
             return stale;
         }
         if let Some(work) = shown.work() {

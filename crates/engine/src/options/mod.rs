@@ -6,6 +6,7 @@ mod shape;
 mod shown;
 mod validate;
 
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use settle_wire::model::{Operation, Shape};
@@ -18,6 +19,14 @@ pub use validate::{Problem, check};
 /// Templates give '' for a value that is not set.
 pub(crate) fn filled<Text: AsRef<str>>(text: Option<Text>) -> Option<Text> {
     text.filter(|text| !text.as_ref().is_empty())
+}
+
+/// The usual choices of `state`.
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum State {
+    Present,
+    Absent,
 }
 
 #[derive(Clone, Copy)]

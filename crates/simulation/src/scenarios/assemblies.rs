@@ -69,7 +69,7 @@ fn task(dice: &mut Dice, _: &Truth) -> Task {
         })
         .making("stack", 2)
         .making("operation", 2)
-        .making("deletion", 2)
+        .making("deletion", 4)
         .until(move |scene| {
             let object = ask(scene.sandbox, "HeadObject", json!({"Bucket": BUCKET, "Key": key}));
             Vec::from_iter(object.is_null().then(|| format!("{key} is not published")))

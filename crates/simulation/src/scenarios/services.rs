@@ -112,14 +112,14 @@ fn presence(dice: &mut Dice, exists: bool) -> Task {
             // A repeated CreateService is answered with whichever deployment leads by then.
             let is_new = scene.made.iter().any(|it| it == WEB);
             let leads = is_new || own.map_or(!force, |own| service["deployment"] == own);
-            let serves = leads
-                && service["status"] == "ACTIVE"
-                && service["definition"] == definition
-                && Some(healthy(scene, &service["deployment"]))
-                    >= count.map(|it| it as u64).min(service["count"].as_u64()).max(Some(1));
-            Vec::from_iter(
-                (!serves).then(|| format!("its deployment of {definition} does not serve")),
-            )
+            let runs =
+                leads && service["status"] == "ACTIVE" && service["definition"] == definition;
+            let healthy = healthy(scene, &service["deployment"])
+                .max(own.map_or(0, |own| healthy(scene, &own.into())));
+            let needed = count.map(|it| it as u64).min(service["count"].as_u64()).max(Some(1));
+            let faults = [(runs, "does not lead"), (Some(healthy) >= needed, "is not healthy")];
+            let faults = faults.into_iter().filter(|(holds, _)| !holds);
+            faults.map(|(_, fault)| format!("its deployment of {definition} {fault}")).collect()
         })
 }
 

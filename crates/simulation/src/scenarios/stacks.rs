@@ -93,7 +93,8 @@ fn task(dice: &mut Dice, _: &Truth) -> Task {
             let arguments = json!({"path": format!("{FOLDER}template.json"), "stack_name": "app", "parameters": parameters(size)});
             Task::new(DEPLOY, arguments)
                 .with_file("template.json", template().to_string())
-                .making("deletion", 1)
+                // Of a failed creation, and of the empty stack of a change set that is given up.
+                .making("deletion", 2)
                 .failing_if(|it| {
                     it.of(APP)["protected"] == true
                         && text(&it.of(APP)["status"]).starts_with("ROLLBACK")

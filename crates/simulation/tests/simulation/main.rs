@@ -7,6 +7,12 @@ use settle_engine::module::Action;
 use settle_simulation::{FAULTS, Failure, STACK_SIZE, Schedule, Totals, play};
 
 const SEEDS: u64 = 100;
+/// Rare schedules, each of which has broken a promise. A change to the scenarios deals them anew.
+const RARE: &[u64] = &[
+    113, 140, 192, 363, 621, 928, 4446, 6582, 7757, 8623, 10309, 12051, 12177, 12183, 19116, 24691,
+    25692, 27862, 28149, 34203, 36169, 37057, 42868, 46610, 50210, 55205, 55488, 59102, 63621,
+    71602, 71910, 88280, 92038, 98917, 99383,
+];
 
 fn with_room(test: fn()) {
     std::thread::Builder::new().stack_size(STACK_SIZE).spawn(test).unwrap().join().unwrap();
@@ -16,7 +22,7 @@ fn with_room(test: fn()) {
 fn the_promises_hold_for_every_writing_module_under_every_fault() {
     with_room(|| {
         let mut totals = Totals::default();
-        for schedule in (0..SEEDS).map(Schedule::of) {
+        for schedule in (0..SEEDS).chain(RARE.iter().copied()).map(Schedule::of) {
             let played = play(&schedule, false);
             if let Some(violation) = played.violation {
                 panic!("{}", Failure::shrunk(schedule, violation));

@@ -14,8 +14,8 @@ use crate::context::Context;
 use crate::converge::converge;
 use crate::finding::Result;
 use crate::module::{Module, Permission, permissions};
-use crate::options::Arguments;
-use options::{Options, State};
+use crate::options::{Arguments, State};
+use options::Options;
 
 const RESUME: &str =
     "Or run the task again: it waits for the operation in flight. `wait_timeout` allows more time.";

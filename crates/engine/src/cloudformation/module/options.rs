@@ -14,7 +14,7 @@ use super::present::Presence;
 use crate::cloudformation::policy::Policy;
 use crate::cloudformation::request::{Request, Source};
 use crate::finding::{Finding, Result};
-use crate::options::{Kind, Opt, coerce, filled};
+use crate::options::{Kind, Opt, State, coerce, filled};
 use crate::tags::Tags;
 
 #[rustfmt::skip]
@@ -73,13 +73,6 @@ pub(super) struct Options {
     backoff_delay: u64,
     backoff_max_delay: u64,
     wait_timeout: u64,
-}
-
-#[derive(Clone, Copy, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum State {
-    Present,
-    Absent,
 }
 
 impl Options {

@@ -5,7 +5,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use serde_json::{Map, Value};
 
-use super::changes;
+use super::changes::{self, Call, Change};
 use super::details::Details;
 use super::options::{Goal, Quantity, Wanted};
 use super::plan::Step;
@@ -266,6 +266,12 @@ impl Resource for &Request {
             fleet.give_up_on_the_lost(&self.wanted);
         }
         Ok(())
+    }
+
+    fn has_missed_a_change(&self, fleet: &Fleet) -> bool {
+        let retags = |(_, change): &(String, Change)| matches!(change.call, Some(Call::Tags(_)));
+        fleet.roster.log.troubles.is_empty()
+            && self.wanted.outline(fleet).is_ok_and(|outline| outline.changes().any(retags))
     }
 
     fn report(&self, context: &Context<'_>, fleet: Fleet) {

@@ -13,7 +13,7 @@ use crate::context::Context;
 use crate::converge::converge;
 use crate::finding::{Finding, Result};
 use crate::module::{Module, Permission};
-use crate::options::{Arguments, Kind, Opt};
+use crate::options::{Arguments, Kind, Opt, State};
 use crate::tags::Tags;
 use material::Material;
 pub(crate) use material::is_private;
@@ -68,13 +68,6 @@ struct Options {
     file_name: Option<String>,
     tags: Option<Tags>,
     purge_tags: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum State {
-    Present,
-    Absent,
 }
 
 async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {

@@ -4,15 +4,16 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
+use super::Options;
 use super::calls::{self, Key};
 use super::make::keep_tags;
 use super::material::Material;
-use super::{Options, State};
 use crate::context::Context;
 use crate::converge::{Plan, Resource};
 use crate::diff::Diff;
 use crate::ec2::tag;
 use crate::finding::Result;
+use crate::options::State;
 use crate::tags::{TagChanges, Tags};
 use crate::view::given;
 use crate::wait::{READ_BACK, Status, Wait, Watch};
@@ -71,6 +72,7 @@ impl KeyPair {
 impl Resource for KeyPair {
     type Observed = Seen;
     type Step = Step;
+    const WAITS_ONLY_TO_READ_BACK: bool = true;
 
     async fn observe(&self, context: &Context<'_>) -> Result<Seen> {
         let (first, mut differs) = (calls::find(context, &self.options.name).await?, false);

@@ -14,9 +14,9 @@ use crate::context::Context;
 use crate::converge::converge;
 use crate::finding::Result;
 use crate::module::{Module, Permission};
-use crate::options::Arguments;
+use crate::options::{Arguments, State};
 pub(super) use cancel::prevent_replacement;
-use options::{Options, State};
+use options::Options;
 
 #[rustfmt::skip]
 pub(crate) static MODULE: Module = Module {

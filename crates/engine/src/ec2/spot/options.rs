@@ -13,7 +13,7 @@ use crate::ec2::tag::calls::on_creation;
 use crate::ec2::view::distinct;
 use crate::finding::{Finding, Result};
 use crate::naming::pascal_keys;
-use crate::options::{Kind, Opt};
+use crate::options::{Kind, Opt, State};
 use crate::tags::Tags;
 use crate::view::given;
 
@@ -106,13 +106,6 @@ pub(super) struct Options {
     wait_timeout: u64,
     spot_instance_request_ids: Option<Vec<String>>,
     terminate_instances: bool,
-}
-
-#[derive(Clone, Copy, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum State {
-    Present,
-    Absent,
 }
 
 impl Options {

@@ -14,7 +14,7 @@ use crate::converge::{Plan, Resource, converge};
 use crate::diff::Diff;
 use crate::finding::{Finding, Result};
 use crate::module::{Module, Permission};
-use crate::options::{Arguments, Kind, Opt, coerce};
+use crate::options::{Arguments, Kind, Opt, State, coerce};
 use crate::tags::{TagChanges, Tags};
 use crate::wait::{READ_BACK, Status, Wait, Watch};
 
@@ -55,13 +55,6 @@ struct Options {
     tags: BTreeMap<String, Value>,
     state: State,
     purge_tags: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum State {
-    Present,
-    Absent,
 }
 
 struct Tagging {
@@ -140,6 +133,10 @@ impl Resource for Tagging {
             seen.latest = wait.run(context, &mut Shown(&self.resource, changes)).await?;
         }
         Ok(())
+    }
+
+    fn has_missed_a_change(&self, seen: &Seen) -> bool {
+        !self.changes(&seen.latest).is_empty()
     }
 
     fn report(&self, context: &Context<'_>, Seen { first, latest }: Seen) {

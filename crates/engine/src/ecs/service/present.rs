@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 use settle_wire::api::ecs;
 
@@ -10,11 +11,13 @@ use super::absent::until_inactive;
 use super::fields;
 use super::rollout::{self, Written};
 use super::updated::Updated;
-use super::view::{Reply, Service, ServiceName, ServiceStatus};
+use super::view::{Deployment, Reply, Service, ServiceName, ServiceStatus};
 use crate::context::{Context, Thing};
-use crate::converge::{Plan, Resource};
+use crate::converge::{Plan, Resource, keeps_changing};
 use crate::ecs::tagging;
+use crate::ecs::task_definition::view::revision_in;
 use crate::finding::{Finding, Result};
+use crate::outcome::Verdict;
 use crate::tags::{TagChanges, Tags};
 use crate::view::{given, name_in};
 
@@ -50,6 +53,7 @@ pub(super) enum Verify {
 pub(super) struct Observed {
     service: Option<Service>,
     written: Written,
+    at: Timestamp,
 }
 
 pub(super) enum Step {
@@ -75,7 +79,7 @@ impl Resource for Presence {
             let service = service.filter(|service| service.status != ServiceStatus::Inactive);
             let now = context.clock().now();
             if !service.as_ref().is_some_and(|service| earlier.is_missing_from(service, now)) {
-                return Ok(Observed { service, written: Written::default() });
+                return Ok(Observed { service, written: Written::default(), at: now });
             }
             context.progress("ECS does not show an earlier task's change yet");
             context.pause(STALE_PAUSE).await?;
@@ -98,7 +102,15 @@ impl Resource for Presence {
             (Step::Create, _) | (_, None) => {
                 let service = self.create(context).await?;
                 observed.written.record(context, None, &service, []);
+                // A repeated call is answered with the service as it is by then.
+                let wanted = self.fields.get("taskDefinition").and_then(Value::as_str);
+                let pinned = wanted.filter(|it| revision_in(it).is_some()).map(name_in);
+                let held = service.task_definition.as_deref().map(name_in);
+                let has_moved = pinned.zip(held).is_some_and(|(pinned, held)| pinned != held);
                 observed.service = Some(service);
+                if has_moved {
+                    return Err(keeps_changing());
+                }
             }
             (Step::Retag(changes), Some(service)) => {
                 tagging::apply(context, &service.service_arn, &changes).await?;
@@ -128,19 +140,38 @@ impl Resource for Presence {
             return Ok(());
         };
         context.report("verified", false);
+        let followed = service.primary().map(|it| it.id.clone());
         let ending =
-            rollout::verify(context, &self.service, service, &observed.written, self.timeout)
-                .await?;
-        // The plan was made from a read that later ones have shown to be stale.
-        if observed.written.is_at_most_tags() && !self.plan_update(service)?.steps.is_empty() {
-            return Err(self.keeps_changing());
+            rollout::verify(context, &self.service, service, &observed.written, self.timeout).await;
+        // A deployment that was there before the plan, whose read was too stale to show it.
+        let was_hidden =
+            |it: &Deployment| Some(&it.id) != followed.as_ref() && it.created_at.0 < observed.at;
+        let has_failed = ending.as_ref().is_err_and(|finding| finding.verdict == Verdict::Failed);
+        if has_failed
+            && observed.written.is_at_most_tags()
+            && service.primary().is_some_and(was_hidden)
+            && !rollout::is_rollback(service)
+        {
+            return Err(keeps_changing());
         }
+        let ending = ending?;
         context.report("verified", ending.verified);
         context.report("verification", ending.summary);
         Ok(())
     }
 
-    fn report(&self, context: &Context<'_>, Observed { service, written }: Observed) {
+    /// After an update, its reply has shown the settings, and autoscaling may have moved the count.
+    fn has_missed_a_change(&self, Observed { service, written, .. }: &Observed) -> bool {
+        let verified = service.as_ref().filter(|_| matches!(self.verify, Verify::On));
+        let plan = verified.and_then(|service| self.plan_update(service).ok());
+        let is_missed = |step: &Step| match step {
+            Step::Retag(_) => !written.is_creation,
+            _ => written.is_at_most_tags(),
+        };
+        plan.is_some_and(|plan| plan.steps.iter().any(is_missed))
+    }
+
+    fn report(&self, context: &Context<'_>, Observed { service, written, .. }: Observed) {
         if let Some(mut service) = service.filter(|service| service.status == ServiceStatus::Active)
         {
             let tags = Value::from(&service.tags.after(&written.tags));
@@ -155,11 +186,6 @@ impl Resource for Presence {
 }
 
 impl Presence {
-    fn keeps_changing(&self) -> Finding {
-        Finding::failed(format!("The service {} keeps changing", self.service.key()))
-            .into_conflict()
-    }
-
     fn creation(&self) -> Map<String, Value> {
         let mut request = self.fields.clone();
         request.retain(|_, value| *value != json!([]));
@@ -306,9 +332,15 @@ impl Presence {
         force: bool,
     ) -> Result<Service> {
         let mut request = changes.clone();
+        // Otherwise a stale read could have it force a deployment of some other revision.
+        let revision = self
+            .fields
+            .get("taskDefinition")
+            .filter(|_| force && before.outside_controller().is_none());
         request.extend(given(json!({
             "cluster": self.service.cluster,
             "service": self.service.name,
+            "taskDefinition": revision,
             "forceNewDeployment": force.then_some(true),
         })));
         let check = Updated { name: &self.service, before, changes, force };

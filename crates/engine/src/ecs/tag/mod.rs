@@ -14,7 +14,7 @@ use crate::converge::{Plan, Resource, converge};
 use crate::diff::Diff;
 use crate::finding::{Finding, Result};
 use crate::module::{Module, Permission};
-use crate::options::{Arguments, Kind, Opt, coerce};
+use crate::options::{Arguments, Kind, Opt, State, coerce};
 use crate::tags::{TagChanges, Tags};
 use crate::view::name_in;
 use crate::wait::{READ_BACK, Status, Wait, Watch};
@@ -70,13 +70,6 @@ struct Options {
     tags: Map<String, Value>,
     purge_tags: bool,
     wait_timeout: Option<u64>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum State {
-    Present,
-    Absent,
 }
 
 struct Tagging {
@@ -185,6 +178,10 @@ impl Resource for Tagging {
         let timeout = self.options.wait_timeout.map_or(READ_BACK, std::time::Duration::from_secs);
         let mut watch = Shown { arn: &self.arn, changes, latest: &mut observed.latest };
         Wait::new(format!("the tags of {}", self.arn), timeout).run(context, &mut watch).await
+    }
+
+    fn has_missed_a_change(&self, observed: &Observed) -> bool {
+        !self.changes(&observed.latest).is_empty()
     }
 
     fn report(&self, context: &Context<'_>, Observed { mut before, written, latest }: Observed) {

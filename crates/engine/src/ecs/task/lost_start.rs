@@ -71,13 +71,14 @@ impl NewTasks<'_> {
         arns.retain(|arn| !earlier.contains(arn) && !context.is_claimed(arn));
         let mut tasks: Vec<Described<Task>> = task_view::describe(context, cluster, &arns).await?;
         tasks.retain(|task| runs(task, definition) && task.started_by == *started_by);
+        tasks.sort_by_key(|task| std::cmp::Reverse(task.created_at));
         let mut reply = Reply::default();
         for instance in self.instances {
             let there = |task: &Described<Task>| {
                 task.container_instance_arn.as_deref().map(name_in) == Some(name_in(instance))
             };
             match tasks.iter().position(there) {
-                Some(position) => reply.tasks.push(tasks.swap_remove(position)),
+                Some(position) => reply.tasks.push(tasks.remove(position)),
                 None => {
                     let reason = "no new task was found there after the reply was lost";
                     let failure = json!({"arn": instance, "reason": reason});

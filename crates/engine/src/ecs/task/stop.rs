@@ -60,7 +60,9 @@ impl Resource for Stop {
             task: Described<Task>,
         }
         let input = json!({"cluster": self.cluster, "task": self.task});
-        *observed = Some(context.write::<Reply>(&ecs::STOP_TASK, input).await?.task);
+        let task = context.write::<Reply>(&ecs::STOP_TASK, input).await?.task;
+        // On its way from one list to the other, it may be in neither.
+        context.claim(&observed.insert(task).task_arn);
         Ok(())
     }
 

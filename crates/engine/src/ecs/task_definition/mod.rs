@@ -14,7 +14,7 @@ use crate::context::Context;
 use crate::converge::converge;
 use crate::finding::{Finding, Result};
 use crate::module::{Module, Permission};
-use crate::options::{Arguments, Kind, Opt, filled};
+use crate::options::{Arguments, Kind, Opt, State, filled};
 use crate::view::given;
 use deregister::Deregistration;
 use register::Registration;
@@ -92,13 +92,6 @@ struct Options {
     memory: Option<String>,
     placement_constraints: Option<Vec<Value>>,
     runtime_platform: Map<String, Value>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum State {
-    Present,
-    Absent,
 }
 
 async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {

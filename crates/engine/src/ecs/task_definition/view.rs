@@ -90,7 +90,8 @@ pub(in crate::ecs) async fn find(context: &Context<'_>, name: &str) -> Result<Op
         (Some(found), Some(made))
             if revision_in(&made).is_some_and(|made| made > found.revision) =>
         {
-            describe(context, &made).await
+            let made = describe(context, &made).await?;
+            Ok(made.filter(|made| made.status != Status::Inactive).or(Some(found)))
         }
         (found, _) => Ok(found),
     }

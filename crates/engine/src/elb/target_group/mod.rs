@@ -14,9 +14,9 @@ use crate::context::Context;
 use crate::converge::converge;
 use crate::finding::Result;
 use crate::module::{Module, Permission};
-use crate::options::{Arguments, Kind, Opt};
+use crate::options::{Arguments, Kind, Opt, State};
 use absent::Deletion;
-use options::{Options, State};
+use options::Options;
 
 #[rustfmt::skip]
 const PROTOCOLS: &[&str] = &["http", "https", "tcp", "tls", "udp", "tcp_udp", "HTTP", "HTTPS", "TCP", "TLS", "UDP", "TCP_UDP"];

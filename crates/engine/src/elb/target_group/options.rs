@@ -9,6 +9,7 @@ use serde_json::json;
 
 use super::present::Wanted;
 use super::view::Target;
+use crate::options::State;
 use crate::tags::Tags;
 use crate::view::given;
 
@@ -46,13 +47,6 @@ pub(super) struct Options {
     purge_tags: bool,
     wait: bool,
     wait_timeout: u64,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum State {
-    Present,
-    Absent,
 }
 
 impl Options {

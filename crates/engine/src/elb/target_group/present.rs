@@ -13,7 +13,7 @@ use settle_wire::{AwsError, batch_size};
 use super::health::Serving;
 use super::view::{self, Group, Listed, Reply, Target};
 use crate::context::{Context, STALE_READS, Thing};
-use crate::converge::{Plan, Resource};
+use crate::converge::{Plan, Resource, keeps_changing};
 use crate::diff::Diff;
 use crate::elb::target_group_info::flattened;
 use crate::finding::{Finding, Result};
@@ -251,10 +251,9 @@ impl Watch for Shown<'_> {
         match self.wanted.steps(&observed) {
             Ok(plan) if plan.steps.is_empty() => Status::Done(observed),
             // The plan missed somebody else's change.
-            Ok(plan) if !self.may_lag && plan.diff != self.planned => Status::Failed(
-                Finding::failed(format!("Target group {} keeps changing", self.wanted.name))
-                    .into_conflict(),
-            ),
+            Ok(plan) if !self.may_lag && plan.diff != self.planned => {
+                Status::Failed(keeps_changing())
+            }
             Ok(plan) => Status::Waiting(format!(
                 "ELB does not show the new {} yet",
                 plan.diff.fields().join(", ")

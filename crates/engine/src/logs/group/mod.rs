@@ -10,7 +10,7 @@ use crate::context::Context;
 use crate::converge::converge;
 use crate::finding::{Finding, Result};
 use crate::module::{Module, Permission};
-use crate::options::{Arguments, Kind, Opt};
+use crate::options::{Arguments, Kind, Opt, State};
 use crate::tags::Tags;
 
 #[rustfmt::skip]
@@ -69,13 +69,6 @@ struct Options {
     tags: Option<Tags>,
     purge_tags: bool,
     overwrite: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum State {
-    Present,
-    Absent,
 }
 
 async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {

@@ -1,27 +1,31 @@
 //! Takes a log group from what it is to what a task wants.
 
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use jiff::Timestamp;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 use settle_wire::api::logs;
 use settle_wire::model::Operation;
 
+use super::Options;
 use super::view::{self, Group};
-use super::{Options, State};
-use crate::context::{Context, ReadBack, Thing, unless_absent};
+use crate::context::{Context, ReadBack, STALE_READS, Thing, unless_absent};
 use crate::converge::{Plan, Resource};
 use crate::diff::Diff;
 use crate::finding::{Finding, Result};
 use crate::lookup::with_tags;
+use crate::options::State;
 use crate::tags::TagChanges;
 use crate::view::given;
 use crate::wait::{READ_BACK, Status, Wait, Watch};
 
 pub(super) struct LogGroup {
     options: Options,
-    /// `overwrite` deletes once, and never this task's own group, however often it plans again.
-    is_fresh: AtomicBool,
+    /// However often it plans again, `overwrite` deletes no group that was made after its first try.
+    deleted: OnceLock<Option<i64>>,
+    has_created: AtomicBool,
 }
 
 #[derive(Clone)]
@@ -43,7 +47,7 @@ pub(super) enum Step {
 
 impl LogGroup {
     pub fn new(options: Options) -> Self {
-        Self { options, is_fresh: AtomicBool::new(false) }
+        Self { options, deleted: OnceLock::new(), has_created: AtomicBool::new(false) }
     }
 
     fn name(&self) -> &str {
@@ -90,10 +94,10 @@ impl LogGroup {
         match step {
             Step::Delete => {
                 let old = seen.group.as_ref().and_then(|group| group.described.creation_time);
-                let (operation, effect) = (&logs::DELETE_LOG_GROUP, Effect::Gone(name, old));
+                let (operation, effect) = (&logs::DELETE_LOG_GROUP, Effect::Gone(name));
                 let answer = context.write_once(operation, self.input(json!({})), effect).await;
                 unless_absent(operation, answer)?;
-                self.is_fresh.store(true, Ordering::Relaxed);
+                self.deleted.get_or_init(|| old);
                 context.unmade(Thing::LogGroup, name);
                 (seen.group, seen.deleted) = (None, old);
             }
@@ -102,7 +106,7 @@ impl LogGroup {
                 let input = self.input(json!({"kmsKeyId": options.kms_key_id, "tags": tags}));
                 let effect = Effect::Made(name, seen.deleted);
                 context.write_once(&logs::CREATE_LOG_GROUP, input, effect).await?;
-                self.is_fresh.store(true, Ordering::Relaxed);
+                self.has_created.store(true, Ordering::Relaxed);
                 context.made(Thing::LogGroup, name, &[]);
                 context.started(format!("log group {name}"));
             }
@@ -135,6 +139,7 @@ impl LogGroup {
 impl Resource for LogGroup {
     type Observed = Seen;
     type Step = Step;
+    const WAITS_ONLY_TO_READ_BACK: bool = true;
 
     async fn observe(&self, context: &Context<'_>) -> Result<Seen> {
         let group = loop {
@@ -143,7 +148,10 @@ impl Resource for LogGroup {
                 break group;
             }
         };
-        let may_overwrite = self.options.overwrite && !self.is_fresh.load(Ordering::Relaxed);
+        let created = group.as_ref().and_then(|group| group.described.creation_time);
+        let may_overwrite = self.options.overwrite
+            && !self.has_created.load(Ordering::Relaxed)
+            && self.deleted.get().is_none_or(|old| created <= *old);
         Ok(Seen { group, may_overwrite, deleted: None, wrote: false })
     }
 
@@ -184,7 +192,9 @@ impl Resource for LogGroup {
     async fn wait(&self, context: &Context<'_>, seen: &mut Seen) -> Result<()> {
         if seen.wrote {
             let wait = Wait::new(format!("log group {}", self.name()), READ_BACK);
-            seen.group = wait.run(context, &mut Shown(self, seen.clone())).await?;
+            let lag_ends = context.clock().after(STALE_READS);
+            let mut shown = Shown { wanted: self, seen: seen.clone(), lag_ends, may_lag: true };
+            seen.group = wait.run(context, &mut shown).await?;
         }
         Ok(())
     }
@@ -201,9 +211,9 @@ impl Resource for LogGroup {
     }
 }
 
-/// Each has the group's name, and the creation time of the one that is to go.
 enum Effect<'a> {
-    Gone(&'a str, Option<i64>),
+    Gone(&'a str),
+    /// With the creation time of the group that this task deleted.
     Made(&'a str, Option<i64>),
 }
 
@@ -211,30 +221,43 @@ impl ReadBack for Effect<'_> {
     type Reply = IgnoredAny;
 
     async fn read_back(&self, context: &Context<'_>) -> Result<Option<IgnoredAny>> {
-        let (Self::Gone(name, old) | Self::Made(name, old)) = *self;
-        let is_new = view::describe(context, name).await?.map(|it| it.creation_time != old);
-        Ok(is_new.unwrap_or(matches!(self, Self::Gone(..))).then_some(IgnoredAny))
+        let (Self::Gone(name) | Self::Made(name, _)) = *self;
+        let group = view::describe(context, name).await?;
+        let shows = match *self {
+            Self::Gone(_) => group.is_none(),
+            Self::Made(_, old) => group.is_some_and(|it| it.creation_time > old),
+        };
+        Ok(shows.then_some(IgnoredAny))
     }
 }
 
-struct Shown<'a>(&'a LogGroup, Seen);
+struct Shown<'a> {
+    wanted: &'a LogGroup,
+    seen: Seen,
+    lag_ends: Timestamp,
+    may_lag: bool,
+}
 
 impl Watch for Shown<'_> {
     type Observation = Option<Group>;
     type Done = Option<Group>;
 
     async fn observe(&mut self, context: &Context<'_>) -> Result<Option<Group>> {
-        view::with_tags(context, self.0.name()).await
+        self.may_lag = context.clock().now() < self.lag_ends;
+        view::with_tags(context, self.wanted.name()).await
     }
 
     fn judge(&self, group: Option<Group>) -> Status<Option<Group>> {
-        let Self(wanted, seen) = self;
+        let Self { wanted, seen, .. } = self;
         let waiting = |reason: &str| Status::Waiting(reason.into());
         let is_old =
-            |group: &Group| seen.deleted.is_some() && group.described.creation_time == seen.deleted;
+            |group: &Group| seen.deleted.is_some() && group.described.creation_time <= seen.deleted;
         match (wanted.options.state, group) {
             (_, Some(group)) if is_old(&group) => waiting("AWS still shows the deleted group"),
             (State::Absent, None) => Status::Done(None),
+            (State::Absent, Some(_)) if self.may_lag => {
+                waiting("AWS still shows a group of that name")
+            }
             (State::Absent, Some(_)) => Status::Failed(
                 Finding::failed(format!(
                     "Log group {} was deleted, and something has created it again",

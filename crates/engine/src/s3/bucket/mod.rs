@@ -18,9 +18,9 @@ use crate::context::{Context, ReadBack};
 use crate::converge::converge;
 use crate::finding::Result;
 use crate::module::{Module, Permission};
-use crate::options::Arguments;
+use crate::options::{Arguments, State};
 use crate::wait::{READ_BACK, Status, Wait, Watch};
-use options::{Options, State};
+use options::Options;
 
 #[rustfmt::skip]
 pub(crate) static MODULE: Module = Module {
@@ -114,7 +114,11 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     }
     match options.state {
         State::Present => converge(&context, present::Bucket(&options)).await,
-        State::Absent => converge(&context, absent::Deletion { name, force: options.force }).await,
+        State::Absent => {
+            let ending = converge(&context, absent::Deletion { name, force: options.force }).await;
+            let loss = || format!("Some of what bucket {name} held may be deleted already.");
+            ending.map_err(|finding| finding.evidence(options.force.then(loss)))
+        }
     }
 }
 

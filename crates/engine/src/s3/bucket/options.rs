@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::finding::{Finding, Result};
-use crate::options::{Kind, Opt};
+use crate::options::{Kind, Opt, State};
 use crate::tags::Tags;
 
 #[rustfmt::skip]
@@ -58,13 +58,6 @@ static INVENTORY: Kind = Kind::Options(&[
     Opt::new("filter", Kind::Text, "It lists only the keys with this prefix."),
     Opt::new("optional_fields", Kind::List(&Kind::Text), "More columns, by S3's names, such as `Size` and `ETag`."),
 ]);
-
-#[derive(Clone, Copy, PartialEq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum State {
-    Present,
-    Absent,
-}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -38,6 +38,11 @@ impl Rollout {
     }
 }
 
+/// Whether ECS has gone back to the primary deployment, which may then be an old one.
+pub(in crate::ecs::service) fn is_rollback(service: &ServiceView) -> bool {
+    rolled_back(service).is_some()
+}
+
 /// The deployment whose failure the primary one undoes. ECS soon stops listing it, and then only
 /// the events tell.
 fn rolled_back(service: &ServiceView) -> Option<Deployment> {

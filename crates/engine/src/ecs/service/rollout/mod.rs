@@ -25,6 +25,7 @@ use crate::outcome::Verdict;
 use crate::view::name_in;
 use crate::wait::Wait;
 pub(crate) use explain::why;
+pub(super) use join::is_rollback;
 pub(crate) use many::{Deletions, Rollouts};
 use record::Rollout;
 pub(in crate::ecs) use targets::{Condition, Targets};

@@ -17,6 +17,7 @@ const UNSEEN_PATIENCE: Duration = Duration::from_secs(120);
 #[derive(Clone, Default)]
 pub(in crate::ecs::service) struct Written {
     pub tags: TagChanges,
+    pub is_creation: bool,
     /// Each changed field, with its value before the write and in the write's reply.
     fields: Vec<(String, Value, Value)>,
     pub(super) at: Option<Timestamp>,
@@ -44,6 +45,7 @@ impl Written {
         changed: impl IntoIterator<Item = String>,
     ) {
         self.at = Some(context.clock().now());
+        self.is_creation = before.is_none();
         let known = |id: &str| {
             before.is_some_and(|before| before.deployments.iter().any(|old| old.id == id))
         };
