@@ -80,6 +80,10 @@ pub(crate) async fn converge<R: Resource>(context: &Context<'_>, resource: R) ->
                 pause = (pause * 2).min(LONGEST_PAUSE);
             }
             ending => {
+                // The read-back would have told later tasks what is outdated.
+                if R::WAITS_ONLY_TO_READ_BACK && ending.is_err() {
+                    context.outdate_observation();
+                }
                 resource.report(context, observed);
                 return ending;
             }

@@ -211,16 +211,20 @@ impl ChangeSet {
                 _ => return Err(finding),
             }
         }
-        // Someone else may have put the name to use since.
-        if self.made_stack
-            && let Some(stack) = stack::describe(context, &self.stack_id).await?
-            && stack.status.phase == Phase::Review
+        if !self.made_stack {
+            return Ok(());
+        }
+        let Some(stack) = stack::describe(context, &self.stack_id).await? else { return Ok(()) };
+        if stack.status.phase == Phase::Review
             && list(context, &self.stack_id).await?.iter().all(|one| one.change_set_id == self.id)
         {
             let input = json!({"StackName": self.stack_id});
             context.write_draft::<IgnoredAny>(&cloudformation::DELETE_STACK, input).await?;
             stack::until_gone(context, &self.stack_id, TIDYING_LIMIT).await?;
             context.unmade(Thing::Stack, &self.stack_id);
+        } else if !stack.status.is_deleted() {
+            context
+                .started(format!("stack {}, which something else has taken over", self.stack_id));
         }
         Ok(())
     }

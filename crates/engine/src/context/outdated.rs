@@ -77,6 +77,15 @@ impl Context<'_> {
         false
     }
 
+    /// Pauses until no read can be from before this task's last write.
+    pub async fn outlast_stale_reads(&self) -> Result<()> {
+        let lag_ends = self.ledger().answers.lag_ends;
+        let left = lag_ends.map(|it| it.duration_since(self.clock().now()).try_into());
+        let Some(Ok(left)) = left else { return Ok(()) };
+        self.progress("waiting until AWS is sure to show this task's changes");
+        self.pause(left).await
+    }
+
     /// Tells later tasks that an id, which a stale list may leave out, is not of their making.
     pub fn claim(&self, id: &str) {
         self.engine.wire.note(digest(("claimed", id)), self.clock().after(CLAIM_LIFE));

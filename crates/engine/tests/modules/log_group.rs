@@ -75,6 +75,15 @@ async fn a_group_that_a_function_creates_meanwhile_is_taken_over() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_stale_read_does_not_hide_what_a_failed_task_changed() {
+    let account = Account::new(&format!("{EXISTING}\npermissions: {{deny: [TagLogGroup]}}"));
+    account.sandbox.add_faults("[{kind: stale, seconds: 8}]").unwrap();
+    let halfway = account.run(MODULE, web(json!({"retention": 1, "tags": {"a": "b"}}))).await;
+    halfway.ends(Verdict::Failed, &["logs:TagLogGroup"]);
+    account.run(MODULE, web(json!({"retention": 7}))).await.changed();
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_change_is_returned_only_once_it_shows() {
     let account = Account::new(EXISTING);
     account.sandbox.add_faults("[{kind: stale, seconds: 20}]").unwrap();

@@ -190,7 +190,7 @@ async fn force_empties_every_version_and_nothing_else_deletes_an_object() {
 
 #[tokio::test(start_paused = true)]
 async fn force_names_a_version_only_where_there_are_versions() {
-    for (versioning, named) in [(false, vec![false]), (true, vec![false, true])] {
+    for (versioning, named) in [(false, vec![false]), (true, vec![true])] {
         let account = Account::new(SHOP);
         account.run(MODULE, shop(json!({"versioning": versioning}))).await;
         account.converges(MODULE, shop(json!({"state": "absent", "force": true}))).await;

@@ -192,6 +192,8 @@ impl Resource for &Request {
         let mut fleet = match memory {
             None => self.find(context).await?,
             Some((record, log)) => {
+                // A plan from a stale read would stop an instance again, or leave it stopped.
+                context.outlast_stale_reads().await?;
                 let mut roster = Roster { log, ..Roster::default() };
                 roster.update(
                     view::existing(context, &[&record.matched[..], &record.launched].concat())

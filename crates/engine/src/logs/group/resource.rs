@@ -104,7 +104,10 @@ impl LogGroup {
             Step::Create => {
                 let tags = options.tags.as_ref().filter(|tags| !tags.0.is_empty());
                 let input = self.input(json!({"kmsKeyId": options.kms_key_id, "tags": tags}));
-                let effect = Effect::Made(name, seen.deleted);
+                let effect = match seen.deleted {
+                    None if options.overwrite => Effect::Fresh(options),
+                    deleted => Effect::Made(name, deleted),
+                };
                 context.write_once(&logs::CREATE_LOG_GROUP, input, effect).await?;
                 self.has_created.store(true, Ordering::Relaxed);
                 context.made(Thing::LogGroup, name, &[]);
@@ -215,17 +218,27 @@ enum Effect<'a> {
     Gone(&'a str),
     /// With the creation time of the group that this task deleted.
     Made(&'a str, Option<i64>),
+    /// A stale read may have hidden a group that `overwrite` must not take for its own.
+    Fresh(&'a Options),
 }
 
 impl ReadBack for Effect<'_> {
     type Reply = IgnoredAny;
 
     async fn read_back(&self, context: &Context<'_>) -> Result<Option<IgnoredAny>> {
-        let (Self::Gone(name) | Self::Made(name, _)) = *self;
-        let group = view::describe(context, name).await?;
         let shows = match *self {
-            Self::Gone(_) => group.is_none(),
-            Self::Made(_, old) => group.is_some_and(|it| it.creation_time > old),
+            Self::Gone(name) => view::describe(context, name).await?.is_none(),
+            Self::Made(name, old) => {
+                view::describe(context, name).await?.is_some_and(|it| it.creation_time > old)
+            }
+            Self::Fresh(options) => {
+                let group = view::with_tags(context, &options.log_group_name).await?;
+                group.is_some_and(|Group { described, tags }| {
+                    described.retention_in_days.is_none()
+                        && described.kms_key_id == options.kms_key_id
+                        && tags.is_none_or(|it| it == options.tags.clone().unwrap_or_default())
+                })
+            }
         };
         Ok(shows.then_some(IgnoredAny))
     }

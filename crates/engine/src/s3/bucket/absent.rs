@@ -5,6 +5,7 @@ use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 use settle_wire::api::s3;
 
+use super::storage::Versioning;
 use super::{Existence, exists};
 use crate::context::{Context, Thing};
 use crate::converge::{Plan, Resource};
@@ -105,10 +106,19 @@ impl Deletion<'_> {
         }
     }
 
+    /// Then deleting an object by its key alone would only add a marker. If that cannot be read,
+    /// the next plan deletes the markers.
+    async fn keeps_versions(&self, context: &Context<'_>) -> Result<bool> {
+        let read = context.read(&s3::GET_BUCKET_VERSIONING, json!({"Bucket": self.name}));
+        let versioning = context.optional("tell whether the bucket keeps versions", read).await?;
+        Ok(versioning.is_some_and(|it: Versioning| it.status.is_some()))
+    }
+
     async fn delete(&self, context: &Context<'_>, page: &Page) -> Result<()> {
         // Naming a version takes a permission that a bucket without versions should not need.
         let has_versions = !page.delete_markers.is_empty()
-            || page.versions.iter().any(|it| it.version_id.as_ref().is_some_and(|id| id != "null"));
+            || page.versions.iter().any(|it| it.version_id.as_ref().is_some_and(|id| id != "null"))
+            || (!page.versions.is_empty() && self.keeps_versions(context).await?);
         let mut batch: Vec<Value> = Vec::new();
         for entry in page.versions.iter().chain(&page.delete_markers) {
             let version = entry.version_id.as_ref().filter(|_| has_versions);

@@ -58,7 +58,7 @@ pub(crate) static MODULE: Module = Module {
         Permission::needed(&s3::DELETE_OBJECTS, "`force`"),
         Permission::needed(&s3::DELETE_OBJECT, "`force`, for keys with control characters"),
         Permission::implied("s3:DeleteObjectVersion", "`force`, in a bucket with versions"),
-        Permission::needed(&s3::GET_BUCKET_VERSIONING, "`versioning`"),
+        Permission::needed(&s3::GET_BUCKET_VERSIONING, "`versioning`; `force` can do without"),
         Permission::needed(&s3::PUT_BUCKET_VERSIONING, "`versioning`, `object_lock_enabled`"),
         Permission::needed(&s3::GET_BUCKET_REQUEST_PAYMENT, "`requester_pays`"),
         Permission::needed(&s3::PUT_BUCKET_REQUEST_PAYMENT, "`requester_pays`"),

@@ -29,7 +29,7 @@ fn is_enabled(status: &Option<String>) -> bool {
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
 pub(super) struct Versioning {
-    status: Option<String>,
+    pub status: Option<String>,
     #[serde(rename = "MFADelete")]
     mfa_delete: Option<String>,
 }
