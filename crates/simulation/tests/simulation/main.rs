@@ -7,11 +7,11 @@ use settle_engine::module::Action;
 use settle_simulation::{FAULTS, Failure, STACK_SIZE, Schedule, Totals, play};
 
 const SEEDS: u64 = 100;
-/// Rare schedules, each of which has broken a promise. A change to the scenarios deals them anew.
+/// Rare schedules, each of which needs one safeguard. A change to the scenarios deals them anew.
 const RARE: &[u64] = &[
-    113, 140, 192, 363, 621, 928, 4446, 6582, 7757, 8623, 10309, 12051, 12177, 12183, 15038, 19116,
-    24691, 25692, 27862, 28149, 34203, 36169, 37057, 42868, 46610, 50210, 55205, 55488, 59102,
-    60864, 63621, 70573, 71602, 71910, 85319, 88280, 92038, 98917, 99383,
+    113, 140, 192, 363, 621, 862, 928, 4446, 6582, 7757, 8623, 10309, 12051, 12177, 12183, 15038,
+    19116, 24691, 25692, 27862, 28149, 34203, 36169, 37057, 42868, 46610, 50210, 55205, 55488,
+    59102, 60864, 63621, 70573, 71602, 71910, 85319, 88280, 92038, 98917, 99383,
 ];
 
 fn with_room(test: fn()) {
