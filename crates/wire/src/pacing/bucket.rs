@@ -49,8 +49,12 @@ impl Bucket {
         self.delay(limit, now);
         // AWS's bucket is empty, whatever ours says.
         self.used = self.used.max(limit.burst);
-        if (now - self.learned_at).abs() >= SIGNAL_SECONDS {
-            self.learned_share = self.share(now) * SLOWDOWN;
+        let quiet = (now - self.learned_at).abs();
+        if quiet >= SIGNAL_SECONDS {
+            // A lone throttle says nothing of the rate: a burst that waited for its connections
+            // arrives late, with the next calls on its heels.
+            self.learned_share =
+                if quiet >= MEMORY_SECONDS { 1.0 } else { self.share(now) * SLOWDOWN };
             self.learned_at = now;
         }
     }
@@ -102,8 +106,16 @@ mod tests {
     }
 
     #[test]
-    fn throttles_that_arrive_together_slow_it_once_and_are_forgotten_in_a_minute() {
+    fn a_lone_throttle_ends_the_burst_and_keeps_the_rate() {
         let (mut bucket, limit) = (Bucket::default(), Limit::new("", 5, 10));
+        bucket.slow_down(&limit, NOW);
+        assert_eq!(bucket.take(&limit, NOW), 1.0 / 9.5);
+    }
+
+    #[test]
+    fn more_throttles_that_arrive_together_slow_it_once_and_are_forgotten_in_a_minute() {
+        let (mut bucket, limit) = (Bucket::default(), Limit::new("", 5, 10));
+        bucket.slow_down(&limit, NOW - 2.0);
         (0..20).for_each(|_| bucket.slow_down(&limit, NOW));
         assert_eq!(bucket.share(NOW), SLOWDOWN);
         assert!(bucket.delay(&limit, NOW) > 0.0);
