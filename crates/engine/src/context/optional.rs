@@ -28,6 +28,22 @@ impl Context<'_> {
         }
     }
 
+    /// The same for any refusal, such as that of a store which lacks the operation. Server errors
+    /// and throttling may pass, so they are no reason to act without the answer.
+    pub async fn unless_refused<T>(
+        &self,
+        loss: &str,
+        reads: impl Future<Output = Result<T>>,
+    ) -> Result<Option<T>> {
+        match self.optional(loss, reads).await {
+            Err(finding) if finding.refusal().is_some() => {
+                self.go_without(loss, &finding);
+                Ok(None)
+            }
+            other => other,
+        }
+    }
+
     /// Gathers evidence. Its failure, short of an interrupt, never replaces the finding at hand.
     pub async fn diagnostic<T>(
         &self,

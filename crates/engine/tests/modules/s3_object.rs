@@ -171,6 +171,25 @@ async fn a_permission_that_cannot_be_compared_is_not_passed_over_in_silence() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn grants_and_tags_that_s3_fails_to_give_are_neither_lost_nor_taken_as_right() {
+    let headers = json!({"headers": {"CacheControl": "one"}});
+    for (read, more) in [
+        ("GetObjectAcl", json!({"permission": "private"})),
+        ("GetObjectAcl", headers.clone()),
+        ("GetObjectTagging", headers),
+    ] {
+        let account = with_a_shared_object().await;
+        account
+            .sandbox
+            .add_faults(&format!("[{{kind: server_error, operation: {read}}}]"))
+            .unwrap();
+        let (before, ran) = (protection(&account), account.run(MODULE, put(more)).await);
+        assert!(ran.message().contains(read), "{}", ran.message());
+        assert_eq!((&ran["failed"], protection(&account)), (&json!(true), before));
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn hosts_that_upload_the_same_content_at_once_all_succeed() {
     let account = account("faults: [{kind: delay, operation: PutObject, seconds: 10}]");
     let upload = |content: &str| {

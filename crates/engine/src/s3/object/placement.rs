@@ -74,7 +74,7 @@ pub(super) async fn tags(
         .read::<Tagging>(&s3::GET_OBJECT_TAGGING, at.input(&s3::GET_OBJECT_TAGGING, json!({})));
     let tagging = match needed {
         true => Some(read.await?),
-        false => context.diagnostic("report the object's tags", read).await?,
+        false => context.unless_refused("report the object's tags", read).await?,
     };
     Ok(tagging.map(|it| it.tag_set))
 }
@@ -216,7 +216,7 @@ impl Placement<'_, '_> {
 
     pub async fn grants(&self, context: &Context<'_>, loss: &str) -> Result<Option<Grants>> {
         let input = self.to.input(&s3::GET_OBJECT_ACL, json!({}));
-        context.diagnostic(loss, context.read(&s3::GET_OBJECT_ACL, input)).await
+        context.unless_refused(loss, context.read(&s3::GET_OBJECT_ACL, input)).await
     }
 
     async fn labels(&self, context: &Context<'_>) -> Result<Labels> {
