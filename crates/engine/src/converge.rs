@@ -15,6 +15,8 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(8);
 pub(crate) trait Resource {
     type Observed;
     type Step;
+    /// Then a second plan is made only once no read can be from before the task's own writes.
+    const IS_COSTLY_TO_REDO: bool = false;
     /// Then a wait that runs out may have been for something that the plan did not write.
     const WAITS_ONLY_TO_READ_BACK: bool = false;
 
@@ -75,8 +77,12 @@ pub(crate) async fn converge<R: Resource>(context: &Context<'_>, resource: R) ->
         match carry_out(context, &resource, &mut observed).await {
             Err(finding) if finding.conflict && paused < CONFLICT_PATIENCE => {
                 context.progress("the state moved; looking again");
+                let began = context.clock().now();
                 context.pause(pause).await?;
-                paused += pause;
+                if R::IS_COSTLY_TO_REDO {
+                    context.outlast_stale_reads().await?;
+                }
+                paused += context.clock().since(began).max(pause);
                 pause = (pause * 2).min(LONGEST_PAUSE);
             }
             ending => {

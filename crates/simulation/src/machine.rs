@@ -21,7 +21,7 @@ use crate::truth::{Truth, text};
 
 /// Longer than any deadline that a task can meet.
 const ENDLESS: Duration = Duration::from_secs(3600);
-const HURRIED: u64 = 2;
+pub const HURRIED: u64 = 2;
 
 pub struct Machine {
     seam: Arc<Seam>,
@@ -61,6 +61,12 @@ pub struct Report {
 
 #[derive(Clone, Default)]
 struct Screen(Arc<Mutex<String>>);
+
+/// Whether the task can be hurried.
+pub fn has_deadline(task: &Task) -> bool {
+    let module = catalog::find(task.module);
+    module.is_none_or(|it| it.options.iter().any(|option| option.name == "wait_timeout"))
+}
 
 impl Machine {
     pub fn new(seam: Arc<Seam>, seed: u64, keys_in_file: bool) -> Self {
@@ -149,7 +155,7 @@ impl Machine {
         let module =
             module.ok_or_else(|| io::Error::other(format!("no module {}", task.module)))?;
         let mut arguments = self.arguments(task);
-        if manner.hurried && module.options.iter().any(|option| option.name == "wait_timeout") {
+        if manner.hurried && has_deadline(task) {
             arguments.insert("wait_timeout".into(), HURRIED.into());
         }
         let execution = settle_engine::Task {

@@ -13,7 +13,7 @@ use settle_wire::clock::Clock;
 
 use crate::dice::Dice;
 use crate::folder::Folder;
-use crate::machine::{Machine, Manner, Run};
+use crate::machine::{HURRIED, Machine, Manner, Run, has_deadline};
 use crate::oracle::{self, Check, Trial, Violation};
 use crate::scenarios::Pace;
 use crate::schedule::{Schedule, Staleness};
@@ -148,9 +148,10 @@ impl<'a> Player<'a> {
         if self.schedule.apart {
             self.machine.end_process();
         }
-        let hurried = manner.hurried;
+        let hurried = manner.hurried && has_deadline(task);
         let mut run = self.machine.run(task, manner).await?;
-        if hurried && matches!(run.verdict(), Some(Verdict::Unknown | Verdict::Failed)) {
+        let is_late = hurried && run.took >= Duration::from_secs(HURRIED);
+        if is_late && matches!(run.verdict(), Some(Verdict::Unknown | Verdict::Failed)) {
             run.record.met.push("deadline");
         }
         if self.schedule.slow && run.took > Duration::from_secs(5) && !run.record.effects.is_empty()

@@ -80,10 +80,11 @@ impl Context<'_> {
     /// Pauses until no read can be from before this task's last write.
     pub async fn outlast_stale_reads(&self) -> Result<()> {
         let lag_ends = self.ledger().answers.lag_ends;
-        let left = lag_ends.map(|it| it.duration_since(self.clock().now()).try_into());
-        let Some(Ok(left)) = left else { return Ok(()) };
-        self.progress("waiting until AWS is sure to show this task's changes");
-        self.pause(left).await
+        let left = lag_ends.map(|it| self.clock().until(it)).unwrap_or_default();
+        if !left.is_zero() {
+            self.progress("waiting until AWS is sure to show this task's changes");
+        }
+        self.unless_interrupted(self.clock().sleep(left)).await
     }
 
     /// Tells later tasks that an id, which a stale list may leave out, is not of their making.

@@ -21,6 +21,11 @@ const MOST_SENDS: u32 = 5;
 pub(crate) trait ReadBack {
     type Reply: DeserializeOwned;
 
+    /// Whether the effect is an absence, which a read from before the thing was made shows too.
+    fn is_absence(&self) -> bool {
+        false
+    }
+
     /// What the write's reply would have been, if AWS shows its effect.
     async fn read_back(&self, context: &Context<'_>) -> Result<Option<Self::Reply>>;
 }
@@ -108,7 +113,7 @@ impl Context<'_> {
         loop {
             let conclusive = self.clock().since(started) >= STALE_READS;
             let effect = check.read_back(self).await?;
-            if effect.is_some() || conclusive {
+            if conclusive || (effect.is_some() && !check.is_absence()) {
                 return Ok(effect);
             }
             self.pause(READ_BACK_PAUSE).await?;

@@ -71,6 +71,10 @@ struct Gone<'a>(&'a str);
 impl ReadBack for Gone<'_> {
     type Reply = IgnoredAny;
 
+    fn is_absence(&self) -> bool {
+        true
+    }
+
     async fn read_back(&self, context: &Context<'_>) -> Result<Option<IgnoredAny>> {
         Ok(view::find(context, self.0).await?.as_ref().is_none_or(is_going).then_some(IgnoredAny))
     }

@@ -186,14 +186,14 @@ impl Request {
 impl Resource for &Request {
     type Observed = Fleet;
     type Step = Step;
+    /// A plan from a stale read would stop an instance again, or leave it stopped.
+    const IS_COSTLY_TO_REDO: bool = true;
 
     async fn observe(&self, context: &Context<'_>) -> Result<Fleet> {
         let (wanted, memory) = (&self.wanted, self.memory().clone());
         let mut fleet = match memory {
             None => self.find(context).await?,
             Some((record, log)) => {
-                // A plan from a stale read would stop an instance again, or leave it stopped.
-                context.outlast_stale_reads().await?;
                 let mut roster = Roster { log, ..Roster::default() };
                 roster.update(
                     view::existing(context, &[&record.matched[..], &record.launched].concat())

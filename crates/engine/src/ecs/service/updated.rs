@@ -35,8 +35,8 @@ impl ReadBack for Updated<'_> {
         let mut missing = fields::changes(&service.whole, self.changes);
         missing.retain(|field, _| match field.as_str() {
             "taskDefinition" => !unpinned,
-            // Autoscaling may have moved the count since.
-            "desiredCount" => new.is_empty() && !moved(field),
+            // Autoscaling may have moved the count since, so a new deployment speaks for it.
+            "desiredCount" => new.is_empty(),
             _ => true,
         });
         let deployed = match new[..] {

@@ -94,7 +94,7 @@ impl LogGroup {
         match step {
             Step::Delete => {
                 let old = seen.group.as_ref().and_then(|group| group.described.creation_time);
-                let (operation, effect) = (&logs::DELETE_LOG_GROUP, Effect::Gone(name));
+                let (operation, effect) = (&logs::DELETE_LOG_GROUP, Effect::Gone(options));
                 let answer = context.write_once(operation, self.input(json!({})), effect).await;
                 unless_absent(operation, answer)?;
                 self.deleted.get_or_init(|| old);
@@ -215,7 +215,7 @@ impl Resource for LogGroup {
 }
 
 enum Effect<'a> {
-    Gone(&'a str),
+    Gone(&'a Options),
     /// With the creation time of the group that this task deleted.
     Made(&'a str, Option<i64>),
     /// A stale read may have hidden a group that `overwrite` must not take for its own.
@@ -225,9 +225,16 @@ enum Effect<'a> {
 impl ReadBack for Effect<'_> {
     type Reply = IgnoredAny;
 
+    fn is_absence(&self) -> bool {
+        // `overwrite` finds out when it creates the group.
+        matches!(self, Self::Gone(options) if options.state == State::Absent)
+    }
+
     async fn read_back(&self, context: &Context<'_>) -> Result<Option<IgnoredAny>> {
         let shows = match *self {
-            Self::Gone(name) => view::describe(context, name).await?.is_none(),
+            Self::Gone(options) => {
+                view::describe(context, &options.log_group_name).await?.is_none()
+            }
             Self::Made(name, old) => {
                 view::describe(context, name).await?.is_some_and(|it| it.creation_time > old)
             }

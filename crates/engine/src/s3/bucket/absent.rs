@@ -110,7 +110,8 @@ impl Deletion<'_> {
     /// the next plan deletes the markers.
     async fn keeps_versions(&self, context: &Context<'_>) -> Result<bool> {
         let read = context.read(&s3::GET_BUCKET_VERSIONING, json!({"Bucket": self.name}));
-        let versioning = context.optional("tell whether the bucket keeps versions", read).await?;
+        let versioning =
+            context.unless_refused("tell whether the bucket keeps versions", read).await?;
         Ok(versioning.is_some_and(|it: Versioning| it.status.is_some()))
     }
 

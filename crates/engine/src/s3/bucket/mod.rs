@@ -144,6 +144,10 @@ impl Existence<'_> {
 impl ReadBack for Existence<'_> {
     type Reply = IgnoredAny;
 
+    fn is_absence(&self) -> bool {
+        !self.wanted
+    }
+
     async fn read_back(&self, context: &Context<'_>) -> Result<Option<IgnoredAny>> {
         Ok((exists(context, self.name).await? == self.wanted).then_some(IgnoredAny))
     }

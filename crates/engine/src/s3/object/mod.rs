@@ -177,7 +177,8 @@ impl<'a> Task<'a> {
             Err(finding) if self.options.goes_on_after(&finding) => {}
             found => drop(found?),
         }
-        let tags = placement::tags(&self.context, &self.at, false).await?;
+        let read = placement::tags(&self.context, &self.at);
+        let tags = self.context.diagnostic("report the object's tags", read).await?;
         self.context.report("tags", tags.as_ref().map(Value::from));
         self.context.report("msg", "Download url:");
         self.report_url().await

@@ -59,24 +59,15 @@ pub(super) enum Step {
     Label(Option<Tags>),
 }
 
-pub(super) async fn tags(
-    context: &Context<'_>,
-    at: &Address,
-    needed: bool,
-) -> Result<Option<Tags>> {
+pub(super) async fn tags(context: &Context<'_>, at: &Address) -> Result<Tags> {
     #[derive(Deserialize)]
     #[serde(rename_all = "PascalCase")]
     struct Tagging {
         #[serde(default)]
         tag_set: Tags,
     }
-    let read = context
-        .read::<Tagging>(&s3::GET_OBJECT_TAGGING, at.input(&s3::GET_OBJECT_TAGGING, json!({})));
-    let tagging = match needed {
-        true => Some(read.await?),
-        false => context.unless_refused("report the object's tags", read).await?,
-    };
-    Ok(tagging.map(|it| it.tag_set))
+    let input = at.input(&s3::GET_OBJECT_TAGGING, json!({}));
+    Ok(context.read::<Tagging>(&s3::GET_OBJECT_TAGGING, input).await?.tag_set)
 }
 
 impl Resource for Placement<'_, '_> {
@@ -220,7 +211,11 @@ impl Placement<'_, '_> {
     }
 
     async fn labels(&self, context: &Context<'_>) -> Result<Labels> {
-        let tags = tags(context, &self.to, self.options.tags.is_some()).await?;
+        let read = tags(context, &self.to);
+        let tags = match self.options.tags {
+            Some(_) => Some(read.await?),
+            None => context.unless_refused("report the object's tags", read).await?,
+        };
         let grants = match self.audience() {
             Some(_) => self.grants(context, "compare `permission` with the ACL").await?,
             None => None,
