@@ -271,9 +271,13 @@ impl Resource for &Request {
     }
 
     fn has_missed_a_change(&self, fleet: &Fleet) -> bool {
-        let retags = |(_, change): &(String, Change)| matches!(change.call, Some(Call::Tags(_)));
+        // The wait reads the instances again, but not their details.
+        let shows = |(_, change): &(String, Change)| match &change.call {
+            Some(Call::Tags(_)) => true,
+            call => call.is_some() && change.option == "instance_type",
+        };
         fleet.roster.log.troubles.is_empty()
-            && self.wanted.outline(fleet).is_ok_and(|outline| outline.changes().any(retags))
+            && self.wanted.outline(fleet).is_ok_and(|outline| outline.changes().any(shows))
     }
 
     fn report(&self, context: &Context<'_>, fleet: Fleet) {
