@@ -1,5 +1,6 @@
 //! Reads that a task can do without.
 
+use futures_util::TryFutureExt;
 use settle_wire::Error;
 
 use super::Context;
@@ -30,54 +31,53 @@ impl Context<'_> {
 
     /// The same for any refusal, such as that of a store which lacks the operation. Server errors
     /// and throttling may pass, so they are no reason to act without the answer.
-    pub async fn unless_refused<T>(
+    pub fn unless_refused<T>(
         &self,
         loss: &str,
         reads: impl Future<Output = Result<T>>,
-    ) -> Result<Option<T>> {
-        match self.optional(loss, reads).await {
-            Err(finding) if finding.refusal().is_some() => {
-                self.go_without(loss, &finding);
-                Ok(None)
-            }
-            other => other,
-        }
+    ) -> impl Future<Output = Result<Option<T>>> {
+        self.tolerating(loss, reads, |finding| finding.refusal().is_some())
     }
 
     /// Gathers evidence. Its failure, short of an interrupt, never replaces the finding at hand.
-    pub async fn diagnostic<T>(
+    pub fn diagnostic<T>(
         &self,
         loss: &str,
         reads: impl Future<Output = Result<T>>,
-    ) -> Result<Option<T>> {
-        match self.optional(loss, reads).await {
-            Err(finding) if finding.verdict != Verdict::Interrupted => {
-                self.go_without(loss, &finding);
-                Ok(None)
-            }
-            other => other,
-        }
+    ) -> impl Future<Output = Result<Option<T>>> {
+        self.tolerating(loss, reads, |finding| finding.verdict != Verdict::Interrupted)
     }
 
     /// Makes reads that another source can stand in for, and says whether it could. Unlike
     /// `diagnostic`, it leaves throttling to the wait, and server errors too if `patient`.
-    pub async fn could(
+    pub fn could(
         &self,
         loss: &str,
         patient: bool,
         reads: impl Future<Output = Result<()>>,
-    ) -> Result<bool> {
-        let is_lasting = |finding: &Finding| match finding.error {
+    ) -> impl Future<Output = Result<bool>> {
+        let is_lasting = move |finding: &Finding| match finding.error {
             Some(Error::Unavailable { .. }) => !patient,
             Some(Error::Refused(_) | Error::Unreachable { .. }) => true,
             _ => false,
         };
+        self.tolerating(loss, reads, is_lasting).map_ok(|read| read.is_some())
+    }
+
+    /// As `optional`, and goes on after a failure that `is_tolerable` too. Its callers are not
+    /// `async`, since each such layer holds `reads` once more, and debug builds run out of stack.
+    async fn tolerating<T>(
+        &self,
+        loss: &str,
+        reads: impl Future<Output = Result<T>>,
+        is_tolerable: impl Fn(&Finding) -> bool,
+    ) -> Result<Option<T>> {
         match self.optional(loss, reads).await {
-            Err(finding) if is_lasting(&finding) => {
+            Err(finding) if is_tolerable(&finding) => {
                 self.go_without(loss, &finding);
-                Ok(false)
+                Ok(None)
             }
-            other => Ok(other?.is_some()),
+            other => other,
         }
     }
 }
