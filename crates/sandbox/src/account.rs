@@ -12,6 +12,7 @@ use crate::ecs::Ecs;
 use crate::elb::Elb;
 use crate::fault::{Fault, Reply};
 use crate::iam;
+use crate::kms;
 use crate::lambda::Lambda;
 use crate::logs::Logs;
 use crate::paging::PageFaults;
@@ -100,6 +101,7 @@ impl Account {
             "ecs" => ecs.call(name, input, elb, context),
             "elbv2" => elb.call(name, input, ecs.targets(), context),
             "iam" => iam::call(name, input, &sts.roles, context),
+            "kms" => kms::call(name, input, context),
             "logs" => logs.call(name, input, ecs, context),
             "ecr" => ecr.call(name, input, context),
             "lambda" => lambda.call(name, input, s3, context),

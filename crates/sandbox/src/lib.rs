@@ -16,6 +16,7 @@ mod ecs;
 mod elb;
 mod fault;
 mod iam;
+mod kms;
 mod lambda;
 mod logs;
 mod paging;

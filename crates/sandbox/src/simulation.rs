@@ -79,7 +79,9 @@ impl Simulation {
             let result = input.as_ref().map_err(Fault::clone).and_then(|input| {
                 let earlier = self.stale_reply(operation, input, &strike);
                 stale = earlier.is_some();
-                earlier.unwrap_or_else(|| self.carry_out(operation, input, strike.pages))
+                earlier.unwrap_or_else(|| {
+                    self.carry_out(operation, &strike.heeded(input), strike.pages)
+                })
             });
             if result.is_ok() {
                 self.agenda.notice(operation, self.account.now);

@@ -108,6 +108,7 @@ impl Ec2 {
     pub(super) fn modify_attribute(
         &mut self,
         OnInstance { instance_id: id, attribute, members }: OnInstance,
+        context: &Context,
     ) -> Reply {
         let mut instance = self.instance(&id)?.clone();
         let mut members = members.into_iter();
@@ -126,7 +127,10 @@ impl Ec2 {
         instance.require(&id, if needs_stop { &[State::Stopped] } else { ALIVE })?;
         let flag = value == true || value == "true";
         match &*name {
-            "instancetype" => instance.instance_type = super::launch::checked_type(view(&value)?)?,
+            "instancetype" => {
+                instance.instance_type = super::launch::checked_type(view(&value)?)?;
+                instance.retyped = Some(context.now + self.timing.retype);
+            }
             "userdata" => instance.user_data = view(&value)?,
             "ebsoptimized" => drop(instance.stored.insert("EbsOptimized".into(), flag.into())),
             "kernel" => drop(instance.stored.insert("KernelId".into(), value)),

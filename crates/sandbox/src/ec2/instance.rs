@@ -45,6 +45,8 @@ pub struct Instance {
     pub cpu_credits: Option<String>,
     /// When new metadata options stop being `pending`.
     pub metadata_applies: Option<Moment>,
+    /// Until then, a start does not know of its new type.
+    pub retyped: Option<Moment>,
     pub termination_protection: bool,
     pub stop_protection: bool,
     pub terminates_on_shutdown: bool,
@@ -56,6 +58,8 @@ pub struct Instance {
 pub struct Quirks {
     /// The reason with which every start fails.
     pub dies: Option<String>,
+    /// The same, for the present start alone.
+    pub dies_once: Option<String>,
     pub fails_status_checks: bool,
     /// It never leaves `stopping` or `shutting-down`.
     pub stuck: bool,
@@ -109,7 +113,7 @@ impl Instance {
         }
         let terminated = self.state == State::Terminated;
         let Some(at) = self.until.take_if(|at| !terminated && *at <= to) else { return false };
-        match (self.state, self.quirks.dies.clone()) {
+        match (self.state, self.quirks.dies_once.take().or(self.quirks.dies.clone())) {
             (State::Pending, None) => (self.state, self.has_run) = (State::Running, true),
             (State::Pending, reason) if self.has_run => {
                 (self.state, self.reason) = (State::Stopped, reason)

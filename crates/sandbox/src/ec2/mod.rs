@@ -100,7 +100,7 @@ impl Ec2 {
             "DescribeVolumes" => self.describe_volumes(&view(input)?, context),
             "DescribeVpcAttribute" => self.describe_vpc_attribute(view(input)?),
             "DescribeVpcs" => self.describe_vpcs(&view(input)?, context),
-            "ModifyInstanceAttribute" => self.modify_attribute(view(input)?),
+            "ModifyInstanceAttribute" => self.modify_attribute(view(input)?, context),
             "ModifyInstanceCpuOptions"
             | "ModifyInstanceMetadataOptions"
             | "ModifyInstancePlacement" => self.modify_options(operation, view(input)?, context),

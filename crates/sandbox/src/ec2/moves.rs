@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::instance::{BY_USER, State};
+use super::launch::no_capacity;
 use super::{Ec2, invalid};
 use crate::fault::{Fault, Reply};
 use crate::time::Moment;
@@ -29,10 +30,33 @@ impl Ec2 {
             let instance = self.instance(id)?;
             instance.require(id, &[State::Pending, State::Running, State::Stopped])?;
             if instance.state == State::Stopped {
+                if instance.retyped.is_some_and(|known| now < known) {
+                    return Err(invalid("LaunchPlan instance type does not match attribute value"));
+                }
                 self.require_capacity(&instance.instance_type, now)?;
+                self.require_room(&instance.instance_type, &ids)?;
+            }
+        }
+        for id in &ids {
+            let capacity = self.capacity_of(&self.instance(id)?.instance_type);
+            let dies = capacity.and_then(|capacity| capacity.dies.clone());
+            let instance = self.instance_mut(id)?;
+            if instance.state == State::Stopped {
+                instance.quirks.dies_once = dies;
             }
         }
         Ok(json!({"StartingInstances": self.send(&ids, &[State::Stopped], State::Pending, now)?}))
+    }
+
+    fn require_room(&self, instance_type: &str, starting: &[String]) -> Result<(), Fault> {
+        let Some(most) = self.capacity_of(instance_type).and_then(|it| it.starts) else {
+            return Ok(());
+        };
+        let up = self.instances.iter().filter(|(id, it)| {
+            it.instance_type == instance_type
+                && (starting.contains(id) || matches!(it.state, State::Pending | State::Running))
+        });
+        if up.count() > most { Err(no_capacity(instance_type)) } else { Ok(()) }
     }
 
     pub(super) fn stop(&mut self, Ids { instance_ids: ids }: Ids, now: Moment) -> Reply {

@@ -24,6 +24,7 @@ pub struct Subnet {
 #[derive(Clone)]
 pub struct SecurityGroup {
     pub name: String,
+    pub owner: Option<String>,
     pub vpc: String,
     pub ingress: Option<Vec<Ingress>>,
 }
@@ -218,20 +219,25 @@ impl Ec2 {
         // Outside a filter, a name means a group of the default VPC.
         let named = listing.group_names.iter().map(|name| self.group_named(name, DEFAULT_VPC));
         let named = named.collect::<Result<Vec<_>, _>>()?;
-        listing.reply(&GROUPS, &self.groups, context, |id, SecurityGroup { name, vpc, ingress }| {
-            let description = json!({
-                "GroupId": id,
-                "GroupName": name,
-                "Description": name,
-                "VpcId": vpc,
-                "OwnerId": context.identity.account,
-                "IpPermissions": Ingress::describe(ingress.as_deref()),
-                "IpPermissionsEgress": [],
-                "Tags": self.tag_list(id),
-            });
-            Vec::from_iter(
-                (named.is_empty() || named.iter().any(|it| it == id)).then_some(description),
-            )
-        })
+        listing.reply(
+            &GROUPS,
+            &self.groups,
+            context,
+            |id, SecurityGroup { name, owner, vpc, ingress }| {
+                let description = json!({
+                    "GroupId": id,
+                    "GroupName": name,
+                    "Description": name,
+                    "VpcId": vpc,
+                    "OwnerId": owner.as_ref().unwrap_or(&context.identity.account),
+                    "IpPermissions": Ingress::describe(ingress.as_deref()),
+                    "IpPermissionsEgress": [],
+                    "Tags": self.tag_list(id),
+                });
+                Vec::from_iter(
+                    (named.is_empty() || named.iter().any(|it| it == id)).then_some(description),
+                )
+            },
+        )
     }
 }

@@ -30,13 +30,15 @@ pub struct Timing {
     pub status_checks: Seconds,
     pub volumes: Seconds,
     pub fulfil: Seconds,
+    /// How long a start is refused after a change of type.
+    pub retype: Seconds,
 }
 
 impl Default for Timing {
     fn default() -> Self {
         let [start, stop, terminate, status_checks, volumes, fulfil] =
             [10, 15, 15, 60, 3, 5].map(Seconds::new);
-        Self { start, stop, terminate, status_checks, volumes, fulfil }
+        Self { start, stop, terminate, status_checks, volumes, fulfil, retype: Seconds::ZERO }
     }
 }
 
@@ -61,6 +63,8 @@ pub struct GroupEntry {
     pub id: String,
     pub ingress: Option<Vec<Ingress>>,
     name: String,
+    /// Another account's id, in a shared VPC.
+    owner: Option<String>,
     #[serde(default = "default_vpc")]
     vpc: String,
     #[serde(default)]
@@ -97,6 +101,10 @@ pub struct Capacity {
     #[serde(default)]
     none: bool,
     none_until: Option<Seconds>,
+    /// How many instances of the type can be up at once, for StartInstances.
+    pub starts: Option<usize>,
+    /// The reason with which a start that was accepted ends in `stopped`.
+    pub dies: Option<String>,
     /// How many spot requests are fulfilled even while there is none.
     #[serde(default)]
     pub spot_instances: u32,
@@ -185,14 +193,14 @@ impl Ec2 {
 
     pub fn add_group(
         &mut self,
-        GroupEntry { id, ingress, name, vpc, tags }: GroupEntry,
+        GroupEntry { id, ingress, name, owner, vpc, tags }: GroupEntry,
     ) -> Result<(), String> {
-        if self.group_named(&name, &vpc).is_ok() {
+        if self.groups.values().any(|it| (&it.name, &it.vpc, &it.owner) == (&name, &vpc, &owner)) {
             return Err(format!("there is already a security group `{name}` in {vpc}"));
         }
         self.claim(&id, tags)?;
         self.imply_vpc(&vpc);
-        self.groups.insert(id, SecurityGroup { name, vpc, ingress });
+        self.groups.insert(id, SecurityGroup { name, owner, vpc, ingress });
         Ok(())
     }
 

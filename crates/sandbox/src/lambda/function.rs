@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::time::Moment;
+use crate::time::{Moment, Seconds};
 use crate::world::yaml::Tags;
 
 /// A creation or an update whose input holds the text `when` is accepted, and then fails.
@@ -13,6 +13,9 @@ pub struct Failure {
     pub when: String,
     code: String,
     reason: String,
+    /// Only the version that it publishes fails.
+    #[serde(default)]
+    pub version: bool,
 }
 
 #[derive(Clone, Default)]
@@ -27,6 +30,8 @@ pub struct Function {
     pub policy: Option<Value>,
     pub event_sources: Vec<String>,
     work: Option<Work>,
+    /// The versions that are Pending, by their position.
+    publishing: Vec<(usize, Work)>,
     revisions: u64,
 }
 
@@ -62,6 +67,13 @@ impl Function {
     }
 
     pub fn advance(&mut self, now: Moment) {
+        for (position, work) in self.publishing.extract_if(.., |(_, work)| work.ends <= now) {
+            let version = &mut self.versions[position];
+            let why = work.failure.map(|failure| (failure.code, failure.reason));
+            version["State"] = if why.is_some() { "Failed" } else { "Active" }.into();
+            (version["StateReasonCode"], version["StateReason"]) =
+                why.map(|(code, reason)| (code.into(), reason.into())).unwrap_or_default();
+        }
         let Some(Work { failure, before, .. }) = self.work.take_if(|work| work.ends <= now) else {
             return;
         };
@@ -104,14 +116,19 @@ impl Function {
     }
 
     /// Gives the new version, as the write that published it replies.
-    pub fn publish(&mut self) -> Value {
+    pub fn publish(&mut self, takes: Seconds, failure: Option<Failure>) -> Value {
         let number = (self.versions.len() + 1).to_string();
         let arn = self.configuration["FunctionArn"].as_str().unwrap_or_default();
         let mut version = self.clone();
         version.set(json!({"FunctionArn": format!("{arn}:{number}"), "Version": number}));
         let reply = version.configuration.clone();
-        version.set_state("Active", None);
+        version.set_state("Pending", Some(("Creating", "The function is being created.")));
         version.set_update("Successful", None);
+        if let Some(work) = &self.work {
+            let failure = failure.or(work.failure.clone());
+            let own = Work { ends: work.ends + takes, failure, before: None };
+            self.publishing.push((self.versions.len(), own));
+        }
         self.versions.push(version.configuration);
         reply
     }

@@ -26,6 +26,8 @@ pub struct Lambda {
     pub concurrency: u32,
     pending: Seconds,
     updating: Seconds,
+    /// How much longer than its function a new version is Pending.
+    publishing: Seconds,
     /// How many versions each layer has.
     layers: BTreeMap<String, Count>,
     failures: Vec<Failure>,
@@ -54,6 +56,7 @@ impl Default for Lambda {
             concurrency: 1000,
             pending: Seconds::new(5),
             updating: Seconds::new(3),
+            publishing: Seconds::ZERO,
             layers: BTreeMap::new(),
             failures: Vec::new(),
             functions: BTreeMap::new(),

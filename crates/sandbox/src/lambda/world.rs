@@ -59,7 +59,7 @@ impl FunctionEntry {
             )?;
             let lambda = &mut account.services.lambda;
             let Some(function) = lambda.functions.get_mut(&name) else { continue };
-            function.advance(account.now + lambda.pending);
+            function.advance(account.now + lambda.pending + lambda.publishing);
             if let Some((uri, digest)) = self.image.as_ref().zip(self.image_digest.as_ref()) {
                 function.load_image(uri, digest);
             }

@@ -7,6 +7,7 @@ use super::{Lambda, Request, bare, invalid};
 use crate::context::Context;
 use crate::ec2::DEFAULT_VPC;
 use crate::fault::{Fault, Reply, view};
+use crate::kms::key_arn;
 use crate::s3::S3;
 
 const LARGEST_ENVIRONMENT: usize = 4096;
@@ -45,13 +46,14 @@ impl Lambda {
         function.load(view(&input["Code"])?, s3)?;
         function.begin(Work {
             ends: context.now + self.pending,
-            failure: self.failure(input),
+            failure: self.failure(input, false),
             before: None,
         });
         let mut reply = function.configuration.clone();
         // Only here does Lambda give a version's number with the function's plain ARN.
         if request.publish {
-            reply["Version"] = function.publish()["Version"].take();
+            reply["Version"] =
+                function.publish(self.publishing, self.failure(input, true))["Version"].take();
         }
         self.functions.insert(name.to_owned(), function);
         Ok(reply)
@@ -65,7 +67,8 @@ impl Lambda {
         s3: &S3,
         context: &Context,
     ) -> Reply {
-        let (ends, failure) = (context.now + self.updating, self.failure(input));
+        let (ends, failure) = (context.now + self.updating, self.failure(input, false));
+        let (publishing, of_version) = (self.publishing, self.failure(input, true));
         let stored = self.find(request)?;
         if stored.is_busy() {
             let name = &request.function_name;
@@ -89,11 +92,16 @@ impl Lambda {
             before: Some((stored.configuration.clone(), stored.code.clone())),
         });
         *stored = function;
-        Ok(if request.publish { stored.publish() } else { stored.configuration.clone() })
+        Ok(if request.publish {
+            stored.publish(publishing, of_version)
+        } else {
+            stored.configuration.clone()
+        })
     }
 
-    fn failure(&self, input: &Value) -> Option<Failure> {
-        self.failures.iter().find(|failure| input.to_string().contains(&failure.when)).cloned()
+    fn failure(&self, input: &Value, of_version: bool) -> Option<Failure> {
+        let mut failures = self.failures.iter().filter(|failure| failure.version == of_version);
+        failures.find(|failure| input.to_string().contains(&failure.when)).cloned()
     }
 }
 
@@ -107,7 +115,9 @@ fn configure(function: &mut Function, input: &Value, context: &Context) -> Resul
             }
             "Architectures" | "Description" | "EphemeralStorage" | "Handler" | "MemorySize"
             | "PackageType" | "Role" | "Runtime" | "Timeout" | "TracingConfig" => value.clone(),
-            "KMSKeyArn" => unless(value == ""),
+            "KMSKeyArn" => {
+                json!(value.as_str().filter(|key| !key.is_empty()).map(|key| key_arn(key, context)))
+            }
             "DeadLetterConfig" => unless(value["TargetArn"] == ""),
             "Environment" => {
                 let measured = value["Variables"].to_string();

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::{Logs, Stream};
 use crate::context::Context;
 use crate::fault::{Fault, Reply, require, view};
+use crate::kms::key_arn;
 use crate::paging::Page;
 use crate::time::{Moment, Seconds};
 use crate::world::yaml::{Count, Problem, Tags, names};
@@ -67,7 +68,7 @@ impl Group {
             "metricFilterCount": 0,
             "arn": format!("{arn}:*"),
             "storedBytes": 0,
-            "kmsKeyId": self.kms_key,
+            "kmsKeyId": self.kms_key.as_ref().map(|key| key_arn(key, context)),
             "logGroupClass": "STANDARD",
             "logGroupArn": arn,
         })

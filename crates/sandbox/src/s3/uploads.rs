@@ -14,6 +14,7 @@ use super::object::{Object, Storage};
 use super::request::Request;
 use crate::context::Context;
 use crate::fault::{Fault, Reply};
+use crate::kms::key_arn;
 use crate::time::Moment;
 
 const SMALLEST_PART: usize = 5 << 20;
@@ -102,14 +103,10 @@ fn described(bucket: &Bucket, request: &Request, object: Object, context: &mut C
         (None, Some(given)) => (Some(given.clone()), request.kms_key.clone()),
         (None, None) => bucket.settings.encryption(),
     };
-    let arn = |key: String| match key.starts_with("arn:") {
-        true => key,
-        false => context.identity.arn("kms", &format!("key/{}", key.replace('/', "-"))),
-    };
     let by_kms = encryption.as_deref().is_some_and(|name| name.starts_with("aws:kms"));
     let storage = Storage {
         class: request.storage_class.clone(),
-        kms_key: by_kms.then(|| arn(key.unwrap_or("aws/s3".into()))),
+        kms_key: by_kms.then(|| key_arn(key.as_deref().unwrap_or("aws/s3"), context)),
         encryption,
         customer_key: request.customer_key.clone(),
     };

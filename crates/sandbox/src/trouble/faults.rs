@@ -1,8 +1,10 @@
 //! The faults that a world injects.
 
+use std::borrow::Cow;
 use std::num::NonZeroUsize;
 
 use serde::Deserialize;
+use serde_json::Value;
 use settle_wire::model::Operation;
 
 use super::history::History;
@@ -22,6 +24,7 @@ enum Kind {
     LoseRequest,
     LoseReply,
     Delay,
+    Ignore,
     Stale,
     ShortPages,
     EmptyPages,
@@ -50,6 +53,7 @@ pub struct Rule {
     seconds: Option<Seconds>,
     after: Option<Operations>,
     size: Option<NonZeroUsize>,
+    members: Option<Vec<String>>,
     /// What `from` and `until` count from.
     #[serde(skip)]
     start: Moment,
@@ -65,6 +69,8 @@ pub struct Strike {
     pub stale: Option<usize>,
     pub pages: PageFaults,
     pub delay: Seconds,
+    /// The members of its input that have no effect.
+    pub ignored: Vec<String>,
 }
 
 pub enum Failure {
@@ -73,11 +79,24 @@ pub enum Failure {
     Lost,
 }
 
+impl Strike {
+    /// What the account gets to see of an input.
+    pub fn heeded<'a>(&self, input: &'a Value) -> Cow<'a, Value> {
+        let mut input = Cow::Borrowed(input);
+        for member in &self.ignored {
+            if let Some(members) = input.to_mut().as_object_mut() {
+                members.shift_remove(member);
+            }
+        }
+        input
+    }
+}
+
 impl Rule {
     pub fn arm(self, start: Moment) -> Result<Self, String> {
-        use Kind::{Delay, Error, ServerError, ShortPages, Stale};
+        use Kind::{Delay, Error, Ignore, ServerError, ShortPages, Stale};
         // Each key: whether it is given, the kinds that take it, and whether they need it.
-        let keys: [(_, _, &[Kind], _); 7] = [
+        let keys: [(_, _, &[Kind], _); 8] = [
             ("status", self.status.is_some(), &[ServerError, Error], false),
             ("code", self.code.is_some(), &[Error], true),
             ("message", self.message.is_some(), &[Error], false),
@@ -85,6 +104,7 @@ impl Rule {
             ("seconds", self.seconds.is_some(), &[Delay, Stale], true),
             ("after", self.after.is_some(), &[Stale], false),
             ("size", self.size.is_some(), &[ShortPages], false),
+            ("members", self.members.is_some(), &[Ignore], true),
         ];
         for (key, given, kinds, needed) in keys {
             match (given, kinds.contains(&self.kind)) {
@@ -139,7 +159,9 @@ impl Rule {
         Some(Failure::Error(match self.kind {
             Kind::Throttle => return Some(Failure::Throttled(wording::throttled(operation))),
             Kind::LoseRequest | Kind::LoseReply => return Some(Failure::Lost),
-            Kind::Delay | Kind::Stale | Kind::ShortPages | Kind::EmptyPages => return None,
+            Kind::Delay | Kind::Ignore | Kind::Stale | Kind::ShortPages | Kind::EmptyPages => {
+                return None;
+            }
             Kind::ServerError => wording::server_error(operation, self.status.unwrap_or(500)),
             Kind::Error => {
                 Fault::new(self.code.as_ref()?, self.message.clone().unwrap_or_default())
@@ -182,6 +204,7 @@ impl Faults {
             }
             match rule.kind {
                 Kind::Delay => strike.delay = strike.delay.max(seconds),
+                Kind::Ignore => strike.ignored.extend(rule.members.iter().flatten().cloned()),
                 Kind::Stale => strike.stale = strike.stale.or(earlier),
                 Kind::ShortPages => strike.pages.size = Some(rule.size.map_or(1, usize::from)),
                 Kind::EmptyPages => strike.pages.empty = true,

@@ -16,6 +16,8 @@ pub mod elbv2;
 #[rustfmt::skip]
 pub mod iam;
 #[rustfmt::skip]
+pub mod kms;
+#[rustfmt::skip]
 pub mod lambda;
 #[rustfmt::skip]
 pub mod logs;
@@ -35,6 +37,7 @@ pub static SERVICES: &[&crate::model::Service] = &[
     &ecs::SERVICE,
     &elbv2::SERVICE,
     &iam::SERVICE,
+    &kms::SERVICE,
     &lambda::SERVICE,
     &logs::SERVICE,
     &s3::SERVICE,

@@ -9,6 +9,7 @@ use crate::ec2::network::{Attachment, Interface};
 use crate::ec2::tags::specified;
 use crate::ec2::{Ec2, view};
 use crate::fault::Fault;
+use crate::kms::key_arn;
 
 impl Ec2 {
     /// A world gives `id`; AWS chooses one otherwise.
@@ -123,6 +124,7 @@ impl Ec2 {
                 "Iops": ebs.iops,
                 "Throughput": ebs.throughput,
                 "Encrypted": ebs.encrypted,
+                "KmsKeyId": ebs.kms_key_id.map(|key| key_arn(&key, context)),
                 "SnapshotId": ebs.snapshot_id,
             }))?;
             let id = self.new_id("vol", specified(&launch.tag_specifications, "volume")?, context);

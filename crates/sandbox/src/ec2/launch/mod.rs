@@ -77,6 +77,7 @@ pub struct Ebs {
     iops: Option<u32>,
     throughput: Option<u32>,
     encrypted: bool,
+    kms_key_id: Option<String>,
     snapshot_id: Option<String>,
 }
 
@@ -120,6 +121,13 @@ pub fn checked_type(name: String) -> Result<String, Fault> {
     } else {
         Err(invalid(format!("Invalid value '{name}' for InstanceType.")))
     }
+}
+
+pub fn no_capacity(instance_type: &str) -> Fault {
+    let message = format!(
+        "We currently do not have sufficient {instance_type} capacity in the Availability Zone you requested."
+    );
+    Fault::new("InsufficientInstanceCapacity", message).with_status(500)
 }
 
 fn combination(message: &str) -> Fault {
@@ -207,10 +215,7 @@ impl Ec2 {
         if self.capacity_from(instance_type).is_some_and(|from| from <= now) {
             return Ok(());
         }
-        let message = format!(
-            "We currently do not have sufficient {instance_type} capacity in the Availability Zone you requested."
-        );
-        Err(Fault::new("InsufficientInstanceCapacity", message).with_status(500))
+        Err(no_capacity(instance_type))
     }
 
     pub(super) fn profile_arn(
