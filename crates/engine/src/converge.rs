@@ -1,10 +1,13 @@
 //! Observe, plan, act, wait: the one path by which a module changes anything.
 
+mod creation;
+
 use std::time::Duration;
 
-use crate::context::Context;
+use crate::context::{Context, STALE_READS};
 use crate::diff::Diff;
 use crate::finding::{Finding, Result};
+use creation::Creation;
 
 /// How long the state may keep moving under the plan.
 const CONFLICT_PATIENCE: Duration = Duration::from_secs(300);
@@ -19,6 +22,8 @@ pub(crate) trait Resource {
     const IS_COSTLY_TO_REDO: bool = false;
     /// Then a wait that runs out may have been for something that the plan did not write.
     const WAITS_ONLY_TO_READ_BACK: bool = false;
+    /// Then its own steps read back all that a new thing must have, and it is not observed again.
+    const READS_BACK_ITS_CREATION: bool = false;
 
     async fn observe(&self, context: &Context<'_>) -> Result<Self::Observed>;
 
@@ -40,6 +45,17 @@ pub(crate) trait Resource {
     /// Whether the wait's last read shows a difference that the plan's own read was too stale to.
     fn has_missed_a_change(&self, _: &Self::Observed) -> bool {
         false
+    }
+
+    /// What the plan's first step creates, such as "log group web", if AWS shows none. A resource
+    /// that says so is held to the rules in [`creation`].
+    fn missing(&self, _: &Self::Observed) -> Option<String> {
+        None
+    }
+
+    /// False for a step that is planned only because a read hides what it would change.
+    fn can_show(&self, _: &Self::Observed, _: &Self::Step) -> bool {
+        true
     }
 
     /// Puts the resource in the result, in one form, whatever was done and however that ended.
@@ -67,6 +83,7 @@ impl<Step> Plan<Step> {
 pub(crate) async fn converge<R: Resource>(context: &Context<'_>, resource: R) -> Result<()> {
     // Only the pauses count, since an observation may itself wait out another operation.
     let (mut pause, mut paused) = (FIRST_PAUSE, Duration::ZERO);
+    let mut creation = Creation::default();
     loop {
         let observed = resource.observe(context).await;
         let mut observed = observed.map_err(|finding| finding.midway(&context.steps_left()))?;
@@ -74,7 +91,7 @@ pub(crate) async fn converge<R: Resource>(context: &Context<'_>, resource: R) ->
             context.await_earlier_change().await?;
             continue;
         }
-        match carry_out(context, &resource, &mut observed).await {
+        match carry_out(context, &resource, &mut observed, &mut creation).await {
             Err(finding) if finding.conflict && paused < CONFLICT_PATIENCE => {
                 context.progress("the state moved; looking again");
                 let began = context.clock().now();
@@ -101,8 +118,13 @@ async fn carry_out<R: Resource>(
     context: &Context<'_>,
     resource: &R,
     observed: &mut R::Observed,
+    creation: &mut Creation,
 ) -> Result<()> {
     let Plan { steps, diff, warnings } = resource.plan(observed)?;
+    let mut missing = resource.missing(observed);
+    if missing.is_none() && !steps.is_empty() {
+        creation.spare_anothers(context, &diff)?;
+    }
     warnings.into_iter().for_each(|warning| context.warn(warning));
     context.record_diff(diff.clone());
     if context.check_mode() {
@@ -113,13 +135,21 @@ async fn carry_out<R: Resource>(
     }
     let count = steps.len();
     for (number, step) in (1..).zip(steps) {
-        match resource.act(context, step, observed).await {
+        let subject = missing.take().inspect(|it| creation.begin(context, it, &diff));
+        let ending = resource.act(context, step, observed).await;
+        if let Some(subject) = subject {
+            creation.end(context, subject, &ending);
+        }
+        match ending {
             Err(finding) if number < count => return Err(finding.midway(&context.steps_left())),
             ending => ending?,
         }
     }
+    let lag_ends = context.clock().after(STALE_READS);
     match resource.wait(context, observed).await {
         Ok(()) if resource.has_missed_a_change(observed) => Err(keeps_changing()),
+        // Boxed, since it holds every future of the resource once more.
+        Ok(()) => Box::pin(creation.read_back(context, resource, observed, lag_ends)).await,
         Err(finding) if R::WAITS_ONLY_TO_READ_BACK && finding.is_timeout() => {
             let plan = resource.observe(context).await.and_then(|now| resource.plan(&now));
             let is_new = plan.is_ok_and(|plan| !plan.steps.is_empty() && plan.diff != diff);

@@ -19,6 +19,7 @@ mod elb;
 mod engine;
 pub mod finding;
 mod iam;
+mod kms;
 mod lambda;
 mod logs;
 mod lookup;

@@ -89,7 +89,12 @@ impl Context<'_> {
 
     /// Tells later tasks that an id, which a stale list may leave out, is not of their making.
     pub fn claim(&self, id: &str) {
-        self.engine.wire.note(digest(("claimed", id)), self.clock().after(CLAIM_LIFE));
+        self.claim_for(id, CLAIM_LIFE);
+    }
+
+    /// The same for anything that AWS does not record. No `life` at all takes a claim back.
+    pub fn claim_for(&self, id: &str, life: Duration) {
+        self.engine.wire.note(digest(("claimed", id)), self.clock().after(life));
     }
 
     pub fn is_claimed(&self, id: &str) -> bool {

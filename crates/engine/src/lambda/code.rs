@@ -81,20 +81,24 @@ impl Code {
         }
     }
 
+    /// The digest of the code that the function has.
+    pub fn digest_in<'a>(&self, function: &'a Function) -> &'a str {
+        match self {
+            Self::Image(_) => {
+                function.code.resolved_image_uri.rsplit('@').next().unwrap_or_default()
+            }
+            _ => &function.configuration.code_sha256,
+        }
+    }
+
     /// Empty only if the function is known to have this code.
     pub fn diff_from(&self, current: Option<&Function>, digest: Option<&str>) -> Diff {
         let mut diff = Diff::default();
-        let deployed = match self {
-            Self::Image(uri) => {
-                diff.add(
-                    "image_uri",
-                    current.and_then(|function| function.code.image_uri.as_deref()),
-                    uri.as_str(),
-                );
-                current.and_then(|function| function.code.resolved_image_uri.rsplit('@').next())
-            }
-            _ => current.map(|function| function.configuration.code_sha256.as_str()),
-        };
+        if let Self::Image(uri) = self {
+            let before = current.and_then(|function| function.code.image_uri.as_deref());
+            diff.add("image_uri", before, uri.as_str());
+        }
+        let deployed = current.map(|function| self.digest_in(function));
         if diff.is_empty() {
             diff.add("code_sha256", deployed, digest.unwrap_or("(not known)"));
         }

@@ -8,6 +8,7 @@ pub(crate) mod log;
 mod options;
 mod plan;
 mod present;
+mod publication;
 pub(crate) mod readiness;
 mod settings;
 pub(crate) mod throttling;
@@ -19,6 +20,7 @@ use settle_wire::api::{ecr, lambda, s3, sts};
 use crate::context::Context;
 use crate::converge::converge;
 use crate::finding::Result;
+use crate::kms;
 use crate::module::{Module, Permission};
 use crate::options::{Arguments, Kind, Opt, State};
 use options::Options;
@@ -36,9 +38,9 @@ pub(crate) static MODULE: Module = Module {
     former_names: &[],
     summary: "Creates, updates or deletes a Lambda function, and waits until Lambda has finished.",
     notes: &[
-        "The configuration is written first and the code second, with a wait after each. New code is published as a version. An update that Lambda accepts and then fails to carry out fails the task, although the function stays active on its old code.",
+        "The configuration is written first and the code second, with a wait after each. New code is published as a version, which is waited for too. An update that Lambda accepts and then fails to carry out fails the task, although the function stays active on its old code.",
         "Code is compared by its SHA-256: that of the file, of the object in S3, or of the image that the tag names now. An object that S3 holds no SHA-256 for is downloaded to compute one. If the code cannot be read, it is deployed, with a warning.",
-        "An option that is left out and has no default is not managed. To remove a setting, give it empty.",
+        "An option that is left out and has no default is not managed. An empty `environment_variables`, `vpc_subnet_ids` or `dead_letter_arn` removes the setting. An empty `description`, `kms_key_arn` or `layers` removes nothing.",
         "An idle function is `Inactive` until it is next invoked. That draws a warning, and no wait.",
     ],
     options: &[
@@ -61,7 +63,7 @@ pub(crate) static MODULE: Module = Module {
         Opt::new("vpc_subnet_ids", Kind::List(&Kind::Text), "The subnets to run in. `[]` takes the function out of its VPC."),
         Opt::new("vpc_security_group_ids", Kind::List(&Kind::Text), "The security groups, with `vpc_subnet_ids`."),
         Opt::new("dead_letter_arn", Kind::Text, "The queue or topic for events that could not be handled."),
-        Opt::new("kms_key_arn", Kind::Text, "The key that encrypts the variables."),
+        Opt::new("kms_key_arn", Kind::Text, "The ARN of the key that encrypts the variables, or an alias of it."),
         Opt::new("tracing_mode", Kind::Text, "Whether X-Ray samples requests.").choices(&["Active", "PassThrough"]),
         Opt::new("layers", Kind::List(&LAYER), "The layers, in order: a later one overwrites the files of an earlier one."),
         Opt::new("tags", Kind::TextMap, "The function's tags.").aliases(&["resource_tags"]),
@@ -103,6 +105,7 @@ pub(crate) static MODULE: Module = Module {
         Permission::optional(&s3::HEAD_OBJECT, "finding the checksum of code in S3"),
         Permission::optional(&s3::GET_OBJECT, "computing the checksum of code in S3"),
         Permission::optional(&ecr::DESCRIBE_IMAGES, "telling whether an image's tag has moved"),
+        kms::PERMISSION,
     ],
     example: "\
 - amazon.aws.lambda:

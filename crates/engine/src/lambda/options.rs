@@ -1,7 +1,7 @@
 //! From the options to what is wanted. Every rule is checked before the first call.
 
 use std::collections::BTreeMap;
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
 use serde::Deserialize;
@@ -15,6 +15,7 @@ use super::settings::Settings;
 use crate::arn::Arn;
 use crate::context::Context;
 use crate::finding::{Finding, Result};
+use crate::kms;
 use crate::options::{State, filled};
 use crate::s3::digest::Object;
 use crate::sts::caller::Caller;
@@ -77,6 +78,10 @@ impl Options {
             let groups = self.vpc_security_group_ids.as_deref().filter(|_| !subnets.is_empty());
             json!({"SubnetIds": subnets, "SecurityGroupIds": groups.unwrap_or_default()})
         });
+        let key = match filled(self.kms_key_arn.as_deref()) {
+            Some(key) => Some(kms::resolve(context, key).await?),
+            None => self.kms_key_arn.clone(),
+        };
         let settings = given(json!({
             "Role": self.role_arn(context).await?,
             "Runtime": filled(self.runtime.as_deref()),
@@ -87,19 +92,22 @@ impl Options {
             "Environment": self.environment_variables.as_ref().map(|all| json!({"Variables": all})),
             "VpcConfig": network,
             "DeadLetterConfig": self.dead_letter_arn.as_ref().map(|arn| json!({"TargetArn": arn})),
-            "KMSKeyArn": self.kms_key_arn,
+            "KMSKeyArn": key,
             "TracingConfig": self.tracing_mode.as_ref().map(|mode| json!({"Mode": mode})),
             "Layers": self.layer_arns(context).await?,
         }));
+        let (settings, blanks) = Settings(settings).without_blanks();
         Ok(Wanted {
             name: self.name,
-            settings: Settings(settings),
+            settings,
+            blanks,
             code,
             architecture: self.architecture,
             tags: self.tags,
             purge_tags: self.purge_tags,
             timeout: Duration::from_secs(self.wait_timeout),
-            published: OnceLock::new(),
+            published: Mutex::default(),
+            created: OnceLock::new(),
         })
     }
 

@@ -29,7 +29,7 @@ impl Wanted {
     ) -> Result<Plan<Step>> {
         let shown = &function.configuration;
         self.check_package_type(shown)?;
-        let built_for = shown.architectures.first().map_or("x86_64", String::as_str);
+        let built_for = shown.architecture();
         if self.code.is_none() && self.architecture.as_deref().is_some_and(|it| it != built_for) {
             return Err(Finding::refused(
                 "Another `architecture` needs the code too: `zip_file`, `s3_bucket` or `image_uri`",
@@ -86,6 +86,12 @@ impl Wanted {
         if !manages("VpcConfig") && !shown.vpc_config.subnet_ids.is_empty() {
             warnings.push(format!(
                 "Function {} stays in its VPC, since `vpc_subnet_ids` is left out. `vpc_subnet_ids: []` takes it out.",
+                self.name
+            ));
+        }
+        for option in self.blanks.diff_from(&Settings::of(shown)).fields() {
+            warnings.push(format!(
+                "Function {} keeps its `{option}`, since an empty value removes nothing.",
                 self.name
             ));
         }

@@ -1,6 +1,6 @@
 //! `state: present`: the function exists as asked, and Lambda has finished with it.
 
-use std::sync::OnceLock;
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
 use serde::de::IgnoredAny;
@@ -10,6 +10,7 @@ use settle_wire::api::lambda;
 use settle_wire::model::Operation;
 
 use super::code::Code;
+use super::publication;
 use super::readiness::Quiet;
 use super::settings::Settings;
 use super::view::{self, Configuration, Function};
@@ -25,13 +26,17 @@ use crate::wait::Wait;
 pub(super) struct Wanted {
     pub name: String,
     pub settings: Settings,
+    /// Those that were given empty, and are not managed.
+    pub blanks: Settings,
     pub code: Option<Code>,
     pub architecture: Option<String>,
     pub tags: Option<Tags>,
     pub purge_tags: bool,
     pub timeout: Duration,
     /// The version that this task made. It outlives a conflict.
-    pub published: OnceLock<String>,
+    pub published: Mutex<Option<String>>,
+    /// The digest of the code that this task created the function with.
+    pub created: OnceLock<String>,
 }
 
 pub(super) struct Observed {
@@ -39,6 +44,7 @@ pub(super) struct Observed {
     tags: Tags,
     /// Of the wanted code.
     digest: Option<String>,
+    has_failed_version: bool,
 }
 
 pub(super) enum Step {
@@ -71,11 +77,16 @@ impl Resource for Wanted {
             (Some(function), None) => function.tags.clone(),
             (None, _) => Tags::default(),
         };
-        let digest = match &self.code {
-            Some(code) => code.digest(context, function.as_ref()).await?,
-            None => None,
+        let digest = match (&self.code, self.created.get()) {
+            (Some(Code::Object(_) | Code::Image(_)), Some(digest)) => Some(digest.clone()),
+            (Some(code), _) => code.digest(context, function.as_ref()).await?,
+            (None, _) => None,
         };
-        Ok(Observed { function, tags, digest })
+        let has_failed_version = self.code.is_some()
+            && function
+                .as_ref()
+                .is_some_and(|it| publication::has_failed(context, &it.configuration));
+        Ok(Observed { function, tags, digest, has_failed_version })
     }
 
     fn plan(&self, observed: &Observed) -> Result<Plan<Step>> {
@@ -84,6 +95,10 @@ impl Resource for Wanted {
             Some(function) => self.plan_update(function, observed.digest.as_deref())?,
             None => self.plan_creation(observed.digest.as_deref())?,
         };
+        if observed.has_failed_version && !plan.steps.iter().any(|it| matches!(it, Step::Deploy)) {
+            plan.steps.push(Step::Deploy);
+            plan.diff.add("version", "failed", "published again");
+        }
         if let Some(wanted) = &self.tags {
             let changes = observed.tags.changes_to(wanted, self.purge_tags);
             plan.diff.add("tags", &observed.tags, &observed.tags.after(&changes));
@@ -152,7 +167,7 @@ impl Resource for Wanted {
         }
     }
 
-    /// Each write has been waited for. What is left is whether the function can run.
+    /// Each write has been waited for. What is left is whether the function and its new version can run.
     async fn wait(&self, context: &Context<'_>, observed: &mut Observed) -> Result<()> {
         let Some(shown) = observed.function.as_ref().map(|it| &it.configuration) else {
             return Ok(());
@@ -160,7 +175,14 @@ impl Resource for Wanted {
         if shown.is_idle() {
             context.warn(shown.idleness());
         }
-        shown.fault().map_or(Ok(()), |finding| Err(finding.scrubbed(|text| context.scrub(text))))
+        if let Some(finding) = shown.fault() {
+            return Err(finding.scrubbed(|text| context.scrub(text)));
+        }
+        let published = self.published().clone();
+        match published {
+            Some(number) => publication::wait(context, shown, &number, self.timeout).await,
+            None => Ok(()),
+        }
     }
 
     fn has_missed_a_change(&self, observed: &Observed) -> bool {
@@ -168,13 +190,26 @@ impl Resource for Wanted {
         self.tags.as_ref().is_some_and(|wanted| !changes(wanted).is_empty())
     }
 
+    fn missing(&self, observed: &Observed) -> Option<String> {
+        observed.function.is_none().then(|| format!("function {}", self.name))
+    }
+
+    fn can_show(&self, observed: &Observed, step: &Step) -> bool {
+        match (step, &observed.function) {
+            (Step::Configure(settings), Some(function)) => {
+                !settings.disproved_by(&function.configuration).is_empty()
+            }
+            _ => true,
+        }
+    }
+
     fn report(&self, context: &Context<'_>, observed: Observed) {
         let Some(function) = observed.function else { return };
         let mut whole = function.whole;
         if let Some((configuration, version)) =
-            whole.get_mut("Configuration").zip(self.published.get())
+            whole.get_mut("Configuration").zip(self.published().clone())
         {
-            configuration["Version"] = version.as_str().into();
+            configuration["Version"] = version.into();
         }
         context.report_all(snake_keys(whole, &[]));
         context.report("tags", &observed.tags);
@@ -182,6 +217,10 @@ impl Resource for Wanted {
 }
 
 impl Wanted {
+    fn published(&self) -> MutexGuard<'_, Option<String>> {
+        self.published.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     fn waiting(&self) -> Wait {
         Wait::new(format!("function {}", self.name), self.timeout)
     }
@@ -210,25 +249,35 @@ impl Wanted {
             context.made(Thing::Function, &reply.function_arn, &[&reply.function_name, &self.name]);
             context.started(format!("function {}", reply.function_name));
         }
-        if reply.version != "$LATEST" && self.published.set(reply.version.clone()).is_ok() {
+        if reply.version != "$LATEST" {
+            *self.published() = Some(reply.version.clone());
             context
                 .started(format!("version {} of function {}", reply.version, reply.function_name));
         }
         let function = self.waiting().run(context, &mut Written { write, reply: &reply }).await?;
         if before.is_none() {
             observed.tags = self.tags.clone().unwrap_or_default();
+            if let Some(code) = &self.code {
+                self.created.get_or_init(|| code.digest_in(&function).to_owned());
+            }
         }
         let shown = &observed.function.insert(function).configuration;
         if let Some(finding) = shown.failed_update() {
             return Err(finding.scrubbed(|text| context.scrub(text)));
         }
-        let different = settings.diff_from(&Settings::of(shown));
-        if !different.is_empty() && shown.environment.error.is_none() {
-            let fields = different.fields().join(", ");
-            context
-                .warn(format!("Lambda accepted the change, but shows other values for: {fields}."));
+        let mut different = settings.disproved_by(shown).diff_from(&Settings::of(shown));
+        if let Some(wanted) = self.architecture.as_deref().filter(|_| writes_code) {
+            different.add("architecture", shown.architecture(), wanted);
         }
-        Ok(())
+        // What a new function did not take is planned again.
+        if different.is_empty() || before.is_none() {
+            return Ok(());
+        }
+        let fields = different.fields().join(", ");
+        Err(Finding::failed(format!(
+            "Lambda accepted the change to function {}, but shows other values for: {fields}",
+            self.name
+        )))
     }
 }
 

@@ -4,6 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::view::Configuration;
 use crate::diff::{Diff, unordered};
+use crate::kms;
 use crate::view::members;
 
 /// Members of UpdateFunctionConfiguration. One that is not here is not managed.
@@ -27,6 +28,9 @@ const OPTIONS: &[(&str, &str)] = &[
     ("layers", "/Layers"),
 ];
 
+/// Templates give an empty value for what is not set, and upstream leaves these as they are then.
+const NEVER_EMPTIED: &[&str] = &["Description", "KMSKeyArn", "Layers"];
+
 impl Settings {
     /// Every setting of a function, with an empty value for one that Lambda leaves out.
     pub fn of(function: &Configuration) -> Self {
@@ -49,6 +53,28 @@ impl Settings {
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    /// Those that are managed, and those that are empty and so are not.
+    pub fn without_blanks(self) -> (Self, Self) {
+        let (blanks, rest) = self.0.into_iter().partition(|(member, value)| {
+            NEVER_EMPTIED.contains(&member.as_str()) && (*value == "" || *value == json!([]))
+        });
+        (Self(rest), Self(blanks))
+    }
+
+    /// Those of these settings that the function is known not to have. Its variables may be
+    /// unreadable, and any key may be that of an alias which KMS did not resolve.
+    pub fn disproved_by(&self, shown: &Configuration) -> Self {
+        let mut lacking = self.lacking_in(&Self::of(shown));
+        lacking.0.retain(|member, value| match member.as_str() {
+            "Environment" => shown.environment.error.is_none(),
+            "KMSKeyArn" => {
+                shown.kms_key_arn.is_empty() || !value.as_str().is_some_and(kms::is_alias)
+            }
+            _ => true,
+        });
+        lacking
     }
 
     /// Those of these settings that `current` does not have.

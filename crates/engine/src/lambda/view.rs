@@ -138,6 +138,12 @@ pub(crate) struct Layer {
     pub arn: String,
 }
 
+impl Configuration {
+    pub fn architecture(&self) -> &str {
+        self.architectures.first().map_or("x86_64", String::as_str)
+    }
+}
+
 /// GetFunction has a rate limit of its own, far above that of Lambda's other reads.
 pub(crate) async fn find(context: &Context<'_>, name: &str) -> Result<Option<Function>> {
     let found: Option<Function> =

@@ -32,7 +32,7 @@ impl ReadBack for Write<'_> {
     async fn read_back(&self, context: &Context<'_>) -> Result<Option<Configuration>> {
         let found = view::find(context, self.name).await?;
         let mut reply = found.map(|function| function.configuration.clone()).filter(|shown| {
-            let has_it = self.settings.lacking_in(&Settings::of(shown)).is_empty()
+            let has_it = self.settings.disproved_by(shown).is_empty()
                 && self.checksum.is_none_or(|checksum| checksum == shown.code_sha256);
             !self.predates(shown) && (has_it || shown.last_update_status == UpdateStatus::Failed)
         });

@@ -1,4 +1,5 @@
-//! Whether an object has some content, by the cheapest evidence that settles it.
+//! Whether an object has some content, by the cheapest evidence that settles it. The answer is
+//! nothing if S3 does not let the caller find out.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -17,15 +18,15 @@ pub(super) async fn holds(
     at: &Address,
     head: &View,
     content: &Content,
-) -> Result<bool> {
+) -> Result<Option<bool>> {
     if head.size != content.size()? {
-        return Ok(false);
+        return Ok(Some(false));
     }
     if let Some(md5) = head.md5() {
         let own = fingerprint::<Md5>(context, content, head.is_in_parts(), hex::encode).await?;
         // The same content in parts of another size has another ETag.
         if own == md5 || !head.is_in_parts() {
-            return Ok(own == md5);
+            return Ok(Some(own == md5));
         }
     }
     let by_checksum = async {
@@ -46,14 +47,14 @@ pub(super) async fn holds(
 pub(super) async fn are_alike(
     (here, at, one): (&Context<'_>, &Address, &Head),
     (there, from, other): (&Context<'_>, &Address, &Head),
-) -> Result<bool> {
+) -> Result<Option<bool>> {
     if one.size != other.size {
-        return Ok(false);
+        return Ok(Some(false));
     }
     if let Some((md5, other_md5)) = one.md5().zip(other.md5())
         && (md5 == other_md5 || !(one.is_in_parts() || other.is_in_parts()))
     {
-        return Ok(md5 == other_md5);
+        return Ok(Some(md5 == other_md5));
     }
     let by_checksum = async { Ok(digest::at(here, at).await? == digest::at(there, from).await?) };
     unless_refused(here, by_checksum.await)
@@ -61,14 +62,14 @@ pub(super) async fn are_alike(
 
 /// A role may write under a KMS key that it may not decrypt with, and an archived object cannot be
 /// read at all.
-fn unless_refused(context: &Context<'_>, same: Result<bool>) -> Result<bool> {
+fn unless_refused(context: &Context<'_>, same: Result<bool>) -> Result<Option<bool>> {
     match same {
         Err(finding) if super::has_status(&finding, 403) => {
             context.go_without(LOSS, &finding);
-            Ok(false)
+            Ok(None)
         }
-        Err(finding) if finding.conflict => Ok(false),
-        same => same,
+        Err(finding) if finding.conflict => Ok(Some(false)),
+        same => same.map(Some),
     }
 }
 

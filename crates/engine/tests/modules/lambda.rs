@@ -239,12 +239,9 @@ async fn a_setting_that_is_left_out_stays_and_one_that_is_empty_goes() {
     account.run("lambda", task(json!({}))).await.unchanged();
     for (option, value) in [
         ("layers", json!([{"layer_version_arn": "b:1"}, {"layer_version_arn": "a:1"}])),
-        ("layers", json!([])),
-        ("description", json!("")),
         ("environment_variables", json!({})),
         ("vpc_subnet_ids", json!([])),
         ("dead_letter_arn", json!("")),
-        ("kms_key_arn", json!("")),
         ("tracing_mode", json!("PassThrough")),
         ("tags", json!({})),
     ] {
@@ -397,4 +394,42 @@ async fn a_variable_that_a_state_reason_quotes_is_not_printed() {
     let ran = account.run("lambda", task(more)).await.ends(Verdict::Failed, &[]);
     assert_eq!(ran["configuration"]["state_reason"], "Bad hunter2.");
     assert!(!ran.printed().contains("hunter2"), "{}", ran.printed());
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_version_that_was_published_is_waited_for() {
+    for world in ["", EXISTING] {
+        let account = Account::new(&format!("{world}lambda: {{publishing: 60}}"));
+        let folder = TempDir::new().unwrap();
+        let ran = account.converges("lambda", task(json!({"zip_file": zip(&folder, "two")}))).await;
+        let input = json!({"FunctionName": "resize", "Qualifier": ran["configuration"]["version"]});
+        assert_eq!(account.ask("GetFunctionConfiguration", input)["State"], "Active");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_version_that_fails_beside_an_active_function_fails_the_task_and_its_retry() {
+    let failure = "{when: dHdv, version: true, code: FunctionError, reason: Its snapshot failed.}";
+    let account =
+        Account::new(&format!("{EXISTING}lambda: {{publishing: 60, failures: [{failure}]}}"));
+    let folder = TempDir::new().unwrap();
+    for _ in 0..2 {
+        let ran = account.run("lambda", task(json!({"zip_file": zip(&folder, "two")}))).await;
+        ran.ends(Verdict::Failed, &["Function resize:", "Its snapshot failed."]);
+    }
+    assert_eq!(configuration(&account)["State"], "Active");
+    account.converges("lambda", task(json!({"zip_file": zip(&folder, "six")}))).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_empty_key_description_or_list_of_layers_removes_nothing() {
+    let account = Account::new(&format!("{EXISTING}lambda: {{layers: {{tools: 1}}}}"));
+    let set = task(json!({
+        "description": "Resizes", "layers": [{"layer_name": "tools", "version": 1}],
+        "kms_key_arn": "arn:aws:kms:us-east-1:123456789012:key/1",
+    }));
+    account.converges("lambda", set).await;
+    let empty = task(json!({"description": "", "layers": [], "kms_key_arn": ""}));
+    let ran = account.run("lambda", empty).await.unchanged();
+    assert_eq!(ran["warnings"].as_array().unwrap().len(), 3);
 }

@@ -61,17 +61,14 @@ async fn overwrite_empties_the_group_once_whatever_reads_show() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_group_that_a_function_creates_meanwhile_is_taken_over() {
-    for (world, after) in [("", "DescribeLogGroups"), (EXISTING, "DeleteLogGroup")] {
-        let account = Account::new(world);
-        let event =
-            format!("[{{after: {after}, call: CreateLogGroup, input: {{logGroupName: web}}}}]");
-        account.sandbox.add_events(&event).unwrap();
-        let wanted = json!({"retention": 3, "tags": {"a": "b"}, "overwrite": !world.is_empty()});
-        let ran = account.run(MODULE, web(wanted)).await.changed();
-        assert_eq!((&ran["retention_in_days"], &ran["tags"]), (&json!(3), &json!({"a": "b"})));
-        assert!(account.count("DeleteLogGroup") <= 1);
-    }
+async fn overwrite_deletes_once_although_a_function_creates_the_group_again_at_once() {
+    let account = Account::new(EXISTING);
+    let event = "[{after: DeleteLogGroup, call: CreateLogGroup, input: {logGroupName: web}}]";
+    account.sandbox.add_events(event).unwrap();
+    let wanted = json!({"retention": 3, "tags": {"a": "b"}, "overwrite": true});
+    let ran = account.run(MODULE, web(wanted)).await.changed();
+    assert_eq!((&ran["retention_in_days"], &ran["tags"]), (&json!(3), &json!({"a": "b"})));
+    assert_eq!(account.count("DeleteLogGroup"), 1);
 }
 
 #[tokio::test(start_paused = true)]

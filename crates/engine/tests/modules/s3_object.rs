@@ -163,11 +163,51 @@ async fn new_content_or_an_option_that_is_given_replaces_grants_and_encryption()
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_permission_that_cannot_be_compared_is_not_passed_over_in_silence() {
+async fn a_permission_that_cannot_be_compared_is_applied() {
     let account = with_a_shared_object().await;
     account.sandbox.add_faults("[{kind: deny, operation: GetObjectAcl}]").unwrap();
-    let ran = account.run(MODULE, put(json!({"permission": "private"}))).await.unchanged();
-    assert!(ran["warnings"].to_string().contains("compare `permission`"));
+    for (permission, grants) in [("private", 1), ("public-read", 2)] {
+        let ran = account.run(MODULE, put(json!({"permission": permission}))).await.changed();
+        assert!(ran["warnings"].to_string().contains("compare `permission`"));
+        assert_eq!(protection(&account)["grants"], grants);
+    }
+    let closed = self::account("faults: [{kind: deny, operation: GetObjectAcl}]");
+    let task = put(json!({"content": "old text", "permission": "private"}));
+    closed.run(MODULE, task).await.ends(Verdict::Settled, &[]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_object_is_not_rewritten_without_what_a_denied_read_hides() {
+    for read in ["GetObjectAcl", "GetObjectTagging"] {
+        let account = with_a_shared_object().await;
+        account.sandbox.add_faults(&format!("[{{kind: deny, operation: {read}}}]")).unwrap();
+        let (before, task) =
+            (protection(&account), put(json!({"headers": {"CacheControl": "one"}})));
+        account.check(MODULE, task.clone()).await.ends(Verdict::Failed, &[read]);
+        account.run(MODULE, task).await.ends(Verdict::Failed, &[read]);
+        assert_eq!(protection(&account), before);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn content_that_cannot_be_compared_loses_neither_key_nor_tags_nor_grants() {
+    let account = with_a_shared_object().await;
+    let before = protection(&account);
+    let deny = "[{kind: deny, operation: HeadObject, skip: 1, count: 1}]";
+    account.sandbox.add_faults(deny).unwrap();
+    account.run(MODULE, put(json!({}))).await.ends(Verdict::Failed, &["`permission`"]);
+    account.sandbox.add_faults(deny).unwrap();
+    account.run(MODULE, put(json!({"permission": "public-read"}))).await.changed();
+    assert_eq!(protection(&account), before);
+}
+
+#[tokio::test(start_paused = true)]
+async fn content_that_stays_keeps_the_metadata_that_the_task_does_not_give() {
+    let account = account("");
+    account.converges(MODULE, put(json!({"metadata": {"a": "1", "theirs": "2"}}))).await;
+    account.run(MODULE, put(json!({"metadata": {"a": "1"}}))).await.unchanged();
+    account.converges(MODULE, put(json!({"metadata": {"a": "3"}}))).await;
+    assert_eq!(held(&account, "HeadObject")["Metadata"], json!({"a": "3", "theirs": "2"}));
 }
 
 #[tokio::test(start_paused = true)]

@@ -124,3 +124,16 @@ async fn deploy_asks_for_the_buckets_own_encryption_if_it_may_read_that() {
         }
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_copy_in_parts_has_the_tags_of_its_source_or_is_not_made() {
+    let (account, files) = (account(""), Files::new());
+    fs::write(files.path("app"), two_parts()).unwrap();
+    let upload = json!({"bucket": "far", "src": files.path("app"), "tags": {"a": "b"}});
+    account.run(MODULE, task("put", upload)).await.changed();
+    let copy =
+        |to| task("copy", json!({"object": to, "copy_src": {"bucket": "far", "object": "held"}}));
+    assert_eq!(account.converges(MODULE, copy("one")).await["tags"], json!({"a": "b"}));
+    account.sandbox.add_faults("[{kind: deny, operation: GetObjectTagging}]").unwrap();
+    account.run(MODULE, copy("two")).await.ends(Verdict::Failed, &["GetObjectTagging"]);
+}

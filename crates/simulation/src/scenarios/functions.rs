@@ -24,7 +24,7 @@ fn world(dice: &mut Dice, pace: Pace) -> Value {
     let members = json!({"Environment": {"Variables": variables("one")}});
     let resize = json!({"name": "resize", "code": "one", "tags": dice.tags(), "with": members});
     functions.extend((!dice.one_in(3)).then_some(resize));
-    let mut lambda = pace.timing(dice, &["pending", "updating"]);
+    let mut lambda = pace.timing(dice, &["pending", "updating", "publishing"]);
     let reason = format!("It cannot start with {SECRET}-common.");
     lambda["failures"] = json!([{"when": "-broken", "code": "InternalError", "reason": reason}]);
     json!({"functions": functions, "lambda": lambda})
@@ -45,12 +45,13 @@ fn survey(sandbox: &Sandbox, truth: &mut Truth) {
         });
         truth.add("function", name, facts);
         let versions = ask(sandbox, "ListVersionsByFunction", json!({"FunctionName": name}));
-        for number in items(&versions["Versions"])
-            .map(|it| text(&it["Version"]))
-            .filter(|it| *it != "$LATEST")
-        {
-            let facts =
-                json!({"of": format!("function/{name}"), "called": format!("version {number} of")});
+        for version in items(&versions["Versions"]).filter(|it| it["Version"] != "$LATEST") {
+            let number = text(&version["Version"]);
+            let facts = json!({
+                "of": format!("function/{name}"),
+                "called": format!("version {number} of"),
+                "state": version["State"],
+            });
             truth.add("version", &format!("{name}:{number}"), facts);
         }
     }
@@ -84,6 +85,15 @@ fn task(dice: &mut Dice, _: &Truth) -> Task {
         .failing_if(move |_| key == "broken")
         .failing_if(|truth| {
             truth.of(RESIZE)["state"] == "Failed" || truth.of(RESIZE)["update"] == "Failed"
+        })
+        .until(|scene| {
+            let is_pending = |thing: &&String| scene.truth.of(thing)["state"] == "Pending";
+            scene
+                .made
+                .iter()
+                .filter(is_pending)
+                .map(|thing| format!("{thing} is Pending"))
+                .collect()
         })
         .until(|scene| {
             let update = text(&scene.truth.of(RESIZE)["update"]);

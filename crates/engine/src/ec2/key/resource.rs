@@ -2,17 +2,18 @@
 
 use std::path::Path;
 
+use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::Options;
 use super::calls::{self, Key};
 use super::make::keep_tags;
 use super::material::Material;
-use crate::context::Context;
+use crate::context::{Context, STALE_READS};
 use crate::converge::{Plan, Resource};
 use crate::diff::Diff;
 use crate::ec2::tag;
-use crate::finding::Result;
+use crate::finding::{Finding, Result};
 use crate::options::State;
 use crate::tags::{TagChanges, Tags};
 use crate::view::given;
@@ -64,6 +65,25 @@ impl KeyPair {
         self.options.tags.as_ref().map(changes).unwrap_or_default()
     }
 
+    /// A new key pair is given the tags that it did not take.
+    async fn read_back(
+        &self,
+        context: &Context<'_>,
+        key: &Key,
+        is_new: bool,
+    ) -> Result<Option<Key>> {
+        let wait = || Wait::new(format!("key pair {}", key.name), READ_BACK);
+        let lag_ends = is_new.then(|| context.clock().after(STALE_READS));
+        let mut shown = Shown { wanted: self, key, lag_ends, may_lag: true };
+        let found = wait().run(context, &mut shown).await?;
+        let changes = found.as_ref().map(|it| self.tag_changes(&it.tags)).unwrap_or_default();
+        if changes.is_empty() {
+            return Ok(found);
+        }
+        tag::calls::write(context, std::slice::from_ref(&key.id), &changes).await?;
+        wait().run(context, &mut Shown { lag_ends: None, ..shown }).await
+    }
+
     fn makes_a_key(&self, seen: &Seen) -> bool {
         seen.first.is_none() || (seen.differs && self.options.force)
     }
@@ -73,6 +93,8 @@ impl Resource for KeyPair {
     type Observed = Seen;
     type Step = Step;
     const WAITS_ONLY_TO_READ_BACK: bool = true;
+    /// Another observation would not have the private key.
+    const READS_BACK_ITS_CREATION: bool = true;
 
     async fn observe(&self, context: &Context<'_>) -> Result<Seen> {
         let (first, mut differs) = (calls::find(context, &self.options.name).await?, false);
@@ -154,10 +176,9 @@ impl Resource for KeyPair {
     }
 
     async fn wait(&self, context: &Context<'_>, seen: &mut Seen) -> Result<()> {
+        let is_new = self.options.state == State::Present && self.makes_a_key(seen);
         let Some(key) = seen.latest.as_mut().filter(|_| seen.wrote) else { return Ok(()) };
-        let wait = Wait::new(format!("key pair {}", key.name), READ_BACK);
-        let shown = wait.run(context, &mut Shown { wanted: self, key }).await;
-        match shown {
+        match self.read_back(context, key, is_new).await {
             Ok(None) => {}
             Ok(Some(shown)) => *key = Key { private_key: key.private_key.take(), ..shown },
             // A failed result is masked, and this is the only copy. The reply itself showed the key.
@@ -166,7 +187,19 @@ impl Resource for KeyPair {
             }
             Err(finding) => return Err(finding),
         }
-        Ok(())
+        let wanted = self.options.key_type.as_ref().filter(|_| is_new && self.material.is_none());
+        match wanted.zip(key.key_type.as_ref()).filter(|(wanted, shown)| wanted != shown) {
+            Some((wanted, shown)) => Err(Finding::failed(format!(
+                "AWS made key pair {} with the `key_type` {shown}, not {wanted}",
+                key.name
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    fn missing(&self, seen: &Seen) -> Option<String> {
+        let is_missing = self.options.state == State::Present && seen.first.is_none();
+        is_missing.then(|| format!("key pair {}", self.options.name))
     }
 
     fn report(&self, context: &Context<'_>, seen: Seen) {
@@ -198,6 +231,9 @@ struct Shown<'a> {
     wanted: &'a KeyPair,
     /// The one that was deleted, made or tagged.
     key: &'a Key,
+    /// From then on, tags that do not show are not waited for.
+    lag_ends: Option<Timestamp>,
+    may_lag: bool,
 }
 
 impl Watch for Shown<'_> {
@@ -205,6 +241,7 @@ impl Watch for Shown<'_> {
     type Done = Option<Key>;
 
     async fn observe(&mut self, context: &Context<'_>) -> Result<Option<Key>> {
+        self.may_lag = self.lag_ends.is_none_or(|end| context.clock().now() < end);
         Ok(calls::find(context, &self.key.name).await?.filter(|key| key.id == self.key.id))
     }
 
@@ -217,7 +254,9 @@ impl Watch for Shown<'_> {
             (State::Absent, None) => Status::Done(None),
             (State::Absent, Some(_)) => Status::Waiting("AWS still shows it".into()),
             (State::Present, None) => Status::Waiting("AWS does not show it yet".into()),
-            (State::Present, Some(key)) if has_tags(&key) => Status::Done(Some(key)),
+            (State::Present, Some(key)) if has_tags(&key) || !self.may_lag => {
+                Status::Done(Some(key))
+            }
             (State::Present, Some(_)) => Status::Waiting("AWS does not show its tags yet".into()),
         }
     }

@@ -9,6 +9,7 @@ use settle_wire::api::logs;
 use crate::context::Context;
 use crate::converge::converge;
 use crate::finding::{Finding, Result};
+use crate::kms;
 use crate::module::{Module, Permission};
 use crate::options::{Arguments, Kind, Opt, State};
 use crate::tags::Tags;
@@ -18,13 +19,13 @@ pub(crate) static MODULE: Module = Module {
     name: "amazon.aws.cloudwatchlogs_log_group",
     former_names: &[],
     summary: "Creates, changes or deletes a log group.",
-    notes: &["It returns when AWS shows the group as asked. An option that is left out is not managed."],
+    notes: &["It returns when AWS shows the group as asked. An option that is left out is not managed.", "A group that something else creates while the task runs is left as it is, and fails the task unless it is as asked."],
     options: &[
         Opt::new("log_group_name", Kind::Text, "The group's name.").required(),
         Opt::new("state", Kind::Text, "Whether the group should exist. Its logs are deleted with it.").default("present").choices(&["present", "absent"]),
         Opt::new("retention", Kind::Integer, "For how many days events are kept: 1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288 or 3653."),
         Opt::new("purge_retention_policy", Kind::Boolean, "Keep events for ever. Not with `retention` or `overwrite`.").default("false"),
-        Opt::new("kms_key_id", Kind::Text, "The ARN of the KMS key that encrypts new events."),
+        Opt::new("kms_key_id", Kind::Text, "The ARN of the KMS key that encrypts new events, or an alias of it."),
         Opt::new("tags", Kind::TextMap, "The group's tags.").aliases(&["resource_tags"]),
         Opt::new("purge_tags", Kind::Boolean, "If `tags` is given, remove the tags that it does not have.").default("true"),
         Opt::new("overwrite", Kind::Boolean, "Delete the group, with all its logs, and create it again. It does so on every run.").default("false"),
@@ -43,6 +44,7 @@ pub(crate) static MODULE: Module = Module {
         Permission::needed(&logs::TAG_LOG_GROUP, "setting tags"),
         Permission::needed(&logs::UNTAG_LOG_GROUP, "removing tags"),
         Permission::needed(&logs::ASSOCIATE_KMS_KEY, "changing the key of a group that exists"),
+        kms::PERMISSION,
     ],
     example: "\
 - amazon.aws.cloudwatchlogs_log_group:
@@ -86,6 +88,9 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     if let Some(days) = options.retention.filter(is_wrong) {
         let cause = format!("`retention` must be one of {RETENTIONS:?}, not {days}");
         return Err(Finding::refused(cause));
+    }
+    if let Some(key) = options.kms_key_id.as_mut().filter(|_| options.state == State::Present) {
+        *key = kms::resolve(context, key).await?;
     }
     converge(context, resource::LogGroup::new(options)).await
 }

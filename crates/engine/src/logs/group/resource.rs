@@ -10,11 +10,12 @@ use settle_wire::api::logs;
 use settle_wire::model::Operation;
 
 use super::Options;
-use super::view::{self, Group};
+use super::view::{self, Group, View};
 use crate::context::{Context, ReadBack, STALE_READS, Thing, unless_absent};
 use crate::converge::{Plan, Resource};
 use crate::diff::Diff;
 use crate::finding::{Finding, Result};
+use crate::kms;
 use crate::lookup::with_tags;
 use crate::options::State;
 use crate::tags::TagChanges;
@@ -34,6 +35,8 @@ pub(super) struct Seen {
     may_overwrite: bool,
     /// The creation time of the group that this task deleted.
     deleted: Option<i64>,
+    /// There was no group.
+    is_new: bool,
     wrote: bool,
 }
 
@@ -43,6 +46,11 @@ pub(super) enum Step {
     Retain(Option<i64>),
     Encrypt,
     Retag(TagChanges),
+}
+
+/// The task's key is an alias that KMS did not resolve, and the group has some key.
+fn may_be_key(options: &Options, group: &View) -> bool {
+    options.kms_key_id.as_deref().is_some_and(kms::is_alias) && group.kms_key_id.is_some()
 }
 
 impl LogGroup {
@@ -75,6 +83,14 @@ impl LogGroup {
         plan
     }
 
+    fn would_show(&self, group: &Group, step: &Step) -> bool {
+        match step {
+            Step::Retag(_) => group.tags.is_some(),
+            Step::Encrypt => !may_be_key(&self.options, &group.described),
+            _ => true,
+        }
+    }
+
     fn input(&self, mut members: Value) -> Value {
         members["logGroupName"] = self.name().into();
         given(members).into()
@@ -105,8 +121,8 @@ impl LogGroup {
                 let tags = options.tags.as_ref().filter(|tags| !tags.0.is_empty());
                 let input = self.input(json!({"kmsKeyId": options.kms_key_id, "tags": tags}));
                 let effect = match seen.deleted {
-                    None if options.overwrite => Effect::Fresh(options),
-                    deleted => Effect::Made(name, deleted),
+                    None => Effect::Fresh(options),
+                    Some(deleted) => Effect::Remade(name, deleted),
                 };
                 context.write_once(&logs::CREATE_LOG_GROUP, input, effect).await?;
                 self.has_created.store(true, Ordering::Relaxed);
@@ -155,7 +171,7 @@ impl Resource for LogGroup {
         let may_overwrite = self.options.overwrite
             && !self.has_created.load(Ordering::Relaxed)
             && self.deleted.get().is_none_or(|old| created <= *old);
-        Ok(Seen { group, may_overwrite, deleted: None, wrote: false })
+        Ok(Seen { is_new: group.is_none(), group, may_overwrite, deleted: None, wrote: false })
     }
 
     fn plan(&self, seen: &Seen) -> Result<Plan<Step>> {
@@ -202,6 +218,15 @@ impl Resource for LogGroup {
         Ok(())
     }
 
+    fn missing(&self, seen: &Seen) -> Option<String> {
+        let is_missing = self.options.state == State::Present && seen.group.is_none();
+        is_missing.then(|| format!("log group {}", self.name()))
+    }
+
+    fn can_show(&self, seen: &Seen, step: &Step) -> bool {
+        seen.group.as_ref().is_none_or(|group| self.would_show(group, step))
+    }
+
     fn report(&self, context: &Context<'_>, seen: Seen) {
         if self.options.state == State::Present {
             let group = seen.group.map(|Group { mut described, tags }| {
@@ -217,8 +242,8 @@ impl Resource for LogGroup {
 enum Effect<'a> {
     Gone(&'a Options),
     /// With the creation time of the group that this task deleted.
-    Made(&'a str, Option<i64>),
-    /// A stale read may have hidden a group that `overwrite` must not take for its own.
+    Remade(&'a str, i64),
+    /// A group that has anything but what the call gave it is not this task's.
     Fresh(&'a Options),
 }
 
@@ -235,14 +260,17 @@ impl ReadBack for Effect<'_> {
             Self::Gone(options) => {
                 view::describe(context, &options.log_group_name).await?.is_none()
             }
-            Self::Made(name, old) => {
-                view::describe(context, name).await?.is_some_and(|it| it.creation_time > old)
+            Self::Remade(name, old) => {
+                view::describe(context, name).await?.is_some_and(|it| it.creation_time > Some(old))
             }
             Self::Fresh(options) => {
                 let group = view::with_tags(context, &options.log_group_name).await?;
+                // It may be this task's all the same, which something else has changed since.
+                group.iter().for_each(|_| context.mark_changed());
                 group.is_some_and(|Group { described, tags }| {
                     described.retention_in_days.is_none()
-                        && described.kms_key_id == options.kms_key_id
+                        && (described.kms_key_id == options.kms_key_id
+                            || may_be_key(options, &described))
                         && tags.is_none_or(|it| it == options.tags.clone().unwrap_or_default())
                 })
             }
@@ -287,9 +315,10 @@ impl Watch for Shown<'_> {
             ),
             (State::Present, None) => waiting("AWS does not show the group yet"),
             (State::Present, Some(group)) => {
-                let can_show =
-                    |step: &Step| group.tags.is_some() || !matches!(step, Step::Retag(_));
-                if wanted.changes(&group).steps.iter().any(can_show) {
+                let steps = wanted.changes(&group).steps;
+                // What a new group did not take is then planned again.
+                let may_show = self.may_lag || !seen.is_new;
+                if may_show && steps.iter().any(|step| wanted.would_show(&group, step)) {
                     waiting("AWS does not show the new settings yet")
                 } else {
                     Status::Done(Some(group))

@@ -46,6 +46,7 @@ pub(super) enum Step {
 impl Resource for Bucket<'_> {
     type Observed = Observed;
     type Step = Step;
+    const READS_BACK_ITS_CREATION: bool = true;
 
     async fn observe(&self, context: &Context<'_>) -> Result<Observed> {
         match exists(context, &self.0.name).await? {
@@ -90,6 +91,10 @@ impl Resource for Bucket<'_> {
     /// Each step has waited, since the next may depend on it.
     async fn wait(&self, _: &Context<'_>, _: &mut Observed) -> Result<()> {
         Ok(())
+    }
+
+    fn missing(&self, observed: &Observed) -> Option<String> {
+        (!observed.exists).then(|| format!("bucket {}", self.0.name))
     }
 
     fn report(&self, context: &Context<'_>, observed: Observed) {
@@ -143,6 +148,7 @@ impl Bucket<'_> {
         observed: &mut Observed,
     ) -> Result<()> {
         let Some(setting) = observed.settings.get(kind.name) else { return Ok(()) };
+        setting.admit(self.0)?;
         let change = setting.change(self.0)?;
         if change.diff.is_empty() {
             return Ok(());

@@ -1,5 +1,7 @@
 //! What a task says about an object besides its content, as the members of S3's calls.
 
+use std::sync::OnceLock;
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use jiff::Timestamp;
@@ -9,8 +11,10 @@ use settle_wire::codec::scalar;
 use settle_wire::model::Shape;
 
 use super::options::Options;
+use crate::context::Context;
 use crate::diff::Diff;
 use crate::finding::{Finding, Result};
+use crate::kms;
 use crate::s3::head::Head;
 use crate::view::given;
 
@@ -31,6 +35,7 @@ const GRANTS: &[&str] = &["ACL", "GrantFullControl", "GrantRead", "GrantReadACP"
 const ACCESS: &[&str] =
     &["RequestPayer", "SSECustomerAlgorithm", "SSECustomerKey", "SSECustomerKeyMD5"];
 const ENCRYPTION: &[&str] = &["ServerSideEncryption", "SSEKMSKeyId", "BucketKeyEnabled"];
+const KEY: &str = "SSEKMSKeyId";
 const PRIVATE: &str = "private";
 
 #[derive(Default)]
@@ -44,6 +49,8 @@ pub(super) struct Attributes {
     pub access: Map<String, Value>,
     pub warnings: Vec<String>,
     asks_for_encryption: bool,
+    /// The task's KMS key, as far as KMS has resolved it.
+    resolved_key: OnceLock<String>,
 }
 
 impl Attributes {
@@ -156,18 +163,51 @@ impl Attributes {
         self.stored.keys().any(|name| !STORAGE.contains(&name.as_str()))
     }
 
+    /// Resolves the task's KMS key, once there is an object's to compare it with.
+    pub async fn resolve_key(&self, context: &Context<'_>, head: &Head) -> Result<()> {
+        let is_needed = head.whole.contains_key(KEY) && self.resolved_key.get().is_none();
+        if let Some(key) = self.stored.get(KEY).and_then(Value::as_str).filter(|_| is_needed) {
+            let resolved = kms::resolve(context, key).await?;
+            self.resolved_key.get_or_init(|| resolved);
+        }
+        Ok(())
+    }
+
+    /// The fields that a write is known not to have set. Any key may be an unresolved alias's.
+    pub fn disproved_by(&self, head: &Head) -> Vec<String> {
+        let is_unresolved = self.resolved_key.get().is_some_and(|key| kms::is_alias(key));
+        let diff = self.diff_from(Some(head), "");
+        let fields = diff.fields().into_iter().filter(|field| !(is_unresolved && *field == KEY));
+        fields.map(str::to_owned).collect()
+    }
+
+    /// What the task gives, with the keys of metadata in `base` that it does not.
+    pub fn laid_over(&self, mut base: Map<String, Value>) -> Map<String, Value> {
+        for (name, wanted) in self.stored.clone() {
+            match (base.get_mut(&name), wanted) {
+                (Some(Value::Object(held)), Value::Object(wanted)) => held.extend(wanted),
+                (_, wanted) => drop(base.insert(name, wanted)),
+            }
+        }
+        base
+    }
+
     /// Where an object differs from what the task gives. Its fields start with `prefix`.
     pub fn diff_from(&self, head: Option<&Head>, prefix: &str) -> Diff {
         let mut diff = Diff::default();
         for (name, wanted) in &self.stored {
-            let held = head.and_then(|head| head.whole.get(name)).cloned().unwrap_or_default();
+            let mut held = head.and_then(|head| head.whole.get(name)).cloned().unwrap_or_default();
+            if let Value::Object(metadata) = &mut held {
+                metadata.retain(|key, _| wanted.get(key).is_some());
+            }
             let is_met = match (name.as_str(), held.as_str(), wanted.as_str()) {
                 // S3 does not name its defaults.
                 ("StorageClass", None, Some("STANDARD"))
                 | ("ServerSideEncryption", None, Some("AES256")) => true,
                 // It names a key by its ARN, whatever it was given.
-                ("SSEKMSKeyId", Some(arn), Some(key)) => {
-                    key.contains("alias/") || arn.ends_with(key)
+                (KEY, Some(arn), Some(key)) => {
+                    let resolved = self.resolved_key.get();
+                    kms::names(key, arn) || resolved.is_some_and(|key| kms::names(key, arn))
                 }
                 _ => false,
             };

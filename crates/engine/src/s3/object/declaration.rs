@@ -2,6 +2,7 @@
 
 use settle_wire::api::s3;
 
+use crate::kms;
 use crate::module::{Module, Permission};
 use crate::options::{Kind, Opt};
 
@@ -35,7 +36,7 @@ pub(crate) static MODULE: Module = Module {
             .choices(&["private", "public-read", "public-read-write", "aws-exec-read", "authenticated-read", "bucket-owner-read", "bucket-owner-full-control"]),
         Opt::new("encrypt", Kind::Boolean, "Whether a write asks for `encryption_mode`. With `false`, the bucket's own setting applies.").default("true"),
         Opt::new("encryption_mode", Kind::Text, "Whose keys encrypt the object: S3's or KMS's. Without it, new content gets `AES256`, and an object whose content stays keeps its encryption.").choices(&["AES256", "aws:kms"]),
-        Opt::new("encryption_kms_key_id", Kind::Text, "The key for `aws:kms`. An id or a key's ARN is compared with the object's; an alias cannot be."),
+        Opt::new("encryption_kms_key_id", Kind::Text, "The key for `aws:kms`. An id, an ARN or an alias. If an alias cannot be resolved, the object is written, with a warning."),
         Opt::new("tags", Kind::TextMap, "The object's tags.").aliases(&["resource_tags"]),
         Opt::new("purge_tags", Kind::Boolean, "Whether to remove the tags that `tags` does not name.").default("true"),
         Opt::new("copy_src", Kind::Options(&[
@@ -78,10 +79,11 @@ pub(crate) static MODULE: Module = Module {
         Permission::needed(&s3::COMPLETE_MULTIPART_UPLOAD, "finishing a large object"),
         Permission::optional(&s3::ABORT_MULTIPART_UPLOAD, "tidying up after an upload that failed"),
         Permission::needed(&s3::DELETE_OBJECT, "`delobj`"),
-        Permission::needed(&s3::GET_OBJECT_TAGGING, "`tags`; without that option, only the result needs it"),
+        Permission::needed(&s3::GET_OBJECT_TAGGING, "`tags`; without that option, the result, a change of headers and the source of a large copy"),
         Permission::needed(&s3::PUT_OBJECT_TAGGING, "`tags`, and a change of headers on an object that has tags"),
         Permission::needed(&s3::DELETE_OBJECT_TAGGING, "`tags: {}`"),
-        Permission::optional(&s3::GET_OBJECT_ACL, "comparing `permission`, and keeping the ACL when only headers change"),
+        Permission::optional(&s3::GET_OBJECT_ACL, "comparing `permission`; without that option, a change of headers needs it to keep the ACL"),
+        kms::PERMISSION,
         Permission::needed(&s3::PUT_OBJECT_ACL, "a `permission` other than `private`, and changing or keeping an ACL that is not private"),
     ],
     example: "\

@@ -96,7 +96,7 @@ impl Resource for Download<'_> {
             (Some(file), Overwrite::Latest) => file.mtime() >= head.last_modified.0.as_second(),
             (_, Overwrite::Different) => {
                 let held = File::open(&self.path).map_err(|error| self.unusable(error))?;
-                compare::holds(context, self.from, &head, &Content::File(held)).await?
+                compare::holds(context, self.from, &head, &Content::File(held)).await? == Some(true)
             }
         };
         Ok(Observed { head, file, is_good, is_written: false })

@@ -3,6 +3,7 @@
 mod attributes;
 mod declaration;
 mod download;
+mod kept;
 mod options;
 mod placement;
 mod removal;

@@ -2,10 +2,11 @@
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use settle_wire::api::s3;
 
 use super::attributes::Attributes;
+use super::kept::if_offered;
 use super::options::{Mode, Options, Overwrite};
 use super::write::explained;
 use crate::context::Context;
@@ -13,7 +14,7 @@ use crate::converge::{Plan, Resource};
 use crate::finding::Result;
 use crate::s3::grants::Grants;
 use crate::s3::head::{self, Head};
-use crate::s3::{Address, Content, compare};
+use crate::s3::{Address, Content, compare, has_code};
 use crate::tags::Tags;
 use crate::wait::{READ_BACK, Status, Wait, Watch};
 
@@ -41,7 +42,10 @@ pub(super) struct Observed {
     pub current: Option<Head>,
     /// S3 does not say whether there is one.
     pub is_hidden: bool,
-    pub has_content: bool,
+    /// Nothing, if there is an object and S3 does not let it be compared.
+    pub has_content: Option<bool>,
+    /// What a write must say to keep all else, if the content may stay.
+    pub kept: Option<Map<String, Value>>,
     pub is_written: bool,
     pub labels: Labels,
 }
@@ -51,6 +55,8 @@ pub(super) struct Observed {
 pub(super) struct Labels {
     pub tags: Option<Tags>,
     audience: Option<&'static str>,
+    /// The task has a `permission`, and may not read the ACL.
+    is_acl_hidden: bool,
 }
 
 pub(super) enum Step {
@@ -75,7 +81,7 @@ impl Resource for Placement<'_, '_> {
     type Step = Step;
 
     async fn observe(&self, context: &Context<'_>) -> Result<Observed> {
-        let mut observed = Observed::default();
+        let mut observed = Observed { has_content: Some(false), ..Observed::default() };
         observed.size = match &self.origin {
             Origin::Content(content) => content.size()?,
             Origin::Object(there, from) => {
@@ -92,6 +98,13 @@ impl Resource for Placement<'_, '_> {
                     self.is_in(context, current, observed.source.as_ref()).await?;
             }
             observed.labels = self.labels(context).await?;
+            if self.overwrite != Overwrite::Never {
+                self.attributes.resolve_key(context, current).await?;
+            }
+            let differs = !self.attributes.diff_from(Some(current), "").is_empty();
+            if observed.has_content.is_none_or(|stays| stays && differs) {
+                observed.kept = Some(self.kept(context, current, &observed).await?);
+            }
         }
         Ok(observed)
     }
@@ -101,7 +114,7 @@ impl Resource for Placement<'_, '_> {
         let prefix = if self.is_one_of_many { format!("{}: ", self.to.key) } else { String::new() };
         if current.is_none() || self.overwrite != Overwrite::Never {
             // Even a digest could give a short secret away.
-            if !observed.has_content {
+            if observed.has_content != Some(true) {
                 let before = current.map(|head| format!("{} bytes", head.size));
                 plan.diff.add(
                     &format!("{prefix}content"),
@@ -112,12 +125,13 @@ impl Resource for Placement<'_, '_> {
             plan.diff.extend(self.attributes.diff_from(current, &prefix));
         }
         let writes = !plan.diff.is_empty();
-        let Labels { tags, audience } = &observed.labels;
-        let kept = tags.clone().filter(|_| observed.has_content || !writes);
+        let Labels { tags, audience, is_acl_hidden } = &observed.labels;
+        let kept = tags.clone().filter(|_| observed.kept.is_some() || !writes);
         if self.options.tags.is_some() {
             let after = self.tags_after(&kept.clone().unwrap_or_default());
             plan.diff.add(&format!("{prefix}tags"), &tags.clone().unwrap_or_default(), &after);
         }
+        let audience = audience.or(is_acl_hidden.then_some("(not known)"));
         if let Some((before, after)) = audience.zip(self.audience()) {
             plan.diff.add(&format!("{prefix}permission"), before, after);
         }
@@ -131,7 +145,8 @@ impl Resource for Placement<'_, '_> {
         if observed.is_written || observed.is_hidden {
             observed.labels = self.labels(context).await?;
         }
-        let Labels { tags, audience } = &observed.labels;
+        let Labels { tags, audience, is_acl_hidden } = &observed.labels;
+        let is_blind = *is_acl_hidden && !observed.is_written;
         let wanted = kept.or(tags.clone()).map(|tags| self.tags_after(&tags));
         let mut writes = Vec::new();
         match wanted.as_ref().filter(|_| wanted != *tags).map(|it| it.to_pairs("Key", "Value")) {
@@ -141,7 +156,7 @@ impl Resource for Placement<'_, '_> {
             }
             None => {}
         }
-        if audience.is_some() && *audience != self.audience() {
+        if is_blind || (audience.is_some() && *audience != self.audience()) {
             writes.push((&s3::PUT_OBJECT_ACL, json!({"ACL": self.attributes.acl})));
         }
         if writes.is_empty() {
@@ -149,7 +164,13 @@ impl Resource for Placement<'_, '_> {
         }
         for (operation, own) in writes {
             let written = context.write::<IgnoredAny>(operation, self.to.input(operation, own));
-            written.await.map_err(explained)?;
+            match written.await {
+                // In a bucket without ACLs, every object is private.
+                Err(finding)
+                    if has_code(&finding, &["AccessControlListNotSupported"])
+                        && self.audience() == Some("private") => {}
+                written => drop(written.map_err(explained)?),
+            }
         }
         let wait = Wait::new(format!("the tags and ACL of {}", self.to), READ_BACK);
         observed.labels =
@@ -183,13 +204,13 @@ impl Placement<'_, '_> {
         context: &Context<'_>,
         head: &Head,
         source: Option<&Head>,
-    ) -> Result<bool> {
+    ) -> Result<Option<bool>> {
         match (&self.origin, source) {
             (Origin::Content(content), _) => compare::holds(context, &self.to, head, content).await,
             (Origin::Object(there, from), Some(source)) => {
                 compare::are_alike((context, &self.to, head), (there, from, source)).await
             }
-            (Origin::Object(..), None) => Ok(false),
+            (Origin::Object(..), None) => Ok(Some(false)),
         }
     }
 
@@ -205,24 +226,26 @@ impl Placement<'_, '_> {
         }
     }
 
-    pub async fn grants(&self, context: &Context<'_>, loss: &str) -> Result<Option<Grants>> {
+    pub async fn grants(&self, context: &Context<'_>) -> Result<Option<Grants>> {
         let input = self.to.input(&s3::GET_OBJECT_ACL, json!({}));
-        context.unless_refused(loss, context.read(&s3::GET_OBJECT_ACL, input)).await
+        if_offered(context, "read the object's ACL", context.read(&s3::GET_OBJECT_ACL, input).await)
     }
 
     async fn labels(&self, context: &Context<'_>) -> Result<Labels> {
+        const LOSS: &str = "compare `permission` with the ACL, and takes it as changed";
         let read = tags(context, &self.to);
         let tags = match self.options.tags {
             Some(_) => Some(read.await?),
             None => context.unless_refused("report the object's tags", read).await?,
         };
         let grants = match self.audience() {
-            Some(_) => self.grants(context, "compare `permission` with the ACL").await?,
-            None => None,
+            Some(_) => context.optional(LOSS, self.grants(context)).await?,
+            None => Some(None),
         };
         Ok(Labels {
             tags,
-            audience: grants.map(|grants| grants.audience().unwrap_or("other grants")),
+            is_acl_hidden: grants.is_none(),
+            audience: grants.flatten().map(|grants| grants.audience().unwrap_or("other grants")),
         })
     }
 }

@@ -13,7 +13,6 @@ use crate::finding::{Finding, Result};
 use crate::s3::head::{self, Head};
 use crate::s3::multipart::{self, PART_SIZE, Parts};
 use crate::s3::{self, Address, Stored, has_code, has_status};
-use crate::tags::Tags;
 use crate::view::given;
 use crate::wait::{READ_BACK, Status, Wait, Watch};
 
@@ -29,16 +28,13 @@ struct Copied {
 
 impl Placement<'_, '_> {
     pub async fn write(&self, context: &Context<'_>, observed: &mut Observed) -> Result<()> {
-        let same = observed.current.as_ref().filter(|_| observed.has_content);
-        let kept = match same {
-            Some(head) => Some(self.kept(context, head, observed.labels.tags.as_ref()).await?),
-            None => None,
-        };
+        let kept = observed.kept.clone();
+        let same = observed.current.as_ref().filter(|_| kept.is_some());
         let to = Address { conditions: self.conditions(observed), ..self.to.clone() }
             .with(self.attributes.unsaid_encryption(same));
         let written = match (&self.origin, &observed.source) {
-            (Origin::Object(_, from), Some(source)) => {
-                self.copy(context, to, kept, from, source).await
+            (Origin::Object(there, from), Some(source)) => {
+                self.copy(context, to, kept, (there, from, source)).await
             }
             (Origin::Content(content), _) => {
                 let to = self.described(to, kept.unwrap_or_else(|| self.guessed_type()));
@@ -75,29 +71,6 @@ impl Placement<'_, '_> {
         Ok(())
     }
 
-    /// S3 changes a header only by replacing the object. All else goes in the same call, so that no
-    /// failure can lose it.
-    async fn kept(
-        &self,
-        context: &Context<'_>,
-        head: &Head,
-        tags: Option<&Tags>,
-    ) -> Result<Map<String, Value>> {
-        let mut members = carried_over(head, true);
-        if !self.attributes.names_grants() {
-            let grants =
-                self.grants(context, "keep the grants that the object may have had").await?;
-            members.extend(grants.map(|grants| grants.members()).unwrap_or_default());
-        }
-        if let Some(Tags(tags)) = tags.map(|tags| self.tags_after(tags)) {
-            let pairs =
-                tags.iter().map(|(key, value)| format!("{}={}", in_path(key), in_path(value)));
-            let query = (!tags.is_empty()).then(|| pairs.collect::<Vec<_>>().join("&"));
-            members.extend(given(json!({"Tagging": query, "TaggingDirective": "REPLACE"})));
-        }
-        Ok(members)
-    }
-
     /// With these, new content that is sent again does not make a second version, and a write that
     /// must not overwrite cannot.
     fn conditions(&self, observed: &Observed) -> Map<String, Value> {
@@ -116,7 +89,7 @@ impl Placement<'_, '_> {
 
     /// Lays the task's attributes over `base`.
     fn described(&self, to: Address, base: Map<String, Value>) -> Address {
-        to.with(base).with(self.attributes.stored.clone()).with(self.attributes.grants.clone())
+        to.with(self.attributes.laid_over(base)).with(self.attributes.grants.clone())
     }
 
     async fn copy(
@@ -124,8 +97,7 @@ impl Placement<'_, '_> {
         context: &Context<'_>,
         to: Address,
         kept: Option<Map<String, Value>>,
-        from: &Address,
-        source: &Head,
+        (there, from, source): (&Context<'_>, &Address, &Head),
     ) -> Result<Stored> {
         let version = from.version.as_ref().map(|id| format!("?versionId={}", in_path(id)));
         let path = in_path(&format!("{}/{}", from.bucket, from.key)) + &version.unwrap_or_default();
@@ -134,8 +106,13 @@ impl Placement<'_, '_> {
         let in_parts =
             source.size > if source.is_in_parts() { PART_SIZE } else { LARGEST_WHOLE_COPY };
         let replaces = in_parts || kept.is_some() || self.attributes.changes_headers();
-        let base = replaces.then(|| kept.unwrap_or_else(|| carried_over(source, false)));
-        let to = self.described(to, base.unwrap_or_default());
+        let mut base = if replaces { carried_over(source, false) } else { Map::new() };
+        base.retain(|name, _| !self.attributes.stored.contains_key(name));
+        // Only a whole copy takes the source's tags by itself.
+        if in_parts && kept.is_none() && !(self.options.tags.is_some() && self.options.purge_tags) {
+            base.extend(self.tags_of(there, from).await?);
+        }
+        let to = self.described(to, kept.unwrap_or(base));
         if in_parts {
             return multipart::upload(context, &to, Parts::Copied, source.size).await;
         }
@@ -172,8 +149,9 @@ impl Watch for Shown<'_, '_, '_> {
             Some(_) if current.as_ref().is_some_and(|old| old.e_tag == head.e_tag) => false,
             // The reply was lost, or another host has written since. Under a KMS key, the same
             // content gets a new ETag each time.
-            _ => self.placement.is_in(context, &head, source.as_ref()).await?,
+            _ => self.placement.is_in(context, &head, source.as_ref()).await? == Some(true),
         };
+        self.placement.attributes.resolve_key(context, &head).await?;
         Ok(is_ours.then_some(head))
     }
 
@@ -181,7 +159,7 @@ impl Watch for Shown<'_, '_, '_> {
         let Some(head) = head else {
             return Status::Waiting("S3 does not show the content that was written".into());
         };
-        match self.placement.attributes.diff_from(Some(&head), "").fields()[..] {
+        match self.placement.attributes.disproved_by(&head)[..] {
             [] => Status::Done(()),
             ref fields => Status::Waiting(format!("S3 shows another {}", fields.join(", "))),
         }
