@@ -65,5 +65,26 @@
 - name: scale down
   amazon.aws.ec2_instance: {<<: *pool, exact_count: 1, wait: true}
 
+# moto ignores `termination_protection` at launch.
+- name: launch with protection
+  amazon.aws.ec2_instance: &vault
+    name: vault
+    image_id: "{{ image }}"
+    instance_type: t3.micro
+    vpc_subnet_id: "{{ subnet }}"
+    user_data: "#!/bin/sh"
+    termination_protection: true
+
+- name: describe the protection
+  amazon.aws.ec2_instance_info: &vault_info
+    filters: {"tag:Name": vault}
+    include_attributes: [userData, disableApiTermination]
+
+- name: stop with empty user data
+  amazon.aws.ec2_instance: {<<: *vault, state: stopped, user_data: ""}
+
+- name: describe the user data
+  amazon.aws.ec2_instance_info: *vault_info
+
 - name: stop what does not exist
   amazon.aws.ec2_instance: {name: other, image_id: "{{ image }}", instance_type: t3.micro, state: stopped, wait: false}

@@ -1,5 +1,7 @@
 //! Security groups that a task gives by name.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 use serde_json::json;
 use settle_wire::api::ec2;
@@ -19,6 +21,8 @@ struct Subnet {
 struct Group {
     group_id: String,
     group_name: String,
+    #[serde(default)]
+    owner_id: String,
 }
 
 fn is_id(group: &str) -> bool {
@@ -49,14 +53,25 @@ pub(super) async fn ids_in(
     let names = groups.iter().filter(|group| !is_id(group));
     let filters = Filters::default().and("vpc-id", [vpc]).and("group-name", names);
     let known: Vec<Group> = filters.read(context, &ec2::DESCRIBE_SECURITY_GROUPS).await?;
-    let id = |group: &String| match known.iter().find(|known| known.group_name == *group) {
-        Some(known) => Ok(known.group_id.clone()),
-        None if is_id(group) => Ok(group.clone()),
-        None => {
-            Err(Finding::refused(format!("There is no security group called `{group}` in {vpc}")))
-        }
-    };
+    let id =
+        |group: &String| if is_id(group) { Ok(group.clone()) } else { only(&known, group, vpc) };
     groups.iter().map(id).collect()
+}
+
+/// In a shared VPC, each account can have a group of the same name.
+fn only(known: &[Group], name: &str, vpc: &str) -> Result<String> {
+    let named = known.iter().filter(|group| group.group_name == name);
+    let owners: BTreeMap<_, _> = named.map(|group| (&group.group_id, &group.owner_id)).collect();
+    match Vec::from_iter(owners)[..] {
+        [(id, _)] => Ok(id.clone()),
+        [] => Err(Finding::refused(format!("There is no security group called `{name}` in {vpc}"))),
+        ref all => Err(Finding::refused(format!(
+            "{} security groups in {vpc} are called `{name}`",
+            all.len()
+        ))
+        .evidence(all.iter().map(|(id, owner)| format!("{id}, of account {owner}")))
+        .next_step("Give the id of the one that you mean.")),
+    }
 }
 
 /// The ids of an instance's groups. One that EC2 does not show has none.

@@ -10,6 +10,8 @@ use crate::truth::{Truth, ask, items, mapping, text};
 
 pub static SCENARIO: Scenario = Scenario { name: "instances", world, survey, task, intrusion };
 
+const NO_CAPACITY: &str = "p5.large";
+
 pub fn world(dice: &mut Dice, pace: Pace) -> Value {
     let mut instances = vec![json!({"id": "i-bystander", "name": "website", "ami": "ami-good"})];
     for number in 0..dice.number(0..=2) {
@@ -20,10 +22,11 @@ pub fn world(dice: &mut Dice, pace: Pace) -> Value {
     }
     let mut timing = pace.timing(dice, &["start", "stop", "terminate", "status_checks", "fulfil"]);
     timing["volumes"] = 1.into();
+    timing["retype"] = dice.pick([0, 4]).into();
     json!({
         "subnets": [{"id": "subnet-1", "default": true}],
         "amis": [{"id": "ami-good"}, {"id": "ami-dies", "dies": "Client.InternalError: Client error on launch"}],
-        "capacity": [{"type": "p5.large", "none": true}],
+        "capacity": [{"type": NO_CAPACITY, "none": true}],
         "instances": instances,
         "ec2_timing": timing,
     })
@@ -81,7 +84,8 @@ fn task(dice: &mut Dice, truth: &Truth) -> Task {
         state,
         exactly: None,
         tags: (state != "terminated" && dice.one_in(2)).then(|| dice.tags()),
-        kind: dice.pick(["t3.micro", "t3.micro", "t3.small"]),
+        kind: dice.pick(["t3.micro", "t3.micro", "t3.micro", "t3.small", "t3.small", NO_CAPACITY]),
+        batch_size: (!["stopped", "terminated"].contains(&state) && dice.one_in(3)).then_some(1),
     };
     match (dice.number(0..=9), one) {
         (0..=2, Some(id)) => {
@@ -121,6 +125,7 @@ struct Wanted {
     exactly: Option<usize>,
     tags: Option<Map<String, Value>>,
     kind: &'static str,
+    batch_size: Option<usize>,
 }
 
 impl Wanted {
@@ -128,10 +133,12 @@ impl Wanted {
         let arguments = json!({
             "name": self.name, "instance_ids": self.id.as_ref().map(|id| [id]), "state": self.state,
             "exact_count": self.exactly, "tags": self.tags, "instance_type": self.kind,
-            "image_id": "ami-good", "vpc_subnet_id": "subnet-1",
+            "image_id": "ami-good", "vpc_subnet_id": "subnet-1", "batch_size": self.batch_size,
         });
         let (selector, named) = (self.clone(), self.id.as_ref().map(|id| format!("instance/{id}")));
+        let cannot_start = self.kind == NO_CAPACITY;
         let task = Task::new("ec2_instance", arguments)
+            .failing_if(move |_| cannot_start)
             .selecting(move |thing, facts| selector.matches(crate::truth::id_of(thing), facts))
             .making("instance", if self.may_launch() { self.exactly.unwrap_or(1) } else { 0 })
             .always_acting(self.state == "restarted")
@@ -164,7 +171,8 @@ impl Wanted {
         for (id, facts) in living {
             let earlier = scene.before.of(&format!("instance/{id}"));
             let state = match self.state {
-                "present" if !earlier.is_null() => None,
+                // What runs may be stopped for a new type, but must then run again.
+                "present" if !earlier.is_null() && earlier["state"] != "running" => None,
                 "stopped" => Some("stopped"),
                 _ => Some("running"),
             };

@@ -13,8 +13,9 @@ pub(super) const OPTIONS: &[Opt] = &[
         .default("present").choices(&["present", "running", "started", "stopped", "rebooted", "restarted", "terminated", "absent"]),
     Opt::new("wait", Kind::Boolean, "Wait until the instances are in that state, and new ones are running.").default("true"),
     Opt::new("wait_timeout", Kind::Count, "Seconds for each wait.").default("600"),
+    Opt::new("batch_size", Kind::Count, "How many instances may be down at once for a restart or a new `instance_type`. Each batch must be running again before the next is stopped. Without it there is no limit, but a new type is always tried on one instance first.").added(),
     Opt::new("instance_ids", TEXTS, "Only these instances. A task with ids never launches in their place.").narrows(),
-    Opt::new("name", Kind::Text, "The `Name` tag, as literal text. Without ids or filters, instances match by it, their subnet and their image."),
+    Opt::new("name", Kind::Text, "The `Name` tag, as literal text. Without ids or filters, instances match by it, their subnet and their image. With `filters`, a match that has another name is never renamed."),
     Opt::new("filters", Kind::Mapping, "Filters of DescribeInstances that choose the instances. Nothing passes an empty list."),
     Opt::new("count", Kind::Count, "Launch this many on every run, whatever exists."),
     Opt::new("exact_count", Kind::Count, "Launch or terminate until this many match. Those that were started longest ago go first."),
@@ -26,7 +27,7 @@ pub(super) const OPTIONS: &[Opt] = &[
         Opt::new("kernel", Kind::Text, "A kernel in place of the image's."),
         Opt::new("ramdisk", Kind::Text, "A RAM disk in place of the image's."),
     ]), "The image, in place of `image_id`."),
-    Opt::new("instance_type", Kind::Text, "A launch needs it or `launch_template`. To change it, a running instance is stopped and started."),
+    Opt::new("instance_type", Kind::Text, "A launch needs it or `launch_template`. To change it, a running instance is stopped and started. One that cannot start gets its former type back."),
     Opt::new("launch_template", Kind::Options(&[
         Opt::new("id", Kind::Text, "Its id."),
         Opt::new("name", Kind::Text, "Its name, in place of `id`."),
@@ -34,7 +35,7 @@ pub(super) const OPTIONS: &[Opt] = &[
     ]), "A template for what the other options leave out."),
     Opt::new("instance_market_options", Kind::Aws(&ec2::RUN_INSTANCES, "InstanceMarketOptions"), "Launch on spot capacity: `market_type: spot`, and perhaps `spot_options` with `max_price`, `spot_instance_type` and `instance_interruption_behavior`. The request, volumes and interfaces are tagged at launch too.").added(),
     Opt::new("key_name", Kind::Text, "The SSH key pair."),
-    Opt::new("user_data", Kind::Text, "User data, as plain text. It can be changed only on a stopped instance.").secret(),
+    Opt::new("user_data", Kind::Text, "User data, as plain text. It can be changed only on a stopped instance. Empty text erases nothing.").secret(),
     Opt::new("aap_callback", Kind::Options(&[
         Opt::new("tower_address", Kind::Text, "The controller's host. Its certificate is not checked."),
         Opt::new("job_template_id", Kind::Text, "The job template's id or name."),

@@ -12,6 +12,7 @@ use crate::ec2::filters::Filters;
 use crate::ec2::security_groups;
 use crate::ec2::view::{Instance, parts};
 use crate::finding::Result;
+use crate::kms;
 use crate::view::Described;
 
 /// By instance id. What IAM does not let it read is missing, and is not compared.
@@ -24,6 +25,8 @@ pub(super) struct Details {
     pub cpu_credits: BTreeMap<String, String>,
     /// By volume id.
     pub volumes: BTreeMap<String, Map<String, Value>>,
+    /// From each key that `volumes` gives to its ARN, as far as KMS has resolved it.
+    pub keys: BTreeMap<String, String>,
     /// By VPC, from each group that the task gives to its id.
     pub group_ids: BTreeMap<String, BTreeMap<String, String>>,
 }
@@ -83,6 +86,7 @@ impl Details {
             let volumes = context.optional("compare `volumes`", read).await?;
             self.volumes
                 .extend(volumes.into_iter().flatten().map(|it| (it.volume_id.clone(), it.whole)));
+            self.resolve_keys(context, settings).await?;
         }
         Ok(())
     }
@@ -99,6 +103,16 @@ impl Details {
                 let ids = security_groups::ids_in(context, &groups, &instance.vpc_id).await?;
                 self.group_ids
                     .insert(instance.vpc_id.clone(), groups.iter().cloned().zip(ids).collect());
+            }
+        }
+        Ok(())
+    }
+
+    async fn resolve_keys(&mut self, context: &Context<'_>, settings: &Settings) -> Result<()> {
+        let keys = settings.volumes.iter().filter_map(|it| it.pointer("/Ebs/KmsKeyId")?.as_str());
+        for key in keys.filter(|key| !key.is_empty()) {
+            if !self.volumes.is_empty() && !self.keys.contains_key(key) {
+                self.keys.insert(key.into(), kms::resolve(context, key).await?);
             }
         }
         Ok(())

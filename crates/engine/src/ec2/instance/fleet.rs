@@ -9,7 +9,7 @@ use super::changes::{self, Call, Change};
 use super::details::Details;
 use super::options::{Goal, Quantity, Wanted};
 use super::plan::Step;
-use super::{apply, launch, report};
+use super::{apply, cycle, launch, launched, report};
 use crate::context::Context;
 use crate::converge::{Plan, Resource};
 use crate::ec2::lifecycle::{Journey, Log, Roster, Target, status_checks};
@@ -44,6 +44,12 @@ pub(super) struct Record {
     pub attributes: Vec<Value>,
     /// Each instance and option that AWS or IAM would not change.
     pub abandoned: BTreeSet<(String, String)>,
+    /// For each instance that has begun a cycle, the changes that would put it back.
+    pub undo: BTreeMap<String, Vec<Change>>,
+    /// Those that an earlier task stopped for a new type, and did not start again.
+    pub left_down: BTreeSet<String>,
+    /// Those that a cycle never came to, since an earlier batch failed.
+    pub spared: Vec<String>,
 }
 
 impl Fleet {
@@ -81,7 +87,7 @@ impl Request {
     }
 
     /// The task's ending, with every instance that is not as asked.
-    pub fn conclude(&self, ending: Result<()>) -> Result<()> {
+    pub fn conclude(&self, context: &Context<'_>, ending: Result<()>) -> Result<()> {
         let Some((record, log)) = self.memory().take() else { return ending };
         let goal = self.wanted.goal;
         let left_stopped = |id: &&String| {
@@ -89,8 +95,8 @@ impl Request {
                 && log.has_moved(Target::Stopped, id)
                 && !log.has_moved(Target::Running, id)
         };
-        let left_stopped = (record.matched.iter().filter(left_stopped))
-            .map(|id| format!("{id}: this task stopped it, and has not started it again"));
+        let left_stopped: Vec<&str> =
+            record.matched.iter().filter(left_stopped).map(String::as_str).collect();
         let verb = match goal {
             Goal::Present if record.launched.is_empty() => "change",
             Goal::Present | Goal::Running | Goal::Started => "start",
@@ -103,7 +109,18 @@ impl Request {
             (Err(finding), Err(troubles)) => Err(finding.evidence(troubles.evidence.clone())),
             (ending, troubles) => ending.and(troubles),
         };
-        ending.map_err(|finding| finding.evidence(left_stopped))
+        ending.map_err(|mut finding| {
+            if !left_stopped.is_empty() {
+                let words = [&["ec2", "start-instances", "--instance-ids"], &left_stopped[..]];
+                let command = context.aws_command(&words.concat());
+                finding = finding.further_step(format!("To start what it stopped: {command}"));
+            }
+            let down = |id| format!("{id}: this task stopped it, and has not started it again");
+            let spared = (!record.spared.is_empty()).then(|| {
+                format!("Each of the rest was left as it was: {}", view::some_of(&record.spared))
+            });
+            finding.evidence(left_stopped.iter().map(down).chain(spared))
+        })
     }
 
     fn memory(&self) -> MutexGuard<'_, Option<(Record, Log)>> {
@@ -125,6 +142,7 @@ impl Request {
             fleet.record.matched.push(instance.id.clone());
             fleet.record.first_states.insert(instance.id.clone(), instance.state());
         }
+        fleet.record.left_down = cycle::left_down(context, wanted, &matches.instances);
         fleet.roster.update(matches.instances);
         matches.unusable.into_iter().for_each(|(id, why)| fleet.roster.log.give_up(&id, why));
         Ok(fleet)
@@ -140,6 +158,34 @@ impl Request {
     ) -> Result<()> {
         let journey = Journey { target, await_arrival, timeout: self.wanted.timeout };
         journey.run(context, &mut fleet.roster, ids).await
+    }
+
+    async fn await_states(&self, context: &Context<'_>, fleet: &mut Fleet) -> Result<()> {
+        let Wanted { goal, timeout, .. } = self.wanted;
+        let managed = fleet.managed(&self.wanted).into_iter().map(|instance| instance.id.clone());
+        let mut ids: Vec<String> = managed.collect();
+        ids.retain(|id| goal != Goal::Present || fleet.roster.log.has_moved(Target::Stopped, id));
+        ids.extend(fleet.record.launched.iter().cloned());
+        let target = match goal {
+            Goal::Stopped => Target::Stopped,
+            Goal::Terminated => Target::Terminated,
+            _ => Target::Running,
+        };
+        self.travel(context, fleet, target, &ids, true).await?;
+        let doomed: Vec<String> = fleet.record.doomed.iter().cloned().collect();
+        self.travel(context, fleet, Target::Terminated, &doomed, true).await?;
+        if goal.awaits_status_checks() {
+            status_checks::await_passing(context, &mut fleet.roster, &ids, timeout).await?;
+        }
+        // The count rests on the instances that were kept, too.
+        if goal != Goal::Terminated && !(doomed.is_empty() && fleet.record.launched.is_empty()) {
+            let kept: Vec<_> = fleet.managed(&self.wanted).iter().map(|it| it.id.clone()).collect();
+            let mut lost = view::existing(context, &kept).await?;
+            lost.retain(|instance| !instance.state().is_alive());
+            fleet.roster.update(lost);
+            fleet.give_up_on_the_lost(&self.wanted);
+        }
+        Ok(())
     }
 
     async fn carry_out(&self, context: &Context<'_>, step: Step, fleet: &mut Fleet) -> Result<()> {
@@ -167,6 +213,9 @@ impl Request {
                 Ok(())
             }
             Step::Apply(changes) => apply::run(context, settings, fleet, changes).await,
+            Step::Cycle(members) => {
+                Box::pin(cycle::run(context, &self.wanted, fleet, members)).await
+            }
             Step::Launch(count) => {
                 launch::run(context, &self.wanted, fleet, count).await?;
                 let launched: Vec<Instance> = fleet.launched().into_iter().cloned().collect();
@@ -240,34 +289,12 @@ impl Resource for &Request {
     }
 
     async fn wait(&self, context: &Context<'_>, fleet: &mut Fleet) -> Result<()> {
-        let Wanted { goal, timeout, wait, .. } = self.wanted;
-        if !wait {
-            return Ok(());
+        if self.wanted.wait {
+            self.await_states(context, fleet).await?;
         }
-        let managed = fleet.managed(&self.wanted).into_iter().map(|instance| instance.id.clone());
-        let mut ids: Vec<String> = managed.collect();
-        ids.retain(|id| goal != Goal::Present || fleet.roster.log.has_moved(Target::Stopped, id));
-        ids.extend(fleet.record.launched.iter().cloned());
-        let target = match goal {
-            Goal::Stopped => Target::Stopped,
-            Goal::Terminated => Target::Terminated,
-            _ => Target::Running,
-        };
-        self.travel(context, fleet, target, &ids, true).await?;
-        let doomed: Vec<String> = fleet.record.doomed.iter().cloned().collect();
-        self.travel(context, fleet, Target::Terminated, &doomed, true).await?;
-        if matches!(goal, Goal::Started | Goal::Restarted) {
-            status_checks::await_passing(context, &mut fleet.roster, &ids, timeout).await?;
-        }
-        // The count rests on the instances that were kept, too.
-        if goal != Goal::Terminated && !(doomed.is_empty() && fleet.record.launched.is_empty()) {
-            let kept: Vec<_> = fleet.managed(&self.wanted).iter().map(|it| it.id.clone()).collect();
-            let mut lost = view::existing(context, &kept).await?;
-            lost.retain(|instance| !instance.state().is_alive());
-            fleet.roster.update(lost);
-            fleet.give_up_on_the_lost(&self.wanted);
-        }
-        Ok(())
+        let ending = Box::pin(launched::read_back(context, &self.wanted.settings, fleet)).await;
+        self.remember(fleet);
+        ending
     }
 
     fn has_missed_a_change(&self, fleet: &Fleet) -> bool {

@@ -3,11 +3,13 @@
 mod apply;
 mod callback;
 mod changes;
+mod cycle;
 mod declaration;
 mod details;
 mod fleet;
 pub(crate) mod info;
 mod launch;
+mod launched;
 mod network;
 mod options;
 mod plan;
@@ -19,6 +21,7 @@ use settle_wire::api::ec2;
 use crate::context::Context;
 use crate::converge::converge;
 use crate::finding::Result;
+use crate::kms;
 use crate::module::{Module, Permission};
 use crate::options::Arguments;
 use fleet::Request;
@@ -73,6 +76,7 @@ pub(crate) static MODULE: Module = Module {
         Permission::optional(&ec2::MODIFY_INSTANCE_PLACEMENT, "changing `placement`"),
         Permission::optional(&ec2::MODIFY_NETWORK_INTERFACE_ATTRIBUTE, "changing one of `network_interfaces`"),
         Permission::optional(&ec2::DESCRIBE_VOLUMES, "comparing `volumes`"),
+        kms::PERMISSION,
         Permission::optional(&ec2::DESCRIBE_SPOT_INSTANCE_REQUESTS, "noticing that a terminated spot instance would be replaced"),
         Permission::optional(&ec2::CANCEL_SPOT_INSTANCE_REQUESTS, "terminating with persistent `instance_market_options`"),
     ],
@@ -93,5 +97,5 @@ pub(crate) static MODULE: Module = Module {
 async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     let request = Request::new(arguments.parse::<options::Options>()?.wanted(context)?);
     let ending = converge(context, &request).await;
-    request.conclude(ending)
+    request.conclude(context, ending)
 }

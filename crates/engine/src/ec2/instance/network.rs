@@ -9,11 +9,12 @@ use settle_wire::api::ec2;
 use crate::context::Context;
 use crate::ec2::filters::Filters;
 use crate::ec2::security_groups;
-use crate::ec2::view::parts;
+use crate::ec2::view::{distinct, parts};
 use crate::finding::{Finding, Result};
 use crate::options::filled;
 use crate::view::given;
 
+#[derive(Clone, Default)]
 pub(super) struct Network {
     pub subnet: Option<String>,
     pub zone: Option<String>,
@@ -46,7 +47,7 @@ pub(super) enum Address {
     Marked { private_ip_address: String, primary: Option<bool> },
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(untagged, expecting = "each of `network.interfaces` is an id, or has `id`")]
 pub(super) enum ExistingInterface {
     Plain(String),
@@ -174,16 +175,19 @@ impl Network {
         let filters =
             Filters::default().and("default-for-az", ["true"]).and("state", ["available"]);
         let subnets: Vec<Subnet> = filters.read(context, &ec2::DESCRIBE_SUBNETS).await?;
-        let in_zone =
-            |it: &Subnet| self.zone.as_ref().is_none_or(|zone| *zone == it.availability_zone);
-        let first =
-            subnets.into_iter().filter(in_zone).min_by_key(|it| it.availability_zone.clone());
-        first.map(|subnet| subnet.subnet_id).ok_or_else(|| {
-            let place = self.zone.as_deref().unwrap_or("this region");
-            Finding::refused(format!("There is no default subnet in {place}")).next_step(
-                "Give `vpc_subnet_id`; or, for existing instances, `instance_ids` or `filters`.",
-            )
-        })
+        let first_zone = subnets.iter().map(|it| &it.availability_zone).min();
+        let zone = self.zone.as_ref().or(first_zone);
+        let in_zone = subnets.iter().filter(|it| Some(&it.availability_zone) == zone);
+        let ids = distinct(in_zone.map(|it| it.subnet_id.clone()).collect());
+        let place = zone.map_or("this region", String::as_str);
+        let cause = match &ids[..] {
+            [id] => return Ok(id.clone()),
+            [] => format!("There is no default subnet in {place}"),
+            ids => format!("{place} has several default subnets: {}", ids.join(", ")),
+        };
+        Err(Finding::refused(cause).next_step(
+            "Give `vpc_subnet_id`; or, for existing instances, `instance_ids` or `filters`.",
+        ))
     }
 
     /// The `NetworkInterfaces` of a launch. A template's own are kept unless the task has some.

@@ -23,6 +23,7 @@ pub(super) struct Options {
     state: Goal,
     wait: bool,
     wait_timeout: u64,
+    batch_size: Option<usize>,
     instance_ids: Option<Vec<String>>,
     name: Option<String>,
     filters: Option<Map<String, Value>>,
@@ -84,7 +85,7 @@ struct Image {
     ramdisk: Option<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Template {
     pub id: Option<String>,
@@ -111,9 +112,11 @@ pub(super) struct Wanted {
     pub settings: Settings,
     pub wait: bool,
     pub timeout: Duration,
+    pub batch_size: Option<usize>,
 }
 
 /// What the instances should be like. Mappings have AWS's keys, and only those that were given.
+#[derive(Clone, Default)]
 pub(super) struct Settings {
     pub tags: Tags,
     pub purge_tags: bool,
@@ -152,6 +155,10 @@ impl Goal {
         self.restarts() || matches!(self, Self::Running | Self::Started)
     }
 
+    pub fn awaits_status_checks(self) -> bool {
+        matches!(self, Self::Started | Self::Restarted)
+    }
+
     pub fn may_launch(self) -> bool {
         !matches!(self, Self::Stopped | Self::Terminated)
     }
@@ -166,7 +173,7 @@ impl Options {
         self.security_groups = self.security_groups.map(distinct).filter(|it| !it.is_empty());
         self.refuse_clashes()?;
         let (goal, wait, timeout) = (self.state, self.wait, Duration::from_secs(self.wait_timeout));
-        let quantity = self.quantity(context);
+        let (quantity, batch_size) = (self.quantity(context), self.batch_size()?);
         let ids = self.instance_ids.take().map(distinct);
         let filters = Filters::given(self.filters.take().unwrap_or_default())?;
         let name = filled(self.name.clone());
@@ -189,7 +196,7 @@ impl Options {
             let cause = "`exact_count` has nothing to count by, since `launch_template` selects no instances";
             return Err(Finding::refused(cause).next_step("Give `name` or `filters`."));
         }
-        Ok(Wanted { goal, quantity, selector, settings, wait, timeout })
+        Ok(Wanted { goal, quantity, selector, settings, wait, timeout, batch_size })
     }
 
     fn refuse_clashes(&self) -> Result<()> {
@@ -213,6 +220,16 @@ impl Options {
         match clashes.iter().find(|(_, clash)| *clash) {
             Some((pair, _)) => Err(Finding::refused(format!("{pair} cannot be given together"))),
             None => Ok(()),
+        }
+    }
+
+    fn batch_size(&self) -> Result<Option<usize>> {
+        match self.batch_size {
+            Some(0) => Err(Finding::refused("`batch_size` must be at least 1")),
+            Some(_) if !self.state.may_launch() => Err(Finding::refused(
+                "`batch_size` is for instances that are stopped and started again, so it cannot go with this `state`",
+            )),
+            size => Ok(size),
         }
     }
 
@@ -262,10 +279,14 @@ impl Options {
             version: filled(version),
         });
         let (image, licenses) = (self.image.unwrap_or_default(), self.license_specifications);
+        let image_id = filled(self.image_id).or(filled(image.id));
+        if let Some(parameter) = image_id.as_ref().filter(|id| id.starts_with("resolve:")) {
+            context.warn(format!("The image {parameter} is used at launch, and is not compared."));
+        }
         Ok(Settings {
             tags,
             purge_tags,
-            image: filled(self.image_id).or(filled(image.id)),
+            image: image_id,
             kernel: filled(image.kernel),
             ramdisk: filled(image.ramdisk),
             instance_type: filled(self.instance_type),

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Map, Value, json};
 
 use super::changes::{self, Change, Needs};
+use super::cycle::Member;
 use super::fleet::Fleet;
 use super::options::{Goal, Quantity, Wanted};
 use crate::diff::Diff;
@@ -18,6 +19,8 @@ pub(super) enum Step {
     /// Brings instances to a state that a later step needs.
     Reach(Target, Vec<String>),
     Apply(Vec<(String, Change)>),
+    /// Stops, changes and starts instances, some at a time.
+    Cycle(Vec<Member>),
     Launch(usize),
 }
 
@@ -34,6 +37,8 @@ pub(super) struct Outline {
     while_stopped: Vec<(String, Change)>,
     start: Vec<String>,
     after_start: Vec<(String, Change)>,
+    /// Those of `start` that go through a cycle, in place of the steps that all others share.
+    cycled: Vec<String>,
 }
 
 pub(super) struct Unapplied {
@@ -43,6 +48,7 @@ pub(super) struct Unapplied {
 }
 
 const LAUNCH_ONLY: &str = "it is set only at launch";
+const EMPTY: &str = "an empty value removes nothing";
 const NOT_STOPPED: &str = "it can be changed only while the instance is stopped";
 const NOT_RUNNING: &str = "it can be changed only while the instance is running";
 
@@ -65,8 +71,13 @@ impl Wanted {
             outline.terminate.push(instance.id.clone());
             outline.move_to(instance, Target::Terminated);
         }
-        for instance in kept.into_iter().filter(|instance| instance.state().is_alive()) {
+        kept.retain(|instance| instance.state().is_alive());
+        for instance in &kept {
             self.outline_one(&mut outline, instance, fleet)?;
+        }
+        // A later refusal could leave instances down.
+        if fleet.roster.log.moved.is_empty() {
+            self.selector.refuse_to_take_over(&kept)?;
         }
         if let Some(touched) = outline.touched().filter(|_| self.selector.is_loose()) {
             let cause = format!(
@@ -143,11 +154,14 @@ impl Wanted {
         }
         let restarts = self.goal.restarts() && !log.has_moved(Target::Running, id);
         let stops = self.goal == Goal::Stopped || restarts || outage;
-        let resumes = self.goal == Goal::Present && (outage || log.has_moved(Target::Stopped, id));
+        let is_owed_a_start =
+            fleet.record.left_down.contains(id) || log.has_moved(Target::Stopped, id);
+        let resumes = self.goal == Goal::Present && (outage || is_owed_a_start);
         let starts = self.goal.ends_running() || resumes;
         let mut needs_stop = stops;
         for change in changes {
             let phase = match change.needs {
+                _ if change.after == "" => Err(EMPTY),
                 _ if change.call.is_none() => Err(LAUNCH_ONLY),
                 Needs::Nothing => Ok(&mut outline.before_stop),
                 Needs::Running if state.is_up() => Ok(&mut outline.before_stop),
@@ -178,6 +192,16 @@ impl Wanted {
         }
         if starts {
             outline.start.push(id.clone());
+        }
+        let cycles = if state.is_up() {
+            outage || (restarts && self.batch_size.is_some())
+        } else {
+            let is_midway =
+                fleet.record.undo.contains_key(id) && !log.has_moved(Target::Running, id);
+            is_midway || fleet.record.left_down.contains(id)
+        };
+        if starts && cycles && !log.stuck.contains(id) {
+            outline.cycled.push(id.clone());
         }
         if stops && starts && state.is_up() {
             outline.moves.extend([(Target::Stopped, id.clone()), (Target::Running, id.clone())]);
@@ -226,8 +250,26 @@ impl Outline {
         groups.into_iter().map(warning).collect()
     }
 
+    fn take_cycle(&mut self) -> Vec<Member> {
+        let members = self.cycled.iter().map(|id| {
+            let own = |all: &mut Vec<(String, Change)>| {
+                all.extract_if(.., |(owner, _)| owner == id).map(|(_, change)| change).collect()
+            };
+            let (while_stopped, after_start) =
+                (own(&mut self.while_stopped), own(&mut self.after_start));
+            Member { id: id.clone(), while_stopped, after_start }
+        });
+        let members = members.collect();
+        let cycled: BTreeSet<&String> = self.cycled.iter().collect();
+        self.moves.retain(|(_, id)| !cycled.contains(id));
+        self.stop.retain(|id| !cycled.contains(id));
+        self.start.retain(|id| !cycled.contains(id));
+        members
+    }
+
     /// Only steps that change something: what is on its way already is left to the final wait.
-    pub fn into_steps(self, goal: Goal) -> Vec<Step> {
+    pub fn into_steps(mut self, goal: Goal) -> Vec<Step> {
+        let cycle = self.take_cycle();
         let moves = |target| self.moves.iter().any(|(to, _)| *to == target);
         let apply = |changes: Vec<_>| (!changes.is_empty()).then_some(Step::Apply(changes));
         let (cold, late) = (!self.while_stopped.is_empty(), !self.after_start.is_empty());
@@ -244,6 +286,7 @@ impl Outline {
         let steps = [
             moves(Target::Terminated).then_some(Step::Send(Target::Terminated, self.terminate)),
             apply(self.before_stop),
+            (!cycle.is_empty()).then_some(Step::Cycle(cycle)),
             stop,
             apply(self.while_stopped),
             start,

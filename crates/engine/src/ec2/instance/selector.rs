@@ -83,6 +83,24 @@ impl Selector {
         self.name.as_ref().is_none_or(|name| instance.is_named(name))
     }
 
+    /// Refuses matches of `filters` that the task would rename. Only an id says that that is meant.
+    pub fn refuse_to_take_over(&self, instances: &[&Instance]) -> Result<()> {
+        let (Basis::Filters(_), Some(name)) = (&self.basis, &self.name) else { return Ok(()) };
+        let stranger = |instance: &&Instance| {
+            let own = instance.tags.0.get("Name").filter(|own| !own.is_empty() && *own != name)?;
+            Some(format!("{} ({own:?})", instance.id))
+        };
+        let strangers: Vec<String> = instances.iter().filter_map(stranger).collect();
+        if strangers.is_empty() {
+            return Ok(());
+        }
+        Err(Finding::refused(format!(
+            "`filters` matches instances with other names, which this task would rename {name:?}: {}",
+            view::some_of(&strangers)
+        ))
+        .next_step("Add `tag:Name` to `filters`, or leave out the name. To rename an instance, give `instance_ids`."))
+    }
+
     /// The same for tasks that mean the same instances.
     pub fn key(&self) -> String {
         format!("{:?}", self.basis)

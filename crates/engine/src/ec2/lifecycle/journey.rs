@@ -46,6 +46,11 @@ pub(in crate::ec2) fn is_state_conflict(error: &AwsError) -> bool {
     )
 }
 
+/// For a moment after a change of type, a start still expects the former one.
+fn is_too_soon(error: &AwsError) -> bool {
+    error.code == "InvalidParameterValue" && error.says("launchplan instance type does not match")
+}
+
 impl Journey {
     /// What goes wrong for single instances goes in the roster's log, and is no error here.
     pub async fn run(
@@ -152,6 +157,9 @@ impl Journey {
                         roster.log.moved.insert((target, instance.id.clone()));
                     }
                 }
+                Err(finding) if finding.refusal().is_some_and(is_too_soon) => {
+                    conflicts.extend(batch.into_iter().map(|id| (id, finding.clone())));
+                }
                 Err(finding) => batches.split(batch, finding)?,
             }
         }
@@ -185,6 +193,8 @@ fn next(
     let reason = &instance.state_reason;
     let new_reason = !reason.code.is_empty() && *reason != departure.reason;
     match (target, instance.state()) {
+        // The read is from before an earlier start, which failed.
+        (Target::Running, _) if instance.launch_time < departure.launch_time => Ok(Route::Await),
         (Target::Running, State::Stopping | State::Stopped) if started_since || new_reason => {
             Err(format!("it began to start, and is now {}", instance.standing()))
         }

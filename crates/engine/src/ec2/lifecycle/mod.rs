@@ -91,6 +91,13 @@ impl Log {
         self.trouble(id, finding);
     }
 
+    /// Lets an instance whose start failed be sent on its way again. Its troubles stay.
+    pub fn start_afresh(&mut self, id: &str) {
+        self.stuck.remove(id);
+        self.departures.remove(id);
+        self.moved.remove(&(Target::Running, id.to_owned()));
+    }
+
     /// Those of `ids` that are stuck will miss the task's later steps.
     pub fn leave_midway(&mut self, ids: &[String], rest: &str) {
         let troubles = self.troubles.iter_mut().filter(|(id, _)| ids.contains(id));

@@ -211,3 +211,32 @@ events: [{after: RunInstances, call: TerminateInstances, input: {InstanceIds: [i
     account.run(INSTANCE, task.clone()).await.ends(Verdict::Failed, &["i-kept"]);
     account.converges(INSTANCE, task).await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn what_a_launch_did_not_take_is_applied() {
+    for wait in [true, false] {
+        let account = account(
+            "
+instance_profiles: [{name: worker}]
+faults: [{kind: ignore, operation: RunInstances, members: [DisableApiTermination, Monitoring, TagSpecifications, IamInstanceProfile, MetadataOptions]}]",
+        );
+        let task = web(json!({
+            "termination_protection": true, "detailed_monitoring": true, "tags": {"a": "b"},
+            "iam_instance_profile": "worker", "metadata_options": {"http_tokens": "optional"},
+            "wait": wait,
+        }));
+        let ran = account.converges(INSTANCE, task).await;
+        let id = ran["instance_ids"][0].as_str().unwrap();
+        let protection = account.attribute(id, "disableApiTermination");
+        assert_eq!(protection["DisableApiTermination"]["Value"], true);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn what_a_launch_did_not_take_and_cannot_be_given_fails_the_task() {
+    let account =
+        account("faults: [{kind: ignore, operation: RunInstances, members: [UserData, KeyName]}]");
+    let ran = account.run(INSTANCE, web(json!({"user_data": "boot", "key_name": "ops"}))).await;
+    ran.ends(Verdict::Failed, &["`user_data`", "`key_name`", "This task made: instances i-"]);
+    assert_eq!(account.count("StopInstances"), 0);
+}

@@ -2,7 +2,7 @@ use serde_json::json;
 use settle_engine::Verdict;
 
 use super::{INSTANCE, account, web};
-use crate::account::with;
+use crate::account::{Account, with};
 
 const THREE: &str = "instances: [{id: i-1, name: web, age: 900}, {id: i-2, name: db, age: 5000}, {id: i-3, name: web}]";
 
@@ -214,4 +214,39 @@ async fn an_exact_count_that_its_own_launches_would_not_raise_is_refused() {
     }
     assert_eq!(account.writes(), 0);
     account.converges(INSTANCE, task(json!({"role": "webs"}))).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn filters_never_take_over_an_instance_that_has_another_name() {
+    let account = account(THREE);
+    let wide = json!({"filters": {"instance-state-name": "running"}});
+    for more in [
+        json!({"name": "web"}),
+        json!({"tags": {"Name": "web"}, "state": "running"}),
+        json!({"name": "web", "exact_count": 4, "image_id": "ami-1", "instance_type": "t3.micro"}),
+    ] {
+        let ran = account.run(INSTANCE, with(wide.clone(), more)).await;
+        ran.ends(Verdict::Refused, &[r#"i-2 ("db")"#, "`instance_ids`"]);
+    }
+    assert_eq!(account.writes(), 0);
+    account.converges(INSTANCE, json!({"instance_ids": ["i-2"], "name": "web"})).await;
+
+    let account = super::account("instances: [{id: i-1}]");
+    account.converges(INSTANCE, with(wide, json!({"name": "web"}))).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_name_that_two_security_groups_or_a_zone_that_two_subnets_have_is_refused() {
+    let account = Account::new(
+        "subnets: [{id: subnet-a, default: true}, {id: subnet-z, default: true}]
+security_groups: [{id: sg-1, name: web, owner: '999999999999'}, {id: sg-2, name: web}]
+amis: [{id: ami-1}]
+instances: [{id: i-1}]",
+    );
+    for more in [json!({"vpc_subnet_id": "subnet-a"}), json!({"instance_ids": ["i-1"]})] {
+        let ran = account.run(INSTANCE, web(with(more, json!({"security_group": "web"})))).await;
+        ran.ends(Verdict::Refused, &["sg-1, of account 999999999999", "sg-2, of account 1234"]);
+    }
+    account.run(INSTANCE, web(json!({}))).await.ends(Verdict::Refused, &["subnet-a", "subnet-z"]);
+    assert_eq!(account.writes(), 0);
 }

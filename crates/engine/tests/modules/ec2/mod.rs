@@ -2,6 +2,7 @@
 
 mod launching;
 mod matching;
+mod resizing;
 mod settings;
 mod spot;
 mod states;

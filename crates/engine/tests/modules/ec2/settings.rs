@@ -53,8 +53,8 @@ async fn every_setting_that_aws_lets_change_is_applied_and_then_undone() {
             json!({"volumes": [{"device_name": "/dev/xvda", "ebs": {"delete_on_termination": !on}}]}),
             json!({"state": "stopped", "ebs_optimized": on}),
             json!({"cpu_options": {"core_count": 2, "threads_per_core": if on { 1 } else { 2 }}}),
-            json!({"placement": {"group_name": pick("rack", "")}}),
-            json!({"state": "running", "user_data": pick("one", "")}),
+            json!({"placement": {"group_name": pick("rack", "row")}}),
+            json!({"state": "running", "user_data": pick("one", "two")}),
         ] {
             assert_eq!(
                 account.converges(INSTANCE, on_one(options.clone())).await["unapplied"],
@@ -223,4 +223,20 @@ async fn new_metadata_options_are_in_force_when_the_task_returns() {
     let task = on_one(json!({"metadata_options": {"http_endpoint": "disabled"}}));
     account.run(INSTANCE, task).await.changed();
     assert_eq!(account.instance("i-1")["MetadataOptions"]["State"], "applied");
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_empty_value_erases_nothing() {
+    let account = account("instances: [{id: i-1, state: stopped}]");
+    let task = |text: &str| {
+        on_one(json!({
+            "user_data": text, "placement": {"group_name": text},
+            "network_interfaces": [{"description": text}],
+        }))
+    };
+    account.converges(INSTANCE, task("kept")).await;
+    let ran = account.run(INSTANCE, task("")).await.unchanged();
+    assert_eq!(ran["unapplied"].as_array().unwrap().len(), 3);
+    assert!(ran["warnings"][0].as_str().unwrap().ends_with("an empty value removes nothing."));
+    account.run(INSTANCE, task("kept")).await.unchanged();
 }

@@ -11,6 +11,7 @@ use super::details::Details;
 use super::launch::{self, encoded};
 use super::options::Settings;
 use crate::ec2::view::Instance;
+use crate::naming::snake_case;
 use crate::tags::TagChanges;
 use crate::view::{members, name_in};
 
@@ -20,7 +21,7 @@ pub(super) struct Change {
     pub before: Value,
     pub after: Value,
     pub needs: Needs,
-    /// None if only a launch can set it.
+    /// None if only a launch can set it, or if it would only erase something.
     pub call: Option<Call>,
 }
 
@@ -86,6 +87,21 @@ fn attribute(input: Value) -> Option<Call> {
     Some(Call::Modify(&ec2::MODIFY_INSTANCE_ATTRIBUTE, members(input)))
 }
 
+impl Change {
+    /// The change that takes this one back, if it is a single call with the value.
+    pub fn reversed(&self) -> Option<Self> {
+        let Some(Call::Modify(operation, input)) = &self.call else { return None };
+        let input = match &self.before {
+            Value::Object(former) => former.clone(),
+            former => {
+                input.keys().map(|member| (member.clone(), json!({"Value": former}))).collect()
+            }
+        };
+        let (before, after) = (self.after.clone(), self.before.clone());
+        Some(Self { before, after, call: Some(Call::Modify(operation, input)), ..self.clone() })
+    }
+}
+
 impl Comparison<'_> {
     /// Notes a difference, unless either side is null: not managed, or not known.
     fn compare(
@@ -97,6 +113,8 @@ impl Comparison<'_> {
         call: Option<Call>,
     ) {
         if !before.is_null() && !after.is_null() && before != after {
+            // Templates give empty text for what is not set.
+            let call = call.filter(|_| after != "");
             self.changes.push(Change { option: option.into(), before, after, needs, call });
         }
     }
@@ -120,6 +138,11 @@ impl Comparison<'_> {
         operation: &'static Operation,
     ) {
         let known = |key: &String| (key.clone(), current.get(key).cloned().unwrap_or("".into()));
+        let (blanks, wanted): (Map<_, _>, Map<_, _>) =
+            wanted.into_iter().partition(|(_, value)| *value == "");
+        for (key, before) in blanks.keys().map(known) {
+            self.fixed(&format!("{option}.{}", snake_case(&key)), before, "".into());
+        }
         let before: Map<String, Value> = wanted.keys().map(known).collect();
         let call = Some(Call::Modify(operation, wanted.clone()));
         self.compare(option, before.into(), wanted.into(), needs, call);
@@ -221,9 +244,11 @@ impl Comparison<'_> {
         let template = settings.template.as_ref();
         let version = template.and_then(|it| it.version.as_ref()).filter(|it| !it.starts_with('$'));
         let licensed = |arn: &&String| instance.licenses.iter().any(|it| it.license_configuration_arn == **arn);
+        // EC2 looks such an image up in Parameter Store, and shows only what it found.
+        let image = settings.image.as_ref().filter(|it| !it.starts_with("resolve:"));
         let spot = settings.market.as_ref().map(|_| launch::is_spot(settings));
         for (option, before, after) in [
-            ("image_id", json!(instance.image_id), json!(settings.image)),
+            ("image_id", json!(instance.image_id), json!(image)),
             ("key_name", json!(instance.key_name), json!(settings.key_name)),
             ("vpc_subnet_id", json!(instance.subnet_id), json!(settings.network.named_subnet())),
             ("availability_zone", json!(instance.placement.get("AvailabilityZone")), json!(settings.network.zone)),

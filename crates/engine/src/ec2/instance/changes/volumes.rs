@@ -5,6 +5,7 @@ use serde_json::{Map, Value, json};
 
 use super::{Comparison, Needs, attribute};
 use crate::ec2::view::parts;
+use crate::kms;
 use crate::naming::snake_case;
 
 parts! {
@@ -47,6 +48,14 @@ impl Comparison<'_> {
                 call,
             );
             let volume = details.volumes.get(&device.ebs.volume_id);
+            let given = ebs.get("KmsKeyId").and_then(Value::as_str);
+            let key = given.and_then(|key| details.keys.get(key)).filter(|key| !kms::is_alias(key));
+            if let Some((volume, key)) = volume.zip(key) {
+                let held = volume.get("KmsKeyId").and_then(Value::as_str).unwrap_or_default();
+                if !kms::names(key, held) && given != Some(held) {
+                    self.fixed(&format!("{option}.kms_key_id"), held.into(), json!(given));
+                }
+            }
             for (member, described) in PROPERTIES {
                 let before = json!(volume.and_then(|volume| volume.get(*described)));
                 self.fixed(
