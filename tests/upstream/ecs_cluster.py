@@ -1,8 +1,15 @@
 import json
 
+from harness.compare import MISSING
 from harness.declared import Difference
 
 DIFFERENCES = [
+    Difference(
+        "create in check mode",
+        "cluster",
+        "Check mode returns what it can tell of a new thing",
+        theirs=MISSING,
+    ),
     Difference("wait for instances", ["changed", "cluster"], "It reports no change, looks at once"),
 ]
 

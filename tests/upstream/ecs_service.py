@@ -4,6 +4,12 @@ from harness.declared import Difference
 FAILING = ["create in a cluster that does not exist"]
 DIFFERENCES = [
     Difference(
+        "create in check mode",
+        "service",
+        "Check mode returns what it can tell of a new thing",
+        theirs=MISSING,
+    ),
+    Difference(
         ["create*", "update*", "force*"],
         ["verified", "verification"],
         "adds `verified` and `verification` to the result",

@@ -16,6 +16,12 @@ TRUST = {
 
 VARYING = {r"\d{4}-\d\d-\d\dT[\d:.]+(Z|\+0000)": "<time>"}
 DIFFERENCES = [
+    Difference(
+        "create in check mode",
+        "configuration",
+        "Check mode returns what it can tell of a new thing",
+        theirs=MISSING,
+    ),
     Difference("*", "configuration.function_arn", "It never has a version in it."),
     Difference("*", ["*_kwargs", "response_metadata"], "none of these three", ours=MISSING),
     Difference("describe*", "*.response_metadata", "only what describes it", ours=MISSING),

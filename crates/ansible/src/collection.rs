@@ -17,10 +17,11 @@ macro_rules! embedded {
     };
 }
 
-const FILES: [(&str, &str); 4] = embedded![
+const FILES: [(&str, &str); 5] = embedded![
     "README.md",
     "plugins/action/task.py",
     "plugins/module_utils/binary.py",
+    "plugins/module_utils/forecast.py",
     "plugins/module_utils/relay.py"
 ];
 

@@ -58,6 +58,12 @@ pub(crate) trait Resource {
         true
     }
 
+    /// In check mode, in place of a plan's steps: tells later tasks, and the result, of anything
+    /// that they would make.
+    async fn foresee(&self, _: &Context<'_>, _: &Self::Observed) -> Result<()> {
+        Ok(())
+    }
+
     /// Puts the resource in the result, in one form, whatever was done and however that ended.
     fn report(&self, context: &Context<'_>, observed: Self::Observed);
 }
@@ -130,6 +136,7 @@ async fn carry_out<R: Resource>(
     if context.check_mode() {
         if !steps.is_empty() {
             context.mark_changed();
+            resource.foresee(context, observed).await?;
         }
         return Ok(());
     }

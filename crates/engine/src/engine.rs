@@ -9,7 +9,7 @@ use settle_wire::clock::Clock;
 use settle_wire::{Client, Environment, Wire};
 
 use crate::command::Command;
-use crate::context::{Context, Ledger, Reach, Recent};
+use crate::context::{Context, Forecast, Ledger, Reach, Recent};
 use crate::finding::{Finding, Result};
 use crate::module::Module;
 use crate::options::connection::{Connection, Defaults, confirm_region};
@@ -21,6 +21,7 @@ use crate::picture::Viewer;
 pub struct Engine {
     pub(crate) wire: Arc<Wire>,
     pub(crate) recent: Recent,
+    pub(crate) forecast: Forecast,
     pub(crate) defaults: Defaults,
     pub(crate) viewer: Option<Viewer>,
 }
@@ -40,12 +41,25 @@ pub struct Task<'a> {
 
 impl Engine {
     pub fn new(wire: Wire, defaults: Defaults) -> Self {
-        Self { wire: Arc::new(wire), recent: Recent::default(), defaults, viewer: None }
+        let (recent, forecast) = Default::default();
+        Self { wire: Arc::new(wire), recent, forecast, defaults, viewer: None }
     }
 
     /// Has every wait's picture go to `viewer`, poll by poll.
     pub fn viewed_by(self, viewer: Viewer) -> Self {
         Self { viewer: Some(viewer), ..self }
+    }
+
+    /// For a run whose tasks are processes: starts from the [`forecast`](Self::forecast) of the
+    /// earlier ones.
+    pub fn foreseeing(self, marks: Vec<String>) -> Self {
+        Self { forecast: marks.into_iter().collect(), ..self }
+    }
+
+    /// What tasks in check mode would have made. Each mark is a file name, and holds no name or
+    /// value of the user's.
+    pub fn forecast(&self) -> Vec<String> {
+        self.forecast.marks().iter().cloned().collect()
     }
 
     pub fn clock(&self) -> Clock {
@@ -89,7 +103,7 @@ impl Engine {
         let command = Command { name: module.name, permissions: module.permissions };
         let context = Context::new(self, command, client, environment, task);
         warning.into_iter().for_each(|warning| context.warn(warning));
-        let ending = (module.run)(&context, arguments).await;
+        let ending = context.with_forecast((module.run)(&context, arguments).await);
         Ok(Outcome::new(ending, context.take_ledger(), extras))
     }
 }

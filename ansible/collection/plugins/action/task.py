@@ -14,7 +14,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ansible.constants import INTERPRETER_PYTHON
+from ansible.constants import DEFAULT_LOCAL_TMP, INTERPRETER_PYTHON
 from ansible.errors import AnsibleActionFail, AnsibleFileNotFound
 from ansible.module_utils.common.text.converters import to_text
 from ansible.plugins.action import ActionBase
@@ -23,9 +23,12 @@ from ansible.utils.display import Display
 
 from ..module_utils import binary
 from ..module_utils.binary import Result
+from ..module_utils.forecast import Forecast
 from ..module_utils.installation import EXECUTABLE, VERSION
 
 display = Display()
+# Ansible makes this folder for one run, however that was started, and removes it at the end.
+forecast = Forecast(Path(DEFAULT_LOCAL_TMP, "settle-forecast"))
 
 ASKING = "asking for settle"
 # settle's refusal, and the shell's "cannot be run" and "not found".
@@ -72,9 +75,15 @@ class ActionModule(ActionBase):  # type: ignore[misc]
 
         is_waited_for = is_here and not self._task.async_val
         if is_waited_for and not self.has_wrapped_python(variables, environment):
-            return self.directly(command, environment, self.host(variables))
-        arguments = {"command": command, "request": self.request()}
-        return self.through_ansible(variables, f"settle.aws.{module}", arguments)
+            result = self.directly(command, environment, self.host(variables))
+        else:
+            arguments = {"command": command, "request": self.request()}
+            result = self.through_ansible(variables, f"settle.aws.{module}", arguments)
+        if self._task.check_mode:
+            forecast.add(result.pop("settle_forecast", []))
+        elif result.get("changed"):
+            forecast.forget(module)
+        return result
 
     def find_source(self) -> None:
         """This plugin runs in place of upstream's for the module, which looks for `src` on the
@@ -122,6 +131,8 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             "diff": bool(self._task.diff),
             "collection_version": VERSION,
         }
+        if self._task.check_mode:
+            request["forecast"] = forecast.marks()
         return json.dumps(plain(request))
 
     def resolve(self, name: str) -> str:

@@ -25,6 +25,7 @@ fn changes(text: &str) -> Vec<&str> {
 fn both_environments_are_deployed_and_a_second_run_changes_nothing() {
     let served = Served::start("examples/repository/world.yml");
     for (flags, changed) in [
+        (vec!["--check"], "6"),
         (vec![], "6"),
         (vec![], "0"),
         (vec!["--check"], "0"),

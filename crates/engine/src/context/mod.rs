@@ -4,6 +4,7 @@ mod absence;
 mod calls;
 mod commands;
 mod doubt;
+mod forecast;
 mod identity;
 mod ledger;
 mod optional;
@@ -26,9 +27,11 @@ use crate::engine::{Engine, Task};
 use crate::finding::{Finding, Result};
 use crate::options::coerce;
 use crate::picture::Row;
+use crate::wait::Terms;
 pub(crate) use absence::Thing;
 pub(crate) use calls::{NEW_ROLE_PATIENCE, unless_absent, view};
 pub(crate) use commands::Reach;
+pub(crate) use forecast::{Forecast, READ_ACCOUNT};
 pub(crate) use ledger::Ledger;
 pub(crate) use recent::Recent;
 pub(crate) use writes::{ReadBack, STALE_READS};
@@ -56,6 +59,7 @@ pub(crate) struct Context<'a> {
     body: Option<Bytes>,
     /// How long a call outside any wait outlasts throttling.
     patience: Duration,
+    terms: Terms,
 }
 
 impl<'a> Context<'a> {
@@ -82,6 +86,7 @@ impl<'a> Context<'a> {
             polling: false,
             body: None,
             patience: calls::CALL_PATIENCE,
+            terms: Terms::default(),
         }
     }
 
@@ -111,6 +116,15 @@ impl<'a> Context<'a> {
     /// The same context, with calls that outlast throttling for at least `patience`.
     pub fn at_least_as_patient_as(&self, patience: Duration) -> Self {
         Self { patience: self.patience.max(patience), ..self.clone() }
+    }
+
+    /// The same context, whose rollouts are held to `terms`, as are the commands that resume them.
+    pub fn on_terms(&self, terms: Terms) -> Self {
+        Self { terms, ..self.clone() }
+    }
+
+    pub fn terms(&self) -> Terms {
+        self.terms
     }
 
     /// A random idempotency token.

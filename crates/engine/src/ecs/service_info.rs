@@ -63,6 +63,15 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     let options: Options = arguments.parse()?;
     let cluster = options.cluster.as_deref().filter(|name| !name.is_empty()).unwrap_or("default");
     let mut names = options.service.unwrap_or_default();
+    if context.foreseen(Thing::Cluster, cluster).is_some() {
+        context.report("services", Vec::<Value>::new());
+        return context.unless_foreseen(Thing::Cluster, cluster);
+    }
+    for name in names.iter().map(|name| key(cluster, name)) {
+        if context.foreseen(Thing::Service, &name).is_some() {
+            context.warn(format!("An earlier task would make {name}. Check mode cannot read it."));
+        }
+    }
     if !options.details {
         let mut arns = list(context, cluster).await?;
         arns.retain(|arn| names.is_empty() || names.iter().any(|it| name_in(it) == name_in(arn)));

@@ -1,5 +1,8 @@
-//! Changes the tags of anything in ECS.
+//! Reads and changes the tags of anything in ECS.
 
+use std::time::Duration;
+
+use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::json;
 use settle_wire::api::ecs;
@@ -7,7 +10,8 @@ use settle_wire::batch_size;
 
 use crate::context::Context;
 use crate::finding::Result;
-use crate::tags::TagChanges;
+use crate::tags::{TagChanges, Tags};
+use crate::wait::{Status, Wait, Watch};
 
 /// Removals go first, so that the limit of 50 tags is not passed on the way.
 pub(super) async fn apply(context: &Context<'_>, arn: &str, changes: &TagChanges) -> Result<()> {
@@ -20,4 +24,50 @@ pub(super) async fn apply(context: &Context<'_>, arn: &str, changes: &TagChanges
         context.write::<IgnoredAny>(&ecs::TAG_RESOURCE, input).await?;
     }
     Ok(())
+}
+
+/// Keeps `latest` up to date, however the wait ends.
+pub(super) async fn until_shown(
+    context: &Context<'_>,
+    arn: &str,
+    changes: &TagChanges,
+    latest: &mut Tags,
+    timeout: Duration,
+) -> Result<()> {
+    let mut watch = Shown { arn, changes, latest };
+    Wait::new(format!("the tags of {arn}"), timeout).run(context, &mut watch).await
+}
+
+pub(super) async fn tags_of(context: &Context<'_>, arn: &str) -> Result<Tags> {
+    #[derive(Deserialize)]
+    struct Reply {
+        #[serde(default)]
+        tags: Tags,
+    }
+    let input = json!({"resourceArn": arn});
+    Ok(context.read::<Reply>(&ecs::LIST_TAGS_FOR_RESOURCE, input).await?.tags)
+}
+
+struct Shown<'a> {
+    arn: &'a str,
+    changes: &'a TagChanges,
+    latest: &'a mut Tags,
+}
+
+impl Watch for Shown<'_> {
+    type Observation = Tags;
+    type Done = ();
+
+    async fn observe(&mut self, context: &Context<'_>) -> Result<Tags> {
+        *self.latest = tags_of(context, self.arn).await?;
+        Ok(self.latest.clone())
+    }
+
+    fn judge(&self, tags: Tags) -> Status<()> {
+        if self.changes.shown_in(&tags) {
+            Status::Done(())
+        } else {
+            Status::Waiting("ECS does not show the change yet".into())
+        }
+    }
 }

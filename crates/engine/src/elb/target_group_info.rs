@@ -1,15 +1,18 @@
 //! The `elb_target_group_info` module.
 
 use serde::Deserialize;
+use serde_json::{Value, json};
 use settle_wire::api::elbv2;
 
 use super::tags;
-use crate::context::Context;
+use crate::arn::target_group_in;
+use crate::context::{Context, READ_ACCOUNT, Thing};
 use crate::finding::{Finding, Result};
 use crate::lookup::{Detail, Item, Lookup, with_tags};
 use crate::module::{Module, Permission};
 use crate::options::{Arguments, Kind, Opt};
 use crate::tags::Tags;
+use crate::view::members;
 
 #[rustfmt::skip]
 pub(crate) static MODULE: Module = Module {
@@ -19,6 +22,7 @@ pub(crate) static MODULE: Module = Module {
     notes: &[
         "Give at most one of `load_balancer_arn`, `target_group_arns` and `names`. With none, it describes every group in the region.",
         "A group that does not exist is left out, and the others are returned. A load balancer that does not exist fails the task.",
+        "In check mode, a group that is asked for and that an earlier task would create is listed last, with its name and a stand-in for its ARN.",
     ],
     options: &[
         Opt::new("load_balancer_arn", Kind::Text, "Only the groups behind this load balancer."),
@@ -34,6 +38,7 @@ pub(crate) static MODULE: Module = Module {
         Permission::needed(&elbv2::DESCRIBE_TARGET_GROUP_ATTRIBUTES, "always"),
         Permission::needed(&elbv2::DESCRIBE_TAGS, "always"),
         Permission::needed(&elbv2::DESCRIBE_TARGET_HEALTH, "`collect_targets_health`"),
+        READ_ACCOUNT,
     ],
     example: "\
 - community.aws.elb_target_group_info:
@@ -69,6 +74,15 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
             "Give only one of `load_balancer_arn`, `target_group_arns` and `names`",
         ));
     }
+    let is_foreseen = |name: &&String| context.foreseen(Thing::LoadBalancing, name).is_some();
+    let mut foreseen = Vec::new();
+    for name in arns.iter().chain(&names).filter(is_foreseen) {
+        let (_, mut group) = would_be(context, target_group_in(name)).await?;
+        if options.collect_targets_health {
+            group.insert("TargetsHealthDescription".into(), json!([]));
+        }
+        foreseen.push(Value::from(flattened(group, Tags::default(), &Tags::default())));
+    }
     let health = Detail::new(&elbv2::DESCRIBE_TARGET_HEALTH, ARN).under("TargetsHealthDescription");
     let lookup = Lookup::new(&elbv2::DESCRIBE_TARGET_GROUPS, ARN)
         .with("LoadBalancerArn", balancer)
@@ -76,8 +90,18 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
         .only("Names", names, "target groups")
         .detail(Detail::new(&elbv2::DESCRIBE_TARGET_GROUP_ATTRIBUTES, ARN).flattened())
         .detail(options.collect_targets_health.then_some(health));
-    context.report("target_groups", tags::add(context, lookup.find(context).await?, ARN).await?);
+    let mut groups = tags::add(context, lookup.find(context).await?, ARN).await?;
+    groups.as_array_mut().into_iter().for_each(|groups| groups.append(&mut foreseen));
+    context.report("target_groups", groups);
     Ok(())
+}
+
+/// A group that check mode would create: a stand-in for its ARN, and how ELB would describe it.
+pub(super) async fn would_be(context: &Context<'_>, name: &str) -> Result<(String, Item)> {
+    let resource = format!("targetgroup/{name}/0000000000000000");
+    let arn = context.would_be_arn("elasticloadbalancing", &resource).await?;
+    let group = json!({"TargetGroupArn": arn, "TargetGroupName": name, "LoadBalancerArns": []});
+    Ok((arn, members(group)))
 }
 
 /// A group as results have it.

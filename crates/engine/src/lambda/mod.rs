@@ -86,7 +86,7 @@ pub(crate) static MODULE: Module = Module {
         Permission::needed(&lambda::TAG_RESOURCE, "`tags`"),
         Permission::needed(&lambda::UNTAG_RESOURCE, "`tags`"),
         Permission::needed(&lambda::LIST_LAYER_VERSIONS, "`layer_name`"),
-        Permission::needed(&sts::GET_CALLER_IDENTITY, "a `role` by name"),
+        Permission::needed(&sts::GET_CALLER_IDENTITY, "a `role` by name, and in check mode a new function's ARN"),
         Permission::implied("iam:PassRole", "`role`"),
         Permission::implied("lambda:GetLayerVersion", "`layers`"),
         Permission::implied("s3:GetObject", "deploying code from S3"),

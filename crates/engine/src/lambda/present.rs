@@ -70,6 +70,9 @@ impl Resource for Wanted {
         {
             function = self.waiting().run(context, &mut Quiet(&self.name)).await?;
         }
+        if function.is_none() && self.code.is_none() {
+            context.unless_foreseen(Thing::Function, &self.name)?;
+        }
         let tags = match (&function, &self.tags) {
             (Some(function), Some(_)) => {
                 written::tags(context, &function.configuration.function_arn).await?
@@ -201,6 +204,19 @@ impl Resource for Wanted {
             }
             _ => true,
         }
+    }
+
+    async fn foresee(&self, context: &Context<'_>, observed: &Observed) -> Result<()> {
+        if observed.function.is_none() {
+            let arn = match self.name.starts_with("arn:") {
+                true => self.name.clone(),
+                false => context.would_be_arn("lambda", &format!("function:{}", self.name)).await?,
+            };
+            context.would_make(Thing::Function, &[&self.name, &arn]);
+            context
+                .report("configuration", json!({"function_name": self.name, "function_arn": arn}));
+        }
+        Ok(())
     }
 
     fn report(&self, context: &Context<'_>, observed: Observed) {

@@ -9,7 +9,7 @@ use serde_json::json;
 use settle_wire::api::s3::{GET_OBJECT, HEAD_OBJECT};
 
 use super::{Address, has_status};
-use crate::context::Context;
+use crate::context::{Context, Thing};
 use crate::finding::{Finding, Result};
 use crate::view::{Described, Moment};
 
@@ -56,6 +56,7 @@ pub(super) async fn find(context: &Context<'_>, at: &Address) -> Result<Option<H
 
 /// Objects are strongly consistent, so "not found" is believed at once.
 pub(super) async fn require(context: &Context<'_>, at: &Address) -> Result<Head> {
+    context.unless_foreseen(Thing::Object, &at.to_string())?;
     find(context, at).await?.ok_or_else(|| Finding::failed(format!("{at} does not exist")))
 }
 

@@ -2,17 +2,20 @@
 
 pub(crate) mod module;
 mod resume;
+mod terms;
 mod together;
 
 use std::time::Duration;
 
 use jiff::Timestamp;
+use settle_wire::clock::later;
 
 use crate::context::Context;
 use crate::finding::{Finding, Result};
 use crate::outcome::Verdict;
 use crate::picture::Row;
 pub(crate) use resume::{Awaited, Resume};
+pub(crate) use terms::{STABLE_FOR, Terms, WAIT_FOR_DRAINING};
 pub(crate) use together::{Group, Standings, never_seen, together};
 
 /// How long an ordinary write may take to show in reads.
@@ -58,6 +61,11 @@ pub(crate) trait Watch {
     /// What is still open, if `settle wait` can wait for it.
     fn awaited(&self) -> Option<Awaited> {
         None
+    }
+
+    /// Time that does not count toward the deadline. It must have a bound.
+    fn reprieve(&self) -> Duration {
+        Duration::ZERO
     }
 
     /// The last observation in detail, for a terminal.
@@ -122,10 +130,10 @@ impl Wait {
         last_reason: &mut Option<String>,
     ) -> Result<W::Done> {
         let clock = context.clock();
-        let (started, deadline) =
+        let (started, due) =
             (clock.now(), self.deadline.unwrap_or_else(|| clock.after(self.timeout)));
         // The first look is a read-back, and need not queue behind other waits.
-        let mut polling = context.until(deadline, false);
+        let mut polling = context.until(due, false);
         let mut interval = FIRST_INTERVAL;
         loop {
             let reason = match watch.observe(&polling).await.map(|seen| watch.judge(seen)) {
@@ -138,9 +146,11 @@ impl Wait {
                 },
                 Err(finding) => return Err(finding),
             };
+            let deadline = later(due, watch.reprieve());
             let left = clock.until(deadline);
             if left.is_zero() {
-                let (subject, seconds) = (&self.subject, self.timeout.as_secs());
+                let seconds = self.timeout.saturating_add(watch.reprieve()).as_secs();
+                let subject = &self.subject;
                 let cause = format!("Still waiting for {subject} after {seconds} s: {reason}");
                 return Err(Finding::unknown(cause, context.rerun()));
             }

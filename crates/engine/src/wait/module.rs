@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use super::{Awaited, together};
+use super::{Awaited, STABLE_FOR, Terms, WAIT_FOR_DRAINING, together};
 use crate::cloudformation::change_set_inquiry::ChangeSets;
 use crate::cloudformation::operation::many::Stacks;
 use crate::context::Context;
@@ -32,13 +32,15 @@ pub(crate) static MODULE: Module = Module {
         Opt::new("state", options::Kind::Text, "What to wait for; the first is the default. A stack: `complete`, `created`, `updated`, `deleted`. A service: `stable`, `deleted`. A task: `running`, `stopped`, `succeeded`. An instance: `running`, `ok`, `stopped`, `terminated`. A spot request: `fulfilled`, `cancelled`. A function: `ready`, `deleted`. A cluster: `active`, `has-instances`, `deleted`. A target group: `healthy`, `steady`, `drained`, `deleted`. A change set: `ready`.")
             .aliases(&["for"]),
         Opt::new("task_definition", options::Kind::Text, "The revision that a stable service must run, as `FAMILY:REVISION` or an ARN."),
+        STABLE_FOR,
+        WAIT_FOR_DRAINING,
         Opt::new("since", options::Kind::Text, "A stack's operation must have begun at this time or later, such as `2027-01-15T12:00:00Z`."),
         Opt::new("request_token", options::Kind::Text, "A stack's operation must have this `ClientRequestToken`."),
         Opt::new("target", options::Kind::List(&options::Kind::Text), "The targets of a target group that must be healthy, or with `drained` gone, as `ID` or `ID:PORT`.")
             .aliases(&["targets"]),
         subject::ASSUME_ROLE,
         subject::EXTERNAL_ID,
-        Opt::new("timeout", options::Kind::Count, "Seconds after which the outcome is unknown. Otherwise 3600 for stacks, and 600 for the rest.")
+        Opt::new("timeout", options::Kind::Count, "Seconds after which the outcome is unknown. Otherwise 3600 for stacks, and 600 for the rest. A service also gets the time in which its old tasks drain, its bake time and `stable_for`.")
             .aliases(&["wait_timeout"]),
     ],
     returns: &[
@@ -64,6 +66,8 @@ struct Options {
     cluster: Option<String>,
     state: Option<String>,
     task_definition: Option<String>,
+    stable_for: Option<u64>,
+    wait_for_draining: Option<bool>,
     since: Option<String>,
     request_token: Option<String>,
     target: Option<Vec<String>>,
@@ -104,6 +108,11 @@ impl Options {
             }
             pinned => pinned.map(str::to_owned),
         };
+        if *state != "stable" && (self.stable_for.is_some() || self.wait_for_draining.is_some()) {
+            return Err(Finding::refused(
+                "`stable_for` and `wait_for_draining` concern only a service's `stable`",
+            ));
+        }
         let (request_token, targets) =
             (self.request_token.clone(), self.target.clone().unwrap_or_default());
         if *kind != Kind::Stack && (self.since.is_some() || request_token.is_some()) {
@@ -127,17 +136,27 @@ impl Options {
     }
 }
 
+fn pass_over(context: &Context<'_>, names: Vec<String>) {
+    context.report("settled", serde_json::Map::new());
+    context.report("pending", names);
+}
+
 async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     let options: Options = arguments.parse()?;
-    let subjects = Subjects::new(options.kind, &options.name, options.cluster.as_deref())?;
-    let awaited = options.awaited(&subjects)?;
-    let role = subject::role(options.assume_role, options.external_id)?;
-    if context.check_mode() {
-        context.report("settled", serde_json::Map::new());
-        context.report("pending", awaited.names);
+    // An earlier task has started nothing, so a list of what it started can be empty.
+    if context.check_mode() && options.name.is_empty() {
+        pass_over(context, Vec::new());
         return Ok(());
     }
-    let context = &subjects.context(context, role).await?;
+    let subjects = Subjects::new(options.kind, &options.name, options.cluster.as_deref())?;
+    let awaited = options.awaited(&subjects)?;
+    let terms = Terms::new(options.wait_for_draining, options.stable_for, options.timeout)?;
+    let role = subject::role(options.assume_role, options.external_id)?;
+    if context.check_mode() {
+        pass_over(context, awaited.names);
+        return Ok(());
+    }
+    let context = &subjects.context(context, role).await?.on_terms(terms);
     let usual = if awaited.kind == Kind::Stack { 3600 } else { 600 };
     let timeout = Duration::from_secs(options.timeout.unwrap_or(usual));
     match (awaited.kind, awaited.state) {

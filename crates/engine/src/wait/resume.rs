@@ -34,6 +34,8 @@ impl Awaited {
 
     fn command(&self, context: &Context<'_>) -> String {
         let since = self.since.map(|since| since.to_string());
+        let is_rollout = (self.kind, self.state) == (Kind::Service, "stable");
+        let terms = if is_rollout { context.terms().flags() } else { Vec::new() };
         let mut words = vec!["wait", self.kind.word()];
         words.extend(self.names.iter().map(String::as_str));
         words.extend(["--for", self.state]);
@@ -41,6 +43,7 @@ impl Awaited {
         words.extend(since.iter().flat_map(|since| ["--since", since]));
         words.extend(self.request_token.iter().flat_map(|token| ["--request-token", token]));
         words.extend(self.targets.iter().flat_map(|target| ["--target", target]));
+        words.extend(terms.iter().map(String::as_str));
         context.settle_command(&words)
     }
 }

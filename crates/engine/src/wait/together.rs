@@ -31,6 +31,11 @@ pub(crate) trait Group {
         None
     }
 
+    /// As [`Watch::reprieve`].
+    fn reprieve(&self) -> Duration {
+        Duration::ZERO
+    }
+
     fn picture(&self, _name: &str) -> Vec<Row> {
         Vec::new()
     }
@@ -200,6 +205,10 @@ impl<G: Group> Watch for Together<G> {
         // One command's pins hold for all of its names.
         let pinned = if let [name] = &names[..] { self.group.pinned(name) } else { None };
         pinned.or(Some(Awaited { names, ..self.awaited.clone() }))
+    }
+
+    fn reprieve(&self) -> Duration {
+        self.group.reprieve()
     }
 
     fn picture(&self) -> Vec<Row> {

@@ -10,8 +10,8 @@ use crate::module::Permission;
 #[rustfmt::skip]
 pub(crate) const PERMISSIONS: &[Permission] = &[
     Permission::needed(&cloudformation::DESCRIBE_STACKS, "stacks"),
-    Permission::needed(&ecs::DESCRIBE_SERVICES, "services; for a stack or a task, used if allowed"),
-    Permission::needed(&ecs::DESCRIBE_TASKS, "tasks; for a stack or a service, used if allowed"),
+    Permission::needed(&ecs::DESCRIBE_SERVICES, "services; for a stack, a cluster or a task, used if allowed"),
+    Permission::needed(&ecs::DESCRIBE_TASKS, "tasks; for a stack, a cluster or a service, used if allowed"),
     Permission::needed(&ec2::DESCRIBE_INSTANCES, "instances; for a health check that times out, used if allowed"),
     Permission::needed(&ec2::DESCRIBE_INSTANCE_STATUS, "an instance's status checks"),
     Permission::needed(&ec2::DESCRIBE_SPOT_INSTANCE_REQUESTS, "spot requests"),
@@ -21,6 +21,7 @@ pub(crate) const PERMISSIONS: &[Permission] = &[
     Permission::needed(&elbv2::DESCRIBE_TARGET_HEALTH, "target groups; for a service or a task, used if allowed"),
     Permission::needed(&cloudformation::DESCRIBE_CHANGE_SET, "change sets; for a stack, used if allowed"),
     Permission::needed(&sts::ASSUME_ROLE, "`assume_role`"),
+    Permission::optional(&ecs::LIST_SERVICES, "a cluster's failing services"),
     Permission::optional(&ecs::LIST_TASKS, "a service's tasks, and why they stop"),
     Permission::optional(&ecs::DESCRIBE_CONTAINER_INSTANCES, "matching tasks to instance targets"),
     stopped::READ_DEFINITION,

@@ -136,3 +136,13 @@ async fn a_change_of_providers_whose_reply_is_lost_is_not_sent_into_its_own_upda
     assert_eq!(truth(&account, "shop")["attachmentsStatus"], "UPDATE_COMPLETE");
     assert_eq!(account.count("PutClusterCapacityProviders"), 1);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_stale_read_of_an_earlier_update_does_not_end_the_wait_for_this_one() {
+    let account = Account::new(&format!("{SHOP}\nfaults: [{{kind: stale, seconds: 15}}]"));
+    let killed = json!({"cluster": "shop", "capacityProviders": ["pool"], "defaultCapacityProviderStrategy": []});
+    account.ask("PutClusterCapacityProviders", killed);
+    account.pass(11).await;
+    account.run(MODULE, shop(json!({"capacity_providers": ["pool"]}))).await.changed();
+    assert_eq!(truth(&account, "shop")["attachmentsStatus"], "UPDATE_COMPLETE");
+}

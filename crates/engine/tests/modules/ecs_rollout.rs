@@ -266,26 +266,6 @@ async fn an_interrupted_rollout_is_listed_and_the_next_run_verifies_it() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn draining_is_awaited_only_while_ecs_can_roll_back() {
-    for (breaker, state) in [("none", "IN_PROGRESS"), ("rollback", "COMPLETED")] {
-        let account = Account::new(&format!(
-            "clusters: [{{name: shop, instances: 3}}]
-target_groups: [{{name: web, deregistration_delay: 300}}]
-task_definitions: [{{family: web, revisions: 2}}]
-services: [{{name: web, cluster: shop, task_definition: 'web:1', desired_count: 2, target_groups: [web], circuit_breaker: {breaker}}}]"
-        ));
-        let ran = deploy(&account).await.changed();
-        assert_eq!(rollout_state(&account), state);
-        assert_eq!(
-            ran.message().contains("old tasks still draining: 2"),
-            breaker == "none",
-            "{}",
-            ran.message()
-        );
-    }
-}
-
-#[tokio::test(start_paused = true)]
 async fn services_of_every_shape_come_to_a_verdict() {
     for (service, phrase) in [
         ("", "2 of 2 new tasks running"),

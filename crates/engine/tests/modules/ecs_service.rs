@@ -104,14 +104,14 @@ async fn a_capacity_strategy_is_kept_when_left_out_and_applied_when_given() {
 async fn tags_alone_are_reconciled_without_a_deployment() {
     let account = shop("tags: {old: x, team: shop}", "");
     let ran = account
-        .converges(MODULE, web(json!({"tags": {"team": "cart", "shard": 12, "drained": false}})))
+        .converges(MODULE, web(json!({"tags": {"team": "cart", "shard": 12, "drained": false}, "purge_tags": true})))
         .await;
     assert_eq!(ran["service"]["tags"], json!({"drained": "False", "shard": "12", "team": "cart"}));
     let ran =
         account.converges(MODULE, web(json!({"tags": {"more": ""}, "purge_tags": false}))).await;
     assert_eq!(ran["service"]["tags"].as_object().unwrap().len(), 4);
     assert_eq!(
-        account.converges(MODULE, web(json!({"tags": {}}))).await["service"]["tags"],
+        account.converges(MODULE, web(json!({"tags": {}, "purge_tags": true}))).await["service"]["tags"],
         json!({})
     );
     assert_eq!(account.count("UpdateService"), 0);
@@ -242,4 +242,13 @@ async fn a_field_that_moves_between_the_read_and_the_write_is_put_right() {
     assert!(truth(&account)["taskDefinition"].as_str().unwrap().ends_with("web:1"));
     let forced = |call: &settle_sandbox::Call| call.input["forceNewDeployment"] == true;
     assert_eq!(account.sandbox.calls().into_iter().filter(forced).count(), 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn tags_that_the_task_does_not_name_stay() {
+    let account = shop("tags: {cost-centre: finance}", "");
+    let ran = account.converges(MODULE, web(json!({"tags": {"team": "shop"}}))).await;
+    assert_eq!(ran["service"]["tags"], json!({"cost-centre": "finance", "team": "shop"}));
+    account.run(MODULE, web(json!({"tags": {}}))).await.unchanged();
+    assert_eq!(account.count("UntagResource"), 0);
 }

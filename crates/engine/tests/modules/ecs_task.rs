@@ -216,3 +216,24 @@ async fn a_lost_start_does_not_adopt_the_task_of_an_earlier_process() {
     assert_ne!(each(&first, "taskArn"), each(&second, "taskArn"));
     assert_eq!(live(&account), 2);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_lost_start_never_guesses_which_of_two_new_tasks_is_its_own() {
+    let account = account(1, "faults: [{kind: lose_reply, operation: StartTask}]");
+    let start = start_everywhere(&account, 1);
+    let first = account.ask("ListTasks", json!({"cluster": "shop"}))["taskArns"][0].clone();
+    account.ask("StopTask", json!({"cluster": "shop", "task": first}));
+    account.pass(60).await;
+    let theirs = json!({"cluster": "shop", "taskDefinition": start["task_definition"], "containerInstances": start["container_instances"]});
+    let rival = async {
+        account.pass(1).await;
+        account.ask("StartTask", theirs)["tasks"][0]["taskArn"].as_str().unwrap().to_owned()
+    };
+    account
+        .sandbox
+        .add_faults("[{kind: throttle, operation: ListTasks, skip: 2, until: 3}]")
+        .unwrap();
+    let (ran, rival) = tokio::join!(account.run(MODULE, start), rival);
+    ran.ends(Verdict::Unknown, &["2 new tasks", &rival]);
+    assert_eq!(account.count("StartTask"), 1);
+}

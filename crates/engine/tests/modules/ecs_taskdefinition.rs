@@ -229,3 +229,85 @@ async fn the_user_that_ecs_gives_a_log_router_is_no_change() {
     account.converges(MODULE, with_container(json!({"user": "0"}))).await;
     account.converges(MODULE, task()).await;
 }
+
+/// A value for each option that upstream lacks, by the member that it fills.
+fn further_options() -> Vec<(&'static str, &'static str, Value)> {
+    let proxy = json!({"container_name": "web", "properties": [{"name": "AppPorts", "value": 80}]});
+    let accelerators = json!([{"device_name": "one", "device_type": "eia2.medium"}]);
+    vec![
+        ("requiresCompatibilities", "requires_compatibilities", json!(["EC2", "EXTERNAL"])),
+        ("tags", "tags", json!({"team": "shop"})),
+        ("pidMode", "pid_mode", json!("task")),
+        ("ipcMode", "ipc_mode", json!("none")),
+        ("proxyConfiguration", "proxy_configuration", proxy),
+        ("inferenceAccelerators", "inference_accelerators", accelerators),
+        ("ephemeralStorage", "ephemeral_storage", json!({"size_in_gib": "50"})),
+        ("enableFaultInjection", "enable_fault_injection", json!(true)),
+        (
+            "trustedExecutionConfiguration",
+            "trusted_execution_configuration",
+            json!({"isolation_mode": "ISOLATED_SANDBOX"}),
+        ),
+    ]
+}
+
+fn with_everything() -> Value {
+    with(task(), further_options().into_iter().map(|(_, option, value)| (option, value)).collect())
+}
+
+#[tokio::test(start_paused = true)]
+async fn every_member_of_the_request_is_an_option() {
+    let constraints = json!([{"type": "memberOf", "expression": "attribute:a == b"}]);
+    let upstreams = json!({"task_role_arn": "a", "execution_role_arn": "b", "cpu": 256, "memory": 512, "placement_constraints": constraints});
+    let account = Account::new("{}");
+    account.converges(MODULE, with(with_everything(), upstreams)).await;
+    let calls = account.sandbox.calls();
+    let sent = &calls.iter().find(|it| it.operation == "RegisterTaskDefinition").unwrap().input;
+    for member in settle_wire::api::ecs::REGISTER_TASK_DEFINITION.input.members {
+        assert!(sent.get(member.name).is_some(), "no option gives {}", member.name);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn each_further_option_is_compared_when_given_and_only_then() {
+    for (member, option, value) in further_options() {
+        let account = Account::new("{}");
+        account.run(MODULE, task()).await.changed();
+        let ran = account.converges(MODULE, with(task(), json!({option: value}))).await;
+        let fields = ran["diff"]["after"].as_object().unwrap();
+        assert!(!fields.is_empty() && fields.keys().all(|it| it.starts_with(member)), "{fields:?}");
+        assert!(account.run(MODULE, task()).await.unchanged().get("warnings").is_none());
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn what_a_new_revision_drops_is_in_the_diff_and_in_a_warning() {
+    let account = Account::new(
+        "task_definitions:
+  - {family: web, tags: {team: shop}, with: {pidMode: task, ephemeralStorage: {sizeInGiB: 50}, taskRoleArn: web, requiresCompatibilities: [EC2, EXTERNAL]}}",
+    );
+    let task = with(task(), json!({"launch_type": "EC2"}));
+    for ran in [account.check(MODULE, task.clone()).await, account.run(MODULE, task).await] {
+        let (before, warning) = (&ran["diff"]["before"], ran["warnings"].to_string());
+        for (field, named) in [
+            ("pidMode", "`pid_mode`"),
+            ("ephemeralStorage.sizeInGiB", "`ephemeral_storage`"),
+            ("taskRoleArn", "`task_role_arn`"),
+            ("requiresCompatibilities", "`requires_compatibilities`"),
+            ("tags.team", "the tag team"),
+        ] {
+            assert!(before.get(field).is_some() && warning.contains(named), "{field}: {}", *ran);
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn tags_alone_go_on_the_revision_in_place_and_remove_no_others() {
+    let account = Account::new("{}");
+    account.run(MODULE, with(task(), json!({"tags": {"team": "shop"}}))).await.changed();
+    let ran = account.converges(MODULE, with(task(), json!({"tags": {"shard": 12}}))).await;
+    let arn = &ran["taskdefinition"]["taskDefinitionArn"];
+    let tags = account.ask("ecs:ListTagsForResource", json!({"resourceArn": arn}));
+    assert_eq!(tags["tags"].as_array().unwrap().len(), 2);
+    assert_eq!(account.count("RegisterTaskDefinition"), 1);
+}

@@ -203,3 +203,24 @@ async fn what_cannot_be_honoured_is_refused_before_any_write() {
     }
     assert_eq!(account.writes(), 0);
 }
+
+#[tokio::test(start_paused = true)]
+async fn targets_given_only_for_creation_never_displace_those_of_whoever_came_first() {
+    let account = Account::new(&format!(
+        "events:
+  - {{after: DescribeTargetGroups, call: CreateTargetGroup, input: {{Name: web, Protocol: HTTP, Port: 80, VpcId: vpc-1}}}}
+  - {{after: CreateTargetGroup, call: RegisterTargets, input: {{TargetGroupArn: '{ARN}', Targets: [{{Id: i-2}}]}}}}"
+    ));
+    let task = new_group(json!({"targets": [{"Id": "i-1"}], "modify_targets": false}));
+    account.run(MODULE, task).await.changed();
+    assert_eq!((targets(&account).len(), account.count("DeregisterTargets")), (2, 0));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_target_given_twice_in_different_zones_is_refused() {
+    let zones =
+        ["all", "us-east-1a"].map(|zone| json!({"Id": "10.0.0.1", "AvailabilityZone": zone}));
+    let task = new_group(json!({"target_type": "ip", "targets": zones}));
+    let ran = Account::new("").run(MODULE, task).await;
+    ran.ends(Verdict::Refused, &["10.0.0.1:80", "all", "us-east-1a"]);
+}

@@ -85,3 +85,17 @@ images: [{{name: '*', {image}}}]"
         assert!(ran.printed().contains(phrase), "{}", ran.printed());
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_sidecar_that_fails_is_reported_and_does_not_fail_the_job() {
+    for side in ["exits_after: 2, exit_code: 1", "out_of_memory: true"] {
+        let (account, arn) = started(FINISHES, side, false).await;
+        let wait = json!({"name": arn, "state": "succeeded"});
+        for (module, task) in [("why", json!({"name": arn})), ("settle.aws.wait", wait)] {
+            let ran = account.run(module, task).await.unchanged();
+            assert!(ran["warnings"].to_string().contains("container side"), "{}", *ran);
+        }
+    }
+    let (account, arn) = started(FINISHES, "exits_after: 20, exit_code: 1", true).await;
+    account.run("why", json!({"name": arn})).await.ends(Verdict::Failed, &["exit code 1"]);
+}

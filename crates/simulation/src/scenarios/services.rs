@@ -91,19 +91,25 @@ fn presence(dice: &mut Dice, exists: bool) -> Task {
     let definition = if dice.one_in(5) { dice.pick(BROKEN) } else { dice.pick(["web:1", "web:2"]) };
     let count = (!exists || dice.one_in(2)).then(|| dice.number(1..=2));
     let (tags, force) = (dice.one_in(3).then(|| dice.tags()), dice.one_in(6));
+    let purge = definition == "web:1";
     let arguments = json!({
         "state": "present", "name": "web", "cluster": "shop", "task_definition": definition,
+        "purge_tags": purge.then_some(true),
         "desired_count": count, "tags": tags, "force_new_deployment": force, "launch_type": "FARGATE",
         "network_configuration": (!exists).then(|| json!({"subnets": ["subnet-1"]})),
         "load_balancers": [{"targetGroupArn": GROUP, "containerName": "web", "containerPort": 8080}],
     });
-    Task::new("ecs_service", arguments)
+    let tagged = ["team", "shard"].iter().fold(Task::new("ecs_service", arguments), |task, key| {
+        let wanted =
+            tags.as_ref().and_then(|it| it.get(*key).cloned().or(purge.then_some(Value::Null)));
+        task.managing(WEB, &format!("/tags/{key}"), wanted)
+    });
+    tagged
         .on(WEB)
         .making("service", 1)
         .making("deployment", 1)
         .always_acting(force)
         .managing(WEB, "/count", count)
-        .managing(WEB, "/tags", tags)
         .doomed(BROKEN.contains(&definition))
         .failing_if(move |truth| exists && truth.of(WEB)["status"] != "ACTIVE")
         .until(move |scene| {
@@ -117,7 +123,14 @@ fn presence(dice: &mut Dice, exists: bool) -> Task {
             let healthy = healthy(scene, &service["deployment"])
                 .max(own.map_or(0, |own| healthy(scene, &own.into())));
             let needed = count.map(|it| it as u64).min(service["count"].as_u64()).max(Some(1));
-            let faults = [(runs, "does not lead"), (Some(healthy) >= needed, "is not healthy")];
+            let input = json!({"cluster": "shop", "services": ["web"]});
+            let described = ask(scene.sandbox, "DescribeServices", input);
+            let state = &described["services"][0]["deployments"][0]["rolloutState"];
+            let faults = [
+                (runs, "does not lead"),
+                (Some(healthy) >= needed, "is not healthy"),
+                (!runs || state == "COMPLETED", "is not complete"),
+            ];
             let faults = faults.into_iter().filter(|(holds, _)| !holds);
             faults.map(|(_, fault)| format!("its deployment of {definition} {fault}")).collect()
         })

@@ -50,6 +50,9 @@ struct Request {
     #[serde(default)]
     diff: bool,
     collection_version: Option<String>,
+    /// What the run's earlier tasks would have made in check mode.
+    #[serde(default)]
+    forecast: Vec<String>,
 }
 
 pub async fn run(arguments: Arguments) -> Result<Exit, Refusal> {
@@ -78,7 +81,7 @@ pub async fn run(arguments: Arguments) -> Result<Exit, Refusal> {
             false => interrupt(),
         },
     };
-    let engine = Flags::default().engine()?;
+    let engine = Flags::default().engine()?.foreseeing(request.forecast);
     let Outcome { verdict, result, shown, .. } = tokio::select! {
         outcome = engine.run(module, task) => outcome,
         never = show_progress(progress) => match never {},
@@ -96,6 +99,10 @@ pub async fn run(arguments: Arguments) -> Result<Exit, Refusal> {
     }
     for key in ["msg", "warnings"] {
         result.get_mut(key).into_iter().for_each(make_harmless);
+    }
+    // The plugin takes this out of the result, and keeps it for the later tasks.
+    if let Some(marks) = Some(engine.forecast()).filter(|marks| !marks.is_empty()) {
+        result.insert("settle_forecast".into(), marks.into());
     }
     result.insert("invocation".into(), json!({"module_args": invocation.unwrap_or_default()}));
     Console::new().json(&json!({"result": result}).to_string());

@@ -51,12 +51,19 @@ pub struct Wait {
     ///   change-set    ready
     #[arg(long = "for", value_name = "STATE", verbatim_doc_comment)]
     state: Option<String>,
-    /// Such as 90s, 10m or 1h30m [default: 1h for stacks, else 10m]
+    /// Such as 90s, 10m or 1h30m [default: 1h for stacks, else 10m, and for a service also the
+    /// time in which it drains, bakes or must stay stable]
     #[arg(long, value_parser = seconds)]
     timeout: Option<u64>,
     /// The revision that a stable service must run
     #[arg(long, value_name = "FAMILY:REVISION")]
     task_definition: Option<String>,
+    /// How long a service's tasks must stay healthy, such as 90s or 5m
+    #[arg(long, value_name = "TIME", value_parser = seconds)]
+    stable_for: Option<u64>,
+    /// Call a service stable while its old tasks still drain, if ECS can no longer roll back
+    #[arg(long)]
+    no_wait_for_draining: bool,
     /// A stack's operation must have begun at this time or later, such as 2027-01-15T12:00:00Z
     #[arg(long, value_name = "TIME")]
     since: Option<String>,
@@ -160,6 +167,8 @@ impl Wait {
             "state": self.state,
             "timeout": self.timeout,
             "task_definition": self.task_definition,
+            "stable_for": self.stable_for,
+            "wait_for_draining": self.no_wait_for_draining.then_some(false),
             "since": self.since,
             "request_token": self.request_token,
             "target": self.target,

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::fleet::Fleet;
 use super::options::{Goal, Quantity, Wanted};
 use super::plan::{Outline, Unapplied};
-use crate::context::Context;
+use crate::context::{Context, Thing};
 use crate::ec2::lifecycle::Target;
 use crate::ec2::view;
 
@@ -26,6 +26,9 @@ pub(super) fn write(context: &Context<'_>, wanted: &Wanted, mut fleet: Fleet) {
     if ids.is_empty() && record.specification.is_some() {
         if context.check_mode() {
             context.report("msg", "Instances would be launched");
+            let ids = context.would_make_unnamed(Thing::Ec2, outline.launch, 17);
+            context
+                .report("instance_ids", Value::from_iter(ids.iter().map(|id| format!("i-{id}"))));
         }
         return;
     }

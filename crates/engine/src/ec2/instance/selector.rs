@@ -141,6 +141,7 @@ impl Selector {
         ids: &[String],
         filters: &Filters,
     ) -> Result<Matches> {
+        ids.iter().try_for_each(|id| context.unless_foreseen(Thing::Ec2, id))?;
         let (mut found, mut matches) = (view::existing(context, ids).await?, Matches::default());
         let shown: BTreeSet<&String> = found.iter().map(|instance| &instance.id).collect();
         for id in ids.iter().filter(|id| !shown.contains(id) && goal != Goal::Terminated) {

@@ -29,6 +29,7 @@ impl Resource for Absence {
     type Step = Delete;
 
     async fn observe(&self, context: &Context<'_>) -> Result<Option<Cluster>> {
+        context.unless_foreseen(Thing::Cluster, &self.name)?;
         view::find(context, &self.name).await
     }
 

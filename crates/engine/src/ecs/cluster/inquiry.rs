@@ -10,6 +10,7 @@ use super::present::failure;
 use super::view::{self, Attachments, Cluster, ClusterStatus};
 use crate::context::Context;
 use crate::ecs::Failure;
+use crate::ecs::service::survey;
 use crate::finding::{Finding, Result};
 use crate::subject::Kind;
 use crate::wait::{Awaited, Group, Standings, Status, never_seen};
@@ -54,7 +55,10 @@ pub(crate) async fn why(context: &Context<'_>, name: &str) -> Result<String> {
         _ if cluster.status == ClusterStatus::Deprovisioning => {
             Err(unfinished("it is being deleted".to_owned(), "deleted"))
         }
-        Status::Done(summary) => Ok(format!("cluster {name} is {summary}")),
+        Status::Done(summary) => {
+            let services = survey(context, &cluster.cluster_name).await?;
+            Ok(format!("cluster {name} is {summary}; {services}"))
+        }
         Status::Waiting(reason) => Err(unfinished(reason, "active")),
         Status::Failed(finding) => Err(finding),
     }

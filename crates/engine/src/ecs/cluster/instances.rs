@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::view::{self, Cluster};
-use crate::context::Context;
+use crate::context::{Context, Thing};
 use crate::finding::Result;
 use crate::subject::Kind;
 use crate::wait::{Awaited, Status, Wait, Watch};
@@ -17,7 +17,9 @@ pub(super) async fn await_first(
 ) -> Result<()> {
     if context.check_mode() {
         // The instances that earlier tasks would have launched will never come.
-        if Registered(name).observe(context).await?.registered_container_instances_count == 0 {
+        if context.foreseen(Thing::Cluster, name).is_some()
+            || Registered(name).observe(context).await?.registered_container_instances_count == 0
+        {
             context.warn(format!("In {name}, {NONE_YET}. Check mode does not wait for one."));
         }
         return Ok(());

@@ -12,7 +12,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use settle_wire::api::ecs;
 
-use crate::context::Context;
+use crate::context::{Context, READ_ACCOUNT};
 use crate::converge::converge;
 use crate::finding::{Finding, Result};
 use crate::module::{Module, Permission};
@@ -47,7 +47,7 @@ pub(crate) static MODULE: Module = Module {
         Opt::new("wait_timeout", Kind::Count, "The deadline of a wait, in seconds. Otherwise 600, or what `delay` and `repeat` give for `has_instances`.").added(),
     ],
     returns: &[
-        ("cluster", "The cluster as DescribeClusters gives it, with its attachments, settings and tags. With `state: absent`, as it was before."),
+        ("cluster", "The cluster as DescribeClusters gives it, with its attachments, settings and tags. With `state: absent`, as it was before. In check mode, a new one has only its ARN and its name."),
     ],
     permissions: &[
         Permission::needed(&ecs::DESCRIBE_CLUSTERS, "always"),
@@ -55,6 +55,7 @@ pub(crate) static MODULE: Module = Module {
         Permission::needed(&ecs::PUT_CLUSTER_CAPACITY_PROVIDERS, "a change of providers or strategy"),
         Permission::needed(&ecs::DELETE_CLUSTER, "`state: absent`"),
         Permission::optional(&ecs::LIST_TASKS, "telling whether the tasks that hold up a deletion are stopping"),
+        READ_ACCOUNT,
     ],
     example: "\
 - community.aws.ecs_cluster:

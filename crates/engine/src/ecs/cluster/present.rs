@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
+use jiff::Timestamp;
 use serde_json::{Value, json};
 use settle_wire::api::ecs;
 
 use super::absent::until_inactive;
 use super::providers::{Providers, Wanted};
 use super::view::{self, Attachments, Cluster, ClusterStatus, Reply};
-use crate::context::{Context, ReadBack, Thing};
+use crate::context::{Context, ReadBack, STALE_READS, Thing};
 use crate::converge::{Plan, Resource};
 use crate::finding::{Finding, Result};
 use crate::subject::Kind;
@@ -24,6 +25,8 @@ pub(super) struct Presence {
 pub(super) struct Observed {
     cluster: Option<Cluster>,
     written: bool,
+    /// An update of the attachments has begun, as far as this task can tell.
+    attaching: bool,
 }
 
 pub(super) enum Step {
@@ -39,7 +42,11 @@ impl Resource for Presence {
     async fn observe(&self, context: &Context<'_>) -> Result<Observed> {
         let cluster = view::find(context, &self.name).await?;
         let cluster = cluster.filter(|cluster| cluster.status != ClusterStatus::Inactive);
-        Ok(Observed { cluster, written: false })
+        let attaching = self.wanted.manages_any()
+            && cluster
+                .as_ref()
+                .is_some_and(|it| it.attachments_status == Attachments::UpdateInProgress);
+        Ok(Observed { cluster, written: false, attaching })
     }
 
     fn plan(&self, observed: &Observed) -> Result<Plan<Step>> {
@@ -64,6 +71,7 @@ impl Resource for Presence {
     }
 
     async fn act(&self, context: &Context<'_>, step: Step, observed: &mut Observed) -> Result<()> {
+        let is_update = matches!(step, Step::Put(_));
         let cluster = match step {
             Step::AwaitDeletion => return until_inactive(context, &self.name, self.timeout).await,
             Step::Create(providers) => self.create(context, &providers).await?,
@@ -79,7 +87,9 @@ impl Resource for Presence {
                 reply.await.map_err(busy)?.cluster
             }
         };
-        *observed = Observed { cluster: Some(cluster), written: true };
+        // After a lost reply this is a read, whose status may be an earlier update's.
+        let attaching = is_update && cluster.whole.contains_key("attachmentsStatus");
+        *observed = Observed { cluster: Some(cluster), written: true, attaching };
         Ok(())
     }
 
@@ -87,11 +97,22 @@ impl Resource for Presence {
         if !observed.written && matches!(self.judge(observed.cluster.as_ref()), Status::Done(())) {
             return Ok(());
         }
-        let mut watch = Ready { presence: self, latest: &mut observed.cluster };
+        let lag_ends = observed.attaching.then(|| context.clock().after(STALE_READS));
+        let mut watch = Ready { presence: self, latest: &mut observed.cluster, lag_ends };
         Wait::new(format!("cluster {}", self.name), self.timeout)
             .resume("Running the task again also checks its providers.")
             .run(context, &mut watch)
             .await
+    }
+
+    async fn foresee(&self, context: &Context<'_>, observed: &Observed) -> Result<()> {
+        if observed.cluster.is_none() {
+            let name = name_in(&self.name);
+            let arn = context.would_be_arn("ecs", &format!("cluster/{name}")).await?;
+            context.would_make(Thing::Cluster, &[name, &arn]);
+            context.report("cluster", json!({"clusterArn": arn, "clusterName": name}));
+        }
+        Ok(())
     }
 
     fn report(&self, context: &Context<'_>, observed: Observed) {
@@ -179,6 +200,9 @@ impl ReadBack for Attached<'_> {
 struct Ready<'a> {
     presence: &'a Presence,
     latest: &'a mut Option<Cluster>,
+    /// Nothing names the update that a status belongs to. Until then, one that says that it has
+    /// ended may be a stale read of an earlier update, to the same providers.
+    lag_ends: Option<Timestamp>,
 }
 
 impl Watch for Ready<'_> {
@@ -186,6 +210,7 @@ impl Watch for Ready<'_> {
     type Done = ();
 
     async fn observe(&mut self, context: &Context<'_>) -> Result<Option<Cluster>> {
+        self.lag_ends.take_if(|end| *end <= context.clock().now());
         let cluster = view::find(context, &self.presence.name).await?;
         if cluster.is_some() {
             self.latest.clone_from(&cluster);
@@ -194,7 +219,12 @@ impl Watch for Ready<'_> {
     }
 
     fn judge(&self, cluster: Option<Cluster>) -> Status<()> {
-        self.presence.judge(cluster.as_ref())
+        match self.presence.judge(cluster.as_ref()) {
+            Status::Done(()) | Status::Failed(_) if self.lag_ends.is_some() => Status::Waiting(
+                "making sure that ECS shows this update, and not an earlier one".into(),
+            ),
+            status => status,
+        }
     }
 
     fn awaited(&self) -> Option<Awaited> {

@@ -87,6 +87,7 @@ pub(in crate::ecs) async fn find(context: &Context<'_>, name: &str) -> Result<Op
 
 /// A cluster that ought to exist. An earlier task may just have made it.
 pub(in crate::ecs) async fn expect(context: &Context<'_>, name: &str) -> Result<Cluster> {
+    context.unless_foreseen(Thing::Cluster, name)?;
     let look = || async {
         Ok(find(context, name).await?.filter(|it| it.status != ClusterStatus::Inactive))
     };

@@ -24,7 +24,7 @@ pub(super) struct Delete;
 
 impl Absence {
     pub async fn await_deletion(&self, context: &Context<'_>) -> Result<()> {
-        let Some(service) = self.service.find(context).await? else {
+        let Some(service) = self.observe(context).await? else {
             return Err(Finding::failed(format!("There is no service {}", self.service.key())));
         };
         if service.status != ServiceStatus::Inactive {
@@ -42,6 +42,7 @@ impl Resource for Absence {
     type Step = Delete;
 
     async fn observe(&self, context: &Context<'_>) -> Result<Option<Service>> {
+        context.unless_foreseen(Thing::Service, &self.service.key())?;
         self.service.find(context).await
     }
 

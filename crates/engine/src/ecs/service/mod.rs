@@ -11,27 +11,27 @@ pub(super) mod view;
 use settle_wire::api::{ecs, elbv2};
 
 use super::{network, stopped};
-use crate::context::Context;
+use crate::context::{Context, READ_ACCOUNT};
 use crate::converge::converge;
 use crate::finding::Result;
 use crate::module::{Module, Permission};
 use crate::options::Arguments;
 use options::{Options, State};
-pub(super) use rollout::{Condition, Targets};
+pub(super) use rollout::{Condition, Targets, survey};
 pub(crate) use rollout::{Deletions, Rollouts, why};
 
 #[rustfmt::skip]
 pub(crate) static MODULE: Module = Module {
     name: "community.aws.ecs_service",
     former_names: &[],
-    summary: "Creates, updates or deletes an ECS service, and succeeds only when its deployment is healthy.",
+    summary: "Creates, updates or deletes an ECS service, and succeeds only when ECS has completed its deployment and its tasks are healthy.",
     notes: &[
-        "It verifies by default, even when there is nothing to change. It counts only the tasks of this deployment, and behind a load balancer only their targets, in every target group. A rollback, a crash loop and a deployment that another one replaces are failures. `wait: false`, `delay: 0` or `SETTLE_VERIFY=0` turns verification off, and the result then has `verified: false`.",
+        "It verifies by default, even when there is nothing to change. It counts only the tasks of this deployment, and behind a load balancer only their targets, in every target group. A rollback, a crash loop, a new task that dies after being healthy and a deployment that another one replaces are failures. `wait: false`, `delay: 0` or `SETTLE_VERIFY=0` turns verification off, and the result then has `verified: false`.",
         "An option that is left out is not managed. Inside `deployment_configuration` and `network_configuration`, that holds for each key.",
     ],
     options: options::OPTIONS,
     returns: &[
-        ("service", "With `state: present`: the service, as DescribeServices gives it, with `tags` as a mapping."),
+        ("service", "With `state: present`: the service, as DescribeServices gives it, with `tags` as a mapping. In check mode, a new one has its ARN, its name and what the task gives."),
         ("verified", "With `state: present`: whether the deployment was seen to be healthy."),
         ("verification", "What was seen, or why nothing was."),
         ("ansible_facts", "With `state: absent`: the service as it was, without its deployments and events."),
@@ -55,6 +55,7 @@ pub(crate) static MODULE: Module = Module {
         super::causes::READ_HEALTH_CHECK,
         super::causes::READ_BALANCER,
         super::causes::READ_HOST,
+        READ_ACCOUNT,
     ],
     example: "\
 - community.aws.ecs_service:
@@ -74,7 +75,10 @@ pub(crate) static MODULE: Module = Module {
 async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     let options: Options = arguments.parse()?;
     match options.state {
-        State::Present => converge(context, options.presence(context).await?).await,
+        State::Present => {
+            let context = &context.on_terms(options.terms()?);
+            converge(context, options.presence(context).await?).await
+        }
         State::Absent => converge(context, options.absence()).await,
         State::Deleting => options.absence().await_deletion(context).await,
     }

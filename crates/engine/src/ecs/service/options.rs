@@ -9,13 +9,14 @@ use settle_wire::api::ecs;
 use super::absent::Absence;
 use super::present::{Presence, Verify};
 use super::view::ServiceName;
-use crate::context::Context;
+use crate::context::{Context, Thing};
 use crate::ecs::network::{self, Network};
 use crate::ecs::task_definition::view as task_definition;
 use crate::finding::{Finding, Result};
 use crate::options::{Kind, Opt, filled};
 use crate::tags::Tags;
 use crate::view::given;
+use crate::wait::{STABLE_FOR, Terms, WAIT_FOR_DRAINING};
 
 const SHORTEST_ROLLOUT_DEADLINE: Duration = Duration::from_secs(600);
 
@@ -36,7 +37,9 @@ pub(super) const OPTIONS: &[Opt] = &[
     Opt::new("role", Kind::Text, "The role with which ECS calls the load balancer. It is set only when the service is created."),
     Opt::new("client_token", Kind::Text, "The idempotency token for creating the service; a random one if left out."),
     Opt::new("wait", Kind::Boolean, "With `state: present`, whether to verify the deployment; true if left out. With `state: absent`, whether to wait until the service is inactive; false if left out."),
-    Opt::new("wait_timeout", Kind::Count, "Seconds to wait. Otherwise `repeat` times `delay`, and for a deployment at least 600.").added(),
+    Opt::new("wait_timeout", Kind::Count, "Seconds to wait. Otherwise `repeat` times `delay`, and for a deployment at least 600, not counting the time in which old tasks drain, the bake time and `stable_for`.").added(),
+    WAIT_FOR_DRAINING.added(),
+    STABLE_FOR.added(),
     Opt::new("delay", Kind::Count, "With `repeat`, sets the deadline; polling adapts by itself. 0 turns verification off.").default("10"),
     Opt::new("repeat", Kind::Count, "With `delay`, sets the deadline.").default("10"),
     Opt::new("force_new_deployment", Kind::Boolean, "Replace the tasks even when nothing differs.").default("false"),
@@ -57,8 +60,8 @@ pub(super) const OPTIONS: &[Opt] = &[
     Opt::new("scheduling_strategy", Kind::Text, "`DAEMON` runs one task on each instance. It cannot be changed.").choices(&["DAEMON", "REPLICA"]),
     Opt::new("propagate_tags", Kind::Text, "Where new tasks take their tags from.").choices(&["TASK_DEFINITION", "SERVICE", "NONE"]),
     Opt::new("enable_execute_command", Kind::Boolean, "Whether new tasks allow ECS Exec."),
-    Opt::new("tags", Kind::TextMap, "The service's tags."),
-    Opt::new("purge_tags", Kind::Boolean, "When `tags` is given, remove the tags that it does not have.").default("true").added(),
+    Opt::new("tags", Kind::TextMap, "Tags that the service must have. Its others stay."),
+    Opt::new("purge_tags", Kind::Boolean, "When `tags` is given, remove the tags that it does not have.").default("false").added(),
 ];
 
 #[derive(Deserialize)]
@@ -75,6 +78,8 @@ pub(super) struct Options {
     client_token: Option<String>,
     wait: Option<bool>,
     wait_timeout: Option<u64>,
+    wait_for_draining: Option<bool>,
+    stable_for: Option<u64>,
     delay: u64,
     repeat: u64,
     force_new_deployment: bool,
@@ -112,6 +117,10 @@ impl Options {
         let timeout = Duration::from_secs(self.wait_timeout.unwrap_or(self.repeat * self.delay));
         let service = ServiceName { cluster: self.cluster, name: self.name };
         Absence { service, force: self.force_deletion, wait: self.wait == Some(true), timeout }
+    }
+
+    pub fn terms(&self) -> Result<Terms> {
+        Terms::new(self.wait_for_draining, self.stable_for, self.wait_timeout)
     }
 
     /// Looks up what the options name: security groups, and the latest revision of a family.
@@ -187,15 +196,24 @@ impl Options {
             purge_tags: self.purge_tags,
             force: self.force_new_deployment.into(),
             verify,
+            must_stay_stable: !context.terms().stable_for.is_zero(),
             timeout,
         })
     }
 
     fn verify(&self, context: &Context<'_>) -> Result<Verify> {
-        Ok(if self.wait == Some(false) {
-            Verify::Off("`wait` is false")
-        } else if self.delay == 0 {
-            Verify::Off("`delay` is 0")
+        let declined = match (self.wait, self.delay) {
+            (Some(false), _) => Some("`wait` is false"),
+            (_, 0) => Some("`delay` is 0"),
+            _ => None,
+        };
+        Ok(if let Some(reason) = declined {
+            if !context.terms().stable_for.is_zero() {
+                return Err(Finding::refused(format!(
+                    "`stable_for` cannot be met, since {reason}"
+                )));
+            }
+            Verify::Off(reason)
         } else if context.switch("SETTLE_VERIFY")? == Some(false) {
             Verify::Off("SETTLE_VERIFY is 0")
         } else if context.check_mode() {
@@ -210,6 +228,9 @@ impl Options {
 async fn pinned(context: &Context<'_>, name: String) -> Result<String> {
     if task_definition::revision_in(&name).is_some() {
         return Ok(name);
+    }
+    if let Some(revision) = context.foreseen(Thing::TaskDefinition, &name) {
+        return Ok(format!("{name}:{revision}"));
     }
     let latest = task_definition::find(context, &name);
     let latest = context.optional("read the task definition", latest).await?.flatten();

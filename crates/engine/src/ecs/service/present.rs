@@ -42,6 +42,7 @@ pub(super) struct Presence {
     /// It is cleared once the deployment has been forced, which outlives a conflict.
     pub force: AtomicBool,
     pub verify: Verify,
+    pub must_stay_stable: bool,
     pub timeout: Duration,
 }
 
@@ -77,6 +78,9 @@ impl Resource for Presence {
         loop {
             let service = self.service.find(context).await?;
             let service = service.filter(|service| service.status != ServiceStatus::Inactive);
+            if service.is_none() && self.plan_creation(Vec::new()).is_err() {
+                context.unless_foreseen(Thing::Service, &self.service.key())?;
+            }
             let now = context.clock().now();
             if !service.as_ref().is_some_and(|service| earlier.is_missing_from(service, now)) {
                 return Ok(Observed { service, written: Written::default(), at: now });
@@ -87,6 +91,7 @@ impl Resource for Presence {
     }
 
     fn plan(&self, observed: &Observed) -> Result<Plan<Step>> {
+        self.refuse_unwatchable(observed.service.as_ref())?;
         match &observed.service {
             Some(service) if service.status == ServiceStatus::Active => self.plan_update(service),
             Some(_) => self.plan_creation(vec![Step::AwaitDeletion, Step::Create]),
@@ -171,6 +176,23 @@ impl Resource for Presence {
         plan.is_some_and(|plan| plan.steps.iter().any(is_missed))
     }
 
+    async fn foresee(&self, context: &Context<'_>, observed: &Observed) -> Result<()> {
+        if observed.service.as_ref().is_some_and(|it| it.status == ServiceStatus::Active) {
+            return Ok(());
+        }
+        let key = self.service.key();
+        let arn = context.would_be_arn("ecs", &format!("service/{key}")).await?;
+        context.would_make(Thing::Service, &[&key]);
+        let mut service = self.creation();
+        service.extend(given(json!({
+            "serviceArn": arn,
+            "serviceName": name_in(&self.service.name),
+            "tags": Value::from(&self.tags.clone().unwrap_or_default()),
+        })));
+        context.report("service", service);
+        Ok(())
+    }
+
     fn report(&self, context: &Context<'_>, Observed { service, written, .. }: Observed) {
         if let Some(mut service) = service.filter(|service| service.status == ServiceStatus::Active)
         {
@@ -186,6 +208,20 @@ impl Resource for Presence {
 }
 
 impl Presence {
+    /// The tasks of another controller's deployment cannot be told from the old ones.
+    fn refuse_unwatchable(&self, service: Option<&Service>) -> Result<()> {
+        let asked = self.fields.get("deploymentController").and_then(|it| it["type"].as_str());
+        let active = service.filter(|service| service.status == ServiceStatus::Active);
+        match asked.or(active.and_then(|service| service.outside_controller())) {
+            Some(controller) if self.must_stay_stable && controller != "ECS" => {
+                Err(Finding::refused(format!(
+                    "`stable_for` cannot be met, since the {controller} controller runs this service's deployments"
+                )))
+            }
+            _ => Ok(()),
+        }
+    }
+
     fn creation(&self) -> Map<String, Value> {
         let mut request = self.fields.clone();
         request.retain(|_, value| *value != json!([]));

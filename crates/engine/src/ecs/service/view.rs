@@ -59,6 +59,7 @@ pub(in crate::ecs) struct Configuration {
     pub deployment_circuit_breaker: Guard,
     pub alarms: Guard,
     pub strategy: Option<String>,
+    pub bake_time_in_minutes: u32,
     pub lifecycle_hooks: Vec<serde::de::IgnoredAny>,
     pub early_success_criteria: EarlySuccess,
 }

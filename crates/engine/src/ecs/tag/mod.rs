@@ -5,10 +5,10 @@ mod resource;
 use std::collections::BTreeSet;
 
 use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 use settle_wire::api::ecs;
 
-use super::tagging;
+use super::tagging::{self, tags_of};
 use crate::context::Context;
 use crate::converge::{Plan, Resource, converge};
 use crate::diff::Diff;
@@ -17,7 +17,7 @@ use crate::module::{Module, Permission};
 use crate::options::{Arguments, Kind, Opt, State, coerce};
 use crate::tags::{TagChanges, Tags};
 use crate::view::name_in;
-use crate::wait::{READ_BACK, Status, Wait, Watch};
+use crate::wait::READ_BACK;
 use resource::ResourceType;
 
 #[rustfmt::skip]
@@ -176,8 +176,7 @@ impl Resource for Tagging {
     async fn wait(&self, context: &Context<'_>, observed: &mut Observed) -> Result<()> {
         let Some(changes) = &observed.written else { return Ok(()) };
         let timeout = self.options.wait_timeout.map_or(READ_BACK, std::time::Duration::from_secs);
-        let mut watch = Shown { arn: &self.arn, changes, latest: &mut observed.latest };
-        Wait::new(format!("the tags of {}", self.arn), timeout).run(context, &mut watch).await
+        tagging::until_shown(context, &self.arn, changes, &mut observed.latest, timeout).await
     }
 
     fn has_missed_a_change(&self, observed: &Observed) -> bool {
@@ -193,40 +192,6 @@ impl Resource for Tagging {
             if !tags.0.is_empty() {
                 context.report(key, &tags);
             }
-        }
-    }
-}
-
-async fn tags_of(context: &Context<'_>, arn: &str) -> Result<Tags> {
-    #[derive(Deserialize)]
-    struct Reply {
-        #[serde(default)]
-        tags: Tags,
-    }
-    let input = json!({"resourceArn": arn});
-    Ok(context.read::<Reply>(&ecs::LIST_TAGS_FOR_RESOURCE, input).await?.tags)
-}
-
-struct Shown<'a> {
-    arn: &'a str,
-    changes: &'a TagChanges,
-    latest: &'a mut Tags,
-}
-
-impl Watch for Shown<'_> {
-    type Observation = Tags;
-    type Done = ();
-
-    async fn observe(&mut self, context: &Context<'_>) -> Result<Tags> {
-        *self.latest = tags_of(context, self.arn).await?;
-        Ok(self.latest.clone())
-    }
-
-    fn judge(&self, tags: Tags) -> Status<()> {
-        if self.changes.shown_in(&tags) {
-            Status::Done(())
-        } else {
-            Status::Waiting("ECS does not show the change yet".into())
         }
     }
 }

@@ -34,6 +34,7 @@ pub(super) async fn arn_of(
         }
         ResourceType::Service => {
             let service = ServiceName { cluster: cluster.to_owned(), name: name.to_owned() };
+            context.unless_foreseen(Thing::Service, &service.key())?;
             let look = || async {
                 let found = service.find(context).await?;
                 let found = found.filter(|it| it.status != ServiceStatus::Inactive);
@@ -43,6 +44,8 @@ pub(super) async fn arn_of(
             (found, format!("service {name} in cluster {cluster}"))
         }
         ResourceType::TaskDefinition => {
+            // A bare family would by then mean the new revision.
+            context.unless_foreseen(Thing::TaskDefinition, name)?;
             let look = || task_definition::view::find(context, name);
             let found = context.insist(Thing::TaskDefinition, name, look).await?;
             (found.map(|it| it.task_definition_arn.clone()), format!("task definition {name}"))

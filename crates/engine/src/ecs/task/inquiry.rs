@@ -8,7 +8,7 @@ use crate::cause::Cause;
 use crate::context::Context;
 use crate::ecs::causes::Scene;
 use crate::ecs::stopped::{self, kind_of_failure};
-use crate::ecs::task_view::{self, Health, StopCode, Task, TaskStatus};
+use crate::ecs::task_view::{self, Container, Health, StopCode, Task, TaskStatus};
 use crate::finding::{Finding, Result};
 use crate::subject::Kind;
 use crate::wait::{Awaited, Group, Resume, Standings, Status};
@@ -18,40 +18,50 @@ fn is_of_service(task: &Task) -> bool {
     task.group.starts_with("service:")
 }
 
-/// It ended by itself, and no container complained.
-fn ended_quietly(task: &Task) -> bool {
-    let codes = || task.containers.iter().filter_map(|container| container.exit_code);
-    // ECS ends the other containers with a signal, once an essential one has exited.
+/// It ended by itself, and some container's work ended well.
+fn may_have_succeeded(task: &Task) -> bool {
     task.stop_code == Some(StopCode::EssentialContainerExited)
-        && codes().any(|code| code == 0)
-        && codes().all(|code| matches!(code, 0 | 137 | 143))
-        && !task.containers.iter().any(|container| container.ran_out_of_memory())
+        && task.containers.iter().any(|container| container.exit_code == Some(0))
 }
 
-/// Whether its work ended with exit code 0, if that can be told. A signal is harmless in a sidecar
-/// and fatal in the job, and only the task definition says which is which.
+/// ECS ends the other containers with a signal, once an essential one has exited.
+fn has_complained(container: &Container) -> bool {
+    container.ran_out_of_memory() || !matches!(container.exit_code, None | Some(0 | 137 | 143))
+}
+
+/// Whether its work ended with exit code 0, if that can be told. Only essential containers decide,
+/// and only the task definition says which those are.
 pub(super) async fn succeeded(context: &Context<'_>, task: &Task) -> Result<Option<bool>> {
-    if !ended_quietly(task) {
+    if !may_have_succeeded(task) {
         return Ok(Some(false));
     }
-    if task.containers.iter().all(|container| container.exit_code == Some(0)) {
+    let is_clean = |it: &Container| it.exit_code == Some(0) && !has_complained(it);
+    if task.containers.iter().all(is_clean) {
         return Ok(Some(true));
     }
     let Some(definition) = stopped::read_definition(context, &task.task_definition_arn).await?
     else {
-        return Ok(None);
+        return Ok(task.containers.iter().any(has_complained).then_some(false));
     };
-    let is_optional = |name: &str| {
+    let is_optional = |container: &&Container| {
         let mut defined = definition.container_definitions.iter();
-        defined.any(|it| it.name == name && it.essential == Some(false))
+        defined.any(|it| it.name == container.name && it.essential == Some(false))
     };
-    let essential = task.containers.iter().filter(|it| !is_optional(&it.name));
-    let clean: Vec<bool> = essential.map(|it| it.exit_code == Some(0)).collect();
+    let (sidecars, essential): (Vec<_>, Vec<_>) = task.containers.iter().partition(is_optional);
+    for sidecar in sidecars.into_iter().filter(|it| has_complained(it)) {
+        let what = match sidecar.exit_code.filter(|_| !sidecar.ran_out_of_memory()) {
+            Some(code) => format!("exited with code {code}"),
+            None => "ran out of memory".into(),
+        };
+        let (id, name) = (task.id(), &sidecar.name);
+        context.warn(format!("In task {id}, container {name} {what}. It is not essential."));
+    }
+    let clean = essential.iter().filter(|it| is_clean(it)).count();
+    if clean == 0 || essential.iter().any(|it| has_complained(it)) {
+        return Ok(Some(false));
+    }
     // ECS does not say which of two essential containers ended first.
-    Ok(match (clean.contains(&true), clean.contains(&false)) {
-        (true, true) => None,
-        (any_clean, _) => Some(any_clean),
-    })
+    Ok((clean == essential.len()).then_some(true))
 }
 
 fn mixed_ending(context: &Context<'_>, task: &Task) -> Finding {
@@ -121,11 +131,13 @@ pub(crate) async fn why(context: &Context<'_>, name: &str) -> Result<String> {
             let awaited = Awaited::new(Kind::Task, [name.to_owned()], "running");
             return Err(under_way(context, format!("Task {id} is still starting"), &awaited));
         }
-        _ if ended_quietly(task) && !is_of_service(task) => match succeeded(context, task).await? {
-            Some(true) => return Ok(format!("task {id} finished with exit code 0")),
-            Some(false) => downfall(task),
-            None => mixed_ending(context, task),
-        },
+        _ if may_have_succeeded(task) && !is_of_service(task) => {
+            match succeeded(context, task).await? {
+                Some(true) => return Ok(format!("task {id} finished with exit code 0")),
+                Some(false) => downfall(task),
+                None => mixed_ending(context, task),
+            }
+        }
         _ if !task.has_failed() && task.stop_code == Some(StopCode::ServiceSchedulerInitiated) => {
             return Ok(format!(
                 "its service replaced it: {}",

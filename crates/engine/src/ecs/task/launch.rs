@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use settle_wire::api::ecs;
 use settle_wire::batch_size;
 
@@ -14,8 +14,10 @@ use crate::converge::{Plan, Resource};
 use crate::diff::Diff;
 use crate::finding::{Finding, Result};
 use crate::secrets::masked;
+use crate::view::name_in;
 
 const FAILURES_SHOWN: usize = 10;
+const ID_LENGTH: usize = 32;
 
 pub(super) struct Launch {
     pub cluster: String,
@@ -137,7 +139,19 @@ impl Resource for Launch {
         }
     }
 
+    async fn foresee(&self, context: &Context<'_>, _: &Observed) -> Result<()> {
+        let stem =
+            context.would_be_arn("ecs", &format!("task/{}/", name_in(&self.cluster))).await?;
+        let ids = context.would_make_unnamed(Thing::Task, self.places.count(), ID_LENGTH);
+        let tasks = ids.iter().map(|id| json!({"taskArn": format!("{stem}{id}")}));
+        context.report("task", Value::from_iter(tasks));
+        Ok(())
+    }
+
     fn report(&self, context: &Context<'_>, Observed { made, .. }: Observed) {
+        if context.check_mode() && self.places.count() > 0 {
+            return;
+        }
         context.report("task", Value::from_iter(made.tasks.into_iter().map(|task| task.whole)));
         if !made.failures.is_empty() {
             let failures = made.failures.into_iter().map(|failure| failure.whole);

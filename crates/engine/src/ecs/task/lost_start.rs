@@ -72,11 +72,20 @@ impl NewTasks<'_> {
         let mut tasks: Vec<Described<Task>> = task_view::describe(context, cluster, &arns).await?;
         tasks.retain(|task| runs(task, definition) && task.started_by == *started_by);
         tasks.sort_by_key(|task| std::cmp::Reverse(task.created_at));
-        let mut reply = Reply::default();
+        let (all, mut reply) = (tasks.clone(), Reply::default());
         for instance in self.instances {
             let there = |task: &Described<Task>| {
                 task.container_instance_arn.as_deref().map(name_in) == Some(name_in(instance))
             };
+            let wanted = self.instances.iter().filter(|it| name_in(it) == name_in(instance));
+            let found = Vec::from_iter(all.iter().filter(|it| there(it)).map(|it| &*it.task_arn));
+            if found.len() > wanted.count() {
+                return Err(Finding::failed(format!(
+                    "Instance {instance} has {} new tasks, and any may be this call's: {}",
+                    found.len(),
+                    found.join(", ")
+                )));
+            }
             match tasks.iter().position(there) {
                 Some(position) => reply.tasks.push(tasks.remove(position)),
                 None => {

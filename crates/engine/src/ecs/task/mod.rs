@@ -12,9 +12,10 @@ use serde::Deserialize;
 use serde_json::json;
 use settle_wire::api::ecs;
 
+use super::task_definition::view::family_in;
 use super::task_view::Task;
 use super::{Failure, network, stopped};
-use crate::context::{Context, Thing};
+use crate::context::{Context, READ_ACCOUNT, Thing};
 use crate::converge::converge;
 use crate::finding::{Finding, Result};
 use crate::module::{Module, Permission};
@@ -31,11 +32,11 @@ pub(crate) static MODULE: Module = Module {
     notes: &[
         "`run` and `start` make new tasks every time. A task that ECS cannot place fails the run, with or without `wait`. The tasks that were placed keep running, and are in `task` however the run ends.",
         "With `wait`, a task that cannot start fails the run, with ECS's reason. So does a job that has already exited with an error, while one that has already ended well is a success. `wait` does not wait for a job to finish.",
-        "If the reply to `start` is lost, it looks for new tasks of that definition and `started_by` on those instances before it tries again. Give pipelines that can overlap different values of `started_by`.",
+        "If the reply to `start` is lost, it looks for new tasks of that definition and `started_by` on those instances before it tries again. If an instance has more than one, the outcome is unknown and they are listed. Give pipelines that can overlap different values of `started_by`.",
     ],
     options: options::OPTIONS,
     returns: &[
-        ("task", "With `run` and `start`, a list of the tasks that were made. With `stop`, the one task. Each is as ECS last described it."),
+        ("task", "With `run` and `start`, a list of the tasks that were made. With `stop`, the one task. Each is as ECS last described it. In check mode, a new one has only a `taskArn` that stands in for its own."),
         ("failures", "If ECS could not place a task: its `arn`, `reason` and `detail` for each refusal."),
     ],
     permissions: &[
@@ -50,6 +51,7 @@ pub(crate) static MODULE: Module = Module {
         Permission::optional(&ecs::LIST_TASKS, "finding the tasks of a `start` whose reply was lost"),
         stopped::READ_DEFINITION,
         stopped::READ_LOGS,
+        READ_ACCOUNT,
     ],
     example: "\
 - community.aws.ecs_task:
@@ -98,17 +100,12 @@ pub(super) async fn expect(
     cluster: &str,
     task: &str,
 ) -> Result<Described<Task>> {
+    context.unless_foreseen(Thing::Task, task)?;
     let found = context.insist(Thing::Task, task, || find(context, cluster, task)).await?;
     found.ok_or_else(|| {
         Finding::failed(format!("There is no task {task} in cluster {cluster}"))
             .next_step("Check the cluster. ECS also forgets a task an hour or so after it stops.")
     })
-}
-
-/// The family in an ARN, in `family:revision`, or on its own.
-fn family_in(definition: &str) -> &str {
-    let name = name_in(definition);
-    name.split_once(':').map_or(name, |(family, _)| family)
 }
 
 /// Whether the task runs this revision, or some revision of this bare family.

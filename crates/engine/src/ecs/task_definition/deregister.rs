@@ -20,6 +20,7 @@ impl Resource for Deregistration {
     type Step = Deregister;
 
     async fn observe(&self, context: &Context<'_>) -> Result<Option<Definition>> {
+        context.unless_foreseen(Thing::TaskDefinition, &self.name)?;
         view::find(context, &self.name).await
     }
 
@@ -38,10 +39,8 @@ impl Resource for Deregistration {
         observed: &mut Option<Definition>,
     ) -> Result<()> {
         let input = json!({"taskDefinition": self.name});
-        let gone = context
-            .write_once(&ecs::DEREGISTER_TASK_DEFINITION, input, self)
-            .await?
-            .task_definition;
+        let gone =
+            context.write_once(&ecs::DEREGISTER_TASK_DEFINITION, input, self).await?.definition();
         context.unmade(Thing::TaskDefinition, &gone.task_definition_arn);
         *observed = Some(gone);
         Ok(())
@@ -64,6 +63,6 @@ impl ReadBack for &Deregistration {
 
     async fn read_back(&self, context: &Context<'_>) -> Result<Option<Reply>> {
         let found = self.observe(context).await?.filter(|found| found.status == Status::Inactive);
-        Ok(found.map(|task_definition| Reply { task_definition }))
+        Ok(found.map(Reply::from))
     }
 }

@@ -7,18 +7,16 @@ use settle_wire::model::{Shape, Structure};
 use crate::diff::{Diff, unordered};
 use crate::view::{members, name_in};
 
-/// The fields that the module can send. Others, such as `pidMode`, are not its to manage.
-const MANAGED: &[&str] = &[
-    "containerDefinitions",
-    "cpu",
-    "executionRoleArn",
-    "memory",
-    "networkMode",
-    "placementConstraints",
-    "requiresCompatibilities",
-    "runtimePlatform",
-    "taskRoleArn",
-    "volumes",
+/// The fields that upstream's module cannot send. A revision that has one may well come from
+/// another tool, so a task that leaves it out does not ask for a revision without it.
+const COMPARED_IF_GIVEN: &[&str] = &[
+    "enableFaultInjection",
+    "ephemeralStorage",
+    "inferenceAccelerators",
+    "ipcMode",
+    "pidMode",
+    "proxyConfiguration",
+    "trustedExecutionConfiguration",
 ];
 
 /// What AWS fills in, by structure and member, in JSON. Booleans that are not here default to false.
@@ -38,6 +36,7 @@ const DEFAULTS: &[(&str, &str, &str)] = &[
     ("HealthCheck", "timeout", "5"),
     ("PortMapping", "hostPort", "0"),
     ("PortMapping", "protocol", r#""tcp""#),
+    ("ProxyConfiguration", "type", r#""APPMESH""#),
     ("RegisterTaskDefinitionRequest", "networkMode", r#""bridge""#),
     ("RuntimePlatform", "cpuArchitecture", r#""X86_64""#),
     ("RuntimePlatform", "operatingSystemFamily", r#""LINUX""#),
@@ -49,6 +48,7 @@ const UNORDERED: &[&str] = &[
     "dependsOn",
     "devices",
     "drop",
+    "inferenceAccelerators",
     "links",
     "mountPoints",
     "permissions",
@@ -61,38 +61,74 @@ const UNORDERED: &[&str] = &[
 ];
 
 /// Lists that are really mappings by `name`, which also gives a diff its readable field names.
-const BY_NAME: &[&str] =
-    &["containerDefinitions", "environment", "secretOptions", "secrets", "ulimits", "volumes"];
+const BY_NAME: &[&str] = &[
+    "containerDefinitions",
+    "environment",
+    "properties",
+    "secretOptions",
+    "secrets",
+    "ulimits",
+    "volumes",
+];
 
-/// How a request differs from a registered revision, if there is one.
+type Fields = Map<String, Value>;
+
+/// How a revision falls short of a request. Unless the task `lists_compatibilities`, it asks for
+/// one at most, and does not forbid others.
 pub(super) fn differences(
-    existing: Option<&Map<String, Value>>,
-    request: &Map<String, Value>,
+    existing: &Fields,
+    request: &Fields,
+    lists_compatibilities: bool,
 ) -> Diff {
-    let (mut before, after) = (existing.map(normal).unwrap_or_default(), normal(request));
-    // `launch_type` asks for one compatibility, and does not forbid others.
-    let wanted = after.get("requiresCompatibilities").and_then(Value::as_array);
-    let held = before.get("requiresCompatibilities").and_then(Value::as_array);
-    let satisfied =
-        wanted.into_iter().flatten().all(|kind| held.is_some_and(|held| held.contains(kind)));
-    let mut same = vec![("requiresCompatibilities", satisfied)];
-    // A role may be given by its name alone, and AWS answers with its ARN.
-    for role in ["taskRoleArn", "executionRoleArn"] {
-        let [before, after] = [&before, &after].map(|side| side.get(role).and_then(Value::as_str));
-        same.push((role, after.is_some() && before.map(name_in) == after));
-    }
-    for (field, _) in same.into_iter().filter(|(_, same)| *same) {
-        before.insert(field.into(), after.get(field).cloned().unwrap_or_default());
+    let (mut before, after) = sides(Some(existing), request);
+    before.retain(|field, _| request.contains_key(field) || !COMPARED_IF_GIVEN.contains(&&**field));
+    if !lists_compatibilities && compatibilities(&after).all(|it| has_compatibility(&before, it)) {
+        before.insert(COMPATIBILITIES.into(), after.get(COMPATIBILITIES).cloned().into());
     }
     Diff::between(&before.into(), &after.into())
+}
+
+/// Every difference between a new revision and the one before it, and the members that it loses.
+pub(super) fn succession(previous: Option<&Fields>, request: &Fields) -> (Diff, Vec<String>) {
+    let (before, after) = sides(previous, request);
+    let is_lost = |field: &&String| match field.as_str() {
+        COMPATIBILITIES => !compatibilities(&before).all(|it| has_compatibility(&after, it)),
+        // These always have a value, which the normal form leaves out if it is the default.
+        "networkMode" | "runtimePlatform" => false,
+        _ => !after.contains_key(*field) && request.get(*field).is_none_or(|it| *it == json!([])),
+    };
+    let lost = before.keys().filter(is_lost).cloned().collect();
+    (Diff::between(&before.into(), &after.into()), lost)
+}
+
+const COMPATIBILITIES: &str = "requiresCompatibilities";
+
+fn compatibilities(fields: &Fields) -> impl Iterator<Item = &Value> {
+    fields.get(COMPATIBILITIES).and_then(Value::as_array).into_iter().flatten()
+}
+
+fn has_compatibility(fields: &Fields, kind: &Value) -> bool {
+    compatibilities(fields).any(|held| held == kind)
+}
+
+/// A revision and a request, both in the normal form.
+fn sides(existing: Option<&Fields>, request: &Fields) -> (Fields, Fields) {
+    let (mut before, after) = (existing.map(normal).unwrap_or_default(), normal(request));
+    // A role may be given by its name alone, and AWS answers with its ARN.
+    for role in ["taskRoleArn", "executionRoleArn"] {
+        let name = before.get(role).and_then(Value::as_str).map(name_in);
+        if let Some(asked) = after.get(role).filter(|asked| asked.as_str() == name) {
+            before.insert(role.into(), asked.clone());
+        }
+    }
+    (before, after)
 }
 
 fn normal(definition: &Map<String, Value>) -> Map<String, Value> {
     let mode = definition.get("networkMode").and_then(Value::as_str);
     let rules = Rules { host_port_is_container_port: matches!(mode, Some("awsvpc" | "host")) };
-    let mut managed = definition.clone();
-    managed.retain(|field, _| MANAGED.contains(&field.as_str()));
-    let mut normal = rules.structure(ecs::REGISTER_TASK_DEFINITION.input, &managed);
+    let mut normal = rules.structure(ecs::REGISTER_TASK_DEFINITION.input, definition);
+    normal.shift_remove("family");
     for (field, unit) in [("cpu", "vcpu"), ("memory", "gb")] {
         if let Some(size) =
             normal.get(field).and_then(Value::as_str).and_then(|text| size(text, unit))
@@ -200,7 +236,7 @@ mod tests {
     use super::*;
 
     fn changed(existing: Value, request: Value) -> Vec<String> {
-        let diff = differences(Some(&members(existing)), &members(request));
+        let diff = differences(&members(existing), &members(request), false);
         diff.fields().into_iter().map(str::to_owned).collect()
     }
 

@@ -3,11 +3,17 @@
 use serde_json::{Map, Value};
 use settle_wire::api::ecs;
 
-use super::normal::differences;
+use super::foreseen;
+use super::normal::{differences, succession};
 use super::view::{self, Definition, Reply, Status};
 use crate::context::{Context, ReadBack, Thing};
 use crate::converge::{Plan, Resource};
+use crate::diff::Diff;
+use crate::ecs::tagging;
 use crate::finding::{Finding, Result};
+use crate::naming::snake_case;
+use crate::tags::{TagChanges, Tags};
+use crate::wait::READ_BACK;
 
 /// How many revisions by other pipelines may hide ours, when its reply was lost.
 const MOST_RIVALS: u32 = 20;
@@ -16,7 +22,10 @@ pub(super) struct Registration {
     pub family: String,
     pub revision: Option<u32>,
     pub force: bool,
+    /// Without the tags.
     pub request: Map<String, Value>,
+    pub lists_compatibilities: bool,
+    pub tags: Tags,
 }
 
 pub(super) struct Observed {
@@ -24,26 +33,110 @@ pub(super) struct Observed {
     candidate: Option<Definition>,
     /// The revision that a new one would follow.
     previous: Option<Definition>,
+    /// In check mode, the last one that an earlier task would register.
+    foreseen: Option<u32>,
 }
 
-pub(super) struct Register {
-    expected: Option<u32>,
+pub(super) enum Step {
+    Register { expected: Option<u32> },
+    Tag(TagChanges),
 }
 
 impl Registration {
     async fn numbered(&self, context: &Context<'_>, revision: u32) -> Result<Option<Definition>> {
         view::find(context, &format!("{}:{revision}", self.family)).await
     }
+
+    fn differences(&self, existing: &Definition) -> Diff {
+        differences(&existing.whole, &self.request, self.lists_compatibilities)
+    }
+
+    /// The number that a new revision would get.
+    fn next(&self, Observed { previous, foreseen, .. }: &Observed) -> u32 {
+        let next = previous.as_ref().map_or(1, |previous| previous.revision + 1);
+        // Otherwise the earlier task may be this one, for another host.
+        let follows = |after: &u32| self.force || self.revision == Some(*after);
+        foreseen.map(|last| last + 1).filter(follows).map_or(next, |after| after.max(next))
+    }
+
+    /// Tags are no part of a revision's content, so they need no new one.
+    fn plan_tags(&self, existing: &Definition) -> Plan<Step> {
+        let (changes, mut diff) = (existing.tags.changes_to(&self.tags, false), Diff::default());
+        diff.add("tags", &existing.tags, &existing.tags.after(&changes));
+        if changes.is_empty() { Plan::nothing() } else { Plan::single(Step::Tag(changes), diff) }
+    }
+
+    fn plan_revision(&self, observed: &Observed) -> Plan<Step> {
+        let previous = observed.previous.as_ref();
+        let (mut diff, lost) = succession(previous.map(|it| &it.whole), &self.request);
+        let held = previous.map(|previous| previous.tags.clone()).unwrap_or_default();
+        let tags = held.changes_to(&self.tags, true);
+        diff.add("tags", &held, &held.after(&tags));
+        if diff.is_empty() {
+            diff.add("revision", self.next(observed) - 1, self.next(observed));
+        }
+        let expected = self.revision.filter(|_| observed.candidate.is_none());
+        let mut plan = Plan::single(Step::Register { expected }, diff);
+        let options = lost.iter().map(|member| format!("`{}`", snake_case(member)));
+        let lost =
+            Vec::from_iter(options.chain(tags.remove.iter().map(|it| format!("the tag {it}"))));
+        if let Some(previous) = previous.filter(|_| !lost.is_empty()) {
+            plan.warnings.push(format!(
+                "The new revision drops what {}:{} has and this task does not give: {}.",
+                self.family,
+                previous.revision,
+                lost.join(", ")
+            ));
+        }
+        plan
+    }
+
+    async fn register(
+        &self,
+        context: &Context<'_>,
+        expected: Option<u32>,
+        observed: &mut Observed,
+    ) -> Result<()> {
+        let after = observed.previous.as_ref().map_or(0, |previous| previous.revision);
+        let (mut input, check) = (self.request.clone(), NewRevision { wanted: self, after });
+        if !self.tags.0.is_empty() {
+            input.insert("tags".into(), self.tags.to_pairs("key", "value").into());
+        }
+        observed.candidate = None;
+        let reply = context.write_once(&ecs::REGISTER_TASK_DEFINITION, input.into(), check).await?;
+        let made = observed.candidate.insert(reply.definition());
+        let name = format!("{}:{}", made.family, made.revision);
+        context.made(Thing::TaskDefinition, &made.task_definition_arn, &[&name, &made.family]);
+        context.outdate_observation();
+        context.started(format!("task definition {name}"));
+        match expected {
+            Some(expected) if expected != made.revision => Err(Finding::failed(format!(
+                "AWS registered {name}, and not revision {expected} as the task asks"
+            ))
+            .next_step(
+                "Another registration came first. Check which revision your services should run.",
+            )),
+            _ => Ok(()),
+        }
+    }
+}
+
+async fn tag(context: &Context<'_>, revision: &mut Definition, changes: &TagChanges) -> Result<()> {
+    let arn = revision.task_definition_arn.clone();
+    tagging::apply(context, &arn, changes).await?;
+    context.outdate_observation();
+    tagging::until_shown(context, &arn, changes, &mut revision.view_mut().tags, READ_BACK).await
 }
 
 impl Resource for Registration {
     type Observed = Observed;
-    type Step = Register;
+    type Step = Step;
 
     async fn observe(&self, context: &Context<'_>) -> Result<Observed> {
+        let foreseen = context.foreseen(Thing::TaskDefinition, &self.family);
         let Some(revision) = self.revision else {
             let latest = view::find(context, &self.family).await?;
-            return Ok(Observed { candidate: latest.clone(), previous: latest });
+            return Ok(Observed { candidate: latest.clone(), previous: latest, foreseen });
         };
         let candidate = self.numbered(context, revision).await?;
         let mut previous = None;
@@ -54,13 +147,13 @@ impl Resource for Registration {
         if previous.is_none() && (candidate.is_none() || self.force) {
             previous = view::find(context, &self.family).await?;
         }
-        Ok(Observed { candidate, previous })
+        Ok(Observed { candidate, previous, foreseen })
     }
 
-    fn plan(&self, Observed { candidate, previous }: &Observed) -> Result<Plan<Register>> {
-        let family = &self.family;
-        let next = previous.as_ref().map_or(1, |previous| previous.revision + 1);
-        match (self.revision, candidate) {
+    fn plan(&self, observed: &Observed) -> Result<Plan<Step>> {
+        let (family, next) = (&self.family, self.next(observed));
+        match (self.revision, &observed.candidate) {
+            (Some(revision), None) if observed.foreseen == Some(revision) => {}
             (Some(revision), Some(existing)) if existing.status == Status::Inactive => {
                 let cause = format!(
                     "{family}:{revision} is deregistered, and ECS cannot bring a revision back"
@@ -76,9 +169,9 @@ impl Resource for Registration {
                     .next_step(format!("Give `revision: {next}`, or leave it out.")));
             }
             (_, Some(existing)) if !self.force => {
-                let diff = differences(Some(&existing.whole), &self.request);
+                let diff = self.differences(existing);
                 if diff.is_empty() {
-                    return Ok(Plan::nothing());
+                    return Ok(self.plan_tags(existing));
                 }
                 if let Some(revision) = self.revision {
                     let cause = format!(
@@ -90,39 +183,14 @@ impl Resource for Registration {
             }
             _ => {}
         }
-        let mut diff =
-            differences(previous.as_ref().map(|previous| &previous.whole), &self.request);
-        if diff.is_empty() {
-            diff.add("revision", next - 1, next);
-        }
-        let expected = self.revision.filter(|_| candidate.is_none());
-        Ok(Plan::single(Register { expected }, diff))
+        Ok(self.plan_revision(observed))
     }
 
-    async fn act(
-        &self,
-        context: &Context<'_>,
-        step: Register,
-        observed: &mut Observed,
-    ) -> Result<()> {
-        let after = observed.previous.as_ref().map_or(0, |previous| previous.revision);
-        let (input, check) = (self.request.clone().into(), NewRevision { wanted: self, after });
-        observed.candidate = None;
-        let made =
-            context.write_once(&ecs::REGISTER_TASK_DEFINITION, input, check).await?.task_definition;
-        let name = format!("{}:{}", made.family, made.revision);
-        context.made(Thing::TaskDefinition, &made.task_definition_arn, &[&name, &made.family]);
-        context.outdate_observation();
-        context.started(format!("task definition {name}"));
-        let revision = observed.candidate.insert(made).revision;
-        match step.expected {
-            Some(expected) if expected != revision => Err(Finding::failed(format!(
-                "AWS registered {name}, and not revision {expected} as the task asks"
-            ))
-            .next_step(
-                "Another registration came first. Check which revision your services should run.",
-            )),
-            _ => Ok(()),
+    async fn act(&self, context: &Context<'_>, step: Step, observed: &mut Observed) -> Result<()> {
+        match (step, &mut observed.candidate) {
+            (Step::Register { expected }, _) => self.register(context, expected, observed).await,
+            (Step::Tag(changes), Some(existing)) => tag(context, existing, &changes).await,
+            (Step::Tag(_), None) => Ok(()),
         }
     }
 
@@ -131,10 +199,23 @@ impl Resource for Registration {
         Ok(())
     }
 
+    async fn foresee(&self, context: &Context<'_>, observed: &Observed) -> Result<()> {
+        let [Step::Register { expected }] = self.plan(observed)?.steps[..] else { return Ok(()) };
+        let (family, revision) = (&self.family, expected.unwrap_or(self.next(observed)));
+        let previous = observed.previous.as_ref();
+        let mut definition = foreseen::identity(context, family, revision, previous).await?;
+        let arn = definition.get("taskDefinitionArn").and_then(Value::as_str).unwrap_or_default();
+        let names = [family, &format!("{family}:{revision}"), arn];
+        context.would_make_revision(Thing::TaskDefinition, &names, revision);
+        definition.extend(self.request.clone());
+        context.report("taskdefinition", definition);
+        Ok(())
+    }
+
     fn report(&self, context: &Context<'_>, observed: Observed) {
         // In check mode, a revision that would be replaced is not the task's result.
-        let replaced =
-            context.check_mode() && self.plan(&observed).is_ok_and(|plan| !plan.steps.is_empty());
+        let registers = |plan: Plan<Step>| matches!(plan.steps[..], [Step::Register { .. }]);
+        let replaced = context.check_mode() && self.plan(&observed).is_ok_and(registers);
         if let Some(definition) = observed.candidate.filter(|_| !replaced) {
             context.report("taskdefinition", definition.whole);
         }
@@ -154,10 +235,8 @@ impl ReadBack for NewRevision<'_> {
         let mut next = view::find(context, &self.wanted.family).await?;
         for _ in 0..MOST_RIVALS {
             let Some(found) = next.filter(|found| found.revision > self.after) else { break };
-            if found.status == Status::Active
-                && differences(Some(&found.whole), &self.wanted.request).is_empty()
-            {
-                return Ok(Some(Reply { task_definition: found }));
+            if found.status == Status::Active && self.wanted.differences(&found).is_empty() {
+                return Ok(Some(found.into()));
             }
             if found.revision - 1 <= self.after {
                 break;

@@ -8,7 +8,8 @@ use settle_wire::api::ecs;
 
 use crate::context::{Context, Thing};
 use crate::finding::Result;
-use crate::view::Described;
+use crate::tags::Tags;
+use crate::view::{Described, name_in};
 
 pub(in crate::ecs) type Definition = Described<DefinitionView>;
 
@@ -22,6 +23,9 @@ pub(in crate::ecs) struct DefinitionView {
     pub execution_role_arn: Option<String>,
     #[serde(default)]
     pub container_definitions: Vec<ContainerDefinition>,
+    /// ECS gives them beside the definition.
+    #[serde(skip)]
+    pub tags: Tags,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
@@ -69,7 +73,22 @@ pub(in crate::ecs) struct PortMapping {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Reply {
-    pub task_definition: Definition,
+    task_definition: Definition,
+    #[serde(default)]
+    tags: Tags,
+}
+
+impl From<Definition> for Reply {
+    fn from(task_definition: Definition) -> Self {
+        Self { tags: task_definition.tags.clone(), task_definition }
+    }
+}
+
+impl Reply {
+    pub fn definition(mut self) -> Definition {
+        self.task_definition.view_mut().tags = self.tags;
+        self.task_definition
+    }
 }
 
 impl DefinitionView {
@@ -98,13 +117,17 @@ pub(in crate::ecs) async fn find(context: &Context<'_>, name: &str) -> Result<Op
 }
 
 async fn describe(context: &Context<'_>, name: &str) -> Result<Option<Definition>> {
-    let reply = context
-        .find::<Reply>(&ecs::DESCRIBE_TASK_DEFINITION, json!({"taskDefinition": name}))
-        .await?;
-    Ok(reply.map(|reply| reply.task_definition))
+    let input = json!({"taskDefinition": name, "include": ["TAGS"]});
+    Ok(context.find(&ecs::DESCRIBE_TASK_DEFINITION, input).await?.map(Reply::definition))
 }
 
 /// The number at the end of an ARN or of `family:revision`.
 pub(in crate::ecs) fn revision_in(name: &str) -> Option<u32> {
     name.rsplit_once(':')?.1.parse().ok()
+}
+
+/// The family in an ARN, in `family:revision`, or on its own.
+pub(in crate::ecs) fn family_in(definition: &str) -> &str {
+    let name = name_in(definition);
+    name.split_once(':').map_or(name, |(family, _)| family)
 }

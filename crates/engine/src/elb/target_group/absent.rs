@@ -28,6 +28,7 @@ impl Resource for Deletion {
     type Step = Group;
 
     async fn observe(&self, context: &Context<'_>) -> Result<Option<Group>> {
+        context.unless_foreseen(Thing::LoadBalancing, &self.name)?;
         view::find(context, &self.name).await
     }
 

@@ -10,7 +10,7 @@ mod view;
 
 use settle_wire::api::elbv2;
 
-use crate::context::Context;
+use crate::context::{Context, READ_ACCOUNT};
 use crate::converge::converge;
 use crate::finding::Result;
 use crate::module::{Module, Permission};
@@ -65,7 +65,7 @@ pub(crate) static MODULE: Module = Module {
         Opt::new("wait_timeout", Kind::Count, "How many seconds each wait for targets may take.").default("200"),
     ],
     returns: &[
-        ("target_group_arn", "The group's ARN. The rest of what DescribeTargetGroups gives is beside it, with snake-case keys such as `port` and `load_balancer_arns`."),
+        ("target_group_arn", "The group's ARN. The rest of what DescribeTargetGroups gives is beside it, with snake-case keys such as `port` and `load_balancer_arns`. In check mode, a new group has a stand-in for its ARN, and what the task gives."),
         ("deregistration_delay_timeout_seconds", "An attribute, as text. The others are beside it, with underscores for their dots."),
         ("tags", "The tags, as a mapping."),
     ],
@@ -86,6 +86,7 @@ pub(crate) static MODULE: Module = Module {
         Permission::implied("ec2:DescribeInternetGateways", "creating, and `targets`"),
         Permission::implied("ec2:DescribeInstances", "`targets`"),
         Permission::implied("ec2:DescribeSubnets", "`targets`"),
+        READ_ACCOUNT,
     ],
     example: "\
 - community.aws.elb_target_group:

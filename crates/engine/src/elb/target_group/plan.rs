@@ -1,6 +1,6 @@
 //! The steps from a target group as it is to the one that is wanted.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Map, Value, json};
 
@@ -61,15 +61,16 @@ impl Wanted {
 
     /// The wanted targets, each once and with its port, if the task manages them.
     pub(super) fn targets_in(&self, group: Option<&Group>) -> Option<Vec<Target>> {
-        let port = self
-            .setting(group, "Port")
-            .and_then(Value::as_u64)
-            .and_then(|port| port.try_into().ok());
-        let mut targets = self.targets.clone().filter(|_| self.manages_targets(group))?;
-        targets.iter_mut().for_each(|target| target.port = target.port.or(port));
+        let mut targets = self.manages_targets(group).then(|| self.with_ports(group))?;
         let mut seen = BTreeSet::new();
         targets.retain(|target| seen.insert(target.to_string()));
         Some(targets)
+    }
+
+    fn with_ports(&self, group: Option<&Group>) -> Vec<Target> {
+        let port = self.setting(group, "Port").and_then(|port| port.as_u64()?.try_into().ok());
+        let targets = self.targets.iter().flatten().cloned();
+        targets.map(|target| Target { port: target.port.or(port), ..target }).collect()
     }
 
     /// A setting as it will be.
@@ -105,6 +106,14 @@ impl Wanted {
             return refuse(
                 "it does not exist, and creating it needs `protocol`, `port` and `vpc_id`",
             );
+        }
+        let mut zones = BTreeMap::new();
+        for target in self.with_ports(group) {
+            let zone = target.availability_zone.clone().unwrap_or_else(|| "its own".into());
+            let first = zones.entry(target.to_string()).or_insert(zone.clone());
+            if *first != zone {
+                return refuse(&format!("`targets` has {target} in two zones: {first} and {zone}"));
+            }
         }
         let over_http = |member| {
             self.setting(group, member).and_then(Value::as_str).map(|it| it.starts_with("HTTP"))
@@ -170,7 +179,9 @@ impl Wanted {
         let group = observed.group.as_ref();
         let Some(wanted) = self.targets_in(group) else { return };
         let registered = observed.targets.iter().filter(|listed| listed.is_registered());
-        let current: Vec<Target> = registered.map(|listed| listed.target.clone()).collect();
+        let mut current: Vec<Target> = registered.map(|listed| listed.target.clone()).collect();
+        // ELB answers a creation with the same group, if somebody else has just made it.
+        current.retain(|held| self.modify_targets || wanted.iter().any(|it| it.is(held)));
         let names = |targets: &[Target]| {
             json!(targets.iter().map(Target::to_string).collect::<BTreeSet<_>>())
         };

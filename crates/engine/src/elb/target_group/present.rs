@@ -15,7 +15,7 @@ use super::view::{self, Group, Listed, Reply, Target};
 use crate::context::{Context, STALE_READS, Thing};
 use crate::converge::{Plan, Resource, keeps_changing};
 use crate::diff::Diff;
-use crate::elb::target_group_info::flattened;
+use crate::elb::target_group_info::{flattened, would_be};
 use crate::finding::{Finding, Result};
 use crate::tags::{TagChanges, Tags};
 use crate::wait::{READ_BACK, Status, Wait, Watch};
@@ -72,6 +72,9 @@ impl Resource for Wanted {
 
     async fn observe(&self, context: &Context<'_>) -> Result<Observed> {
         let Some(group) = view::find(context, &self.name).await? else {
+            if self.steps(&Observed::default()).is_err() {
+                context.unless_foreseen(Thing::LoadBalancing, &self.name)?;
+            }
             return Ok(Observed::default());
         };
         let arn = &group.target_group_arn;
@@ -152,6 +155,17 @@ impl Resource for Wanted {
             *observed = Wait::new(subject, READ_BACK).run(context, &mut shown).await?;
         }
         self.await_targets(context, observed, true).await
+    }
+
+    async fn foresee(&self, context: &Context<'_>, observed: &Observed) -> Result<()> {
+        if observed.group.is_none() {
+            let (arn, mut group) = would_be(context, &self.name).await?;
+            context.would_make(Thing::LoadBalancing, &[&self.name, &arn]);
+            group.extend(self.fixed.clone().into_iter().chain(self.health_check.clone()));
+            let tags = self.tags.clone().unwrap_or_default();
+            context.report_all(flattened(group, self.attributes.clone(), &tags));
+        }
+        Ok(())
     }
 
     fn report(&self, context: &Context<'_>, observed: Observed) {

@@ -97,6 +97,13 @@ impl Resource for Bucket<'_> {
         (!observed.exists).then(|| format!("bucket {}", self.0.name))
     }
 
+    async fn foresee(&self, context: &Context<'_>, observed: &Observed) -> Result<()> {
+        if !observed.exists {
+            context.would_make(Thing::Bucket, &[&self.0.name]);
+        }
+        Ok(())
+    }
+
     fn report(&self, context: &Context<'_>, observed: Observed) {
         context.report("name", self.0.name.as_str());
         for kind in &KINDS {

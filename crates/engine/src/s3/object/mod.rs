@@ -91,6 +91,7 @@ async fn find_bucket<'a>(
             (context, _) => Ok(Some(context)),
         }
     };
+    context.unless_foreseen(Thing::Bucket, &at.bucket)?;
     context.insist(Thing::Bucket, &at.bucket, look).await?.ok_or_else(|| {
         Finding::failed(format!("The bucket {} does not exist", at.bucket))
             .next_step("Create it with the s3_bucket module.")

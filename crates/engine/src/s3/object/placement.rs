@@ -9,7 +9,7 @@ use super::attributes::Attributes;
 use super::kept::if_offered;
 use super::options::{Mode, Options, Overwrite};
 use super::write::explained;
-use crate::context::Context;
+use crate::context::{Context, Thing};
 use crate::converge::{Plan, Resource};
 use crate::finding::Result;
 use crate::s3::grants::Grants;
@@ -180,6 +180,13 @@ impl Resource for Placement<'_, '_> {
 
     /// Each step has waited, since the next reads what it made.
     async fn wait(&self, _: &Context<'_>, _: &mut Observed) -> Result<()> {
+        Ok(())
+    }
+
+    async fn foresee(&self, context: &Context<'_>, observed: &Observed) -> Result<()> {
+        if observed.current.is_none() {
+            context.would_make(Thing::Object, &[&self.to.to_string()]);
+        }
         Ok(())
     }
 

@@ -10,7 +10,7 @@ use super::standing::Standing;
 use crate::cause::Cause;
 use crate::context::Context;
 use crate::ecs::causes::{self, Scene};
-use crate::ecs::service::view::{ServiceName, ServiceStatus};
+use crate::ecs::service::view::{Service, ServiceName, ServiceStatus};
 use crate::ecs::stopped;
 use crate::ecs::task_view::{Health, Task};
 use crate::finding::{Finding, Result};
@@ -21,7 +21,7 @@ use crate::wait::{Resume, Status, Watch};
 use crate::why::{again, under_way};
 
 /// So many failures in the hour that ECS remembers make a loop, although the tasks run just now.
-const LOOP: usize = 3;
+pub(super) const LOOP: usize = 3;
 const QUIET: Duration = Duration::from_secs(300);
 
 impl Rollout {
@@ -155,6 +155,47 @@ impl Rollout {
             _ => Some(format!("{ailing} of {} running tasks are not healthy", tally.live)),
         }
     }
+
+    /// One look at a service, in which every failure that ECS remembers counts.
+    pub async fn look_at(context: &Context<'_>, name: &str, service: Service) -> Result<Self> {
+        let mut rollout = Self::join(context, ServiceName::of(name), service);
+        rollout.memory = Duration::MAX;
+        rollout.read_details(context).await?;
+        Ok(rollout)
+    }
+
+    /// What that look shows, without the cause.
+    pub fn verdict(&self, context: &Context<'_>) -> Result<String> {
+        let (name, status) = (self.name.key(), self.status());
+        let trouble = self.trouble(matches!(status, Status::Done(_)));
+        Err(match (status, trouble) {
+            (Status::Done(ending), _) if !ending.verified => {
+                self.unverified(context, &ending.summary)
+            }
+            (Status::Failed(finding), _)
+                if matches!(self.standing(), Standing::Lost(_)) || self.tasks.is_none() =>
+            {
+                self.named(finding)
+            }
+            (_, Some(trouble)) => {
+                let ours = self.current().map(|ours| ours.label()).unwrap_or_default();
+                Finding::failed(format!("Service {name}: deployment {ours} is failing: {trouble}"))
+            }
+            (Status::Failed(finding), None) => self.named(finding),
+            (Status::Done(ending), None) => {
+                let past = self.symptom().map(|symptom| format!("; earlier, {symptom}"));
+                let past = past.unwrap_or_default();
+                return Ok(format!("service {name}, {}{past}", ending.summary));
+            }
+            (Status::Waiting(reason), None) => {
+                let cause = format!("Service {name} is not stable yet: {reason}");
+                match self.awaited() {
+                    Some(awaited) => under_way(context, cause, &awaited),
+                    None => Finding::unknown(cause, again(context, Kind::Service, &name)),
+                }
+            }
+        })
+    }
 }
 
 pub(crate) async fn why(context: &Context<'_>, name: &str) -> Result<String> {
@@ -162,36 +203,11 @@ pub(crate) async fn why(context: &Context<'_>, name: &str) -> Result<String> {
     let service = service.filter(|service| service.status == ServiceStatus::Active);
     let service =
         service.ok_or_else(|| missing(name).left_open(again(context, Kind::Service, name)))?;
-    let mut rollout = Rollout::join(ServiceName::of(name), service, context.clock().now());
-    rollout.memory = Duration::MAX;
-    rollout.read_details(context).await?;
-    let status = rollout.status();
-    let trouble = rollout.trouble(matches!(status, Status::Done(_)));
-    let finding = match (status, trouble) {
-        (Status::Done(ending), _) if !ending.verified => {
-            return Err(rollout.unverified(context, &ending.summary));
+    let rollout = Rollout::look_at(context, name, service).await?;
+    match rollout.verdict(context) {
+        Err(finding) if !matches!(rollout.standing(), Standing::Unverifiable(_)) => {
+            Err(rollout.explain(context, finding).await)
         }
-        (Status::Failed(finding), _)
-            if matches!(rollout.standing(), Standing::Lost(_)) || rollout.tasks.is_none() =>
-        {
-            rollout.named(finding)
-        }
-        (_, Some(trouble)) => {
-            let ours = rollout.current().map(|ours| ours.label()).unwrap_or_default();
-            Finding::failed(format!("Service {name}: deployment {ours} is failing: {trouble}"))
-        }
-        (Status::Failed(finding), None) => rollout.named(finding),
-        (Status::Done(ending), None) => {
-            let past = rollout.symptom().map(|symptom| format!("; earlier, {symptom}"));
-            return Ok(format!("service {name}, {}{}", ending.summary, past.unwrap_or_default()));
-        }
-        (Status::Waiting(reason), None) => {
-            let cause = format!("Service {name} is not stable yet: {reason}");
-            match rollout.awaited() {
-                Some(awaited) => under_way(context, cause, &awaited),
-                None => Finding::unknown(cause, again(context, Kind::Service, name)),
-            }
-        }
-    };
-    Err(rollout.explain(context, finding).await)
+        verdict => verdict,
+    }
 }

@@ -14,7 +14,7 @@ use crate::ecs::task_view::{Health, Task, TaskStatus};
 /// After a crash, new tasks must run twice as long as the crashed one did, within these bounds.
 const PROBATION: (Duration, Duration) = (Duration::from_secs(10), Duration::from_secs(120));
 
-/// In a crash loop they must outlive it whatever that takes, unless it ran for longer than this.
+/// In a crash loop or a rollout they must outlive it whatever that takes, unless it ran for longer than this.
 const SLOWEST_CRASH: Duration = Duration::from_secs(600);
 const CRASH_MARGIN: Duration = Duration::from_secs(30);
 /// How long ECS lets a task with no health check run before it counts it as healthy.
@@ -28,6 +28,8 @@ pub(super) struct Tally {
     pub healthy: usize,
     /// Those among them that are too young to trust: after a crash, or with no check to pass.
     pub on_probation: usize,
+    /// The ARNs of those that have passed a check, or run for long enough to need none.
+    pub serving: Vec<String>,
     /// A check of its own has passed for each healthy task, so ECS's word is not needed.
     pub proven: bool,
     /// The healthy tasks were counted by their targets.
@@ -69,7 +71,7 @@ impl Rollout {
         // Only ECS knows what an unreadable or Classic Load Balancer makes of the tasks.
         let all_read =
             balancers.is_empty() || (targets.is_some() && grouped.len() == balancers.len());
-        let probation = self.probation();
+        let probation = self.probation(ours);
         let ecs_vouches =
             self.written.deployed && ours.rollout_state == Some(RolloutState::Completed);
         let mut tally =
@@ -101,10 +103,12 @@ impl Rollout {
             let checked = task.health_status == Health::Healthy
                 || (self.has_health_check == Some(false) && worst == Some(Condition::Healthy));
             let trusted = checked || ecs_vouches || self.was_steady_with(task);
-            let age = if trusted { probation } else { probation.max(UNCHECKED) };
-            let young =
-                !age.is_zero() && task.started_at.is_some_and(|at| later(at.0, age) > self.now);
-            tally.on_probation += usize::from(young);
+            let is_younger_than = |age: Duration| {
+                !age.is_zero() && task.started_at.is_some_and(|at| later(at.0, age) > self.now)
+            };
+            let serves = trusted || !is_younger_than(UNCHECKED);
+            tally.serving.extend(serves.then(|| task.task_arn.clone()));
+            tally.on_probation += usize::from(!serves || is_younger_than(probation));
             let inherited = members.iter().flatten().any(|member| member.may_be_inherited());
             tally.proven &= checked && !inherited;
         }
@@ -118,13 +122,16 @@ impl Rollout {
     }
 
     /// How long a task must have run, in the light of the recent crashes.
-    fn probation(&self) -> Duration {
+    fn probation(&self, ours: &Deployment) -> Duration {
         let failed = self.failed_tasks();
         let lifetimes = || failed.iter().filter_map(|task| task.lifetime());
         let Some(longest) = lifetimes().max() else { return Duration::ZERO };
         let usual = (longest * 2).clamp(PROBATION.0, PROBATION.1);
         let looping: Vec<_> = lifetimes().filter(|lifetime| *lifetime <= SLOWEST_CRASH).collect();
-        let slowest = looping.iter().max().filter(|_| looping.len() >= self.failure_limit());
+        let in_rollout = self.is_rolling_out()
+            || failed.iter().any(|task| task.ended_at() <= Some(ours.updated_at));
+        let is_telling = in_rollout || looping.len() >= self.failure_limit();
+        let slowest = looping.iter().max().filter(|_| is_telling);
         slowest.map_or(usual, |slowest| usual.max(*slowest + CRASH_MARGIN))
     }
 }

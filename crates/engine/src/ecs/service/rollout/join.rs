@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use jiff::Timestamp;
 use settle_wire::clock::later;
 
 use super::record::Rollout;
 use super::standing::is_steady;
 use super::written::Written;
 use crate::cause::between;
+use crate::context::Context;
 use crate::ecs::service::view::{Deployment, RolloutState, Service, ServiceName, ServiceView};
 
 /// ECS makes a rollback's deployment as it announces the rollback.
@@ -17,9 +17,9 @@ const HOUR: Duration = Duration::from_secs(3600);
 
 impl Rollout {
     /// Follows the last deployment that anyone asked for. A rollback is ECS's own doing.
-    pub fn join(name: ServiceName, service: Service, now: Timestamp) -> Self {
+    pub fn join(context: &Context<'_>, name: ServiceName, service: Service) -> Self {
         let failed = rolled_back(&service);
-        let mut rollout = Self::new(name, service, Written::default(), now);
+        let mut rollout = Self::new(context, name, service, Written::default());
         if let Some(failed) = failed {
             rollout.failure_reason = Some(failed.rollout_state_reason.clone().unwrap_or_default());
             rollout.deployment = Some(failed);

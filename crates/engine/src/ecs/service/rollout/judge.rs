@@ -34,7 +34,14 @@ impl Rollout {
         };
         let tally = self.tally(ours);
         let counts = self.counts(&tally);
-        let obstacle = self.obstacle(ours, &tally);
+        if let Some(casualties) = self.casualties() {
+            let cause = format!("Deployment {} is failing: {casualties}", ours.label());
+            return Status::Failed(Finding::failed(cause));
+        }
+        let obstacle = self.obstacle(ours, &tally).or_else(|| {
+            let seconds = self.terms.stable_for.as_secs();
+            (!self.has_lasted()).then(|| format!("watching that they stay so for {seconds} s"))
+        });
         if self.fresh && obstacle.is_none() {
             return self.ending(ours, self.summary(ours, &tally, counts));
         }
@@ -76,6 +83,15 @@ impl Rollout {
         })
     }
 
+    /// How many healthy tasks it takes.
+    pub fn needed(&self, ours: &Deployment) -> usize {
+        let early = &self.service.deployment_configuration.early_success_criteria;
+        match early.enable && ours.rollout_state == Some(RolloutState::Completed) {
+            true => (self.service.desired_count * early.healthy_percent).div_ceil(100),
+            false => self.service.desired_count,
+        }
+    }
+
     /// What stands between the deployment and success. It is empty when the counts say it all.
     fn obstacle(&self, ours: &Deployment, tally: &Tally) -> Option<String> {
         let desired = self.service.desired_count;
@@ -83,19 +99,18 @@ impl Rollout {
         let steady = self.events().find(|event| is_steady(event)).map(|event| event.created_at);
         let completed = match ours.rollout_state {
             Some(state) => state == RolloutState::Completed,
-            None => self.service.deployments.len() == 1 && steady.is_some(),
+            // ECS gives no state behind a Classic Load Balancer, or to a very old deployment.
+            None => {
+                let is_shown = steady.is_some() || (tally.proven && !self.service.is_daemon());
+                self.service.deployments.len() == 1 && is_shown
+            }
         };
         // Scaling leaves a deployment COMPLETED, so only a new event speaks for the new tasks.
         let scaled_blind = self.tasks.is_none()
             && self.written.changed_count()
             && !self.written.deployed
             && desired > 0;
-        let early = &configuration.early_success_criteria;
-        let needed = if completed && early.enable {
-            (desired * early.healthy_percent).div_ceil(100)
-        } else {
-            desired
-        };
+        let needed = self.needed(ours);
         if tally.healthy < needed {
             return Some(String::new());
         }
@@ -119,11 +134,13 @@ impl Rollout {
             "ECS can still roll back"
         } else if self.old_tasks_serve(ours) {
             "old tasks still serve"
-        } else if !tally.proven || self.service.is_daemon() {
+        } else if self.terms.returns_early && tally.proven && !self.service.is_daemon() {
             // A daemon's desired count is ECS's own, and starts at zero.
-            "ECS has not completed the deployment"
-        } else {
             return None;
+        } else if self.draining() > 0 {
+            return Some(format!("old tasks still draining: {}", self.draining()));
+        } else {
+            "ECS has not completed the deployment"
         };
         Some(obstacle.into())
     }
@@ -188,7 +205,7 @@ impl Rollout {
         }
     }
 
-    fn is_rolling_out(&self) -> bool {
+    pub fn is_rolling_out(&self) -> bool {
         self.current().is_some_and(|ours| ours.rollout_state == Some(RolloutState::InProgress))
     }
 
@@ -231,6 +248,8 @@ impl Rollout {
             format!("deployment {} ({}): {counts}", ours.id, name_in(&ours.task_definition));
         if self.service.desired_count == 0 {
             summary += ", since its desired count is 0";
+        } else if !self.terms.stable_for.is_zero() {
+            summary += &format!(" for {} s", self.terms.stable_for.as_secs());
         }
         let others = self.service.deployments.iter().filter(|other| other.id != ours.id);
         let old = self.draining().max(others.map(|other| other.running_count).sum());

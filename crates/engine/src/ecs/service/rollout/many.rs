@@ -1,6 +1,7 @@
 //! `settle wait service`: many rollouts, with one DescribeServices for every ten.
 
 use std::collections::{BTreeMap, HashMap};
+use std::time::Duration;
 
 use jiff::Timestamp;
 
@@ -40,7 +41,6 @@ impl Rollouts {
         name: &str,
         service: Option<Service>,
     ) -> Result<std::result::Result<Rollout, Status<String>>> {
-        let now = context.clock().now();
         // The call that started the deployment may be only a moment old.
         let may_be_stale =
             self.began.is_some_and(|began| context.clock().since(began) < STALE_READS);
@@ -51,7 +51,7 @@ impl Rollouts {
                 false => Status::Failed(missing(name)),
             }));
         };
-        let mut rollout = Rollout::join(ServiceName::of(name), service.clone(), now);
+        let mut rollout = Rollout::join(context, ServiceName::of(name), service.clone());
         let Some(pinned) = &self.pinned else { return Ok(Ok(rollout)) };
         if rollout.failure_reason.is_some() {
             // Its tasks may be all that still names the failed deployment's revision.
@@ -62,7 +62,7 @@ impl Rollouts {
         Ok(if followed == Some(pinned) {
             Ok(rollout)
         } else if runs == *pinned {
-            Ok(Rollout::new(ServiceName::of(name), service, Written::default(), now))
+            Ok(Rollout::new(context, ServiceName::of(name), service, Written::default()))
         } else if may_be_stale {
             Err(Status::Waiting(format!("it runs {runs}, and ECS does not show {pinned} yet")))
         } else if followed == Some("") {
@@ -98,13 +98,10 @@ impl Rollouts {
                 });
                 Status::Failed(fallback.into_iter().fold(finding, |finding, primary| {
                     let (name, revision) = (rollout.name.key(), name_in(&primary.task_definition));
-                    let accept = context.settle_command(&[
-                        "wait",
-                        "service",
-                        &name,
-                        "--task-definition",
-                        revision,
-                    ]);
+                    let terms = context.terms().flags();
+                    let mut words = vec!["wait", "service", &name, "--task-definition", revision];
+                    words.extend(terms.iter().map(String::as_str));
+                    let accept = context.settle_command(&words);
                     finding.evidence([format!(
                         "that was before this wait began; to accept {revision}: {accept}"
                     )])
@@ -156,6 +153,10 @@ impl Group for Rollouts {
 
     fn pinned(&self, name: &str) -> Option<Awaited> {
         self.followed.get(name).filter(|_| self.pinned.is_none())?.awaited()
+    }
+
+    fn reprieve(&self) -> Duration {
+        self.followed.values().map(Watch::reprieve).max().unwrap_or_default()
     }
 
     fn picture(&self, name: &str) -> Vec<Row> {

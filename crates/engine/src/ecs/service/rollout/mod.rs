@@ -1,9 +1,11 @@
 //! Follows one deployment until it is healthy, or can no longer become so.
 //!
 //! `observe` reads AWS into the `record`. `judge` is pure: `standing` says whether the deployment
-//! is still the service's own, and `health` how its tasks are doing. `explain` goes from a
-//! failure to its cause. `join` and `many` follow deployments that others started.
+//! is still the service's own, `health` how its tasks are doing, and `endurance` whether that
+//! lasts. `explain` goes from a failure to its cause. `join` and `many` follow deployments that
+//! others started, and `survey` looks over those of a whole cluster.
 
+mod endurance;
 mod explain;
 mod health;
 mod join;
@@ -13,6 +15,7 @@ mod observe;
 mod picture;
 mod record;
 mod standing;
+mod survey;
 mod targets;
 mod written;
 
@@ -28,6 +31,7 @@ pub(crate) use explain::why;
 pub(super) use join::is_rollback;
 pub(crate) use many::{Deletions, Rollouts};
 use record::Rollout;
+pub(in crate::ecs) use survey::survey;
 pub(in crate::ecs) use targets::{Condition, Targets};
 pub(super) use written::Written;
 
@@ -44,8 +48,7 @@ pub(super) async fn verify(
     written: &Written,
     timeout: Duration,
 ) -> Result<Ending> {
-    let mut rollout =
-        Rollout::new(name.clone(), service.clone(), written.clone(), context.clock().now());
+    let mut rollout = Rollout::new(context, name.clone(), service.clone(), written.clone());
     let subject = match &rollout.deployment {
         Some(ours) => {
             format!("deployment {} of {} ({})", ours.id, name.key(), name_in(&ours.task_definition))

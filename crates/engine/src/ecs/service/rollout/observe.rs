@@ -1,6 +1,7 @@
 //! Reads a rollout's tasks and targets, as often as the rate limits allow.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::time::Duration;
 
 use serde_json::json;
 use settle_wire::api::{ecs, elbv2};
@@ -116,6 +117,7 @@ impl Rollout {
             let definition = stopped::read_definition(context, name).await?;
             self.has_health_check = definition.map(|definition| definition.has_health_check());
         }
+        self.note_health();
         self.fresh = true;
         Ok(())
     }
@@ -142,6 +144,10 @@ impl Watch for Rollout {
         // A pinned revision must run a task, and a service of none would never get there.
         let ours = self.deployment.as_ref().filter(|_| self.service.desired_count > 0);
         Some(self.awaited_at(ours.map(|ours| name_in(&ours.task_definition))))
+    }
+
+    fn reprieve(&self) -> Duration {
+        self.excused_time()
     }
 
     fn picture(&self) -> Vec<Row> {

@@ -6,12 +6,14 @@ use std::time::Duration;
 use jiff::Timestamp;
 use settle_wire::clock::later;
 
+use super::endurance::Endurance;
 use super::targets::{Condition, Targets};
 use super::written::Written;
-use crate::context::STALE_READS;
+use crate::context::{Context, STALE_READS};
 use crate::ecs::service::view::{Deployment, RolloutState, Service, ServiceName, ServiceStatus};
 use crate::ecs::task_view::{Task, TaskStatus};
 use crate::view::Moment;
+use crate::wait::Terms;
 
 const RECENT: Duration = Duration::from_secs(300);
 
@@ -26,12 +28,15 @@ pub(super) struct Answer {
 pub(super) struct Rollout {
     pub name: ServiceName,
     pub written: Written,
+    pub terms: Terms,
     /// How long before `began` a failure still counts, in a deployment that others started.
     pub memory: Duration,
     pub began: Timestamp,
     pub now: Timestamp,
     /// The deployment to follow, as the write's reply gave it.
     pub deployment: Option<Deployment>,
+    /// ECS had not completed it at the start.
+    pub was_under_way: bool,
     /// The desired count at the start.
     pub first_count: usize,
     /// The deployments that it replaces.
@@ -63,16 +68,28 @@ pub(super) struct Rollout {
     counts: Vec<(usize, usize)>,
     /// Since when some target of ours has been unusable.
     pub unusable_since: Option<Timestamp>,
+    pub endurance: Endurance,
     pub polled: bool,
 }
 
 impl Rollout {
-    pub fn new(name: ServiceName, service: Service, written: Written, now: Timestamp) -> Self {
-        let deployment = service.primary().cloned();
+    pub fn new(
+        context: &Context<'_>,
+        name: ServiceName,
+        service: Service,
+        written: Written,
+    ) -> Self {
+        let (deployment, now) = (service.primary().cloned(), context.clock().now());
+        let was_under_way = match deployment.as_ref().and_then(|ours| ours.rollout_state) {
+            Some(state) => state != RolloutState::Completed,
+            None => written.deployed || service.deployments.len() > 1,
+        };
         let others = service.deployments.iter().map(|deployment| deployment.id.clone());
         Self {
             name,
             written,
+            terms: context.terms(),
+            was_under_way,
             memory: RECENT,
             began: now,
             now,
@@ -95,6 +112,7 @@ impl Rollout {
             still_since: now,
             counts: Vec::new(),
             unusable_since: None,
+            endurance: Endurance::default(),
             polled: false,
         }
     }
@@ -140,6 +158,7 @@ impl Rollout {
     }
 
     pub fn note_changes(&mut self, now: Timestamp) {
+        self.note_draining(now);
         self.now = now;
         if let Some(ours) =
             self.current().filter(|ours| ours.rollout_state == Some(RolloutState::Failed))
