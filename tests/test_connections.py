@@ -8,6 +8,7 @@ import pytest
 from botocore.auth import SigV4Auth
 from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
+from botocore.utils import get_environ_proxies
 
 from bench.authority import authority
 from harness.playbooks import registered_results, run, write_playbook
@@ -59,14 +60,16 @@ def credential_process(folder):
     return f"sh '{script}'", runs
 
 
-@pytest.mark.parametrize("setting", ["option", "variable", "profile"])
+@pytest.mark.parametrize("setting", ["option", "variable", "profile", "requests"])
 def test_a_ca_bundle_is_trusted(describe, environment, tmp_path, setting):
     bundle, tls = authority(tmp_path, "ours")
+    outranked = {"REQUESTS_CA_BUNDLE": authority(tmp_path, "other")[0]}
     write_config(environment, f"[default]\nca_bundle = {bundle}\n" if setting == "profile" else "")
     given = {
-        "option": {"aws_ca_bundle": bundle},
-        "variable": {"variables": {"AWS_CA_BUNDLE": bundle}},
-        "profile": {},
+        "option": {"aws_ca_bundle": bundle, "variables": outranked},
+        "variable": {"variables": outranked | {"AWS_CA_BUNDLE": bundle}},
+        "profile": {"variables": outranked},
+        "requests": {"variables": {"REQUESTS_CA_BUNDLE": bundle}},
     }
     with Listener(aws, tls) as server:
         finished = describe(endpoint_url=server.url, **given[setting])
@@ -186,7 +189,7 @@ def test_the_profiles_region_outranks_that_of_aws_config(describe, environment, 
 @pytest.mark.parametrize(
     ("settings", "phrase"),
     [
-        ("login_session = arn:aws:iam::123456789012:user/me", "export-credentials --profile"),
+        ("login_session = arn:aws:iam::123456789012:user/me", "aws login --profile"),
         (f"role_arn = {ROLE}\nsource_profile = typo", "`typo`, the `source_profile`"),
     ],
     ids=["login", "missing source"],
@@ -286,6 +289,37 @@ def test_a_task_has_the_account_and_region_that_upstream_gives_it(settle, enviro
     theirs = signers("ansible-playbook")
     assert theirs.keys() == cases.keys()
     assert signers(settle, "run") == theirs
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
+@pytest.mark.parametrize(
+    "variables",
+    [
+        {"NO_PROXY": "other.example, {host}:{port}"},
+        {"NO_PROXY": "{host}:1"},
+        {"no_proxy": "{host}"},
+        {"no_proxy": "", "NO_PROXY": "{host}"},
+        {"http_proxy": ""},
+    ],
+    ids=["its port", "another port", "no port", "list turned off", "proxy turned off"],
+)
+def test_the_proxy_is_passed_by_where_botocore_passes_it_by(describe, monkeypatch, host, variables):
+    with Listener(aws) as server, Listener(aws) as proxy:
+        parts = {"host": host, "port": server.server_port}
+        variables = {name: value.format(**parts) for name, value in variables.items()}
+        variables["HTTP_PROXY"] = proxy.url
+        url = "http://{host}:{port}".format(**parts)
+        describe(endpoint_url=url, variables=variables)
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    expected = (0, 2) if "http" in get_environ_proxies(url) else (2, 0)
+    assert (len(server.requests), len(proxy.requests)) == expected
+
+
+def test_a_tasks_own_proxy_is_used_whatever_no_proxy_says(describe):
+    with Listener(aws) as proxy:
+        describe(variables={"no_proxy": "*"}, aws_config={"proxies": {"http": proxy.url}})
+    assert len(proxy.requests) == 2
 
 
 def test_container_credentials_never_pass_through_a_proxy(describe):

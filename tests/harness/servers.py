@@ -47,6 +47,8 @@ def sandbox(settle, *arguments):
 class Request:
     headers: dict
     body: bytes
+    method: str
+    path: str
 
     @property
     def access_key(self):
@@ -59,7 +61,8 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         body = self.rfile.read(int(self.headers.get("content-length", 0)))
-        request = Request({name.lower(): value for name, value in self.headers.items()}, body)
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        request = Request(headers, body, self.command, self.path)
         self.server.requests.append(request)
         reply = self.server.answer(request)
         self.send_response(reply.status)
@@ -69,6 +72,9 @@ class Handler(BaseHTTPRequestHandler):
         self.wfile.write(reply.body)
 
     def do_GET(self):
+        self.do_POST()
+
+    def do_PUT(self):
         self.do_POST()
 
     def log_message(self, *_):

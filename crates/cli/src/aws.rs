@@ -1,5 +1,7 @@
 //! The flags that say which AWS a command talks to.
 
+mod secret_prompt;
+
 use std::io::{IsTerminal, stdout};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -54,6 +56,9 @@ impl Flags {
                 Wire::new(sandbox, clock, Pacer::private()).sealed(&region)
             }
         };
+        // Under Ansible, stdin is the plugin's pipe, so no task asks.
+        let wire =
+            if secret_prompt::is_possible() { wire.asking_with(secret_prompt::ask) } else { wire };
         let defaults = Defaults {
             region: self.region,
             profile: self.profile,

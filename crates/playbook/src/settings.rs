@@ -4,7 +4,7 @@
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use configparser::ini::Ini;
+use settle_python::{Comments, Config, ConfigProblem};
 
 use crate::Options;
 use crate::load::files;
@@ -64,12 +64,9 @@ pub struct Settings {
     pub show_statistics: bool,
 }
 
-/// What this section sets holds in each of the others.
-const EVERY_SECTION: &str = "DEFAULT";
-
 struct Sources<'a> {
     options: &'a Options,
-    file: Option<(PathBuf, String, Ini)>,
+    file: Option<(PathBuf, Config)>,
 }
 
 impl Settings {
@@ -200,19 +197,11 @@ impl Sources<'_> {
         if let Some(value) = self.options.environment.get(&variable) {
             return Some((value.clone(), Place::whole(&variable), PathBuf::new()));
         }
-        let (path, text, ini) = self.file.as_ref()?;
-        ini.get_map_ref().get(section)?;
-        let value = [section, EVERY_SECTION].into_iter().find_map(|section| {
-            let mut entries = ini.get_map_ref().get(section)?.iter();
-            entries.find(|(name, _)| name.eq_ignore_ascii_case(key))?.1.as_ref()
-        })?;
-        let value = Vec::from_iter(value.lines().map(before_comment)).join("\n");
-        let value = value.trim().trim_matches(['"', '\'']);
-        let sets = |line: &str| {
-            line.split(['=', ':']).next().is_some_and(|name| name.trim().eq_ignore_ascii_case(key))
-        };
-        let line = text.lines().position(sets).map_or(0, |index| index + 1);
-        Some((value.to_owned(), Place::whole(&files::shown(path)).at(line), files::folder_of(path)))
+        let (path, config) = self.file.as_ref()?;
+        let entry = config.section(section)?.get(key)?;
+        let value = entry.value.trim().trim_matches(['"', '\'']);
+        let place = Place::whole(&files::shown(path)).at(entry.line);
+        Some((value.to_owned(), place, files::folder_of(path)))
     }
 
     fn paths(&self, name: Name, separator: char) -> Vec<(PathBuf, Place)> {
@@ -231,24 +220,14 @@ pub fn without_label(identity: &str) -> &str {
     identity.split_once('@').map_or(identity, |(_, file)| file)
 }
 
-/// A `;` starts a comment only after white space.
-fn before_comment(line: &str) -> &str {
-    let mut heads = line.match_indices(';').map(|(offset, _)| &line[..offset]);
-    heads.find(|head| head.is_empty() || head.ends_with(char::is_whitespace)).unwrap_or(line).trim()
-}
-
-/// Finds settings that Ansible would not read: before any section, in one of the wrong case, or
-/// in what it takes for one long line.
+/// Finds settings that Ansible would pass over in silence: in a section of the wrong case, or in
+/// what it takes for one long line.
 fn misplaced(text: &str, file: &Place) -> Option<Refusal> {
-    let lines = (1..).zip(text.lines().map(before_comment));
-    let lines = lines
-        .filter(|(_, line)| line.contains('\r') || !(line.is_empty() || line.starts_with('#')));
-    lines.enumerate().find_map(|(position, (number, line))| {
+    (1..).zip(text.lines().map(str::trim)).find_map(|(number, line)| {
+        let header = line.split_inclusive(']').next().unwrap_or(line);
         let message = if line.contains('\r') {
             "Ansible does not take a lone carriage return for a line's end; save with LF or CRLF"
-        } else if position == 0 && !line.starts_with('[') {
-            "expected a section, such as [defaults]"
-        } else if line != "[defaults]" && line.eq_ignore_ascii_case("[defaults]") {
+        } else if header != "[defaults]" && header.eq_ignore_ascii_case("[defaults]") {
             "Ansible reads this section only in lower case; write [defaults]"
         } else {
             return None;
@@ -257,7 +236,7 @@ fn misplaced(text: &str, file: &Place) -> Option<Refusal> {
     })
 }
 
-fn file(options: &Options, refusals: &mut Vec<Refusal>) -> Option<(PathBuf, String, Ini)> {
+fn file(options: &Options, refusals: &mut Vec<Refusal>) -> Option<(PathBuf, Config)> {
     let named = options.environment.get("ANSIBLE_CONFIG").map(|path| options.expand(path));
     let named = named.map(|path| if path.is_dir() { path.join("ansible.cfg") } else { path });
     // Ansible does not trust a folder that anyone may write to.
@@ -274,9 +253,11 @@ fn file(options: &Options, refusals: &mut Vec<Refusal>) -> Option<(PathBuf, Stri
     let text = files::read(&path, &place).and_then(|bytes| files::as_text(bytes, &place));
     let text = text.map_err(|refusal| refusals.push(refusal)).ok()?;
     refusals.extend(misplaced(&text, &place));
-    let mut ini = Ini::new_cs();
-    ini.set_multiline(true);
-    ini.set_inline_comment_symbols(Some(&[]));
-    ini.read(text.clone()).map_err(|error| refusals.push(place.invalid(error))).ok()?;
-    Some((path, text, ini))
+    let config = Config::parse(&text, Comments::AfterValues).map_err(|error| {
+        refusals.push(place.at(error.line).invalid(match error.problem {
+            ConfigProblem::NoSection => "expected a section, such as [defaults]".to_owned(),
+            problem => problem.to_string(),
+        }));
+    });
+    Some((path, config.ok()?))
 }

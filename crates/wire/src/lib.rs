@@ -24,6 +24,7 @@ pub use error::{AwsError, Error};
 pub use network::Network;
 pub use paging::{Pages, batch_size};
 pub use secret::{MASK, Secret};
+pub use session::mfa::AskSecret;
 pub use session::role::Role;
 pub use session::settings::{Environment, Identity, Keys, Settings, Sourced};
 pub use wire::Wire;

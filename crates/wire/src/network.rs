@@ -45,7 +45,10 @@ impl Transport for Network {
             // The time allowed for a reply runs while the request is still being sent.
             let upload = SECONDS_PER_MEGABYTE * (request.body().len() as u64 >> 20);
             let read_timeout = options.read_timeout.saturating_add(Duration::from_secs(upload));
-            let client = self.client(&HttpOptions { read_timeout, ..options.clone() }, tls)?;
+            let no_proxy =
+                options.no_proxy.as_deref().map(|list| on_port(list, request.uri().port_u16()));
+            let options = HttpOptions { read_timeout, no_proxy, ..options.clone() };
+            let client = self.client(&options, tls)?;
             let mut reply =
                 client.execute(request.try_into().map_err(failure)?).await.map_err(failure)?;
             let mut response = Response::default();
@@ -55,6 +58,19 @@ impl Transport for Network {
             Ok(response)
         })
     }
+}
+
+/// reqwest knows no ports in NO_PROXY. As in Python, `host:port` holds for a URL that spells out
+/// that port.
+fn on_port(no_proxy: &str, port: Option<u16>) -> String {
+    let ending = port.map(|port| format!(":{port}"));
+    let hosts = no_proxy.split(',').map(str::trim).map(|entry| {
+        let host = ending.as_ref().and_then(|ending| entry.strip_suffix(ending));
+        // The last group of a bare IPv6 address is no port.
+        let host = host.filter(|host| host.ends_with(']') || !host.contains(':'));
+        host.unwrap_or(entry).trim_matches(['[', ']'])
+    });
+    hosts.collect::<Vec<_>>().join(",")
 }
 
 fn failure(error: reqwest::Error) -> TransportError {

@@ -10,6 +10,7 @@ use crate::error::Error;
 use crate::notes::Notes;
 use crate::pacing::Pacer;
 use crate::session::Session;
+use crate::session::mfa::{AskSecret, Mfa};
 use crate::session::settings::Settings;
 use crate::transport::Transport;
 
@@ -17,6 +18,7 @@ pub struct Wire {
     pub(crate) transport: Arc<dyn Transport>,
     pub(crate) pacer: Pacer,
     pub(crate) notes: Notes,
+    pub(crate) mfa: Mfa,
     clock: Clock,
     random: Mutex<fastrand::Rng>,
     sealed_region: Option<String>,
@@ -33,6 +35,7 @@ impl Wire {
             transport,
             pacer,
             notes: Notes::default(),
+            mfa: Mfa::default(),
             clock,
             random,
             sealed_region: None,
@@ -49,6 +52,12 @@ impl Wire {
     /// are worth nothing. `region` serves settings that name none.
     pub fn sealed(self, region: &str) -> Self {
         Self { sealed_region: Some(region.to_owned()), ..self }
+    }
+
+    /// Lets a profile with `mfa_serial` ask for its code.
+    pub fn asking_with(mut self, ask: AskSecret) -> Self {
+        self.mfa.ask = Some(ask);
+        self
     }
 
     pub fn is_sealed(&self) -> bool {
@@ -71,7 +80,7 @@ impl Wire {
         let session = match known {
             Some(session) => session,
             None => {
-                let session = Arc::new(Session::open(settings.clone()).await?);
+                let session = Arc::new(Session::open(settings.clone())?);
                 sessions().entry(settings).or_insert(session).clone()
             }
         };

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use settle_wire::transport::HttpOptions;
-use settle_wire::{Environment, Identity, Keys, Secret, Settings, Sourced};
+use settle_wire::{Environment, Identity, Keys, Settings, Sourced};
 
 use super::{Arguments, Kind, Opt, coerce};
 use crate::context::Reach;
@@ -29,7 +29,7 @@ pub static OPTIONS: &[Opt] = &[
         .aliases(&["aws_endpoint_url", "ec2_url"]),
     Opt::new("validate_certs", Kind::Boolean, "Whether to check the endpoint's TLS certificate.")
         .default("true"),
-    Opt::new("aws_ca_bundle", Kind::Path, "A PEM file of the authorities to trust. Otherwise AWS_CA_BUNDLE, the profile's, then the system's."),
+    Opt::new("aws_ca_bundle", Kind::Path, "A PEM file of the authorities to trust. Otherwise AWS_CA_BUNDLE, the profile's, REQUESTS_CA_BUNDLE, then the system's."),
     Opt::new("aws_config", Kind::Options(AWS_CONFIG), "Client settings, under botocore's names. Any other key is refused."),
     Opt::new("debug_botocore_endpoint_logs", Kind::Boolean, "Adds `resource_actions` to the result: the IAM actions of the calls made. Otherwise ANSIBLE_DEBUG_BOTOCORE_LOGS."),
 ];
@@ -214,9 +214,10 @@ impl Connection {
                     ))
                 }),
         };
-        let proxy = |scheme: &str, variables: &[&str]| match &config.proxies {
+        let variable = |names| with_fallback("", &None, environment, names).map(|it| it.value);
+        let proxy = |scheme: &str, variables| match &config.proxies {
             Some(proxies) => proxies.get(scheme).cloned(),
-            None => environment.first(variables).map(|proxy| proxy.value),
+            None => variable(variables),
         };
         let usual = HttpOptions::default();
         let http = HttpOptions {
@@ -230,7 +231,7 @@ impl Connection {
             .map(|path| PathBuf::from(path.value)),
             http_proxy: proxy("http", &["http_proxy", "HTTP_PROXY"]),
             https_proxy: proxy("https", &["https_proxy", "HTTPS_PROXY"]),
-            no_proxy: environment.first(&["no_proxy", "NO_PROXY"]).map(|hosts| hosts.value),
+            no_proxy: variable(&["no_proxy", "NO_PROXY"]).filter(|_| config.proxies.is_none()),
             connect_timeout: seconds(
                 "connect_timeout",
                 config.connect_timeout,
@@ -282,12 +283,11 @@ impl Connection {
             (None, None, None) => Ok(Identity::Ambient),
             (Some(profile), None, None) => Ok(Identity::Profile(profile)),
             (None, Some(access_key), Some(secret_key)) => {
-                let keys = Keys {
-                    access_key: access_key.value,
-                    secret_key: Secret::new(secret_key.value),
-                    session_token: token.map(|token| Secret::new(token.value)),
-                };
-                Ok(Identity::Keys(Sourced::new(keys, access_key.source)))
+                let source = access_key.source.clone();
+                let keys = Keys::checked(access_key, secret_key, token).map_err(|reason| {
+                    Finding::refused(format!("The keys cannot be used: {reason}"))
+                })?;
+                Ok(Identity::Keys(Sourced::new(keys, source)))
             }
             // They could be two accounts, so neither is guessed.
             (Some(profile), Some(key), _) | (Some(profile), _, Some(key)) => {

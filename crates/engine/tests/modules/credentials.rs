@@ -1,15 +1,16 @@
 //! Where credentials and the region come from, and what is said when they will not do.
 
 use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 use settle_engine::{Defaults, Engine, Verdict};
 use settle_sandbox::Sandbox;
-use settle_wire::Wire;
 use settle_wire::pacing::Pacer;
 use settle_wire::transport::{HttpOptions, Request, Response, Transport, TransportError};
+use settle_wire::{Environment, Secret, Wire};
 
 use crate::account::{Account, How, Ran, with};
 use crate::ecs_service::{shop, web};
@@ -21,13 +22,14 @@ fn environment(variables: &[(&'static str, &str)]) -> How {
     }
 }
 
-/// No keys in the environment, and this file for both shared files.
+/// No keys in the environment, and this for the credentials file.
 fn from_file(path: &Path) -> How {
     let path = path.to_str().unwrap();
     environment(&[
         ("AWS_ACCESS_KEY_ID", ""),
         ("AWS_SECRET_ACCESS_KEY", ""),
         ("AWS_SHARED_CREDENTIALS_FILE", path),
+        ("BOTO_CONFIG", ""),
     ])
 }
 
@@ -85,7 +87,7 @@ async fn credentials_that_cannot_be_refreshed_leave_the_outcome_unknown_at_once(
 async fn unusable_settings_are_refused_at_once_with_their_source() {
     let account =
         shop("", "access_keys: [{id: ASIAOLD, expires: 0}, {id: AKIAWRONG, invalid: true}]");
-    let no_keys = || environment(&[("AWS_ACCESS_KEY_ID", ""), ("AWS_SECRET_ACCESS_KEY", "")]);
+    let no_keys = || from_file(Path::new("/dev/null"));
     for (options, how, phrases) in [
         (json!({"access_key": "ASIAOLD"}), How::default(), ["the `access_key` option", "expired"]),
         (
@@ -124,7 +126,21 @@ async fn unusable_settings_are_refused_at_once_with_their_source() {
             environment(&[("AWS_URL", "http://127.0.0.1:9")]),
             ["`endpoint_url` is empty", "AWS_URL"],
         ),
-        (json!({"session_token": "two\nlines"}), How::default(), ["cannot be signed", "keys"]),
+        (
+            json!({"session_token": "two\nlines"}),
+            How::default(),
+            ["the `session_token` option holds", "a line break"],
+        ),
+        (
+            json!({}),
+            environment(&[("AWS_ACCESS_KEY_ID", "AKIATEST\r")]),
+            ["AWS_ACCESS_KEY_ID holds", "a carriage return"],
+        ),
+        (
+            json!({"access_key": "", "secret_key": ""}),
+            environment(&[("AWS_SECRET_ACCESS_KEY", "dummy\r")]),
+            ["AWS_SECRET_ACCESS_KEY holds", "a carriage return"],
+        ),
     ] {
         let ran = read(&account, options, how).await.ends(Verdict::Refused, &phrases);
         assert!(ran.seconds < 5.0, "{phrases:?}");
@@ -181,13 +197,20 @@ async fn a_profiles_role_that_cannot_be_assumed_as_written_is_refused_by_name() 
     ] {
         let (account, file) = (shop("", ROLES), tempfile::NamedTempFile::new().unwrap());
         let ran = read_as_ops(&account, file.path(), &format!("{OPS}{settings}")).await;
-        ran.ends(Verdict::Refused, &[phrase]);
+        assert!(!ran.ends(Verdict::Refused, &[phrase]).to_string().contains("Set AWS_PROFILE"));
         assert!(account.sandbox.calls().is_empty(), "{settings}");
     }
 }
 
 /// The sandbox, and the host that each request was for.
 struct Addressed(Arc<Sandbox>, Mutex<Vec<String>>);
+
+fn addressed(account: &mut Account) -> Arc<Addressed> {
+    let transport = Arc::new(Addressed(account.sandbox.clone(), Mutex::default()));
+    let wire = Wire::new(transport.clone(), account.clock, Pacer::private());
+    account.engine = Engine::new(wire, Defaults::default());
+    transport
+}
 
 impl Transport for Addressed {
     fn send<'a>(
@@ -198,6 +221,85 @@ impl Transport for Addressed {
         self.1.lock().unwrap().push(request.uri().host().unwrap().into());
         self.0.send(request, options)
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_services_section_gives_its_endpoint_before_the_profiles_own() {
+    let services = "[services 'on premises']\necs =\n  endpoint_url = http://ecs.localhost:9\n";
+    for (setting, host) in [("services = on premises", "ecs.localhost"), ("", "localhost")] {
+        let (mut account, file) = (shop("", ""), tempfile::NamedTempFile::new().unwrap());
+        let transport = addressed(&mut account);
+        let own = format!("[default]\nendpoint_url = http://localhost:9\n{setting}\n");
+        std::fs::write(&file, own + services).unwrap();
+        let how = environment(&[
+            ("AWS_ACCESS_KEY_ID", "AKIATEST"),
+            ("AWS_SECRET_ACCESS_KEY", "dummy"),
+            ("AWS_REGION", "us-east-1"),
+            ("AWS_EC2_METADATA_DISABLED", "true"),
+            ("AWS_CONFIG_FILE", file.path().to_str().unwrap()),
+            ("AWS_SHARED_CREDENTIALS_FILE", "/dev/null"),
+        ]);
+        read(&account, json!({}), how).await.unchanged();
+        assert_eq!(transport.1.lock().unwrap()[0], host);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_fault_in_a_file_is_named_by_its_line_and_never_quoted() {
+    for (text, line, phrase) in [
+        ("aws_secret_access_key = sesame", 1, "expected a section"),
+        ("\u{feff}[default]", 1, "byte-order mark"),
+        ("[default]\n\naws_secret_access_key sesame", 3, "expected `key = value`"),
+        ("[default]\nsesame=\nsesame==", 3, "already set on line 2"),
+        ("[default]\n[other]\n[default]", 3, "already on line 1"),
+        ("[other]\naws_secret_access_key =\n  sesame", 2, "each indented line"),
+        ("[default]\nregion = eu-west-1\n aws_secret_access_key = sesame", 2, "indented deeper"),
+        ("[default]\naws_access_key_id =\naws_secret_access_key = sesame", 2, "is empty"),
+        ("[default]\naws_secret_access_key = sesame\naws_access_key_id = A\u{200b}", 3, "U+200B"),
+        ("[default]\naws_access_key_id = 'sesame'\naws_secret_access_key = x", 2, "a quote"),
+        ("[default]\nsso_session = gone", 2, "[sso-session gone], which is not in"),
+        ("[default]\naws_access_key_id = AKIA", 2, "has no `aws_secret_access_key`"),
+    ] {
+        let (account, file) = (shop("", ""), tempfile::NamedTempFile::new().unwrap());
+        std::fs::write(&file, text).unwrap();
+        let mut how = from_file(file.path());
+        if text.contains("region") {
+            how.environment.push(("AWS_REGION", String::new()));
+        }
+        let place = format!("{}:{line}", file.path().display());
+        let ran = read(&account, json!({}), how).await.ends(Verdict::Refused, &[&place, phrase]);
+        assert!(!ran.to_string().contains("sesame") && account.sandbox.calls().is_empty());
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_mfa_session_that_ends_is_not_asked_for_again() {
+    static ASKED: AtomicUsize = AtomicUsize::new(0);
+    let mut account = shop("", "roles: [{name: ops, mfa_token: '012345'}]");
+    let wire = Wire::new(account.sandbox.clone(), account.clock, Pacer::private());
+    let wire = wire.asking_with(|_| {
+        ASKED.fetch_add(1, Ordering::Relaxed);
+        Box::pin(async { Some(Secret::new("012345")) })
+    });
+    let home = tempfile::tempdir().unwrap();
+    let variables = [
+        ("AWS_REGION", "us-east-1"),
+        ("AWS_ENDPOINT_URL", "http://127.0.0.1:9"),
+        ("AWS_EC2_METADATA_DISABLED", "true"),
+        ("HOME", home.path().to_str().unwrap()),
+    ];
+    let environment = Environment(variables.map(|(name, it)| (name.into(), it.into())).into());
+    account.engine = Engine::new(wire, Defaults { environment, ..Defaults::default() });
+    let file = home.path().join("credentials");
+    let settings = format!("{OPS}source_profile = base\nmfa_serial = GAHT12345");
+    for seconds in [3500, 101] {
+        read_as_ops(&account, &file, &settings).await.unchanged();
+        assert_eq!(last_signer(&account).0, "ASIA-ops-1");
+        account.pass(seconds).await;
+    }
+    let ran = read_as_ops(&account, &file, &settings).await;
+    ran.ends(Verdict::Refused, &["MFA session of profile `ops` has ended", "`duration_seconds`"]);
+    assert_eq!(ASKED.load(Ordering::Relaxed), 1);
 }
 
 #[tokio::test(start_paused = true)]
@@ -218,9 +320,7 @@ async fn a_profiles_role_is_assumed_where_the_tasks_settings_say() {
             (for_ecs.clone(), "", "sts.us-east-1.amazonaws.com"),
         ] {
             let (mut account, file) = (shop("", ROLES), tempfile::NamedTempFile::new().unwrap());
-            let transport = Arc::new(Addressed(account.sandbox.clone(), Mutex::default()));
-            let wire = Wire::new(transport.clone(), account.clock, Pacer::private());
-            account.engine = Engine::new(wire, Defaults::default());
+            let transport = addressed(&mut account);
             let text = format!("{}[ops]\n{OPS}{source}\n{setting}\n", profile("base", "AKIABASE"));
             std::fs::write(&file, text).unwrap();
             let how = environment(&[

@@ -51,3 +51,22 @@ fn a_setting_that_would_not_mean_the_same_is_refused() {
     });
     insta::assert_snapshot!(complaints.join("\n"));
 }
+
+#[test]
+fn indented_settings_are_read() {
+    let project = Project::of_tasks("  - thing: {forks: '{{ ansible_forks }}'}");
+    let ran = configured(project, "[defaults] ; ours\n  gathering = explicit\n  forks = 7\n");
+    assert_eq!(ran.arguments(), json!([{"forks": 7}]));
+}
+
+#[test]
+fn a_file_that_ansible_cannot_read_is_refused_with_its_line() {
+    for (settings, complaint) in [
+        ("[defaults]\nforks = 7\nforks = 8", "ansible.cfg:3: this key is already set on line 2"),
+        ("[defaults]\n[defaults]", "ansible.cfg:2: this section is already on line 1"),
+        ("[defaults]\nforks", "ansible.cfg:2: expected `key = value`"),
+    ] {
+        let complaints = configured(Project::of_tasks("  - thing: {}"), settings).complaints;
+        assert!(complaints.contains(complaint), "{complaints}");
+    }
+}

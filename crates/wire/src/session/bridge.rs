@@ -1,7 +1,8 @@
-//! Sends aws-config's own requests (STS, SSO, container and instance roles) through our transport.
+//! Sends the requests for credentials, aws-config's and our own, through our transport.
 
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
 use aws_smithy_runtime_api::client::http::{
     HttpConnector, HttpConnectorFuture, SharedHttpClient, SharedHttpConnector, http_client_fn,
@@ -11,12 +12,39 @@ use aws_smithy_runtime_api::client::result::ConnectorError;
 use aws_smithy_types::body::SdkBody;
 use bytes::Bytes;
 
-use crate::transport::{HttpOptions, Transport};
+use crate::transport::{HttpOptions, Request, Response, Transport, TransportError};
+use crate::wire::Wire;
+
+const BUSY_ATTEMPTS: u32 = 5;
+const RETRY_STEP: Duration = Duration::from_millis(250);
+
+/// Outlasts a service that is busy for a moment. One that does not answer gets `attempts`.
+pub(super) async fn send_patiently(
+    wire: &Wire,
+    options: &HttpOptions,
+    attempts: u32,
+    request: impl Fn() -> Result<Request, String>,
+) -> Result<Response, TransportError> {
+    let mut made = 0;
+    loop {
+        let request = request().map_err(TransportError::Unusable)?;
+        let ending = wire.transport.send(request, options).await;
+        made += 1;
+        let allowed = match ending.as_ref().map(|reply| reply.status().as_u16()) {
+            Ok(429 | 500..) => attempts.max(BUSY_ATTEMPTS),
+            Ok(_) | Err(TransportError::Unusable(_)) => 1,
+            Err(_) => attempts,
+        };
+        if made >= allowed {
+            return ending;
+        }
+        wire.clock().sleep(wire.jitter(RETRY_STEP * made.min(BUSY_ATTEMPTS))).await;
+    }
+}
 
 pub(super) fn http_client(transport: Arc<dyn Transport>, options: HttpOptions) -> SharedHttpClient {
     http_client_fn(move |settings, _| {
-        // Only the container's and the instance's own endpoints speak plain HTTP, and a proxy must
-        // never see their tokens.
+        // Only the container's own endpoint speaks plain HTTP, and a proxy must never see its keys.
         let mut options = HttpOptions { http_proxy: None, ..options.clone() };
         options.connect_timeout = settings.connect_timeout().unwrap_or(options.connect_timeout);
         options.read_timeout = settings.read_timeout().unwrap_or(options.read_timeout);

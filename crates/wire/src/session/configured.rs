@@ -1,19 +1,17 @@
-//! Chooses each service's endpoint from the task's settings, the environment and the profile.
-
-use aws_config::profile::ProfileSet;
-use aws_runtime::env_config::EnvConfigValue;
-use aws_types::os_shim_internal::Env;
+//! Finds a setting, or a service's endpoint, in the task's settings, the environment and the profile.
 
 use super::endpoint::{self, Endpoint};
+use super::files::{Profile, SharedFiles};
 use super::settings::{Settings, Sourced};
 use crate::api::sts;
 use crate::error::Error;
 use crate::model::Service;
 
+#[derive(Clone, Copy)]
 pub(super) struct Configured<'a> {
     pub settings: &'a Settings,
-    pub environment: &'a Env,
-    pub profiles: &'a ProfileSet,
+    pub files: &'a SharedFiles,
+    pub profile: &'a Profile,
 }
 
 impl Configured<'_> {
@@ -23,51 +21,74 @@ impl Configured<'_> {
         region: Option<&Sourced<String>>,
         dual_stack: bool,
     ) -> Result<Endpoint, Error> {
-        let given = self.settings.endpoint_url.clone().or_else(|| self.url(service));
-        self.resolve(service, region, given, dual_stack)
+        let given = match &self.settings.endpoint_url {
+            None => self.url(service.id).map_err(Error::Settings)?,
+            given => given.clone(),
+        };
+        endpoint::resolve(service, region, given, self.fips(), dual_stack || self.dual_stack())
     }
 
     /// Where a profile's role or a web identity is assumed. The task's endpoint may be for its own
     /// service alone, so it comes after the configured one, and is passed over if it is AWS's.
-    pub fn endpoint_for_credentials(&self) -> Result<Endpoint, Error> {
+    pub fn sts_url(&self) -> Result<String, String> {
         let (service, settings) = (&sts::SERVICE, self.settings);
         let own = settings.endpoint_url.clone().filter(|url| !endpoint::is_on_aws(&url.value));
-        self.resolve(service, settings.region.as_ref(), self.url(service).or(own), false)
+        let (region, given) = (settings.region.as_ref(), self.url(service.id)?.or(own));
+        let endpoint = endpoint::resolve(service, region, given, self.fips(), self.dual_stack());
+        Ok(endpoint.map_err(|error| error.to_string())?.url.trim_end_matches('/').to_owned())
     }
 
-    fn resolve(
-        &self,
-        service: &Service,
-        region: Option<&Sourced<String>>,
-        given: Option<Sourced<String>>,
-        dual_stack: bool,
-    ) -> Result<Endpoint, Error> {
-        let fips = self.switch(self.settings.use_fips, "use_fips_endpoint");
-        let dual_stack =
-            dual_stack || self.switch(self.settings.use_dual_stack, "use_dualstack_endpoint");
-        endpoint::resolve(service, region, given, fips, dual_stack)
+    /// The region in which credentials are asked for.
+    pub fn region(&self) -> &str {
+        self.settings.region.as_ref().map_or("us-east-1", |region| &region.value)
     }
 
-    fn url(&self, service: &Service) -> Option<Sourced<String>> {
-        let given = self.settings.ignore_configured_endpoints;
-        let ignored = self.switch(given, "ignore_configured_endpoint_urls");
-        self.setting("endpoint_url", Some(service)).filter(|_| !ignored)
+    pub fn fips(&self) -> bool {
+        self.settings.use_fips.unwrap_or_else(|| self.switch("use_fips_endpoint"))
     }
 
-    fn switch(&self, given: Option<bool>, name: &str) -> bool {
-        given.unwrap_or_else(|| {
-            self.setting(name, None).is_some_and(|on| on.value.eq_ignore_ascii_case("true"))
-        })
+    pub fn dual_stack(&self) -> bool {
+        self.settings.use_dual_stack.unwrap_or_else(|| self.switch("use_dualstack_endpoint"))
     }
 
-    /// A shared setting, from `AWS_<NAME>` or the profile, with a service's own value first.
-    fn setting(&self, name: &str, service: Option<&Service>) -> Option<Sourced<String>> {
-        let variable = format!("AWS_{}", name.to_uppercase());
-        let mut setting = EnvConfigValue::new().env(&variable).profile(name);
-        if let Some(service) = service {
-            setting = setting.service_id(service.id);
+    /// The endpoint that the environment or the profile gives, with a service's own first in each.
+    pub fn url(&self, service_id: &str) -> Result<Option<Sourced<String>>, String> {
+        let ignored = self.settings.ignore_configured_endpoints;
+        if ignored.unwrap_or_else(|| self.switch("ignore_configured_endpoint_urls")) {
+            return Ok(None);
         }
-        let (value, source) = setting.load(self.environment, Some(self.profiles))?;
-        Some(Sourced::new(value.into_owned(), source.to_string()))
+        let service = service_id.to_lowercase().replace([' ', '-'], "_");
+        let own = format!("AWS_ENDPOINT_URL_{}", service.to_uppercase());
+        if let Some(url) = self.settings.environment.first(&[&own, "AWS_ENDPOINT_URL"]) {
+            return Ok(Some(url));
+        }
+        if let Some(Sourced { value, source }) = self.profile.settings.optional("services")? {
+            let services = self.files.services.get(&value).ok_or_else(|| {
+                format!("{source} names [services {value}], which is not in the AWS config file")
+            })?;
+            if let Some(url) = services.nested(&service, "endpoint_url")? {
+                return Ok(Some(url));
+            }
+        }
+        self.profile.settings.get("endpoint_url")
     }
+
+    /// A variable decides even when it is empty.
+    pub fn switch(&self, name: &str) -> bool {
+        let in_profile = || self.profile.settings.lines(name).map(|found| &found.value);
+        let value = self.settings.environment.0.get(&variable(name)).or_else(in_profile);
+        value.is_some_and(|value| value.eq_ignore_ascii_case("true"))
+    }
+
+    /// A shared setting, from `AWS_<NAME>` or the profile.
+    pub fn setting(&self, name: &str) -> Result<Option<Sourced<String>>, String> {
+        match self.settings.environment.first(&[&variable(name)]) {
+            None => self.profile.settings.get(name),
+            found => Ok(found),
+        }
+    }
+}
+
+fn variable(setting: &str) -> String {
+    format!("AWS_{}", setting.to_uppercase())
 }

@@ -1,30 +1,37 @@
 //! Settings, resolved against the environment and the shared config files.
 
-mod base;
 mod bridge;
 mod configured;
 mod credentials;
 pub(crate) mod endpoint;
-mod profile_roles;
+mod files;
+mod instance;
+mod keys;
+mod login;
+pub(crate) mod mfa;
+mod process;
+mod profile_role;
 pub(crate) mod role;
+mod sdk;
 pub(crate) mod settings;
 pub(crate) mod signing;
+mod source;
+mod sso;
+mod supplied;
+mod token_cache;
 
 use std::collections::HashSet;
 use std::sync::{Mutex, PoisonError};
 
-use aws_config::profile::ProfileSet;
-use aws_runtime::env_config::file::EnvConfigFiles;
-use aws_types::os_shim_internal::{Env, Fs};
 use http::HeaderValue;
 
-use crate::error::{Error, with_causes};
+use crate::error::Error;
 use crate::model::Service;
 use crate::transport::HttpOptions;
-use base::Variables;
 use configured::Configured;
 use credentials::CredentialSource;
 use endpoint::Endpoint;
+use files::{Profile, SharedFiles};
 use settings::{Identity, Settings, Sourced};
 
 pub(crate) struct Session {
@@ -32,47 +39,45 @@ pub(crate) struct Session {
     pub roles: role::Roles,
     pub user_agent: HeaderValue,
     settings: Settings,
-    environment: Env,
-    profiles: ProfileSet,
+    files: SharedFiles,
+    profile: Profile,
     /// The endpoints that have answered.
     contacted: Mutex<HashSet<String>>,
 }
 
 impl Session {
-    pub async fn open(mut settings: Settings) -> Result<Self, Error> {
-        let variables = chain_variables(&settings);
-        let environment = Env::from(variables.clone());
-        let profiles = read_profiles(&environment).await.map_err(Error::Settings)?;
-        if let Identity::Profile(Sourced { value, source }) = &settings.identity
-            && profiles.get_profile(value).is_none()
+    pub fn open(mut settings: Settings) -> Result<Self, Error> {
+        let files = SharedFiles::read(&settings.environment).map_err(Error::Settings)?;
+        let profile = files.profile(settings.profile_name());
+        if let (Identity::Profile(Sourced { value, source }), None) = (&settings.identity, &profile)
         {
-            return Err(Error::Settings(format!(
-                "the profile `{value}` (from {source}) is not in the AWS config or credentials file"
-            )));
+            let (name, absence) = (value.escape_debug(), files.absence());
+            return Err(Error::Settings(format!("the profile `{name}` (from {source}) {absence}")));
         }
-        let profile = profiles.selected_profile();
-        settings.region = settings.region.or_else(|| {
-            Some(Sourced::new(profiles.get("region")?.into(), format!("profile `{profile}`")))
-        });
-        settings.region = settings.region.or(settings.fallback_region.take());
-        let http = &mut settings.http;
-        http.ca_bundle = http.ca_bundle.take().or_else(|| Some(profiles.get("ca_bundle")?.into()));
+        let profile = profile.unwrap_or_default();
+        sso::session(&profile.settings, &files).map_err(Error::Settings)?;
+        let in_profile = |key| profile.settings.get(key).map_err(Error::Settings);
+        if settings.region.is_none() {
+            settings.region = in_profile("region")?.or(settings.fallback_region.take());
+        }
+        if settings.http.ca_bundle.is_none() {
+            let last = || settings.environment.first(&["REQUESTS_CA_BUNDLE"]);
+            let bundle = in_profile("ca_bundle")?.or_else(last);
+            settings.http.ca_bundle = bundle.map(|path| path.value.into());
+        }
         let agent = format!(
             "settle/{} {}",
             env!("CARGO_PKG_VERSION"),
             settings.user_agent_extra.as_deref().unwrap_or_default()
         );
-        let sts =
-            Configured { settings: &settings, environment: &environment, profiles: &profiles }
-                .endpoint_for_credentials();
         Ok(Self {
-            credentials: CredentialSource::new(&settings, variables, profile, sts),
+            credentials: CredentialSource::new(settings.clone()),
             user_agent: HeaderValue::from_str(agent.trim_end())
                 .map_err(|_| Error::Settings("the user agent holds a control character".into()))?,
             roles: role::Roles::default(),
             settings,
-            environment,
-            profiles,
+            files,
+            profile,
             contacted: Mutex::default(),
         })
     }
@@ -102,8 +107,8 @@ impl Session {
         region: Option<&Sourced<String>>,
         dual_stack: bool,
     ) -> Result<Endpoint, Error> {
-        let Self { settings, environment, profiles, .. } = self;
-        Configured { settings, environment, profiles }.endpoint(service, region, dual_stack)
+        let Self { settings, files, profile, .. } = self;
+        Configured { settings, files, profile }.endpoint(service, region, dual_stack)
     }
 
     pub fn has_heard_from(&self, endpoint: &Endpoint) -> bool {
@@ -113,26 +118,4 @@ impl Session {
     pub fn heard_from(&self, endpoint: &Endpoint) {
         self.contacted.lock().unwrap_or_else(PoisonError::into_inner).insert(endpoint.url.clone());
     }
-}
-
-async fn read_profiles(environment: &Env) -> Result<ProfileSet, String> {
-    let (disk, files) = (Fs::real(), EnvConfigFiles::default());
-    let read = aws_config::profile::load(&disk, environment, &files, None);
-    read.await.map_err(|error| with_causes(&error))
-}
-
-/// The environment as aws-config should see it. When a profile was asked for, the environment's
-/// own keys and web identity are hidden, since they may be another account's.
-fn chain_variables(settings: &Settings) -> Variables {
-    let mut variables: Variables =
-        settings.environment.0.clone().into_iter().filter(|(_, value)| !value.is_empty()).collect();
-    if let Identity::Profile(profile) = &settings.identity {
-        variables.remove("AWS_ACCESS_KEY_ID");
-        variables.remove("AWS_WEB_IDENTITY_TOKEN_FILE");
-        variables.insert("AWS_PROFILE".into(), profile.value.clone());
-    } else if let Some(profile) = variables.remove("AWS_DEFAULT_PROFILE") {
-        // Where botocore is left to choose, this one comes first.
-        variables.insert("AWS_PROFILE".into(), profile);
-    }
-    variables
 }

@@ -89,6 +89,16 @@ impl fmt::Debug for Environment {
 }
 
 impl Settings {
+    /// Where botocore is left to choose, AWS_DEFAULT_PROFILE comes first.
+    pub(crate) fn profile_name(&self) -> &str {
+        match &self.identity {
+            Identity::Profile(profile) => &profile.value,
+            _ => (self.environment.get("AWS_DEFAULT_PROFILE"))
+                .or(self.environment.get("AWS_PROFILE"))
+                .unwrap_or("default"),
+        }
+    }
+
     /// Keeps only the region, and reads no config file.
     pub(crate) fn sealed(self, region: &str) -> Self {
         let keys = Keys {

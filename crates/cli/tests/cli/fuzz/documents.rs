@@ -1,3 +1,4 @@
+use settle_python::{Comments, Config};
 use settle_sandbox::World;
 use settle_template::Template;
 
@@ -45,6 +46,20 @@ fn worlds() {
     fuzz_samples("worlds", &texts, "[ ] { } , : - &a *a ~ 1e18 0.0 : / *", |case| {
         if let Err(error) = World::parse("world", &String::from_utf8_lossy(case)) {
             assert!(error.to_string().starts_with("world"));
+        }
+    });
+}
+
+#[test]
+fn config_files() {
+    let text =
+        "[DEFAULT]\nregion: x\n# note\n[profile \"a\"] ; b\n  s3 =\n    c = d ; e\n\n  f = g\n";
+    fuzz_samples("configs", &[text], "[ ] = : ; # DEFAULT region \x1c", |case| {
+        let text = String::from_utf8_lossy(case);
+        for comments in [Comments::WholeLines, Comments::AfterValues] {
+            if let Err(error) = Config::parse(&text, comments) {
+                assert!((1..=text.lines().count()).contains(&error.line));
+            }
         }
     });
 }
