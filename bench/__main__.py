@@ -29,6 +29,7 @@ BENCHMARKS = {
     "start": start.run,
     "noticing": noticing.run,
     "crowd": crowd.run,
+    "tight-crowd": crowd.run_tight,
     "scale": scale.run,
 }
 

@@ -10,6 +10,8 @@ pub(crate) enum Class {
     ServerFault,
     ExpiredCredentials,
     RejectedCredentials,
+    /// The time of the signature is too far from AWS's.
+    WrongClock,
     Final,
 }
 
@@ -45,6 +47,8 @@ const REJECTED: &[&str] = &[
     "UnrecognizedClientException",
 ];
 
+const WRONG_CLOCK: &[&str] = &["RequestInTheFuture", "RequestTimeTooSkewed"];
+
 const DENIED: &[&str] = &["AccessDenied", "AccessDeniedException", "UnauthorizedOperation"];
 
 impl AwsError {
@@ -57,8 +61,11 @@ impl AwsError {
         let not_shared = code == "AuthFailure" && self.says("not authorized for");
         // EC2 reports a lack of capacity with status 500, although it is a definite answer.
         let definite = code.starts_with("Insufficient") || self.status == 501;
+        let untimely = self.says("signature expired") || self.says("signature not yet current");
         if THROTTLES.contains(&code) || self.status == 429 || contended || passed_on {
             Class::Throttled
+        } else if WRONG_CLOCK.contains(&code) || (REJECTED.contains(&code) && untimely) {
+            Class::WrongClock
         } else if EXPIRED.contains(&code) {
             Class::ExpiredCredentials
         } else if REJECTED.contains(&code) && !not_shared {
@@ -68,6 +75,17 @@ impl AwsError {
         } else {
             Class::Final
         }
+    }
+
+    /// Whether it came with a code, and is not just named after its status.
+    pub(crate) fn has_code(&self) -> bool {
+        !self.code.starts_with("HTTP ")
+    }
+
+    /// EC2 blames the credentials for a wrong clock, and the answer to a HEAD request says nothing.
+    pub(crate) fn may_be_about_the_clock(&self) -> bool {
+        matches!(self.class(), Class::WrongClock | Class::RejectedCredentials)
+            || matches!(self.code.as_str(), "RequestExpired" | "HTTP 400" | "HTTP 403")
     }
 
     /// IAM does not allow the call.

@@ -12,18 +12,23 @@ use serde_json::{Value, json};
 use crate::api::s3;
 use crate::classify::Class;
 use crate::codec;
-use crate::error::{AwsError, Error};
+use crate::error::Error;
+use crate::exchange::{Answer, Call};
 use crate::model::Operation;
 use crate::pacing::Lane;
+use crate::reading::returns_a_file;
 use crate::retry::{Attempts, Setback};
-use crate::secret::MASK;
 use crate::session::Session;
 use crate::session::endpoint::Endpoint;
 use crate::session::role::{AssumedRole, Role};
 use crate::session::settings::Sourced;
-use crate::session::signing::{presign, sign};
-use crate::transport::TransportError;
+use crate::session::signing::presign;
 use crate::wire::Wire;
+
+/// A wait for a turn that is longer than this is reported.
+const QUIET_PACING: Duration = Duration::from_secs(5);
+/// A call at its deadline may still wait this long for its turn.
+const LAST_PACING: Duration = Duration::from_secs(30);
 
 #[derive(Clone)]
 pub struct Client {
@@ -32,15 +37,6 @@ pub struct Client {
     region: Option<Sourced<String>>,
     role: Option<Arc<AssumedRole>>,
     dual_stack: bool,
-}
-
-/// What one call sends, and where.
-struct Call<'a> {
-    operation: &'static Operation,
-    input: &'a Value,
-    body: Option<Bytes>,
-    endpoint: &'a Endpoint,
-    policy: Policy<'a>,
 }
 
 /// How one call is made.
@@ -56,6 +52,8 @@ pub struct Policy<'a> {
 /// What happens on the way to a reply.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Notice {
+    /// It has long been waiting for its turn.
+    Pacing,
     Sending,
     Throttled,
     Retrying,
@@ -142,22 +140,47 @@ impl Client {
         }
         let lane = self.lane(operation, &input, &endpoint, policy.polling);
         let mut attempts = Attempts::new(operation, self.session.fault_attempts());
-        let call = Call { operation, input: &input, body, endpoint: &endpoint, policy };
+        let mut call = Call {
+            wire: &self.wire,
+            session: &self.session,
+            operation,
+            input: &input,
+            body,
+            endpoint: &endpoint,
+            policy,
+            sent: 0,
+            pacing: Duration::ZERO,
+        };
+        let is_patient = |waited| {
+            if waited >= QUIET_PACING && !policy.polling {
+                (policy.notify)(Notice::Pacing);
+            }
+            waited < LAST_PACING || clock.now() < policy.deadline
+        };
         loop {
-            clock.sleep(lane.reserve(clock.now())).await;
-            let setback = match self.attempt(&call).await {
+            let queued = clock.now();
+            if !lane.turn(clock, is_patient).await {
+                return Err(attempts.give_up(Error::Throttled));
+            }
+            let sent = clock.now();
+            call.pacing = clock.since(queued);
+            let setback = match self.attempt(&mut call).await {
                 Ok(reply) => return Ok(reply),
                 Err(setback) => setback,
             };
-            let throttled = matches!(setback, Setback::Throttled);
-            if !matches!(setback, Setback::NoAnswer(_)) {
+            if !setback.leaves_doubt() {
                 lane.turned_down();
             }
-            if throttled {
-                lane.throttled(clock.now());
-            }
+            let notice = match setback {
+                Setback::Throttled => {
+                    lane.throttled(sent, clock.now());
+                    Some(Notice::Throttled)
+                }
+                Setback::Skewed(_) => None,
+                _ => Some(Notice::Retrying),
+            };
             let delay = attempts.after(setback, clock.until(policy.deadline))?;
-            (policy.notify)(if throttled { Notice::Throttled } else { Notice::Retrying });
+            notice.into_iter().for_each(policy.notify);
             clock.sleep(self.wire.jitter(delay)).await;
         }
     }
@@ -173,7 +196,8 @@ impl Client {
         let (endpoint, credentials) = (self.endpoint(operation)?, self.credentials(policy).await?);
         let mut request = codec::encode(operation, input, &endpoint.url)?;
         endpoint.address(&mut request);
-        presign(request, operation.service, &endpoint, &credentials, self.wire.clock().now(), life)
+        let now = self.wire.aws_clock.now();
+        presign(request, operation.service, &endpoint, &credentials, now, life)
     }
 
     fn endpoint(&self, operation: &Operation) -> Result<Endpoint, Error> {
@@ -181,14 +205,14 @@ impl Client {
     }
 
     /// Sends once, and once more if AWS turns down credentials that have been replaced since.
-    async fn attempt(&self, call: &Call<'_>) -> Result<Value, Setback> {
+    async fn attempt(&self, call: &mut Call<'_>) -> Result<Value, Setback> {
         let credentials = self.credentials(call.policy).await.map_err(Setback::Final)?;
-        let mut answer = self.ask(call, &credentials).await?;
+        let mut answer = ask(call, &credentials).await?;
         let turned_down = answer.as_ref().is_err_and(|error| {
             matches!(error.class(), Class::ExpiredCredentials | Class::RejectedCredentials)
         });
         if turned_down && let Some(fresh) = self.replacement(&credentials, call.policy).await {
-            answer = self.ask(call, &fresh).await?;
+            answer = ask(call, &fresh).await?;
         }
         answer.map_err(|error| match error.class() {
             Class::Throttled => Setback::Throttled,
@@ -200,32 +224,9 @@ impl Client {
             Class::RejectedCredentials => {
                 Setback::Final(Error::RejectedCredentials { origin: self.origin(), reason: error })
             }
+            Class::WrongClock => Setback::Final(Error::WrongClock(error)),
             Class::Final => Setback::Final(Error::Refused(error)),
         })
-    }
-
-    /// The answer to a HEAD request has no body, so the cause of an error has to be found.
-    async fn ask(
-        &self,
-        call: &Call<'_>,
-        credentials: &Credentials,
-    ) -> Result<Result<Value, AwsError>, Setback> {
-        let answer = self.send(call, credentials).await?;
-        let is_head = call.operation.route.is_some_and(|route| route.method == "HEAD");
-        match answer.as_ref().err().filter(|_| is_head).map(|error| error.status) {
-            // S3's `SlowDown`.
-            Some(503) => Err(Setback::Throttled),
-            // Expired credentials get this status. S3 says so to any GET, whatever IAM allows.
-            Some(400) => {
-                let input = &json!({"Bucket": call.input["Bucket"], "MaxKeys": 0});
-                let listing = Call { operation: &s3::LIST_OBJECTS_V2, input, body: None, ..*call };
-                Ok(match self.send(&listing, credentials).await? {
-                    Err(error) if error.class() != Class::Final => Err(error),
-                    _ => answer,
-                })
-            }
-            _ => Ok(answer),
-        }
     }
 
     async fn credentials(&self, policy: Policy<'_>) -> Result<Credentials, Error> {
@@ -258,49 +259,6 @@ impl Client {
         self.role.as_ref().map_or(self.session.credentials.fingerprint(), |role| role.account())
     }
 
-    async fn send(
-        &self,
-        call: &Call<'_>,
-        credentials: &Credentials,
-    ) -> Result<Result<Value, AwsError>, Setback> {
-        let Call { operation, input, endpoint, policy, .. } = *call;
-        let mut request = codec::encode(operation, input, &endpoint.url).map_err(Setback::Final)?;
-        if let Some(body) = &call.body {
-            codec::set_body(&mut request, body.clone());
-        }
-        endpoint.address(&mut request);
-        let now = self.wire.clock().now();
-        sign(&mut request, operation.service, endpoint, credentials, now)
-            .map_err(Setback::Final)?;
-        request.headers_mut().insert(http::header::USER_AGENT, self.session.user_agent.clone());
-        (policy.notify)(Notice::Sending);
-        let contacted = self.session.has_heard_from(endpoint);
-        let response = match self.wire.transport.send(request, self.session.http()).await {
-            Ok(response) => response,
-            Err(TransportError::Unusable(reason)) => {
-                return Err(Setback::Final(Error::Settings(reason)));
-            }
-            Err(TransportError::NotSent(reason)) if !contacted => {
-                return Err(Setback::NoContact { endpoint: endpoint.to_string(), reason });
-            }
-            Err(TransportError::NotSent(reason)) => return Err(Setback::NotSent(reason)),
-            Err(TransportError::NoReply(reason)) => return Err(Setback::NoAnswer(reason)),
-        };
-        if codec::is_error(operation, &response) {
-            self.session.heard_from(endpoint);
-            return Ok(Err(scrubbed(codec::decode_error(operation, &response), credentials)));
-        }
-        let reply = codec::decode(operation, &response).map_err(|reason| {
-            if contacted || !operation.only_reads() {
-                Setback::NoAnswer(reason)
-            } else {
-                Setback::NoContact { endpoint: endpoint.to_string(), reason }
-            }
-        })?;
-        self.session.heard_from(endpoint);
-        Ok(Ok(reply))
-    }
-
     fn lane<'a>(
         &'a self,
         operation: &'static Operation,
@@ -314,12 +272,35 @@ impl Client {
     }
 }
 
-/// A complaint about a signature quotes the request, session token included.
-fn scrubbed(mut error: AwsError, credentials: &Credentials) -> AwsError {
-    if error.class() == Class::RejectedCredentials
-        && let Some(token) = credentials.session_token().filter(|token| !token.is_empty())
-    {
-        error.message = error.message.replace(token, MASK);
+/// The answer to a HEAD request has no body, so the cause of an error has to be found. So has
+/// whose answer it is, if it lacks AWS's headers, and the same goes for an object's content.
+async fn ask(call: &mut Call<'_>, credentials: &Credentials) -> Result<Answer, Setback> {
+    let is_head = call.operation.route.is_some_and(|route| route.method == "HEAD");
+    let is_mute = is_head || returns_a_file(call.operation);
+    let mut answer = call.send(credentials).await;
+    if is_mute && matches!(answer, Err(Setback::Unreadable { .. })) {
+        let was_anonymous = call.wire.is_anonymous(call.endpoint);
+        drop(list_nothing(call, credentials).await?);
+        if !was_anonymous && call.wire.is_anonymous(call.endpoint) {
+            answer = call.send(credentials).await;
+        }
     }
-    error
+    let answer = answer?;
+    match answer.as_ref().err().filter(|_| is_head).map(|error| error.status) {
+        // S3's `SlowDown`.
+        Some(503) => Err(Setback::Throttled),
+        // Expired credentials get this status. S3 says so to any GET, whatever IAM allows.
+        Some(400) => Ok(match list_nothing(call, credentials).await? {
+            Err(error) if error.class() != Class::Final => Err(error),
+            _ => answer,
+        }),
+        _ => Ok(answer),
+    }
+}
+
+/// A question about the call's bucket whose answer has a body.
+async fn list_nothing(call: &Call<'_>, credentials: &Credentials) -> Result<Answer, Setback> {
+    let input = &json!({"Bucket": call.input["Bucket"], "MaxKeys": 0});
+    let mut listing = Call { operation: &s3::LIST_OBJECTS_V2, input, body: None, sent: 0, ..*call };
+    listing.send(credentials).await
 }

@@ -23,6 +23,14 @@ pub enum Error {
     ExpiredCredentials { origin: String, reason: String },
     #[error("AWS does not accept the credentials from {origin} ({reason})")]
     RejectedCredentials { origin: String, reason: AwsError },
+    #[error(
+        "this machine's clock is too far from AWS's, and AWS's reply gave no time that works \
+         ({0}). Set the clock right."
+    )]
+    WrongClock(AwsError),
+    /// What came back is not AWS's, or cannot be parsed, and a second attempt was no better.
+    #[error("{0}")]
+    Unreadable(String),
     /// The endpoint has never answered this process.
     #[error("cannot reach {endpoint}: {reason}")]
     Unreachable { endpoint: String, reason: String },

@@ -2,13 +2,15 @@
 
 use std::time::Duration;
 
-use crate::error::Error;
+use crate::error::{AwsError, Error};
 use crate::model::Operation;
 
 /// About half a minute of server or network errors.
 const FAULT_ATTEMPTS: u32 = 10;
 /// An endpoint that has never answered is far more often wrong than down.
 const FIRST_CONTACT_ATTEMPTS: u32 = 2;
+/// What cannot be read twice running will not be read the third time.
+const UNREADABLE_ATTEMPTS: u32 = 2;
 const FIRST_DELAY: Duration = Duration::from_millis(200);
 const LONGEST_DELAY: Duration = Duration::from_secs(8);
 
@@ -64,7 +66,21 @@ pub(crate) enum Setback {
     NotSent(String),
     /// The request may have been carried out.
     NoAnswer(String),
+    /// The reply is not AWS's, or cannot be parsed.
+    Unreadable {
+        reason: String,
+        may_have_acted: bool,
+    },
+    /// AWS refused the signature's time, and the next one will have AWS's own.
+    Skewed(AwsError),
     Final(Error),
+}
+
+impl Setback {
+    /// Whether AWS may have carried the request out.
+    pub fn leaves_doubt(&self) -> bool {
+        matches!(self, Self::NoAnswer(_) | Self::Unreadable { may_have_acted: true, .. })
+    }
 }
 
 /// The attempts of one call.
@@ -73,6 +89,9 @@ pub(crate) struct Attempts {
     fault_limit: u32,
     faults: u32,
     throttles: u32,
+    /// The latest attempts, one after another.
+    unreadable: u32,
+    was_skewed: bool,
     /// Why an earlier attempt at this write may have been carried out.
     doubt: Option<String>,
 }
@@ -80,12 +99,41 @@ pub(crate) struct Attempts {
 impl Attempts {
     pub fn new(operation: &'static Operation, fault_limit: Option<u32>) -> Self {
         let fault_limit = fault_limit.unwrap_or(FAULT_ATTEMPTS);
-        Self { operation, fault_limit, faults: 0, throttles: 0, doubt: None }
+        Self {
+            operation,
+            fault_limit,
+            faults: 0,
+            throttles: 0,
+            unreadable: 0,
+            was_skewed: false,
+            doubt: None,
+        }
     }
 
     /// Returns the delay before the next attempt, before jitter, or the call's error.
     pub fn after(&mut self, setback: Setback, time_left: Duration) -> Result<Duration, Error> {
+        if let Setback::NoAnswer(reason) | Setback::Unreadable { reason, .. } = &setback
+            && setback.leaves_doubt()
+            && !self.operation.only_reads()
+        {
+            if !self.is_repeatable() {
+                return Err(Error::Uncertain(reason.clone()));
+            }
+            self.doubt = Some(reason.clone());
+        }
+        let unreadable = std::mem::take(&mut self.unreadable);
         let (count, exhausted, error) = match setback {
+            Setback::Skewed(_) if !self.was_skewed => {
+                self.was_skewed = true;
+                return Ok(Duration::ZERO);
+            }
+            Setback::Skewed(error) => return Err(self.give_up(Error::WrongClock(error))),
+            Setback::Unreadable { reason, .. } => {
+                (self.faults, self.unreadable) = (self.faults + 1, unreadable + 1);
+                let exhausted =
+                    self.unreadable >= UNREADABLE_ATTEMPTS || self.faults >= self.fault_limit;
+                (self.faults, exhausted, Error::Unreadable(reason))
+            }
             Setback::Final(error) => return Err(self.give_up(error)),
             Setback::Throttled => {
                 self.throttles += 1;
@@ -95,13 +143,6 @@ impl Attempts {
                 self.faults += 1;
                 let exhausted = self.faults >= FIRST_CONTACT_ATTEMPTS;
                 (self.faults, exhausted, Error::Unreachable { endpoint, reason })
-            }
-            Setback::NoAnswer(reason) if !self.operation.only_reads() => {
-                if !self.is_repeatable() {
-                    return Err(Error::Uncertain(reason));
-                }
-                self.doubt = Some(reason.clone());
-                self.fault(reason)
             }
             Setback::NotSent(reason) | Setback::NoAnswer(reason) => self.fault(reason),
         };
@@ -125,8 +166,9 @@ impl Attempts {
     }
 
     /// No later error says what became of an attempt whose reply was lost.
-    fn give_up(&mut self, error: Error) -> Error {
+    pub fn give_up(&mut self, error: Error) -> Error {
         match self.doubt.take() {
+            Some(reason) if reason == error.to_string() => Error::Uncertain(reason),
             Some(reason) => Error::Uncertain(format!("{reason}; then {error}")),
             None => error,
         }

@@ -1,25 +1,36 @@
 //! What all of a process's calls share.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use crate::client::Client;
 use crate::clock::Clock;
+use crate::credential_requests::CredentialRequests;
 use crate::error::Error;
 use crate::notes::Notes;
 use crate::pacing::Pacer;
 use crate::session::Session;
+use crate::session::endpoint::Endpoint;
 use crate::session::mfa::{AskSecret, Mfa};
 use crate::session::settings::Settings;
+use crate::skew::AwsClock;
+use crate::trace::{Attempt, Span, Tracer};
 use crate::transport::Transport;
 
 pub struct Wire {
+    /// For a [`Client`]'s calls.
+    pub(crate) direct: Arc<dyn Transport>,
+    /// For the requests that fetch credentials.
     pub(crate) transport: Arc<dyn Transport>,
     pub(crate) pacer: Pacer,
     pub(crate) notes: Notes,
     pub(crate) mfa: Mfa,
+    pub(crate) aws_clock: Arc<AwsClock>,
     clock: Clock,
+    tracer: Option<Tracer>,
+    /// The endpoints that have answered as AWS does, but without its headers.
+    anonymous: Mutex<HashSet<String>>,
     random: Mutex<fastrand::Rng>,
     sealed_region: Option<String>,
     sessions: Mutex<HashMap<Settings, Arc<Session>>>,
@@ -31,12 +42,17 @@ impl Wire {
         let random =
             getrandom::u64().map_or_else(|_| fastrand::Rng::new(), fastrand::Rng::with_seed);
         let random = Mutex::new(random);
+        let aws_clock = Arc::new(AwsClock::new(clock));
         Self {
-            transport,
+            transport: CredentialRequests::over(&transport, None, &aws_clock),
+            direct: transport,
             pacer,
             notes: Notes::default(),
             mfa: Mfa::default(),
+            aws_clock,
             clock,
+            tracer: None,
+            anonymous: Mutex::default(),
             random,
             sealed_region: None,
             sessions: Mutex::default(),
@@ -46,6 +62,12 @@ impl Wire {
     /// Makes tokens and jitter repeat from run to run.
     pub fn seeded(self, seed: u64) -> Self {
         Self { random: Mutex::new(fastrand::Rng::with_seed(seed)), ..self }
+    }
+
+    /// Reports every request, those for credentials included.
+    pub fn traced(self, tracer: Tracer) -> Self {
+        let transport = CredentialRequests::over(&self.direct, Some(&tracer), &self.aws_clock);
+        Self { transport, tracer: Some(tracer), ..self }
     }
 
     /// Ignores every key, profile, file and endpoint that settings name, and signs with keys that
@@ -85,6 +107,18 @@ impl Wire {
             }
         };
         Ok(Client::new(self.clone(), session))
+    }
+
+    pub(crate) fn span(&self, attempt: Attempt) -> Span<'_> {
+        Span::begin(self.tracer.as_ref(), self.clock, attempt)
+    }
+
+    pub(crate) fn is_anonymous(&self, endpoint: &Endpoint) -> bool {
+        self.anonymous.lock().unwrap_or_else(PoisonError::into_inner).contains(&endpoint.url)
+    }
+
+    pub(crate) fn note_anonymous(&self, endpoint: &Endpoint) {
+        self.anonymous.lock().unwrap_or_else(PoisonError::into_inner).insert(endpoint.url.clone());
     }
 
     /// A random idempotency token that every service accepts.

@@ -214,10 +214,13 @@ impl Context<'_> {
         let notify = |notice| {
             let sending = notice == Notice::Sending;
             // After a lost reply, the write stays in doubt between attempts too.
-            if notice != Notice::Retrying {
+            if !matches!(notice, Notice::Retrying | Notice::Pacing) {
                 write_on_its_way.store(sending && !operation.only_reads(), Ordering::Relaxed);
             }
             match notice {
+                Notice::Pacing => {
+                    self.progress(&format!("{action} is queued, to keep under AWS's rate limit"));
+                }
                 Notice::Sending => drop(self.ledger().actions.insert(action.clone())),
                 Notice::Throttled => self.progress(&format!("{action} is throttled; slowing down")),
                 Notice::Retrying => self.progress(&format!("{action} got no answer; trying again")),
@@ -243,7 +246,9 @@ impl Context<'_> {
         answer.map_err(|mut error| {
             match &mut error {
                 Error::Refused(refusal) => refusal.message = self.scrub(&refusal.message),
-                Error::Uncertain(reason) | Error::Unavailable { reason, .. } => {
+                Error::Uncertain(reason)
+                | Error::Unreadable(reason)
+                | Error::Unavailable { reason, .. } => {
                     *reason = self.scrub(reason);
                 }
                 _ => {}

@@ -58,7 +58,7 @@ impl Context<'_> {
     ) -> impl Future<Output = Result<bool>> {
         let is_lasting = move |finding: &Finding| match finding.error {
             Some(Error::Unavailable { .. }) => !patient,
-            Some(Error::Refused(_) | Error::Unreachable { .. }) => true,
+            Some(Error::Refused(_) | Error::Unreachable { .. } | Error::Unreadable(_)) => true,
             _ => false,
         };
         self.tolerating(loss, reads, is_lasting).map_ok(|read| read.is_some())

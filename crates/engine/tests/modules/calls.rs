@@ -1,5 +1,8 @@
 //! What every call survives, shown through the ECS modules.
 
+mod pacing;
+mod replies;
+
 use std::collections::HashSet;
 use std::os::unix::fs::PermissionsExt;
 

@@ -1,9 +1,10 @@
 //! The JSON protocol.
 
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use super::{Mismatch, scalar};
+use super::{Mismatch, lenient, scalar};
 use crate::model::{Operation, Shape};
 
 pub(super) fn encode(operation: &Operation, input: &Value) -> Result<String, Mismatch> {
@@ -42,9 +43,24 @@ pub(super) fn decode(operation: &Operation, body: &[u8]) -> Result<Value, String
     if body.is_empty() && operation.output.members.is_empty() {
         return Ok(Map::new().into());
     }
-    let fields: Map<String, Value> =
-        serde_json::from_slice(body).map_err(|error| format!("the reply is not JSON: {error}"))?;
+    // The parser's own words for a document of another type would quote it.
+    let fields: Map<String, Value> = parse(body).map_err(|error| match error.is_data() {
+        true => "it is not a JSON object".to_owned(),
+        false => format!("it is not JSON: {error}"),
+    })?;
     Ok(read(Shape::Structure(operation.output), fields.into()))
+}
+
+/// Whether it holds any of the operation's members.
+pub(super) fn is_answer_to(operation: &Operation, body: &[u8]) -> bool {
+    parse::<Map<String, Value>>(body).is_ok_and(|fields| {
+        operation.output.members.iter().any(|member| fields.contains_key(member.wire_name))
+    })
+}
+
+fn parse<T: DeserializeOwned>(body: &[u8]) -> serde_json::Result<T> {
+    serde_json::from_slice(body)
+        .or_else(|_| serde_json::from_slice(&lenient::without_lone_surrogates(body)))
 }
 
 fn read(shape: Shape, value: Value) -> Value {
@@ -79,7 +95,7 @@ struct ErrorBody {
 }
 
 pub(super) fn decode_error(body: &[u8], header: Option<String>) -> Option<(String, String)> {
-    let body: ErrorBody = serde_json::from_slice(body).unwrap_or_default();
+    let body: ErrorBody = parse(body).unwrap_or_default();
     // The type can come as `namespace#Code:url`.
     let kind = body.kind.or(header)?;
     let code = kind.split(':').next()?.rsplit('#').next()?;

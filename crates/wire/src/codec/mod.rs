@@ -4,8 +4,10 @@
 //! codecs would need a second copy of every shape, and have no ec2Query.
 
 mod json;
+mod lenient;
 mod query;
 mod rest;
+mod roots;
 pub mod scalar;
 pub mod xml;
 
@@ -56,6 +58,24 @@ pub fn decode(operation: &Operation, response: &Response) -> Result<Value, Strin
     }
 }
 
+/// Whether a body shows by itself that it answers this operation.
+pub(crate) fn is_answer_to(operation: &Operation, body: &[u8]) -> bool {
+    match operation.service.protocol {
+        Protocol::Json { .. } | Protocol::RestJson => json::is_answer_to(operation, body),
+        Protocol::Query | Protocol::Ec2Query | Protocol::RestXml => {
+            xml::is_answer_to(operation, body)
+        }
+    }
+}
+
+pub(crate) fn request_id(response: &Response) -> Option<String> {
+    header(response, "x-amzn-requestid").or_else(|| header(response, "x-amz-request-id"))
+}
+
+fn header(response: &Response, name: &str) -> Option<String> {
+    Some(response.headers().get(name)?.to_str().ok()?.to_owned())
+}
+
 /// S3 sends its status before it has done a slow write, and so can fail inside a 200.
 pub fn is_error(operation: &Operation, response: &Response) -> bool {
     let may_fail_late = operation.service.protocol == Protocol::RestXml && !operation.only_reads();
@@ -65,10 +85,9 @@ pub fn is_error(operation: &Operation, response: &Response) -> bool {
 /// Reads an error. One with no code, such as a proxy's page or the answer to a HEAD request, is
 /// named after its status.
 pub fn decode_error(operation: &Operation, response: &Response) -> AwsError {
-    let header = |name| Some(response.headers().get(name)?.to_str().ok()?.to_owned());
     let parts = match operation.service.protocol {
         Protocol::Json { .. } | Protocol::RestJson => {
-            json::decode_error(response.body(), header("x-amzn-errortype"))
+            json::decode_error(response.body(), header(response, "x-amzn-errortype"))
         }
         Protocol::Query | Protocol::Ec2Query | Protocol::RestXml => {
             xml::decode_error(response.body())
@@ -80,8 +99,8 @@ pub fn decode_error(operation: &Operation, response: &Response) -> AwsError {
         (format!("HTTP {}", status.as_u16()), reason.to_owned())
     });
     let status = if status.is_success() { 500 } else { status.as_u16() };
-    let request_id = header("x-amzn-requestid").or_else(|| header("x-amz-request-id"));
-    let bucket_region = header("x-amz-bucket-region").map(String::into_boxed_str);
+    let request_id = request_id(response);
+    let bucket_region = header(response, "x-amz-bucket-region").map(String::into_boxed_str);
     AwsError { status, code, message, request_id, bucket_region }
 }
 

@@ -166,15 +166,16 @@ fn body(operation: &Operation, given: &Given) -> Result<Vec<u8>, Mismatch> {
 pub(super) fn decode(operation: &Operation, response: &Response) -> Result<Value, String> {
     let mut reply = match operation.service.protocol {
         _ if operation.output.members_at(Location::Body).next().is_none() => Map::new().into(),
-        Protocol::RestXml => {
-            xml::read_document(Shape::Structure(operation.output), response.body())?
-        }
+        Protocol::RestXml => xml::read_reply(operation, operation.output, response.body())?,
         _ => json::decode(operation, response.body())?,
     };
     for member in operation.output.members {
         let value = match member.location {
             Location::StatusCode => Some(response.status().as_u16().into()),
-            Location::Payload => Some(from_payload(member, response.body())?),
+            Location::Payload => Some(match member.shape {
+                Shape::Structure(payload) => xml::read_reply(operation, payload, response.body())?,
+                _ => from_payload(member, response.body())?,
+            }),
             _ => from_headers(member, response.headers()),
         };
         if let Some(value) = value {

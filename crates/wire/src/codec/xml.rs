@@ -6,26 +6,52 @@ use aws_smithy_xml::encode::{ElWriter, ScopeWriter, XmlWriter};
 use roxmltree::{Document, Node};
 use serde_json::{Map, Value};
 
-use super::{Mismatch, scalar};
+use super::{Mismatch, lenient, roots, scalar};
 use crate::model::{Location, Member, Operation, Protocol, Shape, Structure};
 
 pub(super) fn decode(operation: &Operation, body: &[u8]) -> Result<Value, String> {
     if operation.output.members.is_empty() {
         return Ok(Map::new().into());
     }
-    let document = parse(body).map_err(|error| format!("the reply is not XML: {error}"))?;
-    let root = document.root_element();
-    let result = match operation.service.protocol {
-        Protocol::Query => child(root, &format!("{}Result", operation.name)),
-        _ => Some(root).filter(|root| root.tag_name().name().ends_with("Response")),
+    read_reply(operation, operation.output, body)
+}
+
+/// Reads the members of `structure`, from a document that must be the answer to `operation`.
+pub(super) fn read_reply(
+    operation: &Operation,
+    structure: &Structure,
+    body: &[u8],
+) -> Result<Value, String> {
+    parse(body, |root| {
+        let result = result_in(operation, structure, root).ok_or_else(|| {
+            format!("<{}> is no answer to {}", root.tag_name().name(), operation.name)
+        })?;
+        read_members(structure, result)
+    })?
+}
+
+pub(super) fn is_answer_to(operation: &Operation, body: &[u8]) -> bool {
+    let structure = match operation.output.members_at(Location::Payload).next() {
+        Some(Member { shape: Shape::Structure(payload), .. }) => payload,
+        _ => operation.output,
     };
-    read(Shape::Structure(operation.output), result.ok_or("the reply holds no result")?)
+    parse(body, |root| result_in(operation, structure, root).is_some()).unwrap_or(false)
+}
+
+fn result_in<'a, 'input>(
+    operation: &Operation,
+    structure: &Structure,
+    root: Node<'a, 'input>,
+) -> Option<Node<'a, 'input>> {
+    if operation.service.protocol == Protocol::Query && !structure.members.is_empty() {
+        return child(root, &format!("{}Result", operation.name));
+    }
+    roots::fits(operation, structure, root).then_some(root)
 }
 
 /// Reads a document whose root element holds the members of `shape`.
 pub fn read_document(shape: Shape, body: &[u8]) -> Result<Value, String> {
-    let document = parse(body).map_err(|error| format!("the body is not XML: {error}"))?;
-    read(shape, document.root_element())
+    parse(body, |root| read(shape, root))?
 }
 
 pub(super) fn write_document(root: &Member, value: &Value) -> Result<String, Mismatch> {
@@ -98,26 +124,30 @@ fn write_items(
 }
 
 pub(super) fn is_error(body: &[u8]) -> bool {
-    parse(body).is_ok_and(|document| document.root_element().tag_name().name() == "Error")
+    parse(body, |root| root.tag_name().name() == "Error").unwrap_or(false)
 }
 
 pub(super) fn decode_error(body: &[u8]) -> Option<(String, String)> {
-    let document = parse(body).ok()?;
-    let error = document.descendants().find(|node| node.tag_name().name() == "Error")?;
-    let message = child(error, "Message").map(text).unwrap_or_default();
-    Some((text(child(error, "Code")?).to_owned(), message.to_owned()))
+    let parts = parse(body, |root| {
+        let error = root.descendants().find(|node| node.tag_name().name() == "Error")?;
+        Some((text(child(error, "Code")?), child(error, "Message").map(text).unwrap_or_default()))
+    });
+    parts.ok()?
 }
 
-fn parse(body: &[u8]) -> Result<Document<'_>, Box<dyn std::error::Error>> {
-    Ok(Document::parse(str::from_utf8(body)?.trim_start())?)
+fn parse<T>(body: &[u8], from_root: impl FnOnce(Node<'_, '_>) -> T) -> Result<T, String> {
+    let source = str::from_utf8(body).map_err(|error| format!("it is not UTF-8: {error}"))?;
+    let source = lenient::escape_xml(source.trim_start());
+    let document = Document::parse(&source).map_err(|error| format!("it is not XML: {error}"))?;
+    Ok(from_root(document.root_element()))
 }
 
 fn child<'a, 'input>(node: Node<'a, 'input>, name: &str) -> Option<Node<'a, 'input>> {
     node.children().find(|child| child.tag_name().name() == name)
 }
 
-fn text<'a>(node: Node<'a, '_>) -> &'a str {
-    node.text().unwrap_or_default()
+fn text(node: Node<'_, '_>) -> String {
+    lenient::unescape_xml(node.text().unwrap_or_default())
 }
 
 fn read(shape: Shape, node: Node<'_, '_>) -> Result<Value, String> {
@@ -137,7 +167,7 @@ fn read(shape: Shape, node: Node<'_, '_>) -> Result<Value, String> {
             text(node).trim().parse::<f64>().map(Value::from).map_err(|_| not_a_number())
         }
         Shape::Boolean => Ok((text(node) == "true").into()),
-        Shape::Timestamp => Ok(scalar::from_text(shape, text(node))),
+        Shape::Timestamp => Ok(scalar::from_text(shape, &text(node))),
         Shape::String | Shape::Blob | Shape::Document => Ok(text(node).into()),
     }
 }
@@ -160,7 +190,7 @@ fn read_members(structure: &Structure, node: Node<'_, '_>) -> Result<Value, Stri
     for member in structure.members_at(Location::Attribute) {
         let name = member.wire_name.rsplit(':').next();
         if let Some(attribute) = node.attributes().find(|it| Some(it.name()) == name) {
-            fields.insert(member.name.into(), attribute.value().into());
+            fields.insert(member.name.into(), lenient::unescape_xml(attribute.value()).into());
         }
     }
     Ok(fields.into())

@@ -18,9 +18,9 @@ impl Limit {
         Self { name: name.to_owned(), burst: burst.into(), refill: refill.into(), cost: 1.0 }
     }
 
-    pub fn share_for_waits(&self) -> Self {
+    pub fn for_waits(&self, share: f64) -> Self {
         let name = format!("{} (waits)", self.name);
-        Self { name, burst: self.burst / 2.0, refill: self.refill / 2.0, cost: self.cost }
+        Self { name, burst: self.burst * share, refill: self.refill * share, cost: self.cost }
     }
 }
 
@@ -54,7 +54,7 @@ pub(super) fn on_instances(operation: &Operation, input: &Value) -> Option<Limit
         _ => return None,
     };
     let limit = Limit::new(&format!("{} (instances)", operation.name), 1000, refill);
-    Some(Limit { cost: count.clamp(0.0, limit.burst), ..limit })
+    Some(Limit { cost: count.clamp(1.0, limit.burst), ..limit })
 }
 
 /// Each action has a bucket of its own.

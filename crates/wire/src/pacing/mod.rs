@@ -11,9 +11,14 @@ use jiff::Timestamp;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
+use crate::clock::Clock;
 use crate::model::Operation;
+use bucket::{Bucket, GLANCE_SECONDS};
 use limits::Limit;
 use store::Store;
+
+/// Timers are no finer.
+const SHORTEST_PAUSE: Duration = Duration::from_millis(1);
 
 pub struct Pacer {
     store: Store,
@@ -58,49 +63,62 @@ impl Pacer {
 }
 
 impl Lane<'_> {
-    /// Takes a turn, and returns the time to wait for it.
-    pub fn reserve(&self, now: Timestamp) -> Duration {
-        self.each_bucket(now, |bucket, limit, now| bucket.take(limit, now))
+    /// Waits for a turn in each bucket. `is_patient` is given the time so far before each pause,
+    /// and can end the wait without a turn.
+    pub async fn turn(&self, clock: Clock, mut is_patient: impl FnMut(Duration) -> bool) -> bool {
+        let started = clock.now();
+        for limit in self.limits(started) {
+            let (key, mut ticket) = (self.key(&limit), None);
+            let take = |ticket| {
+                let now = seconds(clock.now());
+                self.pacer.store.update(&key, |bucket| bucket.take(&limit, ticket, now))
+            };
+            while let Some(queued) = take(ticket) {
+                if !is_patient(clock.since(started)) {
+                    return false;
+                }
+                ticket = Some(queued.ticket);
+                let pause = Duration::try_from_secs_f64(queued.seconds.min(GLANCE_SECONDS));
+                clock.sleep(pause.unwrap_or_default().max(SHORTEST_PAUSE)).await;
+            }
+        }
+        true
     }
 
     /// Whether a call could go now.
     pub fn has_room(&self, now: Timestamp) -> bool {
-        self.each_bucket(now, |bucket, limit, now| bucket.delay(limit, now)).is_zero()
+        let has_room = |limit| self.update(limit, |bucket| bucket.has_room(limit, seconds(now)));
+        self.limits(now).iter().all(has_room)
     }
 
     /// A call that AWS turned down moved no instances, so its retry or its halves need not pay again.
     pub fn turned_down(&self) {
         if let Some(limit) = limits::on_instances(self.operation, self.input) {
-            self.pacer.store.update(&self.key(&limit), |bucket| {
-                bucket.give_back(&limit);
-                0.0
-            });
+            self.update(&limit, |bucket| bucket.give_back(&limit));
         }
     }
 
-    pub fn throttled(&self, now: Timestamp) {
-        self.each_bucket(now, |bucket, limit, now| {
-            bucket.slow_down(limit, now);
-            0.0
-        });
+    pub fn throttled(&self, sent: Timestamp, now: Timestamp) {
+        for limit in self.limits_at_aws() {
+            self.update(&limit, |bucket| bucket.slow_down(&limit, seconds(sent), seconds(now)));
+        }
     }
 
-    /// Returns the longest of the delays, in seconds, that `change` gives.
-    fn each_bucket(
-        &self,
-        now: Timestamp,
-        change: impl Fn(&mut bucket::Bucket, &Limit, f64) -> f64,
-    ) -> Duration {
-        let now = now.as_duration().as_secs_f64();
-        let mut limits = limits::of(self.operation);
-        limits.extend(limits::on_instances(self.operation, self.input));
-        if self.polling {
-            limits.extend(limits.iter().map(Limit::share_for_waits).collect::<Vec<_>>());
-        }
-        let delays = limits.iter().map(|limit| {
-            self.pacer.store.update(&self.key(limit), |bucket| change(bucket, limit, now))
-        });
-        Duration::try_from_secs_f64(delays.fold(0.0, f64::max)).unwrap_or_default()
+    /// The narrowest come first, so that a call leaves as soon as it has the last one's token.
+    fn limits(&self, now: Timestamp) -> Vec<Limit> {
+        let at_aws = self.limits_at_aws();
+        let for_waits = (at_aws.iter().filter(|_| self.polling))
+            .map(|limit| self.update(limit, |bucket| bucket.for_waits(limit, seconds(now))));
+        for_waits.chain(at_aws.iter().cloned()).collect()
+    }
+
+    fn limits_at_aws(&self) -> Vec<Limit> {
+        let on_instances = limits::on_instances(self.operation, self.input);
+        on_instances.into_iter().chain(limits::of(self.operation).into_iter().rev()).collect()
+    }
+
+    fn update<T>(&self, limit: &Limit, change: impl Fn(&mut Bucket) -> T) -> T {
+        self.pacer.store.update(&self.key(limit), change)
     }
 
     fn key(&self, limit: &Limit) -> String {
@@ -108,4 +126,8 @@ impl Lane<'_> {
         let digest = Sha256::digest(format!("{}\n{service}\n{}", self.account, limit.name));
         digest.iter().take(16).map(|byte| format!("{byte:02x}")).collect()
     }
+}
+
+fn seconds(moment: Timestamp) -> f64 {
+    moment.as_duration().as_secs_f64()
 }
