@@ -25,8 +25,8 @@ pub enum Error {
     TooOld { name: &'static str, version: String, folder: PathBuf },
     #[error("{0} holds files that settle did not write. Remove it, or choose another folder.")]
     NotOurs(PathBuf),
-    #[error("there is no folder for settle's files. Set HOME or XDG_CACHE_HOME.")]
-    NoCache,
+    #[error("there is no folder for settle's files ({0}). Set XDG_CACHE_HOME to one.")]
+    NoCache(String),
 }
 
 impl Error {

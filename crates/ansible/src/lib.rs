@@ -4,6 +4,7 @@
 //! `settle.aws`, and stand-ins for amazon.aws and community.aws: links to the installed files, with
 //! routing of their own that sends our modules to our action plugin.
 
+mod cache;
 mod collection;
 mod error;
 mod installation;

@@ -1,15 +1,15 @@
 //! Files and links, planned in memory and then written without disturbing a run that reads them.
 
 use std::collections::BTreeMap;
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, File};
+use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{DirBuilderExt, symlink};
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
-use std::{env, io};
 
 use sha2::{Digest, Sha256};
 
-use crate::Error;
+use crate::{Error, cache};
 
 /// A folder with this file in it is ours to rewrite.
 pub(crate) const MARKER: &str = ".settle";
@@ -53,14 +53,15 @@ impl Tree {
     /// Writes it in the user's cache. The folder is named for the contents, so runs with different
     /// collections never share one.
     pub fn write_in_cache(&self) -> Result<PathBuf, Error> {
-        let variable = |name| env::var_os(name).map(PathBuf::from).filter(|it| it.is_absolute());
-        let cache = variable("XDG_CACHE_HOME").or_else(|| Some(variable("HOME")?.join(".cache")));
-        let cache = cache.ok_or(Error::NoCache)?.join("settle/ansible");
-        DirBuilder::new().recursive(true).mode(0o700).create(&cache).map_err(|error| {
-            Error::file(&cache, format!("{error}. Set XDG_CACHE_HOME to a folder of your own."))
-        })?;
-        let root = cache.join(self.digest());
-        self.write(&root).map(|()| root)
+        let mut problems = Vec::new();
+        for folder in cache::folders() {
+            let root = folder.map(|folder| folder.join(self.digest()));
+            match root.and_then(|root| self.write(&root).map(|()| root)) {
+                Ok(root) => return Ok(root),
+                Err(problem) => problems.push(problem.to_string()),
+            }
+        }
+        Err(Error::NoCache(problems.join("; ")))
     }
 
     /// Writers take turns. Each file is replaced in one step, and only if it differs.
