@@ -10,10 +10,15 @@ use settle_engine::{Defaults, Engine};
 use settle_sandbox::{Sandbox, World};
 use settle_wire::clock::Clock;
 use settle_wire::pacing::Pacer;
+use settle_wire::trace::Tracer;
 use settle_wire::{Environment, Network, Wire};
 
 use crate::exit::Refusal;
-use crate::render::live;
+use crate::render::{live, time_events_by};
+use crate::trace;
+
+/// Where `settle sandbox` listens by default.
+pub const SANDBOX_PORT: u16 = 4599;
 
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "AWS")]
@@ -30,6 +35,9 @@ pub struct Flags {
     /// Use a simulated AWS, and ignore every credential, profile and endpoint
     #[arg(long, value_name = "WORLD", require_equals = true, conflicts_with_all = ["profile", "endpoint_url"])]
     sandbox: Option<Option<PathBuf>>,
+    /// Append a line of JSON to this file for each request to AWS [env: SETTLE_TRACE]
+    #[arg(long, value_name = "FILE")]
+    trace: Option<PathBuf>,
 }
 
 pub type Simulation = (Arc<Sandbox>, String);
@@ -41,7 +49,19 @@ impl Flags {
 
     /// Under `--sandbox`, also the simulation that the engine calls, and its region.
     pub fn engine_and_sandbox(self) -> Result<(Engine, Option<Simulation>), Refusal> {
+        let path = self.trace.clone().or_else(trace::path_in_environment);
+        self.traced_by(path.as_deref().map(trace::to_file).transpose()?)
+    }
+
+    pub fn traced_by(
+        self,
+        tracer: Option<Tracer>,
+    ) -> Result<(Engine, Option<Simulation>), Refusal> {
         let mut simulation = None;
+        let flag = self.sandbox.as_ref().map(|world| match world {
+            Some(path) => format!("--sandbox={}", path.display()),
+            None => "--sandbox".to_owned(),
+        });
         let wire = match self.sandbox {
             None => Wire::new(Arc::new(Network::default()), Clock::System, Pacer::for_this_user()),
             Some(path) => {
@@ -66,7 +86,12 @@ impl Flags {
             environment: Environment::of_process(),
             terminal: stdout().is_terminal(),
         };
-        let engine = Engine::new(wire, defaults);
+        time_events_by(wire.clock());
+        let engine = Engine::new(tracer.into_iter().fold(wire, Wire::traced), defaults);
+        let engine = match flag {
+            Some(flag) => engine.rehearsing(flag, format!("http://127.0.0.1:{SANDBOX_PORT}")),
+            None => engine,
+        };
         let engine = if live::is_possible() { engine.viewed_by(live::viewer()) } else { engine };
         Ok((engine, simulation))
     }

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use settle_engine::Verdict;
 use settle_playbook::event::Ending;
 
-use crate::render::{Console, Line, Tone};
+use crate::render::{Console, Line, Tone, output};
 
 pub const STATUSES: &str = "Exit status: 0 settled, 1 failed, 2 refused before any change, 3 outcome unknown, 130 interrupted.";
 
@@ -33,6 +33,16 @@ impl Refusal {
         let lines: Vec<Line> = message.lines().map(|line| Line::aside(Tone::Bad, line)).collect();
         Console::new().print(&lines);
         Exit::Refused
+    }
+}
+
+impl Exit {
+    /// Output that could not be written is a failure, unless the status says something worse.
+    pub fn with_output(self) -> Self {
+        if let Some(complaint) = output::complaint() {
+            Refusal::because(complaint).report();
+        }
+        if self == Self::Settled && output::is_lost() { Self::Failed } else { self }
     }
 }
 

@@ -9,6 +9,7 @@ mod modules;
 mod readiness;
 mod reference;
 mod render;
+mod trace;
 
 use std::env::args_os;
 use std::ffi::OsString;
@@ -86,11 +87,24 @@ enum Command {
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
     let parsed = Arguments::try_parse();
+    trace::begin_task(&format!("settle {}", args_os().nth(1).unwrap_or_default().display()));
     let ended = match check_playbook::Arguments::of_process(parsed.is_ok()) {
-        Some(arguments) => check_playbook::run(arguments),
-        None => dispatch(parsed.unwrap_or_else(|error| error.exit()).command).await,
+        Some(Ok(arguments)) => check_playbook::run(arguments),
+        Some(Err(usage)) => Ok(explain(&usage)),
+        None => match parsed {
+            Ok(arguments) => dispatch(arguments.command).await,
+            Err(usage) => Ok(explain(&usage)),
+        },
     };
-    ended.unwrap_or_else(Refusal::report).into()
+    ended.unwrap_or_else(Refusal::report).with_output().into()
+}
+
+/// Prints the help, the version, or what is wrong with the arguments.
+fn explain(usage: &clap::Error) -> Exit {
+    let (stream, exit) =
+        if usage.use_stderr() { ("stderr", Exit::Refused) } else { ("stdout", Exit::Settled) };
+    render::output::note(stream, usage.print());
+    exit
 }
 
 async fn dispatch(command: Command) -> Result<Exit, Refusal> {

@@ -24,6 +24,13 @@ pub struct Engine {
     pub(crate) forecast: Forecast,
     pub(crate) defaults: Defaults,
     pub(crate) viewer: Option<Viewer>,
+    pub(crate) rehearsal: Option<Rehearsal>,
+}
+
+/// What keeps a printed command away from the real account, when the run's is not real.
+pub(crate) struct Rehearsal {
+    pub flag: String,
+    pub endpoint_url: String,
 }
 
 /// One execution of a module.
@@ -42,7 +49,7 @@ pub struct Task<'a> {
 impl Engine {
     pub fn new(wire: Wire, defaults: Defaults) -> Self {
         let (recent, forecast) = Default::default();
-        Self { wire: Arc::new(wire), recent, forecast, defaults, viewer: None }
+        Self { wire: Arc::new(wire), recent, forecast, defaults, viewer: None, rehearsal: None }
     }
 
     /// Has every wait's picture go to `viewer`, poll by poll.
@@ -60,6 +67,12 @@ impl Engine {
     /// value of the user's.
     pub fn forecast(&self) -> Vec<String> {
         self.forecast.marks().iter().cloned().collect()
+    }
+
+    /// For a run that stands in for a real one. The commands that it prints get `flag` if they are
+    /// settle's, and `endpoint_url` if not, so that none of them acts on a real account.
+    pub fn rehearsing(self, flag: String, endpoint_url: String) -> Self {
+        Self { rehearsal: Some(Rehearsal { flag, endpoint_url }), ..self }
     }
 
     pub fn clock(&self) -> Clock {

@@ -73,17 +73,37 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             display.warning(f"{lack}, so upstream's module runs there.")
             return self.through_ansible(variables)
 
+        trace = self.trace(environment, self.host(variables))
         is_waited_for = is_here and not self._task.async_val
         if is_waited_for and not self.has_wrapped_python(variables, environment):
-            result = self.directly(command, environment, self.host(variables))
+            result = self.directly(command, self.request(trace), environment, self.host(variables))
         else:
-            arguments = {"command": command, "request": self.request()}
+            # The file is the controller's, so the lines come back from another host or user. The
+            # result of a task in the background never passes through here.
+            comes_back = not is_here and not self._task.async_val
+            request = self.request({**trace, "file": None} if trace and comes_back else trace)
+            arguments = {"command": command, "request": request}
             result = self.through_ansible(variables, f"settle.aws.{module}", arguments)
         if self._task.check_mode:
             forecast.add(result.pop("settle_forecast", []))
         elif result.get("changed"):
             forecast.forget(module)
+        if trace and (lines := result.pop("settle_trace", None)):
+            try:
+                append(trace["file"], lines)
+            except OSError as error:
+                complaint = f"Cannot write to the trace {trace['file']}: {error.strerror}."
+                result.update(failed=True, msg=f"{result.get('msg', '')} {complaint}".strip())
         return result
+
+    def trace(self, environment: dict[str, str], host: str) -> Result | None:
+        file = environment.get("SETTLE_TRACE", os.environ.get("SETTLE_TRACE"))
+        if not file:
+            return None
+        # A name can hold a loop's item, which `no_log` hides.
+        name = self._task.action if self._task.no_log else self._task.get_name()
+        task = name if host == "localhost" else f"{name} [{host}]"
+        return {"task": task, "file": str(Path(file).absolute())}
 
     def find_source(self) -> None:
         """This plugin runs in place of upstream's for the module, which looks for `src` on the
@@ -96,7 +116,9 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             with contextlib.suppress(AnsibleFileNotFound):
                 self._task.args = {**self._task.args, "src": self._find_needle("files", source)}
 
-    def directly(self, command: list[str], environment: dict[str, str], host: str) -> Result:
+    def directly(
+        self, command: list[str], request: str, environment: dict[str, str], host: str
+    ) -> Result:
         def say(line: str) -> None:
             if not self._task.no_log:
                 display.display(line, stderr=True)
@@ -104,7 +126,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         display.vvv(f"EXEC {shlex.join(command)}", host=host)
         result = binary.run(
             command,
-            self.request(),
+            request,
             progress=lambda line: say(f"waiting: [{host}] {line}"),
             cut_short=lambda result: say(
                 f"cut short: [{host}] {result.get('msg', 'it had ended')}"
@@ -124,7 +146,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         )
         return result
 
-    def request(self) -> str:
+    def request(self, trace: Result | None) -> str:
         request = {
             "arguments": self._task.args,
             "check_mode": bool(self._task.check_mode),
@@ -133,6 +155,8 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         }
         if self._task.check_mode:
             request["forecast"] = forecast.marks()
+        if trace:
+            request["trace"] = trace
         return json.dumps(plain(request))
 
     def resolve(self, name: str) -> str:
@@ -197,6 +221,14 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         probe = f"echo {ASKING}; {path}{shlex.join(command)} --probe"
         reply = self._low_level_execute_command(probe)
         return ASKING in map(str.strip, reply["stdout_lines"]) and reply["rc"] in LACKING
+
+
+def append(path: str, lines: list[Result]) -> None:
+    """Each line is one write, since other forks append to the file too."""
+    descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+    with os.fdopen(descriptor, "ab", buffering=0) as file:
+        for line in lines:
+            file.write(json.dumps(plain(line), separators=(",", ":")).encode() + b"\n")
 
 
 def is_script(path: str | None) -> bool:

@@ -43,15 +43,15 @@ pub struct Arguments {
 impl Arguments {
     /// The process's arguments, if they ask to check a playbook. They also do when they make sense
     /// only so, since then a misspelt path is reported rather than a flag.
-    pub fn of_process(fits_a_stack: bool) -> Option<Self> {
+    pub fn of_process(fits_a_stack: bool) -> Option<Result<Self, clap::Error>> {
         let words = || args_os().skip(1);
         words().next().filter(|command| command == "check")?;
         let lenient = Self::command().ignore_errors(true).disable_help_flag(true);
         let matches = lenient.try_get_matches_from(words()).ok()?;
         if is_playbook(matches.get_one::<PathBuf>("playbook")?) {
-            return Some(Self::parse_from(words()));
+            return Some(Self::try_parse_from(words()));
         }
-        Self::try_parse_from(words()).ok().filter(|_| !fits_a_stack)
+        Self::try_parse_from(words()).ok().filter(|_| !fits_a_stack).map(Ok)
     }
 }
 

@@ -4,6 +4,7 @@ use std::net::Ipv4Addr;
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
+use settle_playbook::event::Event;
 use settle_playbook::{Options, Playbook};
 use tokio::net::TcpListener;
 
@@ -14,6 +15,7 @@ use crate::interrupt::interrupt;
 use crate::local::Reach;
 use crate::modules::Modules;
 use crate::render::Renderer;
+use crate::trace;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -75,7 +77,12 @@ pub async fn run(arguments: Arguments, aws: aws::Flags) -> Result<Exit, Refusal>
         return Ok(Exit::Settled);
     }
     let renderer = Mutex::new(renderer);
-    let listener = |event| renderer.lock().unwrap_or_else(PoisonError::into_inner).show(&event);
+    let listener = |event| {
+        if let Event::Task { name, .. } = &event {
+            trace::begin_task(name);
+        }
+        renderer.lock().unwrap_or_else(PoisonError::into_inner).show(&event);
+    };
     Ok(playbook.run(&listener, interrupt()).await.into())
 }
 

@@ -8,17 +8,17 @@ use settle_sandbox::{Sandbox, serve};
 use settle_wire::clock::Clock;
 use tokio::net::TcpListener;
 
-use crate::aws::world;
+use crate::aws::{SANDBOX_PORT, world};
 use crate::exit::{Exit, Refusal};
 use crate::interrupt::interrupt;
-use crate::render::{Console, Line, Tone};
+use crate::render::{Console, Line, Tone, output};
 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A YAML file that says what exists and what misbehaves
     world: Option<PathBuf>,
     /// The port on 127.0.0.1; 0 picks a free one
-    #[arg(long, default_value_t = 4599)]
+    #[arg(long, default_value_t = SANDBOX_PORT)]
     port: u16,
     /// Print the address as JSON, in place of shell commands
     #[arg(long)]
@@ -46,6 +46,10 @@ pub async fn run(arguments: Arguments) -> Result<Exit, Refusal> {
              export AWS_ACCESS_KEY_ID=sandbox AWS_SECRET_ACCESS_KEY=sandbox AWS_EC2_METADATA_DISABLED=true",
             region = world.region(),
         ));
+    }
+    // Nobody can learn where it listens.
+    if output::is_lost() {
+        return Ok(Exit::Failed);
     }
     let speed = world.speed();
     tokio::select! {

@@ -1,12 +1,19 @@
-//! Writes to stdout and stderr. A stream that is closed is no reason to abandon a deployment, so
-//! errors in writing are dropped.
+//! Writes lines, progress and JSON to stdout and stderr.
 
-use std::io::{self, Write};
+use std::io;
+use std::sync::OnceLock;
 
 use anstream::{AutoStream, ColorChoice};
+use jiff::Timestamp;
+use serde::Serialize;
+use settle_wire::clock::Clock;
 
 use super::line::{Line, Tone, harmless};
 use super::live;
+use super::output::{to_stderr, to_stdout};
+
+/// Under `--sandbox`, events have the simulation's time, as the trace and AWS's replies do.
+static CLOCK: OnceLock<Clock> = OnceLock::new();
 
 pub struct Console {
     colour_on_stdout: bool,
@@ -32,9 +39,9 @@ impl Console {
         live::clear();
         for run in lines.chunk_by(|a, b| a.is_aside == b.is_aside) {
             if run.iter().any(|line| line.is_aside) {
-                write(io::stderr(), &painted(run, self.colour_on_stderr));
+                to_stderr(&painted(run, self.colour_on_stderr));
             } else {
-                write(io::stdout(), &painted(run, self.colour_on_stdout));
+                to_stdout(&painted(run, self.colour_on_stdout));
             }
         }
     }
@@ -47,12 +54,24 @@ impl Console {
     /// Leaves the cursor after the question.
     pub fn prompt(&mut self, question: &str) {
         self.print(&[]);
-        write(io::stderr(), &harmless(question));
+        to_stderr(&harmless(question));
     }
 
     pub fn json(&mut self, document: &str) {
         live::clear();
-        write(io::stdout(), &(harmless(document) + "\n"));
+        to_stdout(&(harmless(document) + "\n"));
+    }
+
+    /// A JSON object, with the present time added.
+    pub fn event(&mut self, event: &impl Serialize) {
+        #[derive(Serialize)]
+        struct Timed<'a, T> {
+            #[serde(flatten)]
+            event: &'a T,
+            time: String,
+        }
+        let time = time_text(CLOCK.get().unwrap_or(&Clock::System).now());
+        self.json(&serde_json::to_string(&Timed { event, time }).unwrap_or_default());
     }
 
     /// Redraws the live lines on a terminal. Elsewhere, prints a line when the message changes.
@@ -60,7 +79,7 @@ impl Console {
         if self.is_live {
             live::say(message);
         } else if self.progress.replace(message.to_owned()).as_deref() != Some(message) {
-            write(io::stderr(), &format!("waiting: {}\n", harmless(message)));
+            to_stderr(&format!("waiting: {}\n", harmless(message)));
         }
     }
 }
@@ -73,6 +92,11 @@ pub(super) fn painted(lines: &[Line], colour: bool) -> String {
     lines.iter().map(paint).collect()
 }
 
-pub(super) fn write(mut stream: impl Write, text: &str) {
-    let _ = stream.write_all(text.as_bytes()).and_then(|()| stream.flush());
+pub fn time_events_by(clock: Clock) {
+    CLOCK.get_or_init(|| clock);
+}
+
+/// Always as long, so that times sort as text.
+pub fn time_text(moment: Timestamp) -> String {
+    format!("{moment:.3}")
 }

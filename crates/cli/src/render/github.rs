@@ -1,10 +1,9 @@
 //! On GitHub Actions: an error annotation, and a section of the step's summary.
 
 use std::fs::OpenOptions;
-use std::io;
 
-use super::console::write;
 use super::line::harmless;
+use super::output::{to_stderr, write_to};
 
 pub struct Notice<'a> {
     pub title: &'a str,
@@ -22,13 +21,13 @@ impl Notice<'_> {
             return;
         }
         if self.failed {
-            write(io::stderr(), &self.annotation());
+            to_stderr(&self.annotation());
         }
         let path = std::env::var_os("GITHUB_STEP_SUMMARY");
         if let Some(Ok(file)) =
             path.map(|path| OpenOptions::new().create(true).append(true).open(path))
         {
-            write(file, &self.summary());
+            write_to("GITHUB_STEP_SUMMARY", file, &self.summary());
         }
     }
 

@@ -7,7 +7,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use anstream::{AutoStream, ColorChoice};
 use settle_engine::picture::{Row, Viewer};
 
-use super::console::{painted, write};
+use super::console::painted;
+use super::output::to_stderr;
 use super::tree;
 
 /// A line that wrapped could not be erased, and the width of a character is not always known.
@@ -75,6 +76,6 @@ impl Live {
             text.extend([NO_WRAPPING.0, &painted(&lines, colour), NO_WRAPPING.1]);
             self.lines_drawn = lines.len();
         }
-        write(io::stderr(), &text);
+        to_stderr(&text);
     }
 }

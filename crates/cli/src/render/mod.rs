@@ -9,6 +9,7 @@ mod github;
 mod line;
 pub mod live;
 mod outline;
+pub mod output;
 pub mod readiness;
 mod results;
 mod terminal;
@@ -18,7 +19,7 @@ mod transcript;
 mod tree;
 mod verdict;
 
-pub use console::Console;
+pub use console::{Console, time_events_by, time_text};
 pub use github::Notice;
 pub use line::{Line, Tone};
 use settle_playbook::event::Event;
@@ -45,16 +46,15 @@ impl Renderer {
     pub fn outline(&mut self, playbook: &str, plays: &[PlayOutline]) {
         match self.transcript {
             Some(_) => self.console.print(&outline::lines(playbook, plays)),
-            None => self.console.json(
-                &serde_json::json!({"event": "outline", "playbook": playbook, "plays": plays})
-                    .to_string(),
+            None => self.console.event(
+                &serde_json::json!({"event": "outline", "playbook": playbook, "plays": plays}),
             ),
         }
     }
 
     pub fn show(&mut self, event: &Event) {
         match (&mut self.transcript, event) {
-            (None, _) => self.console.json(&serde_json::to_string(event).unwrap_or_default()),
+            (None, _) => self.console.event(event),
             (Some(_), Event::Progress { host, message }) if host == "localhost" => {
                 self.console.progress(message)
             }

@@ -34,7 +34,7 @@ impl Terminal {
         Notice { title: "settle deploy", text: &text, failed, place: None }.post();
         let mut screen = self.screen();
         if self.json {
-            return screen.console.json(&serde_json::to_string(deployed).unwrap_or_default());
+            return screen.console.event(deployed);
         }
         if screen.held.is_some() {
             screen.console.print(&[Line::aside(Tone::Plain, "")]);
@@ -59,7 +59,7 @@ impl Operator for Terminal {
     fn tell(&self, event: Event) {
         let Screen { console, held } = &mut *self.screen();
         match (held, &event) {
-            _ if self.json => console.json(&serde_json::to_string(&event).unwrap_or_default()),
+            _ if self.json => console.event(&event),
             (Some(held), _) => held.extend(deployment::event(&event)),
             (None, Event::Progress { message }) => console.progress(message),
             (None, _) => console.print(&deployment::event(&event)),

@@ -51,10 +51,16 @@ fn an_undefined_variable_stops_before_any_change() {
 
 #[test]
 fn json_is_one_event_a_line() {
-    insta::assert_snapshot!(session(
-        "\n  - {debug: {msg: \"a\\n\\e\\x9b\"}, loop: [1]}",
-        &["--json"]
-    ));
+    let printed = session("\n  - {debug: {msg: \"a\\n\\e\\x9b\"}, loop: [1]}", &["--json"]);
+    let without_time = |line: &str| {
+        if !line.starts_with('{') {
+            return line.to_owned();
+        }
+        let (event, time) = line.rsplit_once(r#","time":""#).unwrap();
+        time.strip_suffix("\"}").unwrap().parse::<jiff::Timestamp>().unwrap();
+        format!("{event}}}")
+    };
+    insta::assert_snapshot!(printed.lines().map(without_time).collect::<Vec<_>>().join("\n"));
 }
 
 #[test]

@@ -155,7 +155,9 @@ impl<'a> Access<'a> {
         let is_same_account = Arn::read(&arn).is_some_and(|arn| arn.account == own_account);
         match own.assume(place.session(role)?).await {
             Err(finding) if finding.is_denied() && is_same_account => {
-                own.warn(format!("{arn} cannot be assumed, so the caller's own credentials are used."));
+                own.warn(format!(
+                    "{arn} cannot be assumed, so the caller's own credentials are used."
+                ));
                 refused().insert(arn);
                 Ok(own)
             }
@@ -163,7 +165,10 @@ impl<'a> Access<'a> {
                 "{arn} cannot be assumed, and the credentials are for account {own_account}"
             ))
             .evidence([finding.cause.clone()])
-            .next_step(format!("Use that account's credentials, or let it trust this one: cdk bootstrap {place} --trust {own_account}"))),
+            .next_step(format!(
+                "Use that account's credentials, or let it trust this one: {}",
+                own.cdk_command(&["cdk", "bootstrap", &place.to_string(), "--trust", own_account])
+            ))),
             assumed => assumed,
         }
     }

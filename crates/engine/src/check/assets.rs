@@ -42,7 +42,7 @@ pub(super) async fn check(scene: &Scene<'_, '_>, report: &mut Report) -> Result<
                         severity,
                         Check::Assets,
                         place,
-                        finding.next_step(publishing(&asset.manifest, &asset.id)),
+                        finding.next_step(publishing(scene, &asset.manifest, &asset.id)),
                     );
                 }
                 _ => missing.push(asset.source.display().to_string()),
@@ -73,7 +73,7 @@ pub(super) async fn check(scene: &Scene<'_, '_>, report: &mut Report) -> Result<
                         image.name
                     ))
                     .evidence([format!("{repository} has no tag {}", image.tag)])
-                    .next_step(publishing(&image.manifest, &image.id));
+                    .next_step(publishing(scene, &image.manifest, &image.id));
                     report.add(Severity::Failure, Check::Assets, place, finding);
                 }
                 Err(finding) => report.skip("which images are published", &finding.cause),
@@ -83,9 +83,9 @@ pub(super) async fn check(scene: &Scene<'_, '_>, report: &mut Report) -> Result<
     Ok(())
 }
 
-fn publishing(manifest: &std::path::Path, id: &str) -> String {
+fn publishing(scene: &Scene<'_, '_>, manifest: &std::path::Path, id: &str) -> String {
     let words = ["npx", "cdk-assets", "--path", &manifest.to_string_lossy(), "publish", id];
-    format!("Publish it: {}", shlex::Quoter::new().allow_nul(true).join(words).unwrap_or_default())
+    format!("Publish it: {}", scene.access.context.cdk_command(&words))
 }
 
 async fn is_in_s3(scene: &Scene<'_, '_>, site: &Site<'_>, asset: &FileAsset) -> Result<bool> {

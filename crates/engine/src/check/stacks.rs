@@ -119,7 +119,10 @@ fn empty(scene: &Scene, id: Id, site: &Site, report: &mut Report) {
                 "The template has no resources, but the stack {} exists, and settle does not delete it",
                 stack.stack_name
             ))
-            .next_step("Delete it with `cdk destroy`, or name the other stacks with --exclusively."),
+            .next_step(format!(
+                "Name the other stacks with --exclusively, or delete it: {}",
+                scene.access.context.cdk_command(&["cdk", "destroy", &site.stack.id])
+            )),
         ),
         _ => (
             Severity::Warning,
@@ -238,8 +241,10 @@ async fn bootstrap(
     };
     let qualifier =
         name.strip_prefix("/cdk-bootstrap/").and_then(|rest| rest.strip_suffix("/version"));
-    let flag = qualifier.filter(|it| *it != "hnb659fds").map(|it| format!(" --qualifier {it}"));
-    let step = format!("cdk bootstrap {place}{}", flag.unwrap_or_default());
+    let flag = qualifier.filter(|it| *it != "hnb659fds").map(|it| ["--qualifier", it]);
+    let environment = place.to_string();
+    let words = ["cdk", "bootstrap", &environment].into_iter().chain(flag.into_iter().flatten());
+    let step = scene.access.context.cdk_command(&Vec::from_iter(words));
     report.add(
         Severity::Failure,
         Check::Bootstrap,

@@ -4,6 +4,7 @@ use settle_wire::Role;
 
 use super::Context;
 use crate::arn::Arn;
+use crate::engine::Rehearsal;
 
 /// What a shell that has only the run's environment would lack, beside the region and the profile.
 #[derive(Clone, Default)]
@@ -40,24 +41,54 @@ impl Context<'_> {
         command + self.whose_keys()
     }
 
+    /// A command of the CDK's, which names its own region and has no flag for an endpoint.
+    pub fn cdk_command(&self, words: &[&str]) -> String {
+        let profile = self.client.profile().map(|profile| ["--profile", profile]);
+        let command = quoted(words.iter().copied().chain(profile.into_iter().flatten()));
+        match (&self.engine.rehearsal, self.endpoint_word()) {
+            // A variable for one service's endpoint would outrank this one, so the keys are idle too.
+            (Some(_), Some(url)) => format!(
+                "AWS_ENDPOINT_URL={url} AWS_PROFILE= AWS_ACCESS_KEY_ID=none \
+                 AWS_SECRET_ACCESS_KEY=none {command}"
+            ),
+            (None, Some(url)) => format!("AWS_ENDPOINT_URL={url} {command}"),
+            (_, None) => command,
+        }
+    }
+
     fn command(&self, program: &str, region: Option<&str>, words: &[&str]) -> String {
         let region = region.or(self.client.region()).map(|region| ["--region", region]);
         let profile = self.client.profile().map(|profile| ["--profile", profile]);
         let flags = region.into_iter().chain(profile).flatten();
         let command = quoted([program].into_iter().chain(words.iter().copied()).chain(flags));
-        match self.reach.endpoint_url.as_deref() {
-            // It may hold a password. The shell refuses to go on, to AWS itself, without it.
-            Some(url) if url.contains(['@', '?']) => {
-                command + r#" --endpoint-url "${ENDPOINT_URL:?}""#
+        match (&self.engine.rehearsal, self.endpoint_word()) {
+            (Some(Rehearsal { flag, .. }), _) if program == "settle" => {
+                format!("{command} {}", quoted_flag(flag))
             }
-            Some(url) => format!("{command} --endpoint-url {}", quoted([url])),
-            None => command,
+            (_, Some(url)) => format!("{command} --endpoint-url {url}"),
+            (_, None) => command,
         }
     }
 
-    fn whose_keys(&self) -> &'static str {
-        if self.reach.has_own_keys { " # with the keys that the task has" } else { "" }
+    fn endpoint_word(&self) -> Option<String> {
+        let rehearsed = self.engine.rehearsal.as_ref().map(|it| &it.endpoint_url);
+        Some(match rehearsed.or(self.reach.endpoint_url.as_ref())? {
+            // It may hold a password. The shell refuses to go on, to AWS itself, without it.
+            url if url.contains(['@', '?']) => r#""${ENDPOINT_URL:?}""#.to_owned(),
+            url => quoted([url.as_str()]),
+        })
     }
+
+    fn whose_keys(&self) -> &'static str {
+        let are_needed = self.reach.has_own_keys && self.engine.rehearsal.is_none();
+        if are_needed { " # with the keys that the task has" } else { "" }
+    }
+}
+
+/// Quotes only the value, so that `--flag=value` stays readable.
+fn quoted_flag(flag: &str) -> String {
+    let with_value = |(name, value)| format!("{name}={}", quoted([value]));
+    flag.split_once('=').map_or_else(|| flag.to_owned(), with_value)
 }
 
 fn quoted<'a>(words: impl IntoIterator<Item = &'a str>) -> String {

@@ -4,6 +4,8 @@
 use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::io::{self, stdin};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use futures_util::FutureExt;
@@ -17,7 +19,8 @@ use tokio::sync::{oneshot, watch};
 use crate::aws::Flags;
 use crate::exit::{Exit, Refusal};
 use crate::interrupt::interrupt;
-use crate::render::{Console, Line, Tone};
+use crate::render::{Console, Line, Tone, output};
+use crate::trace;
 
 const ENDPOINT_URL: &str = "AWS_ENDPOINT_URL";
 
@@ -53,6 +56,15 @@ struct Request {
     /// What the run's earlier tasks would have made in check mode.
     #[serde(default)]
     forecast: Vec<String>,
+    trace: Option<Trace>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Trace {
+    task: String,
+    /// Without one, the lines go back in the result.
+    file: Option<PathBuf>,
 }
 
 pub async fn run(arguments: Arguments) -> Result<Exit, Refusal> {
@@ -81,7 +93,13 @@ pub async fn run(arguments: Arguments) -> Result<Exit, Refusal> {
             false => interrupt(),
         },
     };
-    let engine = Flags::default().engine()?.foreseeing(request.forecast);
+    let kept = Arc::new(Mutex::new(Vec::new()));
+    let tracer = request.trace.map(|Trace { task, file }| {
+        trace::begin_task(&task);
+        file.map_or_else(|| Ok(trace::to_list(kept.clone())), |file| trace::to_file(&file))
+    });
+    let (engine, _) = Flags::default().traced_by(tracer.transpose()?)?;
+    let engine = engine.foreseeing(request.forecast);
     let Outcome { verdict, result, shown, .. } = tokio::select! {
         outcome = engine.run(module, task) => outcome,
         never = show_progress(progress) => match never {},
@@ -96,6 +114,15 @@ pub async fn run(arguments: Arguments) -> Result<Exit, Refusal> {
         if let Value::Array(warnings) = result.entry("warnings").or_insert(json!([])) {
             warnings.push(warning.into());
         }
+    }
+    let lines = std::mem::take(&mut *kept.lock().unwrap_or_else(PoisonError::into_inner));
+    if !lines.is_empty() {
+        result.insert("settle_trace".into(), lines.into());
+    }
+    // Ansible goes by the result, and not by the exit status.
+    if let Some(complaint) = output::complaint().filter(|_| verdict == Verdict::Settled) {
+        result.insert("failed".into(), true.into());
+        result.insert("msg".into(), format!("The task was done, but settle {complaint}").into());
     }
     for key in ["msg", "warnings"] {
         result.get_mut(key).into_iter().for_each(make_harmless);

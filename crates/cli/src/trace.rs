@@ -1,0 +1,54 @@
+//! `--trace`: one line of JSON for each request to AWS.
+
+use std::fs::File;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use serde_json::{Value, json};
+use settle_wire::trace::{Attempt, Tracer};
+
+use crate::exit::Refusal;
+use crate::render::{output, time_text};
+
+/// A process runs one task at a time, on however many hosts.
+static TASK: Mutex<String> = Mutex::new(String::new());
+
+/// Names the task of the requests that follow.
+pub fn begin_task(name: &str) {
+    name.clone_into(&mut TASK.lock().unwrap_or_else(PoisonError::into_inner));
+}
+
+/// Appends to the file. A line is one write, so any number of processes can share it.
+pub fn to_file(path: &Path) -> Result<Tracer, Refusal> {
+    let name = format!("the trace {}", path.display());
+    let file = File::options().append(true).create(true).mode(0o600).open(path);
+    let file = file.map_err(|error| Refusal::because(format!("cannot open {name}: {error}")))?;
+    Ok(Arc::new(move |attempt| output::write_to(&name, &file, &format!("{}\n", line(attempt)))))
+}
+
+/// Keeps the lines, for a caller on another host.
+pub fn to_list(lines: Arc<Mutex<Vec<Value>>>) -> Tracer {
+    Arc::new(move |it| lines.lock().unwrap_or_else(PoisonError::into_inner).push(line(it)))
+}
+
+/// An empty variable asks for no trace.
+pub fn path_in_environment() -> Option<PathBuf> {
+    std::env::var_os("SETTLE_TRACE").filter(|path| !path.is_empty()).map(PathBuf::from)
+}
+
+fn line(attempt: &Attempt) -> Value {
+    json!({
+        "time": time_text(attempt.time),
+        "pid": std::process::id(),
+        "task": *TASK.lock().unwrap_or_else(PoisonError::into_inner),
+        "operation": attempt.operation,
+        "region": attempt.region,
+        "attempt": attempt.number,
+        "status": attempt.status,
+        "error_code": attempt.error_code,
+        "request_id": attempt.request_id,
+        "pacing_ms": attempt.pacing.as_millis() as u64,
+        "duration_ms": attempt.duration.as_millis() as u64,
+    })
+}
