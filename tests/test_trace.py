@@ -120,7 +120,7 @@ class Undated(Handler):
         self.send_response_only(code, message)
 
 
-@pytest.mark.parametrize("hours", [3])
+@pytest.mark.parametrize("hours", [3, -3])
 def test_a_role_is_assumed_although_the_clock_is_off(settle, tmp_path, environment, hours):
     def answer(request):
         now = datetime.now(UTC) + timedelta(hours=hours)
@@ -134,9 +134,8 @@ def test_a_role_is_assumed_although_the_clock_is_off(settle, tmp_path, environme
     with Listener(answer) as server:
         server.RequestHandlerClass = Undated
         succeed([settle, "run", playbook], with_role(tmp_path, environment, server.url))
-    assert [request.access_key for request in server.requests] == ["AKIABASE"] * 2 + [
-        "ASIAISSUED"
-    ] * 2
+    keys = [request.access_key for request in server.requests]
+    assert keys == ["AKIABASE", "AKIABASE", "ASIAISSUED", "ASIAISSUED"]
 
 
 @both_versions

@@ -276,7 +276,8 @@ impl Client {
 /// whose answer it is, if it lacks AWS's headers, and the same goes for an object's content.
 async fn ask(call: &mut Call<'_>, credentials: &Credentials) -> Result<Answer, Setback> {
     let is_head = call.operation.route.is_some_and(|route| route.method == "HEAD");
-    let is_mute = is_head || returns_a_file(call.operation);
+    let is_mute =
+        call.operation.service.name == "s3" && (is_head || returns_a_file(call.operation));
     let mut answer = call.send(credentials).await;
     if is_mute && matches!(answer, Err(Setback::Unreadable { .. })) {
         let was_anonymous = call.wire.is_anonymous(call.endpoint);

@@ -33,6 +33,11 @@ impl AwsClock {
         own.checked_add(self.skew()).unwrap_or(own)
     }
 
+    /// For judging the times that AWS has set, such as when credentials expire.
+    pub fn as_clock(&self) -> Clock {
+        Clock::simulated(self.now(), 1.0)
+    }
+
     /// Takes the date of a refusal, and says whether the skew that the request was signed with
     /// was wrong.
     pub fn correct(&self, refusal: &Response, signed_with: SignedDuration) -> bool {

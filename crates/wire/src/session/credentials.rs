@@ -68,13 +68,17 @@ impl CredentialSource {
         if let Some((credentials, resolved)) = &*held {
             let asked_lately = clock.since(*resolved) < RENEW_INTERVAL;
             let margin = if asked_lately { Duration::ZERO } else { RENEW_BEFORE_EXPIRY };
-            if !expires_within(credentials, clock, margin) {
+            if !expires_within(credentials, wire.aws_clock.as_clock(), margin) {
                 return Ok(credentials.clone());
             }
         }
         let credentials = match (self.resolve(wire).await, held.take()) {
             (Ok(fresh), _) => fresh,
-            (Err(_), Some((old, _))) if !expires_within(&old, clock, Duration::ZERO) => old,
+            (Err(_), Some((old, _)))
+                if !expires_within(&old, wire.aws_clock.as_clock(), Duration::ZERO) =>
+            {
+                old
+            }
             (Err(Lack::NoSource(reason) | Lack::Unusable(reason)), Some(_)) => {
                 return Err(Error::ExpiredCredentials { origin: self.origin(), reason });
             }
