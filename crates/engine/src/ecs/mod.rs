@@ -12,6 +12,7 @@ mod tagging;
 pub(crate) mod task;
 pub(crate) mod task_definition;
 mod task_view;
+mod untaken;
 
 use serde::Deserialize;
 

@@ -11,7 +11,7 @@ use settle_wire::batch_size;
 use crate::context::Context;
 use crate::finding::Result;
 use crate::tags::{TagChanges, Tags};
-use crate::wait::{Status, Wait, Watch};
+use crate::wait::{READ_BACK, Status, Wait, Watch};
 
 /// Removals go first, so that the limit of 50 tags is not passed on the way.
 pub(super) async fn apply(context: &Context<'_>, arn: &str, changes: &TagChanges) -> Result<()> {
@@ -24,6 +24,21 @@ pub(super) async fn apply(context: &Context<'_>, arn: &str, changes: &TagChanges
         context.write::<IgnoredAny>(&ecs::TAG_RESOURCE, input).await?;
     }
     Ok(())
+}
+
+/// Sets those of `wanted` that `held` lacks, and waits until ECS shows them.
+pub(super) async fn add(
+    context: &Context<'_>,
+    arn: &str,
+    wanted: &Tags,
+    held: &mut Tags,
+) -> Result<()> {
+    let changes = held.changes_to(wanted, false);
+    if changes.is_empty() {
+        return Ok(());
+    }
+    apply(context, arn, &changes).await?;
+    until_shown(context, arn, &changes, held, READ_BACK).await
 }
 
 /// Keeps `latest` up to date, however the wait ends.

@@ -38,6 +38,7 @@ pub(super) enum Step {
 impl Resource for Presence {
     type Observed = Observed;
     type Step = Step;
+    const READS_BACK_ITS_CREATION: bool = true;
 
     async fn observe(&self, context: &Context<'_>) -> Result<Observed> {
         let cluster = view::find(context, &self.name).await?;
@@ -71,24 +72,23 @@ impl Resource for Presence {
     }
 
     async fn act(&self, context: &Context<'_>, step: Step, observed: &mut Observed) -> Result<()> {
-        let is_update = matches!(step, Step::Put(_));
-        let cluster = match step {
+        let providers = match step {
             Step::AwaitDeletion => return until_inactive(context, &self.name, self.timeout).await,
-            Step::Create(providers) => self.create(context, &providers).await?,
-            Step::Put(providers) => {
-                let mut request = providers.request();
-                request.insert("cluster".into(), self.name.as_str().into());
-                let check = Attached { name: &self.name, providers: &providers };
-                let reply =
-                    context.write_once(&ecs::PUT_CLUSTER_CAPACITY_PROVIDERS, request.into(), check);
-                let busy = |finding: Finding| {
-                    finding.conflict_if(|error| error.code == "UpdateInProgressException")
-                };
-                reply.await.map_err(busy)?.cluster
+            Step::Create(providers) => {
+                let cluster = self.create(context, &providers).await?;
+                let is_whole =
+                    Providers::of(&cluster) == self.wanted.over(&Providers::of(&cluster))?;
+                *observed = Observed { cluster: Some(cluster), written: true, attaching: false };
+                if is_whole {
+                    return Ok(());
+                }
+                providers
             }
+            Step::Put(providers) => providers,
         };
+        let cluster = self.put(context, &providers).await?;
         // After a lost reply this is a read, whose status may be an earlier update's.
-        let attaching = is_update && cluster.whole.contains_key("attachmentsStatus");
+        let attaching = cluster.whole.contains_key("attachmentsStatus");
         *observed = Observed { cluster: Some(cluster), written: true, attaching };
         Ok(())
     }
@@ -97,12 +97,17 @@ impl Resource for Presence {
         if !observed.written && matches!(self.judge(observed.cluster.as_ref()), Status::Done(())) {
             return Ok(());
         }
-        let lag_ends = observed.attaching.then(|| context.clock().after(STALE_READS));
-        let mut watch = Ready { presence: self, latest: &mut observed.cluster, lag_ends };
+        let (lag_ends, attaching) = (Some(context.clock().after(STALE_READS)), observed.attaching);
+        let mut watch =
+            Ready { presence: self, latest: &mut observed.cluster, lag_ends, attaching };
         Wait::new(format!("cluster {}", self.name), self.timeout)
             .resume("Running the task again also checks its providers.")
             .run(context, &mut watch)
             .await
+    }
+
+    fn missing(&self, observed: &Observed) -> Option<String> {
+        observed.cluster.is_none().then(|| format!("cluster {}", self.name))
     }
 
     async fn foresee(&self, context: &Context<'_>, observed: &Observed) -> Result<()> {
@@ -135,14 +140,39 @@ impl Presence {
         request.insert("clusterName".into(), name_in(&self.name).into());
         let Reply { cluster } = context.write(&ecs::CREATE_CLUSTER, request.into()).await?;
         context.made(Thing::Cluster, &cluster.cluster_arn, &[&cluster.cluster_name]);
-        // If somebody else has just made it, ECS may return theirs, as it is.
+        // If somebody else has just made it, ECS may return theirs, as it is. One that only lacks
+        // something cannot be told from a create that did not take, and loses nothing by an update.
         let held = Providers::of(&cluster);
-        if self.wanted.over(&held)? != held {
+        if self.wanted.over(&held)? != held && !held.is_part_of(providers) {
             let cause = format!("The cluster {} exists already, with other providers", self.name);
             return Err(Finding::failed(cause).into_conflict());
         }
         context.started(format!("cluster {}", cluster.cluster_arn));
         Ok(cluster)
+    }
+
+    async fn put(&self, context: &Context<'_>, providers: &Providers) -> Result<Cluster> {
+        let mut request = providers.request();
+        request.insert("cluster".into(), self.name.as_str().into());
+        let check = Attached { name: &self.name, providers };
+        let reply = context.write_once(&ecs::PUT_CLUSTER_CAPACITY_PROVIDERS, request.into(), check);
+        let busy = |finding: Finding| {
+            finding.conflict_if(|error| error.code == "UpdateInProgressException")
+        };
+        Ok(reply.await.map_err(busy)?.cluster)
+    }
+
+    /// For a cluster that is at rest, and still not as asked.
+    fn shortfall(&self, cluster: &Cluster) -> Option<Finding> {
+        let is_at_rest = (cluster.status, cluster.attachments_status)
+            == (ClusterStatus::Active, Attachments::AtRest);
+        let held = Providers::of(cluster);
+        let diff = held.diff_to(&self.wanted.over(&held).ok()?);
+        (is_at_rest && !diff.is_empty()).then(|| {
+            let (name, fields) = (&self.name, diff.fields().join(", "));
+            Finding::failed(format!("ECS shows cluster {name} with other values for: {fields}"))
+                .next_step("Check that nothing else sets its capacity providers.")
+        })
     }
 
     fn judge(&self, cluster: Option<&Cluster>) -> Status<()> {
@@ -200,9 +230,11 @@ impl ReadBack for Attached<'_> {
 struct Ready<'a> {
     presence: &'a Presence,
     latest: &'a mut Option<Cluster>,
-    /// Nothing names the update that a status belongs to. Until then, one that says that it has
-    /// ended may be a stale read of an earlier update, to the same providers.
+    /// Until then, a read may be stale.
     lag_ends: Option<Timestamp>,
+    /// Nothing names the update that a status belongs to, so a stale read can show the end of an
+    /// earlier one, to the same providers.
+    attaching: bool,
 }
 
 impl Watch for Ready<'_> {
@@ -219,10 +251,16 @@ impl Watch for Ready<'_> {
     }
 
     fn judge(&self, cluster: Option<Cluster>) -> Status<()> {
+        let fresh = cluster.as_ref().filter(|_| self.lag_ends.is_none());
+        if let Some(finding) = fresh.and_then(|cluster| self.presence.shortfall(cluster)) {
+            return Status::Failed(finding);
+        }
         match self.presence.judge(cluster.as_ref()) {
-            Status::Done(()) | Status::Failed(_) if self.lag_ends.is_some() => Status::Waiting(
-                "making sure that ECS shows this update, and not an earlier one".into(),
-            ),
+            Status::Done(()) | Status::Failed(_) if self.attaching && self.lag_ends.is_some() => {
+                Status::Waiting(
+                    "making sure that ECS shows this update, and not an earlier one".into(),
+                )
+            }
             status => status,
         }
     }

@@ -48,6 +48,12 @@ impl Providers {
         )
     }
 
+    /// Whether `after` keeps all of this as it is.
+    pub fn is_part_of(&self, after: &Self) -> bool {
+        self.names.is_subset(&after.names)
+            && self.strategy.iter().all(|(name, share)| after.strategy.get(name) == Some(share))
+    }
+
     pub fn diff_to(&self, after: &Self) -> Diff {
         let fields = |providers: &Self| {
             let strategy: Map<String, Value> = (providers.strategy.iter())

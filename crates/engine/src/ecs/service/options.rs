@@ -195,6 +195,7 @@ impl Options {
             tags: self.tags,
             purge_tags: self.purge_tags,
             force: self.force_new_deployment.into(),
+            has_set_count: false.into(),
             verify,
             must_stay_stable: !context.terms().stable_for.is_zero(),
             timeout,

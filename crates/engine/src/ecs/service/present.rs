@@ -41,6 +41,8 @@ pub(super) struct Presence {
     pub purge_tags: bool,
     /// It is cleared once the deployment has been forced, which outlives a conflict.
     pub force: AtomicBool,
+    /// ECS has taken the desired count of a new service. Autoscaling may move it from then on.
+    pub has_set_count: AtomicBool,
     pub verify: Verify,
     pub must_stay_stable: bool,
     pub timeout: Duration,
@@ -112,10 +114,14 @@ impl Resource for Presence {
                 let pinned = wanted.filter(|it| revision_in(it).is_some()).map(name_in);
                 let held = service.task_definition.as_deref().map(name_in);
                 let has_moved = pinned.zip(held).is_some_and(|(pinned, held)| pinned != held);
+                let lacking = fields::changes(&service.whole, &self.fields);
                 observed.service = Some(service);
                 if has_moved {
                     return Err(keeps_changing());
                 }
+                self.has_set_count.store(!lacking.contains_key("desiredCount"), Ordering::Relaxed);
+                // Its first deployment is as new as a forced one.
+                self.force.store(false, Ordering::Relaxed);
             }
             (Step::Retag(changes), Some(service)) => {
                 tagging::apply(context, &service.service_arn, &changes).await?;
@@ -176,8 +182,19 @@ impl Resource for Presence {
         plan.is_some_and(|plan| plan.steps.iter().any(is_missed))
     }
 
+    fn missing(&self, observed: &Observed) -> Option<String> {
+        let exists = observed.service.as_ref().is_some_and(|it| it.status == ServiceStatus::Active);
+        (!exists).then(|| format!("service {}", self.service.key()))
+    }
+
+    fn can_show(&self, _: &Observed, step: &Step) -> bool {
+        let is_scaling = |changes: &Map<String, Value>| changes.keys().eq(["desiredCount"]);
+        !(self.has_set_count.load(Ordering::Relaxed)
+            && matches!(step, Step::Update { changes, .. } if is_scaling(changes)))
+    }
+
     async fn foresee(&self, context: &Context<'_>, observed: &Observed) -> Result<()> {
-        if observed.service.as_ref().is_some_and(|it| it.status == ServiceStatus::Active) {
+        if self.missing(observed).is_none() {
             return Ok(());
         }
         let key = self.service.key();

@@ -8,7 +8,7 @@ use settle_wire::api::ecs;
 use settle_wire::batch_size;
 
 use super::lost_start::{self, NewTasks};
-use super::{Reply, starting};
+use super::{Reply, read_back, starting};
 use crate::context::{Context, Thing};
 use crate::converge::{Plan, Resource};
 use crate::diff::Diff;
@@ -127,6 +127,9 @@ impl Resource for Launch {
     ) -> Result<()> {
         if made.tasks.len() < self.places.count() {
             return Err(self.unplaced(context, made));
+        }
+        for task in &mut made.tasks {
+            read_back::complete(context, &self.request, task).await?;
         }
         let Some(timeout) = self.wait else { return Ok(()) };
         let started = starting::until_started(context, &self.cluster, &mut made.tasks, timeout);

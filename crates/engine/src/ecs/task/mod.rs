@@ -4,6 +4,7 @@ mod inquiry;
 mod launch;
 mod lost_start;
 mod options;
+mod read_back;
 mod serving;
 mod starting;
 mod stop;
@@ -44,7 +45,8 @@ pub(crate) static MODULE: Module = Module {
         Permission::needed(&ecs::START_TASK, "`operation: start`"),
         Permission::needed(&ecs::STOP_TASK, "`operation: stop`"),
         Permission::needed(&ecs::DESCRIBE_TASKS, "`wait` with `run` or `stop`; otherwise used if allowed"),
-        Permission::implied("ecs:TagResource", "`tags`"),
+        Permission::needed(&ecs::TAG_RESOURCE, "`tags`"),
+        Permission::optional(&ecs::LIST_TAGS_FOR_RESOURCE, "tags that a new task does not show"),
         Permission::implied("iam:PassRole", "the roles of the task definition and of `overrides`"),
         network::FIND_VPC,
         network::FIND_GROUPS,

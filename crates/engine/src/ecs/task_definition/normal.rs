@@ -5,7 +5,7 @@ use settle_wire::api::ecs;
 use settle_wire::model::{Shape, Structure};
 
 use crate::diff::{Diff, unordered};
-use crate::view::{members, name_in};
+use crate::view::members;
 
 /// The fields that upstream's module cannot send. A revision that has one may well come from
 /// another tool, so a task that leaves it out does not ask for a revision without it.
@@ -112,13 +112,14 @@ fn has_compatibility(fields: &Fields, kind: &Value) -> bool {
 }
 
 /// A revision and a request, both in the normal form.
-fn sides(existing: Option<&Fields>, request: &Fields) -> (Fields, Fields) {
+pub(super) fn sides(existing: Option<&Fields>, request: &Fields) -> (Fields, Fields) {
     let (mut before, after) = (existing.map(normal).unwrap_or_default(), normal(request));
     // A role may be given by its name alone, and AWS answers with its ARN.
     for role in ["taskRoleArn", "executionRoleArn"] {
-        let name = before.get(role).and_then(Value::as_str).map(name_in);
-        if let Some(asked) = after.get(role).filter(|asked| asked.as_str() == name) {
-            before.insert(role.into(), asked.clone());
+        let [held, asked] = [&before, &after].map(|side| side.get(role).and_then(Value::as_str));
+        let is_named = |asked: &&str| held.is_some_and(|arn| arn.ends_with(&format!("/{asked}")));
+        if let Some(asked) = asked.filter(is_named) {
+            before.insert(role.into(), asked.into());
         }
     }
     (before, after)

@@ -4,16 +4,16 @@ use serde_json::{Map, Value};
 use settle_wire::api::ecs;
 
 use super::foreseen;
-use super::normal::{differences, succession};
+use super::normal::{differences, sides, succession};
 use super::view::{self, Definition, Reply, Status};
 use crate::context::{Context, ReadBack, Thing};
 use crate::converge::{Plan, Resource};
 use crate::diff::Diff;
 use crate::ecs::tagging;
+use crate::ecs::untaken::refuse_untaken;
 use crate::finding::{Finding, Result};
 use crate::naming::snake_case;
-use crate::tags::{TagChanges, Tags};
-use crate::wait::READ_BACK;
+use crate::tags::Tags;
 
 /// How many revisions by other pipelines may hide ours, when its reply was lost.
 const MOST_RIVALS: u32 = 20;
@@ -39,7 +39,7 @@ pub(super) struct Observed {
 
 pub(super) enum Step {
     Register { expected: Option<u32> },
-    Tag(TagChanges),
+    Tag,
 }
 
 impl Registration {
@@ -63,7 +63,7 @@ impl Registration {
     fn plan_tags(&self, existing: &Definition) -> Plan<Step> {
         let (changes, mut diff) = (existing.tags.changes_to(&self.tags, false), Diff::default());
         diff.add("tags", &existing.tags, &existing.tags.after(&changes));
-        if changes.is_empty() { Plan::nothing() } else { Plan::single(Step::Tag(changes), diff) }
+        if changes.is_empty() { Plan::nothing() } else { Plan::single(Step::Tag, diff) }
     }
 
     fn plan_revision(&self, observed: &Observed) -> Plan<Step> {
@@ -109,23 +109,25 @@ impl Registration {
         context.made(Thing::TaskDefinition, &made.task_definition_arn, &[&name, &made.family]);
         context.outdate_observation();
         context.started(format!("task definition {name}"));
-        match expected {
-            Some(expected) if expected != made.revision => Err(Finding::failed(format!(
+        if let Some(expected) = expected.filter(|expected| *expected != made.revision) {
+            return Err(Finding::failed(format!(
                 "AWS registered {name}, and not revision {expected} as the task asks"
             ))
             .next_step(
                 "Another registration came first. Check which revision your services should run.",
-            )),
-            _ => Ok(()),
+            ));
         }
+        let (held, asked) = sides(Some(&made.whole), &self.request);
+        refuse_untaken(&name, &asked.into(), &held.into()).map_err(|finding| {
+            finding.next_step("A revision cannot be changed. Deregister it if nothing may run it.")
+        })?;
+        self.tag(context, made).await
     }
-}
 
-async fn tag(context: &Context<'_>, revision: &mut Definition, changes: &TagChanges) -> Result<()> {
-    let arn = revision.task_definition_arn.clone();
-    tagging::apply(context, &arn, changes).await?;
-    context.outdate_observation();
-    tagging::until_shown(context, &arn, changes, &mut revision.view_mut().tags, READ_BACK).await
+    async fn tag(&self, context: &Context<'_>, revision: &mut Definition) -> Result<()> {
+        let arn = revision.task_definition_arn.clone();
+        tagging::add(context, &arn, &self.tags, &mut revision.view_mut().tags).await
+    }
 }
 
 impl Resource for Registration {
@@ -189,8 +191,12 @@ impl Resource for Registration {
     async fn act(&self, context: &Context<'_>, step: Step, observed: &mut Observed) -> Result<()> {
         match (step, &mut observed.candidate) {
             (Step::Register { expected }, _) => self.register(context, expected, observed).await,
-            (Step::Tag(changes), Some(existing)) => tag(context, existing, &changes).await,
-            (Step::Tag(_), None) => Ok(()),
+            (Step::Tag, Some(existing)) => {
+                let ending = self.tag(context, existing).await;
+                context.outdate_observation();
+                ending
+            }
+            (Step::Tag, None) => Ok(()),
         }
     }
 

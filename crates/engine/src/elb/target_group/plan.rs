@@ -151,7 +151,7 @@ impl Wanted {
     }
 
     /// Gives the members that must be written.
-    fn plan_health_check(
+    pub(super) fn plan_health_check(
         &self,
         group: Option<&Group>,
         plan: &mut Plan<Step>,

@@ -69,6 +69,7 @@ impl Observed {
 impl Resource for Wanted {
     type Observed = Observed;
     type Step = Step;
+    const READS_BACK_ITS_CREATION: bool = true;
 
     async fn observe(&self, context: &Context<'_>) -> Result<Observed> {
         let Some(group) = view::find(context, &self.name).await? else {
@@ -97,10 +98,7 @@ impl Resource for Wanted {
         let arn = observed.arn().to_owned();
         match step {
             Step::Create(input) => self.create(context, input, observed).await,
-            Step::Modify(mut input) => {
-                input.insert("TargetGroupArn".into(), arn.into());
-                write(context, &elbv2::MODIFY_TARGET_GROUP, input.into()).await
-            }
+            Step::Modify(input) => modify(context, &arn, input).await,
             Step::SetAttributes => {
                 let attributes =
                     self.attributes_lacking_in(&observed.attributes).to_pairs("Key", "Value");
@@ -157,6 +155,10 @@ impl Resource for Wanted {
         self.await_targets(context, observed, true).await
     }
 
+    fn missing(&self, observed: &Observed) -> Option<String> {
+        observed.group.is_none().then(|| format!("target group {}", self.name))
+    }
+
     async fn foresee(&self, context: &Context<'_>, observed: &Observed) -> Result<()> {
         if observed.group.is_none() {
             let (arn, mut group) = would_be(context, &self.name).await?;
@@ -196,6 +198,10 @@ impl Wanted {
         context.made(Thing::LoadBalancing, observed.arn(), &[&self.name]);
         context.started(format!("target group {}", observed.arn()));
         observed.attributes = view::attributes(context, observed.arn()).await?;
+        let untaken = self.plan_health_check(observed.group.as_ref(), &mut Plan::nothing());
+        if !untaken.is_empty() {
+            modify(context, observed.arn(), untaken).await?;
+        }
         Ok(())
     }
 
@@ -221,6 +227,11 @@ impl Wanted {
             .run(context, &mut watch)
             .await
     }
+}
+
+async fn modify(context: &Context<'_>, arn: &str, mut input: Map<String, Value>) -> Result<()> {
+    input.insert("TargetGroupArn".into(), arn.into());
+    write(context, &elbv2::MODIFY_TARGET_GROUP, input.into()).await
 }
 
 async fn write(context: &Context<'_>, operation: &'static Operation, input: Value) -> Result<()> {
@@ -267,6 +278,12 @@ impl Watch for Shown<'_> {
             // The plan missed somebody else's change.
             Ok(plan) if !self.may_lag && plan.diff != self.planned => {
                 Status::Failed(keeps_changing())
+            }
+            Ok(plan) if !self.may_lag && self.wanted.created.load(Ordering::Relaxed) => {
+                let (name, fields) = (&self.wanted.name, plan.diff.fields().join(", "));
+                Status::Failed(Finding::failed(format!(
+                    "ELB accepted target group {name} and a change to it, but shows other values for: {fields}"
+                )))
             }
             Ok(plan) => Status::Waiting(format!(
                 "ELB does not show the new {} yet",
