@@ -57,10 +57,9 @@ impl Engine {
         Self { viewer: Some(viewer), ..self }
     }
 
-    /// For a run whose tasks are processes: starts from the [`forecast`](Self::forecast) of the
-    /// earlier ones.
-    pub fn foreseeing(self, marks: Vec<String>) -> Self {
-        Self { forecast: marks.into_iter().collect(), ..self }
+    /// Replaces the [`forecast`](Self::forecast), as with that of a run's earlier processes.
+    pub fn set_forecast(&self, marks: Vec<String>) {
+        *self.forecast.marks() = marks.into_iter().collect();
     }
 
     /// What tasks in check mode would have made. Each mark is a file name, and holds no name or

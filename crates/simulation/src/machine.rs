@@ -166,6 +166,8 @@ impl Machine {
             progress: &|line| self.screen.print(line),
             interrupt: Box::pin(self.seam.signalled(Signal::Interrupt)),
         };
+        // The oracle holds each check-mode task against the account as it is, so each is its own run.
+        engine.set_forecast(Vec::new());
         let outcome = engine.run(module, execution).await;
         let (result, loose_ends) =
             (Value::from(outcome.result), json!([outcome.started, outcome.in_flight]));

@@ -64,3 +64,16 @@ fn a_missing_option_is_refused_before_any_task_runs_unless_defaults_may_supply_i
         );
     }
 }
+
+#[test]
+fn a_wait_takes_the_terms_of_a_rollout_and_prints_them_to_resume() {
+    let wait = |service: &str| {
+        let mut command = settle();
+        command.args(["wait", "service", service, "--sandbox=gallery/service-healthy.yml"]);
+        command.args(["--stable-for", "2s", "--no-wait-for-draining"]);
+        command
+    };
+    expect(&mut wait("shop/web"), 0, &["for 2 s"]);
+    let resume = "--for stable --stable-for 2s --no-wait-for-draining";
+    expect(wait("shop/late").args(["--timeout", "3"]), 3, &[resume]);
+}

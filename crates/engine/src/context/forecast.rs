@@ -30,12 +30,6 @@ const STAND_IN: &str = "000000000000";
 #[derive(Default)]
 pub(crate) struct Forecast(Mutex<BTreeSet<String>>);
 
-impl FromIterator<String> for Forecast {
-    fn from_iter<Marks: IntoIterator<Item = String>>(marks: Marks) -> Self {
-        Self(Mutex::new(marks.into_iter().collect()))
-    }
-}
-
 impl Forecast {
     pub fn marks(&self) -> MutexGuard<'_, BTreeSet<String>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)

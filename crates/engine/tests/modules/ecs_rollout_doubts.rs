@@ -147,3 +147,17 @@ async fn a_deployment_in_place_that_came_from_a_rollback_says_so() {
     let ran = account.run(MODULE, web(json!({"task_definition": "web:1"}))).await.unchanged();
     assert!(ran["warnings"].to_string().contains("deployment failed"));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_bare_family_means_the_revision_that_another_process_has_just_registered() {
+    let folder = tempfile::tempdir().unwrap();
+    let account =
+        shop("", "faults: [{kind: stale, seconds: 5, operation: DescribeTaskDefinition}]");
+    account.run(MODULE, web(json!({"task_definition": "web"}))).await.changed();
+    let process = |seed| {
+        account.another_process(settle_wire::pacing::Pacer::shared(folder.path().into()), seed)
+    };
+    process(2).run("ecs_taskdefinition", crate::ecs_taskdefinition::task()).await.changed();
+    process(3).run(MODULE, web(json!({"task_definition": "web"}))).await.changed();
+    assert!(truth(&account)["taskDefinition"].as_str().unwrap().ends_with("web:4"));
+}

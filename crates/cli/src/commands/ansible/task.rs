@@ -99,7 +99,7 @@ pub async fn run(arguments: Arguments) -> Result<Exit, Refusal> {
         file.map_or_else(|| Ok(trace::to_list(kept.clone())), |file| trace::to_file(&file))
     });
     let (engine, _) = Flags::default().traced_by(tracer.transpose()?)?;
-    let engine = engine.foreseeing(request.forecast);
+    engine.set_forecast(request.forecast);
     let Outcome { verdict, result, shown, .. } = tokio::select! {
         outcome = engine.run(module, task) => outcome,
         never = show_progress(progress) => match never {},

@@ -233,7 +233,13 @@ async fn pinned(context: &Context<'_>, name: String) -> Result<String> {
     if let Some(revision) = context.foreseen(Thing::TaskDefinition, &name) {
         return Ok(format!("{name}:{revision}"));
     }
-    let latest = task_definition::find(context, &name);
-    let latest = context.optional("read the task definition", latest).await?.flatten();
-    Ok(latest.map_or(name, |latest| latest.task_definition_arn.clone()))
+    loop {
+        let latest = task_definition::find(context, &name);
+        let latest = context.optional("read the task definition", latest).await?.flatten();
+        // An earlier task, in a process of its own, may have read the same before it registered.
+        if !context.has_outdated_observation() {
+            return Ok(latest.map_or(name, |latest| latest.task_definition_arn.clone()));
+        }
+        context.await_earlier_change().await?;
+    }
 }

@@ -11,6 +11,7 @@ use super::{Reply, family_in, runs};
 use crate::context::{Context, ReadBack, STALE_READS};
 use crate::ecs::task_view::{self, Task};
 use crate::finding::{Finding, Result};
+use crate::outcome::Verdict;
 use crate::view::{Described, name_in};
 
 const PAUSE: Duration = Duration::from_secs(2);
@@ -42,10 +43,10 @@ impl ReadBack for NewTasks<'_> {
         if reply.tasks.is_empty() {
             return Ok(None);
         }
-        // The call was carried out. Its other tasks are either late to show, or were not placed.
+        // Its other tasks may be late to show. So may its own, where another's has shown first.
         let started = context.clock().now();
-        while !reply.failures.is_empty() && context.clock().since(started) < STALE_READS {
-            // An error here must not lose the tasks that were found.
+        while context.clock().since(started) < STALE_READS {
+            // A read that fails must not lose the tasks that were found.
             let again = async {
                 context.pause(PAUSE).await?;
                 self.look(context).await
@@ -53,6 +54,9 @@ impl ReadBack for NewTasks<'_> {
             match again.await {
                 Ok(later) if later.tasks.len() > reply.tasks.len() => reply = later,
                 Ok(_) => {}
+                Err(finding) if finding.verdict == Verdict::Failed && finding.error.is_none() => {
+                    return Err(finding);
+                }
                 Err(_) => break,
             }
         }

@@ -33,7 +33,7 @@ pub(crate) static MODULE: Module = Module {
     notes: &[
         "`run` and `start` make new tasks every time. A task that ECS cannot place fails the run, with or without `wait`. The tasks that were placed keep running, and are in `task` however the run ends.",
         "With `wait`, a task that cannot start fails the run, with ECS's reason. So does a job that has already exited with an error, while one that has already ended well is a success. `wait` does not wait for a job to finish.",
-        "If the reply to `start` is lost, it looks for new tasks of that definition and `started_by` on those instances before it tries again. If an instance has more than one, the outcome is unknown and they are listed. Give pipelines that can overlap different values of `started_by`.",
+        "If the reply to `start` is lost, it looks for 30 s or more for new tasks of that definition and `started_by` on those instances before it tries again. If an instance has more than one, the outcome is unknown and they are listed. Give pipelines that can overlap different values of `started_by`.",
     ],
     options: options::OPTIONS,
     returns: &[
