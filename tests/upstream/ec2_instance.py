@@ -19,7 +19,7 @@ DIFFERENCES = [
     Difference("launch*", "spec.TagSpecifications.*.Tags.*", "`spec` sorts them by key."),
     Difference("terminate while protected", ["error", "response_metadata"], "A failure has `msg`"),
     Difference("stop and change the type", "stop_success", "every instance that the task stopped"),
-    Difference("start", "instances.0.state*", "`instances` as last read"),
+    Difference(["start", "stop with empty*"], "instances.0.state*", "`instances` as last read"),
     Difference("scale down", "instances.*", "sometimes stale or in AWS's spelling"),
     Difference("stop what does not exist", "*", "None of them does."),
 ]

@@ -70,6 +70,9 @@ pub(super) fn missing(operation: &Operation, error: &AwsError) -> Option<Thing> 
             Some(Thing::FunctionPolicy)
         }
         ("lambda", "ResourceNotFoundException") => Some(Thing::Function),
+        ("lambda", "InvalidParameterValueException") if error.says("invalidgroup.notfound") => {
+            Some(Thing::Ec2)
+        }
         // The policies of a new role arrive as late as the role does.
         ("lambda", "InvalidParameterValueException") => says_any(&[
             "cannot be assumed",

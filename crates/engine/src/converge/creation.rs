@@ -20,22 +20,30 @@ const PAUSE: Duration = Duration::from_secs(2);
 /// It outlives a conflict.
 #[derive(Default)]
 pub(super) struct Creation {
-    /// Whether the same create had just been sent by another of the user's tasks: one that was
-    /// killed, or that runs for another host. What that one made is as good as this one's own.
+    /// Whether another of the user's tasks had just made or found the thing, or sent the same
+    /// create: one that was killed, or that runs for another host. That is no stranger's doing.
     is_repeated: Option<bool>,
     made: Option<String>,
     /// What something else made first, and until when that may still be setting it up.
     anothers: Option<(String, Timestamp)>,
 }
 
+fn existence(context: &Context<'_>, subject: &str) -> String {
+    format!("{:?} has {subject}", context.region())
+}
+
 impl Creation {
     pub fn begin(&mut self, context: &Context<'_>, subject: &str, diff: &Diff) {
-        let intent = format!("{:?} {subject} {}", context.region(), diff.to_value());
-        self.is_repeated.get_or_insert_with(|| context.is_claimed(&intent));
+        let intent = format!("{} with {}", existence(context, subject), diff.to_value());
+        self.is_repeated.get_or_insert_with(|| {
+            context.is_claimed(&intent) || context.is_claimed(&existence(context, subject))
+        });
         context.claim(&intent);
     }
 
     pub fn end(&mut self, context: &Context<'_>, subject: String, ending: &Result<()>) {
+        // Even a step that failed may have made it.
+        context.claim_for(&existence(context, &subject), STALE_READS);
         match ending {
             Ok(()) => (self.made, self.anothers) = (Some(subject), None),
             Err(finding) if finding.conflict && self.is_repeated == Some(false) => {

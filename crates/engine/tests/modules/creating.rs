@@ -150,3 +150,23 @@ faults: [{kind: lose_request, operation: CreateLogGroup, count: 1}]",
     assert!(!ran.ends(Verdict::Failed, &["Something else created"]).message().contains("made:"));
     assert_eq!(account.count("PutRetentionPolicy"), 0);
 }
+
+#[tokio::test(start_paused = true)]
+async fn what_an_earlier_task_has_just_found_is_not_taken_for_anothers() {
+    let account = account("faults: [{kind: stale, seconds: 20, count: 1}]");
+    account.ask("CreateLogGroup", json!({"logGroupName": "web"}));
+    account.run(LOG_GROUP, json!({"log_group_name": "web"})).await.unchanged();
+    account.sandbox.add_faults("[{kind: stale, seconds: 20, count: 1}]").unwrap();
+    account.run(LOG_GROUP, json!({"log_group_name": "web", "retention": 7})).await.changed();
+    assert_eq!(account.count("CreateLogGroup"), 2, "a read was not stale");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_security_group_that_lambda_does_not_know_yet_is_waited_for() {
+    let message = "EC2 Error Code: InvalidGroup.NotFound. EC2 Error Message: It does not exist";
+    let account = account(&format!(
+        "faults: [{{kind: error, operation: CreateFunction, until: 5, code: InvalidParameterValueException, message: '{message}'}}]"
+    ));
+    let network = json!({"vpc_subnet_ids": ["subnet-1"], "vpc_security_group_ids": ["sg-1"]});
+    account.run("lambda", function(network)).await.changed();
+}

@@ -122,3 +122,16 @@ async fn overwrite_spares_the_group_that_the_task_has_just_created() {
     let ran = account.run(MODULE, web(json!({"overwrite": true, "retention": 7}))).await.changed();
     assert_eq!((&ran["retention_in_days"], account.count("DeleteLogGroup")), (&json!(7), 0));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_deletion_whose_reply_is_lost_spares_the_group_that_another_has_made_since() {
+    for task in [json!({"overwrite": true}), json!({"state": "absent"})] {
+        let account = Account::new(&format!(
+            "{EXISTING}
+faults: [{{kind: lose_reply, operation: DeleteLogGroup, count: 1}}]
+events: [{{after: DeleteLogGroup, call: CreateLogGroup, input: {{logGroupName: web}}}}]"
+        ));
+        account.run(MODULE, web(task)).await;
+        assert_eq!(account.count("DeleteLogGroup"), 1);
+    }
+}

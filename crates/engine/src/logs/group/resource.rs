@@ -110,7 +110,7 @@ impl LogGroup {
         match step {
             Step::Delete => {
                 let old = seen.group.as_ref().and_then(|group| group.described.creation_time);
-                let (operation, effect) = (&logs::DELETE_LOG_GROUP, Effect::Gone(options));
+                let (operation, effect) = (&logs::DELETE_LOG_GROUP, Effect::Gone(options, old));
                 let answer = context.write_once(operation, self.input(json!({})), effect).await;
                 unless_absent(operation, answer)?;
                 self.deleted.get_or_init(|| old);
@@ -240,7 +240,8 @@ impl Resource for LogGroup {
 }
 
 enum Effect<'a> {
-    Gone(&'a Options),
+    /// With the group's creation time, since a later group of that name is another's.
+    Gone(&'a Options, Option<i64>),
     /// With the creation time of the group that this task deleted.
     Remade(&'a str, i64),
     /// A group that has anything but what the call gave it is not this task's.
@@ -252,13 +253,14 @@ impl ReadBack for Effect<'_> {
 
     fn is_absence(&self) -> bool {
         // `overwrite` finds out when it creates the group.
-        matches!(self, Self::Gone(options) if options.state == State::Absent)
+        matches!(self, Self::Gone(options, _) if options.state == State::Absent)
     }
 
     async fn read_back(&self, context: &Context<'_>) -> Result<Option<IgnoredAny>> {
         let shows = match *self {
-            Self::Gone(options) => {
-                view::describe(context, &options.log_group_name).await?.is_none()
+            Self::Gone(options, old) => {
+                let group = view::describe(context, &options.log_group_name).await?;
+                group.is_none_or(|it| it.creation_time > old)
             }
             Self::Remade(name, old) => {
                 view::describe(context, name).await?.is_some_and(|it| it.creation_time > Some(old))
