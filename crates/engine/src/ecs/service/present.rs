@@ -11,7 +11,7 @@ use super::absent::until_inactive;
 use super::fields;
 use super::rollout::{self, Written};
 use super::updated::Updated;
-use super::view::{Deployment, Reply, Service, ServiceName, ServiceStatus};
+use super::view::{Deployment, Reply, RolloutState, Service, ServiceName, ServiceStatus};
 use crate::context::{Context, Thing};
 use crate::converge::{Plan, Resource, keeps_changing};
 use crate::ecs::tagging;
@@ -152,17 +152,24 @@ impl Resource for Presence {
         };
         context.report("verified", false);
         let followed = service.primary().map(|it| it.id.clone());
+        let completed =
+            service.primary().filter(|it| it.rollout_state == Some(RolloutState::Completed));
+        let completed = completed.map(|it| it.task_definition.clone());
         let ending =
             rollout::verify(context, &self.service, service, &observed.written, self.timeout).await;
         // A deployment that was there before the plan, whose read was too stale to show it.
         let was_hidden =
             |it: &Deployment| Some(&it.id) != followed.as_ref() && it.created_at.0 < observed.at;
         let has_failed = ending.as_ref().is_err_and(|finding| finding.verdict == Verdict::Failed);
-        if has_failed
-            && observed.written.is_at_most_tags()
-            && service.primary().is_some_and(was_hidden)
-            && !rollout::is_rollback(service)
-        {
+        // Or ECS has undone such a deployment, and gone back to what the plan saw.
+        let is_restored = |it: &Deployment| {
+            Some(&it.id) != followed.as_ref() && Some(&it.task_definition) == completed.as_ref()
+        };
+        let has_moved = match rollout::is_rollback(service) {
+            true => service.primary().is_some_and(is_restored),
+            false => service.primary().is_some_and(was_hidden),
+        };
+        if has_failed && observed.written.is_at_most_tags() && has_moved {
             return Err(keeps_changing());
         }
         let ending = ending?;
