@@ -6,12 +6,13 @@ use std::io::{IsTerminal, stdout};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use settle_engine::check::{Project, Setting};
 use settle_engine::{Defaults, Engine};
 use settle_sandbox::{Sandbox, World};
 use settle_wire::clock::Clock;
 use settle_wire::pacing::Pacer;
 use settle_wire::trace::Tracer;
-use settle_wire::{Environment, Network, Wire};
+use settle_wire::{Environment, Network, Sourced, Wire};
 
 use crate::exit::Refusal;
 use crate::render::{live, time_events_by};
@@ -38,11 +39,41 @@ pub struct Flags {
     /// Append a line of JSON to this file for each request to AWS [env: SETTLE_TRACE]
     #[arg(long, value_name = "FILE")]
     trace: Option<PathBuf>,
+    #[arg(skip)]
+    beneath: Beneath,
+}
+
+/// What stands in for flags that are not given, and outranks the environment.
+#[derive(Default)]
+struct Beneath {
+    region: Option<Sourced<String>>,
+    profile: Option<Sourced<String>>,
+    environment: Environment,
 }
 
 pub type Simulation = (Arc<Sandbox>, String);
 
 impl Flags {
+    pub fn within(mut self, project: &Project) -> Self {
+        let sourced = |it: &Setting| Sourced::new(it.value.clone(), it.source.as_str());
+        self.beneath.region = project.region.as_ref().map(sourced);
+        self.beneath.profile = project.profile.as_ref().map(sourced);
+        if let Some(Setting { value, .. }) = &project.proxy {
+            self = self.setting("http_proxy", value).setting("https_proxy", value);
+            self = self.setting("no_proxy", "").setting("NO_PROXY", "");
+        }
+        match &project.ca_bundle {
+            Some(path) => self.setting("AWS_CA_BUNDLE", &path.to_string_lossy()),
+            None => self,
+        }
+    }
+
+    /// As if the environment had this variable.
+    pub fn setting(mut self, name: &str, value: &str) -> Self {
+        self.beneath.environment.0.insert(name.into(), value.into());
+        self
+    }
+
     pub fn engine(self) -> Result<Engine, Refusal> {
         self.engine_and_sandbox().map(|(engine, _)| engine)
     }
@@ -80,10 +111,10 @@ impl Flags {
         let wire =
             if secret_prompt::is_possible() { wire.asking_with(secret_prompt::ask) } else { wire };
         let defaults = Defaults {
-            region: self.region,
-            profile: self.profile,
+            region: self.region.map(|it| Sourced::new(it, "--region")).or(self.beneath.region),
+            profile: self.profile.map(|it| Sourced::new(it, "--profile")).or(self.beneath.profile),
             endpoint_url: self.endpoint_url,
-            environment: Environment::of_process(),
+            environment: Environment::of_process().under(&self.beneath.environment),
             terminal: stdout().is_terminal(),
         };
         time_events_by(wire.clock());

@@ -87,6 +87,10 @@ impl Module for LocalModule {
         Vec::new()
     }
 
+    fn is_local(&self) -> bool {
+        true
+    }
+
     fn free_form(&self) -> Option<&'static [&'static str]> {
         self.step.free_form()
     }

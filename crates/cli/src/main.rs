@@ -115,8 +115,8 @@ async fn dispatch(command: Command) -> Result<Exit, Refusal> {
         Command::Run { playbook, aws } => commands::run::run(playbook, aws).await,
         Command::Why { question, aws } => question.run(&aws.engine()?).await,
         Command::Wait { wait, aws } => wait.run(&aws.engine()?).await,
-        Command::Check { check, aws } => commands::check::run(check, &aws.engine()?).await,
-        Command::Deploy { deploy, aws } => commands::deploy::run(deploy, &aws.engine()?).await,
+        Command::Check { check, aws } => commands::check::run(check, aws).await,
+        Command::Deploy { deploy, aws } => commands::deploy::run(deploy, aws).await,
         Command::Doc(arguments) => commands::doc::run(&arguments),
         Command::Sandbox(arguments) => commands::sandbox::run(arguments).await,
         Command::Completions { shell } => {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
-use serde_json::Value;
+use serde_json::{Map, Value};
 use settle_engine::{Engine, Task, catalog, options};
 use settle_playbook::registry::{BadArgument, Call, Module, Outcome, Registry, Source, Verdict};
 
@@ -74,6 +74,10 @@ impl Module for AwsModule {
                 unsupported: false,
             })
             .collect()
+    }
+
+    fn shown_arguments(&self, arguments: Map<String, Value>) -> Option<Map<String, Value>> {
+        options::shown(self.module, arguments)
     }
 
     fn run<'a>(&'a self, call: Call<'a>) -> BoxFuture<'a, Outcome> {

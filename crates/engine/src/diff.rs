@@ -1,33 +1,55 @@
 //! Field-level differences between two values that are already in a normal form.
 
 use serde_json::{Map, Value, json};
+use settle_template::secrecy::Secrecy;
 use settle_wire::MASK;
 
-use crate::secrets::{is_secret, is_secret_option};
+use crate::secrets::{Secrets, mask, secrecy_of};
 
-/// Secrets are masked as they come in, so a diff is always safe to print.
-#[derive(Debug, Clone, Default, PartialEq)]
+/// Its values come out only through `shown`, which masks them.
+#[derive(Clone, Default, PartialEq)]
 pub(crate) struct Diff(Vec<Change>);
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Clone, PartialEq)]
 struct Change {
     /// Such as `containers.web.image`.
     field: String,
     before: Value,
     after: Value,
+    secrecy: Option<Secrecy>,
+}
+
+impl std::fmt::Debug for Diff {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.shown(&Secrets::default(), false).fmt(formatter)
+    }
 }
 
 impl Diff {
     /// Objects are compared member by member, and anything else as a whole. Null means absent.
     pub fn between(before: &Value, after: &Value) -> Self {
         let mut diff = Self::default();
-        diff.compare("", false, before, after);
+        diff.compare("", None, before, after);
         diff
     }
 
     /// Adds the differences under one field.
     pub fn add(&mut self, field: &str, before: impl Into<Value>, after: impl Into<Value>) {
-        self.compare("", false, &json!({field: before.into()}), &json!({field: after.into()}));
+        self.compare("", None, &json!({field: before.into()}), &json!({field: after.into()}));
+    }
+
+    /// Adds one field whole, for a caller that knows how secret it is.
+    pub fn add_as(
+        &mut self,
+        secrecy: Option<Secrecy>,
+        field: &str,
+        before: impl Into<Value>,
+        after: impl Into<Value>,
+    ) {
+        let (before, after) = (before.into(), after.into());
+        if before != after {
+            self.0.push(Change { field: field.to_owned(), before, after, secrecy });
+        }
     }
 
     pub fn extend(&mut self, other: Self) {
@@ -46,42 +68,44 @@ impl Diff {
         self.0.iter().map(|change| change.field.as_str()).collect()
     }
 
-    /// In the form that Ansible's diff mode shows.
-    pub fn to_value(&self) -> Value {
-        let side = |pick: fn(&Change) -> &Value| -> Map<String, Value> {
-            let present = self.0.iter().filter(|change| !pick(change).is_null());
-            present.map(|change| (change.field.clone(), pick(change).clone())).collect()
-        };
-        json!({"before": side(|change| &change.before), "after": side(|change| &change.after)})
+    /// In the form that Ansible's diff mode shows. `with_values` shows what is only withheld.
+    pub fn shown(&self, secrets: &Secrets, with_values: bool) -> Value {
+        let least = if with_values { Secrecy::Secret } else { Secrecy::Withheld };
+        let (mut before, mut after) = (Map::new(), Map::new());
+        for change in &self.0 {
+            let [old, mut new] = [&change.before, &change.after].map(|value| match value {
+                Value::Null => Value::Null,
+                _ if change.secrecy >= Some(least) => MASK.into(),
+                _ => secrets.out_of_values(mask(value, least)),
+            });
+            if old == new {
+                let text = new.as_str().map_or_else(|| new.to_string(), str::to_owned);
+                new = format!("{text} (changed)").into();
+            }
+            for (side, value) in [(&mut before, old), (&mut after, new)] {
+                side.extend((!value.is_null()).then(|| (change.field.clone(), value)));
+            }
+        }
+        json!({"before": before, "after": after})
     }
 
-    fn compare(&mut self, field: &str, secret: bool, before: &Value, after: &Value) {
+    fn compare(&mut self, field: &str, secrecy: Option<Secrecy>, before: &Value, after: &Value) {
         let nested = |value: &Value| value.is_object() || value.is_null();
-        if before == after {
-            return;
+        if before == after || !nested(before) || !nested(after) {
+            return self.add_as(secrecy, field, before.clone(), after.clone());
         }
-        if nested(before) && nested(after) {
-            let keys = |value: &Value| {
-                value.as_object().into_iter().flat_map(Map::keys).cloned().collect::<Vec<_>>()
-            };
-            let removed = keys(before).into_iter().filter(|key| after.get(key).is_none());
-            for key in keys(after).into_iter().chain(removed) {
-                let inner = if field.is_empty() { key.clone() } else { format!("{field}.{key}") };
-                let (before, after) = (&before[&key], &after[&key]);
-                let parent = field.rsplit('.').next().unwrap_or_default();
-                let secret = secret
-                    || is_secret(&key, before)
-                    || is_secret(&key, after)
-                    || is_secret_option(parent, &key);
-                self.compare(&inner, secret, before, after);
+        let keys = |value: &Value| {
+            value.as_object().into_iter().flat_map(Map::keys).cloned().collect::<Vec<_>>()
+        };
+        let removed = keys(before).into_iter().filter(|key| after.get(key).is_none());
+        for key in keys(after).into_iter().chain(removed) {
+            let inner = if field.is_empty() { key.clone() } else { format!("{field}.{key}") };
+            let (before, after) = (&before[&key], &after[&key]);
+            let parent = field.rsplit('.').next().unwrap_or_default();
+            let own = secrecy_of(parent, &key, before).max(secrecy_of(parent, &key, after));
+            if before != after {
+                self.compare(&inner, secrecy.max(own), before, after);
             }
-        } else {
-            let shown = |value: &Value, mask: String| {
-                if secret && !value.is_null() { mask.into() } else { value.clone() }
-            };
-            let new = if before.is_null() { MASK.to_owned() } else { format!("{MASK} (changed)") };
-            let (before, after) = (shown(before, MASK.to_owned()), shown(after, new));
-            self.0.push(Change { field: field.to_owned(), before, after });
         }
     }
 }

@@ -17,6 +17,9 @@ use crate::options::validate;
 use crate::outcome::{Extras, Outcome};
 use crate::picture::Viewer;
 
+/// The variable that has diffs show environment values.
+pub const SHOW_VALUES: &str = "SETTLE_SHOW_VALUES";
+
 /// What the tasks of one run share.
 pub struct Engine {
     pub(crate) wire: Arc<Wire>,
@@ -115,6 +118,10 @@ impl Engine {
         let command = Command { name: module.name, permissions: module.permissions };
         let context = Context::new(self, command, client, environment, task);
         warning.into_iter().for_each(|warning| context.warn(warning));
+        context.keep_secrets(arguments.secrets(module));
+        if context.switch(SHOW_VALUES)? == Some(true) {
+            context.show_values();
+        }
         let ending = context.with_forecast((module.run)(&context, arguments).await);
         Ok(Outcome::new(ending, context.take_ledger(), extras))
     }

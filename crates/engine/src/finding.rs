@@ -207,6 +207,7 @@ impl Finding {
     pub(crate) fn scrubbed(self, scrub: impl Fn(&str) -> String) -> Self {
         self.change(|details| {
             details.cause = scrub(&details.cause);
+            details.because.iter_mut().for_each(|link| link.statement = scrub(&link.statement));
             details.evidence.iter_mut().for_each(|line| *line = scrub(line));
             if let Some(Error::Refused(refusal)) = &mut details.error {
                 refusal.message = scrub(&refusal.message);

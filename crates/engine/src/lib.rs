@@ -38,7 +38,7 @@ mod wait;
 pub mod why;
 
 pub use command::Command;
-pub use engine::{Engine, Task};
+pub use engine::{Engine, SHOW_VALUES, Task};
 pub use module::Module;
 pub use options::connection::Defaults;
 pub use outcome::{Outcome, Verdict};

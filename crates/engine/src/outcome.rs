@@ -5,7 +5,6 @@ use serde_json::{Map, Value, json};
 
 use crate::context::Ledger;
 use crate::finding::{Finding, Result};
-use crate::secrets;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -50,15 +49,18 @@ impl Outcome {
         if !ledger.warnings.is_empty() {
             result.insert("warnings".into(), ledger.warnings.into());
         }
-        if extras.diff && !ledger.diff.is_empty() {
-            result.insert("diff".into(), ledger.diff.to_value());
-        }
         if extras.resource_actions {
             result.insert("resource_actions".into(), ledger.actions.into_iter().collect());
         }
+        let mut shown = ledger.secrets.shown(&result);
+        if extras.diff && !ledger.diff.is_empty() {
+            let diff = ledger.diff.shown(&ledger.secrets, ledger.shows_values);
+            shown.insert("diff".into(), diff.clone());
+            result.insert("diff".into(), diff);
+        }
         Self {
             verdict: finding.map_or(Verdict::Settled, |finding| finding.verdict),
-            shown: ledger.secrets.out_of_prose(secrets::masked(&result)),
+            shown,
             result,
             started: ledger.started,
             in_flight: ledger.in_flight,

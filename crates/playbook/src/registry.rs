@@ -48,6 +48,16 @@ pub trait Module: Send + Sync {
         None
     }
 
+    /// Whether it acts on this machine, where a later task may come across what it was given.
+    fn is_local(&self) -> bool {
+        false
+    }
+
+    /// Its arguments, without the values that it keeps out of its own output.
+    fn shown_arguments(&self, _arguments: Map<String, Value>) -> Option<Map<String, Value>> {
+        None
+    }
+
     fn run<'a>(&'a self, call: Call<'a>) -> BoxFuture<'a, Outcome>;
 }
 

@@ -192,6 +192,7 @@ impl Machine {
         let options = Options {
             yes: true,
             recreate: true,
+            allow_data_loss: Vec::new(),
             pace: true,
             ignore_checks: false,
             disable_rollback: false,

@@ -6,12 +6,14 @@
 pub mod assembly;
 mod changes;
 pub mod concurrency;
+pub mod data;
 mod dependencies;
 mod error;
 mod evaluate;
 pub mod graph;
 pub mod limits;
 pub mod resource_type;
+pub mod secrecy;
 mod syntax;
 mod template;
 mod truth;

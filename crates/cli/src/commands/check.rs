@@ -3,9 +3,10 @@
 use std::sync::{Mutex, PoisonError};
 
 use serde_json::json;
-use settle_engine::{Engine, Verdict};
+use settle_engine::Verdict;
 
 use super::target;
+use crate::aws;
 use crate::exit::{Exit, Refusal};
 use crate::interrupt::interrupt;
 use crate::render::{Console, checks};
@@ -22,8 +23,9 @@ pub struct Arguments {
     json: bool,
 }
 
-pub async fn run(arguments: Arguments, engine: &Engine) -> Result<Exit, Refusal> {
-    let target = arguments.target.try_into().map_err(Refusal::because)?;
+pub async fn run(arguments: Arguments, aws: aws::Flags) -> Result<Exit, Refusal> {
+    let (target, project) = arguments.target.read()?;
+    let engine = aws.within(&project).engine()?;
     let shared = Mutex::new(Console::new());
     let console = || shared.lock().unwrap_or_else(PoisonError::into_inner);
     let progress = |message: &str| console().progress(message);

@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use settle_engine::Engine;
 use settle_engine::deploy::{Deployed, Options};
 
 use super::target;
+use crate::aws;
 use crate::exit::{Exit, Refusal};
 use crate::interrupt::interrupt;
 use crate::render::Terminal;
@@ -23,6 +25,9 @@ pub struct Arguments {
     /// Delete a stack whose creation was rolled back, and create it again
     #[arg(long)]
     recreate: bool,
+    /// Let this resource's data go, if the deployment deletes or replaces it, or ends its retention
+    #[arg(long, value_name = "LOGICAL_ID")]
+    allow_data_loss: Vec<String>,
     /// Send the templates as they are, even if their custom resources exceed the quota
     #[arg(long, conflicts_with = "concurrency")]
     no_pace: bool,
@@ -32,6 +37,9 @@ pub struct Arguments {
     /// Keep what was made if the deployment fails, or retry such a failure
     #[arg(long)]
     no_rollback: bool,
+    /// Roll a failed deployment back, although cdk.json says not to
+    #[arg(long, conflicts_with = "no_rollback")]
+    rollback: bool,
     /// Write the outputs to this file, as `cdk deploy` does
     #[arg(short = 'O', long, value_name = "FILE")]
     outputs_file: Option<PathBuf>,
@@ -43,9 +51,10 @@ pub struct Arguments {
     json: bool,
 }
 
-pub async fn run(arguments: Arguments, engine: &Engine) -> Result<Exit, Refusal> {
-    let target = arguments.target.try_into().map_err(Refusal::because)?;
-    let outputs_file = arguments.outputs_file.as_deref();
+pub async fn run(arguments: Arguments, aws: aws::Flags) -> Result<Exit, Refusal> {
+    let (target, project) = arguments.target.read()?;
+    let engine = aws.within(&project).engine()?;
+    let outputs_file = arguments.outputs_file.as_deref().or(project.outputs_file.as_deref());
     let unwritable = |path: &Path, error| {
         Refusal::because(format!("{} cannot be written: {error}", path.display()))
     };
@@ -55,9 +64,11 @@ pub async fn run(arguments: Arguments, engine: &Engine) -> Result<Exit, Refusal>
     let options = Options {
         yes: arguments.yes,
         recreate: arguments.recreate,
+        allow_data_loss: arguments.allow_data_loss,
         pace: !arguments.no_pace,
         ignore_checks: arguments.ignore_checks,
-        disable_rollback: arguments.no_rollback,
+        disable_rollback: arguments.no_rollback
+            || (project.disables_rollback && !arguments.rollback),
         timeout: Duration::from_secs(arguments.timeout.into()),
     };
     let terminal = Terminal::new(arguments.json);
@@ -84,5 +95,10 @@ fn probe(path: &Path) -> std::io::Result<()> {
 fn write_outputs(path: &Path, deployed: &Deployed) -> std::io::Result<()> {
     let with_outputs = deployed.stacks.iter().filter(|stack| !stack.outputs.is_empty());
     let outputs: BTreeMap<_, _> = with_outputs.map(|stack| (&stack.name, &stack.outputs)).collect();
-    fs::write(path, serde_json::to_string_pretty(&outputs)? + "\n")
+    let mut file = fs::File::create(path)?;
+    let has_secret = deployed.stacks.iter().any(|stack| stack.outputs != stack.shown_outputs);
+    if has_secret && file.metadata()?.is_file() {
+        file.set_permissions(fs::Permissions::from_mode(0o600))?;
+    }
+    writeln!(file, "{}", serde_json::to_string_pretty(&outputs)?)
 }

@@ -29,6 +29,9 @@ pub struct Arguments {
     /// Show the fields that change
     #[arg(short = 'D', long)]
     diff: bool,
+    /// In diffs, show environment values and the like, but no secret [env: SETTLE_SHOW_VALUES=1]
+    #[arg(long)]
+    show_values: bool,
     /// Print one JSON event a line
     #[arg(long)]
     json: bool,
@@ -53,6 +56,8 @@ pub struct Arguments {
 }
 
 pub async fn run(arguments: Arguments, aws: aws::Flags) -> Result<Exit, Refusal> {
+    let aws =
+        if arguments.show_values { aws.setting(settle_engine::SHOW_VALUES, "1") } else { aws };
     let (engine, simulation) = aws.engine_and_sandbox()?;
     let reach = match simulation {
         None => Reach::Anything,

@@ -2,12 +2,14 @@
 
 use std::path::PathBuf;
 
-use settle_engine::check::Target;
+use settle_engine::check::{Project, Target};
+
+use crate::exit::Refusal;
 
 #[derive(clap::Args)]
 #[group(id = "target")]
 pub struct Arguments {
-    /// A CloudFormation template, or a cloud assembly (cdk.out)
+    /// A CloudFormation template, a cloud assembly (cdk.out), or a CDK project's folder
     path: PathBuf,
     /// The assembly's stacks, with those that they depend on; `*` is a wildcard [default: all]
     #[arg(value_name = "STACK")]
@@ -35,34 +37,32 @@ pub struct Arguments {
     concurrency: Option<u32>,
 }
 
-impl TryFrom<Arguments> for Target {
-    type Error = String;
-
-    fn try_from(arguments: Arguments) -> Result<Self, String> {
-        let Arguments {
-            path, stacks, exclusively, stack_name, role_arn, bucket, concurrency, ..
-        } = arguments;
-        let parameters = pairs("--parameter", &arguments.parameters)?;
-        let tags = pairs("--tag", &arguments.tags)?.into_iter().collect();
-        Ok(Self {
-            path,
+impl Arguments {
+    pub fn read(self) -> Result<(Target, Project), Refusal> {
+        let Self { stacks, exclusively, stack_name, role_arn, bucket, concurrency, .. } = self;
+        let project = Project::read(&self.path, std::env::home_dir().as_deref());
+        let project = project.map_err(Refusal::because)?;
+        let target = Target {
+            path: project.path.clone(),
             stacks,
             exclusively,
             stack_name,
-            parameters,
-            tags,
+            parameters: pairs("--parameter", &self.parameters)?,
+            tags: pairs("--tag", &self.tags)?.into_iter().collect(),
+            project_tags: project.tags.clone(),
             role_arn,
             bucket,
             concurrency,
-        })
+        };
+        Ok((target, project))
     }
 }
 
 /// The message leaves the argument out, since it can be a secret.
-fn pairs(flag: &str, given: &[String]) -> Result<Vec<(String, String)>, String> {
+fn pairs(flag: &str, given: &[String]) -> Result<Vec<(String, String)>, Refusal> {
     let pair = |text: &String| match text.split_once('=') {
         Some((key, value)) if !key.is_empty() => Ok((key.to_owned(), value.to_owned())),
-        _ => Err(format!("{flag} takes KEY=VALUE")),
+        _ => Err(Refusal::because(format!("{flag} takes KEY=VALUE"))),
     };
     given.iter().map(pair).collect()
 }

@@ -51,6 +51,7 @@ fn proposed(preview: &Preview) -> Vec<Line> {
             format!("This can replace {replaced}, and removes {deleted}."),
         ));
     }
+    lines.extend(preview.losses.iter().map(|loss| Line::new(Tone::Bad, format!("Data: {loss}."))));
     lines
 }
 
@@ -81,7 +82,7 @@ pub fn headline(outcome: &StackOutcome) -> Line {
 
 fn finished(outcome: &StackOutcome) -> Vec<Line> {
     let output = |(name, value)| Line::new(Tone::Plain, format!("  {name} = {value}"));
-    [headline(outcome)].into_iter().chain(outcome.outputs.iter().map(output)).collect()
+    [headline(outcome)].into_iter().chain(outcome.shown_outputs.iter().map(output)).collect()
 }
 
 pub fn ending(deployed: &Deployed) -> Vec<Line> {

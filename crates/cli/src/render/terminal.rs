@@ -75,6 +75,9 @@ impl Operator for Terminal {
         screen.held = Some(Vec::new());
         screen.console.prompt(&match question {
             Question::Execute { stack } => format!("Deploy {stack}? [y/N] "),
+            Question::LoseData { stack, loss } => {
+                format!("In {stack}, {loss}. Let its data go? [y/N] ")
+            }
             Question::Recreate { stack } => format!("Delete {stack}, and create it again? [y/N] "),
         });
         // A thread of its own, which an interrupted run need not wait for.

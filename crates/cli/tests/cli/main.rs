@@ -2,14 +2,18 @@
 
 #![expect(clippy::unwrap_used, reason = "a test stops at its first surprise")]
 
+mod cdk_project;
 mod check_playbook;
+mod data_loss;
 mod deploy;
 mod doc;
 mod ec2;
 mod ecs;
+mod folder;
 mod fuzz;
 mod inquiry;
 mod local;
 mod program;
 mod repository;
 mod run;
+mod secrets;

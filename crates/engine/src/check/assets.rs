@@ -89,7 +89,7 @@ fn publishing(scene: &Scene<'_, '_>, manifest: &std::path::Path, id: &str) -> St
 }
 
 async fn is_in_s3(scene: &Scene<'_, '_>, site: &Site<'_>, asset: &FileAsset) -> Result<bool> {
-    Object::of(scene.access, &site.place, asset).await?.is_present().await
+    Object::of(scene.access, &site.place, asset).await?.holds(asset, None).await
 }
 
 async fn is_in_ecr(scene: &Scene<'_, '_>, site: &Site<'_>, image: &ImageAsset) -> Result<bool> {

@@ -24,6 +24,7 @@ use crate::finding::Result;
 use crate::module::{Permission, permissions};
 use access::Access;
 pub use report::{Check, Demand, Ordering, Problem, Report, Severity, Summary};
+pub use settle_template::assembly::{Project, Setting};
 use survey::{Purpose, Survey};
 pub use target::Target;
 

@@ -1,6 +1,7 @@
 //! One stack as it is wanted, beside what AWS holds under its name.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use settle_template::assembly;
 use settle_template::concurrency::Paced;
@@ -26,6 +27,8 @@ pub(crate) struct Site<'a> {
     pub context: Result<Context<'a>>,
     pub deployed: Option<Stack>,
     pub deployed_template: Option<Template>,
+    /// The nested templates that are at hand, by their path of logical ids.
+    pub nested: BTreeMap<String, Arc<Template>>,
     pub parameters: Parameters,
     /// All but its template's source.
     pub request: Request,
@@ -51,6 +54,7 @@ impl<'a> Site<'a> {
             place,
             deployed: None,
             deployed_template: None,
+            nested: BTreeMap::new(),
             parameters: Parameters::default(),
             request: Request::default(),
             paced: Paced::default(),
@@ -122,8 +126,16 @@ impl<'a> Site<'a> {
         self.paced.text.as_deref().unwrap_or(&self.stack.template.text)
     }
 
+    /// What is known of the values that the deployed template was given.
+    pub fn deployed_values(&self) -> Values {
+        let Some((live, deployed)) = self.live().zip(self.deployed_template.as_ref()) else {
+            return Values::new();
+        };
+        self.values(&Parameters::new(deployed, &BTreeMap::new(), &live.parameters()))
+    }
+
     /// The pseudo parameters, with these parameters.
-    pub(super) fn values(&self, parameters: &Parameters) -> Values {
+    pub fn values(&self, parameters: &Parameters) -> Values {
         let name = Some(&self.stack.name).filter(|name| !name.is_empty());
         let name = name.map(|name| ("AWS::StackName".to_owned(), name.as_str().into()));
         self.place.values().into_iter().chain(name).chain(parameters.values.clone()).collect()
@@ -131,7 +143,8 @@ impl<'a> Site<'a> {
 
     fn request(&self, target: &Target) -> Request {
         let held = || self.live().map(|stack| stack.tags.0.clone()).unwrap_or_default();
-        let own = self.stack.tags.clone().or_else(|| (!target.tags.is_empty()).then(held));
+        let own = target.project_tags.clone().or(self.stack.tags.clone());
+        let own = own.or_else(|| (!target.tags.is_empty()).then(held));
         let tags = own.map(|own| {
             Tags(own.into_iter().chain(target.tags.clone()).collect::<BTreeMap<_, _>>())
         });

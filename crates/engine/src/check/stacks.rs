@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 use serde_json::json;
+use settle_template::assembly::Remark;
 use settle_template::graph::{Id, Level};
 use settle_template::limits;
 use settle_wire::api::ssm;
@@ -28,19 +29,14 @@ pub(super) async fn check(scene: &Scene<'_, '_>, report: &mut Report) -> Result<
             None => {}
         }
     }
-    for (id, site) in scene.sites.iter().enumerate() {
-        if site.selected && site.stack.template.is_empty {
+    for (id, site) in scene.sites.iter().enumerate().filter(|(_, site)| site.selected) {
+        site.stack.remarks.iter().for_each(|it| remark(scene, id, it, report));
+        if site.stack.template.is_empty {
             empty(scene, id, site, report);
         }
     }
     let mut bootstrapped = Vec::new();
     for (id, site) in scene.changing() {
-        for (path, message) in &site.stack.errors {
-            let finding = Finding::failed(format!("The app reported an error: {message}"))
-                .evidence((!path.is_empty()).then(|| format!("from {path}")))
-                .next_step("Fix it, and run `cdk synth` again.");
-            report.add(Severity::Failure, Check::Synthesis, (graph, id), finding);
-        }
         parameters(scene, id, site, report);
         status(scene, id, site, report).await?;
         let need = (&site.place, &site.stack.bootstrap);
@@ -50,6 +46,20 @@ pub(super) async fn check(scene: &Scene<'_, '_>, report: &mut Report) -> Result<
         }
     }
     Ok(())
+}
+
+/// It counts even if the template is as deployed: the app says that it is wrong.
+fn remark(scene: &Scene, id: Id, Remark { is_error, path, message }: &Remark, report: &mut Report) {
+    let (severity, finding) = match is_error {
+        true => (
+            Severity::Failure,
+            Finding::failed(format!("The app reported an error: {message}"))
+                .next_step("Fix it, and run `cdk synth` again."),
+        ),
+        false => (Severity::Warning, Finding::failed(format!("The app warns: {message}"))),
+    };
+    let finding = finding.evidence((!path.is_empty()).then(|| format!("from {path}")));
+    report.add(severity, Check::Synthesis, (scene.graph, id), finding);
 }
 
 fn template(scene: &Scene, id: Id, level: &Level, report: &mut Report) {
@@ -149,7 +159,10 @@ fn parameters(scene: &Scene, id: Id, site: &Site, report: &mut Report) {
         }
     }
     for name in &site.parameters.disallowed {
-        let allowed = site.stack.template.parameters[name].allowed_values.join(", ");
+        let allowed = match &site.stack.template.parameters[name] {
+            declared if declared.no_echo => "its AllowedValues, which NoEcho hides".to_owned(),
+            declared => declared.allowed_values.join(", "),
+        };
         let finding = Finding::failed(format!(
             "The value of the parameter {name} is not one that the template allows"
         ))

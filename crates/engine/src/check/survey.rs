@@ -1,6 +1,6 @@
 //! Everything that is known before a deployment: AWS's side, the graph, the pacing, the problems.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use futures_util::future::try_join_all;
 use settle_template::concurrency::{Edge, Schedule};
@@ -8,7 +8,6 @@ use settle_template::graph::{Graph, Id, Input, Node};
 use settle_template::{Template, changed_resources};
 
 use super::access::Access;
-use super::parameters::Parameters;
 use super::report::{Ordering, Report, Summary};
 use super::site::Site;
 use super::target::{Selection, Target, refusal};
@@ -79,6 +78,12 @@ impl<'a> Survey<'a> {
                 .unwrap_or_default(),
         };
         let mut graph = Graph::new(sites.iter().map(input).collect()).map_err(refusal)?;
+        for (id, node) in graph.existing().filter(|(_, node)| node.parent.is_some()) {
+            let nested = node.level.as_ref().map(|level| level.template.clone());
+            sites[node.stack]
+                .nested
+                .extend(nested.map(|it| (graph.logical_path(id).join("/"), it)));
+        }
 
         let mut kept = Schedule::new(&graph, BTreeSet::new());
         for (id, site) in sites.iter_mut().enumerate() {
@@ -163,7 +168,7 @@ fn compare(site: &mut Site, id: Id, graph: &mut Graph) -> Result<()> {
     if unchanged {
         graph.leave(id);
     } else if status.phase != Phase::Stuck {
-        let before = site.values(&Parameters::new(deployed, &BTreeMap::new(), &live.parameters()));
+        let before = site.deployed_values();
         let after = site.values(&site.parameters);
         let changed =
             changed_resources((deployed, &before), (wanted, &after), &site.parameters.uncertain);

@@ -20,6 +20,8 @@ pub struct Target {
     /// Each key is `NAME` or `STACK:NAME`.
     pub parameters: Vec<(String, String)>,
     pub tags: BTreeMap<String, String>,
+    /// From the CDK's settings. They stand in for the tags of an assembly's stacks.
+    pub project_tags: Option<BTreeMap<String, String>>,
     /// The role that CloudFormation acts as.
     pub role_arn: Option<String>,
     /// Takes a template that is too large to send in a call.

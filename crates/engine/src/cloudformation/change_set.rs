@@ -9,9 +9,10 @@ use settle_wire::AwsError;
 use settle_wire::api::cloudformation;
 
 use super::operation::{self, Operation};
-use super::request::{Request, Undisclosed};
+use super::request::Request;
 use super::stack::{self, Stack};
 use super::status::{Action, Phase};
+use super::undisclosed::Undisclosed;
 use crate::context::{Context, Thing};
 use crate::finding::{Finding, Result};
 use crate::module::Permission;
@@ -61,6 +62,8 @@ pub(crate) struct ResourceChange {
     pub replacement: Replacement,
     /// What becomes of the old resource, such as `Retain` or `ReplaceAndDelete`.
     pub policy_action: Option<String>,
+    /// The attributes that change, such as `Properties` or `DeletionPolicy`.
+    pub scope: Vec<String>,
     /// A nested stack's own change set.
     pub change_set_id: Option<String>,
 }

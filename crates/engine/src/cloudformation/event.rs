@@ -3,8 +3,9 @@
 use std::collections::HashSet;
 
 use serde::{Deserialize, Deserializer};
-use serde_json::json;
+use serde_json::{Value, json};
 use settle_template::resource_type;
+use settle_wire::Secret;
 use settle_wire::api::cloudformation;
 
 use super::status::StackStatus;
@@ -14,7 +15,6 @@ use crate::view::Moment;
 
 pub(crate) const STACK_TYPE: &str = resource_type::STACK;
 
-/// `ResourceProperties` can hold secrets, so only a custom resource's `ServiceToken` is kept.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(rename_all = "PascalCase", default)]
 pub(crate) struct Event {
@@ -30,27 +30,29 @@ pub(crate) struct Event {
     pub reason: String,
     pub client_request_token: Option<String>,
     pub operation_id: Option<String>,
-    #[serde(rename = "ResourceProperties", deserialize_with = "service_token")]
-    pub service_token: Option<String>,
+    #[serde(deserialize_with = "secret")]
+    resource_properties: Option<Secret>,
     pub hook_type: String,
     pub hook_status: String,
     pub hook_status_reason: String,
     pub hook_failure_mode: String,
 }
 
-fn service_token<'de, D: Deserializer<'de>>(
-    properties: D,
-) -> std::result::Result<Option<String>, D::Error> {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "PascalCase")]
-    struct Properties {
-        service_token: String,
-    }
-    let properties = serde_json::from_str::<Properties>(&String::deserialize(properties)?);
-    Ok(properties.ok().map(|properties| properties.service_token))
+fn secret<'de, D: Deserializer<'de>>(text: D) -> std::result::Result<Option<Secret>, D::Error> {
+    String::deserialize(text).map(|text| Some(Secret::new(text)))
 }
 
 impl Event {
+    /// As CloudFormation resolved them, secrets and all.
+    pub fn properties(&self) -> Value {
+        let text = self.resource_properties.as_ref().map_or("", Secret::expose);
+        serde_json::from_str(text).unwrap_or_default()
+    }
+
+    pub fn service_token(&self) -> Option<String> {
+        self.properties()["ServiceToken"].as_str().map(str::to_owned)
+    }
+
     /// The stack's new status, if the event is about the stack itself.
     pub fn stack_status(&self) -> Option<StackStatus> {
         self.is_own().then(|| self.status.clone().into())

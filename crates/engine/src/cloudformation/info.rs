@@ -2,10 +2,11 @@
 
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
+use settle_template::{Template, secrecy};
 use settle_wire::api::cloudformation;
 
 use super::stack::{self, Stack};
-use super::{change_set, policy};
+use super::{change_set, outputs, policy};
 use crate::context::Context;
 use crate::finding::Result;
 use crate::module::{Module, Permission};
@@ -39,7 +40,7 @@ pub(crate) static MODULE: Module = Module {
         Permission::needed(&cloudformation::DESCRIBE_STACKS, "always"),
         Permission::implied("cloudformation:ListStacks", "no `stack_name`"),
         Permission::needed(&cloudformation::DESCRIBE_STACK_EVENTS, "`stack_events`"),
-        Permission::needed(&cloudformation::GET_TEMPLATE, "`stack_template`"),
+        Permission::needed(&cloudformation::GET_TEMPLATE, "`stack_template`; without it, the outputs of a stack with `NoEcho` parameters are all masked in print"),
         Permission::needed(&cloudformation::LIST_STACK_RESOURCES, "`stack_resources`"),
         Permission::needed(&cloudformation::GET_STACK_POLICY, "`stack_policy`"),
         Permission::needed(&cloudformation::LIST_CHANGE_SETS, "`stack_change_sets`"),
@@ -100,6 +101,7 @@ async fn facts(
     stack: &Stack,
 ) -> Result<Map<String, Value>> {
     let id = &stack.stack_id;
+    outputs::conceal(context, stack, None).await?;
     let mut facts = members(json!({
         "stack_description": stack.whole,
         "stack_outputs": stack.outputs(),
@@ -119,10 +121,12 @@ async fn facts(
     }
     if options.all_facts || options.stack_template {
         let body = stack::template(context, id).await?.unwrap_or_default();
-        facts.insert(
-            "stack_template".into(),
-            serde_json::from_str(&body).unwrap_or_else(|_| body.into()),
-        );
+        let is_secret = Template::parse(&body, id).map_or(true, |it| secrecy::hides_anything(&it));
+        let template: Value = serde_json::from_str(&body).unwrap_or_else(|_| body.into());
+        if is_secret {
+            context.conceal(template.clone());
+        }
+        facts.insert("stack_template".into(), template);
     }
     if options.all_facts || options.stack_policy {
         facts.insert("stack_policy".into(), members(policy::read(context, id).await?).into());

@@ -1,14 +1,14 @@
 //! What a stack is asked to be: the part that every way of creating or updating one has in common.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 use settle_template::Template;
 
 use super::stack::Stack;
+use super::undisclosed::Undisclosed;
 use crate::finding::Finding;
-use crate::secrets::Secrets;
 use crate::tags::Tags;
 use crate::view::given;
 
@@ -61,48 +61,15 @@ impl Request {
         input
     }
 
-    /// Whether the template is known to declare the parameter without `NoEcho`.
-    pub fn is_public(&self, parameter: &str) -> bool {
-        let declared = self.parsed.as_ref().and_then(|template| template.parameters.get(parameter));
-        declared.is_some_and(|declared| !declared.no_echo)
-    }
-
     /// Takes what may be `NoEcho` values out of a finding about `stack`.
     pub fn scrubbed(&self, finding: Finding, stack: &Stack) -> Finding {
         let undisclosed = self.undisclosed(Some(stack));
         finding.scrubbed(|text| undisclosed.scrub(text))
     }
 
-    pub(super) fn undisclosed(&self, stack: Option<&Stack>) -> Undisclosed {
-        let given = self.parameters.iter().map(|(key, value)| (key, value.clone()));
-        let declared = self.parsed.iter().flat_map(|template| &template.parameters);
-        let defaults = declared.map(|(key, parameter)| (key, parameter.default.clone()));
-        let secret = given.chain(defaults).filter(|(key, _)| !self.is_public(key));
-        let mut values = Undisclosed(secret.filter_map(|(_, value)| value).collect());
-        stack.into_iter().for_each(|stack| values.disclose(stack));
-        values
-    }
-}
-
-/// Parameter values that may be `NoEcho`. The template may be out of sight in S3, so a value is a
-/// secret until CloudFormation itself shows it.
-#[derive(Clone, Default)]
-pub(super) struct Undisclosed(BTreeSet<String>);
-
-impl Undisclosed {
-    pub fn disclose(&mut self, stack: &Stack) {
-        for value in stack.parameters().values() {
-            self.0.remove(value);
-        }
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    pub fn scrub(&self, text: &str) -> String {
-        let mut secrets = Secrets::default();
-        self.0.iter().for_each(|value| secrets.add(value));
-        secrets.scrub(text)
+    pub fn undisclosed(&self, stack: Option<&Stack>) -> Undisclosed {
+        let mut undisclosed = Undisclosed::new(self.parsed.clone(), &self.parameters);
+        stack.into_iter().for_each(|stack| undisclosed.disclose(stack));
+        undisclosed
     }
 }

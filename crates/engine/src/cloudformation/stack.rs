@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::json;
+use settle_template::Template;
 use settle_wire::api::cloudformation;
 
 use super::status::{Phase, StackStatus};
@@ -89,6 +90,12 @@ impl StackView {
         self.parameters.iter().map(pair).collect()
     }
 
+    /// The names of its `NoEcho` parameters.
+    pub fn hidden_parameters(&self) -> impl Iterator<Item = &String> {
+        let hidden = self.parameters.iter().filter(|one| one.parameter_value == HIDDEN);
+        hidden.map(|one| &one.parameter_key)
+    }
+
     pub fn outputs(&self) -> BTreeMap<String, String> {
         let pair = |one: &Output| (one.output_key.clone(), one.output_value.clone());
         self.outputs.iter().map(pair).collect()
@@ -149,6 +156,11 @@ pub(crate) async fn template(context: &Context<'_>, id: &str) -> Result<Option<S
     let input = json!({"StackName": id, "TemplateStage": "Original"});
     let reply: Option<Reply> = context.find(&cloudformation::GET_TEMPLATE, input).await?;
     Ok(reply.and_then(|reply| reply.template_body).filter(|body| !body.is_empty()))
+}
+
+/// The same, as settle reads it, if it can.
+pub(crate) async fn parsed_template(context: &Context<'_>, id: &str) -> Result<Option<Template>> {
+    Ok(template(context, id).await?.and_then(|text| Template::parse(&text, id).ok()))
 }
 
 /// Finds a stack, and believes that it is under review only if it stays so.

@@ -190,11 +190,13 @@ impl Context<'_> {
 
     async fn send(&self, operation: &'static Operation, input: &Value) -> Result<Value> {
         let (client, body) = (&self.client, self.body.clone());
+        self.ledger().secrets.learn(operation, input);
         self.attend(operation, input, async move |policy| {
             // Unboxed, its size would be in every future that makes a call.
             Box::pin(client.call_with_body(operation, input, body, policy)).await
         })
         .await
+        .inspect(|reply| self.ledger().secrets.learn(operation, reply))
     }
 
     /// Sees a call through: its deadline, progress, interruption and error.

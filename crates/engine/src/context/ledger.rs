@@ -27,6 +27,7 @@ pub(crate) struct Ledger {
     pub(super) read_failed: bool,
     pub(super) answers: Answers,
     pub secrets: Secrets,
+    pub shows_values: bool,
     /// Set by a write that a second run may repeat.
     pub(super) instead_of_rerun: Option<Resume>,
 }
@@ -90,10 +91,19 @@ impl Context<'_> {
         self.ledger().diff.extend(diff);
     }
 
-    /// Notes the secret values in something that AWS holds, for `scrub`. Those of every write are
-    /// noted already.
-    pub fn learn_secrets(&self, value: &Value) {
-        self.ledger().secrets.learn(value);
+    /// Notes secrets that come from no option and no call. Those are noted already.
+    pub fn keep_secrets(&self, secrets: Secrets) {
+        self.ledger().secrets.extend(secrets);
+    }
+
+    /// Has this value masked wherever it stands in the printed result.
+    pub fn conceal(&self, value: impl Into<Value>) {
+        self.ledger().secrets.conceal(value.into());
+    }
+
+    /// Has the diff show the values that are only withheld.
+    pub fn show_values(&self) {
+        self.ledger().shows_values = true;
     }
 
     /// Takes known secrets out of text that AWS or a container wrote.

@@ -127,7 +127,6 @@ impl Context<'_> {
                 operation.action()
             )));
         }
-        self.learn_secrets(input);
         let reply = self.call(operation, input, Absence::Fault).await?;
         self.mark_changed();
         self.note_write(operation, input);

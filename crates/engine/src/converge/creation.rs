@@ -34,7 +34,7 @@ fn existence(context: &Context<'_>, subject: &str) -> String {
 
 impl Creation {
     pub fn begin(&mut self, context: &Context<'_>, subject: &str, diff: &Diff) {
-        let intent = format!("{} with {}", existence(context, subject), diff.to_value());
+        let intent = format!("{} with {diff:?}", existence(context, subject));
         self.is_repeated.get_or_insert_with(|| {
             context.is_claimed(&intent) || context.is_claimed(&existence(context, subject))
         });

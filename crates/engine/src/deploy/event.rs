@@ -6,6 +6,7 @@ use futures_util::future::BoxFuture;
 use serde::Serialize;
 use settle_template::assembly;
 
+use super::loss::Loss;
 use super::preview::Preview;
 use crate::check::Report;
 use crate::finding::Finding;
@@ -51,6 +52,11 @@ pub enum Question {
     Recreate {
         stack: String,
     },
+    /// Whether one resource's data may go.
+    LoseData {
+        stack: String,
+        loss: Loss,
+    },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -72,7 +78,11 @@ pub struct StackOutcome {
     pub name: String,
     pub ending: Ending,
     pub stack_id: Option<String>,
+    /// For a file, and never to be printed.
+    #[serde(skip)]
     pub outputs: BTreeMap<String, String>,
+    #[serde(rename = "outputs")]
+    pub shown_outputs: BTreeMap<String, String>,
     pub finding: Option<Finding>,
 }
 
@@ -104,6 +114,7 @@ impl StackOutcome {
             ending: Ending::NotStarted,
             stack_id: None,
             outputs: BTreeMap::new(),
+            shown_outputs: BTreeMap::new(),
             finding: None,
         }
     }

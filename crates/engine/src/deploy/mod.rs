@@ -1,7 +1,9 @@
 //! `settle deploy`: a template or a cloud assembly, checked, paced, shown and seen to its end.
 
+mod allowance;
 mod archive;
 mod event;
+mod loss;
 mod preview;
 pub(crate) mod publish;
 mod run;
@@ -22,7 +24,9 @@ use crate::engine::Engine;
 use crate::finding::{Finding, Result};
 use crate::module::{Permission, permissions};
 use crate::outcome::{Verdict, after_changes};
+use allowance::Allowances;
 pub use event::{Deployed, Ending, Event, Operator, Question, StackOutcome};
+pub use loss::{Fate, Loss};
 pub use preview::{Action, Change, Preview};
 use publish::Publisher;
 
@@ -62,6 +66,8 @@ pub struct Options {
     pub yes: bool,
     /// Deletes a stack whose creation was rolled back without asking.
     pub recreate: bool,
+    /// The resources whose data may go, each as `[STACK:][NESTED/]LOGICAL_ID`.
+    pub allow_data_loss: Vec<String>,
     pub pace: bool,
     /// Goes on although a check infers a failure.
     pub ignore_checks: bool,
@@ -74,6 +80,7 @@ struct Deployment<'s, 'a> {
     options: &'s Options,
     operator: &'s dyn Operator,
     publisher: Publisher<'s, 'a>,
+    allowances: Allowances<'s>,
     /// Held while a stack's changes are shown and asked about.
     turn: tokio::sync::Mutex<()>,
     /// A stack has been touched. Assets and change sets only prepare that.
@@ -145,6 +152,7 @@ impl Engine {
             options,
             operator,
             publisher: Publisher::new(&access, target.bucket.as_deref()),
+            allowances: Allowances::new(&options.allow_data_loss),
             turn: tokio::sync::Mutex::default(),
             changed: AtomicBool::new(false),
             outcomes: Mutex::new(
@@ -152,6 +160,9 @@ impl Engine {
             ),
         };
         let ending = Box::pin(deployment.run(&access, target, &selection)).await;
+        for name in deployment.allowances.unused().into_iter().filter(|_| ending.is_ok()) {
+            context.warn(format!("--allow-data-loss {name} was not needed: it names no loss."));
+        }
         let ledger = context.take_ledger();
         deployed.stacks = std::mem::take(&mut deployment.outcomes());
         (deployed.warnings, deployed.started, deployed.in_flight) =

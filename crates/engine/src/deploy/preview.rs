@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use serde::Serialize;
 
+use super::loss::{self, Loss};
 use crate::check::site::Site;
 use crate::cloudformation::change_set::{self, ChangeSet, Effect, Replacement, ResourceChange};
 use crate::context::Context;
@@ -18,6 +19,7 @@ pub struct Preview {
     pub changes: Vec<Change>,
     /// What changes in the stack itself, such as `tags` or `parameter Size`.
     pub settings: Vec<String>,
+    pub losses: Vec<Loss>,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -43,6 +45,21 @@ pub enum Action {
     Delete,
 }
 
+impl Change {
+    pub(super) fn new(path: &str, change: &ResourceChange) -> Self {
+        let action = match (change.action, change.replacement) {
+            (Effect::Add, _) => Action::Add,
+            (Effect::Import, _) => Action::Import,
+            (Effect::Remove, _) => Action::Delete,
+            (_, Replacement::True) => Action::Replace,
+            (_, Replacement::Conditional) | (Effect::Dynamic, _) => Action::MayReplace,
+            (Effect::Modify, Replacement::False) => Action::Modify,
+        };
+        let retained = change.policy_action.as_ref().is_some_and(|it| it.ends_with("Retain"));
+        Self { action, resource: path.into(), kind: change.resource_type.clone(), retained }
+    }
+}
+
 impl Preview {
     pub(super) async fn new(
         context: &Context<'_>,
@@ -54,7 +71,7 @@ impl Preview {
             .flat_map(|it| &it.changes)
             .map(|change| (String::new(), change.resource_change.clone()))
             .collect();
-        let mut changes = Vec::new();
+        let mut listed = Vec::new();
         while let Some((above, change)) = pending.pop_front() {
             let resource = format!("{above}{}", change.logical_resource_id);
             if let Some(id) = &change.change_set_id {
@@ -62,17 +79,13 @@ impl Preview {
                     pending.push_front((format!("{resource}/"), inner.resource_change.clone()));
                 }
             }
-            let action = match (change.action, change.replacement) {
-                (Effect::Add, _) => Action::Add,
-                (Effect::Import, _) => Action::Import,
-                (Effect::Remove, _) => Action::Delete,
-                (_, Replacement::True) => Action::Replace,
-                (_, Replacement::Conditional) | (Effect::Dynamic, _) => Action::MayReplace,
-                (Effect::Modify, Replacement::False) => Action::Modify,
-            };
-            let retained = change.policy_action.is_some_and(|policy| policy.ends_with("Retain"));
-            changes.push(Change { action, resource, kind: change.resource_type, retained });
+            listed.push((resource, change));
         }
+        let changes = listed.iter().map(|(path, change)| Change::new(path, change)).collect();
+        let losses = match change_set {
+            Some(_) => Box::pin(loss::find(context, site, listed)).await?,
+            None => Vec::new(),
+        };
         let mut settings = if change_set.is_some() { site.changed_settings() } else { Vec::new() };
         let role = site.new_role().filter(|_| change_set.is_some());
         settings.extend(role.map(|arn| format!("execution role {arn}")));
@@ -84,6 +97,7 @@ impl Preview {
             creates: site.live().is_none(),
             changes,
             settings,
+            losses,
         })
     }
 }

@@ -19,6 +19,7 @@ use crate::finding::{Finding, Result};
 use crate::s3::{self, Address, Content, encryption};
 
 const UPLOADS_AT_ONCE: usize = 4;
+const EMPTY_ZIP_BYTES: u64 = 22;
 
 /// An asset's place in S3, and the credentials that reach it.
 pub(crate) struct Object<'a> {
@@ -35,8 +36,20 @@ impl<'a> Object<'a> {
         Ok(Self { context, bucket: place.fill(&asset.bucket), key: place.fill(&asset.key), place })
     }
 
-    pub async fn is_present(&self) -> Result<bool> {
-        s3::is_present(&self.context, &self.address()).await
+    /// An interrupted upload of the CDK's can leave an empty zip under an asset's key, so the key
+    /// alone proves nothing. `text` is the content, if that is not the asset's own.
+    pub async fn holds(&self, asset: &FileAsset, text: Option<&str>) -> Result<bool> {
+        let Some(size) = s3::size_of(&self.context, &self.address()).await? else {
+            return Ok(false);
+        };
+        let file = asset.source.metadata().ok().filter(|_| asset.packaging == Packaging::File);
+        Ok(match text.map(|text| text.len() as u64).or(file.map(|file| file.len())) {
+            Some(known) => size == known,
+            None if asset.packaging == Packaging::Zip || self.key.ends_with(".zip") => {
+                size > EMPTY_ZIP_BYTES
+            }
+            None => size > 0,
+        })
     }
 
     fn address(&self) -> Address {
@@ -112,7 +125,7 @@ impl<'s, 'a> Publisher<'s, 'a> {
         let (done, context) = (self.done.cell(object.url()), &object.context);
         let upload = async || -> Result<()> {
             // Zipping can take long, so S3 is asked first.
-            if object.is_present().await? {
+            if object.holds(asset, text).await? {
                 return Ok(());
             }
             let content = match text {

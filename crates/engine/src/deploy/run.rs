@@ -1,11 +1,13 @@
 //! The deployment as a whole: join what is in flight, check, then run the stacks in their order.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use futures_util::StreamExt;
 use futures_util::future::join_all;
 use futures_util::stream::FuturesUnordered;
-use settle_wire::AwsError;
+use settle_template::secrecy;
+use settle_wire::{AwsError, MASK};
 
 use super::{Deployment, Ending, Event, Question, RESUME, StackOutcome};
 use crate::check::access::Access;
@@ -49,6 +51,7 @@ impl<'a> Deployment<'_, 'a> {
                 continue;
             }
             self.pass_checks(&mut survey)?;
+            self.allowances.refuse_ambiguous(&survey.sites)?;
             for site in &survey.sites {
                 self.agree_to_recreate(site).await?;
             }
@@ -160,6 +163,7 @@ impl<'a> Deployment<'_, 'a> {
             Ok((ending, stack)) => {
                 outcome.ending = ending;
                 outcome.outputs = stack.as_ref().map(|stack| stack.outputs()).unwrap_or_default();
+                outcome.shown_outputs = shown_outputs(site, stack.as_ref());
                 outcome.stack_id = stack.map(|stack| stack.stack_id.clone());
             }
             Err(finding) => {
@@ -180,6 +184,17 @@ impl<'a> Deployment<'_, 'a> {
             *held = outcome;
         }
     }
+}
+
+fn shown_outputs(site: &Site, stack: Option<&Stack>) -> BTreeMap<String, String> {
+    let nested = |path: &str| site.nested.get(path).map(|template| &**template);
+    let secret = secrecy::secret_outputs(&site.stack.template, &nested);
+    let undisclosed = site.request.undisclosed(stack);
+    let shown = |(name, value): (String, String)| {
+        let value = if secret.contains(&name) { MASK.into() } else { undisclosed.scrub(&value) };
+        (name, value)
+    };
+    stack.iter().flat_map(|stack| stack.outputs()).map(shown).collect()
 }
 
 /// Executing one change set deletes a stack's others, or makes them obsolete.

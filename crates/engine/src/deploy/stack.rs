@@ -133,7 +133,18 @@ impl Deployment<'_, '_> {
     async fn confirm(&self, context: &Context<'_>, preview: Preview) -> Result<()> {
         let _turn = context.unless_interrupted(self.turn.lock()).await?;
         let stack = preview.stack.clone();
+        let mut losses = preview.losses.clone();
+        losses.retain(|loss| !self.allowances.cover(&stack, loss));
         self.operator.tell(Event::Proposed(preview));
+        while let Some(loss) = losses.first().cloned() {
+            let question = Question::LoseData { stack: stack.clone(), loss };
+            if !self.operator.can_ask()
+                || !context.unless_interrupted(self.operator.ask(question)).await?
+            {
+                return Err(self.allowances.refusal(&stack, &losses));
+            }
+            losses.remove(0);
+        }
         let question = Question::Execute { stack: stack.clone() };
         if self.options.yes || context.unless_interrupted(self.operator.ask(question)).await? {
             return Ok(());

@@ -131,12 +131,7 @@ pub(super) async fn read_definition(
     context: &Context<'_>,
     name: &str,
 ) -> Result<Option<Definition>> {
-    let definition =
-        context.diagnostic("read the task definition", view::find(context, name)).await?.flatten();
-    definition
-        .iter()
-        .for_each(|definition| context.learn_secrets(&definition.whole.clone().into()));
-    Ok(definition)
+    Ok(context.diagnostic("read the task definition", view::find(context, name)).await?.flatten())
 }
 
 /// A line for each of the first few that have stopped. ECS's long reasons are given once.

@@ -146,11 +146,5 @@ impl Configuration {
 
 /// GetFunction has a rate limit of its own, far above that of Lambda's other reads.
 pub(crate) async fn find(context: &Context<'_>, name: &str) -> Result<Option<Function>> {
-    let found: Option<Function> =
-        context.find(&lambda::GET_FUNCTION, json!({"FunctionName": name})).await?;
-    if let Some(function) = &found {
-        context
-            .learn_secrets(&json!({"Environment": function.configuration.environment.variables}));
-    }
-    Ok(found)
+    context.find(&lambda::GET_FUNCTION, json!({"FunctionName": name})).await
 }

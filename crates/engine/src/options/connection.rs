@@ -58,9 +58,9 @@ static RETRIES: &[Opt] = &[
 /// What a run gives to tasks that do not say otherwise.
 #[derive(Debug, Clone, Default)]
 pub struct Defaults {
-    /// `--region`, `--profile` and `--endpoint-url`. They outrank the run's environment.
-    pub region: Option<String>,
-    pub profile: Option<String>,
+    /// From the flags, or the CDK's settings. They outrank the run's environment.
+    pub region: Option<Sourced<String>>,
+    pub profile: Option<Sourced<String>>,
     pub endpoint_url: Option<String>,
     pub environment: Environment,
     /// A person is watching, so log lines may be shown.
@@ -161,7 +161,7 @@ impl Connection {
         environment: &Environment,
         defaults: &Defaults,
     ) -> Option<Sourced<String>> {
-        let flag = defaults.region.clone().map(|value| Sourced::new(value, "--region"));
+        let flag = defaults.region.clone();
         let given = option("region", &self.region);
         given.or_else(|| own.first(REGION)).or(flag).or_else(|| environment.first(REGION))
     }
@@ -270,7 +270,7 @@ impl Connection {
         // `--profile` stands in for whatever identity the run's environment has.
         let environment = match &defaults.profile {
             Some(profile) if !task_chooses => {
-                return Ok(Identity::Profile(Sourced::new(profile.clone(), "--profile")));
+                return Ok(Identity::Profile(profile.clone()));
             }
             Some(_) => own,
             None => environment,

@@ -6,7 +6,7 @@ use settle_wire::model::{Member, Operation, Shape, Structure};
 
 use super::coerce;
 use super::validate::Reader;
-use crate::secrets::is_secret;
+use crate::secrets::secrecy_of;
 
 pub(super) fn of(operation: &Operation, path: &str) -> Shape {
     fn inside(shape: Shape, name: &str) -> Option<Shape> {
@@ -75,7 +75,7 @@ impl Reader<'_> {
             if value.is_null() {
                 continue;
             }
-            let secret = is_secret(&key, &value);
+            let secret = secrecy_of("", &key, &value).is_some();
             let value =
                 self.hiding_values(secret, |reader| reader.conform(&inner, member.shape, value));
             if value.and_then(|value| members.insert(member.name.into(), value)).is_some() {

@@ -3,27 +3,43 @@
 use serde_json::{Map, Value};
 use settle_wire::{Environment, MASK};
 
-use super::{Opt, validate};
+use super::{Arguments, Opt, validate};
 use crate::module::Module;
-use crate::secrets;
+use crate::secrets::Secrets;
 
 /// Every option under its own name, with defaults filled in and secrets masked. Arguments that are
 /// not valid give nothing, since a secret could be anywhere in them.
 pub fn shown(module: &Module, given: Map<String, Value>) -> Option<Map<String, Value>> {
     let mut arguments = validate(module, given, &Environment::default()).ok()?.0;
-    mask(&mut arguments, module.all_options());
-    Some(secrets::masked(&arguments))
+    each_secret(&mut arguments, module.all_options(), &mut |value| *value = MASK.into());
+    Some(Secrets::default().shown(&arguments))
 }
 
-fn mask<'a>(values: &mut Map<String, Value>, options: impl IntoIterator<Item = &'a Opt>) {
+impl Arguments {
+    /// The text of the options that are secret.
+    pub fn secrets(&mut self, module: &Module) -> Secrets {
+        let mut secrets = Secrets::default();
+        each_secret(&mut self.0, module.options, &mut |value| {
+            value.as_str().into_iter().for_each(|text| secrets.add(text));
+        });
+        secrets
+    }
+}
+
+fn each_secret<'a>(
+    values: &mut Map<String, Value>,
+    options: impl IntoIterator<Item = &'a Opt>,
+    found: &mut dyn FnMut(&mut Value),
+) {
     for option in options {
         let inner = option.kind.suboptions();
         match values.get_mut(option.name) {
             None | Some(Value::Null) => {}
-            Some(value) if option.secret => *value = MASK.into(),
-            Some(Value::Object(members)) => mask(members, inner),
+            Some(value) if option.secret => found(value),
+            Some(Value::Object(members)) => each_secret(members, inner, found),
             Some(Value::Array(items)) => {
-                items.iter_mut().filter_map(Value::as_object_mut).for_each(|it| mask(it, inner));
+                let items = items.iter_mut().filter_map(Value::as_object_mut);
+                items.for_each(|item| each_secret(item, inner, found));
             }
             Some(_) => {}
         }

@@ -35,10 +35,10 @@ pub(crate) struct Stored {
 
 /// Whether S3 shows the object. S3 refuses a HEAD request without saying why, and does so for a
 /// missing object if the caller may not list the bucket: the upload then gets the real answer.
-pub(crate) async fn is_present(context: &Context<'_>, at: &Address) -> Result<bool> {
+pub(crate) async fn size_of(context: &Context<'_>, at: &Address) -> Result<Option<u64>> {
     match head::find(context, at).await {
-        Err(finding) if finding.refusal().is_some() => Ok(false),
-        found => Ok(found?.is_some()),
+        Err(finding) if finding.refusal().is_some() => Ok(None),
+        found => Ok(found?.map(|head| head.size)),
     }
 }
 

@@ -14,7 +14,7 @@ use settle_wire::transport::{HttpOptions, Request, Response, Transport, Transpor
 use settle_wire::{Role, Wire};
 
 use super::multipart::PART_SIZE;
-use super::{Address, Content, checksum, digest, is_present, put};
+use super::{Address, Content, checksum, digest, put, size_of};
 use crate::context::Context;
 use crate::module::Permission;
 use crate::{Command, Defaults, Engine, Verdict};
@@ -45,7 +45,7 @@ async fn upload(
     to: &Address,
     content: Content,
 ) -> crate::finding::Result<bool> {
-    let is_missing = !is_present(context, to).await?;
+    let is_missing = size_of(context, to).await?.is_none();
     if is_missing {
         put(context, to, &content).await?;
     }

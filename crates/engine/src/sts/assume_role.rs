@@ -20,7 +20,7 @@ pub(crate) static MODULE: Module = Module {
     summary: "Gets temporary credentials for a role.",
     notes: &[
         "It changes nothing in AWS, so it reports no change, and it works in check mode too.",
-        "`settle run` never prints the credentials unless a task asks it to. Ansible prints them with `-v`: use `no_log` there.",
+        "The credentials are [masked in print](../secrets.md), unless a task such as `debug` asks for them.",
         "A new role is denied until it has spread through IAM, so a denial is tried again for a minute, unless the task has an MFA code.",
     ],
     options: &[
@@ -88,8 +88,6 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
         "SerialNumber": options.mfa_serial_number,
         "TokenCode": options.mfa_token,
     })));
-    // STS quotes a value that it finds malformed.
-    context.learn_secrets(&input);
     let started = context.clock().now();
     let Session { credentials, assumed_role_user } = loop {
         match context.read(&sts::ASSUME_ROLE, input.clone()).await {

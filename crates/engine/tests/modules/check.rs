@@ -89,16 +89,18 @@ async fn a_stack_that_takes_no_update_is_a_failure_with_its_history() {
 async fn what_the_app_itself_rejects_is_a_failure() {
     let files = Files::example();
     files.edit("manifest.json", |manifest| {
+        manifest["artifacts"]["PlatformTwo"] = manifest["artifacts"]["Platform"].clone();
         manifest["artifacts"]["Platform"]["metadata"] =
             json!({"/Platform/Cluster": [{"type": "aws:cdk:error", "data": "No zones"}]});
     });
     let violation = |path| json!({"ruleName": "R", "description": "Public", "severity": "error", "violatingConstructs": [{"constructPath": path}]});
-    let plugin = json!({"pluginName": "guard", "conclusion": "failure", "violations": [violation("Platform/Cluster"), violation("PlatformTwo/Bucket")]});
+    let plugin = json!({"pluginName": "guard", "conclusion": "failure", "violations": [violation("Platform/Cluster"), violation("PlatformTwo/Bucket"), violation("OutsideAnyStack")]});
     files.write("validation-report.json", &json!({"pluginReports": [plugin]}).to_string());
-    let target = Target { concurrency: Some(20), ..files.assembly() };
+    let target =
+        Target { concurrency: Some(20), stacks: vec!["Platform".into()], ..files.assembly() };
     let report = Account::new("").examine(&target, true).await;
     let failure = (Severity::Failure, Check::Synthesis);
-    assert_eq!(found(&report), [failure, failure, PERMISSION]);
+    assert_eq!(found(&report), [failure, failure, failure, PERMISSION]);
 }
 
 #[tokio::test(start_paused = true)]

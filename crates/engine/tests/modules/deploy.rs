@@ -4,7 +4,7 @@ use settle_engine::check::Target;
 use settle_engine::deploy::{Action, Ending, Options, Question};
 
 use crate::account::Account;
-use crate::deployer::{Files, LOW_QUOTA, User, YES};
+use crate::deployer::{Files, LOW_QUOTA, User, YES, losing};
 
 const WEB: &str = "\
 Parameters:
@@ -16,7 +16,9 @@ Resources:
 Outputs:
   Name: {Value: !Ref Name}
 ";
-const ASK: Options = Options { yes: false, ..YES };
+fn ask() -> Options {
+    Options { yes: false, ..YES }
+}
 
 fn answering(answer: bool) -> User {
     User { answer: Some(answer), ..User::default() }
@@ -57,19 +59,19 @@ async fn replacements_and_deletions_are_marked_and_a_no_leaves_nothing() {
     let world = "cloudformation: {resources: [{name: Queue, replaced_by: [QueueName]}]}";
     let (files, account) = (Files::new(), Account::new(world));
     account
-        .deploy_as(&files.template(WEB, &[]), ASK, answering(false))
+        .deploy_as(&files.template(WEB, &[]), ask(), answering(false))
         .await
         .ends(Verdict::Refused, &["declined"]);
     account.pass(60).await;
     assert!(account.sandbox.ask("DescribeStacks", json!({"StackName": "web"})).is_err());
 
     account
-        .deploy_as(&files.template(WEB, &[]), ASK, answering(true))
+        .deploy_as(&files.template(WEB, &[]), ask(), answering(true))
         .await
         .settles(&[Ending::Created]);
     let target =
         files.template(&WEB.replace("  Topic: {Type: AWS::SNS::Topic}\n", ""), &[("Name", "mail")]);
-    let run = account.deploy_as(&target, ASK, answering(false)).await.ends(Verdict::Refused, &[]);
+    let run = account.deploy_as(&target, ask(), answering(false)).await.ends(Verdict::Refused, &[]);
     let changes: Vec<_> =
         run.preview().changes.iter().map(|it| (it.action, it.resource.as_str())).collect();
     assert_eq!(changes, [(Action::Replace, "Queue"), (Action::Delete, "Topic")]);
@@ -82,7 +84,7 @@ async fn replacements_and_deletions_are_marked_and_a_no_leaves_nothing() {
 async fn bad_input_is_refused_before_any_call() {
     let (files, account) = (Files::new(), Account::new(""));
     account
-        .deploy_as(&files.template(WEB, &[]), ASK, User::default())
+        .deploy_as(&files.template(WEB, &[]), ask(), User::default())
         .await
         .ends(Verdict::Refused, &["--yes"]);
     for (text, parameters, phrase) in [
@@ -147,7 +149,8 @@ async fn two_runs_at_once_both_end_with_the_stack_deployed() {
     account.deploy(&files.template(WEB, &[])).await.settles(&[Ending::Created]);
     let other = account.another_process(settle_wire::pacing::Pacer::private(), 2);
     let target = files.template(WEB, &[("Name", "mail")]);
-    let (first, second) = tokio::join!(account.deploy(&target), other.deploy(&target));
+    let deploy = async |it: &Account| it.deploy_as(&target, losing("Queue"), User::default()).await;
+    let (first, second) = tokio::join!(deploy(&account), deploy(&other));
     for run in [first, second] {
         assert_eq!(run.ends(Verdict::Settled, &[]).deployed.stacks[0].outputs["Name"], "mail");
     }
@@ -216,4 +219,18 @@ async fn a_change_set_that_may_have_been_executed_is_named_with_its_new_stack() 
     let run = account.deploy(&target).await;
     let stack = account.described("web")["StackId"].as_str().unwrap().to_owned();
     run.ends(Verdict::Unknown, &["changeSet/settle-", &stack]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn on_a_terminal_a_loss_of_data_is_a_question_of_its_own() {
+    let (files, account) = (Files::new(), Account::new(""));
+    account.deploy(&files.template(WEB, &[])).await.settles(&[Ending::Created]);
+    let target = files.template(WEB, &[("Name", "mail")]);
+    let user = |answer| User { answer: Some(answer), ..User::default() };
+    let run = account.deploy_as(&target, YES, user(false)).await;
+    assert!(matches!(run.questions[..], [Question::LoseData { .. }]));
+    run.ends(Verdict::Refused, &["--allow-data-loss Queue"]);
+    assert_eq!(account.ask("ListChangeSets", json!({"StackName": "web"}))["Summaries"], json!([]));
+    let run = account.deploy_as(&target, ask(), user(true)).await.settles(&[Ending::Updated]);
+    assert!(matches!(run.questions[..], [Question::LoseData { .. }, Question::Execute { .. }]));
 }

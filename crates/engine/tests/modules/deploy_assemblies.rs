@@ -4,7 +4,7 @@ use settle_engine::check::Target;
 use settle_engine::deploy::{Action, Ending, Options};
 
 use crate::account::Account;
-use crate::deployer::{Files, LOW_QUOTA, User, YES};
+use crate::deployer::{Files, LOW_QUOTA, User, YES, losing};
 
 #[tokio::test(start_paused = true)]
 async fn a_missing_asset_or_image_is_refused_before_any_write() {
@@ -73,7 +73,8 @@ async fn a_deletion_inside_a_nested_stack_is_shown() {
             &files.read(name).replace(".json\"", ".2.json\"").replace("template.2", "template"),
         );
     }
-    let run = account.deploy(&files.assembly()).await.settles(&[Ending::Updated]);
+    let run = account.deploy_as(&files.assembly(), losing("Table"), User::default()).await;
+    let run = run.settles(&[Ending::Updated]);
     let mut changes = run.preview().changes.iter();
     assert!(
         changes.any(|it| (it.action, it.resource.as_str()) == (Action::Delete, "Kubectl/Table"))

@@ -27,11 +27,16 @@ pub fn with_quota(quota: usize) -> Account {
 pub const YES: Options = Options {
     yes: true,
     recreate: false,
+    allow_data_loss: Vec::new(),
     pace: true,
     ignore_checks: false,
     disable_rollback: false,
     timeout: Duration::from_secs(21_600),
 };
+
+pub fn losing(resource: &str) -> Options {
+    Options { allow_data_loss: vec![resource.into()], ..YES }
+}
 
 pub struct Files(TempDir);
 

@@ -127,7 +127,7 @@ impl Turn<'_, '_> {
         if !self.is_hidden(task, own) {
             let prompt = options
                 .get("prompt")
-                .map(Value::to_text)
+                .map(|prompt| self.run.store.secrets.flows.masked(prompt).to_text())
                 .transpose()?
                 .map(|prompt| format!(": {prompt}"));
             self.tell(Event::Progress {

@@ -19,6 +19,8 @@ pub struct Done {
     pub shown: Object<String, Json>,
     pub always_shown: bool,
     pub hidden: bool,
+    /// A template's fault can quote any value that it met.
+    pub quotes_a_fault: bool,
     pub errors_ignored: bool,
     /// The variables that it sets if it succeeds.
     pub facts: Map,
@@ -35,6 +37,7 @@ impl Done {
             shown: Object::new(),
             always_shown: false,
             hidden: false,
+            quotes_a_fault: false,
             errors_ignored: false,
             facts: Map::new(),
             included: None,
@@ -103,6 +106,7 @@ impl Done {
     /// A condition on the result could not be evaluated.
     pub fn fail_on(&mut self, key: &str, fault: &Fault) {
         self.set(key, fault.to_string());
+        self.quotes_a_fault = true;
         self.set("failed", true);
         self.verdict = worse(self.verdict, Verdict::Refused);
     }
@@ -135,7 +139,11 @@ impl Turn<'_, '_> {
         } else {
             done.shown.clone()
         };
-        result.get_mut("diff").into_iter().for_each(|diff| secrets.mask_replaced(diff));
+        if done.quotes_a_fault {
+            let known = secrets.flows.all();
+            result.values_mut().for_each(|value| known.mask(value));
+        }
+        result.get_mut("diff").into_iter().for_each(|diff| secrets.vaulted().mask_replaced(diff));
         // These tasks exist to print a value. A fault in one of them is settle's own message.
         let is_asked_for = done.verdict != Verdict::Refused
             && matches!(
@@ -143,7 +151,7 @@ impl Turn<'_, '_> {
                 ActionKind::Debug { .. } | ActionKind::Assert { .. } | ActionKind::Fail
             );
         if !is_asked_for {
-            result.values_mut().for_each(|value| secrets.mask(value));
+            result.values_mut().for_each(|value| secrets.vaulted().mask(value));
         }
         Report {
             host: self.host.name.clone(),
@@ -156,7 +164,7 @@ impl Turn<'_, '_> {
 
 impl From<Fault> for Done {
     fn from(fault: Fault) -> Self {
-        Self::failure(Verdict::Refused, fault.to_string())
+        Self { quotes_a_fault: true, ..Self::failure(Verdict::Refused, fault.to_string()) }
     }
 }
 

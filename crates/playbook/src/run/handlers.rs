@@ -75,7 +75,9 @@ impl Run<'_> {
         let (mut found, mut listening, mut is_named) = (Vec::new(), HashSet::new(), false);
         for (position, handler) in ordered {
             let task = &handler.task;
-            let name = self.title(&task.name, Variables::without_host(&self.store, &task.scope));
+            let name = self
+                .title(&task.name, Variables::without_host(&self.store, &task.scope))
+                .as_written();
             let has_name = name != task.action.written;
             if has_name && !is_named && titles(task, &name).any(|title| title == topic) {
                 is_named = true;

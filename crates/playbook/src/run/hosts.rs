@@ -71,7 +71,8 @@ impl Turn<'_, '_> {
     /// A template that names any other fact is refused.
     pub(super) fn gather_facts(&self, task: &Task, arguments: &Arguments) -> Result<Done> {
         let store = &self.run.store;
-        let environment = store.options.environment.iter().chain(&arguments.environment);
+        let own = arguments.environment_as_text()?;
+        let environment = store.options.environment.iter().chain(&own);
         let folder = ("PWD", task.scope.play.folder.to_string_lossy().as_ref().into());
         let environment =
             environment.map(|(name, value)| (name.as_str(), value.as_str().into())).chain([folder]);

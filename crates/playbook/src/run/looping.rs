@@ -144,7 +144,12 @@ impl Turn<'_, '_> {
         // A label is often there to keep the item out of the log, so the item is no fallback.
         label
             .and_then(|label| Value::from(&self.run.store.secrets.shown(&label)).to_text())
-            .map_or_else(|fault| self.run.masked(&fault.to_string()), |text| text.to_string())
+            .map_or_else(
+                |fault| {
+                    self.run.masked(&self.run.store.secrets.flows.all().text(&fault.to_string()))
+                },
+                |text| text.to_string(),
+            )
     }
 }
 

@@ -70,9 +70,13 @@ impl<'a> Run<'a> {
     }
 
     /// A name that cannot be rendered, say for want of a loop's item, is shown as written.
-    fn title(&self, name: &Value, variables: Variables<'_>) -> String {
+    fn title(&self, name: &Value, variables: Variables<'_>) -> Value {
         let title = variables.finish(name).and_then(|name| name.to_text());
-        title.map_or_else(|_| name.as_written(), |title| title.to_string())
+        title.map_or_else(|_| name.as_written().into(), Value::Text)
+    }
+
+    fn shown_title(&self, name: &Value, variables: Variables<'_>) -> String {
+        self.store.secrets.flows.masked(&self.title(name, variables)).as_written()
     }
 
     fn masked(&self, text: &str) -> String {

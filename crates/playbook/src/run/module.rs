@@ -10,6 +10,7 @@ use crate::event::Event;
 use crate::load::group_covers;
 use crate::model::{ActionKind, Task};
 use crate::registry::{Call, Module, Source, Verdict};
+use crate::secrets::{Sources, Spellings};
 use crate::template::Evaluation;
 use crate::value::{JsonStyle, Map, Result, Value};
 use crate::vault;
@@ -17,7 +18,14 @@ use crate::vault;
 /// What every attempt of a task is given.
 pub struct Arguments {
     pub options: Map,
-    pub environment: BTreeMap<String, String>,
+    pub environment: Map,
+}
+
+impl Arguments {
+    pub fn environment_as_text(&self) -> Result<BTreeMap<String, String>> {
+        let text = |value: &Value| value.to_text().map(|text| text.to_string());
+        self.environment.iter().map(|(name, value)| Ok((text(name)?, text(value)?))).collect()
+    }
 }
 
 impl Turn<'_, '_> {
@@ -37,10 +45,7 @@ impl Turn<'_, '_> {
             let entries = evaluation.entries(layer).map_err(|fault| fault.within("environment"))?;
             environment.extend(evaluation.finish_entries(entries)?);
         }
-        let environment = environment
-            .iter()
-            .map(|(name, value)| Ok((name.to_text()?.to_string(), value.to_text()?.to_string())));
-        Ok(Arguments { options, environment: environment.collect::<Result<_>>()? })
+        Ok(Arguments { options, environment })
     }
 
     pub(super) async fn call(
@@ -56,8 +61,11 @@ impl Turn<'_, '_> {
             .unwrap_or(store.options.check_mode);
         let diff =
             self.switch(task, own, |keywords| &keywords.diff)?.unwrap_or(store.settings.diff);
-        let mut options = arguments.options.clone();
-        let content = self.source(module, task, &mut options, own)?;
+        let environment = arguments.environment_as_text()?;
+        let (mut options, mut rendered) = (arguments.options.clone(), Value::Null);
+        let content = self.source(module, task, &mut options, &mut rendered, own)?;
+        let exposed = self.exposed(module, arguments, rendered);
+        let spellings = Spellings::from_iter(&exposed);
         let hidden = self.is_hidden(task, own);
         // A module may report from any thread, and the secrets belong to this one.
         let (sender, mut messages) = tokio::sync::mpsc::unbounded_channel();
@@ -66,13 +74,13 @@ impl Turn<'_, '_> {
             if !hidden {
                 self.tell(Event::Progress {
                     host: self.host.name.clone(),
-                    message: self.run.masked(&message),
+                    message: self.run.masked(&spellings.text(&message)),
                 });
             }
         };
         let mut running = module.run(Call {
             arguments: Value::to_object(&options),
-            environment: arguments.environment.clone(),
+            environment,
             folder: &task.scope.play.folder,
             content,
             check_mode,
@@ -90,14 +98,11 @@ impl Turn<'_, '_> {
         std::iter::from_fn(|| messages.try_recv().ok()).for_each(pass_on);
         self.run.loader.borrow_mut().forget_files();
 
-        for (key, value) in outcome.result.iter().filter(|(key, _)| *key != "diff") {
-            store.secrets.learn_masked(value, outcome.shown.get(key));
-        }
-        let mut done = Done {
-            result: Value::from_object(&outcome.result),
-            shown: outcome.shown,
-            ..Done::new(outcome.verdict)
-        };
+        let (result, mut shown) = (Value::from_object(&outcome.result), outcome.shown);
+        store.secrets.flows.learn(&result, &shown, &exposed);
+        shown.get_mut("diff").into_iter().for_each(|diff| spellings.mask_replaced(diff));
+        shown.values_mut().for_each(|value| spellings.mask(value));
+        let mut done = Done { result, shown, ..Done::new(outcome.verdict) };
         done.set("failed", outcome.verdict != Verdict::Settled);
         done.set("changed", done.is("changed"));
         if (done.is("changed") && !check_mode)
@@ -106,19 +111,44 @@ impl Turn<'_, '_> {
         {
             self.run.has_changed.set(true);
         }
-        let listed =
-            |line: String| if hidden { format!("{}: {CENSORED}", task.place) } else { line };
+        let listed = |line: String| {
+            if hidden { format!("{}: {CENSORED}", task.place) } else { spellings.text(&line) }
+        };
         self.run.started.borrow_mut().extend(outcome.started.into_iter().map(listed));
         self.run.in_flight.borrow_mut().extend(outcome.in_flight.into_iter().map(listed));
         Ok(done)
     }
 
+    /// The secrets that a module may repeat, since it does not know them for what they are.
+    fn exposed(&self, module: &dyn Module, arguments: &Arguments, rendered: Value) -> Sources {
+        let flows = &self.run.store.secrets.flows;
+        if flows.is_empty() {
+            return Sources::new();
+        }
+        let options = Value::from(arguments.options.clone());
+        if module.is_local() {
+            return flows.release(&Value::tuple([
+                options,
+                arguments.environment.clone().into(),
+                rendered,
+            ]));
+        }
+        let sources = flows.sources(std::slice::from_ref(&options));
+        let shown =
+            |options: &Value| module.shown_arguments(Value::to_object(options.as_map().ok()?));
+        let keeps_them =
+            || shown(&options).is_some_and(|it| Some(it) == shown(&flows.masked(&options)));
+        if sources.is_empty() || keeps_them() { Sources::new() } else { sources }
+    }
+
     /// Finds the file that `src` names, and returns its content if the module cannot just read it.
+    /// A template's value goes to `rendered`.
     fn source(
         &self,
         module: &dyn Module,
         task: &Task,
         options: &mut Map,
+        rendered: &mut Value,
         own: &Map,
     ) -> Result<Option<Vec<u8>>> {
         if let (
@@ -156,7 +186,8 @@ impl Turn<'_, '_> {
             },
             Source::Template => {
                 let path = evaluation.find(&name, "templates")?;
-                let text = match evaluation.render_file(&name, options, Map::new())? {
+                *rendered = evaluation.render_file(&name, options, Map::new())?;
+                let text = match rendered {
                     Value::Null => "".into(),
                     rendered => rendered.to_text()?,
                 };

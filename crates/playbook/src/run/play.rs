@@ -66,7 +66,7 @@ impl Run<'_> {
     /// Returns whether the next play may start.
     async fn play(&self, play: &Play) -> std::result::Result<bool, Vec<Refusal>> {
         let variables = Variables::without_host(&self.store, &play.scope);
-        let name = self.masked(&self.title(&play.scope.play.name, variables));
+        let name = self.masked(&self.shown_title(&play.scope.play.name, variables));
         let announce = || {
             (self.listener)(Event::Play {
                 name: name.clone(),

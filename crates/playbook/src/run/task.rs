@@ -43,7 +43,7 @@ impl Run<'_> {
         let (first, nothing) = (Turn { run: self, host: first }, Map::new());
         // Each host's own turn reports what is wrong with its files or with these keywords.
         let spread = first.spread(task).unwrap_or_default();
-        let name = self.title(&task.name, first.variables(&task.scope, &nothing));
+        let name = self.shown_title(&task.name, first.variables(&task.scope, &nothing));
         let title = self.masked(&task.title(&name));
         (self.listener)(Event::Task {
             name: title.clone(),

@@ -180,14 +180,14 @@ impl<'a> Evaluation<'a> {
             Expression::Slice(parts) => {
                 let parts = self.several(&**parts)?;
                 self.spend(parts.first().map_or(0, weight) / 4)?;
-                access::slice(&parts)
+                access::slice(&parts).map(|slice| self.made_of(&parts, slice))
             }
             Expression::Not(operand) => self.test(operand).map(|truth| (!truth).into()),
             Expression::And(operands) => self.short_circuit(operands, false),
             Expression::Or(operands) => self.short_circuit(operands, true),
             Expression::Binary(operator, operands) => {
-                let left = self.evaluate(&operands[0])?;
-                let value = operators::apply(*operator, &left, &self.evaluate(&operands[1])?)?;
+                let both = [self.evaluate(&operands[0])?, self.evaluate(&operands[1])?];
+                let value = self.made_of(&both, operators::apply(*operator, &both[0], &both[1])?);
                 // A result that is built up piece by piece is copied often, and that is quick.
                 self.spend(weight(&value) / 40).map(|()| value)
             }
@@ -208,6 +208,12 @@ impl<'a> Evaluation<'a> {
                 self.change(*change, name, arguments)
             }
         }
+    }
+
+    /// Text that is made from a secret is one too.
+    pub(super) fn made_of(&self, inputs: &[Value], output: Value) -> Value {
+        self.variables.store.secrets.flows.derive(inputs, &output);
+        output
     }
 
     pub(super) fn test(&mut self, expression: &Expression) -> Result<bool> {

@@ -244,6 +244,11 @@ impl Function {
         }
         let (bound, rest, named) = self.bind(positional, named)?;
         let (input, store) = (subject.clone(), evaluation.variables.store);
+        let flows = &store.secrets.flows;
+        let given = flows.watch(|| {
+            let arguments = bound.iter().map(|(_, value)| value).chain(&rest).chain(named.values());
+            [&subject].into_iter().chain(arguments).cloned().collect()
+        });
         evaluation.varies |= self.worldly;
         match evaluation
             .step(|evaluation| (self.run)(&mut Call { evaluation, subject, bound, rest, named }))
@@ -251,7 +256,13 @@ impl Function {
             Err(fault) if fault.undefined => Ok(Value::Undefined(Rc::new(fault))),
             result => result
                 .and_then(|output| paid_for(output, &input, store))
-                .inspect(|output| store.secrets.follow(&input, output))
+                .inspect(|output| {
+                    flows.derive(&given, output);
+                    if self.worldly {
+                        flows.recognise(output);
+                    }
+                    store.secrets.follow(&input, output);
+                })
                 .map_err(|fault| fault.within(self.name())),
         }
     }

@@ -16,7 +16,10 @@ impl Evaluation<'_> {
             .map_err(|fault| fault.at(self.place.as_ref().unwrap_or(&template.place)));
         (self.locals, self.place) = outer;
         match value {
-            Ok(Value::Text(text)) => Ok(with_final_newlines(text, &template.source)),
+            Ok(Value::Text(text)) => {
+                let whole = with_final_newlines(text.clone(), &template.source);
+                Ok(self.made_of(&[Value::Text(text)], whole))
+            }
             Err(fault) if fault.undefined => Ok(Value::Undefined(Rc::new(fault))),
             other => other,
         }
@@ -30,14 +33,14 @@ impl Evaluation<'_> {
             return Ok(output.pop().unwrap_or_default());
         }
         let mut text = String::new();
-        for part in output {
-            match part.finished()? {
+        for part in &output {
+            match part.clone().finished()? {
                 Value::Omit => {}
                 part => text.push_str(&part.to_text()?),
             }
             operators::text_fits(text.len())?;
         }
-        Ok(text.into())
+        Ok(self.made_of(&output, text.into()))
     }
 
     pub(super) fn scoped<T>(&mut self, run: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {

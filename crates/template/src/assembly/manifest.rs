@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Map, Value};
 
-use super::{Bootstrap, Role, Stack, assets};
+use super::{Bootstrap, Remark, Role, Stack, assets};
 use crate::syntax::{self, json};
 use crate::{Error, Template, limits, text};
 
@@ -103,11 +103,11 @@ struct StageProperties {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
-struct Tag {
+pub struct Tag {
     #[serde(alias = "key")]
-    key: String,
+    pub key: String,
     #[serde(alias = "value")]
-    value: String,
+    pub value: String,
 }
 
 pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, Error> {
@@ -240,7 +240,11 @@ impl Reader<'_> {
                     "aws:cdk:logicalId" => {
                         stack.construct_paths.entry(said()).or_default().push(path.into())
                     }
-                    "aws:cdk:error" => stack.errors.push((path.into(), said())),
+                    "aws:cdk:error" | "aws:cdk:warning" => stack.remarks.push(Remark {
+                        is_error: kind == "aws:cdk:error",
+                        path: path.into(),
+                        message: said(),
+                    }),
                     "aws:cdk:stack-tags" if stack.tags.is_none() => {
                         let tags = Vec::<Tag>::deserialize(data)
                             .map_err(|error| self.refuse(format!("the tags of {path}: {error}")))?;

@@ -2,6 +2,7 @@
 
 mod assets;
 mod manifest;
+mod project;
 mod validation;
 
 use std::collections::{BTreeMap, HashMap};
@@ -14,6 +15,7 @@ use wildmatch::WildMatch;
 use crate::dependencies::in_order;
 use crate::{Error, Template};
 pub use assets::{FileAsset, ImageAsset, Packaging};
+pub use project::{Project, Setting};
 
 #[derive(Debug)]
 pub struct Assembly {
@@ -46,10 +48,19 @@ pub struct Stack {
     pub images: Vec<ImageAsset>,
     /// Indexes into the assembly's stacks.
     pub after: Vec<usize>,
-    /// The errors that constructs and validation plugins reported during synthesis, each with its construct path.
-    pub errors: Vec<(String, String)>,
+    /// What constructs and validation plugins reported during synthesis.
+    pub remarks: Vec<Remark>,
     /// By logical id. Nested stacks can repeat an id.
     pub(crate) construct_paths: HashMap<String, Vec<String>>,
+}
+
+#[derive(Debug)]
+pub struct Remark {
+    /// Otherwise it is a warning.
+    pub is_error: bool,
+    /// The construct's path, or nothing for the whole app.
+    pub path: String,
+    pub message: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Deserialize)]
@@ -88,7 +99,7 @@ impl Stack {
             files: Vec::new(),
             images: Vec::new(),
             after: Vec::new(),
-            errors: Vec::new(),
+            remarks: Vec::new(),
             construct_paths: HashMap::new(),
         }
     }
@@ -100,7 +111,7 @@ impl Stack {
 }
 
 impl Assembly {
-    /// Takes an assembly's folder or its manifest, a CDK project that has a cdk.out, or a template.
+    /// Takes an assembly's folder or its manifest, or a template.
     pub fn read(path: &Path) -> Result<Self, Error> {
         let folder = match path.parent() {
             Some(parent) if path.ends_with(manifest::NAME) => parent.to_owned(),
@@ -108,7 +119,6 @@ impl Assembly {
                 let stacks = vec![Stack::of_template(Template::read(path)?)];
                 return Ok(Self { stacks, is_synthesised: false });
             }
-            _ if path.join("cdk.out").is_dir() => path.join("cdk.out"),
             _ => path.to_owned(),
         };
         let refuse = |message: String| Error::new(&folder.display().to_string(), None, message);

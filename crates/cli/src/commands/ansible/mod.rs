@@ -76,13 +76,14 @@ pub async fn run(command: Command) -> Result<Exit, Refusal> {
         Console::new().text("false");
     }
     let variables = written?;
-    let variables = variables.map(|(name, value)| (name, value.to_string_lossy().into_owned()));
+    let variables =
+        variables.iter().map(|(name, value)| (*name, value.to_string_lossy().into_owned()));
     let lines = match format {
         Format::Json => vec![Value::from_iter(variables).to_string()],
-        Format::Plain => variables.map(|(name, value)| format!("{name}={value}")).into(),
+        Format::Plain => variables.map(|(name, value)| format!("{name}={value}")).collect(),
         Format::Shell => variables
             .map(|(name, value)| format!("export {name}='{}'", value.replace('\'', r"'\''")))
-            .into(),
+            .collect(),
     };
     Console::new()
         .print(&lines.iter().map(|line| Line::new(Tone::Plain, line)).collect::<Vec<_>>());

@@ -104,6 +104,8 @@ pub async fn run(arguments: Arguments) -> Result<Exit, Refusal> {
         outcome = engine.run(module, task) => outcome,
         never = show_progress(progress) => match never {},
     };
+    let places =
+        if verdict == Verdict::Settled { secret_places(&result, &shown) } else { Vec::new() };
     // Ansible prints the whole of a failed result, at any verbosity.
     let mut result = if verdict == Verdict::Settled { result } else { shown };
     if let Some(version) = request.collection_version.filter(|version| version != VERSION) {
@@ -131,9 +133,33 @@ pub async fn run(arguments: Arguments) -> Result<Exit, Refusal> {
     if let Some(marks) = Some(engine.forecast()).filter(|marks| !marks.is_empty()) {
         result.insert("settle_forecast".into(), marks.into());
     }
-    result.insert("invocation".into(), json!({"module_args": invocation.unwrap_or_default()}));
+    result.insert(
+        "invocation".into(),
+        json!({"module_args": invocation.unwrap_or_default(), "secret_places": places}),
+    );
     Console::new().json(&json!({"result": result}).to_string());
     Ok(if verdict == Verdict::Settled { Exit::Settled } else { Exit::Failed })
+}
+
+/// The keys and positions that lead to each text that is not shown as it is. The callback masks them.
+fn secret_places(result: &Map<String, Value>, shown: &Map<String, Value>) -> Vec<Vec<Value>> {
+    fn below(step: Value, real: &Value, shown: &Value) -> Vec<Vec<Value>> {
+        let mut places: Vec<Vec<Value>> = match real {
+            _ if real == shown => Vec::new(),
+            Value::String(_) => vec![Vec::new()],
+            Value::Array(items) => (items.iter().enumerate())
+                .flat_map(|(at, item)| below(at.into(), item, &shown[at]))
+                .collect(),
+            Value::Object(members) => (members.iter())
+                .flat_map(|(key, item)| below(key.as_str().into(), item, &shown[key]))
+                .collect(),
+            _ => Vec::new(),
+        };
+        places.iter_mut().for_each(|place| place.insert(0, step.clone()));
+        places
+    }
+    let shown = |key| shown.get(key).unwrap_or(&Value::Null);
+    result.iter().flat_map(|(key, real)| below(key.as_str().into(), real, shown(key))).collect()
 }
 
 fn read_request() -> Result<Request, Refusal> {

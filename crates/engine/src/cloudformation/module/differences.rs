@@ -2,14 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 use settle_template::Template;
-use settle_wire::MASK;
+use settle_template::secrecy::{Leaf, Secrecy, hidden_inputs, outline};
 
 use crate::cloudformation::request::{Request, Source};
 use crate::cloudformation::stack::{HIDDEN, Stack};
 use crate::diff::Diff;
-use crate::view::given;
 
 /// `deployed` is the stack's template, if it could be read.
 pub(super) fn between(stack: Option<&Stack>, deployed: Option<&str>, request: &Request) -> Diff {
@@ -21,10 +20,9 @@ pub(super) fn between(stack: Option<&Stack>, deployed: Option<&str>, request: &R
     if let Some(wanted) =
         request.parsed.as_deref().filter(|_| stack.is_none() || deployed.is_some())
     {
-        diff.add("template", deployed.as_ref().map(outline), outline(wanted));
+        templates(deployed.as_ref(), wanted, &mut diff);
     }
-    let (before, after) = parameters(stack, request);
-    diff.add("parameters", before, after);
+    parameters(stack, deployed.as_ref(), request, &mut diff);
     if let Some(tags) = &request.tags {
         diff.add("tags", stack.map(|stack| Value::from(&stack.tags)), tags);
     }
@@ -39,67 +37,47 @@ pub(super) fn between(stack: Option<&Stack>, deployed: Option<&str>, request: &R
     diff
 }
 
+fn templates(deployed: Option<&Template>, wanted: &Template, diff: &mut Diff) {
+    let (mut before, after) = (deployed.map(outline).unwrap_or_default(), outline(wanted));
+    let mut add = |path: &str, old: Option<Leaf>, new: Option<Leaf>| {
+        let secrecy = old.iter().chain(&new).filter_map(|leaf| leaf.secrecy).max();
+        let [old, new] = [old, new].map(|leaf| leaf.map(|leaf| leaf.value));
+        diff.add_as(secrecy, &format!("template.{path}"), old, new);
+    };
+    for (path, leaf) in after {
+        add(&path, before.get_mut(&path).map(std::mem::take), Some(leaf));
+    }
+    for (path, leaf) in before.into_iter().filter(|(_, leaf)| !leaf.value.is_null()) {
+        add(&path, Some(leaf), None);
+    }
+}
+
 /// A `NoEcho` value cannot be compared, and any value may be one if the template is out of sight.
 fn parameters(
     stack: Option<&Stack>,
+    deployed: Option<&Template>,
     request: &Request,
-) -> (Map<String, Value>, Map<String, Value>) {
+    diff: &mut Diff,
+) {
     let current = stack.map(|stack| stack.parameters()).unwrap_or_default();
     let mut wanted = request.parameters.clone();
     // One that the task leaves out returns to its default.
     for (key, declared) in request.parsed.iter().flat_map(|template| &template.parameters) {
         wanted.entry(key.clone()).or_insert_with(|| declared.default.clone());
     }
-    let (mut before, mut after) = (Map::new(), Map::new());
+    let is_kept = matches!(request.template, Source::Previous);
+    let template = request.parsed.as_deref().or(deployed.filter(|_| is_kept));
+    let hidden: Vec<_> = template.into_iter().chain(deployed).map(hidden_inputs).collect();
     for (key, new) in wanted {
         let old = current.get(&key);
         let Some(new) = new.filter(|new| old.is_none_or(|old| old != HIDDEN && old != new)) else {
             continue;
         };
-        let same_template = matches!(request.template, Source::Previous) && old.is_some();
-        let shown = if same_template || request.is_public(&key) { new } else { MASK.into() };
-        before.extend(old.map(|old| (key.clone(), old.as_str().into())));
-        after.insert(key, shown.into());
-    }
-    (before, after)
-}
-
-/// The parts that make resources and outputs. Parameters' defaults, which may be secret, are not.
-fn outline(template: &Template) -> Value {
-    let resources = template.resources.iter().map(|(name, resource)| {
-        let mut fields = given(json!({
-            "Type": resource.kind,
-            "Condition": resource.condition,
-            "DependsOn": Some(&resource.depends_on).filter(|names| !names.is_empty()),
-            "Properties": resource.properties,
-            "Metadata": resource.metadata,
-        }));
-        fields.extend(resource.attributes.clone());
-        (name, fields)
-    });
-    let outputs = template.outputs.iter().map(|(name, output)| {
-        (name, json!({"Value": output.value, "Condition": output.condition, "Export": output.export_name}))
-    });
-    by_position(json!({
-        "Resources": resources.collect::<Value>(),
-        "Outputs": outputs.collect::<Value>(),
-        "Conditions": template.conditions,
-        "Mappings": template.mappings,
-    }))
-}
-
-/// A diff shows a list whole, and would not find the secrets inside one.
-fn by_position(value: Value) -> Value {
-    let is_nested = |item: &Value| item.is_object() || item.is_array();
-    match value {
-        Value::Array(items) if items.iter().any(is_nested) => items
-            .into_iter()
-            .enumerate()
-            .map(|(at, item)| (at.to_string(), by_position(item)))
-            .collect(),
-        Value::Object(members) => {
-            members.into_iter().map(|(key, item)| (key, by_position(item))).collect()
-        }
-        other => other,
+        let is_known = template.is_some_and(|template| template.parameters.contains_key(&key));
+        let secrecy = match is_known || (is_kept && old.is_some()) {
+            true => hidden.iter().filter_map(|inputs| inputs.get(&key).copied()).max(),
+            false => Some(Secrecy::Secret),
+        };
+        diff.add_as(secrecy, &format!("parameters.{key}"), old.cloned(), new);
     }
 }

@@ -11,7 +11,7 @@ use crate::cloudformation::operation::Operation;
 use crate::cloudformation::policy::{self, Policy};
 use crate::cloudformation::request::{Request, Source};
 use crate::cloudformation::stack::{self, ResourceView, Stack};
-use crate::cloudformation::{protection, stuck};
+use crate::cloudformation::{outputs, protection, stuck};
 use crate::context::Context;
 use crate::converge::{Plan, Resource};
 use crate::finding::{Finding, Result};
@@ -63,8 +63,10 @@ impl Resource for Presence {
     type Step = Step;
 
     async fn observe(&self, context: &Context<'_>) -> Result<Observed> {
+        context.keep_secrets(self.request.undisclosed(None).secrets);
         let found = stack::find_idle(context, &self.request.stack_name, self.timeout).await?;
         let Some(stack) = found else { return Ok(Observed::default()) };
+        outputs::conceal(context, &stack, self.request.parsed.as_deref()).await?;
         let mut observed = Observed::default();
         // Whoever executes a change set decides about rollback.
         let may_retry = self.disable_rollback || self.only_propose;
@@ -77,7 +79,7 @@ impl Resource for Presence {
             let read = policy::read(context, &stack.stack_id);
             observed.policy = context.optional("compare the stack policy", read).await?;
         }
-        if context.diff_mode() && self.request.parsed.is_some() {
+        if context.diff_mode() && !matches!(self.request.template, Source::Url(_)) {
             let read = stack::template(context, &stack.stack_id);
             observed.template = context.diagnostic("compare the templates", read).await?.flatten();
         }
@@ -228,6 +230,11 @@ impl Presence {
         let followed = operation.follow(context, self.timeout, RESUME).await;
         observed.stack.clone_from(&operation.stack);
         observed.resources = None;
+        if let Some(stack) = &operation.stack {
+            let parsed = self.request.parsed.as_deref();
+            // An interrupt hides every output, and is in `followed` already.
+            let _ = outputs::conceal(context, stack, parsed).await;
+        }
         // A failure's result lists the resources too, and the list never replaces the verdict.
         if followed.as_ref().err().is_none_or(|finding| finding.verdict == Verdict::Failed) {
             let read = stack::resources(context, &operation.stack_id);

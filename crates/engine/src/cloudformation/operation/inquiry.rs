@@ -17,6 +17,8 @@ use crate::why::{again, under_way};
 
 /// A custom resource that is this old has its function's logs read.
 const SLOW: Duration = Duration::from_secs(120);
+/// A change set that was rejected before this is history, and no fault of a stack that runs on.
+const CURRENT_REJECTION: Duration = Duration::from_secs(3600);
 const BUSY_SHOWN: usize = 10;
 
 pub(super) fn missing(context: &Context<'_>, name: &str) -> Finding {
@@ -37,7 +39,12 @@ pub(crate) async fn why(context: &Context<'_>, name: &str) -> Result<String> {
         && let Some(change) = latest_change(context, &stack).await?
         && let Some(rejected) = rejection(context, &change, Some(&stack)).await?
     {
-        return Err(rejected);
+        let is_old = context.clock().since(change.creation_time.0) > CURRENT_REJECTION;
+        if !is_old || status.phase == Phase::Review {
+            return Err(rejected);
+        }
+        let ask = context.settle_command(&["why", "change-set", &change.change_set_id]);
+        context.warn(format!("On {}, {}\nFor more: {ask}", change.creation_time, rejected.cause));
     }
     if status.phase == Phase::Review {
         let cause = format!("Stack {name} holds only change sets that were never executed");

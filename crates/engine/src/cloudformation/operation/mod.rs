@@ -15,6 +15,7 @@ mod overture;
 mod permissions;
 mod picture;
 mod provider;
+mod secrets;
 mod start;
 
 use std::collections::BTreeMap;
@@ -23,9 +24,10 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::event::{Event, Feed};
-use super::request::{Request, Undisclosed};
+use super::request::Request;
 use super::stack::Stack;
 use super::status::{Action, StackStatus};
+use super::undisclosed::Undisclosed;
 use crate::context::{Context, Thing};
 use crate::ecs::failing::FailingTasks;
 use crate::finding::{Finding, Result};
@@ -48,6 +50,8 @@ pub(crate) struct Operation {
     token: Option<String>,
     operation_id: Option<String>,
     undisclosed: Undisclosed,
+    /// How many failures there were when `undisclosed` last learned from the events.
+    examined: usize,
     /// `None` when IAM does not allow reading events.
     feed: Option<Feed>,
     /// Where in `feed` the operation opens.
@@ -92,6 +96,7 @@ impl Operation {
             token: None,
             operation_id: None,
             undisclosed: Undisclosed::default(),
+            examined: 0,
             feed: Some(Feed::default()),
             opening: None,
             lookup_role: None,

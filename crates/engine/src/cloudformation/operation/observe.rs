@@ -30,6 +30,7 @@ impl Watch for Operation {
         let new = self.read_events(context).await?;
         self.read_nested(context, new).await?;
         self.read_stack(context).await?;
+        Box::pin(self.learn_secrets(context)).await?;
         self.read_services(context).await?;
         self.announce_failure(context);
         self.read_provider(context).await?;
@@ -197,7 +198,7 @@ impl Operation {
             return Ok(());
         }
         let due = self.described_at.is_none_or(|at| context.clock().since(at) >= SIDE_READS);
-        let discloses = !self.described && !self.undisclosed.is_empty();
+        let discloses = !self.described && self.undisclosed.has_doubts();
         let ends = self.told_ending().is_some() || self.described_ending().is_some();
         if !(due || discloses || ends || self.feed.is_none()) {
             return Ok(());

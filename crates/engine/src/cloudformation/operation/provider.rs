@@ -49,7 +49,7 @@ impl Operation {
         };
         let context = &self.reader(&context.for_evidence()).await?;
         let mut facts = Facts { most_at_once: self.most_at_once(), ..Facts::default() };
-        if let Some(token) = &failure.service_token {
+        if let Some(token) = &failure.service_token() {
             facts.framework = context
                 .diagnostic("read the provider", self.framework(context, token))
                 .await?

@@ -1,7 +1,6 @@
 //! The user data for `aap_callback`.
 
 use serde::Deserialize;
-use serde_json::json;
 
 use crate::context::Context;
 use crate::finding::{Finding, Result};
@@ -35,7 +34,6 @@ New-NetFirewallRule -DisplayName 'WinRM over HTTPS' -Direction Inbound -Protocol
 
 impl Callback {
     pub fn script(self, context: &Context<'_>) -> Result<String> {
-        context.learn_secrets(&json!({"password": [self.host_config_key, self.set_password]}));
         let parts = [self.tower_address, self.job_template_id, self.host_config_key].map(filled);
         if self.windows {
             if parts.iter().any(Option::is_some) {

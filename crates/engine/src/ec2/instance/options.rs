@@ -258,7 +258,6 @@ impl Options {
         let callback = self.aap_callback.map(|it| it.script(context)).transpose()?;
         let has_callback = callback.is_some();
         let user_data = callback.or(self.user_data);
-        context.learn_secrets(&json!({"user_data": user_data}));
         let older =
             || given(json!({"tenancy": self.tenancy, "group_name": filled(self.placement_group)}));
         let placement = pascal_keys(self.placement.unwrap_or_else(older));

@@ -9,7 +9,7 @@ use crate::finding::{Finding, Result};
 pub(super) struct Material(String);
 
 /// PEM's and OpenSSH's armour, or PuTTY's.
-pub(crate) fn is_private(text: &str) -> bool {
+fn is_private(text: &str) -> bool {
     text.contains("PRIVATE KEY") || text.contains("PuTTY-User-Key-File")
 }
 

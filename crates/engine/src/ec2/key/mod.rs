@@ -16,7 +16,6 @@ use crate::module::{Module, Permission};
 use crate::options::{Arguments, Kind, Opt, State};
 use crate::tags::Tags;
 use material::Material;
-pub(crate) use material::is_private;
 
 #[rustfmt::skip]
 pub(crate) static MODULE: Module = Module {
@@ -24,7 +23,7 @@ pub(crate) static MODULE: Module = Module {
     former_names: &[],
     summary: "Creates, imports, replaces or deletes an EC2 key pair.",
     notes: &[
-        "Without `key_material`, AWS makes the pair and gives its private key once: in `file_name`, or else in `key.private_key`. Ansible prints results with `-v`, so prefer `file_name`, or use `no_log`. If AWS's reply is lost, the task fails, names the key pair, and deletes nothing.",
+        "Without `key_material`, AWS makes the pair and gives its private key once: in `file_name`, or else in `key.private_key`. It is [masked in print](../secrets.md). If AWS's reply is lost, the task fails, names the key pair, and deletes nothing.",
         "EC2 replaces a key only by deleting it first. So new `key_material` is first imported under a trial name, `ansible-` and a random part, which is deleted at once. If the replacement fails all the same, the old public key is imported again.",
     ],
     options: &[

@@ -13,7 +13,6 @@ use crate::context::{Context, Thing};
 use crate::converge::{Plan, Resource};
 use crate::diff::Diff;
 use crate::finding::{Finding, Result};
-use crate::secrets::masked;
 use crate::view::name_in;
 
 const FAILURES_SHOWN: usize = 10;
@@ -85,7 +84,7 @@ impl Resource for Launch {
             return Ok(Plan::nothing());
         }
         // Environment values sit inside a list here, where a diff would not look for them.
-        let diff = Diff::between(&Value::Null, &masked(&self.request_for(&self.places)).into());
+        let diff = Diff::between(&Value::Null, &self.request_for(&self.places).into());
         Ok(Plan { steps: self.places.chunks(), diff, warnings: Vec::new() })
     }
 

@@ -60,10 +60,10 @@ pub(crate) static MODULE: Module = Module {
     ],
     returns: &[
         ("msg", "What was done."),
-        ("url", "For `put`, `create` and `geturl`: a signed link that downloads the object. `settle run` masks it when it prints the result."),
+        ("url", "For `put`, `create` and `geturl`: a signed link that downloads the object. It is masked when the result is printed."),
         ("expiry", "The link's life, in seconds."),
         ("tags", "For the same modes, and a `copy` of one object: its tags, as a mapping."),
-        ("contents", "For `getstr`: the text. `settle run` masks it when it prints the result."),
+        ("contents", "For `getstr`: the text. It is masked when the result is printed."),
         ("s3_keys", "For `list`: the keys, in order."),
     ],
     permissions: &[

@@ -45,7 +45,6 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     options.check()?;
     let (content, attributes) = (options.content()?, Attributes::of(&options)?);
     attributes.warnings.iter().for_each(|warning| context.warn(warning));
-    context.learn_secrets(&json!([attributes.access, {"contents": options.content}]));
     let at = Address { version: options.version.clone(), ..Address::new(bucket, &options.key()) }
         .owned_by(options.expected_bucket_owner.as_deref())
         .with(attributes.access.clone());
@@ -164,10 +163,9 @@ impl<'a> Task<'a> {
                 bytes => break bytes?,
             }
         };
-        context.report(
-            "contents",
-            String::from_utf8(bytes).map_err(|_| use_get("is not UTF-8 text"))?,
-        );
+        let contents = String::from_utf8(bytes).map_err(|_| use_get("is not UTF-8 text"))?;
+        context.conceal(contents.as_str());
+        context.report("contents", contents);
         context.report("msg", "GET operation complete");
         Ok(())
     }

@@ -1,0 +1,113 @@
+//! `settle deploy` loses no data unless the resource that holds it is named.
+
+use serde_json::{Value, json};
+
+use crate::folder::{Folder, template};
+use crate::program::expect;
+
+const DEPLOY: &str = "deploy new.json --stack-name shop --yes";
+
+fn table(name: &str, policies: Value) -> Value {
+    let mut table = json!({"Type": "AWS::DynamoDB::Table", "Properties": {"TableName": name}});
+    table.as_object_mut().unwrap().extend(policies.as_object().unwrap().clone());
+    table
+}
+
+fn with_topic(mut resources: Value) -> Value {
+    resources["Topic"] = json!({"Type": "AWS::SNS::Topic"});
+    template(resources)
+}
+
+fn changing(old: Value, new: Value) -> Folder {
+    Folder::with_world(json!({"stacks": [{"name": "shop", "template": with_topic(old)}]}))
+        .with("new.json", with_topic(new))
+}
+
+#[test]
+fn a_loss_of_data_is_refused_until_its_resource_is_named() {
+    let kept = json!({"DeletionPolicy": "Retain", "UpdateReplacePolicy": "Retain"});
+    let (plain, half) = (table("orders", json!({})), json!({"DeletionPolicy": "Retain"}));
+    for (old, new, said) in [
+        (plain.clone(), json!({"Orders": table("other", json!({}))}), "is replaced"),
+        (plain.clone(), json!({}), "is deleted"),
+        (table("orders", half.clone()), json!({"Orders": table("other", half)}), "is replaced"),
+        (table("orders", kept), json!({"Orders": plain}), "is no longer retained"),
+    ] {
+        let folder = changing(json!({"Orders": old}), new);
+        let named = format!("Orders (AWS::DynamoDB::Table) {said}");
+        let text = expect(&mut folder.sandboxed(DEPLOY), 2, &[&named, "--allow-data-loss Orders"]);
+        assert!(!text.contains("shop: updated"), "{text}");
+        expect(folder.sandboxed(DEPLOY).args(["--allow-data-loss", "Topic"]), 2, &[&named]);
+        expect(
+            folder.sandboxed(DEPLOY).args(["--allow-data-loss", "Orders"]),
+            0,
+            &["shop: updated"],
+        );
+    }
+}
+
+#[test]
+fn what_holds_no_data_or_is_retained_raises_no_alarm() {
+    let kept = json!({"DeletionPolicy": "Retain", "UpdateReplacePolicy": "Retain"});
+    let definition = |image| {
+        let containers = json!([{"Name": "web", "Image": image, "Memory": 256}]);
+        json!({"Type": "AWS::ECS::TaskDefinition", "Properties": {"ContainerDefinitions": containers}})
+    };
+    let old = json!({
+        "Task": definition("web:1"),
+        "Moved": table("one", kept.clone()),
+        "Dropped": table("two", kept.clone()),
+        "Reader": {"Type": "AWS::RDS::DBInstance", "Properties": {"DBClusterIdentifier": "shop"}},
+        "Role": {"Type": "AWS::IAM::Role"},
+    });
+    let folder = changing(old, json!({"Task": definition("web:2"), "Moved": table("three", kept)}));
+    expect(&mut folder.sandboxed(DEPLOY), 0, &["shop: updated"]);
+    let needless = ["--allow-data-loss", "Oders"];
+    expect(folder.sandboxed(DEPLOY).args(needless), 0, &["warning: --allow-data-loss Oders"]);
+}
+
+#[test]
+fn data_inside_a_nested_stack_is_guarded_too() {
+    let nested = |key: &str| {
+        let url = format!("https://code.s3.amazonaws.com/{key}");
+        json!({"Data": {"Type": "AWS::CloudFormation::Stack", "Properties": {"TemplateURL": url}}})
+    };
+    let inner = |name| with_topic(json!({"Orders": table(name, json!({}))})).to_string();
+    for (new, is_opaque, said) in [
+        (json!({}), false, "is deleted"),
+        (nested("new"), false, "is replaced"),
+        (nested("new"), true, "may be replaced"),
+    ] {
+        let folder = Folder::with_world(json!({
+            "buckets": [{"name": "code", "objects": {"old": inner("orders"), "new": inner("other")}}],
+            "stacks": [{"name": "shop", "template": with_topic(nested("old"))}],
+            "cloudformation": {"resources": [{"name": "Data", "fails_change_set": is_opaque}]},
+        }))
+        .with("new.json", with_topic(new));
+        let named = format!("Data/Orders (AWS::DynamoDB::Table) {said}");
+        expect(&mut folder.sandboxed(DEPLOY), 2, &[&named]);
+        expect(folder.sandboxed(DEPLOY).args(["--allow-data-loss", "Data/Orders"]), 0, &[]);
+    }
+}
+
+#[test]
+fn a_name_that_two_stacks_share_allows_neither() {
+    let old = with_topic(json!({"Orders": table("orders", json!({}))}));
+    let stack = json!({
+        "type": "aws:cloudformation:stack",
+        "environment": "aws://unknown-account/unknown-region",
+        "properties": {"templateFile": "template.json"},
+    });
+    let folder = Folder::with_world(
+        json!({"stacks": [{"name": "Test", "template": old}, {"name": "Live", "template": old}]}),
+    )
+    .with(
+        "out/manifest.json",
+        json!({"version": "55.0.0", "artifacts": {"Test": stack, "Live": stack}}),
+    )
+    .with("out/template.json", with_topic(json!({})));
+    let deploy =
+        |more: &str| folder.sandboxed(&format!("deploy out --yes --allow-data-loss {more}"));
+    expect(&mut deploy("Orders"), 2, &["Test:Orders", "Live:Orders"]);
+    expect(&mut deploy("Test:Orders --allow-data-loss Live:Orders"), 0, &["Live: updated"]);
+}
