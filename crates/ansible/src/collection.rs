@@ -17,8 +17,10 @@ macro_rules! embedded {
     };
 }
 
-const FILES: [(&str, &str); 5] = embedded![
+const FILES: [(&str, &str); 7] = embedded![
     "README.md",
+    "plugins/callback/masked.py",
+    "plugins/plugin_utils/secrets.py",
     "plugins/action/task.py",
     "plugins/module_utils/binary.py",
     "plugins/module_utils/forecast.py",

@@ -11,6 +11,8 @@ use crate::upstream::{NAMES, RUNTIME, Upstream, place};
 use crate::{Error, Module, Settings, collection, routing};
 
 const GUARD: &str = include_str!("../../../ansible/settle_guard.py");
+const STDOUT_CALLBACK: &str = "ANSIBLE_STDOUT_CALLBACK";
+const MASKED: &str = "settle.aws.masked";
 const GUARD_FOLDER: &str = "vars_plugins";
 /// The folders of a collection that get files of ours. Everything else is a link.
 const OWN_FOLDERS: [&str; 4] = ["", "meta", "plugins", "plugins/action"];
@@ -71,7 +73,7 @@ impl Mirror {
 
     /// Writes it in `folder` or else in the user's cache, and gives the variables that make Ansible
     /// use it.
-    pub fn write(&self, folder: Option<&Path>) -> Result<[(&'static str, OsString); 2], Error> {
+    pub fn write(&self, folder: Option<&Path>) -> Result<Vec<(&'static str, OsString)>, Error> {
         let root = match folder {
             Some(folder) => {
                 self.tree.write(folder)?;
@@ -87,12 +89,17 @@ impl Mirror {
         // An earlier mirror's guard would object to this one.
         let is_guard = |folder: &&PathBuf| folder.with_file_name(MARKER).exists();
         let vars_plugins = self.vars_plugins.iter().filter(|folder| !is_guard(folder)).collect();
-        Ok([
+        let mut variables = vec![
             (
                 "ANSIBLE_COLLECTIONS_PATH",
                 ahead_of(root.clone(), self.collections.iter().collect())?,
             ),
             ("ANSIBLE_VARS_PLUGINS", ahead_of(root.join(GUARD_FOLDER), vars_plugins)?),
-        ])
+            (STDOUT_CALLBACK, MASKED.into()),
+        ];
+        // The callback finds a choice in ansible.cfg by itself.
+        let own = env::var_os(STDOUT_CALLBACK).filter(|name| name != MASKED);
+        variables.extend(own.map(|name| ("SETTLE_STDOUT_CALLBACK", name)));
+        Ok(variables)
     }
 }

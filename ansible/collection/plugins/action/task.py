@@ -25,6 +25,7 @@ from ..module_utils import binary
 from ..module_utils.binary import Result
 from ..module_utils.forecast import Forecast
 from ..module_utils.installation import EXECUTABLE, VERSION
+from ..plugin_utils import secrets
 
 display = Display()
 # Ansible makes this folder for one run, however that was started, and removes it at the end.
@@ -44,7 +45,11 @@ class ActionModule(ActionBase):  # type: ignore[misc]
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Result:
         self._supports_async = True
         super().run(tmp, task_vars)
-        variables = task_vars or {}
+        result = self.carry_out(task_vars or {})
+        secrets.announce(result)
+        return result
+
+    def carry_out(self, variables: dict[str, Any]) -> Result:
         environment: dict[str, Any] = {}
         self._compute_environment_string(environment)
         environment = {name: to_text(value) for name, value in environment.items()}
