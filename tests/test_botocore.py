@@ -26,7 +26,8 @@ from harness.compare import assert_same
 from harness.protocols import PROTOCOLS, Reply
 from harness.samples import STYLES, TEXTS, Sampler, plain
 
-SERVICES = tomllib.loads((ROOT / "tools/operations.toml").read_text())
+TABLE = tomllib.loads((ROOT / "tools/operations.toml").read_text())
+SERVICES = {name: list(it["operations"]) for name, it in TABLE.items() if name != "things"}
 every_operation = pytest.mark.parametrize(
     ("service", "name"), [(service, name) for service in SERVICES for name in SERVICES[service]]
 )

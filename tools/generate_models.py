@@ -7,7 +7,6 @@ import argparse
 import json
 import re
 import sys
-import tomllib
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +15,7 @@ from botocore import xform_name
 from botocore.endpoint_provider import EndpointProvider
 from botocore.exceptions import DataNotFoundError, EndpointResolutionError
 from botocore.loaders import Loader
+from operation_facts import TABLE, Facts, optional, shared_tables, text
 
 ROOT = Path(__file__).resolve().parent.parent
 OUTPUT = ROOT / "crates/wire/src/api"
@@ -53,14 +53,6 @@ SCALARS = {
 VARIANTS = [(False, False), (True, False), (False, True), (True, True)]
 
 Json = dict[str, Any]
-
-
-def text(value: str) -> str:
-    return json.dumps(value)
-
-
-def optional(value: str | None) -> str:
-    return "None" if value is None else f"Some({text(value)})"
 
 
 def constant(name: str) -> str:
@@ -129,7 +121,7 @@ class Shapes:
         return identifier
 
 
-def operation(model: Json, name: str, shapes: Shapes, paginators: Json) -> str:
+def operation(model: Json, name: str, shapes: Shapes, paginators: Json, facts: Facts) -> str:
     definition = model["operations"][name]
     sides = [
         shapes.structure(definition[side]["shape"]) if side in definition else "model::NOTHING"
@@ -160,7 +152,7 @@ def operation(model: Json, name: str, shapes: Shapes, paginators: Json) -> str:
         f"pub static {constant(name)}: model::Operation = model::Operation {{\n"
         f"    service: &SERVICE, name: {text(name)}, token: {optional(token)},\n"
         f"    input: &{sides[0]}, output: &{sides[1]},\n"
-        f"    paging: {paging}, route: {route},\n}};\n"
+        f"    paging: {paging}, route: {route},\n    facts: {facts.of(name)},\n}};\n"
     )
 
 
@@ -198,7 +190,8 @@ def partitions(loader: Loader, service: str) -> str:
     )
 
 
-def service_file(loader: Loader, service: str, names: list[str]) -> str:
+def service_file(loader: Loader, service: str, secret_names: set[tuple[str, str]]) -> str:
+    names = list(TABLE[service]["operations"])
     model = loader.load_service_model(service, "service-2")
     try:
         paginators = loader.load_service_model(service, "paginators-1")["pagination"]
@@ -212,9 +205,14 @@ def service_file(loader: Loader, service: str, names: list[str]) -> str:
             f" {{ version: {text(about['jsonVersion'])}, target: {text(about['targetPrefix'])} }}"
         )
     shapes = Shapes(model["shapes"], protocol == "RestXml")
-    operations = [operation(model, name, shapes, paginators) for name in names]
+    facts = Facts(service, model)
+    operations = [operation(model, name, shapes, paginators, facts) for name in names]
+    if facts.unused:
+        sys.exit(f"operations.toml: {service} has no such members as {sorted(facts.unused)}")
+    secret_names |= facts.secret_names
     return (
-        f"{HEADER}use crate::model::{{self, Shape::*, endpoint as e, member as m}};\n\n"
+        f"{HEADER}use crate::facts::{{self, bucket as b}};\n"
+        "use crate::model::{self, Shape::*, endpoint as e, member as m};\n\n"
         "pub static SERVICE: model::Service = model::Service {\n"
         f"    name: {text(service)},\n"
         f"    id: {text(about['serviceId'])},\n"
@@ -233,7 +231,8 @@ def index_file(services: list[str]) -> str:
     modules = "".join(f"#[rustfmt::skip]\npub mod {service};\n" for service in services)
     entries = "".join(f"    &{service}::SERVICE,\n" for service in services)
     return (
-        f"{HEADER}//! The AWS operations that settle calls.\n\n{modules}\n#[rustfmt::skip]\n"
+        f"{HEADER}//! The AWS operations that settle calls.\n\n{modules}\n"
+        "use crate::facts;\n\n#[rustfmt::skip]\n"
         f"pub static SERVICES: &[&crate::model::Service] = &[\n{entries}];\n"
     )
 
@@ -244,10 +243,9 @@ def main() -> None:
     check = parser.parse_args().check
     if f"botocore=={botocore.__version__}" not in (ROOT / "requirements-dev.txt").read_text():
         sys.exit("install the botocore release that requirements-dev.txt pins")
-    wanted = tomllib.loads((ROOT / "tools/operations.toml").read_text())
-    loader = Loader()
-    files = {f"{name}.rs": service_file(loader, name, wanted[name]) for name in wanted}
-    files["mod.rs"] = index_file(sorted(wanted))
+    loader, secret_names = Loader(), set[tuple[str, str]]()
+    files = {f"{name}.rs": service_file(loader, name, secret_names) for name in TABLE}
+    files["mod.rs"] = f"{index_file(sorted(TABLE))}\n{shared_tables(secret_names)}"
     for name, code in files.items():
         path = OUTPUT / name
         if path.exists() and path.read_text() == code:

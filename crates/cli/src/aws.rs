@@ -6,9 +6,9 @@ use std::io::{IsTerminal, stdout};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use settle_engine::check::{Project, Setting};
 use settle_engine::{Defaults, Engine};
 use settle_sandbox::{Sandbox, World};
+use settle_stacks::check::{Project, Setting};
 use settle_wire::clock::Clock;
 use settle_wire::pacing::Pacer;
 use settle_wire::trace::Tracer;

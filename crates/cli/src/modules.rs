@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use serde_json::{Map, Value};
-use settle_engine::{Engine, Task, catalog, options};
+use settle_engine::{Engine, Task};
 use settle_playbook::registry::{BadArgument, Call, Module, Outcome, Registry, Source, Verdict};
+use settle_services::catalog;
 
 use crate::local::{LocalModule, Reach};
 
@@ -66,7 +67,7 @@ impl Module for AwsModule {
     }
 
     fn check(&self, arguments: &[(&str, Option<&Value>)]) -> Vec<BadArgument> {
-        let problems = options::check(self.module, arguments).into_iter();
+        let problems = self.module.check(arguments).into_iter();
         problems
             .map(|problem| BadArgument {
                 option: problem.option,
@@ -77,7 +78,7 @@ impl Module for AwsModule {
     }
 
     fn shown_arguments(&self, arguments: Map<String, Value>) -> Option<Map<String, Value>> {
-        options::shown(self.module, arguments)
+        self.module.shown(arguments)
     }
 
     fn run<'a>(&'a self, call: Call<'a>) -> BoxFuture<'a, Outcome> {

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::Serialize;
-use settle_engine::catalog;
 use settle_playbook::Playbook;
 use settle_playbook::refusal::Refusal;
 use settle_playbook::survey::{ListedTask, Unfollowed};
+use settle_services::catalog;
 
 const AWS_COLLECTIONS: [&str; 3] = ["amazon.aws.", "community.aws.", "amazon.cloud."];
 

@@ -1,7 +1,7 @@
 //! The parts of an ARN.
 
 #[derive(Clone, Copy)]
-pub(crate) struct Arn<'a> {
+pub struct Arn<'a> {
     pub partition: &'a str,
     pub service: &'a str,
     pub region: &'a str,
@@ -21,11 +21,11 @@ impl<'a> Arn<'a> {
 }
 
 /// The cluster of an ECS service or task. An ARN of the old form does not name it.
-pub(crate) fn cluster_in(arn: &str) -> Option<&str> {
+pub fn cluster_in(arn: &str) -> Option<&str> {
     arn.split('/').rev().nth(1).filter(|part| !part.contains(':'))
 }
 
 /// A target group's ARN ends in `targetgroup/NAME/ID`. Any other text is kept as it is.
-pub(crate) fn target_group_in(arn: &str) -> &str {
+pub fn target_group_in(arn: &str) -> &str {
     arn.split('/').nth(1).unwrap_or(arn)
 }

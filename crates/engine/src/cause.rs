@@ -5,7 +5,7 @@ use crate::context::Context;
 use crate::finding::{Confidence, Finding, Link};
 
 #[derive(Debug, Clone)]
-pub(crate) struct Cause {
+pub struct Cause {
     /// A stable name, for scripts.
     pub rule: &'static str,
     /// Completes "because ...". It quotes no free text from AWS, which may hold secrets.
@@ -81,18 +81,18 @@ impl Cause {
 }
 
 /// Whether AWS's text holds any of these lower-case phrases.
-pub(crate) fn says(text: &str, phrases: &[&str]) -> bool {
+pub fn says(text: &str, phrases: &[&str]) -> bool {
     let text = text.to_lowercase();
     phrases.iter().any(|phrase| text.contains(phrase))
 }
 
 /// The text between two marks.
-pub(crate) fn between<'a>(text: &'a str, open: &str, close: &str) -> Option<&'a str> {
+pub fn between<'a>(text: &'a str, open: &str, close: &str) -> Option<&'a str> {
     Some(text.split_once(open)?.1.split_once(close)?.0)
 }
 
 /// A rule that needs only AWS's own words: the phrases, the rule, the statement and the advice.
-pub(crate) struct Wording(
+pub struct Wording(
     pub &'static [&'static str],
     pub &'static str,
     pub &'static str,
@@ -100,7 +100,7 @@ pub(crate) struct Wording(
 );
 
 /// The first of `wordings` that the text matches.
-pub(crate) fn by_wording(wordings: &[Wording], text: &str) -> Option<Cause> {
+pub fn by_wording(wordings: &[Wording], text: &str) -> Option<Cause> {
     let Wording(_, rule, statement, advice) = wordings.iter().find(|it| says(text, it.0))?;
     Some(Cause::certain(rule, *statement).advise(*advice))
 }

@@ -1,14 +1,14 @@
 //! Field-level differences between two values that are already in a normal form.
 
 use serde_json::{Map, Value, json};
-use settle_template::secrecy::Secrecy;
 use settle_wire::MASK;
+use settle_wire::facts::Secrecy;
 
 use crate::secrets::{Secrets, mask, secrecy_of};
 
 /// Its values come out only through `shown`, which masks them.
 #[derive(Clone, Default, PartialEq)]
-pub(crate) struct Diff(Vec<Change>);
+pub struct Diff(Vec<Change>);
 
 #[derive(Clone, PartialEq)]
 struct Change {
@@ -111,7 +111,7 @@ impl Diff {
 }
 
 /// A list in an order that depends only on its contents.
-pub(crate) fn unordered(mut items: Vec<Value>) -> Vec<Value> {
+pub fn unordered(mut items: Vec<Value>) -> Vec<Value> {
     items.iter_mut().for_each(Value::sort_all_objects);
     items.sort_by_cached_key(Value::to_string);
     items

@@ -7,10 +7,21 @@ use serde::{Deserialize, Serialize};
 use settle_wire::model::Operation;
 use settle_wire::{AwsError, Error};
 
-use crate::outcome::Verdict;
-use crate::wait::Resume;
+use crate::resume::Resume;
 
 pub type Result<T> = std::result::Result<T, Finding>;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Settled,
+    Failed,
+    /// It failed on its input or settings, before it changed anything.
+    Refused,
+    /// It stopped looking, and the operation may still succeed.
+    Unknown,
+    Interrupted,
+}
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Finding(Box<Details>);
@@ -71,16 +82,16 @@ impl Finding {
         Self::new(Verdict::Refused, cause.into())
     }
 
-    pub(crate) fn unknown(cause: impl Into<String>, resume: Resume) -> Self {
+    pub fn unknown(cause: impl Into<String>, resume: Resume) -> Self {
         Self::failed(cause).left_open(resume)
     }
 
-    pub(crate) fn interrupted() -> Self {
+    pub fn interrupted() -> Self {
         Self::new(Verdict::Interrupted, "Interrupted".into())
     }
 
     /// `resume` is for a call that leaves the outcome open, at once or because of earlier changes.
-    pub(crate) fn of_call(operation: &Operation, error: Error, resume: Resume) -> Self {
+    pub fn of_call(operation: &Operation, error: Error, resume: Resume) -> Self {
         let action = operation.action();
         let finding = match &error {
             Error::Refused(refusal) if refusal.is_denied() => {
@@ -128,12 +139,12 @@ impl Finding {
     }
 
     /// Adds a step after those that it has.
-    pub(crate) fn further_step(self, step: impl Into<String>) -> Self {
+    pub fn further_step(self, step: impl Into<String>) -> Self {
         self.change(|details| details.advice.push(step.into()))
     }
 
     /// The only way to an unknown outcome. An interrupt stays one.
-    pub(crate) fn left_open(self, resume: Resume) -> Self {
+    pub fn left_open(self, resume: Resume) -> Self {
         self.change(|details| {
             if details.verdict != Verdict::Interrupted {
                 details.verdict = Verdict::Unknown;
@@ -143,18 +154,18 @@ impl Finding {
     }
 
     /// For a call that failed, and so says nothing of what the earlier ones began.
-    pub(crate) fn in_doubt(self) -> Self {
+    pub fn in_doubt(self) -> Self {
         let resume = self.way_on.clone().unwrap_or_else(Resume::rerun);
         self.left_open(resume)
     }
 
     /// The task had more to do than what was being waited for. `rest` says how to do that.
-    pub(crate) fn midway(self, rest: &str) -> Self {
+    pub fn midway(self, rest: &str) -> Self {
         self.change(|details| details.way_on = details.way_on.take().map(|it| it.midway(rest)))
     }
 
     /// Nothing is left to wait for. An interrupt stays one.
-    pub(crate) fn into_failure(self) -> Self {
+    pub fn into_failure(self) -> Self {
         self.change(|details| {
             if details.verdict != Verdict::Interrupted {
                 details.verdict = Verdict::Failed;
@@ -163,12 +174,12 @@ impl Finding {
         })
     }
 
-    pub(crate) fn because(self, link: Link) -> Self {
+    pub fn because(self, link: Link) -> Self {
         self.change(|details| details.because.push(link))
     }
 
     /// Takes a whole finding as the next links of the chain.
-    pub(crate) fn caused_by(self, rule: &str, inner: &Self) -> Self {
+    pub fn caused_by(self, rule: &str, inner: &Self) -> Self {
         let link = Link { rule: rule.into(), statement: inner.cause.clone() };
         let chain = [link].into_iter().chain(inner.because.clone());
         let outer = chain.fold(self, Self::because).at_most(inner.confidence);
@@ -176,11 +187,11 @@ impl Finding {
     }
 
     /// A chain is as sure as its weakest link.
-    pub(crate) fn at_most(self, confidence: Confidence) -> Self {
+    pub fn at_most(self, confidence: Confidence) -> Self {
         self.change(|details| details.confidence = details.confidence.max(confidence))
     }
 
-    pub(crate) fn with_cause(self, cause: impl Into<String>) -> Self {
+    pub fn with_cause(self, cause: impl Into<String>) -> Self {
         self.change(|details| details.cause = cause.into())
     }
 
@@ -189,22 +200,22 @@ impl Finding {
     }
 
     /// A wait reached its deadline, with AWS still answering or merely throttling.
-    pub(crate) fn is_timeout(&self) -> bool {
+    pub fn is_timeout(&self) -> bool {
         self.verdict == Verdict::Unknown && self.error.is_none()
     }
 
     /// Marks it as a state conflict if AWS refused a call in a way that `test` recognises.
-    pub(crate) fn conflict_if(self, test: impl FnOnce(&AwsError) -> bool) -> Self {
+    pub fn conflict_if(self, test: impl FnOnce(&AwsError) -> bool) -> Self {
         let conflict = self.refusal().is_some_and(test);
         self.change(|details| details.conflict |= conflict)
     }
 
-    pub(crate) fn into_conflict(self) -> Self {
+    pub fn into_conflict(self) -> Self {
         self.change(|details| details.conflict = true)
     }
 
     /// Rewrites everything in it that may quote AWS, to take secrets out.
-    pub(crate) fn scrubbed(self, scrub: impl Fn(&str) -> String) -> Self {
+    pub fn scrubbed(self, scrub: impl Fn(&str) -> String) -> Self {
         self.change(|details| {
             details.cause = scrub(&details.cause);
             details.because.iter_mut().for_each(|link| link.statement = scrub(&link.statement));
@@ -224,12 +235,12 @@ impl Finding {
     }
 
     /// The call got no answer, which says nothing about the state of things.
-    pub(crate) fn is_transient(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         matches!(self.error, Some(Error::Throttled | Error::Unavailable { .. }))
     }
 
     /// The write may or may not have been carried out.
-    pub(crate) fn is_unanswered_write(&self) -> bool {
+    pub fn is_unanswered_write(&self) -> bool {
         matches!(self.error, Some(Error::Uncertain(_)))
     }
 

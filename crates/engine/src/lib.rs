@@ -1,44 +1,35 @@
-//! AWS modules that observe, plan, act and wait.
+//! Keeps settle's six promises, for any AWS service.
 //!
-//! [`Engine::run`] runs one [`Module`] from the [`catalog`]. A module that changes something is a
-//! `Resource`, driven by `converge`; each of its waits is a `Watch`, driven by the one wait loop.
+//! [`Engine::run`] runs one [`Module`]. A module that changes something is a
+//! [`Resource`](converge::Resource), and each of its waits is a [`Watch`](wait::Watch).
 
-mod arn;
-pub mod catalog;
-mod cause;
-pub mod check;
-mod cloudformation;
-mod command;
-mod context;
-mod converge;
-pub mod deploy;
-mod diff;
-mod ec2;
-mod ecs;
-mod elb;
+#![allow(async_fn_in_trait, reason = "each future is boxed where its type is known")]
+
+pub mod arn;
+pub mod cause;
+pub mod context;
+pub mod converge;
+pub mod diff;
 mod engine;
 pub mod finding;
-mod iam;
-mod kms;
-mod lambda;
-mod logs;
-mod lookup;
+pub mod lookup;
 pub mod module;
-mod naming;
+pub mod naming;
 pub mod options;
-mod outcome;
+pub mod outcome;
+pub mod patience;
+pub mod permission;
 pub mod picture;
-mod s3;
-mod secrets;
-mod sts;
-pub mod subject;
-mod tags;
-mod view;
-mod wait;
-pub mod why;
+pub mod resume;
+pub mod secrets;
+pub mod tags;
+pub mod view;
+pub mod wait;
 
-pub use command::Command;
-pub use engine::{Engine, SHOW_VALUES, Task};
+pub use context::Task;
+pub use engine::{Engine, SHOW_VALUES};
+pub use finding::Verdict;
 pub use module::Module;
 pub use options::connection::Defaults;
-pub use outcome::{Outcome, Verdict};
+pub use outcome::Outcome;
+pub use permission::Command;

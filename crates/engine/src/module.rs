@@ -1,11 +1,13 @@
 //! A module's one declaration. Validation, help and the reference pages all derive from it.
 
 use futures_util::future::BoxFuture;
-use settle_wire::model::Operation;
+use serde_json::{Map, Value};
+use settle_wire::Environment;
 
 use crate::context::Context;
 use crate::finding::Result;
-use crate::options::{Arguments, Opt, connection};
+use crate::options::{self, Arguments, Opt, Problem, connection};
+pub use crate::permission::{Action, Permission, permissions};
 
 pub struct Module {
     /// The full name, such as `community.aws.ecs_service`.
@@ -23,23 +25,7 @@ pub struct Module {
     pub permissions: &'static [Permission],
     /// A list of tasks, in YAML.
     pub example: &'static str,
-    pub(crate) run: for<'a> fn(&'a Context<'_>, Arguments) -> BoxFuture<'a, Result<()>>,
-}
-
-/// An IAM action, and what the module wants it for.
-#[derive(Clone, Copy)]
-pub struct Permission {
-    pub action: Action,
-    /// The module succeeds without it.
-    pub optional: bool,
-    pub purpose: &'static str,
-}
-
-#[derive(Clone, Copy)]
-pub enum Action {
-    Call(&'static Operation),
-    /// One that AWS checks without a call of its own, such as `iam:PassRole`.
-    Implied(&'static str),
+    pub run: for<'a> fn(&'a Context<'_>, Arguments) -> BoxFuture<'a, Result<()>>,
 }
 
 impl Module {
@@ -50,43 +36,23 @@ impl Module {
     pub fn all_options(&self) -> Vec<&'static Opt> {
         self.options.iter().chain(connection::OPTIONS).collect()
     }
-}
 
-impl Permission {
-    pub const fn needed(operation: &'static Operation, purpose: &'static str) -> Self {
-        Self { action: Action::Call(operation), optional: false, purpose }
+    /// Finds the faults that show before a run. `None` stands for a value that is not known yet.
+    pub fn check(&self, arguments: &[(&str, Option<&Value>)]) -> Vec<Problem> {
+        options::check(&self.all_options(), arguments)
     }
 
-    pub const fn optional(operation: &'static Operation, purpose: &'static str) -> Self {
-        Self { action: Action::Call(operation), optional: true, purpose }
+    /// Every option under its own name, with defaults filled in and secrets masked. Arguments that
+    /// are not valid give nothing, since a secret could be anywhere in them.
+    pub fn shown(&self, given: Map<String, Value>) -> Option<Map<String, Value>> {
+        Some(self.validate(given, &Environment::default()).ok()?.shown(&self.all_options()))
     }
 
-    pub const fn implied(action: &'static str, purpose: &'static str) -> Self {
-        Self { action: Action::Implied(action), optional: false, purpose }
-    }
-
-    /// `N` is the length of both lists together.
-    pub(crate) const fn joined<const N: usize>(own: &[Self], shared: &[Self]) -> [Self; N] {
-        let mut all = [own[0]; N];
-        let (first, second) = all.split_at_mut(own.len());
-        first.copy_from_slice(own);
-        second.copy_from_slice(shared);
-        all
-    }
-
-    pub fn action(&self) -> String {
-        match self.action {
-            Action::Call(operation) => operation.action(),
-            Action::Implied(action) => action.to_owned(),
-        }
+    pub(crate) fn validate(
+        &self,
+        given: Map<String, Value>,
+        environment: &Environment,
+    ) -> Result<Arguments> {
+        options::validate(self.short_name(), &self.all_options(), given, environment)
     }
 }
-
-/// A declaration's own permissions, and then a list that it shares with others.
-macro_rules! permissions {
-    ([$($own:expr),* $(,)?], $shared:expr) => {{
-        const OWN: &[Permission] = &[$($own),*];
-        &Permission::joined::<{ OWN.len() + $shared.len() }>(OWN, $shared)
-    }};
-}
-pub(crate) use permissions;

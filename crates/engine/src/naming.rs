@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 /// Turns `TargetGroupARNs` into `target_group_arns`, and `Ipv6CIDRBlock` into `ipv6_cidr_block`.
-pub(crate) fn snake_case(name: &str) -> String {
+pub fn snake_case(name: &str) -> String {
     let letters: Vec<char> = name.chars().collect();
     // In a plural abbreviation, the last capital does not start a word.
     let plural =
@@ -25,7 +25,7 @@ pub(crate) fn snake_case(name: &str) -> String {
 }
 
 /// Renames keys at every depth, but for the contents of the members named in `verbatim`.
-pub(crate) fn snake_keys(object: Map<String, Value>, verbatim: &[&str]) -> Map<String, Value> {
+pub fn snake_keys(object: Map<String, Value>, verbatim: &[&str]) -> Map<String, Value> {
     fn rename(value: Value, verbatim: &[&str]) -> Value {
         match value {
             Value::Object(object) => snake_keys(object, verbatim).into(),
@@ -41,7 +41,7 @@ pub(crate) fn snake_keys(object: Map<String, Value>, verbatim: &[&str]) -> Map<S
 }
 
 /// Turns options' keys into AWS's at every depth, and drops the options that were left out.
-pub(crate) fn pascal_keys(object: Map<String, Value>) -> Map<String, Value> {
+pub fn pascal_keys(object: Map<String, Value>) -> Map<String, Value> {
     fn rename(value: Value) -> Value {
         match value {
             Value::Object(object) => pascal_keys(object).into(),

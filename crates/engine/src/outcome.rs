@@ -1,22 +1,9 @@
 //! What a run of a module gives back, in the form that Ansible's modules use.
 
-use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use crate::context::Ledger;
-use crate::finding::{Finding, Result};
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Verdict {
-    Settled,
-    Failed,
-    /// It failed on its input or settings, before it changed anything.
-    Refused,
-    /// It stopped looking, and the operation may still succeed.
-    Unknown,
-    Interrupted,
-}
+use crate::finding::{Finding, Result, Verdict};
 
 #[derive(Debug, Clone)]
 pub struct Outcome {
@@ -32,13 +19,13 @@ pub struct Outcome {
 
 /// Which of the optional keys a result has.
 #[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct Extras {
+pub struct Extras {
     pub diff: bool,
     pub resource_actions: bool,
 }
 
 impl Outcome {
-    pub(crate) fn new(ending: Result<()>, ledger: Ledger, extras: Extras) -> Self {
+    pub fn new(ending: Result<()>, ledger: Ledger, extras: Extras) -> Self {
         let finding = ending.err().map(|finding| after_changes(finding, ledger.changed));
         let mut result = Map::new();
         result.insert("changed".into(), ledger.changed.into());
@@ -70,7 +57,7 @@ impl Outcome {
 
 /// Once something has changed, nothing is "refused", and losing touch with AWS leaves the outcome
 /// open.
-pub(crate) fn after_changes(finding: Finding, changed: bool) -> Finding {
+pub fn after_changes(finding: Finding, changed: bool) -> Finding {
     let lost_touch = finding.error.is_some() && finding.refusal().is_none();
     match finding.verdict {
         Verdict::Refused | Verdict::Failed if changed && lost_touch => finding.in_doubt(),

@@ -34,7 +34,7 @@ impl Row {
         Self { depth, mark, name: name.into(), state: state.into(), elapsed: None }
     }
 
-    pub(crate) fn lasting(self, from: jiff::Timestamp, to: jiff::Timestamp) -> Self {
+    pub fn lasting(self, from: jiff::Timestamp, to: jiff::Timestamp) -> Self {
         Self { elapsed: Some(to.duration_since(from).try_into().unwrap_or_default()), ..self }
     }
 }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 /// Options of `Kind::TextMap` arrive in this form, with every value already text.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(from = "TagsAsGiven")]
-pub(crate) struct Tags(pub BTreeMap<String, String>);
+pub struct Tags(pub BTreeMap<String, String>);
 
 /// Playbooks write a mapping, and AWS a list of pairs.
 #[derive(Deserialize)]
@@ -28,7 +28,7 @@ struct Pair {
 
 /// What must be set and removed.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub(crate) struct TagChanges {
+pub struct TagChanges {
     pub set: Tags,
     pub remove: Vec<String>,
 }

@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 
 /// A resource as AWS described it, with a typed view of the parts that logic reads.
 #[derive(Debug, Clone)]
-pub(crate) struct Described<View> {
+pub struct Described<View> {
     pub whole: Map<String, Value>,
     view: View,
 }
@@ -38,7 +38,7 @@ impl<'de, View: DeserializeOwned> Deserialize<'de> for Described<View> {
 
 /// A timestamp in a reply.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Moment(pub Timestamp);
+pub struct Moment(pub Timestamp);
 
 impl Default for Moment {
     fn default() -> Self {
@@ -59,19 +59,19 @@ impl<'de> Deserialize<'de> for Moment {
 }
 
 /// The members of an object.
-pub(crate) fn members(object: Value) -> Map<String, Value> {
+pub fn members(object: Value) -> Map<String, Value> {
     let Value::Object(members) = object else { return Map::new() };
     members
 }
 
 /// The members of an object that are not null.
-pub(crate) fn given(object: Value) -> Map<String, Value> {
+pub fn given(object: Value) -> Map<String, Value> {
     let mut members = members(object);
     members.retain(|_, value| !value.is_null());
     members
 }
 
 /// What follows the last slash of an ARN: its name or id. A plain name is kept as it is.
-pub(crate) fn name_in(arn: &str) -> &str {
+pub fn name_in(arn: &str) -> &str {
     arn.rsplit('/').next().unwrap_or(arn)
 }

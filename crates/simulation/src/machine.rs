@@ -7,9 +7,10 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use serde_json::{Map, Value, json};
-use settle_engine::check::Target;
-use settle_engine::deploy::{Ending, Event, Operator, Options, Question};
-use settle_engine::{Defaults, Engine, Verdict, catalog};
+use settle_engine::{Defaults, Engine, Verdict};
+use settle_services::catalog;
+use settle_stacks::check::Target;
+use settle_stacks::deploy::{Ending, Event, Operator, Options, Question};
 use settle_wire::pacing::Pacer;
 use settle_wire::{Environment, Wire};
 
@@ -199,7 +200,9 @@ impl Machine {
             timeout: Duration::from_secs(if manner.hurried { HURRIED } else { 600 }),
         };
         let interrupt = Box::pin(self.seam.signalled(Signal::Interrupt));
-        let deployed = engine.deploy(&target, &options, &self.screen, interrupt).await;
+        let deployed =
+            settle_stacks::deploy::deploy(&engine, &target, &options, &self.screen, interrupt)
+                .await;
         let changed = deployed.stacks.iter().any(|stack| stack.ending != Ending::Unchanged);
         let whole = json!(deployed).to_string();
         self.screen.print(&whole);

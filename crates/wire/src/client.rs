@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use aws_credential_types::Credentials;
 use bytes::Bytes;
+use futures_util::future::BoxFuture;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -229,11 +230,14 @@ impl Client {
         })
     }
 
-    async fn credentials(&self, policy: Policy<'_>) -> Result<Credentials, Error> {
-        match &self.role {
-            Some(role) => role.current(self.own(), self.wire.clock(), policy).await,
-            None => self.session.credentials.current(&self.wire).await,
-        }
+    /// Boxed, since the credential providers' futures nest too deep for every caller to look into.
+    fn credentials<'s>(&'s self, policy: Policy<'s>) -> BoxFuture<'s, Result<Credentials, Error>> {
+        Box::pin(async move {
+            match &self.role {
+                Some(role) => role.current(self.own(), self.wire.clock(), policy).await,
+                None => self.session.credentials.current(&self.wire).await,
+            }
+        })
     }
 
     async fn replacement(&self, stale: &Credentials, policy: Policy<'_>) -> Option<Credentials> {

@@ -10,6 +10,7 @@ pub mod codec;
 mod credential_requests;
 mod error;
 mod exchange;
+pub mod facts;
 pub mod model;
 mod network;
 mod notes;

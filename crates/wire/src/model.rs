@@ -6,6 +6,8 @@
 
 use std::fmt;
 
+use crate::facts::Facts;
+
 pub struct Service {
     /// The name that botocore and the AWS CLI use.
     pub name: &'static str,
@@ -52,6 +54,7 @@ pub struct Operation {
     pub paging: Option<Paging>,
     /// Set in the REST protocols.
     pub route: Option<Route>,
+    pub facts: Facts,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -144,10 +147,7 @@ impl Service {
 impl Operation {
     /// The IAM action that allows this call.
     pub fn action(&self) -> String {
-        let name = match (self.service.name, self.name) {
-            ("s3", name) => s3_action(name),
-            (_, name) => name,
-        };
+        let name = self.facts.action.unwrap_or(self.name);
         match self.service.signing_name {
             "monitoring" => format!("cloudwatch:{name}"),
             prefix => format!("{prefix}:{name}"),
@@ -155,36 +155,7 @@ impl Operation {
     }
 
     pub fn only_reads(&self) -> bool {
-        ["AssumeRole", "Describe", "Filter", "Get", "Head", "List"]
-            .iter()
-            .any(|verb| self.name.starts_with(verb))
-    }
-}
-
-/// S3's actions are older than many of its operations, and named otherwise.
-fn s3_action(operation: &str) -> &str {
-    match operation {
-        "HeadObject" => "GetObject",
-        "CopyObject" | "CreateMultipartUpload" | "CompleteMultipartUpload" => "PutObject",
-        "UploadPart" | "UploadPartCopy" => "PutObject",
-        "DeleteObjects" => "DeleteObject",
-        "HeadBucket" | "ListObjectsV2" => "ListBucket",
-        "ListObjectVersions" => "ListBucketVersions",
-        "GetBucketAccelerateConfiguration" => "GetAccelerateConfiguration",
-        "PutBucketAccelerateConfiguration" => "PutAccelerateConfiguration",
-        "GetBucketEncryption" => "GetEncryptionConfiguration",
-        "PutBucketEncryption" | "DeleteBucketEncryption" => "PutEncryptionConfiguration",
-        "ListBucketInventoryConfigurations" => "GetInventoryConfiguration",
-        "PutBucketInventoryConfiguration" | "DeleteBucketInventoryConfiguration" => {
-            "PutInventoryConfiguration"
-        }
-        "GetObjectLockConfiguration" => "GetBucketObjectLockConfiguration",
-        "PutObjectLockConfiguration" => "PutBucketObjectLockConfiguration",
-        "GetPublicAccessBlock" => "GetBucketPublicAccessBlock",
-        "PutPublicAccessBlock" | "DeletePublicAccessBlock" => "PutBucketPublicAccessBlock",
-        "DeleteBucketOwnershipControls" => "PutBucketOwnershipControls",
-        "DeleteBucketTagging" => "PutBucketTagging",
-        same => same,
+        self.facts.reads
     }
 }
 

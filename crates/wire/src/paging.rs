@@ -6,18 +6,7 @@ use crate::model::Operation;
 
 /// The most ids or filter values that one call takes.
 pub fn batch_size(operation: &Operation) -> usize {
-    match (operation.service.name, operation.name) {
-        ("ecs", "DescribeServices" | "StartTask" | "RunTask") => 10,
-        ("ecs", "TagResource" | "UntagResource") => 50,
-        ("ec2", "DescribeInstanceStatus") => 100,
-        // Each instance takes a token from a bucket of 1,000, which other callers share.
-        ("ec2", "RunInstances" | "StartInstances" | "StopInstances" | "TerminateInstances") => 200,
-        // A call may carry 200 filter values in all, so some are left for its other filters.
-        ("ec2", _) if operation.only_reads() => 190,
-        ("ec2", _) => 1000,
-        ("elbv2", _) => 20,
-        _ => 100,
-    }
+    operation.facts.batch
 }
 
 /// Follows a list's tokens. Only the lack of a token ends it: a page can be short, or empty.

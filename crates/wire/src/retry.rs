@@ -14,47 +14,6 @@ const UNREADABLE_ATTEMPTS: u32 = 2;
 const FIRST_DELAY: Duration = Duration::from_millis(200);
 const LONGEST_DELAY: Duration = Duration::from_secs(8);
 
-/// Writes without a token that leave the same state, and succeed, however often they are sent.
-const REPEATABLE: &[&str] = &[
-    "cloudformation:DeleteChangeSet",
-    "cloudformation:SetStackPolicy",
-    "cloudformation:UpdateTerminationProtection",
-    "ec2:CancelSpotInstanceRequests",
-    "ec2:CreateTags",
-    "ec2:DeleteKeyPair",
-    "ec2:DeleteTags",
-    "ec2:ModifyInstanceAttribute",
-    "ec2:ModifyInstanceCpuOptions",
-    "ec2:ModifyInstanceMetadataOptions",
-    "ec2:ModifyInstancePlacement",
-    "ec2:ModifyNetworkInterfaceAttribute",
-    "ec2:MonitorInstances",
-    "ec2:TerminateInstances",
-    "ec2:UnmonitorInstances",
-    "ecs:CreateCluster",
-    "ecs:StopTask",
-    "ecs:TagResource",
-    "ecs:UntagResource",
-    "elasticloadbalancing:AddTags",
-    "elasticloadbalancing:CreateTargetGroup",
-    "elasticloadbalancing:DeleteTargetGroup",
-    "elasticloadbalancing:DeregisterTargets",
-    "elasticloadbalancing:ModifyTargetGroup",
-    "elasticloadbalancing:ModifyTargetGroupAttributes",
-    "elasticloadbalancing:RegisterTargets",
-    "elasticloadbalancing:RemoveTags",
-    "lambda:TagResource",
-    "lambda:UntagResource",
-    "logs:AssociateKmsKey",
-    "logs:DeleteRetentionPolicy",
-    "logs:PutRetentionPolicy",
-    "logs:TagLogGroup",
-    "logs:UntagLogGroup",
-];
-
-/// S3's other writes set a whole value, and an upload that is begun twice leaves nothing stored.
-const UNREPEATABLE_IN_S3: &[&str] = &["CreateBucket", "DeleteBucket", "DeleteObject"];
-
 /// Why an attempt gave no reply.
 pub(crate) enum Setback {
     Throttled,
@@ -159,10 +118,7 @@ impl Attempts {
     }
 
     fn is_repeatable(&self) -> bool {
-        if self.operation.service.name == "s3" {
-            return !UNREPEATABLE_IN_S3.contains(&self.operation.name);
-        }
-        self.operation.token.is_some() || REPEATABLE.contains(&self.operation.action().as_str())
+        self.operation.token.is_some() || self.operation.facts.repeatable
     }
 
     /// No later error says what became of an attempt whose reply was lost.

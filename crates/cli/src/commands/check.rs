@@ -29,7 +29,9 @@ pub async fn run(arguments: Arguments, aws: aws::Flags) -> Result<Exit, Refusal>
     let shared = Mutex::new(Console::new());
     let console = || shared.lock().unwrap_or_else(PoisonError::into_inner);
     let progress = |message: &str| console().progress(message);
-    let checked = engine.check(&target, arguments.offline, &progress, interrupt()).await;
+    let checked =
+        settle_stacks::check::check(&engine, &target, arguments.offline, &progress, interrupt())
+            .await;
     let verdict = match &checked {
         Ok(report) if report.expects_failure() => Verdict::Failed,
         Ok(_) => Verdict::Settled,

@@ -7,7 +7,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use settle_engine::deploy::{Deployed, Options};
+use settle_stacks::deploy::{Deployed, Options};
 
 use super::target;
 use crate::aws;
@@ -72,7 +72,8 @@ pub async fn run(arguments: Arguments, aws: aws::Flags) -> Result<Exit, Refusal>
         timeout: Duration::from_secs(arguments.timeout.into()),
     };
     let terminal = Terminal::new(arguments.json);
-    let deployed = engine.deploy(&target, &options, &terminal, interrupt()).await;
+    let deployed =
+        settle_stacks::deploy::deploy(&engine, &target, &options, &terminal, interrupt()).await;
     terminal.end(&deployed);
     if let Some(path) = outputs_file
         && deployed.stacks.iter().any(|stack| stack.stack_id.is_some())

@@ -1,6 +1,6 @@
 //! `settle doc`.
 
-use settle_engine::catalog;
+use settle_services::catalog;
 
 use crate::exit::{Exit, Refusal};
 use crate::reference::{data, text};

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use settle_engine::check::{Project, Target};
+use settle_stacks::check::{Project, Target};
 
 use crate::exit::Refusal;
 

@@ -1,8 +1,9 @@
 //! Documentation as data, with the keys that Ansible's module documentation uses.
 
 use serde_json::{Value, json};
+use settle_engine::Module;
 use settle_engine::options::Opt;
-use settle_engine::{Module, catalog};
+use settle_services::catalog;
 
 pub fn catalog() -> Value {
     catalog::MODULES.iter().map(|entry| (entry.name, module(entry))).collect()

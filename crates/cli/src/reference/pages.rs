@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use settle_engine::options::{Opt, connection};
-use settle_engine::{Command, Module, catalog};
+use settle_engine::{Command, Module};
+use settle_services::catalog;
 
 use super::{description, flattened, traits};
 
@@ -72,7 +73,7 @@ fn iam() -> String {
     };
     let of_module =
         |module: &&Module| Command { name: module.short_name(), permissions: module.permissions };
-    let commands = catalog::COMMANDS.iter().map(|command| **command);
+    let commands = settle_stacks::COMMANDS.iter().map(|command| **command);
     let sections: String =
         catalog::MODULES.iter().map(of_module).chain(commands).map(section).collect();
     format!(

@@ -1,7 +1,8 @@
 //! Documentation for a terminal.
 
+use settle_engine::Module;
 use settle_engine::options::{Opt, connection};
-use settle_engine::{Module, catalog};
+use settle_services::catalog;
 
 use super::{description, flattened, traits};
 

@@ -1,7 +1,7 @@
 //! A check's report, as text.
 
-use settle_engine::check::{Demand, Problem, Report, Severity};
 use settle_engine::finding::{Confidence, Finding};
+use settle_stacks::check::{Demand, Problem, Report, Severity};
 
 use super::{Line, Tone};
 

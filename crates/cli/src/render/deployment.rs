@@ -1,6 +1,6 @@
 //! A deployment's events, as text. Only its results go to stdout.
 
-use settle_engine::deploy::{Action, Change, Deployed, Ending, Event, Preview, StackOutcome};
+use settle_stacks::deploy::{Action, Change, Deployed, Ending, Event, Preview, StackOutcome};
 
 use super::checks::{self, counted};
 use super::{Line, Tone};

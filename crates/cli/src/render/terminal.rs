@@ -4,7 +4,7 @@ use std::io::{IsTerminal, stderr, stdin};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use futures_util::future::BoxFuture;
-use settle_engine::deploy::{Deployed, Event, Operator, Question};
+use settle_stacks::deploy::{Deployed, Event, Operator, Question};
 use tokio::sync::oneshot;
 
 use super::{Console, Line, Notice, Tone, deployment};

@@ -18,7 +18,7 @@ fn completions_know_the_flags() {
 fn every_modules_example_is_a_valid_task() {
     let folder = tempfile::tempdir().unwrap();
     let tasks: String =
-        settle_engine::catalog::MODULES.iter().map(|module| module.example).collect();
+        settle_services::catalog::MODULES.iter().map(|module| module.example).collect();
     std::fs::write(folder.path().join("tasks.yml"), tasks).unwrap();
     let play = "- {hosts: localhost, tasks: [{import_tasks: tasks.yml, when: false}]}";
     std::fs::write(folder.path().join("site.yml"), play).unwrap();

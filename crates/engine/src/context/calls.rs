@@ -3,25 +3,16 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use futures_util::future::BoxFuture;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use settle_wire::clock::later;
 use settle_wire::model::Operation;
 use settle_wire::{Error, Notice, Pages, Policy, batch_size};
 
-use super::absence::missing;
 use super::{Context, Thing};
-use crate::finding::{Finding, Result};
-use crate::outcome::Verdict;
-
-/// How long a call outside any wait outlasts throttling.
-pub(super) const CALL_PATIENCE: Duration = Duration::from_secs(600);
-/// An earlier task may just have made an id that the user gave.
-const NEW_ID_PATIENCE: Duration = Duration::from_secs(10);
-pub(crate) const NEW_ROLE_PATIENCE: Duration = Duration::from_secs(60);
-const ABSENCE_PAUSE: Duration = Duration::from_secs(2);
-/// After an interrupt, a write that is on its way may still bring back the id of what it made.
-const INTERRUPT_GRACE: Duration = Duration::from_secs(5);
+use crate::finding::{Finding, Result, Verdict};
+use crate::patience;
 
 /// What "does not exist" means to the caller.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -90,7 +81,7 @@ impl Context<'_> {
         let doubted = self.recently_made(thing, name).is_some() && !self.is_out_of_time();
         if doubted {
             self.progress("AWS does not show what was just made yet");
-            self.pause(ABSENCE_PAUSE).await?;
+            self.pause(patience::LOOK_AGAIN).await?;
         }
         Ok(doubted)
     }
@@ -108,9 +99,9 @@ impl Context<'_> {
             if let Some(found) = look().await? {
                 return Ok(Some(found));
             }
-            if self.clock().since(started) < NEW_ID_PATIENCE {
+            if self.clock().since(started) < Duration::from_secs(thing.identity().spread) {
                 self.progress(&format!("AWS does not show {name} yet"));
-                self.pause(ABSENCE_PAUSE).await?;
+                self.pause(patience::LOOK_AGAIN).await?;
             } else if !self.doubts_absence(thing, name).await? {
                 return Ok(None);
             }
@@ -138,7 +129,7 @@ impl Context<'_> {
         Ok(items)
     }
 
-    /// Calls, and calls again while "does not exist" may be a stale answer.
+    /// Calls, and calls again while "does not exist" may be a stale answer, or a refusal may pass.
     pub(super) async fn call(
         &self,
         operation: &'static Operation,
@@ -157,13 +148,19 @@ impl Context<'_> {
                 Ok(reply) => return Ok(reply),
                 Err(finding) => finding,
             };
-            let Some(thing) = finding.refusal().and_then(|error| missing(operation, error)) else {
+            let lasts = finding.refusal().and_then(|error| operation.facts.passing(error));
+            if lasts.is_some_and(|lasts| asked < later(started, lasts)) && !self.is_out_of_time() {
+                self.progress(&format!("AWS refuses {} for the moment", operation.action()));
+                self.pause(patience::LOOK_AGAIN).await?;
+                continue;
+            }
+            let Some(thing) = finding.refusal().and_then(|error| operation.facts.missing(error))
+            else {
                 return Err(finding);
             };
-            let patience = match (absence, thing) {
-                (Absence::Answer, _) => Duration::ZERO,
-                (Absence::Fault, Thing::Role) => NEW_ROLE_PATIENCE,
-                (Absence::Fault, _) => NEW_ID_PATIENCE,
+            let patience = match absence {
+                Absence::Answer => Duration::ZERO,
+                Absence::Fault => Duration::from_secs(thing.identity().spread),
             };
             if asked >= later(started, patience) && !self.mentions_recent(thing, input) {
                 return Err(finding);
@@ -175,28 +172,35 @@ impl Context<'_> {
                 "{} names something that AWS does not show yet",
                 operation.action()
             ));
-            self.pause(ABSENCE_PAUSE).await?;
+            self.pause(patience::LOOK_AGAIN).await?;
         }
     }
 
     pub async fn await_earlier_change(&self) -> Result<()> {
         self.progress("AWS does not show an earlier task's change yet");
-        self.pause(ABSENCE_PAUSE).await
+        self.pause(patience::LOOK_AGAIN).await
     }
 
     fn is_out_of_time(&self) -> bool {
         self.deadline.is_some_and(|deadline| self.clock().now() >= deadline)
     }
 
-    async fn send(&self, operation: &'static Operation, input: &Value) -> Result<Value> {
+    /// Boxed, or its size and its type would be in every future that makes a call.
+    fn send<'s>(
+        &'s self,
+        operation: &'static Operation,
+        input: &'s Value,
+    ) -> BoxFuture<'s, Result<Value>> {
         let (client, body) = (&self.client, self.body.clone());
         self.ledger().secrets.learn(operation, input);
-        self.attend(operation, input, async move |policy| {
-            // Unboxed, its size would be in every future that makes a call.
-            Box::pin(client.call_with_body(operation, input, body, policy)).await
+        Box::pin(async move {
+            let call = async move |policy: Policy<'_>| {
+                client.call_with_body(operation, input, body, policy).await
+            };
+            let reply = self.attend(operation, input, call).await?;
+            self.ledger().secrets.learn(operation, &reply);
+            Ok(reply)
         })
-        .await
-        .inspect(|reply| self.ledger().secrets.learn(operation, reply))
     }
 
     /// Sees a call through: its deadline, progress, interruption and error.
@@ -233,7 +237,7 @@ impl Context<'_> {
         let interrupted = async {
             self.interrupted().await;
             if write_on_its_way.load(Ordering::Relaxed) {
-                clock.sleep(INTERRUPT_GRACE).await;
+                clock.sleep(patience::INTERRUPT).await;
                 self.still_in_flight(format!("{action}, which was sent and not answered"));
                 return Finding::interrupted().left_open(self.unanswered(operation, input));
             }
@@ -265,10 +269,10 @@ impl Context<'_> {
 }
 
 /// `None` in place of AWS's own "does not exist".
-pub(crate) fn unless_absent<T>(operation: &Operation, answer: Result<T>) -> Result<Option<T>> {
+pub fn unless_absent<T>(operation: &Operation, answer: Result<T>) -> Result<Option<T>> {
     let absent = |finding: &Finding| {
         finding.verdict == Verdict::Failed
-            && finding.refusal().and_then(|error| missing(operation, error)).is_some()
+            && finding.refusal().and_then(|error| operation.facts.missing(error)).is_some()
     };
     match answer {
         Err(finding) if absent(&finding) => Ok(None),
@@ -276,7 +280,7 @@ pub(crate) fn unless_absent<T>(operation: &Operation, answer: Result<T>) -> Resu
     }
 }
 
-pub(crate) fn view<T: DeserializeOwned>(operation: &Operation, reply: Value) -> Result<T> {
+pub fn view<T: DeserializeOwned>(operation: &Operation, reply: Value) -> Result<T> {
     serde_json::from_value(reply).map_err(|error| {
         Finding::failed(format!("The reply to {} cannot be read: {error}", operation.action()))
     })

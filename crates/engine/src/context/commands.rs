@@ -1,20 +1,43 @@
 //! Commands for the user to run, which reach the same account as this context's calls.
 
-use settle_wire::Role;
+use std::any::Any;
+use std::sync::Arc;
 
-use super::Context;
+use super::{Context, Rehearsal};
 use crate::arn::Arn;
-use crate::engine::Rehearsal;
+use crate::resume::{Awaited, Shell};
 
-/// What a shell that has only the run's environment would lack, beside the region and the profile.
-#[derive(Clone, Default)]
-pub(crate) struct Reach {
-    pub endpoint_url: Option<String>,
-    pub has_own_keys: bool,
-    pub role: Option<Role>,
+/// What a task asks of its waits beyond their state. A command that resumes one must ask the same.
+pub trait Terms: Any + Send + Sync {
+    /// Those of `settle wait`.
+    fn flags(&self, awaited: &Awaited) -> Vec<String>;
+}
+
+impl Shell for Context<'_> {
+    fn aws(&self, words: &[&str]) -> String {
+        self.aws_command(words)
+    }
+
+    fn wait(&self, awaited: &Awaited) -> String {
+        let mut words = vec!["wait".to_owned(), awaited.kind.to_owned()];
+        words.extend(awaited.names.iter().cloned().chain(["--for".into(), awaited.state.into()]));
+        words.extend(awaited.pins.iter().flat_map(|(flag, it)| [format!("--{flag}"), it.clone()]));
+        words.extend(self.terms.iter().flat_map(|terms| terms.flags(awaited)));
+        self.settle_command(&words.iter().map(String::as_str).collect::<Vec<_>>())
+    }
 }
 
 impl Context<'_> {
+    /// The same context, whose waits are held to `terms`.
+    pub fn on_terms(&self, terms: impl Terms) -> Self {
+        Self { terms: Some(Arc::new(terms)), ..self.clone() }
+    }
+
+    pub fn terms<T: Terms + Copy + Default>(&self) -> T {
+        let terms = self.terms.as_deref().and_then(|terms| (terms as &dyn Any).downcast_ref());
+        terms.copied().unwrap_or_default()
+    }
+
     /// An AWS CLI command for this task's region, profile and endpoint, quoted for a shell.
     pub fn aws_command(&self, words: &[&str]) -> String {
         self.aws_command_in(None, words)
@@ -45,7 +68,7 @@ impl Context<'_> {
     pub fn cdk_command(&self, words: &[&str]) -> String {
         let profile = self.client.profile().map(|profile| ["--profile", profile]);
         let command = quoted(words.iter().copied().chain(profile.into_iter().flatten()));
-        match (&self.engine.rehearsal, self.endpoint_word()) {
+        match (&self.run.rehearsal, self.endpoint_word()) {
             // A variable for one service's endpoint would outrank this one, so the keys are idle too.
             (Some(_), Some(url)) => format!(
                 "AWS_ENDPOINT_URL={url} AWS_PROFILE= AWS_ACCESS_KEY_ID=none \
@@ -61,7 +84,7 @@ impl Context<'_> {
         let profile = self.client.profile().map(|profile| ["--profile", profile]);
         let flags = region.into_iter().chain(profile).flatten();
         let command = quoted([program].into_iter().chain(words.iter().copied()).chain(flags));
-        match (&self.engine.rehearsal, self.endpoint_word()) {
+        match (&self.run.rehearsal, self.endpoint_word()) {
             (Some(Rehearsal { flag, .. }), _) if program == "settle" => {
                 format!("{command} {}", quoted_flag(flag))
             }
@@ -71,7 +94,7 @@ impl Context<'_> {
     }
 
     fn endpoint_word(&self) -> Option<String> {
-        let rehearsed = self.engine.rehearsal.as_ref().map(|it| &it.endpoint_url);
+        let rehearsed = self.run.rehearsal.as_ref().map(|it| &it.endpoint_url);
         Some(match rehearsed.or(self.reach.endpoint_url.as_ref())? {
             // It may hold a password. The shell refuses to go on, to AWS itself, without it.
             url if url.contains(['@', '?']) => r#""${ENDPOINT_URL:?}""#.to_owned(),
@@ -80,7 +103,7 @@ impl Context<'_> {
     }
 
     fn whose_keys(&self) -> &'static str {
-        let are_needed = self.reach.has_own_keys && self.engine.rehearsal.is_none();
+        let are_needed = self.reach.has_own_keys && self.run.rehearsal.is_none();
         if are_needed { " # with the keys that the task has" } else { "" }
     }
 }

@@ -1,112 +1,22 @@
 //! The way on when a write got no answer, or when touch with AWS is lost after one.
 
-use serde::Deserialize;
 use serde_json::Value;
+use settle_wire::facts::Command;
 use settle_wire::model::Operation;
 
 use super::Context;
-use crate::subject::Kind;
-use crate::view::name_in;
-use crate::wait::{Awaited, Resume};
+use crate::resume::{Awaited, Resume};
 
-/// The members by which writes name their subject.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Write {
-    #[serde(alias = "clusterName")]
-    cluster: Option<String>,
-    #[serde(alias = "serviceName")]
-    service: String,
-    task_definition: String,
-    force_new_deployment: bool,
-    family: String,
-    #[serde(rename = "InstanceIds")]
-    instances: Vec<String>,
-    #[serde(rename = "ClientToken")]
-    token: Option<String>,
-    #[serde(rename = "FunctionName")]
-    function: String,
-    #[serde(rename = "StackName")]
-    stack: String,
-    #[serde(rename = "ChangeSetName")]
-    change_set: String,
-    #[serde(rename = "TargetGroupArn")]
-    target_group: String,
-    #[serde(rename = "KeyName")]
-    key_pair: String,
-}
-
-impl Write {
-    fn cluster(&self) -> &str {
-        self.cluster.as_deref().map_or("default", name_in)
-    }
-
-    /// The wait that succeeds only if the write was carried out.
-    fn awaited(&self, action: &str) -> Option<Awaited> {
-        let one = |kind, name: &str, state| Awaited::new(kind, [name.to_owned()], state);
-        let instances = |state| Awaited::new(Kind::Instance, self.instances.clone(), state);
-        let service = format!("{}/{}", self.cluster(), name_in(&self.service));
-        let revision = name_in(&self.task_definition);
-        Some(match action {
-            "ecs:CreateCluster" => one(Kind::Cluster, self.cluster(), "active"),
-            "ecs:DeleteCluster" => one(Kind::Cluster, self.cluster(), "deleted"),
-            "ecs:CreateService" => one(Kind::Service, &service, "stable"),
-            "ecs:UpdateService" if revision.contains(':') => Awaited {
-                task_definition: Some(revision.into()),
-                ..one(Kind::Service, &service, "stable")
-            },
-            "ecs:DeleteService" => one(Kind::Service, &service, "deleted"),
-            "ec2:StartInstances" => instances("running"),
-            "ec2:StopInstances" => instances("stopped"),
-            "ec2:TerminateInstances" => instances("terminated"),
-            "lambda:CreateFunction" => one(Kind::Function, &self.function, "ready"),
-            "lambda:DeleteFunction" => one(Kind::Function, &self.function, "deleted"),
-            "cloudformation:CreateChangeSet" => {
-                one(Kind::ChangeSet, &format!("{}/{}", self.stack, self.change_set), "ready")
-            }
-            "elasticloadbalancing:DeleteTargetGroup" => {
-                one(Kind::TargetGroup, &self.target_group, "deleted")
-            }
-            _ => return None,
-        })
-    }
-
-    /// For a write that a second run may make again: the read that shows what it did.
-    fn trace(&self, context: &Context<'_>, action: &str) -> Option<Resume> {
-        let by_token = self.token.as_ref().map(|token| format!("Name=client-token,Values={token}"));
-        let command = match action {
-            "ecs:RunTask" | "ecs:StartTask" => {
-                vec!["ecs", "list-tasks", "--cluster", self.cluster()]
-            }
-            "ecs:UpdateService" if self.force_new_deployment => {
-                vec![
-                    "ecs",
-                    "describe-services",
-                    "--cluster",
-                    self.cluster(),
-                    "--services",
-                    &self.service,
-                ]
-            }
-            "ecs:RegisterTaskDefinition" => {
-                vec!["ecs", "describe-task-definition", "--task-definition", &self.family]
-            }
-            "ec2:RunInstances" => {
-                let filter = by_token
-                    .as_deref()
-                    .unwrap_or("Name=instance-state-name,Values=pending,running");
-                vec!["ec2", "describe-instances", "--filters", filter]
-            }
-            "ec2:RequestSpotInstances" => vec!["ec2", "describe-spot-instance-requests"],
-            "ec2:RebootInstances" => {
-                let name = "AttributeKey=EventName,AttributeValue=RebootInstances";
-                vec!["cloudtrail", "lookup-events", "--lookup-attributes", name]
-            }
-            _ => return None,
-        };
-        let advice = format!("Running the task again may repeat {action}, so look first");
-        Some(Resume::read(context, &advice, &command))
-    }
+/// The wait that succeeds only if the write was carried out.
+fn awaited(operation: &Operation, input: &Value) -> Option<Awaited> {
+    let (_, words) = Command::first(operation.facts.wait, input)?;
+    let ((kind, _), rest) = words.split_first()?;
+    let (names, flags) = rest.split_at(rest.iter().position(|(word, _)| *word == "--for")?);
+    let ([_, (state, _)], pins) = flags.split_first_chunk()?;
+    let unpinned = Awaited::new(*kind, names.iter().map(|(_, name)| name.clone()), state);
+    Some(pins.as_chunks().0.iter().fold(unpinned, |awaited, [(flag, _), (_, value)]| {
+        awaited.pinned(flag.trim_start_matches('-'), [value])
+    }))
 }
 
 impl Context<'_> {
@@ -122,26 +32,31 @@ impl Context<'_> {
 
     /// Notes a write that was carried out, or may have been.
     pub(super) fn note_write(&self, operation: &Operation, input: &Value) {
-        let write = Write::deserialize(input).unwrap_or_default();
-        if let Some(trace) = write.trace(self, &operation.action()) {
-            self.ledger().instead_of_rerun = Some(trace);
+        if let Some(look) = self.look(operation, operation.facts.look, input) {
+            self.ledger().instead_of_rerun = Some(look);
         }
     }
 
     /// The way on from a write that was sent and not answered.
     pub(super) fn unanswered(&self, operation: &Operation, input: &Value) -> Resume {
-        let (write, action) = (Write::deserialize(input).unwrap_or_default(), operation.action());
-        if action == "ec2:CreateKeyPair" {
-            // Another run would find the key pair, and call all well.
-            let advice = "If this shows the key pair, its private key is lost, so delete it before the task runs again";
-            let command = ["ec2", "describe-key-pairs", "--key-names", &write.key_pair];
-            return Resume::read(self, advice, &command);
+        if let Some(instead) = self.look(operation, operation.facts.unanswered, input) {
+            return instead;
         }
-        let rerun = write.trace(self, &action).unwrap_or_else(|| self.rerun());
-        match write.awaited(&action) {
+        let rerun =
+            self.look(operation, operation.facts.look, input).unwrap_or_else(|| self.rerun());
+        match awaited(operation, input) {
             Some(awaited) => Resume::wait_with("See whether it was carried out", self, &awaited)
                 .and(rerun.steps()),
             None => rerun,
         }
+    }
+
+    /// The read that shows what a write did.
+    fn look(&self, operation: &Operation, commands: &[Command], input: &Value) -> Option<Resume> {
+        let (command, words) = Command::first(commands, input)?;
+        let usual =
+            format!("Running the task again may repeat {}, so look first", operation.action());
+        let words: Vec<&str> = words.iter().map(|(_, word)| word.as_str()).collect();
+        Some(Resume::read(self, command.advice.unwrap_or(&usual), &words))
     }
 }

@@ -8,17 +8,17 @@ use std::collections::BTreeSet;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use settle_wire::api::sts;
+use settle_wire::facts::Identity;
 use sha2::{Digest, Sha256};
 
-use super::{Context, Thing};
+use super::{Caller, Context, Thing};
 use crate::arn::Arn;
 use crate::finding::{Finding, Link, Result};
-use crate::module::Permission;
-use crate::sts::caller::Caller;
+use crate::permission::Permission;
 use crate::view::name_in;
 
 /// For [`Context::would_be_arn`].
-pub(crate) const READ_ACCOUNT: Permission = Permission::optional(
+pub const READ_ACCOUNT: Permission = Permission::optional(
     &sts::GET_CALLER_IDENTITY,
     "in check mode, the ARN of what would be made; AWS allows it to every caller",
 );
@@ -28,7 +28,7 @@ const NOT_MADE_YET: &str = "not-made-yet";
 const STAND_IN: &str = "000000000000";
 
 #[derive(Default)]
-pub(crate) struct Forecast(Mutex<BTreeSet<String>>);
+pub struct Forecast(Mutex<BTreeSet<String>>);
 
 impl Forecast {
     pub fn marks(&self) -> MutexGuard<'_, BTreeSet<String>> {
@@ -45,7 +45,7 @@ impl Context<'_> {
     pub fn would_make_revision(&self, thing: Thing, names: &[&str], revision: u32) {
         let mark =
             |name: &&str| format!("{}.{}.{revision}", self.maker(), self.digest(thing, name));
-        self.engine.forecast.marks().extend(names.iter().map(mark));
+        self.run.forecast.marks().extend(names.iter().map(mark));
     }
 
     /// The same for things whose ids AWS chooses. Gives stand-ins of `length` hex digits.
@@ -77,7 +77,7 @@ impl Context<'_> {
             [_, marked, revision] if marked == digest => revision.parse().ok(),
             _ => None,
         };
-        self.engine.forecast.marks().iter().filter_map(revision).max()
+        self.run.forecast.marks().iter().filter_map(revision).max()
     }
 
     /// Ends a task that cannot go on without what an earlier one would make. That is no failure:
@@ -96,7 +96,7 @@ impl Context<'_> {
         // After a real change, what this module predicted may have been made, or deleted again.
         if !self.check_mode && self.ledger().changed {
             let maker = format!("{}.", self.maker());
-            self.engine.forecast.marks().retain(|mark| !mark.starts_with(&maker));
+            self.run.forecast.marks().retain(|mark| !mark.starts_with(&maker));
         }
         let links = ending.as_ref().err().map(|finding| &finding.because[..]).unwrap_or_default();
         let Some(link) = links.iter().find(|link| link.rule == NOT_MADE_YET) else { return ending };
@@ -114,11 +114,10 @@ impl Context<'_> {
     }
 
     fn digest(&self, thing: Thing, name: &str) -> String {
-        // A bucket's name is the same in every region and account.
-        let is_global = matches!(thing, Thing::Bucket | Thing::Object);
+        let Identity { is_global, is_chosen, .. } = thing.identity();
         let scope = if is_global { String::new() } else { self.client.scope() };
-        let is_stand_in = matches!(thing, Thing::Task | Thing::Ec2)
-            && name_in(name).trim_start_matches("i-").starts_with(STAND_IN);
+        let is_stand_in = is_chosen
+            && name_in(name).rsplit('-').next().is_some_and(|it| it.starts_with(STAND_IN));
         let name = if is_stand_in { STAND_IN } else { name };
         hex::encode(&Sha256::digest(format!("{scope}\n{thing:?}\n{name}"))[..16])
     }

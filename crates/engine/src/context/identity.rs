@@ -8,8 +8,9 @@ use settle_wire::api::sts::ASSUME_ROLE;
 use settle_wire::model::Operation;
 use settle_wire::{Role, Sourced};
 
-use super::{Context, Reach};
+use super::Context;
 use crate::finding::Result;
+use crate::options::connection::Reach;
 
 impl Context<'_> {
     /// `source` says, for messages, what named the region.

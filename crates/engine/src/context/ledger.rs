@@ -8,11 +8,11 @@ use super::Context;
 use super::outdated::Answers;
 use crate::diff::Diff;
 use crate::finding::Finding;
+use crate::resume::Resume;
 use crate::secrets::Secrets;
-use crate::wait::Resume;
 
 #[derive(Default)]
-pub(crate) struct Ledger {
+pub struct Ledger {
     pub changed: bool,
     pub report: Map<String, Value>,
     pub diff: Diff,

@@ -1,6 +1,6 @@
 //! What a running module has at hand: calls to AWS, the clock, and the record of what it did.
 
-mod absence;
+mod caller;
 mod calls;
 mod commands;
 mod doubt;
@@ -10,6 +10,7 @@ mod ledger;
 mod optional;
 mod outdated;
 mod recent;
+mod run;
 mod writes;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -22,26 +23,26 @@ use jiff::Timestamp;
 use settle_wire::clock::Clock;
 use settle_wire::{Client, Environment};
 
-use crate::command::Command;
-use crate::engine::{Engine, Task};
 use crate::finding::{Finding, Result};
 use crate::options::coerce;
+use crate::options::connection::Reach;
+use crate::patience;
+use crate::permission::Command;
 use crate::picture::Row;
-use crate::wait::Terms;
-pub(crate) use absence::Thing;
-pub(crate) use calls::{NEW_ROLE_PATIENCE, unless_absent, view};
-pub(crate) use commands::Reach;
-pub(crate) use forecast::{Forecast, READ_ACCOUNT};
-pub(crate) use ledger::Ledger;
-pub(crate) use recent::Recent;
-pub(crate) use writes::{ReadBack, STALE_READS};
-
-const EVIDENCE_PATIENCE: Duration = Duration::from_secs(30);
+pub use caller::Caller;
+pub use calls::{unless_absent, view};
+pub use commands::Terms;
+pub use forecast::{Forecast, READ_ACCOUNT};
+pub use ledger::Ledger;
+pub use recent::Recent;
+pub use run::{Rehearsal, Run, Task};
+pub use settle_wire::api::Thing;
+pub use writes::ReadBack;
 
 /// Cheap to clone: clones differ only in how their calls wait.
 #[derive(Clone)]
-pub(crate) struct Context<'a> {
-    engine: &'a Engine,
+pub struct Context<'a> {
+    run: &'a Run,
     command: Command,
     client: Client,
     reach: Arc<Reach>,
@@ -59,19 +60,19 @@ pub(crate) struct Context<'a> {
     body: Option<Bytes>,
     /// How long a call outside any wait outlasts throttling.
     patience: Duration,
-    terms: Terms,
+    terms: Option<Arc<dyn Terms>>,
 }
 
 impl<'a> Context<'a> {
     pub fn new(
-        engine: &'a Engine,
+        run: &'a Run,
         command: Command,
         (client, reach): (Client, Reach),
         environment: Environment,
         task: Task<'a>,
     ) -> Self {
         Self {
-            engine,
+            run,
             command,
             client,
             reach: Arc::new(reach),
@@ -85,8 +86,8 @@ impl<'a> Context<'a> {
             deadline: None,
             polling: false,
             body: None,
-            patience: calls::CALL_PATIENCE,
-            terms: Terms::default(),
+            patience: patience::CALL,
+            terms: None,
         }
     }
 
@@ -110,7 +111,7 @@ impl<'a> Context<'a> {
 
     /// The same context, for the reads that explain a failure. They must not hold up its report.
     pub fn for_evidence(&self) -> Self {
-        self.until(self.clock().after(EVIDENCE_PATIENCE), false)
+        self.until(self.clock().after(patience::EVIDENCE), false)
     }
 
     /// The same context, with calls that outlast throttling for at least `patience`.
@@ -118,18 +119,9 @@ impl<'a> Context<'a> {
         Self { patience: self.patience.max(patience), ..self.clone() }
     }
 
-    /// The same context, whose rollouts are held to `terms`, as are the commands that resume them.
-    pub fn on_terms(&self, terms: Terms) -> Self {
-        Self { terms, ..self.clone() }
-    }
-
-    pub fn terms(&self) -> Terms {
-        self.terms
-    }
-
     /// A random idempotency token.
     pub fn token(&self) -> String {
-        self.engine.wire.token()
+        self.run.wire.token()
     }
 
     /// Whether the result will carry a diff, for reads that serve nothing else.
@@ -152,7 +144,7 @@ impl<'a> Context<'a> {
     }
 
     pub fn clock(&self) -> Clock {
-        self.engine.wire.clock()
+        self.run.wire.clock()
     }
 
     /// A yes-or-no variable, such as `SETTLE_VERIFY`, from the task's or the run's environment.
@@ -166,12 +158,12 @@ impl<'a> Context<'a> {
 
     /// Log lines can hold anything, so they show only on a terminal or when asked for.
     pub fn may_show_logs(&self) -> bool {
-        self.switch("SETTLE_LOGS").ok().flatten().unwrap_or(self.engine.defaults.terminal)
+        self.switch("SETTLE_LOGS").ok().flatten().unwrap_or(self.run.defaults.terminal)
     }
 
     /// Sleeps for about `duration`, and never longer.
     pub async fn pause(&self, duration: Duration) -> Result<()> {
-        self.unless_interrupted(self.clock().sleep(self.engine.wire.jitter(duration))).await
+        self.unless_interrupted(self.clock().sleep(self.run.wire.jitter(duration))).await
     }
 
     pub async fn unless_interrupted<T>(&self, work: impl Future<Output = T>) -> Result<T> {
@@ -193,7 +185,7 @@ impl<'a> Context<'a> {
 
     /// Hands a wait's picture to whoever draws them. It is not made for nobody.
     pub fn show(&self, subject: &str, picture: impl FnOnce() -> Vec<Row>) {
-        if let Some(viewer) = &self.engine.viewer {
+        if let Some(viewer) = &self.run.viewer {
             let scrubbed = |row: Row| Row { state: self.scrub(&row.state), ..row };
             viewer(subject, picture().into_iter().map(scrubbed).collect());
         }

@@ -4,8 +4,7 @@ use futures_util::TryFutureExt;
 use settle_wire::Error;
 
 use super::Context;
-use crate::finding::{Finding, Result};
-use crate::outcome::Verdict;
+use crate::finding::{Finding, Result, Verdict};
 
 impl Context<'_> {
     /// Makes reads that the task can do without. If IAM denies them, it warns once that it goes

@@ -10,11 +10,10 @@ use jiff::Timestamp;
 use serde_json::Value;
 use settle_wire::model::Operation;
 
-use super::{Context, Ledger, STALE_READS};
+use super::{Context, Ledger};
 use crate::finding::Result;
-
-/// Longer than a later task may spend looking for the effect of a lost write.
-const CLAIM_LIFE: Duration = Duration::from_secs(600);
+use crate::patience;
+use crate::patience::STALE_READS;
 
 /// One task's answers.
 #[derive(Default)]
@@ -58,8 +57,7 @@ impl Context<'_> {
         }
         let question = digest((self.client.address(operation), operation.name, input));
         let mark = digest((question, answer.as_ref().ok(), refusal.map(|error| &error.code)));
-        let (wire, now, answers) =
-            (&self.engine.wire, self.clock().now(), &mut self.ledger().answers);
+        let (wire, now, answers) = (&self.run.wire, self.clock().now(), &mut self.ledger().answers);
         let previous = answers.latest.insert(question, mark);
         // A reply may be slow, and is as old as its question.
         answers.first_asked.get_or_insert(asked);
@@ -89,16 +87,16 @@ impl Context<'_> {
 
     /// Tells later tasks that an id, which a stale list may leave out, is not of their making.
     pub fn claim(&self, id: &str) {
-        self.claim_for(id, CLAIM_LIFE);
+        self.claim_for(id, patience::CLAIM);
     }
 
     /// The same for anything that AWS does not record. No `life` at all takes a claim back.
     pub fn claim_for(&self, id: &str, life: Duration) {
-        self.engine.wire.note(digest(("claimed", id)), self.clock().after(life));
+        self.run.wire.note(digest(("claimed", id)), self.clock().after(life));
     }
 
     pub fn is_claimed(&self, id: &str) -> bool {
-        self.engine.wire.is_noted(digest(("claimed", id)), self.clock().now())
+        self.run.wire.is_noted(digest(("claimed", id)), self.clock().now())
     }
 
     /// For a task whose writes change what it observed, and that does not ask the same again.
@@ -106,7 +104,7 @@ impl Context<'_> {
         let Ledger { changed, answers: Answers { before_writing, lag_ends, .. }, .. } =
             *self.ledger();
         if let Some((mark, until)) = before_writing.zip(lag_ends).filter(|_| changed) {
-            self.engine.wire.note(mark, until);
+            self.run.wire.note(mark, until);
         }
     }
 
@@ -114,6 +112,6 @@ impl Context<'_> {
     pub fn has_outdated_observation(&self) -> bool {
         let answers = &mut self.ledger().answers;
         let asked = answers.first_asked.take().unwrap_or(self.clock().now());
-        answers.lag_ends.is_none() && self.engine.wire.is_noted(digest(&answers.latest), asked)
+        answers.lag_ends.is_none() && self.run.wire.is_noted(digest(&answers.latest), asked)
     }
 }

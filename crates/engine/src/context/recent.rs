@@ -3,15 +3,12 @@
 use std::any::{Any, TypeId};
 use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
 
 use jiff::Timestamp;
 use serde_json::Value;
 
 use super::{Context, Thing};
-
-/// AWS advises allowing about five minutes for a new id to spread.
-const SPREAD: Duration = Duration::from_secs(300);
+use crate::patience;
 
 /// From an account, a kind of thing and any of its names, to its id and when doubt ends.
 type Made = HashMap<(String, Thing, String), (String, Timestamp)>;
@@ -20,7 +17,7 @@ type Made = HashMap<(String, Thing, String), (String, Timestamp)>;
 type Writes = HashMap<(String, TypeId, String), Box<dyn Any + Send>>;
 
 #[derive(Default)]
-pub(crate) struct Recent {
+pub struct Recent {
     made: Mutex<Made>,
     writes: Mutex<Writes>,
 }
@@ -28,7 +25,7 @@ pub(crate) struct Recent {
 impl Context<'_> {
     /// Remembers, for this task and later ones, that `id` exists and also answers to `names`.
     pub fn made(&self, thing: Thing, id: &str, names: &[&str]) {
-        let until = self.clock().after(SPREAD);
+        let until = self.clock().after(patience::SPREAD);
         for name in names.iter().chain([&id]) {
             let key = (self.client.scope(), thing, (*name).to_owned());
             self.recent().insert(key, (id.to_owned(), until));
@@ -60,13 +57,13 @@ impl Context<'_> {
     /// Keeps a record of a write, by which later tasks can tell a read from before it.
     pub fn remember_write<T: Any + Send>(&self, name: &str, record: T) {
         let key = (self.client.scope(), TypeId::of::<T>(), name.to_owned());
-        let writes = &self.engine.recent.writes;
+        let writes = &self.run.recent.writes;
         writes.lock().unwrap_or_else(PoisonError::into_inner).insert(key, Box::new(record));
     }
 
     pub fn last_write<T: Any + Clone>(&self, name: &str) -> Option<T> {
         let key = (self.client.scope(), TypeId::of::<T>(), name.to_owned());
-        let writes = self.engine.recent.writes.lock().unwrap_or_else(PoisonError::into_inner);
+        let writes = self.run.recent.writes.lock().unwrap_or_else(PoisonError::into_inner);
         writes.get(&key)?.downcast_ref().cloned()
     }
 
@@ -82,6 +79,6 @@ impl Context<'_> {
     }
 
     fn recent(&self) -> MutexGuard<'_, Made> {
-        self.engine.recent.made.lock().unwrap_or_else(PoisonError::into_inner)
+        self.run.recent.made.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -1,7 +1,5 @@
 //! Writes, each carried out at most once.
 
-use std::time::Duration;
-
 use bytes::Bytes;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -9,16 +7,13 @@ use settle_wire::model::Operation;
 
 use super::Context;
 use super::calls::{Absence, view};
-use crate::finding::{Finding, Result};
-use crate::outcome::Verdict;
+use crate::finding::{Finding, Result, Verdict};
+use crate::patience;
 
-/// How long reads may lag behind a write. Only after that is an unseen write taken as not done.
-pub(crate) const STALE_READS: Duration = Duration::from_secs(30);
-const READ_BACK_PAUSE: Duration = Duration::from_secs(2);
 const MOST_SENDS: u32 = 5;
 
 /// Finds out whether a write whose reply was lost took effect.
-pub(crate) trait ReadBack {
+pub trait ReadBack {
     type Reply: DeserializeOwned;
 
     /// Whether the effect is an absence, which a read from before the thing was made shows too.
@@ -111,12 +106,12 @@ impl Context<'_> {
     async fn look_for_effect<R: ReadBack>(&self, check: &R) -> Result<Option<R::Reply>> {
         let started = self.clock().now();
         loop {
-            let conclusive = self.clock().since(started) >= STALE_READS;
+            let conclusive = self.clock().since(started) >= patience::STALE_READS;
             let effect = check.read_back(self).await?;
             if conclusive || (effect.is_some() && !check.is_absence()) {
                 return Ok(effect);
             }
-            self.pause(READ_BACK_PAUSE).await?;
+            self.pause(patience::LOOK_AGAIN).await?;
         }
     }
 

@@ -6,16 +6,14 @@
 //! What something else creates between the task's read and its create is never changed. It
 //! satisfies the task only if it is as asked.
 
-use std::time::Duration;
-
 use jiff::Timestamp;
 
 use super::{Resource, keeps_changing};
-use crate::context::{Context, STALE_READS};
+use crate::context::Context;
 use crate::diff::Diff;
 use crate::finding::{Finding, Result};
-
-const PAUSE: Duration = Duration::from_secs(2);
+use crate::patience;
+use crate::patience::STALE_READS;
 
 /// It outlives a conflict.
 #[derive(Default)]
@@ -90,7 +88,7 @@ impl Creation {
                 Ok(plan) if plan.steps.is_empty() => return Ok(()),
                 _ if may_lag => {
                     context.progress(&format!("AWS does not show {subject} as asked yet"));
-                    context.pause(PAUSE).await?;
+                    context.pause(patience::LOOK_AGAIN).await?;
                     continue;
                 }
                 _ if resource.missing(&now).is_some() => return Err(keeps_changing()),

@@ -11,7 +11,7 @@ use crate::finding::Result;
 use crate::tags::Tags;
 use crate::view::members;
 
-pub(crate) struct Detail {
+pub struct Detail {
     operation: &'static Operation,
     id: &'static str,
     input: Value,

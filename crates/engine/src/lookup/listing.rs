@@ -74,8 +74,8 @@ impl Listing {
         let takes_many = member.is_some_and(|member| matches!(member.shape, Shape::List(_)));
         let mut seen = HashSet::new();
         let ids: Vec<&String> = wanted.ids.iter().filter(|id| seen.insert(*id)).collect();
-        // An earlier task may just have made one of EC2's ids. A name may be a question.
-        let mut patient = operation.service.name == "ec2";
+        // An earlier task may just have made an id that AWS chose. A name may be a question.
+        let mut patient = operation.facts.missing.iter().any(|(_, it)| it.identity().is_chosen);
         let (mut found, mut unknown) = (Vec::new(), BTreeSet::new());
         for input in &self.inputs {
             let size = if takes_many { batch_size(operation) } else { 1 };

@@ -12,16 +12,16 @@ use crate::context::Context;
 use crate::finding::Result;
 use crate::naming::snake_keys;
 use crate::tags::Tags;
-pub(crate) use detail::Detail;
+pub use detail::Detail;
 use listing::Listing;
 
 /// Enough to hide the round trips. The pace of calls is set by wire's buckets, not by this.
 const AT_ONCE: usize = 8;
 
 /// A thing as AWS describes it, in AWS's spelling.
-pub(crate) type Item = Map<String, Value>;
+pub type Item = Map<String, Value>;
 
-pub(crate) struct Lookup {
+pub struct Lookup {
     listing: Listing,
     details: Vec<Detail>,
     order: Option<&'static str>,
@@ -99,12 +99,12 @@ impl Lookup {
 }
 
 /// Gives the answers in the order of `reads`. The first failure ends them all.
-pub(crate) async fn side_by_side<T>(reads: Vec<impl Future<Output = Result<T>>>) -> Result<Vec<T>> {
+pub async fn side_by_side<T>(reads: Vec<impl Future<Output = Result<T>>>) -> Result<Vec<T>> {
     stream::iter(reads).buffered(AT_ONCE).try_collect().await
 }
 
 /// Snake-case keys, and `tags` as a mapping with its keys as they are, if AWS gave any.
-pub(crate) fn plain(mut item: Item) -> Item {
+pub fn plain(mut item: Item) -> Item {
     let tags = item.shift_remove("Tags").or_else(|| item.shift_remove("tags"));
     let mut item = snake_keys(item, &[]);
     if let Some(tags) = tags {
@@ -114,13 +114,13 @@ pub(crate) fn plain(mut item: Item) -> Item {
 }
 
 /// As [`plain`], and an item without tags has an empty mapping.
-pub(crate) fn with_tags(item: Item) -> Item {
+pub fn with_tags(item: Item) -> Item {
     let mut item = plain(item);
     item.entry("tags").or_insert(json!({}));
     item
 }
 
 /// A member that holds text, or else empty text.
-pub(crate) fn text<'a>(item: &'a Item, member: &str) -> &'a str {
+pub fn text<'a>(item: &'a Item, member: &str) -> &'a str {
     item.get(member).and_then(Value::as_str).unwrap_or_default()
 }

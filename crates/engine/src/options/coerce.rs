@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 use settle_python::Literal;
 
 /// The one way in which a value becomes text. It is Python's, as in upstream's modules.
-pub(crate) fn text(value: &Value) -> Option<String> {
+pub fn text(value: &Value) -> Option<String> {
     match value {
         Value::String(text) => Some(text.clone()),
         Value::Bool(true) => Some("True".into()),
@@ -14,7 +14,7 @@ pub(crate) fn text(value: &Value) -> Option<String> {
     }
 }
 
-pub(crate) fn integer(value: &Value) -> Option<i64> {
+pub fn integer(value: &Value) -> Option<i64> {
     let whole =
         |number: f64| (number.fract() == 0.0 && number.abs() < 9e15).then_some(number as i64);
     match value {
@@ -24,14 +24,14 @@ pub(crate) fn integer(value: &Value) -> Option<i64> {
     }
 }
 
-pub(crate) fn float(value: &Value) -> Option<f64> {
+pub fn float(value: &Value) -> Option<f64> {
     match value {
         Value::String(text) => text.trim().parse().ok().filter(|number: &f64| number.is_finite()),
         _ => value.as_f64(),
     }
 }
 
-pub(crate) fn boolean(value: &Value) -> Option<bool> {
+pub fn boolean(value: &Value) -> Option<bool> {
     match value {
         Value::Bool(flag) => Some(*flag),
         Value::String(text) => boolean_from_text(text),
@@ -39,7 +39,7 @@ pub(crate) fn boolean(value: &Value) -> Option<bool> {
     }
 }
 
-pub(crate) fn boolean_from_text(text: &str) -> Option<bool> {
+pub fn boolean_from_text(text: &str) -> Option<bool> {
     match text.trim().to_lowercase().as_str() {
         "y" | "yes" | "on" | "1" | "true" | "t" => Some(true),
         "n" | "no" | "off" | "0" | "false" | "f" => Some(false),
@@ -48,7 +48,7 @@ pub(crate) fn boolean_from_text(text: &str) -> Option<bool> {
 }
 
 /// Text is split at commas.
-pub(crate) fn list(value: Value) -> Option<Vec<Value>> {
+pub fn list(value: Value) -> Option<Vec<Value>> {
     match value {
         Value::Array(items) => Some(items),
         Value::Object(_) => None,
@@ -57,7 +57,7 @@ pub(crate) fn list(value: Value) -> Option<Vec<Value>> {
 }
 
 /// Text may be JSON, a mapping as Python prints it, or `key=value` pairs between commas or spaces.
-pub(crate) fn mapping(value: Value) -> Option<Map<String, Value>> {
+pub fn mapping(value: Value) -> Option<Map<String, Value>> {
     match value {
         Value::Object(members) => Some(members),
         Value::String(text) if text.starts_with('{') => {
@@ -105,7 +105,7 @@ fn fields(text: &str) -> Vec<String> {
 }
 
 /// What a value is, for a message that must not show it.
-pub(crate) fn type_of(value: &Value) -> &'static str {
+pub fn type_of(value: &Value) -> &'static str {
     match value {
         Value::Null => "null",
         Value::Bool(_) => "a boolean",

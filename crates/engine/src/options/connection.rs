@@ -10,7 +10,6 @@ use settle_wire::transport::HttpOptions;
 use settle_wire::{Environment, Identity, Keys, Settings, Sourced};
 
 use super::{Arguments, Kind, Opt, coerce};
-use crate::context::Reach;
 use crate::finding::{Finding, Result};
 
 #[rustfmt::skip]
@@ -55,6 +54,14 @@ static RETRIES: &[Opt] = &[
         .choices(&["adaptive", "standard", "legacy"]),
 ];
 
+/// What a shell that has only the run's environment would lack, beside the region and the profile.
+#[derive(Clone, Default)]
+pub struct Reach {
+    pub endpoint_url: Option<String>,
+    pub has_own_keys: bool,
+    pub role: Option<settle_wire::Role>,
+}
+
 /// What a run gives to tasks that do not say otherwise.
 #[derive(Debug, Clone, Default)]
 pub struct Defaults {
@@ -69,7 +76,7 @@ pub struct Defaults {
 
 #[derive(Deserialize, Default)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Connection {
+pub struct Connection {
     region: Option<String>,
     profile: Option<String>,
     access_key: Option<String>,
@@ -306,7 +313,7 @@ impl Connection {
 }
 
 /// Either region could be the wrong one to change, so neither is guessed.
-pub(crate) fn confirm_region(apparent: Option<Sourced<String>>, used: Option<&str>) -> Result<()> {
+pub fn confirm_region(apparent: Option<Sourced<String>>, used: Option<&str>) -> Result<()> {
     let Some(Sourced { value, source }) = apparent.filter(|it| Some(&*it.value) != used) else {
         return Ok(());
     };

@@ -1,6 +1,6 @@
 //! Options: declared once, then validated and coerced as Ansible does it.
 
-pub(crate) mod coerce;
+pub mod coerce;
 pub mod connection;
 mod shape;
 mod shown;
@@ -12,19 +12,17 @@ use serde_json::{Map, Value};
 use settle_wire::model::{Operation, Shape};
 
 use crate::finding::{Finding, Result};
-pub use shown::shown;
-pub(crate) use validate::validate;
-pub use validate::{Problem, check};
+pub use validate::{Problem, check, validate};
 
 /// Templates give '' for a value that is not set.
-pub(crate) fn filled<Text: AsRef<str>>(text: Option<Text>) -> Option<Text> {
+pub fn filled<Text: AsRef<str>>(text: Option<Text>) -> Option<Text> {
     text.filter(|text| !text.as_ref().is_empty())
 }
 
 /// The usual choices of `state`.
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum State {
+pub enum State {
     Present,
     Absent,
 }
@@ -75,7 +73,7 @@ pub enum Kind {
 }
 
 /// A task's arguments after validation: every option, under its own name, and null if left out.
-pub(crate) struct Arguments(Map<String, Value>);
+pub struct Arguments(Map<String, Value>);
 
 impl Opt {
     pub const fn new(name: &'static str, kind: Kind, help: &'static str) -> Self {

@@ -7,7 +7,6 @@ use settle_wire::Environment;
 
 use super::{Arguments, Kind, Opt, coerce, shape};
 use crate::finding::{Finding, Result};
-use crate::module::Module;
 
 /// A fault in one top-level option.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -16,9 +15,8 @@ pub struct Problem {
     pub message: String,
 }
 
-/// Finds the faults that show before a run. `None` stands for a value that is not known yet.
-pub fn check(module: &Module, arguments: &[(&str, Option<&Value>)]) -> Vec<Problem> {
-    let (options, environment) = (module.all_options(), Environment::default());
+pub fn check(options: &[&Opt], arguments: &[(&str, Option<&Value>)]) -> Vec<Problem> {
+    let environment = Environment::default();
     let mut problems = Vec::new();
     for &(name, value) in arguments {
         let mut reader = Reader::new(&environment);
@@ -35,14 +33,14 @@ pub fn check(module: &Module, arguments: &[(&str, Option<&Value>)]) -> Vec<Probl
     problems
 }
 
-pub(crate) fn validate(
-    module: &Module,
+pub fn validate(
+    name: &str,
+    options: &[&Opt],
     given: Map<String, Value>,
     environment: &Environment,
 ) -> Result<Arguments> {
     let mut reader = Reader::new(environment);
-    let arguments = reader.options("", &module.all_options(), given);
-    let name = module.short_name();
+    let arguments = reader.options("", options, given);
     let finding = match &reader.problems[..] {
         [] => return Ok(Arguments(arguments)),
         [problem] => Finding::refused(format!("{name}: {problem}")),

@@ -3,26 +3,24 @@
 //! A value is secret because of its place, where AWS's models mark a member (`places`), or because
 //! of its origin: a secret option, such a member of a call, or a `NoEcho` parameter.
 
-#[rustfmt::skip]
-mod members;
 mod places;
 mod text;
 
 use std::collections::{BTreeSet, HashSet};
 
 use serde_json::{Map, Value};
-use settle_template::secrecy::Secrecy;
 use settle_wire::MASK;
+use settle_wire::facts::Secrecy;
 use settle_wire::model::Operation;
 
-pub(crate) use places::{mask, secrecy_of};
+pub use places::{mask, secrecy_of};
 
 /// A shorter variable, such as `1` or `yes`, would be found all over ordinary text.
 const SHORTEST_VARIABLE: usize = 4;
 
 /// The secret values that a task has met.
 #[derive(Clone, Default)]
-pub(crate) struct Secrets {
+pub struct Secrets {
     /// These are taken out of any text, however short they are.
     certain: BTreeSet<String>,
     /// Environment values and their like.

@@ -1,11 +1,10 @@
 //! The places in a call, a result or a diff that hold secrets.
 
 use serde_json::Value;
-use settle_template::secrecy::Secrecy;
 use settle_wire::MASK;
+use settle_wire::api::SECRET_NAMES;
+use settle_wire::facts::Secrecy;
 use settle_wire::model::Operation;
-
-use super::members::{NAMES, PATHS};
 
 /// Log drivers and FireLens take credentials among their `options`, under any name, so only the
 /// options that start with one of these are shown.
@@ -19,7 +18,7 @@ fn letters(key: &str) -> impl Iterator<Item = u8> {
 }
 
 /// How secret the member `key` of `parent` is, whatever is around that.
-pub(crate) fn secrecy_of(parent: &str, key: &str, value: &Value) -> Option<Secrecy> {
+pub fn secrecy_of(parent: &str, key: &str, value: &Value) -> Option<Secrecy> {
     // A presigned link lets whoever reads it download an object, or a function's code.
     if value.as_str().is_some_and(|it| it.starts_with("http") && it.contains("X-Amz-Signature=")) {
         return Some(Secrecy::Secret);
@@ -29,14 +28,14 @@ pub(crate) fn secrecy_of(parent: &str, key: &str, value: &Value) -> Option<Secre
         return (!HARMLESS_OPTIONS.iter().any(starts)).then_some(Secrecy::Withheld);
     }
     let is_named = |name: &str| name.len() <= key.len() && letters(key).eq(name.bytes());
-    let (name, secrecy) = NAMES.iter().find(|(name, _)| is_named(name))?;
+    let (name, secrecy) = SECRET_NAMES.iter().find(|(name, _)| is_named(name))?;
     // Variables come as a list or a mapping. A tag called Environment is none.
     let is_many = value.is_array() || value.is_object();
     (*name != OPTIONS && (is_many || *secrecy == Secrecy::Secret)).then_some(*secrecy)
 }
 
 /// A copy, with every text masked that is at least that secret.
-pub(crate) fn mask(value: &Value, least: Secrecy) -> Value {
+pub fn mask(value: &Value, least: Secrecy) -> Value {
     let mut copy = value.clone();
     mask_in_place(&mut copy, least);
     copy
@@ -52,10 +51,7 @@ pub(super) fn mask_in_place(value: &mut Value, least: Secrecy) {
 
 /// Each text of a call's input or reply that the operation's model marks.
 pub(super) fn in_call(operation: &Operation, value: &Value, found: &mut impl FnMut(Secrecy, &str)) {
-    for (service, name, path, secrecy) in PATHS {
-        if *name != operation.name || *service != operation.service.name {
-            continue;
-        }
+    for (path, secrecy) in operation.facts.secrets {
         let mut places = vec![value];
         for key in path.split('.') {
             let members = places.into_iter().flat_map(|it| match it {

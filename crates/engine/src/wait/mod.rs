@@ -1,8 +1,5 @@
 //! The one wait loop.
 
-pub(crate) mod module;
-mod resume;
-mod terms;
 mod together;
 
 use std::time::Duration;
@@ -11,15 +8,10 @@ use jiff::Timestamp;
 use settle_wire::clock::later;
 
 use crate::context::Context;
-use crate::finding::{Finding, Result};
-use crate::outcome::Verdict;
+use crate::finding::{Finding, Result, Verdict};
 use crate::picture::Row;
-pub(crate) use resume::{Awaited, Resume};
-pub(crate) use terms::{STABLE_FOR, Terms, WAIT_FOR_DRAINING};
-pub(crate) use together::{Group, Standings, never_seen, together};
-
-/// How long an ordinary write may take to show in reads.
-pub(crate) const READ_BACK: Duration = Duration::from_secs(120);
+pub use crate::resume::{Awaited, Resume};
+pub use together::{Group, Standings, never_seen, together};
 
 const FIRST_INTERVAL: Duration = Duration::from_millis(250);
 /// With the time that a poll takes, an ending is noticed within about two seconds.
@@ -30,7 +22,7 @@ const POLLS_PER_ELAPSED: u32 = 300;
 
 /// What one observation means.
 #[derive(Debug)]
-pub(crate) enum Status<T> {
+pub enum Status<T> {
     Done(T),
     /// The reason feeds the progress line and the message at the deadline.
     Waiting(String),
@@ -48,7 +40,7 @@ impl<T> Status<T> {
 }
 
 /// Something to wait for.
-pub(crate) trait Watch {
+pub trait Watch {
     type Observation;
     type Done;
 
@@ -74,7 +66,7 @@ pub(crate) trait Watch {
     }
 }
 
-pub(crate) struct Wait {
+pub struct Wait {
     /// Completes "waiting for ...".
     pub subject: String,
     pub timeout: Duration,

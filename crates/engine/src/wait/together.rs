@@ -7,9 +7,9 @@ use jiff::Timestamp;
 use serde_json::{Map, Value};
 
 use super::{Awaited, Resume, Status, Wait, Watch};
-use crate::context::{Context, STALE_READS};
-use crate::finding::{Finding, Result};
-use crate::outcome::Verdict;
+use crate::context::Context;
+use crate::finding::{Finding, Result, Verdict};
+use crate::patience::STALE_READS;
 use crate::picture::{Mark, Row};
 
 const NAMES_SHOWN: usize = 10;
@@ -17,7 +17,7 @@ const NAMES_SHOWN: usize = 10;
 const DETAILS_SHOWN: usize = 4;
 
 /// Things of one kind, and the state that they are to reach.
-pub(crate) trait Group {
+pub trait Group {
     /// Reads those that are still open, and says how each stands.
     async fn look(&mut self, context: &Context<'_>, standings: &mut Standings) -> Result<()>;
 
@@ -31,6 +31,11 @@ pub(crate) trait Group {
         None
     }
 
+    /// Completes "to be ...".
+    fn goal(&self, state: &'static str) -> &'static str {
+        state
+    }
+
     /// As [`Watch::reprieve`].
     fn reprieve(&self) -> Duration {
         Duration::ZERO
@@ -41,7 +46,7 @@ pub(crate) trait Group {
     }
 }
 
-pub(crate) struct Standings {
+pub struct Standings {
     /// In the order in which they were named. A thing that is done says what was seen.
     each: Vec<(String, Status<String>)>,
     positions: HashMap<String, usize>,
@@ -116,7 +121,7 @@ impl Standings {
 }
 
 /// Something that was to go, and is not there at all. A mistyped name looks the same.
-pub(crate) fn never_seen(context: &Context<'_>, name: &str) -> Status<String> {
+pub fn never_seen(context: &Context<'_>, name: &str) -> Status<String> {
     context.warn(format!(
         "AWS does not know {name}. If it was there just now, check the name and the region."
     ));
@@ -133,15 +138,14 @@ struct Together<G> {
 }
 
 /// Ends when all are there or one never will be. Reports `settled` and `pending` either way.
-pub(crate) async fn together(
+pub async fn together(
     context: &Context<'_>,
     awaited: Awaited,
     group: impl Group,
     timeout: Duration,
 ) -> Result<()> {
-    let (kind, state, count) =
-        (awaited.kind.word().replace('-', " "), awaited.state, awaited.names.len());
-    let state = if state == "has-instances" { "given an instance" } else { state };
+    let (kind, state, count) = (awaited.kind.replace('-', " "), awaited.state, awaited.names.len());
+    let state = group.goal(state);
     let subject = match &awaited.names[..] {
         [name] => format!("{kind} {name} to be {state}"),
         _ => format!("{count} {kind}s to be {state}"),

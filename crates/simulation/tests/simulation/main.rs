@@ -2,8 +2,8 @@
 
 #![cfg(test)]
 
-use settle_engine::catalog;
 use settle_engine::module::Action;
+use settle_services::catalog;
 use settle_simulation::{FAULTS, Failure, STACK_SIZE, Schedule, Totals, play};
 
 const SEEDS: u64 = 100;

@@ -28,6 +28,8 @@ pub mod ssm;
 #[rustfmt::skip]
 pub mod sts;
 
+use crate::facts;
+
 #[rustfmt::skip]
 pub static SERVICES: &[&crate::model::Service] = &[
     &cloudformation::SERVICE,
@@ -43,4 +45,76 @@ pub static SERVICES: &[&crate::model::Service] = &[
     &s3::SERVICE,
     &ssm::SERVICE,
     &sts::SERVICE,
+];
+
+/// What an id names.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Thing {
+    Bucket,
+    ChangeSet,
+    Cluster,
+    ContainerInstance,
+    Ec2,
+    Function,
+    FunctionPolicy,
+    Image,
+    Listener,
+    LoadBalancing,
+    LogGroup,
+    LogStream,
+    Object,
+    Parameter,
+    Role,
+    Service,
+    Stack,
+    Task,
+    TaskDefinition,
+}
+
+#[rustfmt::skip]
+impl Thing {
+    pub const fn identity(self) -> facts::Identity {
+        match self {
+            Self::Bucket => facts::Identity { spread: 10, is_global: true, is_chosen: false },
+            Self::ChangeSet => facts::Identity { spread: 10, is_global: false, is_chosen: false },
+            Self::Cluster => facts::Identity { spread: 10, is_global: false, is_chosen: false },
+            Self::ContainerInstance => facts::Identity { spread: 10, is_global: false, is_chosen: false },
+            Self::Ec2 => facts::Identity { spread: 10, is_global: false, is_chosen: true },
+            Self::Function => facts::Identity { spread: 10, is_global: false, is_chosen: false },
+            Self::FunctionPolicy => facts::Identity { spread: 10, is_global: false, is_chosen: false },
+            Self::Image => facts::Identity { spread: 10, is_global: false, is_chosen: false },
+            Self::Listener => facts::Identity { spread: 10, is_global: false, is_chosen: false },
+            Self::LoadBalancing => facts::Identity { spread: 10, is_global: false, is_chosen: false },
+            Self::LogGroup => facts::Identity { spread: 10, is_global: false, is_chosen: false },
+            Self::LogStream => facts::Identity { spread: 10, is_global: false, is_chosen: false },
+            Self::Object => facts::Identity { spread: 10, is_global: true, is_chosen: false },
+            Self::Parameter => facts::Identity { spread: 10, is_global: false, is_chosen: false },
+            Self::Role => facts::Identity { spread: 60, is_global: false, is_chosen: false },
+            Self::Service => facts::Identity { spread: 10, is_global: false, is_chosen: false },
+            Self::Stack => facts::Identity { spread: 10, is_global: false, is_chosen: false },
+            Self::Task => facts::Identity { spread: 10, is_global: false, is_chosen: true },
+            Self::TaskDefinition => facts::Identity { spread: 10, is_global: false, is_chosen: false },
+        }
+    }
+}
+
+/// The names of all secret members, in lower case.
+#[rustfmt::skip]
+pub static SECRET_NAMES: &[(&str, facts::Secrecy)] = &[
+    ("accesskeyid", facts::Secrecy::Secret),
+    ("clientsecret", facts::Secrecy::Secret),
+    ("copysourcessecustomerkey", facts::Secrecy::Secret),
+    ("driveropts", facts::Secrecy::Withheld),
+    ("environment", facts::Secrecy::Withheld),
+    ("externalid", facts::Secrecy::Secret),
+    ("keymaterial", facts::Secrecy::Secret),
+    ("options", facts::Secrecy::Withheld),
+    ("resourceproperties", facts::Secrecy::Secret),
+    ("secretaccesskey", facts::Secrecy::Secret),
+    ("sessiontoken", facts::Secrecy::Secret),
+    ("ssecustomerkey", facts::Secrecy::Secret),
+    ("ssekmsencryptioncontext", facts::Secrecy::Secret),
+    ("tokencode", facts::Secrecy::Secret),
+    ("userdata", facts::Secrecy::Secret),
+    ("variables", facts::Secrecy::Withheld),
 ];

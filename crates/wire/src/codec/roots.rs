@@ -2,29 +2,7 @@
 
 use roxmltree::Node;
 
-use crate::model::{Operation, Protocol, Structure};
-
-/// The root elements that S3 does not name after their operation. botocore's model lacks them.
-fn in_s3(operation: &str) -> Option<&'static str> {
-    Some(match operation {
-        "CreateMultipartUpload" => "InitiateMultipartUploadResult",
-        "DeleteObjects" => "DeleteResult",
-        "GetBucketAccelerateConfiguration" => "AccelerateConfiguration",
-        "GetBucketAcl" | "GetObjectAcl" => "AccessControlPolicy",
-        "GetBucketEncryption" => "ServerSideEncryptionConfiguration",
-        "GetBucketOwnershipControls" => "OwnershipControls",
-        "GetBucketRequestPayment" => "RequestPaymentConfiguration",
-        "GetBucketTagging" | "GetObjectTagging" => "Tagging",
-        "GetBucketVersioning" => "VersioningConfiguration",
-        "GetObjectLockConfiguration" => "ObjectLockConfiguration",
-        "GetPublicAccessBlock" => "PublicAccessBlockConfiguration",
-        "ListBucketInventoryConfigurations" => "ListInventoryConfigurationsResult",
-        "ListObjectsV2" => "ListBucketResult",
-        "ListObjectVersions" => "ListVersionsResult",
-        "UploadPartCopy" => "CopyPartResult",
-        _ => return None,
-    })
-}
+use crate::model::{Operation, Structure};
 
 /// Other stores have names of their own, so a root also fits by holding members of `structure`
 /// and nothing else.
@@ -32,7 +10,7 @@ pub(super) fn fits(operation: &Operation, structure: &Structure, root: Node<'_, 
     let name = root.tag_name().name();
     let is_named = matches!(name.strip_prefix(operation.name), Some("Response" | "Result"))
         || name == structure.name
-        || (operation.service.protocol == Protocol::RestXml && in_s3(operation.name) == Some(name));
+        || operation.facts.root == Some(name);
     let mut children = (root.children().filter(Node::is_element))
         .map(|child| child.tag_name().name())
         .filter(|child| !matches!(*child, "requestId" | "ResponseMetadata" | "return"))

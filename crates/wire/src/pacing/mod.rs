@@ -93,7 +93,7 @@ impl Lane<'_> {
 
     /// A call that AWS turned down moved no instances, so its retry or its halves need not pay again.
     pub fn turned_down(&self) {
-        if let Some(limit) = limits::on_instances(self.operation, self.input) {
+        if let Some(limit) = limits::counted(self.operation, self.input) {
             self.update(&limit, |bucket| bucket.give_back(&limit));
         }
     }
@@ -113,8 +113,8 @@ impl Lane<'_> {
     }
 
     fn limits_at_aws(&self) -> Vec<Limit> {
-        let on_instances = limits::on_instances(self.operation, self.input);
-        on_instances.into_iter().chain(limits::of(self.operation).into_iter().rev()).collect()
+        let counted = limits::counted(self.operation, self.input);
+        counted.into_iter().chain(limits::of(self.operation).into_iter().rev()).collect()
     }
 
     fn update<T>(&self, limit: &Limit, change: impl Fn(&mut Bucket) -> T) -> T {

@@ -9,7 +9,7 @@ use std::{env, io};
 
 use serde_json::{Value, json};
 use settle_ansible::{ALLOW_OLD, Ansible, CommandLine, Mirror, Module, Settings};
-use settle_engine::catalog;
+use settle_services::catalog;
 
 use crate::exit::{Exit, Refusal};
 use crate::reference::data;

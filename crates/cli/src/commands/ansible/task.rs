@@ -12,7 +12,8 @@ use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, pending, select};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
-use settle_engine::{Outcome, Task, Verdict, catalog, options};
+use settle_engine::{Outcome, Task, Verdict};
+use settle_services::catalog;
 use settle_wire::clock::Clock;
 use tokio::sync::{oneshot, watch};
 
@@ -76,7 +77,7 @@ pub async fn run(arguments: Arguments) -> Result<Exit, Refusal> {
         return Ok(Exit::Settled);
     }
     let request = read_request()?;
-    let invocation = options::shown(module, request.arguments.clone());
+    let invocation = module.shown(request.arguments.clone());
     let (reporter, progress) = watch::channel(String::new());
     let task = Task {
         arguments: request.arguments,

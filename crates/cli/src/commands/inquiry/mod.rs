@@ -7,8 +7,9 @@ use jiff::SignedDuration;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use settle_engine::finding::Details;
-use settle_engine::subject::KINDS;
-use settle_engine::{Engine, Module, Outcome, Task, Verdict, catalog, why};
+use settle_engine::{Engine, Module, Outcome, Task, Verdict};
+use settle_services::subject::KINDS;
+use settle_services::{catalog, why};
 
 use crate::exit::{Exit, Refusal};
 use crate::interrupt::interrupt;

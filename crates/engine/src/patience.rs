@@ -1,0 +1,26 @@
+//! How long the engine believes that AWS may take. A thing's own is in the table of operations.
+
+use std::time::Duration;
+
+const fn seconds(count: u64) -> Duration {
+    Duration::from_secs(count)
+}
+
+/// How long reads may lag behind a write. Only after that is an unseen write taken as not done.
+pub const STALE_READS: Duration = seconds(30);
+/// How long an ordinary write may take to show in reads, before its outcome is unknown.
+pub const READ_BACK: Duration = seconds(120);
+/// How long AWS may deny an id that this run has made. AWS advises about five minutes.
+pub const SPREAD: Duration = seconds(300);
+/// How long a call outside any wait outlasts throttling.
+pub const CALL: Duration = seconds(600);
+/// The same for the reads that explain a failure. They must not hold up its report.
+pub const EVIDENCE: Duration = seconds(30);
+/// How long the state may keep moving under a plan.
+pub const CONFLICTS: Duration = seconds(300);
+/// After an interrupt, a write that is on its way may still bring back the id of what it made.
+pub const INTERRUPT: Duration = seconds(5);
+/// How long a task's claim on an id lasts: longer than a later task may look for a lost write.
+pub const CLAIM: Duration = seconds(600);
+/// Between two looks at something that AWS does not show, or does not allow, yet.
+pub const LOOK_AGAIN: Duration = seconds(2);

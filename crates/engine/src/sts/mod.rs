@@ -1,5 +1,0 @@
-//! STS.
-
-pub(crate) mod assume_role;
-pub(crate) mod caller;
-pub(crate) mod caller_info;

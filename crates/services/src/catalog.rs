@@ -1,0 +1,58 @@
+//! Every module, and the names that it answers to.
+
+use settle_engine::module::Module;
+
+use crate::{cloudformation, ec2, ecs, elb, iam, lambda, logs, s3, sts, wait};
+
+/// In alphabetical order.
+pub static MODULES: &[&Module] = &[
+    &ec2::lookups::zones::MODULE,
+    &sts::caller_info::MODULE,
+    &ec2::lookups::regions::MODULE,
+    &cloudformation::module::MODULE,
+    &cloudformation::info::MODULE,
+    &logs::group::MODULE,
+    &logs::group_info::MODULE,
+    &ec2::lookups::images::MODULE,
+    &ec2::lookups::addresses::MODULE,
+    &ec2::instance::MODULE,
+    &ec2::instance::info::MODULE,
+    &ec2::key::MODULE,
+    &ec2::lookups::security_groups::MODULE,
+    &ec2::spot::MODULE,
+    &ec2::spot::info::MODULE,
+    &ec2::tag::MODULE,
+    &ec2::tag::info::MODULE,
+    &ec2::lookups::vpcs::MODULE,
+    &ec2::lookups::subnets::MODULE,
+    &ecs::cluster::MODULE,
+    &ecs::service::MODULE,
+    &ecs::service_info::MODULE,
+    &ecs::tag::MODULE,
+    &ecs::task::MODULE,
+    &ecs::task_definition::MODULE,
+    &ecs::task_definition::info::MODULE,
+    &elb::balancer_info::MODULE,
+    &elb::target_group::MODULE,
+    &elb::target_group_info::MODULE,
+    &iam::role_info::MODULE,
+    &lambda::MODULE,
+    &lambda::info::MODULE,
+    &s3::bucket::MODULE,
+    &s3::object::MODULE,
+    &sts::assume_role::MODULE,
+    &wait::MODULE,
+];
+
+/// Modules have moved between these, and Ansible redirects from one to another.
+const COLLECTIONS: &[&str] =
+    &["amazon.aws.", "community.aws.", "settle.aws.", "ansible.builtin.", "ansible.legacy."];
+
+/// Finds a module by its short name, its full name or a former one.
+pub fn find(name: &str) -> Option<&'static Module> {
+    let short = COLLECTIONS.iter().find_map(|prefix| name.strip_prefix(prefix)).unwrap_or(name);
+    MODULES
+        .iter()
+        .copied()
+        .find(|module| module.short_name() == short || module.former_names.contains(&short))
+}

@@ -1,0 +1,164 @@
+//! The `cloudformation_info` module.
+
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+use settle_engine::context::Context;
+use settle_engine::finding::Result;
+use settle_engine::module::{Module, Permission};
+use settle_engine::naming::snake_keys;
+use settle_engine::options::{Arguments, Kind, Opt};
+use settle_engine::view::members;
+use settle_template::{Template, secrecy};
+use settle_wire::api::cloudformation;
+
+use super::stack::{self, Stack};
+use super::{change_set, outputs, policy};
+
+const fn part(name: &'static str, help: &'static str) -> Opt {
+    Opt::new(name, Kind::Boolean, help).default("false")
+}
+
+#[rustfmt::skip]
+pub(crate) static MODULE: Module = Module {
+    name: "amazon.aws.cloudformation_info",
+    former_names: &["cloudformation_facts"],
+    summary: "Describes CloudFormation stacks.",
+    notes: &["A stack that does not exist gives an empty result. Any other error fails the task."],
+    options: &[
+        Opt::new("stack_name", Kind::Text, "A stack's name or ARN; a deleted stack answers to its ARN. Without it, every stack."),
+        part("all_facts", "Everything that the options below add."),
+        part("stack_events", "Adds `stack_events`, newest first."),
+        part("stack_template", "Adds `stack_template`: a mapping if the template is JSON, and text otherwise."),
+        part("stack_resources", "Adds `stack_resource_list`, and `stack_resources`, from logical to physical ids."),
+        part("stack_policy", "Adds `stack_policy`."),
+        part("stack_change_sets", "Adds `stack_change_sets`, each with its changes."),
+    ],
+    returns: &[
+        ("cloudformation", "By stack name: `stack_description`, `stack_outputs`, `stack_parameters`, `stack_tags`, and what the options add."),
+    ],
+    permissions: &[
+        Permission::needed(&cloudformation::DESCRIBE_STACKS, "always"),
+        Permission::implied("cloudformation:ListStacks", "no `stack_name`"),
+        Permission::needed(&cloudformation::DESCRIBE_STACK_EVENTS, "`stack_events`"),
+        Permission::needed(&cloudformation::GET_TEMPLATE, "`stack_template`; without it, the outputs of a stack with `NoEcho` parameters are all masked in print"),
+        Permission::needed(&cloudformation::LIST_STACK_RESOURCES, "`stack_resources`"),
+        Permission::needed(&cloudformation::GET_STACK_POLICY, "`stack_policy`"),
+        Permission::needed(&cloudformation::LIST_CHANGE_SETS, "`stack_change_sets`"),
+        Permission::needed(&cloudformation::DESCRIBE_CHANGE_SET, "`stack_change_sets`"),
+    ],
+    example: "\
+- amazon.aws.cloudformation_info:
+    stack_name: network
+  register: found
+",
+    run: |context, arguments| Box::pin(run(context, arguments)),
+};
+
+/// Their keys are the user's own names.
+const VERBATIM: &[&str] = &[
+    "stack_outputs",
+    "stack_parameters",
+    "stack_policy",
+    "stack_resources",
+    "stack_tags",
+    "stack_template",
+];
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Options {
+    stack_name: Option<String>,
+    all_facts: bool,
+    stack_events: bool,
+    stack_template: bool,
+    stack_resources: bool,
+    stack_policy: bool,
+    stack_change_sets: bool,
+}
+
+async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
+    let options: Options = arguments.parse()?;
+    let stacks: Vec<Stack> = match options.stack_name.as_deref().filter(|name| !name.is_empty()) {
+        Some(arn) if arn.starts_with("arn:") => {
+            Vec::from_iter(stack::describe(context, arn).await?)
+        }
+        Some(name) => Vec::from_iter(stack::find(context, name).await?),
+        None => context.read_all(&cloudformation::DESCRIBE_STACKS, json!({})).await?,
+    };
+    let mut found = Map::new();
+    for stack in stacks {
+        let facts = facts(context, &options, &stack).await?;
+        found.insert(stack.stack_name.clone(), snake_keys(facts, VERBATIM).into());
+    }
+    context.report("cloudformation", found);
+    Ok(())
+}
+
+/// By ARN, so that a stack that is deleted meanwhile still answers.
+async fn facts(
+    context: &Context<'_>,
+    options: &Options,
+    stack: &Stack,
+) -> Result<Map<String, Value>> {
+    let id = &stack.stack_id;
+    outputs::conceal(context, stack, None).await?;
+    let mut facts = members(json!({
+        "stack_description": stack.whole,
+        "stack_outputs": stack.outputs(),
+        "stack_parameters": stack.parameters(),
+        "stack_tags": Value::from(&stack.tags),
+    }));
+    if options.all_facts || options.stack_resources {
+        let resources = stack::resources(context, id).await?;
+        let ids = resources
+            .iter()
+            .map(|one| (&one.logical_resource_id, one.physical_resource_id.clone()));
+        facts.insert("stack_resources".into(), ids.collect());
+        facts.insert(
+            "stack_resource_list".into(),
+            resources.into_iter().map(|one| one.whole).collect(),
+        );
+    }
+    if options.all_facts || options.stack_template {
+        let body = stack::template(context, id).await?.unwrap_or_default();
+        let is_secret = Template::parse(&body, id).map_or(true, |it| secrecy::hides_anything(&it));
+        let template: Value = serde_json::from_str(&body).unwrap_or_else(|_| body.into());
+        if is_secret {
+            context.conceal(template.clone());
+        }
+        facts.insert("stack_template".into(), template);
+    }
+    if options.all_facts || options.stack_policy {
+        facts.insert("stack_policy".into(), members(policy::read(context, id).await?).into());
+    }
+    if options.all_facts || options.stack_events {
+        let call = &cloudformation::DESCRIBE_STACK_EVENTS;
+        let events: Vec<Value> = context.read_all(call, json!({"StackName": id})).await?;
+        facts.insert("stack_events".into(), events.into());
+    }
+    if options.all_facts || options.stack_change_sets {
+        facts.insert("stack_change_sets".into(), change_sets(context, id).await?.into());
+    }
+    Ok(facts)
+}
+
+async fn change_sets(context: &Context<'_>, stack_id: &str) -> Result<Vec<Map<String, Value>>> {
+    let mut described = Vec::new();
+    for summary in change_set::list(context, stack_id).await? {
+        let (call, id) = (&cloudformation::DESCRIBE_CHANGE_SET, &summary.change_set_id);
+        // One that was executed or deleted since it was listed is gone.
+        let found = context.find::<Map<String, Value>>(call, json!({"ChangeSetName": id})).await?;
+        let Some(mut description) = found else { continue };
+        // Upstream gives every field, with null for those that AWS leaves out.
+        for member in call.output.members {
+            description.entry(member.name).or_insert(Value::Null);
+        }
+        if description.shift_remove("NextToken").is_some_and(|token| !token.is_null()) {
+            let changes = change_set::changes(context, id).await?;
+            description
+                .insert("Changes".into(), changes.into_iter().map(|one| one.whole).collect());
+        }
+        described.push(description);
+    }
+    Ok(described)
+}

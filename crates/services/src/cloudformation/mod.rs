@@ -1,0 +1,19 @@
+//! CloudFormation: the stack machinery that the modules and `settle deploy` share.
+//!
+//! A `Request` goes to AWS directly or as a `ChangeSet`. Either way it starts an `Operation`,
+//! which is followed to its end through the stack's events.
+
+pub mod change_set;
+pub mod change_set_inquiry;
+pub mod event;
+pub mod info;
+pub mod module;
+pub mod operation;
+mod outputs;
+mod policy;
+pub mod protection;
+pub mod request;
+pub mod stack;
+pub mod status;
+pub mod stuck;
+pub mod undisclosed;

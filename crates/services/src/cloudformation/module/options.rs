@@ -1,0 +1,224 @@
+//! The options of `cloudformation`, and what they ask for.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+use settle_engine::finding::{Finding, Result};
+use settle_engine::options::{Kind, Opt, State, coerce, filled};
+use settle_engine::tags::Tags;
+use settle_template::Template;
+use settle_template::limits::INLINE_BYTES;
+
+use super::absent::Absence;
+use super::present::Presence;
+use crate::cloudformation::policy::Policy;
+use crate::cloudformation::request::{Request, Source};
+
+#[rustfmt::skip]
+pub(super) const OPTIONS: &[Opt] = &[
+    Opt::new("stack_name", Kind::Text, "The stack's name.").required(),
+    Opt::new("state", Kind::Text, "Whether the stack should exist.").default("present").choices(&["present", "absent"]),
+    Opt::new("template_body", Kind::Json, "The template itself, up to 51,200 bytes. With no template at all, an existing stack keeps its own."),
+    Opt::new("template", Kind::Path, "A file that holds the template."),
+    Opt::new("template_url", Kind::Text, "The template's URL in S3."),
+    Opt::new("template_parameters", Kind::Mapping, "Each parameter's value, or a mapping with `value` or `use_previous_value: true`. One that is left out takes the template's default.").default("{}").secret(),
+    Opt::new("capabilities", Kind::List(&Kind::Text), "What the template is allowed to do.")
+        .default("CAPABILITY_IAM,CAPABILITY_NAMED_IAM").choices(&["CAPABILITY_IAM", "CAPABILITY_NAMED_IAM", "CAPABILITY_AUTO_EXPAND"]),
+    Opt::new("role_arn", Kind::Text, "The role that CloudFormation acts as."),
+    Opt::new("tags", Kind::TextMap, "All the tags of the stack, which its resources inherit."),
+    Opt::new("notification_arns", Kind::Text, "SNS topics for the stack's events, between commas. Empty text removes them."),
+    Opt::new("disable_rollback", Kind::Boolean, "Leave a failed creation or update as it fell. It also lets the task retry one.").default("false"),
+    Opt::new("on_create_failure", Kind::Text, "What becomes of a new stack that fails. Not with `disable_rollback`.").choices(&["DO_NOTHING", "ROLLBACK", "DELETE"]),
+    Opt::new("create_timeout", Kind::Count, "Minutes after which CloudFormation fails a creation."),
+    Opt::new("termination_protection", Kind::Boolean, "Whether the stack refuses to be deleted."),
+    Opt::new("stack_policy_body", Kind::Json, "The stack policy, which says what updates may touch."),
+    Opt::new("stack_policy", Kind::Text, "A file that holds the stack policy. `stack_policy_body` wins over it."),
+    Opt::new("stack_policy_on_update_body", Kind::Json, "A policy that replaces the stack's own for this update only."),
+    Opt::new("create_changeset", Kind::Boolean, "Leave a change set for someone to execute, in place of an update. A stack that does not exist is still created.").default("false"),
+    Opt::new("changeset_name", Kind::Text, "That change set's name. By default it is made from what the task asks for."),
+    Opt::new("events_limit", Kind::Count, "The most events that the result lists.").default("200"),
+    Opt::new("backoff_retries", Kind::Count, "A throttled call is retried for ten minutes, or for as long as this many doubling delays add up to, if that is longer.").default("10"),
+    Opt::new("backoff_delay", Kind::Count, "The first of those delays, in seconds.").default("3"),
+    Opt::new("backoff_max_delay", Kind::Count, "The longest of those delays, in seconds.").default("30"),
+    Opt::new("wait_timeout", Kind::Count, "Seconds to wait for an operation, its rollback included.").default("43200").added(),
+];
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Options {
+    stack_name: String,
+    pub state: State,
+    template_body: Option<String>,
+    template: Option<String>,
+    template_url: Option<String>,
+    template_parameters: Map<String, Value>,
+    capabilities: Vec<String>,
+    role_arn: Option<String>,
+    tags: Option<Tags>,
+    notification_arns: Option<String>,
+    disable_rollback: bool,
+    on_create_failure: Option<String>,
+    create_timeout: Option<u32>,
+    termination_protection: Option<bool>,
+    stack_policy_body: Option<String>,
+    stack_policy: Option<String>,
+    stack_policy_on_update_body: Option<String>,
+    create_changeset: bool,
+    changeset_name: Option<String>,
+    events_limit: usize,
+    backoff_retries: u64,
+    backoff_delay: u64,
+    backoff_max_delay: u64,
+    wait_timeout: u64,
+}
+
+impl Options {
+    pub fn backoff(&self) -> Duration {
+        let delay = |retry| (self.backoff_delay << u64::min(retry, 31)).min(self.backoff_max_delay);
+        let seconds: u64 = (0..self.backoff_retries.min(10_000)).map(delay).sum();
+        Duration::from_secs(seconds.min(u32::MAX.into()))
+    }
+
+    pub fn absence(self) -> Result<Absence> {
+        Ok(Absence {
+            stack_name: self.name()?,
+            role_arn: filled(self.role_arn),
+            events_limit: self.events_limit,
+            timeout: Duration::from_secs(self.wait_timeout),
+        })
+    }
+
+    pub fn presence(self) -> Result<Presence> {
+        if self.disable_rollback && self.on_create_failure.is_some() {
+            return Err(Finding::refused(
+                "Give `disable_rollback` or `on_create_failure`, not both",
+            ));
+        }
+        let policy = match (&self.stack_policy_body, &self.stack_policy) {
+            (Some(body), _) => Some(Policy::parse("`stack_policy_body`", body.clone())?),
+            (None, Some(path)) => {
+                let text = read_file("stack_policy", path)?;
+                Some(Policy::parse(path, text.trim_start_matches('\u{feff}').to_owned())?)
+            }
+            (None, None) => None,
+        };
+        let policy_body = policy.as_ref().map(|policy| &policy.body);
+        let topics = |text: &String| {
+            text.split(',').map(str::trim).filter(|arn| !arn.is_empty()).map(String::from).collect()
+        };
+        let template = self.source()?;
+        // CloudFormation is the judge of a template, so one that settle cannot read is sent too.
+        let parsed = match &template {
+            Source::Body(body) => Template::parse(body, "template").ok().map(Arc::new),
+            _ => None,
+        };
+        Ok(Presence {
+            on_create: json!({
+                "OnFailure": self.on_create_failure,
+                "DisableRollback": self.on_create_failure.is_none().then_some(self.disable_rollback),
+                "TimeoutInMinutes": self.create_timeout,
+                "EnableTerminationProtection": self.termination_protection,
+                "StackPolicyBody": policy_body,
+            }),
+            on_update: json!({
+                "DisableRollback": self.disable_rollback,
+                "StackPolicyBody": policy_body,
+                "StackPolicyDuringUpdateBody": self.stack_policy_on_update_body,
+            }),
+            request: Request {
+                stack_name: self.name()?,
+                template,
+                parsed,
+                parameters: parameters(self.template_parameters)?,
+                capabilities: self.capabilities,
+                role_arn: filled(self.role_arn),
+                tags: self.tags,
+                notification_arns: self.notification_arns.as_ref().map(topics),
+            },
+            termination_protection: self.termination_protection,
+            policy,
+            disable_rollback: self.disable_rollback,
+            has_update_policy: self.stack_policy_on_update_body.is_some(),
+            only_propose: self.create_changeset,
+            change_set_name: filled(self.changeset_name),
+            events_limit: self.events_limit,
+            timeout: Duration::from_secs(self.wait_timeout),
+        })
+    }
+
+    /// DescribeStacks takes an empty name for "every stack".
+    fn name(&self) -> Result<String> {
+        if self.stack_name.trim().is_empty() {
+            return Err(Finding::refused("`stack_name` is empty"));
+        }
+        Ok(self.stack_name.clone())
+    }
+
+    fn source(&self) -> Result<Source> {
+        let body = match (&self.template_body, &self.template, &self.template_url) {
+            (None, None, None) => return Ok(Source::Previous),
+            (None, None, Some(url)) => return Ok(Source::Url(url.clone())),
+            (None, Some(path), None) => read_file("template", path)?,
+            (Some(body), None, None) => body.clone(),
+            _ => {
+                let options = "`template_body`, `template` and `template_url`";
+                return Err(Finding::refused(format!("Give only one of {options}")));
+            }
+        };
+        if body.chars().count() > INLINE_BYTES {
+            let cause =
+                format!("The template has {} bytes, and a call takes {INLINE_BYTES}", body.len());
+            return Err(Finding::refused(cause).next_step("Put it in S3, and give `template_url`."));
+        }
+        Ok(Source::Body(body))
+    }
+}
+
+fn read_file(option: &str, path: &str) -> Result<String> {
+    std::fs::read_to_string(path)
+        .map_err(|error| Finding::refused(format!("`{option}`: cannot read {path}: {error}")))
+}
+
+/// Messages name a value's type and never the value, which may be `NoEcho`.
+fn parameters(given: Map<String, Value>) -> Result<BTreeMap<String, Option<String>>> {
+    let parameter = |(key, value): (String, Value)| {
+        let refuse =
+            |problem: &str| Finding::refused(format!("`template_parameters.{key}` {problem}"));
+        let value = match value {
+            Value::Object(mut form) => {
+                let (previous, value) = (form.remove("use_previous_value"), form.remove("value"));
+                if let Some(other) = form.keys().next() {
+                    return Err(refuse(&format!(
+                        "takes `value` or `use_previous_value`, not `{other}`"
+                    )));
+                }
+                match previous.filter(|flag| !flag.is_null()).map(|flag| coerce::boolean(&flag)) {
+                    Some(Some(true)) => return Ok((key, None)),
+                    Some(None) => {
+                        return Err(refuse("needs true or false in `use_previous_value`"));
+                    }
+                    _ => value.unwrap_or_default(),
+                }
+            }
+            value => value,
+        };
+        let text = match &value {
+            // CloudFormation's list parameters are text between commas.
+            Value::Array(items) => {
+                items.iter().map(coerce::text).collect::<Option<Vec<_>>>().map(|all| all.join(","))
+            }
+            scalar => coerce::text(scalar),
+        };
+        match text {
+            Some(text) => Ok((key, Some(text))),
+            None => Err(refuse(&format!(
+                "must be text or a list of text, not {}",
+                coerce::type_of(&value)
+            ))),
+        }
+    };
+    given.into_iter().map(parameter).collect()
+}

@@ -1,0 +1,244 @@
+//! `state: present`.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use settle_engine::context::Context;
+use settle_engine::converge::{Plan, Resource};
+use settle_engine::finding::{Finding, Result, Verdict};
+use settle_engine::view::Described;
+
+use super::proposal::{self, Preview, Wanted};
+use super::{RESUME, differences, result};
+use crate::cloudformation::event::STACK_TYPE;
+use crate::cloudformation::operation::Operation;
+use crate::cloudformation::policy::{self, Policy};
+use crate::cloudformation::request::{Request, Source};
+use crate::cloudformation::stack::{self, ResourceView, Stack};
+use crate::cloudformation::{outputs, protection, stuck};
+
+pub(super) struct Presence {
+    pub request: Request,
+    /// Further members of CreateStack and of UpdateStack.
+    pub on_create: Value,
+    pub on_update: Value,
+    pub termination_protection: Option<bool>,
+    pub policy: Option<Policy>,
+    pub disable_rollback: bool,
+    pub has_update_policy: bool,
+    pub only_propose: bool,
+    pub change_set_name: Option<String>,
+    pub events_limit: usize,
+    pub timeout: Duration,
+}
+
+#[derive(Default)]
+pub(super) struct Observed {
+    stack: Option<Stack>,
+    obstacle: Option<Finding>,
+    /// These are read only where they are needed.
+    policy: Option<Value>,
+    template: Option<String>,
+    preview: Option<Preview>,
+    change_set: Option<Wanted>,
+    /// What came of the steps.
+    operation: Option<Operation>,
+    change_set_id: Option<String>,
+    output: Option<String>,
+    resources: Option<Vec<Described<ResourceView>>>,
+}
+
+pub(super) enum Step {
+    Create,
+    Protect(bool),
+    /// Only CloudFormation can tell whether this changes anything.
+    Update,
+    Propose,
+    SetPolicy,
+}
+
+impl Resource for Presence {
+    type Observed = Observed;
+    type Step = Step;
+
+    async fn observe(&self, context: &Context<'_>) -> Result<Observed> {
+        context.keep_secrets(self.request.undisclosed(None).secrets);
+        let found = stack::find_idle(context, &self.request.stack_name, self.timeout).await?;
+        let Some(stack) = found else { return Ok(Observed::default()) };
+        outputs::conceal(context, &stack, self.request.parsed.as_deref()).await?;
+        let mut observed = Observed::default();
+        // Whoever executes a change set decides about rollback.
+        let may_retry = self.disable_rollback || self.only_propose;
+        if let Some(obstacle) = stuck::obstacle(context, &stack, may_retry) {
+            let obstacle = stuck::with_history(context, &stack, obstacle).await?;
+            observed.obstacle = Some(self.request.scrubbed(obstacle, &stack));
+            return Ok(Observed { stack: Some(stack), ..observed });
+        }
+        if self.policy.is_some() {
+            let read = policy::read(context, &stack.stack_id);
+            observed.policy = context.optional("compare the stack policy", read).await?;
+        }
+        if context.diff_mode() && !matches!(self.request.template, Source::Url(_)) {
+            let read = stack::template(context, &stack.stack_id);
+            observed.template = context.diagnostic("compare the templates", read).await?.flatten();
+        }
+        if self.only_propose {
+            let name = self.change_set_name.as_deref();
+            observed.change_set =
+                Some(Wanted::look_for(context, &self.request, &stack, name).await?);
+        }
+        let proposed = observed.change_set.as_ref().is_some_and(|wanted| wanted.existing.is_some());
+        let resources = stack::resources(context, &stack.stack_id);
+        observed.resources = context.optional("list the resources", resources).await?;
+        let nests = observed.resources.iter().flatten().any(|one| one.resource_type == STACK_TYPE);
+        if nests && !proposed {
+            observed.preview = proposal::preview_nested(context, &self.request, &stack).await?;
+        }
+        if context.check_mode() && !proposed && observed.preview.is_none() {
+            observed.preview =
+                Some(proposal::preview(context, &self.request, &stack, false).await?);
+        }
+        Ok(Observed { stack: Some(stack), ..observed })
+    }
+
+    fn plan(&self, observed: &Observed) -> Result<Plan<Step>> {
+        if let Some(obstacle) = &observed.obstacle {
+            return Err(obstacle.clone());
+        }
+        let (stack, template) = (observed.stack.as_ref(), observed.template.as_deref());
+        let diff = differences::between(stack, template, &self.request);
+        let Some(stack) = stack else {
+            if matches!(self.request.template, Source::Previous) {
+                let name = &self.request.stack_name;
+                return Err(Finding::refused(format!(
+                    "There is no stack {name}, and a new one needs `template_body`, `template` or `template_url`"
+                )));
+            }
+            return Ok(Plan::single(Step::Create, diff));
+        };
+        let mut plan = Plan::nothing();
+        let protection = self.termination_protection;
+        if let Some(wanted) = protection.filter(|wanted| *wanted != stack.termination_protection) {
+            plan.diff.add("termination_protection", !wanted, wanted);
+            plan.steps.push(Step::Protect(wanted));
+        }
+        let proposed = observed.change_set.as_ref().map(Wanted::is_in_place).transpose()?;
+        if proposed != Some(true) && !matches!(observed.preview, Some(Preview::NoChanges(_))) {
+            plan.diff.extend(diff);
+            plan.steps.push(if self.only_propose { Step::Propose } else { Step::Update });
+        }
+        let policies = observed.policy.as_ref().zip(self.policy.as_ref());
+        let new_policy = policies.filter(|(current, wanted)| **current != wanted.document);
+        if let Some(wanted) = &observed.change_set {
+            if wanted.is_foreign() {
+                let name = &wanted.name;
+                plan.warnings.push(format!("Change set {name} exists already. settle did not make it, and cannot tell what it holds."));
+            }
+            if new_policy.is_some() || self.has_update_policy || self.disable_rollback {
+                plan.warnings.push("A change set carries no stack policy and no `disable_rollback`, so they are not applied.".into());
+            }
+        } else if let Some((current, wanted)) = new_policy {
+            plan.diff.add("stack_policy", current.clone(), wanted.document.clone());
+            plan.steps.push(Step::SetPolicy);
+        }
+        Ok(plan)
+    }
+
+    async fn act(&self, context: &Context<'_>, step: Step, observed: &mut Observed) -> Result<()> {
+        let request = &self.request;
+        let Some(stack) = &observed.stack else {
+            let operation = Operation::create(context, request, self.on_create.clone()).await?;
+            return self.follow(context, operation, observed).await;
+        };
+        match (step, &observed.change_set) {
+            (Step::Protect(on), _) => {
+                protection::set(context, stack, on).await.map(|()| context.outdate_observation())
+            }
+            (Step::SetPolicy, _) => match &self.policy {
+                Some(policy) => policy.set(context, stack).await,
+                None => Ok(()),
+            },
+            (_, Some(wanted)) => {
+                observed.change_set_id = wanted.create(context, request, stack).await?;
+                observed.output = Some(match observed.change_set_id {
+                    Some(_) => "Stack CREATE_CHANGESET complete".into(),
+                    None => "The created Change Set did not contain any changes to this stack and was deleted.".into(),
+                });
+                Ok(())
+            }
+            _ => match Operation::update(context, request, stack, self.on_update.clone()).await? {
+                Some(operation) => self.follow(context, operation, observed).await,
+                None => Ok(()),
+            },
+        }
+    }
+
+    async fn wait(&self, context: &Context<'_>, observed: &mut Observed) -> Result<()> {
+        let Some(stack) = &observed.stack else { return Ok(()) };
+        // With nothing to retry, a failure that was not rolled back still stands.
+        if observed.operation.is_none() && !self.only_propose {
+            stuck::obstacle(context, stack, false).map_or(Ok(()), Err)?;
+        }
+        observed.output.get_or_insert_with(|| "Stack is already up-to-date.".into());
+        Ok(())
+    }
+
+    fn report(&self, context: &Context<'_>, observed: Observed) {
+        let Observed { stack, operation, change_set, mut change_set_id, mut output, .. } = observed;
+        result::report_events(context, operation.as_ref(), self.events_limit);
+        if let Some(Wanted { name, existing: Some(existing), .. }) = change_set {
+            output = Some(format!("ChangeSet {name} already exists."));
+            change_set_id = Some(existing.change_set_id);
+        }
+        if let Some(output) = operation.as_ref().map(result::output).or(output) {
+            context.report("output", output);
+        }
+        change_set_id.into_iter().for_each(|id| context.report("change_set_id", id));
+        if context.check_mode() {
+            let (said, meta) = match observed.preview {
+                Some(Preview::Changes(changes)) => (None, changes.into()),
+                Some(Preview::NoChanges(reason)) => (Some(reason.clone()), reason.into()),
+                None => (stack.is_none().then(|| "New stack would be created".into()), json!([])),
+            };
+            context.report("msg", said);
+            context.report("meta", meta);
+        }
+        let Some(stack) = stack.filter(|stack| !stack.status.is_deleted()) else { return };
+        context.report("stack_outputs", json!(stack.outputs()));
+        let undisclosed = self.request.undisclosed(Some(&stack));
+        let scrub = |text: &str| match &operation {
+            Some(operation) => operation.scrub(context, text),
+            None => undisclosed.scrub(text),
+        };
+        if let Some(resources) = observed.resources {
+            let resources = resources.iter().map(|resource| result::resource(resource, scrub));
+            context.report("stack_resources", resources.collect::<Value>());
+        }
+    }
+}
+
+impl Presence {
+    async fn follow(
+        &self,
+        context: &Context<'_>,
+        operation: Operation,
+        observed: &mut Observed,
+    ) -> Result<()> {
+        context.outdate_observation();
+        let operation = observed.operation.insert(operation);
+        let followed = operation.follow(context, self.timeout, RESUME).await;
+        observed.stack.clone_from(&operation.stack);
+        observed.resources = None;
+        if let Some(stack) = &operation.stack {
+            let parsed = self.request.parsed.as_deref();
+            // An interrupt hides every output, and is in `followed` already.
+            let _ = outputs::conceal(context, stack, parsed).await;
+        }
+        // A failure's result lists the resources too, and the list never replaces the verdict.
+        if followed.as_ref().err().is_none_or(|finding| finding.verdict == Verdict::Failed) {
+            let read = stack::resources(context, &operation.stack_id);
+            observed.resources = context.diagnostic("list the resources", read).await?;
+        }
+        followed
+    }
+}

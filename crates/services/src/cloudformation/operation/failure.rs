@@ -1,0 +1,200 @@
+//! Why an operation failed. Most failed events are only echoes of the first.
+
+use serde_json::json;
+use settle_engine::cause::{Cause, says};
+use settle_engine::context::Context;
+use settle_engine::finding::{Finding, Result, Verdict};
+
+use super::judge::Placed;
+use super::{Operation, causes, custom_resource};
+use crate::cloudformation::event::Event;
+use crate::cloudformation::status::{Phase, StackStatus};
+use crate::cloudformation::{change_set, stuck};
+
+const FAILURES_SHOWN: usize = 5;
+
+impl Operation {
+    /// The failures that are not cancellations or a nested stack's echo, earliest first.
+    pub(super) fn failures(&self) -> Vec<Placed<'_>> {
+        let mut failures = self.timeline();
+        failures.retain(|at| at.event.has_failed() && !at.event.is_cancellation());
+        let paths: Vec<&str> = failures.iter().map(|at| at.path).collect();
+        failures.retain(|at| {
+            let inside = format!("{}/", at.name());
+            !paths.iter().any(|path| path.starts_with(&inside))
+        });
+        failures
+    }
+
+    /// A finding if the operation has failed, is failing, or sits on a service that is.
+    pub(super) fn trouble(&self) -> Option<Finding> {
+        let (name, noun) = (&self.stack_name, self.action.noun());
+        let ending = self.ending();
+        if ending.as_ref().is_some_and(|ending| ending.is(self.action, Phase::Succeeded)) {
+            return None;
+        }
+        let (failures, complaint) = (self.failures(), self.complaint());
+        let cause = match (failures.first(), &ending) {
+            (Some(first), _) => first.line(),
+            (None, Some(ending)) => complaint.unwrap_or_else(|| format!("it ended in {ending}")),
+            (None, None) if self.services.values().any(|(tasks, _)| tasks.finding.is_some()) => {
+                return Some(Finding::failed(format!(
+                    "The {noun} of stack {name} is held up by ECS"
+                )));
+            }
+            (None, None) => complaint?,
+        };
+        let mut evidence: Vec<String> = failures
+            .iter()
+            .zip(failures.iter().skip(1))
+            .take(FAILURES_SHOWN)
+            .map(|(before, at)| {
+                let Event { timestamp, status, reason, .. } = at.event;
+                match before.event.reason == *reason {
+                    true => format!("{timestamp} then {} {status}: the same", at.subject()),
+                    false => format!("{timestamp} then {}", at.line()),
+                }
+            })
+            .collect();
+        let times = failures.first().zip(self.events().first()).map(|(first, opening)| {
+            format!(
+                "{} {} failed; the {noun} began at {}",
+                first.event.timestamp,
+                first.name(),
+                opening.timestamp
+            )
+        });
+        evidence.splice(..0, times);
+        if failures.len() > FAILURES_SHOWN + 1 {
+            evidence.push(format!("and {} more", failures.len() - FAILURES_SHOWN - 1));
+        }
+        for Placed { event, .. } in self.timeline() {
+            if event.hook_status.ends_with("FAILED") && event.hook_failure_mode != "WARN" {
+                evidence.push(format!("hook {}: {}", event.hook_type, event.hook_status_reason));
+            }
+        }
+        // A rollback deletes a nested stack, which then answers only to its ARN.
+        if let Some(first) = failures.first().filter(|first| !first.path.is_empty()) {
+            evidence.push(format!("in nested stack {}", first.event.stack_id));
+        }
+        evidence.extend(self.retained().into_iter().map(|line| format!("retained: {line}")));
+        let now = self
+            .stack
+            .as_ref()
+            .filter(|_| self.skips_deletion)
+            .map(|it| it.status.clone())
+            .or(ending);
+        evidence.extend(now.map(|status| format!("the stack is now {status}")));
+        Some(
+            Finding::failed(format!("The {noun} of stack {name} failed: {cause}"))
+                .evidence(evidence),
+        )
+    }
+
+    /// What the stack itself said when it turned back: all there is after a timeout, a cancellation
+    /// or an error in the template.
+    fn complaint(&self) -> Option<String> {
+        let turned = self.events().iter().find(|event| {
+            event.stack_status().is_some_and(|status| {
+                status.action != Some(self.action)
+                    || !matches!(status.phase, Phase::Running | Phase::Succeeded)
+            })
+        });
+        match turned {
+            Some(event) if event.reason.is_empty() => Some(event.status.clone()),
+            Some(event) => Some(format!("{}: {}", event.status, event.reason)),
+            None => self.ending().and(self.stack.as_ref()?.reason.clone()),
+        }
+    }
+
+    /// An update succeeds even if it cannot delete what it no longer needs.
+    pub(super) fn leftovers(&self) -> Vec<String> {
+        let left = self.standings().into_iter().filter(|at| at.event.status == "DELETE_FAILED");
+        let line = |at: Placed<'_>| {
+            let id = &at.event.physical_resource_id;
+            format!("{id} is no longer in the stack, and still exists. {}", at.line())
+        };
+        left.map(line).collect()
+    }
+
+    /// The stack has begun to undo the operation, or has ended it as a failure.
+    pub(super) fn has_turned_back(&self) -> bool {
+        let failing =
+            |status: StackStatus| matches!(status.phase, Phase::RollingBack | Phase::RolledBack);
+        let shown = self.stack.as_ref().filter(|_| self.feed.is_none()).map(|it| it.status.clone());
+        self.events().iter().filter_map(Event::stack_status).chain(shown).any(failing)
+    }
+
+    /// The first failure is more than the echo of a nested stack whose events are still to come.
+    pub(super) fn knows_cause(&self) -> bool {
+        self.failures().first().is_none_or(|at| at.event.nested_stack().is_none())
+    }
+
+    /// Adds what the wait has gathered, and the way on. Nothing that goes wrong here replaces the
+    /// finding.
+    pub(super) async fn explain(&self, context: &Context<'_>, mut finding: Finding) -> Finding {
+        let failures = self.failures();
+        if finding.verdict == Verdict::Unknown {
+            finding = finding.evidence(failures.first().map(Placed::line));
+        }
+        let (blamed, mut traced) =
+            (failures.first().map(|at| &at.event.physical_resource_id), false);
+        for (arn, (tasks, _)) in &self.services {
+            let Some(inner) = &tasks.finding else { continue };
+            if !traced && blamed.is_none_or(|blamed| blamed == arn) {
+                (finding, traced) = (finding.caused_by("ecs-service", inner), true);
+            } else {
+                finding = finding.evidence([format!("meanwhile, {}", inner.cause)]);
+            }
+        }
+        // With no credentials left, nothing more can be read.
+        if finding.verdict == Verdict::Unknown || finding.error.is_some() {
+            return finding;
+        }
+        let context = &context.for_evidence();
+        if let Some(first) = failures.first().filter(|_| !traced) {
+            finding = self.trace(context, *first, finding.clone()).await.unwrap_or(finding);
+        }
+        let operation_id = self.events().first().and_then(|event| event.operation_id.as_ref());
+        if let Some(id) = operation_id.filter(|_| failures.is_empty())
+            && finding.cause.to_lowercase().contains("validation")
+        {
+            let errors = change_set::validation_errors(context, json!({"OperationId": id})).await;
+            finding = finding.evidence(errors.unwrap_or_default());
+        }
+        if let Some(cause) = causes::of_resource(&finding.cause).filter(|_| failures.is_empty()) {
+            finding = cause.explain(context, finding);
+        }
+        let ending = self.ending().filter(|_| !self.skips_deletion);
+        let way_out = ending.and_then(|end| stuck::way_out(context, &self.stack_name, &end));
+        finding = way_out.into_iter().fold(finding, Finding::further_step);
+        if finding.next_step.is_some() {
+            return finding;
+        }
+        let events = ["cloudformation", "describe-stack-events", "--stack-name", &self.stack_id];
+        finding.next_step(format!("See every event: {}", context.aws_command(&events)))
+    }
+
+    /// Goes from a resource's failure to what is behind it.
+    async fn trace(
+        &self,
+        context: &Context<'_>,
+        first: Placed<'_>,
+        finding: Finding,
+    ) -> Result<Finding> {
+        let event = first.event;
+        if event.is_custom_resource() {
+            let symptom = custom_resource::Symptom::read(&event.reason);
+            let reader = self.reader(context).await?;
+            return custom_resource::explain(&reader, self, first, symptom, finding).await;
+        }
+        // These say only that something inside went wrong.
+        let is_echo = event.nested_stack().is_some()
+            || says(
+                &event.reason,
+                &["circuit breaker", "exceeded attempts to wait", "did not stabilize"],
+            );
+        let cause = causes::of_resource(&event.reason).or(is_echo.then(Cause::unclear));
+        Ok(cause.into_iter().fold(finding, |finding, cause| cause.explain(context, finding)))
+    }
+}

@@ -1,0 +1,177 @@
+//! Instances that someone else launched: `settle why` and `settle wait`.
+
+use std::collections::HashMap;
+
+use serde_json::json;
+use settle_engine::context::Context;
+use settle_engine::finding::{Finding, Result};
+use settle_engine::wait::{Awaited, Group, Standings, Status, never_seen};
+use settle_wire::api::ec2;
+
+use super::causes;
+use super::checks::{Checks, Notice};
+use super::view::{self, Instance, State};
+use crate::subject::{Kind, again, under_way};
+
+async fn checks(context: &Context<'_>, ids: &[String]) -> Result<Vec<Checks>> {
+    let mut checks = Vec::new();
+    for batch in ids.chunks(settle_wire::batch_size(&ec2::DESCRIBE_INSTANCE_STATUS)) {
+        let input = json!({"InstanceIds": batch});
+        checks.extend(
+            context
+                .find_all::<Checks>(&ec2::DESCRIBE_INSTANCE_STATUS, input)
+                .await?
+                .unwrap_or_default(),
+        );
+    }
+    Ok(checks)
+}
+
+fn missing(id: &str) -> Finding {
+    Finding::failed(format!("There is no instance {id}")).next_step(
+        "Check the region. EC2 forgets an instance an hour or so after it is terminated.",
+    )
+}
+
+/// Adds why an instance is down, if a rule knows its state reason.
+pub(super) fn explain(context: &Context<'_>, finding: Finding, instance: &Instance) -> Finding {
+    let reason = &instance.state_reason;
+    let cause = causes::of_state(&format!("{} {}", reason.code, reason.message));
+    cause
+        .filter(|_| !instance.state().is_up())
+        .into_iter()
+        .fold(finding, |it, cause| cause.explain(context, it))
+}
+
+fn fallen(context: &Context<'_>, instance: &Instance) -> Finding {
+    let finding = Finding::failed(format!("Instance {} is {}", instance.id, instance.standing()));
+    explain(
+        context,
+        finding.evidence([format!("{} it was last started", instance.launch_time)]),
+        instance,
+    )
+}
+
+pub(crate) async fn why(context: &Context<'_>, id: &str) -> Result<String> {
+    let ids = [id.to_owned()];
+    let instance = view::with_ids(context, &ids).await?.pop();
+    let instance =
+        instance.ok_or_else(|| missing(id).left_open(again(context, Kind::Instance, id)))?;
+    let unfinished = |standing: String, state| {
+        under_way(
+            context,
+            format!("Instance {id}: {standing}"),
+            &Awaited::new(Kind::Instance, ids.clone(), state),
+        )
+    };
+    let asked_for = instance.state_reason.code.is_empty()
+        || instance.state_reason.code.contains("UserInitiated");
+    let standing = format!("it is {}", instance.standing());
+    match instance.state() {
+        State::Running => {}
+        State::Pending | State::Unknown => return Err(unfinished(standing, "running")),
+        _ if !asked_for => return Err(fallen(context, &instance)),
+        State::Stopping => {
+            let force =
+                context.aws_command(&["ec2", "stop-instances", "--force", "--instance-ids", id]);
+            let step =
+                format!("After ten minutes of that, and at the risk of unwritten data: {force}");
+            return Err(unfinished(standing, "stopped").further_step(step));
+        }
+        State::ShuttingDown => return Err(unfinished(standing, "terminated")),
+        State::Stopped | State::Terminated => {
+            return Ok(format!("instance {id} is {}, as somebody asked", instance.state()));
+        }
+    }
+    let checks = context.diagnostic("read the status checks", checks(context, &ids)).await?;
+    let Some(checks) = checks.into_iter().flatten().next() else {
+        return Err(unfinished("it is running, and its status checks are not known".into(), "ok"));
+    };
+    for Notice { code, description, not_before } in
+        checks.events.iter().filter(|it| !it.description.starts_with('['))
+    {
+        context.warn(format!("AWS has scheduled {code} from {not_before}: {description}"));
+    }
+    match checks.cause() {
+        Some(cause) => {
+            let finding =
+                Finding::failed(format!("Instance {id} is running, but {}", checks.standing()));
+            Err(cause.explain(
+                context,
+                finding.evidence([format!("{} it was last started", instance.launch_time)]),
+            ))
+        }
+        None if checks.pass() => {
+            Ok(format!("instance {id} is running, and passes its status checks"))
+        }
+        None => Err(unfinished(checks.standing(), "ok")),
+    }
+}
+
+pub(crate) struct Instances {
+    state: &'static str,
+    seen: HashMap<String, Instance>,
+    checks: HashMap<String, Checks>,
+}
+
+impl Instances {
+    pub fn new(state: &'static str) -> Self {
+        Self { state, seen: HashMap::new(), checks: HashMap::new() }
+    }
+
+    /// `early` is while a read may still be from before the call that set the instance going.
+    fn status(&self, context: &Context<'_>, id: &str, early: bool) -> Status<String> {
+        let Some(instance) = self.seen.get(id) else {
+            return match self.state {
+                _ if early => Status::Waiting("EC2 does not show it yet".into()),
+                "terminated" => never_seen(context, id).map(|_| "EC2 does not know it".into()),
+                _ => Status::Failed(missing(id)),
+            };
+        };
+        match (self.state, instance.state()) {
+            ("running", State::Running)
+            | ("stopped", State::Stopped)
+            | ("terminated", State::Terminated) => Status::Done(self.state.into()),
+            ("ok", State::Running) => match self.checks.get(id) {
+                Some(checks) if checks.pass() => {
+                    Status::Done("running, and passes its status checks".into())
+                }
+                Some(checks) => Status::Waiting(checks.standing()),
+                None => Status::Waiting("its status checks are not shown yet".into()),
+            },
+            ("running" | "ok", State::Stopped) if !early => {
+                Status::Failed(fallen(context, instance))
+            }
+            (wanted, state) if wanted != "terminated" && !state.is_alive() => {
+                Status::Failed(fallen(context, instance))
+            }
+            _ => Status::Waiting(format!("it is {}", instance.standing())),
+        }
+    }
+}
+
+impl Group for Instances {
+    async fn look(&mut self, context: &Context<'_>, standings: &mut Standings) -> Result<()> {
+        let open = standings.open();
+        let instances = view::with_ids(context, &open).await?;
+        let running =
+            instances.iter().filter(|it| self.state == "ok" && it.state() == State::Running);
+        let running: Vec<String> = running.map(|instance| instance.id.clone()).collect();
+        self.seen.extend(instances.into_iter().map(|instance| (instance.id.clone(), instance)));
+        let checks = checks(context, &running).await?;
+        self.checks =
+            checks.into_iter().map(|checks| (checks.instance_id.clone(), checks)).collect();
+        for id in open {
+            standings.set(&id, self.status(context, &id, standings.may_be_stale(context)));
+        }
+        Ok(())
+    }
+
+    /// An impaired check can mend while the system boots, so it explains only a timeout.
+    async fn explain(&mut self, context: &Context<'_>, id: &str, finding: Finding) -> Finding {
+        match self.checks.get(id).and_then(Checks::cause) {
+            Some(cause) => cause.explain(context, finding),
+            None => finding,
+        }
+    }
+}

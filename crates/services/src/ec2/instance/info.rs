@@ -1,0 +1,103 @@
+//! The `ec2_instance_info` module.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+use settle_engine::context::Context;
+use settle_engine::finding::{Finding, Result};
+use settle_engine::lookup::side_by_side;
+use settle_engine::module::{Module, Permission};
+use settle_engine::options::{Arguments, Kind, Opt};
+use settle_wire::api::ec2;
+
+use crate::ec2::filters::Filters;
+use crate::ec2::view::{self, distinct};
+
+#[rustfmt::skip]
+pub(crate) static MODULE: Module = Module {
+    name: "amazon.aws.ec2_instance_info",
+    former_names: &["ec2_instance_facts"],
+    summary: "Describes EC2 instances.",
+    notes: &["With neither ids nor filters it describes every instance. With both, an instance must meet both. An id that does not exist is left out, with a warning."],
+    options: &[
+        Opt::new("instance_ids", Kind::List(&Kind::Text), "Only these instances.").narrows(),
+        Opt::new("filters", Kind::Mapping, "Filters of DescribeInstances, each with a value or a list. Nothing passes an empty list.").narrows(),
+        Opt::new("minimum_uptime", Kind::Count, "Only instances that were last started more than this many minutes ago.").aliases(&["uptime"]),
+        Opt::new("include_attributes", Kind::List(&Kind::Text), "Attributes to add under `attributes`. Each costs a call for each instance.")
+            .aliases(&["attributes"])
+            .choices(&[
+                "blockDeviceMapping", "disableApiStop", "disableApiTermination", "ebsOptimized", "enclaveOptions",
+                "groupSet", "instanceInitiatedShutdownBehavior", "instanceType", "kernel", "productCodes", "ramdisk",
+                "rootDeviceName", "sourceDestCheck", "sriovNetSupport", "userData",
+            ]),
+    ],
+    returns: &[("instances", "The instances, as DescribeInstances gives them, with snake-case keys and `tags` as a mapping.")],
+    permissions: &[
+        Permission::needed(&ec2::DESCRIBE_INSTANCES, "always"),
+        Permission::needed(&ec2::DESCRIBE_INSTANCE_ATTRIBUTE, "`include_attributes`"),
+    ],
+    example: "\
+- amazon.aws.ec2_instance_info:
+    filters: {\"tag:role\": worker, instance-state-name: [pending, running]}
+  register: workers
+",
+    run: |context, arguments| Box::pin(run(context, arguments)),
+};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Options {
+    instance_ids: Option<Vec<String>>,
+    filters: Option<Map<String, Value>>,
+    minimum_uptime: Option<u64>,
+    include_attributes: Option<Vec<String>>,
+}
+
+async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
+    let options: Options = arguments.parse()?;
+    let filters = Filters::given(options.filters.unwrap_or_default())?;
+    let mut instances = match options.instance_ids.filter(|ids| !ids.is_empty()).map(distinct) {
+        None => view::matching(context, &filters).await?,
+        Some(ids) if ids.is_empty() => {
+            return Err(Finding::refused("`instance_ids` holds only empty text"));
+        }
+        Some(ids) => {
+            let mut found = view::existing(context, &ids).await?;
+            let shown: BTreeSet<&String> = found.iter().map(|instance| &instance.id).collect();
+            for id in ids.iter().filter(|id| !shown.contains(id)) {
+                context.warn(format!("There is no instance {id}."));
+            }
+            super::selector::narrow(context, &mut found, &filters).await?;
+            found
+        }
+    };
+    if let Some(minutes) = options.minimum_uptime.filter(|minutes| *minutes > 0) {
+        let uptime = Duration::from_secs(minutes * 60);
+        instances.retain(|instance| context.clock().since(instance.launch_time.0) > uptime);
+    }
+    let names = options.include_attributes.unwrap_or_default();
+    let reads = instances.into_iter().map(|instance| with_attributes(context, instance, &names));
+    context.report("instances", side_by_side(reads.collect()).await?);
+    Ok(())
+}
+
+async fn with_attributes(
+    context: &Context<'_>,
+    mut instance: view::Instance,
+    names: &[String],
+) -> Result<Value> {
+    let mut attributes = Map::new();
+    for name in names {
+        let input = json!({"InstanceId": instance.id, "Attribute": name});
+        attributes
+            .extend(context.read::<Map<_, _>>(&ec2::DESCRIBE_INSTANCE_ATTRIBUTE, input).await?);
+    }
+    let mut whole = std::mem::take(&mut instance.whole);
+    if !names.is_empty() {
+        attributes.shift_remove("InstanceId");
+        whole.insert("Attributes".into(), attributes.into());
+    }
+    Ok(view::to_result(whole, &instance.tags))
+}

@@ -1,0 +1,317 @@
+//! From the options of `ec2_instance` to what they ask for.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+use settle_engine::context::Context;
+use settle_engine::finding::{Finding, Result};
+use settle_engine::naming::pascal_keys;
+use settle_engine::options::filled;
+use settle_engine::tags::Tags;
+use settle_engine::view::given;
+
+use super::callback::Callback;
+use super::network::{ExistingInterface, Network, NewInterface, OlderNetwork};
+use super::selector::Selector;
+use crate::ec2::filters::Filters;
+use crate::ec2::view::distinct;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Options {
+    state: Goal,
+    wait: bool,
+    wait_timeout: u64,
+    batch_size: Option<usize>,
+    instance_ids: Option<Vec<String>>,
+    name: Option<String>,
+    filters: Option<Map<String, Value>>,
+    count: Option<usize>,
+    exact_count: Option<usize>,
+    tags: Option<Tags>,
+    purge_tags: bool,
+    image_id: Option<String>,
+    image: Option<Image>,
+    instance_type: Option<String>,
+    launch_template: Option<Template>,
+    instance_market_options: Option<Map<String, Value>>,
+    key_name: Option<String>,
+    user_data: Option<String>,
+    aap_callback: Option<Callback>,
+    iam_instance_profile: Option<String>,
+    vpc_subnet_id: Option<String>,
+    availability_zone: Option<String>,
+    security_groups: Option<Vec<String>>,
+    security_group: Option<String>,
+    source_dest_check: Option<bool>,
+    network_interfaces: Option<Vec<NewInterface>>,
+    network_interfaces_ids: Option<Vec<ExistingInterface>>,
+    network: Option<OlderNetwork>,
+    volumes: Option<Vec<Value>>,
+    ebs_optimized: Option<bool>,
+    placement: Option<Map<String, Value>>,
+    placement_group: Option<String>,
+    tenancy: Option<String>,
+    termination_protection: Option<bool>,
+    instance_initiated_shutdown_behavior: Option<String>,
+    hibernation_options: Option<bool>,
+    detailed_monitoring: Option<bool>,
+    cpu_credit_specification: Option<String>,
+    cpu_options: Option<Map<String, Value>>,
+    metadata_options: Option<Map<String, Value>>,
+    license_specifications: Option<Vec<License>>,
+    additional_info: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Goal {
+    Present,
+    Running,
+    Started,
+    Stopped,
+    Rebooted,
+    Restarted,
+    #[serde(alias = "absent")]
+    Terminated,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Image {
+    id: Option<String>,
+    kernel: Option<String>,
+    ramdisk: Option<String>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Template {
+    pub id: Option<String>,
+    pub name: Option<String>,
+    pub version: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct License {
+    license_configuration_arn: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Quantity {
+    AtLeastOne,
+    More(usize),
+    Exactly(usize),
+}
+
+pub(super) struct Wanted {
+    pub goal: Goal,
+    pub quantity: Quantity,
+    pub selector: Selector,
+    pub settings: Settings,
+    pub wait: bool,
+    pub timeout: Duration,
+    pub batch_size: Option<usize>,
+}
+
+/// What the instances should be like. Mappings have AWS's keys, and only those that were given.
+#[derive(Clone, Default)]
+pub(super) struct Settings {
+    pub tags: Tags,
+    pub purge_tags: bool,
+    pub image: Option<String>,
+    pub kernel: Option<String>,
+    pub ramdisk: Option<String>,
+    pub instance_type: Option<String>,
+    pub template: Option<Template>,
+    pub market: Option<Map<String, Value>>,
+    pub key_name: Option<String>,
+    pub user_data: Option<String>,
+    /// The user data holds a key or a password that even the result must not have.
+    pub has_callback: bool,
+    pub profile: Option<String>,
+    pub network: Network,
+    pub volumes: Vec<Value>,
+    pub ebs_optimized: Option<bool>,
+    pub placement: Map<String, Value>,
+    pub termination_protection: Option<bool>,
+    pub shutdown_behavior: Option<String>,
+    pub hibernation: Option<bool>,
+    pub monitoring: Option<bool>,
+    pub cpu_credits: Option<String>,
+    pub cpu_options: Map<String, Value>,
+    pub metadata: Option<Map<String, Value>>,
+    pub licenses: Vec<String>,
+    pub additional_info: Option<String>,
+}
+
+impl Goal {
+    pub fn restarts(self) -> bool {
+        matches!(self, Self::Rebooted | Self::Restarted)
+    }
+
+    pub fn ends_running(self) -> bool {
+        self.restarts() || matches!(self, Self::Running | Self::Started)
+    }
+
+    pub fn awaits_status_checks(self) -> bool {
+        matches!(self, Self::Started | Self::Restarted)
+    }
+
+    pub fn may_launch(self) -> bool {
+        !matches!(self, Self::Stopped | Self::Terminated)
+    }
+
+    pub fn disrupts(self) -> bool {
+        self.restarts() || !self.may_launch()
+    }
+}
+
+impl Options {
+    pub fn wanted(mut self, context: &Context<'_>) -> Result<Wanted> {
+        self.security_groups = self.security_groups.map(distinct).filter(|it| !it.is_empty());
+        self.refuse_clashes()?;
+        let (goal, wait, timeout) = (self.state, self.wait, Duration::from_secs(self.wait_timeout));
+        let (quantity, batch_size) = (self.quantity(context), self.batch_size()?);
+        let ids = self.instance_ids.take().map(distinct);
+        let filters = Filters::given(self.filters.take().unwrap_or_default())?;
+        let name = filled(self.name.clone());
+        let terminates = matches!(quantity, Quantity::Exactly(_));
+        // A new type stops an instance too.
+        let stops =
+            goal.disrupts() || terminates || self.instance_type.is_some() && !filters.is_empty();
+        if self.name.is_some() && name.is_none() && ids.is_none() && stops {
+            return Err(Finding::refused(
+                "`name` is empty, and this task may stop or terminate what it matches",
+            ));
+        }
+        let settings = self.settings(context)?;
+        let selector = Selector::new(ids, filters, name, goal, &settings);
+        if terminates
+            && selector.is_loose()
+            && settings.template.is_some()
+            && settings.image.is_none()
+        {
+            let cause = "`exact_count` has nothing to count by, since `launch_template` selects no instances";
+            return Err(Finding::refused(cause).next_step("Give `name` or `filters`."));
+        }
+        Ok(Wanted { goal, quantity, selector, settings, wait, timeout, batch_size })
+    }
+
+    fn refuse_clashes(&self) -> Result<()> {
+        let is_set = |text: &Option<String>| text.as_ref().is_some_and(|text| !text.is_empty());
+        let has_ids = self.instance_ids.as_ref().is_some_and(|ids| !ids.is_empty());
+        let (network, placement) = (self.network.is_some(), self.placement.is_some());
+        let exact = self.exact_count.is_some();
+        #[rustfmt::skip]
+        let clashes = [
+            ("`count` and `exact_count`", self.count.is_some() && exact),
+            ("`instance_ids` and `exact_count`", has_ids && exact),
+            ("`image` and `image_id`", self.image.is_some() && is_set(&self.image_id)),
+            ("`user_data` and `aap_callback`", is_set(&self.user_data) && self.aap_callback.is_some()),
+            ("`vpc_subnet_id` and `availability_zone`", is_set(&self.vpc_subnet_id) && is_set(&self.availability_zone)),
+            ("`security_group` and `security_groups`", is_set(&self.security_group) && self.security_groups.is_some()),
+            ("`placement` and `tenancy`", placement && self.tenancy.is_some()),
+            ("`placement` and `placement_group`", placement && is_set(&self.placement_group)),
+            ("`network` and `network_interfaces`", network && self.network_interfaces.is_some()),
+            ("`network` and `network_interfaces_ids`", network && self.network_interfaces_ids.is_some()),
+        ];
+        match clashes.iter().find(|(_, clash)| *clash) {
+            Some((pair, _)) => Err(Finding::refused(format!("{pair} cannot be given together"))),
+            None => Ok(()),
+        }
+    }
+
+    fn batch_size(&self) -> Result<Option<usize>> {
+        match self.batch_size {
+            Some(0) => Err(Finding::refused("`batch_size` must be at least 1")),
+            Some(_) if !self.state.may_launch() => Err(Finding::refused(
+                "`batch_size` is for instances that are stopped and started again, so it cannot go with this `state`",
+            )),
+            size => Ok(size),
+        }
+    }
+
+    fn quantity(&self, context: &Context<'_>) -> Quantity {
+        match (self.count, self.exact_count) {
+            // "None more" must not widen into "all that match".
+            (Some(0), _) => Quantity::More(0),
+            (Some(_), _) if !self.state.may_launch() => {
+                context.warn("`count` has no effect: a task that stops or terminates launches nothing, and acts on every match.");
+                Quantity::AtLeastOne
+            }
+            (Some(count), _) => Quantity::More(count),
+            (_, Some(1..)) if self.state == Goal::Terminated => {
+                context.warn("`exact_count` has no effect: this `state` terminates every match.");
+                Quantity::AtLeastOne
+            }
+            (_, Some(count)) => Quantity::Exactly(count),
+            (None, None) => Quantity::AtLeastOne,
+        }
+    }
+
+    fn settings(self, context: &Context<'_>) -> Result<Settings> {
+        let purge_tags = self.purge_tags && self.tags.is_some();
+        let mut tags = self.tags.unwrap_or_default();
+        tags.0.extend(filled(self.name).map(|name| ("Name".to_owned(), name)));
+        let callback = self.aap_callback.map(|it| it.script(context)).transpose()?;
+        let has_callback = callback.is_some();
+        let user_data = callback.or(self.user_data);
+        let older =
+            || given(json!({"tenancy": self.tenancy, "group_name": filled(self.placement_group)}));
+        let placement = pascal_keys(self.placement.unwrap_or_else(older));
+        let placed_in =
+            placement.get("AvailabilityZone").and_then(Value::as_str).map(str::to_owned);
+        let groups = self.security_groups.or(filled(self.security_group).map(|group| vec![group]));
+        let network = Network {
+            subnet: filled(self.vpc_subnet_id),
+            zone: filled(self.availability_zone).or(placed_in),
+            groups: groups.unwrap_or_default(),
+            source_dest_check: self.source_dest_check,
+            new: self.network_interfaces.unwrap_or_default(),
+            existing: self.network_interfaces_ids.unwrap_or_default(),
+        };
+        let template = self.launch_template.map(|Template { id, name, version }| Template {
+            id: filled(id),
+            name: filled(name),
+            version: filled(version),
+        });
+        let (image, licenses) = (self.image.unwrap_or_default(), self.license_specifications);
+        let image_id = filled(self.image_id).or(filled(image.id));
+        if let Some(parameter) = image_id.as_ref().filter(|id| id.starts_with("resolve:")) {
+            context.warn(format!("The image {parameter} is used at launch, and is not compared."));
+        }
+        Ok(Settings {
+            tags,
+            purge_tags,
+            image: image_id,
+            kernel: filled(image.kernel),
+            ramdisk: filled(image.ramdisk),
+            instance_type: filled(self.instance_type),
+            template,
+            market: self.instance_market_options.filter(|market| !market.is_empty()),
+            key_name: filled(self.key_name),
+            user_data,
+            has_callback,
+            profile: filled(self.iam_instance_profile),
+            network: network.completed(context, self.network)?,
+            volumes: self.volumes.unwrap_or_default(),
+            ebs_optimized: self.ebs_optimized,
+            placement,
+            termination_protection: self.termination_protection,
+            shutdown_behavior: self.instance_initiated_shutdown_behavior,
+            hibernation: self.hibernation_options,
+            monitoring: self.detailed_monitoring,
+            cpu_credits: self.cpu_credit_specification,
+            cpu_options: pascal_keys(self.cpu_options.unwrap_or_default()),
+            metadata: self.metadata_options.map(pascal_keys),
+            licenses: licenses
+                .into_iter()
+                .flatten()
+                .map(|it| it.license_configuration_arn)
+                .collect(),
+            additional_info: filled(self.additional_info),
+        })
+    }
+}

@@ -1,0 +1,37 @@
+//! The `aws_region_info` module.
+
+use settle_engine::context::Context;
+use settle_engine::finding::Result;
+use settle_engine::lookup::plain;
+use settle_engine::module::{Module, Permission};
+use settle_engine::options::Arguments;
+use settle_wire::api::ec2;
+
+use super::{FILTERS, OnlyFilters};
+use crate::ec2::filters::Filters;
+
+#[rustfmt::skip]
+pub(crate) static MODULE: Module = Module {
+    name: "amazon.aws.aws_region_info",
+    former_names: &["aws_region_facts"],
+    summary: "Lists the regions that the account has enabled.",
+    notes: &[],
+    options: &[FILTERS],
+    returns: &[("regions", "The regions, each with `region_name`, `endpoint` and `opt_in_status`.")],
+    permissions: &[Permission::needed(&ec2::DESCRIBE_REGIONS, "always")],
+    example: "\
+- amazon.aws.aws_region_info:
+    filters: {region-name: \"eu-*\"}
+  register: europe
+",
+    run: |context, arguments| Box::pin(run(context, arguments)),
+};
+
+async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
+    let OnlyFilters { filters } = arguments.parse()?;
+    Filters::given(filters.unwrap_or_default())?
+        .lookup(&ec2::DESCRIBE_REGIONS, "RegionName")
+        .shaped(plain)
+        .report(context, "regions")
+        .await
+}

@@ -1,0 +1,35 @@
+//! The `ec2_security_group_info` module.
+
+use settle_engine::context::Context;
+use settle_engine::finding::Result;
+use settle_engine::module::{Module, Permission};
+use settle_engine::options::Arguments;
+use settle_wire::api::ec2;
+
+use super::{FILTERS, OnlyFilters};
+use crate::ec2::filters::Filters;
+
+#[rustfmt::skip]
+pub(crate) static MODULE: Module = Module {
+    name: "amazon.aws.ec2_security_group_info",
+    former_names: &["ec2_group_info", "ec2_group_facts"],
+    summary: "Describes security groups, with their rules.",
+    notes: &[],
+    options: &[FILTERS],
+    returns: &[("security_groups", "The groups, as DescribeSecurityGroups gives them, with snake-case keys and `tags` as a mapping.")],
+    permissions: &[Permission::needed(&ec2::DESCRIBE_SECURITY_GROUPS, "always")],
+    example: "\
+- amazon.aws.ec2_security_group_info:
+    filters: {group-name: web, vpc-id: vpc-0123456789abcdef0}
+  register: found
+",
+    run: |context, arguments| Box::pin(run(context, arguments)),
+};
+
+async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
+    let OnlyFilters { filters } = arguments.parse()?;
+    Filters::given(filters.unwrap_or_default())?
+        .lookup(&ec2::DESCRIBE_SECURITY_GROUPS, "GroupId")
+        .report(context, "security_groups")
+        .await
+}

@@ -1,0 +1,49 @@
+//! The `ec2_vpc_subnet_info` module.
+
+use serde::Deserialize;
+use settle_engine::context::Context;
+use settle_engine::finding::Result;
+use settle_engine::lookup::Item;
+use settle_engine::module::{Module, Permission};
+use settle_engine::options::{Arguments, Kind, Opt};
+use settle_wire::api::ec2;
+
+use super::{FILTERS, with_id};
+use crate::ec2::filters::Filters;
+
+#[rustfmt::skip]
+pub(crate) static MODULE: Module = Module {
+    name: "amazon.aws.ec2_vpc_subnet_info",
+    former_names: &["ec2_vpc_subnet_facts"],
+    summary: "Describes subnets.",
+    notes: &["With both ids and filters, a subnet must meet both. An id that does not exist is left out."],
+    options: &[
+        Opt::new("subnet_ids", Kind::List(&Kind::Text), "Only these subnets.").aliases(&["subnet_id"]).narrows(),
+        FILTERS,
+    ],
+    returns: &[("subnets", "The subnets, as DescribeSubnets gives them, with snake-case keys, `id`, and `tags` as a mapping.")],
+    permissions: &[Permission::needed(&ec2::DESCRIBE_SUBNETS, "always")],
+    example: "\
+- amazon.aws.ec2_vpc_subnet_info:
+    filters: {vpc-id: vpc-0123456789abcdef0, \"tag:tier\": private}
+  register: private
+",
+    run: |context, arguments| Box::pin(run(context, arguments)),
+};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Options {
+    subnet_ids: Option<Vec<String>>,
+    filters: Option<Item>,
+}
+
+async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
+    let Options { subnet_ids, filters } = arguments.parse()?;
+    Filters::given(filters.unwrap_or_default())?
+        .lookup(&ec2::DESCRIBE_SUBNETS, "SubnetId")
+        .only("SubnetIds", subnet_ids.unwrap_or_default(), "subnets")
+        .shaped(|subnet| with_id(subnet, "SubnetId"))
+        .report(context, "subnets")
+        .await
+}

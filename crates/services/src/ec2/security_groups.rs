@@ -1,0 +1,82 @@
+//! Security groups that a task gives by name.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::json;
+use settle_engine::context::Context;
+use settle_engine::finding::{Finding, Result};
+use settle_wire::api::ec2;
+
+use super::filters::Filters;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Subnet {
+    vpc_id: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Group {
+    group_id: String,
+    group_name: String,
+    #[serde(default)]
+    owner_id: String,
+}
+
+fn is_id(group: &str) -> bool {
+    group.starts_with("sg-")
+}
+
+/// Replaces names with ids, looked up in the VPC of `subnet`. Ids alone cost no call.
+pub(crate) async fn ids_of(
+    context: &Context<'_>,
+    groups: &[String],
+    subnet: &str,
+) -> Result<Vec<String>> {
+    if groups.iter().all(|group| is_id(group)) {
+        return Ok(groups.to_vec());
+    }
+    let subnets: Vec<Subnet> =
+        context.read_all(&ec2::DESCRIBE_SUBNETS, json!({"SubnetIds": [subnet]})).await?;
+    let missing = || Finding::refused(format!("There is no subnet {subnet}"));
+    ids_in(context, groups, &subnets.first().ok_or_else(missing)?.vpc_id).await
+}
+
+/// Replaces names with the ids of the groups that have them in `vpc`.
+pub(super) async fn ids_in(
+    context: &Context<'_>,
+    groups: &[String],
+    vpc: &str,
+) -> Result<Vec<String>> {
+    let names = groups.iter().filter(|group| !is_id(group));
+    let filters = Filters::default().and("vpc-id", [vpc]).and("group-name", names);
+    let known: Vec<Group> = filters.read(context, &ec2::DESCRIBE_SECURITY_GROUPS).await?;
+    let id =
+        |group: &String| if is_id(group) { Ok(group.clone()) } else { only(&known, group, vpc) };
+    groups.iter().map(id).collect()
+}
+
+/// In a shared VPC, each account can have a group of the same name.
+fn only(known: &[Group], name: &str, vpc: &str) -> Result<String> {
+    let named = known.iter().filter(|group| group.group_name == name);
+    let owners: BTreeMap<_, _> = named.map(|group| (&group.group_id, &group.owner_id)).collect();
+    match Vec::from_iter(owners)[..] {
+        [(id, _)] => Ok(id.clone()),
+        [] => Err(Finding::refused(format!("There is no security group called `{name}` in {vpc}"))),
+        ref all => Err(Finding::refused(format!(
+            "{} security groups in {vpc} are called `{name}`",
+            all.len()
+        ))
+        .evidence(all.iter().map(|(id, owner)| format!("{id}, of account {owner}")))
+        .next_step("Give the id of the one that you mean.")),
+    }
+}
+
+/// The ids of an instance's groups. One that EC2 does not show has none.
+pub(crate) async fn of_instance(context: &Context<'_>, id: &str) -> Result<Vec<String>> {
+    let instances = super::view::with_ids(context, &[id.to_owned()]).await?;
+    let groups = instances.iter().flat_map(|instance| &instance.security_groups);
+    Ok(groups.map(|group| group.group_id.clone()).collect())
+}

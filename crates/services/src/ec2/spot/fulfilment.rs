@@ -1,0 +1,201 @@
+//! Follows spot requests to running instances, and tags each thing as it appears.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use settle_engine::context::{Context, Thing};
+use settle_engine::finding::{Finding, Result};
+use settle_engine::tags::{TagChanges, Tags};
+use settle_engine::wait::{Awaited, Status, Wait, Watch};
+use settle_wire::api::ec2;
+
+use super::view::{self, Request};
+use crate::ec2::batches::Batches;
+use crate::ec2::tag;
+use crate::ec2::view::{self as instances, Instance, State, some_of};
+use crate::subject::Kind;
+
+pub(super) const SUBJECT: &str = "spot requests to be fulfilled";
+
+pub(super) struct Fulfilment<'a> {
+    pub requests: &'a mut Vec<Request>,
+    tags: TagChanges,
+    /// None when IAM does not let it look.
+    instances: Option<BTreeMap<String, Instance>>,
+    /// Resources that were sent the tags, and those that need nothing more.
+    sent: BTreeSet<String>,
+    settled: BTreeSet<String>,
+    refusals: Vec<String>,
+}
+
+/// What one look shows.
+#[derive(Default)]
+pub(super) struct Progress {
+    untagged: Vec<String>,
+    waiting: Vec<String>,
+    failures: Vec<String>,
+}
+
+impl<'a> Fulfilment<'a> {
+    pub fn new(tags: &Tags, requests: &'a mut Vec<Request>) -> Self {
+        Self {
+            requests,
+            tags: TagChanges { set: tags.clone(), remove: Vec::new() },
+            instances: Some(BTreeMap::new()),
+            sent: BTreeSet::new(),
+            settled: BTreeSet::new(),
+            refusals: Vec::new(),
+        }
+    }
+
+    pub async fn run(&mut self, context: &Context<'_>, timeout: Duration) -> Result<()> {
+        let deadline = context.clock().after(timeout);
+        loop {
+            let wait = Wait::new(SUBJECT, timeout).ending_at(deadline);
+            let untagged = wait.run(context, self).await?;
+            if untagged.is_empty() {
+                return Ok(());
+            }
+            self.tag(context, &untagged).await?;
+        }
+    }
+
+    pub async fn tag_what_shows(&mut self, context: &Context<'_>) -> Result<()> {
+        let untagged = self.observe(context).await?.untagged;
+        self.tag(context, &untagged).await
+    }
+
+    /// The instances that are not known to be terminated.
+    pub fn billing(&self) -> Vec<String> {
+        let mut ids = view::instance_ids(self.requests);
+        ids.retain(|id| self.instance(id).is_none_or(|instance| instance.state().is_alive()));
+        ids
+    }
+
+    fn instance(&self, id: &str) -> Option<&Instance> {
+        self.instances.as_ref()?.get(id)
+    }
+
+    async fn tag(&mut self, context: &Context<'_>, ids: &[String]) -> Result<()> {
+        ids.iter().for_each(|id| context.made(Thing::Ec2, id, &[]));
+        let mut batches = Batches::new(&ec2::CREATE_TAGS, ids);
+        while let Some(batch) = batches.next() {
+            match tag::calls::write(context, &batch, &self.tags).await {
+                Ok(()) => self.sent.extend(batch),
+                Err(finding) => batches.split(batch, finding)?,
+            }
+        }
+        for (id, finding) in batches.refused {
+            if finding.is_denied() {
+                context.warn(format!("ec2:CreateTags is denied, so settle could not tag {id}."));
+            } else {
+                self.refusals.push(format!("{id} was not tagged. {}", finding.cause));
+            }
+            self.settled.insert(id);
+        }
+        Ok(())
+    }
+
+    /// Every resource that should carry the tags and is not known to.
+    fn unsettled(&self) -> Vec<String> {
+        let mut ids = self.billing();
+        for instance in self.billing().iter().filter_map(|id| self.instance(id)) {
+            ids.extend(instance.block_device_mappings.iter().map(|it| it.ebs.volume_id.clone()));
+            ids.extend(
+                instance.network_interfaces.iter().map(|it| it.network_interface_id.clone()),
+            );
+        }
+        ids.extend(
+            self.requests.iter().filter(|it| !self.tags.shown_in(&it.tags)).map(|it| it.id.clone()),
+        );
+        ids.retain(|id| !self.tags.is_empty() && !self.settled.contains(id));
+        instances::distinct(ids)
+    }
+
+    async fn read_tags(&mut self, context: &Context<'_>) -> Result<()> {
+        let ids = self.unsettled();
+        match context.optional("read the tags back", tag::calls::read(context, &ids)).await? {
+            Some(mut tags) => {
+                tags.retain(|_, tags| self.tags.shown_in(tags));
+                self.settled.extend(tags.into_keys());
+            }
+            None => self.settled.extend(self.sent.iter().cloned()),
+        }
+        Ok(())
+    }
+
+    fn progress(&self) -> Progress {
+        let mut progress = Progress { failures: self.refusals.clone(), ..Progress::default() };
+        for request in self.requests.iter() {
+            let Some(id) = request.instance() else {
+                let list =
+                    if request.is_over() { &mut progress.failures } else { &mut progress.waiting };
+                list.push(request.standing());
+                continue;
+            };
+            match self.instance(id) {
+                None if self.instances.is_none() => {}
+                None => progress.waiting.push(format!("AWS does not show {id} yet")),
+                Some(it) if !it.state().is_alive() => {
+                    progress.failures.push(format!("{id} is {}", it.standing()))
+                }
+                Some(it) if it.state() == State::Pending => {
+                    progress.waiting.push(format!("{id} is pending"))
+                }
+                Some(it) if it.root_device_type == "ebs" && it.block_device_mappings.is_empty() => {
+                    progress.waiting.push(format!("{id} shows no volumes yet"));
+                }
+                Some(_) => {}
+            }
+        }
+        for id in self.unsettled() {
+            if self.sent.contains(&id) {
+                progress.waiting.push(format!("{id} does not show its tags yet"));
+            } else {
+                progress.untagged.push(id);
+            }
+        }
+        progress
+    }
+}
+
+impl Watch for Fulfilment<'_> {
+    type Observation = Progress;
+    /// What to tag next; nothing when all is done.
+    type Done = Vec<String>;
+
+    async fn observe(&mut self, context: &Context<'_>) -> Result<Progress> {
+        let requests = view::with_ids(context, &view::ids(self.requests)).await?;
+        view::update(self.requests, requests);
+        let ids = view::instance_ids(self.requests);
+        let loss = "see the instances start, or tag their volumes and network interfaces";
+        match (
+            context.optional(loss, instances::with_ids(context, &ids)).await?,
+            &mut self.instances,
+        ) {
+            (Some(seen), Some(known)) => {
+                known.extend(seen.into_iter().map(|it| (it.id.clone(), it)))
+            }
+            _ => self.instances = None,
+        }
+        self.read_tags(context).await?;
+        Ok(self.progress())
+    }
+
+    fn judge(&self, Progress { untagged, waiting, failures }: Progress) -> Status<Vec<String>> {
+        if !untagged.is_empty() || (waiting.is_empty() && failures.is_empty()) {
+            Status::Done(untagged)
+        } else if !waiting.is_empty() {
+            Status::Waiting(some_of(&[waiting, failures].concat()))
+        } else {
+            Status::Failed(
+                Finding::failed("The spot requests did not all give a running, tagged instance")
+                    .evidence(failures),
+            )
+        }
+    }
+
+    fn awaited(&self) -> Option<Awaited> {
+        Some(Awaited::new(Kind::Spot, view::ids(self.requests), "fulfilled"))
+    }
+}

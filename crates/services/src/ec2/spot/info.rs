@@ -1,0 +1,54 @@
+//! The `ec2_spot_instance_info` module.
+
+use serde::Deserialize;
+use serde_json::{Map, Value};
+use settle_engine::context::Context;
+use settle_engine::finding::Result;
+use settle_engine::module::{Module, Permission};
+use settle_engine::naming::snake_keys;
+use settle_engine::options::{Arguments, Kind, Opt};
+use settle_wire::api::ec2;
+
+use crate::ec2::filters::Filters;
+
+#[rustfmt::skip]
+pub(crate) static MODULE: Module = Module {
+    name: "amazon.aws.ec2_spot_instance_info",
+    former_names: &[],
+    summary: "Describes spot instance requests.",
+    notes: &["With neither ids nor filters it describes every request. An id that does not exist is left out."],
+    options: &[
+        Opt::new("spot_instance_request_ids", Kind::List(&Kind::Text), "Only these requests.").narrows(),
+        Opt::new("filters", Kind::Mapping, "Filters of DescribeSpotInstanceRequests, each with a value or a list. Nothing passes an empty list.").narrows(),
+    ],
+    returns: &[("spot_request", "A list of the requests, with snake-case keys, and `tags` as a list of `key` and `value`.")],
+    permissions: &[Permission::needed(&ec2::DESCRIBE_SPOT_INSTANCE_REQUESTS, "always")],
+    example: "\
+- amazon.aws.ec2_spot_instance_info:
+    filters: {state: open}
+  register: held
+",
+    run: |context, arguments| Box::pin(run(context, arguments)),
+};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Options {
+    spot_instance_request_ids: Option<Vec<String>>,
+    filters: Option<Map<String, Value>>,
+}
+
+async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
+    let options: Options = arguments.parse()?;
+    let ids = options.spot_instance_request_ids.unwrap_or_default();
+    Filters::given(options.filters.unwrap_or_default())?
+        .lookup(&ec2::DESCRIBE_SPOT_INSTANCE_REQUESTS, "SpotInstanceRequestId")
+        .only(
+            "SpotInstanceRequestIds",
+            ids.iter().map(|id| id.trim().into()).collect(),
+            "spot requests",
+        )
+        .shaped(|request| snake_keys(request, &[]))
+        .report(context, "spot_request")
+        .await
+}

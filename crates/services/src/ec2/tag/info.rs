@@ -1,0 +1,37 @@
+//! The `ec2_tag_info` module.
+
+use serde::Deserialize;
+use settle_engine::context::Context;
+use settle_engine::finding::Result;
+use settle_engine::module::{Module, Permission};
+use settle_engine::options::{Arguments, Kind, Opt};
+use settle_wire::api::ec2;
+
+#[rustfmt::skip]
+pub(crate) static MODULE: Module = Module {
+    name: "amazon.aws.ec2_tag_info",
+    former_names: &[],
+    summary: "Lists the tags of any EC2 resource.",
+    notes: &["EC2 gives no tags, and no error, for a resource that does not exist."],
+    options: &[Opt::new("resource", Kind::Text, "The resource's id.").required()],
+    returns: &[("tags", "Its tags, as a mapping.")],
+    permissions: &[Permission::needed(&ec2::DESCRIBE_TAGS, "always")],
+    example: "\
+- amazon.aws.ec2_tag_info:
+    resource: i-0123456789abcdef0
+  register: found
+",
+    run: |context, arguments| Box::pin(run(context, arguments)),
+};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Options {
+    resource: String,
+}
+
+async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
+    let options: Options = arguments.parse()?;
+    context.report("tags", &super::tags_of(context, &options.resource).await?);
+    Ok(())
+}

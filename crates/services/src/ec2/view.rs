@@ -1,0 +1,248 @@
+//! Instances, as DescribeInstances gives them.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::{Map, Value};
+use settle_engine::context::{Context, Thing};
+use settle_engine::finding::Result;
+use settle_engine::naming::snake_keys;
+use settle_engine::tags::Tags;
+use settle_engine::view::{Described, Moment};
+use settle_wire::api::ec2;
+
+use super::filters::Filters;
+
+/// An earlier task may just have made an id that the user gave.
+const NEW_ID_PATIENCE: Duration = Duration::from_secs(10);
+const ABSENCE_PAUSE: Duration = Duration::from_secs(2);
+
+pub(super) type Instance = Described<InstanceView>;
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub(super) struct InstanceView {
+    #[serde(rename = "InstanceId")]
+    pub id: String,
+    state: StateView,
+    pub state_reason: Reason,
+    /// Of its latest start.
+    pub launch_time: Moment,
+    pub tags: Tags,
+    pub instance_type: String,
+    pub image_id: String,
+    pub key_name: String,
+    pub kernel_id: String,
+    pub ramdisk_id: String,
+    pub subnet_id: String,
+    pub vpc_id: String,
+    pub public_ip_address: String,
+    pub ebs_optimized: bool,
+    pub source_dest_check: Option<bool>,
+    pub security_groups: Vec<Group>,
+    pub network_interfaces: Vec<Interface>,
+    pub block_device_mappings: Vec<Device>,
+    pub root_device_type: String,
+    pub monitoring: Monitoring,
+    pub iam_instance_profile: Profile,
+    pub metadata_options: Map<String, Value>,
+    pub cpu_options: Map<String, Value>,
+    pub placement: Map<String, Value>,
+    pub hibernation_options: Hibernation,
+    pub licenses: Vec<License>,
+    pub instance_lifecycle: String,
+    pub spot_instance_request_id: String,
+}
+
+/// In the order in which an instance goes through them.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum State {
+    Pending,
+    Running,
+    Stopping,
+    Stopped,
+    ShuttingDown,
+    Terminated,
+    #[default]
+    #[serde(other)]
+    Unknown,
+}
+
+/// Declares the small parts of a reply, all of whose members may be missing.
+macro_rules! parts {
+    ($($name:ident { $($field:ident: $kind:ty),* $(,)? })*) => {$(
+        #[derive(Debug, Clone, Default, PartialEq, serde::Deserialize)]
+        #[serde(default, rename_all = "PascalCase")]
+        pub(in crate::ec2) struct $name { $(pub $field: $kind),* }
+    )*};
+}
+pub(super) use parts;
+
+parts! {
+    StateView { name: State }
+    Reason { code: String, message: String }
+    Group { group_id: String }
+    Interface {
+        network_interface_id: String,
+        attachment: Attachment,
+        description: String,
+        subnet_id: String,
+        groups: Vec<Group>,
+        private_ip_address: String,
+        private_ip_addresses: Vec<Address>,
+        ipv6_addresses: Vec<Ipv6Address>,
+    }
+    Attachment { attachment_id: String, device_index: u32, delete_on_termination: bool }
+    Address { private_ip_address: String }
+    Ipv6Address { ipv6_address: String }
+    Device { device_name: String, ebs: Ebs }
+    Ebs { volume_id: String, delete_on_termination: bool }
+    Monitoring { state: String }
+    Profile { arn: String }
+    Hibernation { configured: bool }
+    License { license_configuration_arn: String }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+pub(super) struct Reservation {
+    #[serde(default)]
+    pub instances: Vec<Instance>,
+}
+
+impl State {
+    /// It has not begun to terminate.
+    pub fn is_alive(self) -> bool {
+        !matches!(self, Self::ShuttingDown | Self::Terminated)
+    }
+
+    pub fn is_up(self) -> bool {
+        matches!(self, Self::Pending | Self::Running)
+    }
+
+    pub fn is_down(self) -> bool {
+        matches!(self, Self::Stopping | Self::Stopped)
+    }
+}
+
+impl fmt::Display for State {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Pending => "pending",
+            Self::Running => "running",
+            Self::Stopping => "stopping",
+            Self::Stopped => "stopped",
+            Self::ShuttingDown => "shutting-down",
+            Self::Terminated => "terminated",
+            Self::Unknown => "in an unknown state",
+        })
+    }
+}
+
+impl InstanceView {
+    pub fn state(&self) -> State {
+        self.state.name
+    }
+
+    /// Its state, with AWS's reason for it.
+    pub fn standing(&self) -> String {
+        let Reason { code, message } = &self.state_reason;
+        match if message.is_empty() { code } else { message } {
+            reason if reason.is_empty() || self.state().is_up() => self.state().to_string(),
+            reason => format!("{} ({reason})", self.state()),
+        }
+    }
+
+    pub fn is_named(&self, name: &str) -> bool {
+        self.tags.0.get("Name").is_some_and(|own| own == name)
+    }
+
+    /// It shows new options before they are in force. A stopped one applies them when it starts.
+    pub fn is_applying_metadata_options(&self) -> bool {
+        self.state() == State::Running
+            && self.metadata_options.get("State").is_some_and(|state| state == "pending")
+    }
+
+    pub fn interface_at(&self, index: u32) -> Option<&Interface> {
+        self.network_interfaces.iter().find(|it| it.attachment.device_index == index)
+    }
+}
+
+/// As results have it: snake-case keys, and tags as a mapping.
+pub(super) fn to_result(whole: Map<String, Value>, tags: &Tags) -> Value {
+    let mut result = snake_keys(whole, &[]);
+    result.insert("tags".into(), tags.into());
+    result.into()
+}
+
+pub(super) async fn matching(context: &Context<'_>, filters: &Filters) -> Result<Vec<Instance>> {
+    let reservations: Vec<Reservation> = filters.read(context, &ec2::DESCRIBE_INSTANCES).await?;
+    let mut seen = BTreeSet::new();
+    let instances = reservations.into_iter().flat_map(|reservation| reservation.instances);
+    Ok(instances.filter(|instance| seen.insert(instance.id.clone())).collect())
+}
+
+/// Those that AWS shows now. Asked for by a filter, an unknown id does not fail the others.
+pub(super) async fn with_ids(context: &Context<'_>, ids: &[String]) -> Result<Vec<Instance>> {
+    matching(context, &Filters::default().and("instance-id", ids)).await
+}
+
+/// Those that exist, after giving new ids time to show.
+pub(super) async fn existing(context: &Context<'_>, ids: &[String]) -> Result<Vec<Instance>> {
+    let (mut awaited, mut found) = (Awaited::new(context, ids), Vec::new());
+    loop {
+        found.extend(with_ids(context, &awaited.ids).await?);
+        if !awaited.look_again(context, found.iter().map(|it| it.id.clone()).collect()).await? {
+            return Ok(found);
+        }
+    }
+}
+
+/// Ids that AWS has not shown yet.
+pub(super) struct Awaited {
+    pub ids: Vec<String>,
+    give_up: jiff::Timestamp,
+}
+
+impl Awaited {
+    pub fn new(context: &Context<'_>, ids: &[String]) -> Self {
+        Self { ids: ids.to_vec(), give_up: context.clock().after(NEW_ID_PATIENCE) }
+    }
+
+    /// Pauses, and says to read again, while the absence of any may be a stale answer.
+    pub async fn look_again(
+        &mut self,
+        context: &Context<'_>,
+        shown: BTreeSet<String>,
+    ) -> Result<bool> {
+        let early = context.clock().now() < self.give_up;
+        let doubted = |id: &String| early || context.recently_made(Thing::Ec2, id).is_some();
+        self.ids.retain(|id| !shown.contains(id) && doubted(id));
+        if !self.ids.is_empty() {
+            context.progress(&format!("AWS does not show {} yet", some_of(&self.ids)));
+            context.pause(ABSENCE_PAUSE).await?;
+        }
+        Ok(!self.ids.is_empty())
+    }
+}
+
+/// The first few of a list, for a line that must stay short.
+pub(super) fn some_of(items: &[String]) -> String {
+    const SHOWN: usize = 3;
+    match items.split_at_checked(SHOWN) {
+        Some((first, rest)) if !rest.is_empty() => {
+            format!("{} and {} more", first.join(", "), rest.len())
+        }
+        _ => items.join(", "),
+    }
+}
+
+/// Without repeats, or the '' that templates give for a value that is not set.
+pub(super) fn distinct(ids: Vec<String>) -> Vec<String> {
+    let mut seen = BTreeSet::new();
+    let ids = ids.into_iter().map(|id| id.trim().to_owned());
+    ids.filter(|id| !id.is_empty() && seen.insert(id.clone())).collect()
+}

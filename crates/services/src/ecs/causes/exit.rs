@@ -1,0 +1,109 @@
+//! Why a container that started did not stay up.
+
+use settle_engine::cause::{Cause, says};
+
+use super::Case;
+use crate::ecs::task_definition::view::ContainerDefinition;
+
+impl<'a> Case<'a> {
+    fn defined(&self, name: &str) -> Option<&'a ContainerDefinition> {
+        self.definition?.container_definitions.iter().find(|container| container.name == name)
+    }
+}
+
+pub(super) fn out_of_memory(case: Case<'_>) -> Cause {
+    let Some(container) = case.task.containers.iter().find(|it| it.ran_out_of_memory()) else {
+        return Cause::unclear();
+    };
+    let limit = match (&container.memory, &case.task.memory) {
+        (Some(own), _) => format!("its limit of {own} MiB"),
+        (None, Some(shared)) => format!("the task's {shared} MiB allow"),
+        (None, None) => "its instance had left".into(),
+    };
+    Cause::certain(
+        "out-of-memory",
+        format!("container {} needed more memory than {limit}", container.name),
+    )
+    .advise("Raise `memory` in the task definition, or keep the application's heap below it.")
+}
+
+pub(super) fn container_check(case: Case<'_>) -> Cause {
+    let Some(container) = case.task.containers.iter().find(|it| it.is_unhealthy()) else {
+        return Cause::unclear();
+    };
+    let check = case.defined(&container.name).and_then(|it| it.health_check.as_ref());
+    // The command is left out, since it can hold a password.
+    let settings = check.map(|check| {
+        let (interval, retries, start) = (check.interval, check.retries, check.start_period);
+        format!("it runs every {interval} s and may fail {retries} times, after a start period of {start} s")
+    });
+    Cause::certain("container-health-check", format!("the health check command of container {} fails", container.name))
+        .evidence(settings)
+        .advise("Run that command in the image: slim images often lack curl. If the application is only slow to start, raise `startPeriod`.")
+}
+
+pub(super) fn cause(case: Case<'_>, in_service: bool) -> Cause {
+    let Some((container, code)) =
+        case.task.culprit(case.definition).and_then(|it| Some((it, it.exit_code?)))
+    else {
+        return Cause::unclear();
+    };
+    let name = &container.name;
+    if case.log.last().is_some_and(|line| says(&line.message, &["exec format error"])) {
+        return Cause::likely("wrong-architecture", format!("the image {} is built for another processor", container.image))
+            .evidence(["the log ends in \"exec format error\"".to_owned()])
+            .advise("Build it with `--platform`, or set `runtimePlatform.cpuArchitecture`. A script with no #! line fails in the same way.");
+    }
+    match code {
+        0 if in_service => Cause::certain("process-ends", format!("the command of container {name} finishes, and a service's must keep running"))
+            .advise("Run the server in the foreground, or mark a container that only prepares as `essential: false`."),
+        0 => Cause::unclear(),
+        126 | 127 => Cause::likely("command-not-found", format!("the shell of container {name} cannot find or run a command (exit code {code})"))
+            .advise("Check the command's path, its mode, and that its script has no CRLF line ends."),
+        137 => Cause::unclear().advise("Exit code 137 is SIGKILL. Look at the task's memory use, although ECS does not blame it."),
+        _ => Cause::certain("application-exits", format!("the application in container {name} exits with code {code}")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::super::fixture;
+    use super::*;
+    use crate::ecs::stopped::LogLine;
+
+    #[test]
+    fn the_container_that_left_by_itself_is_the_one_that_is_judged() {
+        for (code, last_line, rule) in [
+            (1, "bye", "application-exits"),
+            (0, "bye", "process-ends"),
+            (127, "bye", "command-not-found"),
+            (255, "exec /app: exec format error", "wrong-architecture"),
+            (137, "bye", ""),
+        ] {
+            let task = fixture(
+                json!({"containers": [{"name": "proxy", "exitCode": 143}, {"name": "web", "exitCode": code}]}),
+            );
+            let log = &[LogLine { timestamp: 0, message: last_line.into() }];
+            let cause = cause(Case { task: &task, definition: None, log }, true);
+            assert_eq!(cause.rule, rule);
+            assert!(!cause.statement.contains("proxy"));
+        }
+    }
+
+    #[test]
+    fn the_memory_limit_is_the_containers_own_or_else_the_tasks() {
+        for (own, limit) in
+            [(json!("256"), "its limit of 256 MiB"), (json!(null), "task's 1024 MiB")]
+        {
+            let container = json!({"name": "web", "memory": own, "reason": "OutOfMemoryError"});
+            let task = fixture(json!({"memory": "1024", "containers": [container]}));
+            assert!(
+                out_of_memory(Case { task: &task, definition: None, log: &[] })
+                    .statement
+                    .contains(limit)
+            );
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! The rules that say why tasks fail. All but the reads in `balancer` are pure.
+
+mod balancer;
+mod exit;
+mod health;
+mod placement;
+mod start;
+
+use settle_engine::cause::{Cause, between};
+use settle_engine::context::Context;
+use settle_engine::finding::Result;
+
+use super::service::view::{Event, ServiceView, Vpc};
+use super::stopped::{Downfall, LogLine};
+use super::task_definition::view::DefinitionView;
+use super::task_view::Task;
+pub(crate) use balancer::{READ_BALANCER, READ_FIREWALL, READ_HEALTH_CHECK, READ_HOST};
+pub(super) use placement::{alarm, is_blockage, placement};
+
+/// What is known of the service that the tasks belong to.
+#[derive(Default)]
+pub(super) struct Scene<'a> {
+    pub service: Option<&'a ServiceView>,
+    /// That of the deployment, which a rollback takes off the service.
+    pub network: Option<&'a Vpc>,
+    /// Since the deployment began, newest first.
+    pub events: Vec<&'a Event>,
+    /// A target group's ARN, and its last bad answer about one of the tasks.
+    pub answers: Vec<(&'a str, &'a str)>,
+}
+
+impl<'a> Scene<'a> {
+    pub fn since(service: &'a ServiceView, began: settle_engine::view::Moment) -> Self {
+        Self {
+            service: Some(service),
+            network: service.network_configuration.awsvpc_configuration.as_ref(),
+            events: service.events.iter().filter(|event| event.created_at >= began).collect(),
+            answers: Vec::new(),
+        }
+    }
+}
+
+/// One task that failed, or that still runs and fails its checks.
+#[derive(Clone, Copy)]
+pub(super) struct Case<'a> {
+    pub task: &'a Task,
+    pub definition: Option<&'a DefinitionView>,
+    /// The end of its log, if that could be read.
+    pub log: &'a [LogLine],
+}
+
+pub(super) async fn of_task(
+    context: &Context<'_>,
+    case: Case<'_>,
+    scene: &Scene<'_>,
+) -> Result<Cause> {
+    Ok(match Downfall::of(case.task) {
+        Downfall::OutOfMemory => exit::out_of_memory(case),
+        Downfall::NoStart => start::cause(case, scene.network),
+        Downfall::ContainerCheck => exit::container_check(case),
+        Downfall::BalancerCheck => of_targets(context, Some(case), scene).await?,
+        Downfall::Exit => exit::cause(case, case.task.group.starts_with("service:")),
+    })
+}
+
+/// Why the load balancer turns the tasks down.
+pub(super) async fn of_targets(
+    context: &Context<'_>,
+    case: Option<Case<'_>>,
+    scene: &Scene<'_>,
+) -> Result<Cause> {
+    let group_in = |text| between(text, "(target-group ", ")");
+    let told = scene.events.iter().filter(|event| event.message.contains("is unhealthy"));
+    let told = told.filter_map(|event| Some((group_in(&event.message)?, &*event.message)));
+    let blamed = case.and_then(|case| group_in(case.task.stopped_reason.as_deref()?));
+    let mut answers = scene.answers.iter().copied().chain(told).chain(blamed.map(|it| (it, "")));
+    let Some((group, words)) = answers.find(|it| blamed.is_none_or(|blamed| blamed == it.0)) else {
+        return Ok(Cause::unclear());
+    };
+    let balancers = scene.service.iter().flat_map(|service| &service.load_balancers);
+    let mut balancers = balancers.filter(|it| it.target_groups().any(|known| known == group));
+    let mut facts = health::Facts {
+        group,
+        answer: health::Answer::read(words),
+        check: balancer::health_check(context, group).await?,
+        port: balancers.next().map(|balancer| balancer.container_port),
+        grace: scene.service.map(|service| service.health_check_grace_period_seconds),
+        firewall: None,
+        case,
+    };
+    // A security group drops packets in silence, so no other answer can be its doing.
+    if let (health::Answer::Timeout, Some(check)) = (&facts.answer, &facts.check) {
+        facts.firewall = match scene.network {
+            Some(network) => balancer::firewall(context, check, &network.security_groups).await?,
+            None => match host(context, &facts, scene).await? {
+                Some(host) => balancer::host_firewall(context, check, host).await?,
+                None => None,
+            },
+        };
+    }
+    Ok(health::cause(&facts))
+}
+
+/// The instance and port that were checked. An event names them even after the task has gone.
+async fn host(
+    context: &Context<'_>,
+    facts: &health::Facts<'_>,
+    scene: &Scene<'_>,
+) -> Result<Option<balancer::Host>> {
+    let messages = scene.events.iter().map(|event| &event.message);
+    let mut told = messages.filter(|it| it.contains("is unhealthy") && it.contains(facts.group));
+    let named = told.find_map(|message| {
+        let port = between(message, "(port ", ")")?.parse().ok()?;
+        Some(balancer::Host { id: between(message, "(instance ", ")")?.into(), port })
+    });
+    match (named, facts.case.zip(facts.port)) {
+        (None, Some((case, port))) => balancer::host_of(context, case.task, port).await,
+        (named, _) => Ok(named),
+    }
+}
+
+#[cfg(test)]
+fn fixture<T: serde::de::DeserializeOwned>(value: serde_json::Value) -> T {
+    serde_json::from_value(value).unwrap()
+}

@@ -1,0 +1,159 @@
+//! Why a task could not start. ECS says, but deep inside a long chain of wrapped errors.
+
+use settle_engine::cause::{Cause, Wording, by_wording, says};
+use settle_engine::view::name_in;
+
+use super::Case;
+use crate::ecs::service::view::Vpc;
+
+const UNREACHABLE: &[&str] =
+    &["i/o timeout", "context deadline exceeded", "connection issue", "client.timeout exceeded"];
+const DENIED: &[&str] = &["accessdenied", "not authorized", "403 forbidden"];
+
+#[rustfmt::skip]
+const WORDINGS: &[Wording] = &[
+    Wording(&["no space left"], "disk-full", "the image does not fit on the disk", "Raise the task's `ephemeralStorage` or the instance's disk, or shrink the image."),
+    Wording(&["did not contain json key"], "secret-key", "a secret has no JSON key of the name that the task definition asks for", "Add the key to the secret, or correct the end of `valueFrom`."),
+    Wording(&["log group does not exist"], "log-group", "the container's log group does not exist", "Create the log group, or set `awslogs-create-group` and allow the execution role logs:CreateLogGroup."),
+    Wording(&["efs utils", "mount.nfs"], "efs-mount", "an EFS volume cannot be mounted", "Check that the file system has a mount target in the task's zone, and that its security group admits the task on port 2049."),
+    Wording(&["executable file not found"], "command-not-found", "the container's command is not in the image", "Correct `command` or `entryPoint`. Each argument is a list item of its own."),
+    Wording(&["insufficientfreeaddresses"], "subnet-full", "the subnet has no free address", "Give the service more subnets, or larger ones."),
+    Wording(&["unable to assume the role"], "role-trust", "ECS may not assume one of the task's roles", "Let the role trust ecs-tasks.amazonaws.com, and check its ARN."),
+];
+
+pub(super) fn cause(case: Case<'_>, network: Option<&Vpc>) -> Cause {
+    let reasons = case.task.containers.iter().filter_map(|container| container.reason.as_deref());
+    let words = case.task.stopped_reason.as_deref().into_iter().chain(reasons);
+    let words = words.collect::<Vec<_>>().join("\n");
+    by_wording(WORDINGS, &words)
+        .or_else(|| unreachable(&words, network))
+        .or_else(|| secret(&words, case))
+        .or_else(|| pull(&words, case))
+        .unwrap_or_else(Cause::unclear)
+}
+
+fn unreachable(words: &str, network: Option<&Vpc>) -> Option<Cause> {
+    if !says(words, UNREACHABLE) || !says(words, &["cannotpull", "resourceinitialization"]) {
+        return None;
+    }
+    let what = if says(words, &["cannotpull", "from amazon ecr", "ecr registry auth"]) {
+        "its image registry"
+    } else if says(words, &["logger args"]) {
+        "CloudWatch Logs"
+    } else {
+        "an AWS service that it needs in order to start"
+    };
+    let placed = network.map(|vpc| {
+        let address = if vpc.assign_public_ip == "ENABLED" { "a" } else { "no" };
+        format!("the tasks run in {}, with {address} public address", vpc.subnets.join(", "))
+    });
+    Some(Cause::likely("no-route", format!("the task's network has no way to {what}")).evidence(placed).advise(
+        "A private subnet needs a NAT gateway or VPC endpoints, and a public one needs `assignPublicIp`. The security group must allow port 443 outwards.",
+    ))
+}
+
+fn execution_role(case: Case<'_>) -> String {
+    match case.definition.and_then(|definition| definition.execution_role_arn.as_deref()) {
+        Some(arn) => format!("the execution role {}", name_in(arn)),
+        None => "the execution role".into(),
+    }
+}
+
+fn secret(words: &str, case: Case<'_>) -> Option<Cause> {
+    if !says(words, &["secret from asm", "secrets from ssm", "fetching secret data"]) {
+        return None;
+    }
+    if says(words, DENIED) {
+        let statement = format!("{} may not read a secret", execution_role(case));
+        return Some(Cause::certain("secret-denied", statement).advise(
+            "Allow the execution role, not the task role, secretsmanager:GetSecretValue or ssm:GetParameters, and kms:Decrypt for a key of your own.",
+        ));
+    }
+    says(words, &["resourcenotfound", "invalid ssm parameters", "invalid parameters"]).then(|| {
+        Cause::certain("secret-missing", "a secret that the task definition names does not exist")
+            .advise("Create it in the task's region, or correct `valueFrom`. A Secrets Manager ARN ends in six random characters.")
+    })
+}
+
+fn pull(words: &str, case: Case<'_>) -> Option<Cause> {
+    if !says(words, &["cannotpull", "ecr registry auth"]) {
+        return None;
+    }
+    let containers = &case.task.containers;
+    let named = containers.iter().find(|it| !it.image.is_empty() && words.contains(&it.image));
+    let container = named.or(containers.iter().find(|it| it.reason.is_some()));
+    let container = container.or(containers.first().filter(|_| containers.len() == 1));
+    let image = container.map_or("an image".into(), |it| format!("the image {}", it.image));
+    Some(if says(words, &["toomanyrequests", "429 too many"]) {
+        Cause::certain("pull-rate-limit", format!("the registry limits pulls of {image}"))
+            .advise("Copy the image to ECR, use a pull-through cache, or log in with `repositoryCredentials`.")
+    } else if says(words, &["matching platform", "no match for platform", "no matching manifest"]) {
+        Cause::certain("image-platform", format!("{image} is not built for the task's processor"))
+            .advise(
+                "Build it with `--platform`, or set `runtimePlatform.cpuArchitecture` to match it.",
+            )
+    } else if says(words, DENIED) && says(words, &["ecr"]) {
+        Cause::certain("pull-denied", format!("{} may not pull {image}", execution_role(case)))
+            .advise("Attach AmazonECSTaskExecutionRolePolicy to it. A repository in another account must allow it too.")
+    } else if says(words, &["pull access denied", "401 unauthorized", "403 forbidden"]) {
+        // Docker Hub answers a repository that does not exist in the same way.
+        Cause::certain(
+            "pull-denied",
+            format!("{image} is private, or its repository does not exist"),
+        )
+        .advise("Check the repository's name, and `repositoryCredentials`.")
+    } else if says(words, &["not found", "manifest unknown"]) {
+        Cause::certain("image-missing", format!("{image} does not exist"))
+            .advise("Push that tag, or correct the task definition. A lifecycle policy may have removed it.")
+    } else {
+        return None;
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::super::fixture;
+    use super::*;
+
+    #[test]
+    fn each_wording_leads_to_its_own_rule_and_a_new_one_to_none() {
+        for (reason, rule) in [
+            ("CannotPullContainerError: failed to resolve ref web:2: not found", "image-missing"),
+            ("CannotPullContainerError: dial tcp 1.2.3.4:443: i/o timeout", "no-route"),
+            (
+                "CannotPullContainerError: 429 Too Many Requests - toomanyrequests",
+                "pull-rate-limit",
+            ),
+            (
+                "CannotPullContainerError: no match for platform in manifest: not found",
+                "image-platform",
+            ),
+            (
+                "CannotPullContainerError: pull access denied, repository does not exist",
+                "pull-denied",
+            ),
+            ("CannotPullContainerError: write /var/lib/x: no space left on device", "disk-full"),
+            ("unable to retrieve ecr registry auth: AccessDeniedException", "pull-denied"),
+            ("unable to retrieve secret from asm: AccessDeniedException", "secret-denied"),
+            ("unable to retrieve secrets from ssm: invalid ssm parameters: /db", "secret-missing"),
+            ("retrieved secret from Secrets Manager did not contain json key user", "secret-key"),
+            ("ResourceInitializationError: secret from asm: context deadline exceeded", "no-route"),
+            ("ResourceNotFoundException: The specified log group does not exist.", "log-group"),
+            ("ResourceInitializationError: failed to invoke EFS utils commands", "efs-mount"),
+            ("exec: \"npm start\": executable file not found in $PATH", "command-not-found"),
+            ("Unexpected EC2 error: InsufficientFreeAddressesInSubnet", "subnet-full"),
+            ("ECS was unable to assume the role 'arn' that was provided", "role-trust"),
+            ("CannotPullContainerError: something new", ""),
+            ("InternalError: file not found", ""),
+        ] {
+            let task = fixture(json!({"stoppedReason": reason}));
+            assert_eq!(
+                cause(Case { task: &task, definition: None, log: &[] }, None).rule,
+                rule,
+                "{reason}"
+            );
+        }
+    }
+}

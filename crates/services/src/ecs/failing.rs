@@ -1,0 +1,112 @@
+//! The failed tasks of a service that someone else is deploying, as CloudFormation does.
+
+use std::collections::BTreeMap;
+
+use serde_json::json;
+use settle_engine::arn::cluster_in;
+use settle_engine::context::Context;
+use settle_engine::finding::{Confidence, Finding, Result};
+use settle_engine::module::Permission;
+use settle_engine::view::{Moment, name_in};
+use settle_wire::api::ecs;
+
+use super::causes::{self, Scene};
+use super::service::view::ServiceName;
+use super::stopped;
+use super::task_view::{self, Task, TaskStatus};
+
+pub(crate) const LIST_TASKS: Permission =
+    Permission::optional(&ecs::LIST_TASKS, "the stopped tasks of a service that holds a stack up");
+pub(crate) const DESCRIBE_TASKS: Permission =
+    Permission::optional(&ecs::DESCRIBE_TASKS, "why those tasks stopped");
+pub(crate) const DESCRIBE_SERVICE: Permission =
+    Permission::optional(&ecs::DESCRIBE_SERVICES, "that service's events");
+
+pub(crate) struct FailingTasks {
+    service_arn: String,
+    since: Moment,
+    stopped: BTreeMap<String, Task>,
+    /// How many of them `finding` explains.
+    explained: usize,
+    /// What is known so far. It outlives the service.
+    pub finding: Option<Finding>,
+}
+
+impl FailingTasks {
+    pub fn new(service_arn: String, since: Moment) -> Self {
+        Self { service_arn, since, stopped: BTreeMap::new(), explained: 0, finding: None }
+    }
+
+    async fn read_stopped(
+        &mut self,
+        context: &Context<'_>,
+        cluster: &str,
+        name: &str,
+    ) -> Result<()> {
+        let input = json!({"cluster": cluster, "serviceName": name, "desiredStatus": "STOPPED"});
+        let mut arns: Vec<String> = match context.find_all(&ecs::LIST_TASKS, input).await? {
+            Some(arns) => arns,
+            // A rollback has deleted the service, and its stopped tasks are still the cluster's.
+            None => {
+                let input = json!({"cluster": cluster, "desiredStatus": "STOPPED"});
+                context.find_all(&ecs::LIST_TASKS, input).await?.unwrap_or_default()
+            }
+        };
+        arns.retain(|arn| {
+            self.stopped.get(arn).is_none_or(|task| task.last_status != TaskStatus::Stopped)
+        });
+        let tasks: Vec<Task> = task_view::describe(context, cluster, &arns).await?;
+        self.stopped.extend(tasks.into_iter().map(|task| (task.task_arn.clone(), task)));
+        Ok(())
+    }
+
+    /// Brings `finding` up to date, and says whether it changed.
+    pub async fn read(&mut self, context: &Context<'_>) -> Result<bool> {
+        let arn = self.service_arn.clone();
+        let cluster = cluster_in(&arn);
+        let (cluster, name) = (cluster.unwrap_or("default"), name_in(&arn));
+        let read = self.read_stopped(context, cluster, name);
+        let is_blind = context.optional("read the service's stopped tasks", read).await?.is_none();
+        let mut failed: Vec<&Task> = self
+            .stopped
+            .values()
+            .filter(|task| task.group.strip_prefix("service:") == Some(name))
+            .filter(|task| task.has_failed() && task.ended_at().is_some_and(|at| at >= self.since))
+            .collect();
+        failed.sort_by_key(|task| std::cmp::Reverse(task.ended_at()));
+        if !failed.is_empty() && failed.len() <= self.explained {
+            return Ok(false);
+        }
+        let key = ServiceName { cluster: cluster.into(), name: name.into() };
+        let service =
+            context.diagnostic("read the service's events", key.find(context)).await?.flatten();
+        let scene = service.as_ref().map(|it| Scene::since(it, self.since)).unwrap_or_default();
+        let Some(latest) = failed.first() else {
+            // ECS's newest word only: a task that has started since makes it history.
+            let blockage = scene.events.first().filter(|it| causes::is_blockage(&it.message));
+            let finding = blockage.map(|event| {
+                let finding = Finding::failed(format!("service {name} cannot launch its tasks"));
+                let words = format!("{} ECS: {}", event.created_at, event.message);
+                causes::placement(&event.message).explain(context, finding.evidence([words]))
+            });
+            let deployments = service.iter().flat_map(|service| &service.deployments);
+            let counted = deployments.filter(|it| is_blind && it.created_at >= self.since);
+            let count: usize = counted.map(|it| it.failed_tasks).sum();
+            let finding = finding.or_else(|| {
+                let cause = format!("ECS counts {count} failed tasks of service {name}");
+                (count > 0).then(|| Finding::failed(cause).at_most(Confidence::Unclear))
+            });
+            let is_news = finding.is_some() && self.finding.is_none();
+            // A rollback's events say nothing of what went before.
+            let is_over = scene.events.first().is_some_and(|it| it.message.contains("has started"));
+            self.finding = finding.or(self.finding.take().filter(|_| !is_over));
+            return Ok(is_news);
+        };
+        let (count, kind) = (failed.len(), stopped::kind_of_failure(latest));
+        let tasks = if count == 1 { "1 task".into() } else { format!("{count} tasks") };
+        let finding = Finding::failed(format!("{tasks} of service {name} {kind}"));
+        self.finding = Some(stopped::explain_in(context, finding, &failed, &scene).await?);
+        self.explained = count;
+        Ok(true)
+    }
+}

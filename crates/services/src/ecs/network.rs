@@ -1,0 +1,49 @@
+//! The `network_configuration` option of services and tasks.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use settle_engine::context::Context;
+use settle_engine::finding::Result;
+use settle_engine::module::Permission;
+use settle_engine::options::{Kind, Opt};
+use settle_engine::view::given;
+use settle_wire::api::ec2;
+
+use crate::ec2::security_groups;
+
+#[rustfmt::skip]
+pub(super) const OPTION: Opt = Opt::new("network_configuration", Kind::Options(&[
+    Opt::new("subnets", Kind::List(&Kind::Text), "Subnet ids.").required(),
+    Opt::new("security_groups", Kind::List(&Kind::Text), "Security groups, by id or by name."),
+    Opt::new("assign_public_ip", Kind::Boolean, "Whether each task gets a public address."),
+]), "The network of tasks in `awsvpc` mode. Fargate requires it.");
+
+pub(super) const FIND_VPC: Permission =
+    Permission::needed(&ec2::DESCRIBE_SUBNETS, "security groups given by name");
+pub(super) const FIND_GROUPS: Permission =
+    Permission::needed(&ec2::DESCRIBE_SECURITY_GROUPS, "security groups given by name");
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Network {
+    subnets: Vec<String>,
+    security_groups: Option<Vec<String>>,
+    assign_public_ip: Option<bool>,
+}
+
+impl Network {
+    /// As ECS takes it, with only what the task gave.
+    pub async fn resolve(&self, context: &Context<'_>) -> Result<Value> {
+        let groups = match (&self.security_groups, self.subnets.first()) {
+            (Some(groups), Some(subnet)) => {
+                Some(security_groups::ids_of(context, groups, subnet).await?)
+            }
+            (groups, _) => groups.clone(),
+        };
+        let public =
+            self.assign_public_ip.map(|public| if public { "ENABLED" } else { "DISABLED" });
+        let network =
+            json!({"subnets": self.subnets, "securityGroups": groups, "assignPublicIp": public});
+        Ok(json!({"awsvpcConfiguration": given(network)}))
+    }
+}

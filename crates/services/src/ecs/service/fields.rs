@@ -1,0 +1,171 @@
+//! Compares the fields that UpdateService can change with a service's own.
+
+use serde_json::{Map, Value, json};
+use settle_engine::diff::{Diff, unordered};
+use settle_engine::view::name_in;
+
+/// What an absent field means.
+fn default_of(field: &str) -> Value {
+    match field {
+        "deploymentController" => json!({"type": "ECS"}),
+        "enableExecuteCommand" => json!(false),
+        "healthCheckGracePeriodSeconds" => json!(0),
+        "propagateTags" => json!("NONE"),
+        "capacityProviderStrategy"
+        | "loadBalancers"
+        | "placementConstraints"
+        | "placementStrategy"
+        | "serviceRegistries" => json!([]),
+        _ => Value::Null,
+    }
+}
+
+pub(super) fn current(service: &Map<String, Value>, field: &str) -> Value {
+    service.get(field).cloned().unwrap_or_else(|| default_of(field))
+}
+
+/// The wanted fields that differ from the service's, each whole, as UpdateService takes it.
+pub(super) fn changes(
+    service: &Map<String, Value>,
+    wanted: &Map<String, Value>,
+) -> Map<String, Value> {
+    let change = |(field, wanted): (&String, &Value)| {
+        let before = current(service, field);
+        let after = laid_over(&before, wanted);
+        (!same(field, &before, &after)).then(|| (field.clone(), after))
+    };
+    wanted.iter().filter_map(change).collect()
+}
+
+pub(super) fn same(field: &str, one: &Value, other: &Value) -> bool {
+    normal(field, one) == normal(field, other)
+}
+
+pub(super) fn diff(service: &Map<String, Value>, changes: &Map<String, Value>) -> Diff {
+    let mut diff = Diff::default();
+    for (field, after) in changes {
+        let before = service.get(field).map(|before| normal(field, before));
+        diff.add(field, before, normal(field, after));
+    }
+    diff
+}
+
+/// UpdateService replaces a structure whole, so the keys that a task leaves out are carried over.
+fn laid_over(before: &Value, wanted: &Value) -> Value {
+    match (before, wanted) {
+        (Value::Object(before), Value::Object(wanted)) => {
+            let mut merged = before.clone();
+            for (key, value) in wanted {
+                merged
+                    .insert(key.clone(), laid_over(before.get(key).unwrap_or(&Value::Null), value));
+            }
+            merged.into()
+        }
+        // A load balancer keeps its blue/green settings in the same way.
+        (Value::Array(before), Value::Array(wanted)) => {
+            let identity = ["targetGroupArn", "containerName", "containerPort"];
+            let merge = |item: &Value| {
+                let is_twin = |old: &&Value| {
+                    item.get(identity[0]).is_some()
+                        && identity.iter().all(|key| old.get(key) == item.get(key))
+                };
+                before.iter().find(is_twin).map_or_else(|| item.clone(), |old| laid_over(old, item))
+            };
+            wanted.iter().map(merge).collect()
+        }
+        _ => wanted.clone(),
+    }
+}
+
+fn normal(key: &str, value: &Value) -> Value {
+    match value {
+        Value::String(arn) if key == "taskDefinition" => name_in(arn).into(),
+        // ECS accepts `MEMORY` and `memory` alike, and answers in capitals.
+        Value::String(text) if key == "field" && !text.contains(':') => text.to_lowercase().into(),
+        Value::Object(members) => members
+            .iter()
+            .filter(|(key, value)| !is_default(key, value))
+            .map(|(key, value)| (key, normal(key, value)))
+            .collect(),
+        Value::Array(items) => {
+            let items = items.iter().map(|item| normal("", item)).collect::<Vec<_>>();
+            // Strategies are applied in order.
+            if key == "placementStrategy" { items.into() } else { unordered(items).into() }
+        }
+        _ => value.clone(),
+    }
+}
+
+fn is_default(key: &str, value: &Value) -> bool {
+    match key {
+        "base" | "weight" | "bakeTimeInMinutes" => value == 0,
+        "assignPublicIp" => value == "DISABLED",
+        "strategy" => value == "ROLLING",
+        "expression" | "field" => value == "",
+        _ => *value == json!([]),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::sample::subsequence;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+    use settle_engine::view::{given, members};
+
+    #[test]
+    fn keys_that_are_left_out_keep_their_values() {
+        let network = |subnets: Value| json!({"awsvpcConfiguration": {"subnets": subnets, "securityGroups": ["sg-1"], "assignPublicIp": "ENABLED"}});
+        let service =
+            members(json!({"networkConfiguration": network(json!(["a", "b"])), "desiredCount": 4}));
+        let wanted = |subnets: Value| {
+            members(json!({"networkConfiguration": {"awsvpcConfiguration": {"subnets": subnets}}}))
+        };
+        assert!(changes(&service, &wanted(json!(["b", "a"]))).is_empty());
+        assert_eq!(
+            changes(&service, &wanted(json!(["c"])))["networkConfiguration"],
+            network(json!(["c"]))
+        );
+    }
+
+    #[test]
+    fn false_and_zero_are_values_like_any_other() {
+        let service = members(
+            json!({"enableExecuteCommand": true, "healthCheckGracePeriodSeconds": 60, "desiredCount": 2}),
+        );
+        let wanted = members(
+            json!({"enableExecuteCommand": false, "healthCheckGracePeriodSeconds": 0, "desiredCount": 0}),
+        );
+        assert_eq!(changes(&service, &wanted), wanted);
+    }
+
+    fn fields() -> impl Strategy<Value = Map<String, Value>> {
+        let balancers = subsequence(vec![("a", 80), ("a", 81), ("b", 80)], 0..3).prop_shuffle();
+        let optional = prop::option::of;
+        (optional(0..3), optional(0..3), prop::option::of(any::<bool>()), prop::option::of(balancers)).prop_map(
+            |(count, percent, exec, balancers)| {
+                let balancer = |(group, port)| json!({"targetGroupArn": group, "containerPort": port});
+                given(json!({
+                    "desiredCount": count,
+                    "deploymentConfiguration": percent.map(|percent| json!({"maximumPercent": percent})),
+                    "enableExecuteCommand": exec,
+                    "loadBalancers": balancers.map(|list| list.into_iter().map(balancer).collect::<Vec<_>>()),
+                }))
+            },
+        )
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn planning_twice_finds_nothing_more(mut service in fields(), wanted in fields()) {
+            let first = changes(&service, &wanted);
+            prop_assert_eq!(diff(&service, &first).is_empty(), first.is_empty());
+            service.extend(first);
+            prop_assert!(changes(&service, &wanted).is_empty());
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! The `ecs_service` module.
+
+mod absent;
+mod fields;
+mod options;
+mod present;
+mod rollout;
+pub(crate) mod terms;
+mod updated;
+pub(super) mod view;
+
+use settle_engine::context::{Context, READ_ACCOUNT};
+use settle_engine::converge::converge;
+use settle_engine::finding::Result;
+use settle_engine::module::{Module, Permission};
+use settle_engine::options::Arguments;
+use settle_wire::api::{ecs, elbv2};
+
+use super::{network, stopped};
+use options::{Options, State};
+pub(super) use rollout::{Condition, Targets, survey};
+pub(crate) use rollout::{Deletions, Rollouts, why};
+
+#[rustfmt::skip]
+pub(crate) static MODULE: Module = Module {
+    name: "community.aws.ecs_service",
+    former_names: &[],
+    summary: "Creates, updates or deletes an ECS service, and succeeds only when ECS has completed its deployment and its tasks are healthy.",
+    notes: &[
+        "It verifies by default, even when there is nothing to change. It counts only the tasks of this deployment, and behind a load balancer only their targets, in every target group. A rollback, a crash loop, a new task that dies after being healthy and a deployment that another one replaces are failures. `wait: false`, `delay: 0` or `SETTLE_VERIFY=0` turns verification off, and the result then has `verified: false`.",
+        "An option that is left out is not managed. Inside `deployment_configuration` and `network_configuration`, that holds for each key.",
+    ],
+    options: options::OPTIONS,
+    returns: &[
+        ("service", "With `state: present`: the service, as DescribeServices gives it, with `tags` as a mapping. In check mode, a new one has its ARN, its name and what the task gives."),
+        ("verified", "With `state: present`: whether the deployment was seen to be healthy."),
+        ("verification", "What was seen, or why nothing was."),
+        ("ansible_facts", "With `state: absent`: the service as it was, without its deployments and events."),
+    ],
+    permissions: &[
+        Permission::needed(&ecs::DESCRIBE_SERVICES, "always"),
+        Permission::needed(&ecs::CREATE_SERVICE, "a new service"),
+        Permission::needed(&ecs::UPDATE_SERVICE, "a change"),
+        Permission::needed(&ecs::DELETE_SERVICE, "`state: absent`"),
+        Permission::needed(&ecs::TAG_RESOURCE, "`tags`"),
+        Permission::needed(&ecs::UNTAG_RESOURCE, "removing tags"),
+        Permission::implied("iam:PassRole", "the roles of the service and of its task definition"),
+        network::FIND_VPC,
+        network::FIND_GROUPS,
+        Permission::optional(&ecs::LIST_TASKS, "this deployment's tasks, and why they stop"),
+        Permission::optional(&ecs::DESCRIBE_TASKS, "this deployment's tasks, and why they stop"),
+        Permission::optional(&ecs::DESCRIBE_CONTAINER_INSTANCES, "matching tasks to instance targets"),
+        Permission::optional(&elbv2::DESCRIBE_TARGET_HEALTH, "the health of this deployment's targets"),
+        stopped::READ_DEFINITION,
+        stopped::READ_LOGS,
+        super::causes::READ_HEALTH_CHECK,
+        super::causes::READ_BALANCER,
+        super::causes::READ_HOST,
+        READ_ACCOUNT,
+    ],
+    example: "\
+- community.aws.ecs_service:
+    state: present
+    name: web
+    cluster: shop
+    task_definition: \"{{ definition.taskdefinition.taskDefinitionArn }}\"
+    desired_count: 4
+    load_balancers:
+      - {targetGroupArn: \"{{ group_arn }}\", containerName: web, containerPort: 8080}
+    deployment_configuration:
+      deployment_circuit_breaker: {enable: true, rollback: true}
+",
+    run: |context, arguments| Box::pin(run(context, arguments)),
+};
+
+async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
+    let options: Options = arguments.parse()?;
+    match options.state {
+        State::Present => {
+            let context = &context.on_terms(options.terms()?);
+            converge(context, options.presence(context).await?).await
+        }
+        State::Absent => converge(context, options.absence()).await,
+        State::Deleting => options.absence().await_deletion(context).await,
+    }
+}

@@ -1,0 +1,185 @@
+//! `settle wait service`: many rollouts, with one DescribeServices for every ten.
+
+use std::collections::{BTreeMap, HashMap};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use settle_engine::context::Context;
+use settle_engine::finding::{Finding, Result};
+use settle_engine::patience::STALE_READS;
+use settle_engine::picture::Row;
+use settle_engine::view::name_in;
+use settle_engine::wait::{Awaited, Group, Standings, Status, Watch, never_seen};
+
+use super::record::Rollout;
+use super::standing::Standing;
+use super::written::Written;
+use crate::ecs::service::view::{self, Service, ServiceName, ServiceStatus};
+
+pub(crate) struct Rollouts {
+    /// The `FAMILY:REVISION` that must win.
+    pinned: Option<String>,
+    followed: HashMap<String, Rollout>,
+    /// When each one's tasks were last read, so that all get a turn when calls are scarce.
+    turns: BTreeMap<String, Timestamp>,
+    began: Option<Timestamp>,
+}
+
+pub(in crate::ecs::service) fn missing(name: &str) -> Finding {
+    Finding::failed(format!("There is no active service {name}"))
+        .next_step("Check the cluster and the region. A service is CLUSTER/NAME, and the cluster is otherwise `default`.")
+}
+
+impl Rollouts {
+    pub fn new(pinned: Option<String>) -> Self {
+        Self { pinned, followed: HashMap::new(), turns: BTreeMap::new(), began: None }
+    }
+
+    /// Chooses the deployment to follow, or says why there is none.
+    async fn join(
+        &self,
+        context: &Context<'_>,
+        name: &str,
+        service: Option<Service>,
+    ) -> Result<std::result::Result<Rollout, Status<String>>> {
+        // The call that started the deployment may be only a moment old.
+        let may_be_stale =
+            self.began.is_some_and(|began| context.clock().since(began) < STALE_READS);
+        let Some(service) = service.filter(|service| service.status == ServiceStatus::Active)
+        else {
+            return Ok(Err(match may_be_stale {
+                true => Status::Waiting("ECS does not show it yet".into()),
+                false => Status::Failed(missing(name)),
+            }));
+        };
+        let mut rollout = Rollout::join(context, ServiceName::of(name), service.clone());
+        let Some(pinned) = &self.pinned else { return Ok(Ok(rollout)) };
+        if rollout.failure_reason.is_some() {
+            // Its tasks may be all that still names the failed deployment's revision.
+            rollout.read_details(context).await?;
+        }
+        let runs = name_in(service.task_definition.as_deref().unwrap_or_default()).to_owned();
+        let followed = rollout.deployment.as_ref().map(|ours| name_in(&ours.task_definition));
+        Ok(if followed == Some(pinned) {
+            Ok(rollout)
+        } else if runs == *pinned {
+            Ok(Rollout::new(context, ServiceName::of(name), service, Written::default()))
+        } else if may_be_stale {
+            Err(Status::Waiting(format!("it runs {runs}, and ECS does not show {pinned} yet")))
+        } else if followed == Some("") {
+            Ok(rollout)
+        } else {
+            Err(Status::Failed(
+                Finding::failed(format!("Service {name} runs {runs}, and not {pinned}"))
+                    .next_step("Check that the deployment was started, and that nothing else deploys this service."),
+            ))
+        })
+    }
+
+    fn status(&self, context: &Context<'_>, rollout: &Rollout) -> Status<String> {
+        match rollout.status() {
+            Status::Done(ending) if !ending.verified => {
+                Status::Failed(rollout.unverified(context, &ending.summary))
+            }
+            // Whoever pins a revision asks whether it works, and no task has shown that.
+            Status::Done(ending) => match &self.pinned {
+                Some(pinned) if rollout.service.desired_count == 0 => {
+                    let summary = format!("unverified, because no task runs {pinned}");
+                    Status::Failed(rollout.unverified(context, &summary))
+                }
+                _ => Status::Done(ending.summary),
+            },
+            Status::Waiting(reason) => Status::Waiting(reason),
+            Status::Failed(finding) => {
+                let finding = rollout.named(finding);
+                let fallback = rollout.service.primary().filter(|_| {
+                    self.pinned.is_none()
+                        && rollout.was_lost_before()
+                        && matches!(rollout.standing(), Standing::Lost(_))
+                });
+                Status::Failed(fallback.into_iter().fold(finding, |finding, primary| {
+                    let (name, revision) = (rollout.name.key(), name_in(&primary.task_definition));
+                    let terms = rollout.terms.flags();
+                    let mut words = vec!["wait", "service", &name, "--task-definition", revision];
+                    words.extend(terms.iter().map(String::as_str));
+                    let accept = context.settle_command(&words);
+                    finding.evidence([format!(
+                        "that was before this wait began; to accept {revision}: {accept}"
+                    )])
+                }))
+            }
+        }
+    }
+}
+
+impl Group for Rollouts {
+    async fn look(&mut self, context: &Context<'_>, standings: &mut Standings) -> Result<()> {
+        self.began.get_or_insert(context.clock().now());
+        let mut open = standings.open();
+        let mut services = view::find_many(context, &open).await?;
+        open.sort_by_key(|name| self.turns.get(name).copied());
+        for name in open {
+            let service = services.remove(&name);
+            match self.followed.get_mut(&name) {
+                Some(rollout) => rollout.take(service),
+                None => match self.join(context, &name, service).await? {
+                    Ok(rollout) => drop(self.followed.insert(name.clone(), rollout)),
+                    Err(status) => {
+                        standings.set(&name, status);
+                        continue;
+                    }
+                },
+            }
+            let Some(rollout) = self.followed.get_mut(&name) else { continue };
+            rollout.read_details(context).await?;
+            if rollout.fresh {
+                self.turns.insert(name.clone(), rollout.now);
+            }
+            let status = self.status(context, &self.followed[&name]);
+            let has_failed = matches!(status, Status::Failed(_));
+            standings.set(&name, status);
+            if has_failed && !context.has_room_to_poll(&settle_wire::api::ecs::LIST_TASKS) {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    async fn explain(&mut self, context: &Context<'_>, name: &str, finding: Finding) -> Finding {
+        match self.followed.get(name) {
+            Some(rollout) => rollout.explain(context, finding).await,
+            None => finding,
+        }
+    }
+
+    fn pinned(&self, name: &str) -> Option<Awaited> {
+        self.followed.get(name).filter(|_| self.pinned.is_none())?.awaited()
+    }
+
+    fn reprieve(&self) -> Duration {
+        self.followed.values().map(Watch::reprieve).max().unwrap_or_default()
+    }
+
+    fn picture(&self, name: &str) -> Vec<Row> {
+        self.followed.get(name).map(Watch::picture).unwrap_or_default()
+    }
+}
+
+/// `settle wait service --for deleted`.
+pub(crate) struct Deletions;
+
+impl Group for Deletions {
+    async fn look(&mut self, context: &Context<'_>, standings: &mut Standings) -> Result<()> {
+        let open = standings.open();
+        let mut services = view::find_many(context, &open).await?;
+        for name in open {
+            // A deleted service stays visible for a while, as INACTIVE.
+            let status = match services.remove(&name) {
+                None => never_seen(context, &name),
+                found => crate::ecs::service::absent::deletion(found).map(|()| "deleted".into()),
+            };
+            standings.set(&name, status);
+        }
+        Ok(())
+    }
+}

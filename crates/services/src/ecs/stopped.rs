@@ -1,0 +1,227 @@
+//! Evidence from tasks that stopped: why, with what exit code, and where their logs are.
+
+use serde::Deserialize;
+use serde_json::json;
+use settle_engine::arn::{Arn, target_group_in};
+use settle_engine::cause::{between, says};
+use settle_engine::context::Context;
+use settle_engine::finding::{Finding, Result};
+use settle_engine::module::Permission;
+use settle_wire::api::{ecs, logs};
+
+use super::causes::{self, Case, Scene};
+use super::task_definition::view::{self, Definition, DefinitionView};
+use super::task_view::{Container, StopCode, Task};
+
+const TASKS_SHOWN: usize = 3;
+const LOG_LINES_SHOWN: usize = 20;
+/// The rules look further back, for the moment at which the application came up.
+const LOG_LINES_READ: usize = 200;
+/// A page can be empty although earlier ones are not. Only the same token again ends a stream.
+const MOST_LOG_PAGES: usize = 5;
+
+pub(crate) const READ_DEFINITION: Permission =
+    Permission::optional(&ecs::DESCRIBE_TASK_DEFINITION, "health checks, and the way to the logs");
+pub(crate) const READ_LOGS: Permission =
+    Permission::optional(&logs::GET_LOG_EVENTS, "a failed task's last log lines");
+
+/// What kind of failure a task had.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Downfall {
+    OutOfMemory,
+    NoStart,
+    ContainerCheck,
+    BalancerCheck,
+    Exit,
+}
+
+impl Downfall {
+    pub fn of(task: &Task) -> Self {
+        let reason = task.stopped_reason.as_deref().unwrap_or_default();
+        if task.containers.iter().any(Container::ran_out_of_memory) {
+            Self::OutOfMemory
+        } else if task.stop_code == Some(StopCode::TaskFailedToStart) {
+            Self::NoStart
+        } else if says(reason, &["container health check"])
+            || (task.is_wanted() && task.containers.iter().any(Container::is_unhealthy))
+        {
+            Self::ContainerCheck
+        } else if says(reason, &["health check"]) || task.is_wanted() {
+            Self::BalancerCheck
+        } else {
+            Self::Exit
+        }
+    }
+}
+
+/// Completes "the tasks ...".
+pub(super) fn kind_of_failure(task: &Task) -> &'static str {
+    match Downfall::of(task) {
+        Downfall::OutOfMemory => "ran out of memory",
+        Downfall::NoStart => "could not start",
+        Downfall::ContainerCheck => "failed the container health check",
+        Downfall::BalancerCheck => "failed the load balancer's health check",
+        Downfall::Exit => "exited",
+    }
+}
+
+#[derive(Debug, Deserialize)]
+pub(super) struct LogLine {
+    /// In milliseconds.
+    #[serde(default)]
+    pub timestamp: i64,
+    pub message: String,
+}
+
+/// For tasks of no service.
+pub(super) async fn explain(
+    context: &Context<'_>,
+    finding: Finding,
+    tasks: &[&Task],
+) -> Result<Finding> {
+    explain_in(context, finding, tasks, &Scene::default()).await
+}
+
+/// Adds the cause of the first task's failure, a line for each of the first few, and the way to
+/// the logs.
+pub(super) async fn explain_in(
+    context: &Context<'_>,
+    finding: Finding,
+    tasks: &[&Task],
+    scene: &Scene<'_>,
+) -> Result<Finding> {
+    let Some(&first) = tasks.first() else { return Ok(finding) };
+    // One that is still draining has not shown its exit codes, or the end of its log.
+    let alike =
+        |task: &&Task| task.stopped_at.is_some() && Downfall::of(task) == Downfall::of(first);
+    let task = tasks.iter().copied().find(alike).unwrap_or(first);
+    let definition = read_definition(context, &task.task_definition_arn).await?;
+    let definition = definition.as_deref();
+    // A task that never started wrote nothing.
+    let ran = definition.filter(|_| Downfall::of(task) != Downfall::NoStart);
+    let stream = ran.and_then(|definition| log_stream(definition, task));
+    let log = match &stream {
+        Some(stream) => last_lines(context, stream).await?,
+        None => Vec::new(),
+    };
+    let cause = causes::of_task(context, Case { task, definition, log: &log }, scene).await?;
+    let mut lines = summaries(context, tasks);
+    if context.may_show_logs() {
+        for line in &log[log.len().saturating_sub(LOG_LINES_SHOWN)..] {
+            lines.extend(context.scrub(&line.message).lines().map(|line| format!("log: {line}")));
+        }
+    }
+    let step = match stream {
+        Some(LogStream { group, name, region }) => {
+            let fetch =
+                ["logs", "get-log-events", "--log-group-name", &group, "--log-stream-name", &name];
+            format!("Read the logs: {}", context.aws_command_in(region.as_deref(), &fetch))
+        }
+        None => {
+            let cluster = task.cluster().unwrap_or("default");
+            let describe = ["ecs", "describe-tasks", "--cluster", cluster, "--tasks", task.id()];
+            format!("See all that ECS knows: {}", context.aws_command(&describe))
+        }
+    };
+    Ok(cause.explain(context, finding).evidence(lines).further_step(step))
+}
+
+/// Reads a task definition if IAM allows, and notes its secrets.
+pub(super) async fn read_definition(
+    context: &Context<'_>,
+    name: &str,
+) -> Result<Option<Definition>> {
+    Ok(context.diagnostic("read the task definition", view::find(context, name)).await?.flatten())
+}
+
+/// A line for each of the first few that have stopped. ECS's long reasons are given once.
+pub(super) fn summaries(context: &Context<'_>, tasks: &[&Task]) -> Vec<String> {
+    let tasks: Vec<&&Task> = tasks.iter().filter(|task| !task.is_wanted()).collect();
+    let (mut lines, mut previous) = (Vec::new(), String::new());
+    for task in tasks.iter().take(TASKS_SHOWN) {
+        let at = task.ended_at().map(|at| format!("{at} ")).unwrap_or_default();
+        let after = task.lifetime().map(|lifetime| format!(" after {} s", lifetime.as_secs()));
+        let reason = context.scrub(&reason(task));
+        let told = if reason == previous { "the same" } else { &reason };
+        lines.push(format!("{at}task {} stopped{}: {told}", task.id(), after.unwrap_or_default()));
+        previous = reason;
+    }
+    if tasks.len() > TASKS_SHOWN {
+        lines.push(format!("and {} more", tasks.len() - TASKS_SHOWN));
+    }
+    lines
+}
+
+/// ECS's words, with a target group's name in place of its long ARN.
+pub(super) fn in_brief(words: &str) -> String {
+    match between(words, "(target-group ", ")") {
+        Some(arn) => words.replace(arn, target_group_in(arn)),
+        None => words.to_owned(),
+    }
+}
+
+fn reason(task: &Task) -> String {
+    let reason = task.stopped_reason.as_deref().unwrap_or("no reason given");
+    let mut line = in_brief(reason);
+    // After a health check has failed, the exit codes are only those of ECS's own signal.
+    let checked = matches!(Downfall::of(task), Downfall::ContainerCheck | Downfall::BalancerCheck);
+    for container in &task.containers {
+        let exit = container.exit_code.filter(|_| !checked).map(|code| format!("exit code {code}"));
+        let own_reason = container.reason.clone().filter(|own| !reason.contains(own.as_str()));
+        let facts: Vec<String> = exit.into_iter().chain(own_reason).collect();
+        if !facts.is_empty() {
+            line += &format!("; container {}: {}", container.name, facts.join(", "));
+        }
+    }
+    line
+}
+
+struct LogStream {
+    group: String,
+    name: String,
+    /// Set when the logs go to another region than the task's own.
+    region: Option<String>,
+}
+
+/// The stream of the container most likely to blame, or else of the first that has one.
+fn log_stream(definition: &DefinitionView, task: &Task) -> Option<LogStream> {
+    let culprit = task.culprit(Some(definition)).map(|container| &container.name);
+    let streams = definition.container_definitions.iter().filter_map(|container| {
+        let logging =
+            container.log_configuration.as_ref().filter(|it| it.log_driver == "awslogs")?;
+        let option = |name: &str| logging.options.get(name).cloned();
+        let stream = LogStream {
+            group: option("awslogs-group")?,
+            name: format!("{}/{}/{}", option("awslogs-stream-prefix")?, container.name, task.id()),
+            region: option("awslogs-region")
+                .filter(|region| Arn::read(&task.task_arn).is_none_or(|arn| arn.region != region)),
+        };
+        Some((culprit != Some(&container.name), stream))
+    });
+    streams.min_by_key(|(innocent, _)| *innocent).map(|(_, stream)| stream)
+}
+
+async fn last_lines(context: &Context<'_>, stream: &LogStream) -> Result<Vec<LogLine>> {
+    #[derive(Default, Deserialize)]
+    #[serde(rename_all = "camelCase", default)]
+    struct Page {
+        events: Vec<LogLine>,
+        next_backward_token: Option<String>,
+    }
+    let LogStream { group, name, region } = stream;
+    let there = region.as_ref().map(|region| context.in_region(region, "awslogs-region"));
+    let mut token = None;
+    for _ in 0..MOST_LOG_PAGES {
+        let input = json!({"logGroupName": group, "logStreamName": name, "limit": LOG_LINES_READ, "startFromHead": false, "nextToken": token});
+        let read = there.as_ref().unwrap_or(context).find::<Page>(&logs::GET_LOG_EVENTS, input);
+        let page = context.diagnostic("read the logs", read).await?.flatten().unwrap_or_default();
+        if !page.events.is_empty() {
+            return Ok(page.events);
+        }
+        match page.next_backward_token {
+            Some(next) if Some(&next) != token.as_ref() => token = Some(next),
+            _ => break,
+        }
+    }
+    Ok(Vec::new())
+}

@@ -1,0 +1,68 @@
+//! `state: absent`: one revision is not active.
+
+use serde_json::json;
+use settle_engine::context::{Context, ReadBack, Thing};
+use settle_engine::converge::{Plan, Resource};
+use settle_engine::diff::Diff;
+use settle_engine::finding::Result;
+use settle_wire::api::ecs;
+
+use super::view::{self, Definition, Reply, Status};
+
+pub(super) struct Deregistration {
+    pub name: String,
+}
+
+pub(super) struct Deregister;
+
+impl Resource for Deregistration {
+    type Observed = Option<Definition>;
+    type Step = Deregister;
+
+    async fn observe(&self, context: &Context<'_>) -> Result<Option<Definition>> {
+        context.unless_foreseen(Thing::TaskDefinition, &self.name)?;
+        view::find(context, &self.name).await
+    }
+
+    fn plan(&self, observed: &Option<Definition>) -> Result<Plan<Deregister>> {
+        if observed.as_ref().is_none_or(|definition| definition.status == Status::Inactive) {
+            return Ok(Plan::nothing());
+        }
+        let diff = Diff::between(&json!({"status": "ACTIVE"}), &json!({"status": "INACTIVE"}));
+        Ok(Plan::single(Deregister, diff))
+    }
+
+    async fn act(
+        &self,
+        context: &Context<'_>,
+        _: Deregister,
+        observed: &mut Option<Definition>,
+    ) -> Result<()> {
+        let input = json!({"taskDefinition": self.name});
+        let gone =
+            context.write_once(&ecs::DEREGISTER_TASK_DEFINITION, input, self).await?.definition();
+        context.unmade(Thing::TaskDefinition, &gone.task_definition_arn);
+        *observed = Some(gone);
+        Ok(())
+    }
+
+    /// The reply to the deregistration is the read-back.
+    async fn wait(&self, _: &Context<'_>, _: &mut Option<Definition>) -> Result<()> {
+        Ok(())
+    }
+
+    fn report(&self, context: &Context<'_>, observed: Option<Definition>) {
+        if let Some(definition) = observed {
+            context.report("taskdefinition", definition.whole);
+        }
+    }
+}
+
+impl ReadBack for &Deregistration {
+    type Reply = Reply;
+
+    async fn read_back(&self, context: &Context<'_>) -> Result<Option<Reply>> {
+        let found = self.observe(context).await?.filter(|found| found.status == Status::Inactive);
+        Ok(found.map(Reply::from))
+    }
+}

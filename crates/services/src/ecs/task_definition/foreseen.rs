@@ -1,0 +1,25 @@
+//! A revision that check mode would register.
+
+use serde_json::{Map, Value, json};
+use settle_engine::context::Context;
+use settle_engine::finding::Result;
+use settle_engine::view::members;
+
+use super::view::Definition;
+
+/// The members by which ECS would describe it, beside its content.
+pub(super) async fn identity(
+    context: &Context<'_>,
+    family: &str,
+    revision: u32,
+    previous: Option<&Definition>,
+) -> Result<Map<String, Value>> {
+    let arn = match previous.and_then(|it| it.task_definition_arn.rsplit_once(':')) {
+        Some((stem, _)) => format!("{stem}:{revision}"),
+        None => {
+            context.would_be_arn("ecs", &format!("task-definition/{family}:{revision}")).await?
+        }
+    };
+    let identity = json!({"taskDefinitionArn": arn, "family": family, "revision": revision, "status": "ACTIVE"});
+    Ok(members(identity))
+}

@@ -1,0 +1,132 @@
+//! Reading one task definition.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::json;
+use settle_engine::context::{Context, Thing};
+use settle_engine::finding::Result;
+use settle_engine::tags::Tags;
+use settle_engine::view::{Described, name_in};
+use settle_wire::api::ecs;
+
+pub(in crate::ecs) type Definition = Described<DefinitionView>;
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(in crate::ecs) struct DefinitionView {
+    pub task_definition_arn: String,
+    pub family: String,
+    pub revision: u32,
+    pub status: Status,
+    pub execution_role_arn: Option<String>,
+    #[serde(default)]
+    pub container_definitions: Vec<ContainerDefinition>,
+    /// ECS gives them beside the definition.
+    #[serde(skip)]
+    pub tags: Tags,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub(in crate::ecs) enum Status {
+    Active,
+    /// Deregistered, or being deleted.
+    #[serde(other)]
+    Inactive,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub(in crate::ecs) struct ContainerDefinition {
+    pub name: String,
+    pub essential: Option<bool>,
+    pub health_check: Option<HealthCheck>,
+    pub port_mappings: Vec<PortMapping>,
+    pub log_configuration: Option<Logging>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub(in crate::ecs) struct Logging {
+    pub log_driver: String,
+    pub options: BTreeMap<String, String>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub(in crate::ecs) struct HealthCheck {
+    pub interval: i64,
+    pub retries: i64,
+    pub start_period: i64,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub(in crate::ecs) struct PortMapping {
+    pub container_port: i64,
+    pub host_port: i64,
+}
+
+/// What Describe, Register and Deregister all reply.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Reply {
+    task_definition: Definition,
+    #[serde(default)]
+    tags: Tags,
+}
+
+impl From<Definition> for Reply {
+    fn from(task_definition: Definition) -> Self {
+        Self { tags: task_definition.tags.clone(), task_definition }
+    }
+}
+
+impl Reply {
+    pub fn definition(mut self) -> Definition {
+        self.task_definition.view_mut().tags = self.tags;
+        self.task_definition
+    }
+}
+
+impl DefinitionView {
+    /// ECS judges a task by the checks of its essential containers alone.
+    pub fn has_health_check(&self) -> bool {
+        let checked = |container: &ContainerDefinition| {
+            container.essential != Some(false) && container.health_check.is_some()
+        };
+        self.container_definitions.iter().any(checked)
+    }
+}
+
+/// Finds a revision by ARN or as `family:revision`. A bare family gives its latest active one.
+pub(in crate::ecs) async fn find(context: &Context<'_>, name: &str) -> Result<Option<Definition>> {
+    let found = describe(context, name).await?;
+    // A stale read can still give the revision before the one that this run registered.
+    match (found, context.recently_made(Thing::TaskDefinition, name)) {
+        (Some(found), Some(made))
+            if revision_in(&made).is_some_and(|made| made > found.revision) =>
+        {
+            let made = describe(context, &made).await?;
+            Ok(made.filter(|made| made.status != Status::Inactive).or(Some(found)))
+        }
+        (found, _) => Ok(found),
+    }
+}
+
+async fn describe(context: &Context<'_>, name: &str) -> Result<Option<Definition>> {
+    let input = json!({"taskDefinition": name, "include": ["TAGS"]});
+    Ok(context.find(&ecs::DESCRIBE_TASK_DEFINITION, input).await?.map(Reply::definition))
+}
+
+/// The number at the end of an ARN or of `family:revision`.
+pub(in crate::ecs) fn revision_in(name: &str) -> Option<u32> {
+    name.rsplit_once(':')?.1.parse().ok()
+}
+
+/// The family in an ARN, in `family:revision`, or on its own.
+pub(in crate::ecs) fn family_in(definition: &str) -> &str {
+    let name = name_in(definition);
+    name.split_once(':').map_or(name, |(family, _)| family)
+}

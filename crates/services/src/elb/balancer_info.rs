@@ -1,0 +1,72 @@
+//! The `elb_application_lb_info` module.
+
+use serde::Deserialize;
+use settle_engine::context::Context;
+use settle_engine::finding::{Finding, Result};
+use settle_engine::lookup::{Detail, Lookup};
+use settle_engine::module::{Module, Permission};
+use settle_engine::options::{Arguments, Kind, Opt};
+use settle_wire::api::elbv2;
+
+use super::tags;
+
+#[rustfmt::skip]
+pub(crate) static MODULE: Module = Module {
+    name: "amazon.aws.elb_application_lb_info",
+    former_names: &["elb_application_lb_facts"],
+    summary: "Describes load balancers, with their attributes, listeners, rules and tags.",
+    notes: &["Give at most one of `load_balancer_arns` and `names`. With neither, it describes every application, network and gateway load balancer in the region. One that does not exist is left out."],
+    options: &[
+        Opt::new("load_balancer_arns", Kind::List(&Kind::Text), "Only these load balancers, by ARN."),
+        Opt::new("names", Kind::List(&Kind::Text), "Only these load balancers, by name."),
+        Opt::new("include_attributes", Kind::Boolean, "Whether to add attributes, as text under names such as `idle_timeout_timeout_seconds`.").default("true"),
+        Opt::new("include_listeners", Kind::Boolean, "Whether to add `listeners`. `include_listener_rules` adds them too.").default("true"),
+        Opt::new("include_listener_rules", Kind::Boolean, "Whether to add `rules` to each listener.").default("true"),
+    ],
+    returns: &[("load_balancers", "The load balancers, as DescribeLoadBalancers gives them, with snake-case keys, what the `include_` options add, and `tags` as a mapping.")],
+    permissions: &[
+        Permission::needed(&elbv2::DESCRIBE_LOAD_BALANCERS, "always"),
+        Permission::needed(&elbv2::DESCRIBE_TAGS, "always"),
+        Permission::needed(&elbv2::DESCRIBE_LOAD_BALANCER_ATTRIBUTES, "`include_attributes`"),
+        Permission::needed(&elbv2::DESCRIBE_LISTENERS, "`include_listeners` or `include_listener_rules`"),
+        Permission::needed(&elbv2::DESCRIBE_RULES, "`include_listener_rules`"),
+    ],
+    example: "\
+- amazon.aws.elb_application_lb_info:
+    names: [shop]
+  register: found
+",
+    run: |context, arguments| Box::pin(run(context, arguments)),
+};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Options {
+    load_balancer_arns: Option<Vec<String>>,
+    names: Option<Vec<String>>,
+    include_attributes: bool,
+    include_listeners: bool,
+    include_listener_rules: bool,
+}
+
+async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
+    const ARN: &str = "LoadBalancerArn";
+    let options: Options = arguments.parse()?;
+    let (arns, names) =
+        (options.load_balancer_arns.unwrap_or_default(), options.names.unwrap_or_default());
+    if !arns.is_empty() && !names.is_empty() {
+        return Err(Finding::refused("Give only one of `load_balancer_arns` and `names`"));
+    }
+    let attributes = Detail::new(&elbv2::DESCRIBE_LOAD_BALANCER_ATTRIBUTES, ARN).flattened();
+    let rules =
+        options.include_listener_rules.then(|| Detail::new(&elbv2::DESCRIBE_RULES, "ListenerArn"));
+    let listeners = (options.include_listeners || rules.is_some())
+        .then(|| Detail::new(&elbv2::DESCRIBE_LISTENERS, ARN).detail(rules));
+    let lookup = Lookup::new(&elbv2::DESCRIBE_LOAD_BALANCERS, ARN)
+        .only("LoadBalancerArns", arns, "load balancers")
+        .only("Names", names, "load balancers")
+        .detail(options.include_attributes.then_some(attributes))
+        .detail(listeners);
+    context.report("load_balancers", tags::add(context, lookup.find(context).await?, ARN).await?);
+    Ok(())
+}

@@ -1,0 +1,112 @@
+//! The `elb_target_group_info` module.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use settle_engine::arn::target_group_in;
+use settle_engine::context::{Context, READ_ACCOUNT, Thing};
+use settle_engine::finding::{Finding, Result};
+use settle_engine::lookup::{Detail, Item, Lookup, with_tags};
+use settle_engine::module::{Module, Permission};
+use settle_engine::options::{Arguments, Kind, Opt};
+use settle_engine::tags::Tags;
+use settle_engine::view::members;
+use settle_wire::api::elbv2;
+
+use super::tags;
+
+#[rustfmt::skip]
+pub(crate) static MODULE: Module = Module {
+    name: "community.aws.elb_target_group_info",
+    former_names: &["elb_target_group_facts"],
+    summary: "Describes target groups, with their attributes, their tags and the health of their targets.",
+    notes: &[
+        "Give at most one of `load_balancer_arn`, `target_group_arns` and `names`. With none, it describes every group in the region.",
+        "A group that does not exist is left out, and the others are returned. A load balancer that does not exist fails the task.",
+        "In check mode, a group that is asked for and that an earlier task would create is listed last, with its name and a stand-in for its ARN.",
+    ],
+    options: &[
+        Opt::new("load_balancer_arn", Kind::Text, "Only the groups behind this load balancer."),
+        Opt::new("target_group_arns", Kind::List(&Kind::Text), "Only these groups, by ARN."),
+        Opt::new("names", Kind::List(&Kind::Text), "Only these groups, by name."),
+        Opt::new("collect_targets_health", Kind::Boolean, "Whether to add `targets_health_description` to each group.").default("false"),
+    ],
+    returns: &[
+        ("target_groups", "The groups, with snake-case keys. Each has what DescribeTargetGroups gives, its attributes as text under names such as `deregistration_delay_timeout_seconds`, and `tags` as a mapping."),
+    ],
+    permissions: &[
+        Permission::needed(&elbv2::DESCRIBE_TARGET_GROUPS, "always"),
+        Permission::needed(&elbv2::DESCRIBE_TARGET_GROUP_ATTRIBUTES, "always"),
+        Permission::needed(&elbv2::DESCRIBE_TAGS, "always"),
+        Permission::needed(&elbv2::DESCRIBE_TARGET_HEALTH, "`collect_targets_health`"),
+        READ_ACCOUNT,
+    ],
+    example: "\
+- community.aws.elb_target_group_info:
+    names: [storefront]
+    collect_targets_health: true
+  register: found
+",
+    run: |context, arguments| Box::pin(run(context, arguments)),
+};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Options {
+    load_balancer_arn: Option<String>,
+    target_group_arns: Option<Vec<String>>,
+    names: Option<Vec<String>>,
+    collect_targets_health: bool,
+}
+
+async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
+    const ARN: &str = "TargetGroupArn";
+    let options: Options = arguments.parse()?;
+    let balancer = options.load_balancer_arn.filter(|arn| !arn.is_empty());
+    let (arns, names) =
+        (options.target_group_arns.unwrap_or_default(), options.names.unwrap_or_default());
+    if [balancer.is_some(), !arns.is_empty(), !names.is_empty()]
+        .into_iter()
+        .filter(|it| *it)
+        .count()
+        > 1
+    {
+        return Err(Finding::refused(
+            "Give only one of `load_balancer_arn`, `target_group_arns` and `names`",
+        ));
+    }
+    let is_foreseen = |name: &&String| context.foreseen(Thing::LoadBalancing, name).is_some();
+    let mut foreseen = Vec::new();
+    for name in arns.iter().chain(&names).filter(is_foreseen) {
+        let (_, mut group) = would_be(context, target_group_in(name)).await?;
+        if options.collect_targets_health {
+            group.insert("TargetsHealthDescription".into(), json!([]));
+        }
+        foreseen.push(Value::from(flattened(group, Tags::default(), &Tags::default())));
+    }
+    let health = Detail::new(&elbv2::DESCRIBE_TARGET_HEALTH, ARN).under("TargetsHealthDescription");
+    let lookup = Lookup::new(&elbv2::DESCRIBE_TARGET_GROUPS, ARN)
+        .with("LoadBalancerArn", balancer)
+        .only("TargetGroupArns", arns, "target groups")
+        .only("Names", names, "target groups")
+        .detail(Detail::new(&elbv2::DESCRIBE_TARGET_GROUP_ATTRIBUTES, ARN).flattened())
+        .detail(options.collect_targets_health.then_some(health));
+    let mut groups = tags::add(context, lookup.find(context).await?, ARN).await?;
+    groups.as_array_mut().into_iter().for_each(|groups| groups.append(&mut foreseen));
+    context.report("target_groups", groups);
+    Ok(())
+}
+
+/// A group that check mode would create: a stand-in for its ARN, and how ELB would describe it.
+pub(super) async fn would_be(context: &Context<'_>, name: &str) -> Result<(String, Item)> {
+    let resource = format!("targetgroup/{name}/0000000000000000");
+    let arn = context.would_be_arn("elasticloadbalancing", &resource).await?;
+    let group = json!({"TargetGroupArn": arn, "TargetGroupName": name, "LoadBalancerArns": []});
+    Ok((arn, members(group)))
+}
+
+/// A group as results have it.
+pub(super) fn flattened(mut group: Item, attributes: Tags, tags: &Tags) -> Item {
+    Detail::flatten(&mut group, attributes);
+    group.insert("Tags".into(), tags.into());
+    with_tags(group)
+}

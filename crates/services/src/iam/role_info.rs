@@ -1,0 +1,101 @@
+//! The `iam_role_info` module.
+
+use percent_encoding::percent_decode_str;
+use serde::Deserialize;
+use serde_json::Value;
+use settle_engine::context::Context;
+use settle_engine::finding::{Finding, Result};
+use settle_engine::lookup::{Detail, Item, Lookup, with_tags};
+use settle_engine::module::{Module, Permission};
+use settle_engine::options::{Arguments, Kind, Opt};
+use settle_engine::view::members;
+use settle_wire::api::iam;
+
+#[rustfmt::skip]
+pub(crate) static MODULE: Module = Module {
+    name: "amazon.aws.iam_role_info",
+    former_names: &["iam_role_facts"],
+    summary: "Describes IAM roles, with their policies and instance profiles.",
+    notes: &[
+        "Give at most one of `name` and `path_prefix`. With neither, it describes every role, at three calls each. A role that does not exist gives an empty list.",
+        "IAM gives tags and `role_last_used` only for a role that is asked for by `name`.",
+    ],
+    options: &[
+        Opt::new("name", Kind::Text, "Only this role.").aliases(&["role_name"]),
+        Opt::new("path_prefix", Kind::Text, "Only the roles under this path. A slash is added at either end if it is missing.").aliases(&["path", "prefix"]),
+    ],
+    returns: &[("iam_roles", "The roles, with snake-case keys, `inline_policies` (names), `managed_policies`, `instance_profiles`, and `tags` as a mapping. `assume_role_policy_document` is the trust policy in IAM's own spelling, and `assume_role_policy_document_raw` repeats it.")],
+    permissions: &[
+        Permission::needed(&iam::GET_ROLE, "`name`"),
+        Permission::needed(&iam::LIST_ROLES, "without `name`"),
+        Permission::needed(&iam::LIST_ROLE_POLICIES, "always"),
+        Permission::needed(&iam::LIST_ATTACHED_ROLE_POLICIES, "always"),
+        Permission::needed(&iam::LIST_INSTANCE_PROFILES_FOR_ROLE, "always"),
+    ],
+    example: "\
+- amazon.aws.iam_role_info:
+    name: storefront-task
+  register: found
+",
+    run: |context, arguments| Box::pin(run(context, arguments)),
+};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Options {
+    name: Option<String>,
+    path_prefix: Option<String>,
+}
+
+async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
+    let Options { name, path_prefix } = arguments.parse()?;
+    let given = |option: Option<String>| option.filter(|text| !text.is_empty());
+    let roles = match (given(name), given(path_prefix)) {
+        (Some(_), Some(_)) => {
+            return Err(Finding::refused("Give only one of `name` and `path_prefix`"));
+        }
+        (Some(name), None) => {
+            Lookup::new(&iam::GET_ROLE, "Arn").only("RoleName", vec![name], "roles")
+        }
+        (None, path) => {
+            Lookup::new(&iam::LIST_ROLES, "Arn").with("PathPrefix", path.map(between_slashes))
+        }
+    };
+    roles
+        .detail(Detail::new(&iam::LIST_ROLE_POLICIES, "RoleName").under("InlinePolicies"))
+        .detail(Detail::new(&iam::LIST_ATTACHED_ROLE_POLICIES, "RoleName").under("ManagedPolicies"))
+        .detail(Detail::new(&iam::LIST_INSTANCE_PROFILES_FOR_ROLE, "RoleName"))
+        .shaped(|role| {
+            let mut role = shaped(role);
+            if let Some(policy) = role.get("assume_role_policy_document").cloned() {
+                role.insert("assume_role_policy_document_raw".into(), policy);
+            }
+            role
+        })
+        .report(context, "iam_roles")
+        .await
+}
+
+fn between_slashes(path: String) -> String {
+    match path.trim_matches('/') {
+        "" => "/".into(),
+        inner => format!("/{inner}/"),
+    }
+}
+
+/// A role or an instance profile. Each can hold a list of the other.
+fn shaped(mut item: Item) -> Item {
+    let mut apart = Item::new();
+    if let Some(Value::String(policy)) = item.shift_remove("AssumeRolePolicyDocument") {
+        // IAM sends a policy as JSON text, percent-encoded.
+        let text = percent_decode_str(&policy).decode_utf8_lossy();
+        let document = serde_json::from_str(&text).unwrap_or_else(|_| text.as_ref().into());
+        apart.insert("assume_role_policy_document".into(), document);
+    }
+    for (member, key) in [("InstanceProfiles", "instance_profiles"), ("Roles", "roles")] {
+        if let Some(Value::Array(inner)) = item.shift_remove(member) {
+            apart.insert(key.into(), inner.into_iter().map(members).map(shaped).collect());
+        }
+    }
+    with_tags(item).into_iter().chain(apart).collect()
+}

@@ -1,0 +1,44 @@
+//! KMS keys that a task gives. Other services name a key by its ARN, whatever they were given.
+
+use serde::Deserialize;
+use serde_json::json;
+use settle_engine::context::Context;
+use settle_engine::finding::Result;
+use settle_engine::module::Permission;
+use settle_wire::api::kms::DESCRIBE_KEY;
+
+pub(crate) const PERMISSION: Permission =
+    Permission::optional(&DESCRIBE_KEY, "comparing a KMS key that is given by alias");
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Reply {
+    key_metadata: Metadata,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Metadata {
+    arn: String,
+}
+
+pub(crate) fn is_alias(key: &str) -> bool {
+    key.starts_with("alias/") || key.contains(":alias/")
+}
+
+/// Whether `key` is known to be the one that a service shows as `arn`.
+pub(crate) fn names(key: &str, arn: &str) -> bool {
+    arn == key || arn.rsplit_once(":key/").is_some_and(|(_, id)| id == key)
+}
+
+/// The ARN of an alias's key. An id or a key's ARN stays as it is, and costs no call. So does an
+/// alias that KMS does not resolve, with a warning.
+pub(crate) async fn resolve(context: &Context<'_>, key: &str) -> Result<String> {
+    if !is_alias(key) {
+        return Ok(key.to_owned());
+    }
+    let loss = format!("compare {key} with the key that is in use");
+    let read = context.read::<Reply>(&DESCRIBE_KEY, json!({"KeyId": key}));
+    let reply = context.diagnostic(&loss, read).await?;
+    Ok(reply.map_or_else(|| key.to_owned(), |reply| reply.key_metadata.arn))
+}

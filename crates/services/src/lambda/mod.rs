@@ -1,0 +1,128 @@
+//! The `lambda` module.
+
+mod absent;
+mod code;
+pub(crate) mod info;
+pub(crate) mod inquiry;
+pub(crate) mod log;
+mod options;
+mod plan;
+mod present;
+mod publication;
+pub(crate) mod readiness;
+mod settings;
+pub mod throttling;
+pub(crate) mod view;
+mod written;
+
+use settle_engine::context::Context;
+use settle_engine::converge::converge;
+use settle_engine::finding::Result;
+use settle_engine::module::{Module, Permission};
+use settle_engine::options::{Arguments, Kind, Opt, State};
+use settle_wire::api::{ecr, lambda, s3, sts};
+
+use crate::kms;
+use options::Options;
+
+#[rustfmt::skip]
+static LAYER: Kind = Kind::Options(&[
+    Opt::new("layer_version_arn", Kind::Text, "The ARN of one version of a layer."),
+    Opt::new("layer_name", Kind::Text, "A layer's name or ARN, with `version`.").aliases(&["layer_arn"]),
+    Opt::new("version", Kind::Count, "The version of `layer_name`.").aliases(&["layer_version"]),
+]);
+
+#[rustfmt::skip]
+pub(crate) static MODULE: Module = Module {
+    name: "amazon.aws.lambda",
+    former_names: &[],
+    summary: "Creates, updates or deletes a Lambda function, and waits until Lambda has finished.",
+    notes: &[
+        "The configuration is written first and the code second, with a wait after each. New code is published as a version, which is waited for too. An update that Lambda accepts and then fails to carry out fails the task, although the function stays active on its old code.",
+        "Code is compared by its SHA-256: that of the file, of the object in S3, or of the image that the tag names now. An object that S3 holds no SHA-256 for is downloaded to compute one. If the code cannot be read, it is deployed, with a warning.",
+        "An option that is left out and has no default is not managed. An empty `environment_variables`, `vpc_subnet_ids` or `dead_letter_arn` removes the setting. An empty `description`, `kms_key_arn` or `layers` removes nothing.",
+        "An idle function is `Inactive` until it is next invoked. That draws a warning, and no wait.",
+    ],
+    options: &[
+        Opt::new("name", Kind::Text, "The function's name or ARN.").required(),
+        Opt::new("state", Kind::Text, "Whether the function should exist.").default("present").choices(&["present", "absent"]),
+        Opt::new("role", Kind::Text, "The execution role: an ARN, or the name of a role in the caller's account. Required with `state: present`."),
+        Opt::new("runtime", Kind::Text, "Such as `python3.13`. Required, with `handler`, unless `image_uri` is given."),
+        Opt::new("handler", Kind::Text, "The entry point in the code."),
+        Opt::new("zip_file", Kind::Text, "The path of a zip of the code, of at most 50 MB.").aliases(&["src"]),
+        Opt::new("s3_bucket", Kind::Text, "The bucket that holds a zip of the code."),
+        Opt::new("s3_key", Kind::Text, "The zip's key in `s3_bucket`."),
+        Opt::new("s3_object_version", Kind::Text, "The version of that object."),
+        Opt::new("image_uri", Kind::Text, "A container image in ECR, in place of a zip."),
+        Opt::new("architecture", Kind::Text, "The instruction set. It is set together with the code, so changing it needs the code too.")
+            .aliases(&["architectures"]).choices(&["x86_64", "arm64"]),
+        Opt::new("description", Kind::Text, "A description."),
+        Opt::new("timeout", Kind::Count, "How many seconds an invocation may take.").default("3"),
+        Opt::new("memory_size", Kind::Count, "Memory, in MB.").default("128"),
+        Opt::new("environment_variables", Kind::TextMap, "All of the function's variables, of at most 4 KB together.").secret(),
+        Opt::new("vpc_subnet_ids", Kind::List(&Kind::Text), "The subnets to run in. `[]` takes the function out of its VPC."),
+        Opt::new("vpc_security_group_ids", Kind::List(&Kind::Text), "The security groups, with `vpc_subnet_ids`."),
+        Opt::new("dead_letter_arn", Kind::Text, "The queue or topic for events that could not be handled."),
+        Opt::new("kms_key_arn", Kind::Text, "The ARN of the key that encrypts the variables, or an alias of it."),
+        Opt::new("tracing_mode", Kind::Text, "Whether X-Ray samples requests.").choices(&["Active", "PassThrough"]),
+        Opt::new("layers", Kind::List(&LAYER), "The layers, in order: a later one overwrites the files of an earlier one."),
+        Opt::new("tags", Kind::TextMap, "The function's tags.").aliases(&["resource_tags"]),
+        Opt::new("purge_tags", Kind::Boolean, "Whether to remove the tags that `tags` does not name.").default("true"),
+        Opt::new("wait_timeout", Kind::Count, "How many seconds each wait may take.").default("600").added(),
+    ],
+    returns: &[
+        ("configuration", "The function's configuration, with snake-case keys, those of its variables too. `function_arn` never has a version in it. `version` is the number that this task published, or else `$LATEST`."),
+        ("code", "Where the code is."),
+        ("tags", "The tags, as a mapping."),
+        ("concurrency", "The reserved concurrency, if the function has any."),
+    ],
+    permissions: &[
+        Permission::needed(&lambda::GET_FUNCTION, "always"),
+        Permission::needed(&lambda::CREATE_FUNCTION, "creating"),
+        Permission::needed(&lambda::UPDATE_FUNCTION_CONFIGURATION, "updating"),
+        Permission::needed(&lambda::UPDATE_FUNCTION_CODE, "updating"),
+        Permission::needed(&lambda::DELETE_FUNCTION, "`state: absent`"),
+        Permission::needed(&lambda::LIST_TAGS, "`tags`"),
+        Permission::needed(&lambda::TAG_RESOURCE, "`tags`"),
+        Permission::needed(&lambda::UNTAG_RESOURCE, "`tags`"),
+        Permission::needed(&lambda::LIST_LAYER_VERSIONS, "`layer_name`"),
+        Permission::needed(&sts::GET_CALLER_IDENTITY, "a `role` by name, and in check mode a new function's ARN"),
+        Permission::implied("iam:PassRole", "`role`"),
+        Permission::implied("lambda:GetLayerVersion", "`layers`"),
+        Permission::implied("s3:GetObject", "deploying code from S3"),
+        Permission::implied("s3:GetObjectVersion", "`s3_object_version`"),
+        Permission::implied("ec2:DescribeSecurityGroups", "`vpc_subnet_ids`"),
+        Permission::implied("ec2:DescribeSubnets", "`vpc_subnet_ids`"),
+        Permission::implied("ec2:DescribeVpcs", "`vpc_subnet_ids`"),
+        Permission::implied("ec2:GetSecurityGroupsForVpc", "`vpc_subnet_ids`"),
+        Permission::implied("ecr:BatchGetImage", "`image_uri`"),
+        Permission::implied("ecr:GetDownloadUrlForLayer", "`image_uri`"),
+        Permission::implied("ecr:GetRepositoryPolicy", "`image_uri`"),
+        Permission::implied("ecr:SetRepositoryPolicy", "`image_uri`"),
+        Permission::implied("kms:CreateGrant", "`kms_key_arn`"),
+        Permission::implied("kms:Encrypt", "`kms_key_arn`"),
+        Permission::optional(&lambda::LIST_VERSIONS_BY_FUNCTION, "naming a new version after a lost reply"),
+        Permission::optional(&s3::HEAD_OBJECT, "finding the checksum of code in S3"),
+        Permission::optional(&s3::GET_OBJECT, "computing the checksum of code in S3"),
+        Permission::optional(&ecr::DESCRIBE_IMAGES, "telling whether an image's tag has moved"),
+        kms::PERMISSION,
+    ],
+    example: "\
+- amazon.aws.lambda:
+    name: thumbnails
+    role: thumbnails
+    runtime: python3.13
+    handler: main.handle
+    zip_file: build/thumbnails.zip
+    environment_variables: {BUCKET: pictures}
+",
+    run: |context, arguments| Box::pin(run(context, arguments)),
+};
+
+async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
+    let options: Options = arguments.parse()?;
+    match options.state {
+        State::Present => converge(context, options.wanted(context).await?).await,
+        State::Absent => converge(context, options.deletion()).await,
+    }
+}

@@ -1,0 +1,219 @@
+//! From the options to what is wanted. Every rule is checked before the first call.
+
+use std::collections::BTreeMap;
+use std::sync::{Mutex, OnceLock};
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::json;
+use settle_engine::arn::Arn;
+use settle_engine::context::{Caller, Context};
+use settle_engine::finding::{Finding, Result};
+use settle_engine::options::{State, filled};
+use settle_engine::tags::Tags;
+use settle_engine::view::given;
+use settle_wire::api::lambda;
+
+use super::absent::Deletion;
+use super::code::Code;
+use super::present::Wanted;
+use super::settings::Settings;
+use crate::kms;
+use crate::s3::digest::Object;
+
+/// Lambda measures the variables as JSON.
+const LARGEST_ENVIRONMENT: usize = 4096;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Options {
+    name: String,
+    pub state: State,
+    role: Option<String>,
+    runtime: Option<String>,
+    handler: Option<String>,
+    zip_file: Option<String>,
+    s3_bucket: Option<String>,
+    s3_key: Option<String>,
+    s3_object_version: Option<String>,
+    image_uri: Option<String>,
+    architecture: Option<String>,
+    description: Option<String>,
+    timeout: u32,
+    memory_size: u32,
+    environment_variables: Option<BTreeMap<String, String>>,
+    vpc_subnet_ids: Option<Vec<String>>,
+    vpc_security_group_ids: Option<Vec<String>>,
+    dead_letter_arn: Option<String>,
+    kms_key_arn: Option<String>,
+    tracing_mode: Option<String>,
+    layers: Option<Vec<Layer>>,
+    tags: Option<Tags>,
+    purge_tags: bool,
+    wait_timeout: u64,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Layer {
+    layer_version_arn: Option<String>,
+    layer_name: Option<String>,
+    version: Option<u64>,
+}
+
+fn require(holds: bool, rule: &str) -> Result<()> {
+    if holds { Ok(()) } else { Err(Finding::refused(rule)) }
+}
+
+impl Options {
+    pub fn deletion(self) -> Deletion {
+        Deletion { name: self.name, timeout: Duration::from_secs(self.wait_timeout) }
+    }
+
+    pub async fn wanted(self, context: &Context<'_>) -> Result<Wanted> {
+        self.check()?;
+        let code = self.code()?;
+        let network = self.vpc_subnet_ids.as_ref().map(|subnets| {
+            let groups = self.vpc_security_group_ids.as_deref().filter(|_| !subnets.is_empty());
+            json!({"SubnetIds": subnets, "SecurityGroupIds": groups.unwrap_or_default()})
+        });
+        let key = match filled(self.kms_key_arn.as_deref()) {
+            Some(key) => Some(kms::resolve(context, key).await?),
+            None => self.kms_key_arn.clone(),
+        };
+        let settings = given(json!({
+            "Role": self.role_arn(context).await?,
+            "Runtime": filled(self.runtime.as_deref()),
+            "Handler": filled(self.handler.as_deref()),
+            "Description": self.description,
+            "Timeout": self.timeout,
+            "MemorySize": self.memory_size,
+            "Environment": self.environment_variables.as_ref().map(|all| json!({"Variables": all})),
+            "VpcConfig": network,
+            "DeadLetterConfig": self.dead_letter_arn.as_ref().map(|arn| json!({"TargetArn": arn})),
+            "KMSKeyArn": key,
+            "TracingConfig": self.tracing_mode.as_ref().map(|mode| json!({"Mode": mode})),
+            "Layers": self.layer_arns(context).await?,
+        }));
+        let (settings, blanks) = Settings(settings).without_blanks();
+        Ok(Wanted {
+            name: self.name,
+            settings,
+            blanks,
+            code,
+            architecture: self.architecture,
+            tags: self.tags,
+            purge_tags: self.purge_tags,
+            timeout: Duration::from_secs(self.wait_timeout),
+            published: Mutex::default(),
+            created: OnceLock::new(),
+        })
+    }
+
+    fn check(&self) -> Result<()> {
+        require(filled(self.role.as_deref()).is_some(), "`state: present` needs a `role`")?;
+        match (
+            filled(self.image_uri.as_deref()),
+            filled(self.runtime.as_deref()),
+            filled(self.handler.as_deref()),
+        ) {
+            (Some(_), None, None) | (None, Some(_), Some(_)) => Ok(()),
+            (Some(_), ..) => {
+                Err(Finding::refused("`image_uri` goes with neither `runtime` nor `handler`"))
+            }
+            (None, ..) => Err(Finding::refused(
+                "`state: present` needs `runtime` and `handler`, or `image_uri`",
+            )),
+        }?;
+        let paired = match (&self.vpc_subnet_ids, &self.vpc_security_group_ids) {
+            (Some(subnets), groups) => subnets.is_empty() || groups.is_some(),
+            (None, groups) => groups.is_none(),
+        };
+        require(paired, "`vpc_subnet_ids` and `vpc_security_group_ids` must be given together")?;
+        for Layer { layer_version_arn: arn, layer_name, version } in self.layers.iter().flatten() {
+            require(
+                matches!(
+                    (arn, layer_name, version),
+                    (Some(_), None, None) | (None, Some(_), Some(_))
+                ),
+                "Each of `layers` needs either `layer_version_arn`, or `layer_name` and `version`",
+            )?;
+        }
+        self.environment_variables.iter().try_for_each(check_size)
+    }
+
+    fn code(&self) -> Result<Option<Code>> {
+        let version = filled(self.s3_object_version.as_deref()).map(str::to_owned);
+        let object = match (filled(self.s3_bucket.as_deref()), filled(self.s3_key.as_deref())) {
+            (Some(bucket), Some(key)) => {
+                Some(Object { bucket: bucket.into(), key: key.into(), version })
+            }
+            (None, None) if version.is_none() => None,
+            _ => return Err(Finding::refused("Code in S3 needs both `s3_bucket` and `s3_key`")),
+        };
+        match (filled(self.zip_file.as_deref()), object, filled(self.image_uri.as_deref())) {
+            (Some(path), None, None) => Code::read(path).map(Some),
+            (None, Some(object), None) => Ok(Some(Code::Object(object))),
+            (None, None, Some(uri)) => Ok(Some(Code::Image(uri.into()))),
+            (None, None, None) => Ok(None),
+            _ => Err(Finding::refused("Give only one of `zip_file`, `s3_bucket` and `image_uri`")),
+        }
+    }
+
+    async fn role_arn(&self, context: &Context<'_>) -> Result<String> {
+        let role = filled(self.role.as_deref()).unwrap_or_default();
+        if role.starts_with("arn:") {
+            return Ok(role.to_owned());
+        }
+        let Caller { account, arn } = Caller::read(context).await?;
+        let partition = Arn::read(&arn).map_or("aws", |arn| arn.partition);
+        Ok(format!("arn:{partition}:iam::{account}:role/{role}"))
+    }
+
+    async fn layer_arns(&self, context: &Context<'_>) -> Result<Option<Vec<String>>> {
+        let Some(layers) = &self.layers else { return Ok(None) };
+        let mut arns = Vec::new();
+        for layer in layers {
+            match layer.layer_name.as_deref().zip(layer.version) {
+                Some((name, version)) => arns.push(layer_arn(context, name, version).await?),
+                None => arns.extend(layer.layer_version_arn.clone()),
+            }
+        }
+        Ok(Some(arns))
+    }
+}
+
+/// Lambda's own refusal would print every value.
+fn check_size(variables: &BTreeMap<String, String>) -> Result<()> {
+    let size = json!(variables).to_string().len();
+    if size <= LARGEST_ENVIRONMENT {
+        return Ok(());
+    }
+    let mut largest: Vec<_> = variables.iter().collect();
+    largest.sort_by_key(|(_, value)| std::cmp::Reverse(value.len()));
+    let cause = format!(
+        "`environment_variables` takes {size} bytes, and Lambda allows {LARGEST_ENVIRONMENT}"
+    );
+    Err(Finding::refused(cause)
+        .evidence(
+            largest.iter().take(3).map(|(name, value)| format!("{name}: {} bytes", value.len())),
+        )
+        .next_step(
+            "Keep large values in Parameter Store or Secrets Manager, and pass their names.",
+        ))
+}
+
+async fn layer_arn(context: &Context<'_>, name: &str, number: u64) -> Result<String> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "PascalCase")]
+    struct Version {
+        layer_version_arn: String,
+        version: u64,
+    }
+    let versions: Vec<Version> =
+        context.read_all(&lambda::LIST_LAYER_VERSIONS, json!({"LayerName": name})).await?;
+    let found = versions.into_iter().find(|version| version.version == number);
+    found.map(|version| version.layer_version_arn).ok_or_else(|| {
+        Finding::refused(format!("Lambda lists no version {number} of the layer {name}"))
+    })
+}

@@ -1,0 +1,16 @@
+//! What each AWS service's things are, a folder each, and the [`catalog`] of their modules.
+
+pub mod catalog;
+pub mod cloudformation;
+mod ec2;
+mod ecs;
+mod elb;
+mod iam;
+mod kms;
+pub mod lambda;
+mod logs;
+pub mod s3;
+mod sts;
+pub mod subject;
+mod wait;
+pub mod why;

@@ -1,0 +1,44 @@
+//! The `cloudwatchlogs_log_group_info` module.
+
+use serde::Deserialize;
+use settle_engine::context::Context;
+use settle_engine::finding::Result;
+use settle_engine::lookup::{Detail, Lookup};
+use settle_engine::module::{Module, Permission};
+use settle_engine::options::{Arguments, Kind, Opt};
+use settle_wire::api::logs;
+
+#[rustfmt::skip]
+pub(crate) static MODULE: Module = Module {
+    name: "amazon.aws.cloudwatchlogs_log_group_info",
+    former_names: &["cloudwatchlogs_log_group_facts"],
+    summary: "Describes log groups, with their tags.",
+    notes: &[],
+    options: &[Opt::new("log_group_name", Kind::Text, "Only the groups whose names start with this.")],
+    returns: &[("log_groups", "The groups, as DescribeLogGroups gives them, with snake-case keys and `tags` as a mapping.")],
+    permissions: &[
+        Permission::needed(&logs::DESCRIBE_LOG_GROUPS, "always"),
+        Permission::optional(&logs::LIST_TAGS_LOG_GROUP, "`tags`"),
+    ],
+    example: "\
+- amazon.aws.cloudwatchlogs_log_group_info:
+    log_group_name: /ecs/
+  register: found
+",
+    run: |context, arguments| Box::pin(run(context, arguments)),
+};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Options {
+    log_group_name: Option<String>,
+}
+
+async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
+    let Options { log_group_name } = arguments.parse()?;
+    Lookup::new(&logs::DESCRIBE_LOG_GROUPS, "logGroupName")
+        .with("logGroupNamePrefix", log_group_name.filter(|prefix| !prefix.is_empty()))
+        .detail(Detail::new(&logs::LIST_TAGS_LOG_GROUP, "logGroupName").optional())
+        .report(context, "log_groups")
+        .await
+}

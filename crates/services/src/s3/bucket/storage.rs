@@ -1,0 +1,283 @@
+//! The settings that say how a bucket keeps, labels and lists its objects.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+use settle_engine::diff::{Diff, unordered};
+use settle_engine::finding::{Finding, Result};
+use settle_engine::naming::pascal_keys;
+use settle_engine::options::filled;
+use settle_engine::tags::Tags;
+use settle_engine::view::{Described, given};
+use settle_wire::api::s3;
+
+use super::options::{Inventory, Options};
+use super::setting::{Change, Setting};
+use crate::s3::encryption::{Encryption, Method, Rule};
+
+const ENABLED: &str = "Enabled";
+
+fn status(enabled: Option<bool>) -> Value {
+    json!({"Status": if enabled == Some(true) { ENABLED } else { "Suspended" }})
+}
+
+fn is_enabled(status: &Option<String>) -> bool {
+    status.as_deref() == Some(ENABLED)
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+pub(super) struct Versioning {
+    pub status: Option<String>,
+    #[serde(rename = "MFADelete")]
+    mfa_delete: Option<String>,
+}
+
+impl Setting for Versioning {
+    fn change(&self, options: &Options) -> Result<Change> {
+        let input = json!({"VersioningConfiguration": status(options.versioning)});
+        let (before, after) = (is_enabled(&self.status).into(), options.versioning.into());
+        Ok(Change::of("versioning", before, after, (&s3::PUT_BUCKET_VERSIONING, input)))
+    }
+
+    fn report(&self) -> Value {
+        let [status, mfa] =
+            [&self.status, &self.mfa_delete].map(|it| it.as_deref().unwrap_or("Disabled"));
+        json!({"versioning": given(json!({
+            "status": self.status, "mfa_delete": self.mfa_delete,
+            "Versioning": status, "MfaDelete": mfa,
+            "Status": status, "MFADelete": mfa,
+        }))})
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+pub(super) struct Acceleration {
+    status: Option<String>,
+}
+
+impl Setting for Acceleration {
+    fn change(&self, options: &Options) -> Result<Change> {
+        let input = json!({"AccelerateConfiguration": status(options.accelerate_enabled)});
+        let write = (&s3::PUT_BUCKET_ACCELERATE_CONFIGURATION, input);
+        let (before, after) = (is_enabled(&self.status).into(), options.accelerate_enabled.into());
+        Ok(Change::of("accelerate_enabled", before, after, write))
+    }
+
+    fn report(&self) -> Value {
+        json!({"accelerate_enabled": is_enabled(&self.status)})
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub(super) struct Tagging {
+    tag_set: Tags,
+}
+
+impl Setting for Tagging {
+    fn change(&self, options: &Options) -> Result<Change> {
+        let (tags, wanted) = (&self.tag_set, options.tags.clone().unwrap_or_default());
+        let after = tags.after(&tags.changes_to(&wanted, options.purge_tags));
+        let write = match after.to_pairs("Key", "Value") {
+            pairs if pairs.is_empty() => (&s3::DELETE_BUCKET_TAGGING, json!({})),
+            pairs => (&s3::PUT_BUCKET_TAGGING, json!({"Tagging": {"TagSet": pairs}})),
+        };
+        Ok(Change::of("tags", tags.into(), (&after).into(), write))
+    }
+
+    fn report(&self) -> Value {
+        json!({"tags": Value::from(&self.tag_set)})
+    }
+}
+
+impl Setting for Encryption {
+    fn change(&self, options: &Options) -> Result<Change> {
+        let (before, mut after) = (self.rule(), self.rule());
+        let is_default = before.method.as_ref().is_none_or(|it| it.algorithm == "AES256");
+        match options.encryption.clone() {
+            Some(none) if none == "none" => {
+                let shown = if is_default { None } else { before.method.map(|it| it.algorithm) };
+                let write = (&s3::DELETE_BUCKET_ENCRYPTION, json!({}));
+                return Ok(Change::of("encryption", shown.into(), Value::Null, write));
+            }
+            Some(algorithm) => {
+                after.method =
+                    Some(Method { algorithm, key: filled(options.encryption_key_id.clone()) });
+            }
+            None if is_default && options.bucket_key_enabled == Some(true) => {
+                return Err(Finding::refused("`bucket_key_enabled` needs `encryption: aws:kms`"));
+            }
+            None => {}
+        }
+        after.bucket_key_enabled = options.bucket_key_enabled.or(before.bucket_key_enabled);
+        let fields = |Rule { method, bucket_key_enabled, .. }: &Rule| {
+            json!({
+                "algorithm": method.as_ref().map(|it| &it.algorithm),
+                "key_id": method.as_ref().and_then(|it| it.key.as_ref()).filter(|it| !it.is_empty()),
+                "bucket_key_enabled": bucket_key_enabled.unwrap_or(false),
+            })
+        };
+        let input = json!({"ServerSideEncryptionConfiguration": {"Rules": [after]}});
+        let write = (&s3::PUT_BUCKET_ENCRYPTION, input);
+        Ok(Change::of("encryption", fields(&before), fields(&after), write))
+    }
+
+    fn report(&self) -> Value {
+        json!({"encryption": self.rule().method})
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct ObjectLock {
+    #[serde(rename = "ObjectLockConfiguration")]
+    lock: Lock,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct Lock {
+    object_lock_enabled: Option<String>,
+    rule: LockRule,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct LockRule {
+    default_retention: Map<String, Value>,
+}
+
+impl Setting for ObjectLock {
+    fn admit(&self, options: &Options) -> Result<()> {
+        let problem =
+            match (is_enabled(&self.lock.object_lock_enabled), options.object_lock_enabled) {
+                (true, Some(false)) => "has Object Lock, which cannot be turned off",
+                (false, Some(true)) => {
+                    "was made without Object Lock, and this module sets it only on a new bucket"
+                }
+                _ => return Ok(()),
+            };
+        Err(Finding::refused(format!(
+            "`object_lock_enabled`: the bucket {} {problem}",
+            options.name
+        )))
+    }
+
+    fn change(&self, options: &Options) -> Result<Change> {
+        let mut change = Change::default();
+        if let Some(wanted) = &options.object_lock_default_retention {
+            let mut before = self.lock.rule.default_retention.clone();
+            before.retain(|_, value| *value != 0);
+            let mut after = before.clone();
+            after.extend([
+                ("Mode".into(), json!(wanted.mode)),
+                ("Days".into(), json!(wanted.days)),
+                ("Years".into(), json!(wanted.years)),
+            ]);
+            let after = given(after.into());
+            let lock = json!({"ObjectLockEnabled": ENABLED, "Rule": {"DefaultRetention": after}});
+            let write =
+                (&s3::PUT_OBJECT_LOCK_CONFIGURATION, json!({"ObjectLockConfiguration": lock}));
+            change =
+                Change::of("object_lock_default_retention", before.into(), after.into(), write);
+        }
+        // The call that creates the bucket sets this.
+        let enabled = is_enabled(&self.lock.object_lock_enabled);
+        change.diff.add("object_lock_enabled", enabled, options.object_lock_enabled);
+        Ok(change)
+    }
+
+    fn report(&self) -> Value {
+        json!({
+            "object_lock_enabled": is_enabled(&self.lock.object_lock_enabled),
+            "object_lock_default_retention": self.lock.rule.default_retention,
+        })
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Inventories {
+    #[serde(rename = "InventoryConfigurationList")]
+    all: Vec<Described<Listed>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Listed {
+    id: String,
+    #[serde(default)]
+    optional_fields: Vec<Value>,
+    #[serde(default)]
+    destination: Destination,
+}
+
+#[derive(Default, Deserialize)]
+struct Destination {
+    #[serde(rename = "S3BucketDestination", default)]
+    bucket: Reports,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Reports {
+    encryption: Option<Value>,
+}
+
+impl Inventory {
+    /// No option says how reports are encrypted, so that stays as it is.
+    fn configuration(&self, current: Option<&Described<Listed>>) -> Value {
+        let mut reports = pascal_keys(self.destination.clone());
+        let encryption = current.and_then(|it| it.destination.bucket.encryption.clone());
+        reports.extend(encryption.map(|encryption| ("Encryption".into(), encryption)));
+        let fields = self.optional_fields.iter().flatten().map(|name| json!(name));
+        given(json!({
+            "Id": self.id,
+            "IsEnabled": true,
+            "Destination": {"S3BucketDestination": reports},
+            "IncludedObjectVersions": self.included_object_versions,
+            "Schedule": {"Frequency": self.schedule},
+            "Filter": self.filter.as_ref().filter(|it| !it.is_empty()).map(|it| json!({"Prefix": it})),
+            "OptionalFields": unordered(fields.collect()),
+        }))
+        .into()
+    }
+}
+
+fn with_fields(listed: &Described<Listed>, fields: Vec<Value>) -> Value {
+    let mut whole = listed.whole.clone();
+    whole.insert("OptionalFields".into(), fields.into());
+    whole.into()
+}
+
+impl Setting for Inventories {
+    fn change(&self, options: &Options) -> Result<Change> {
+        let mut others: BTreeMap<&str, _> =
+            self.all.iter().map(|it| (it.id.as_str(), it)).collect();
+        let (mut diff, mut writes) = (Diff::default(), Vec::new());
+        let normal =
+            |it: &Described<Listed>| with_fields(it, unordered(it.optional_fields.clone()));
+        for wanted in options.inventory.iter().flatten() {
+            let current = others.remove(wanted.id.as_str());
+            let (before, after) = (Value::from(current.map(normal)), wanted.configuration(current));
+            if before != after {
+                let input = json!({"Id": wanted.id, "InventoryConfiguration": after});
+                writes.push((&s3::PUT_BUCKET_INVENTORY_CONFIGURATION, input));
+                diff.add(&format!("inventory.{}", wanted.id), before, after);
+            }
+        }
+        for (id, other) in others {
+            writes.push((&s3::DELETE_BUCKET_INVENTORY_CONFIGURATION, json!({"Id": id})));
+            diff.add(&format!("inventory.{id}"), normal(other), Value::Null);
+        }
+        Ok(Change { diff, writes })
+    }
+
+    fn report(&self) -> Value {
+        let all = self.all.iter().map(|it| with_fields(it, it.optional_fields.clone()));
+        json!({"bucket_inventory": all.collect::<Value>()})
+    }
+}

@@ -1,0 +1,96 @@
+//! Whether an object has some content, by the cheapest evidence that settles it. The answer is
+//! nothing if S3 does not let the caller find out.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use md5::{Digest, Md5};
+use settle_engine::context::Context;
+use settle_engine::finding::Result;
+use sha2::Sha256;
+
+use super::head::{self, Head, View};
+use super::{Address, Content, digest, multipart};
+
+const LOSS: &str = "compare the content of objects, and takes it as changed";
+
+pub(super) async fn holds(
+    context: &Context<'_>,
+    at: &Address,
+    head: &View,
+    content: &Content,
+) -> Result<Option<bool>> {
+    if head.size != content.size()? {
+        return Ok(Some(false));
+    }
+    if let Some(md5) = head.md5() {
+        let own = fingerprint::<Md5>(context, content, head.is_in_parts(), hex::encode).await?;
+        // The same content in parts of another size has another ETag.
+        if own == md5 || !head.is_in_parts() {
+            return Ok(Some(own == md5));
+        }
+    }
+    let by_checksum = async {
+        let base64 = |digest: Vec<u8>| STANDARD.encode(digest);
+        if head.is_in_parts()
+            && let Some(stored) = head::with_checksum(context, at).await?.checksum.clone()
+            && stored == fingerprint::<Sha256>(context, content, true, base64).await?
+        {
+            return Ok(true);
+        }
+        let own = fingerprint::<Sha256>(context, content, false, base64).await?;
+        Ok(digest::at(context, at).await? == own)
+    };
+    unless_refused(context, by_checksum.await)
+}
+
+/// Each object is read in its own region.
+pub(super) async fn are_alike(
+    (here, at, one): (&Context<'_>, &Address, &Head),
+    (there, from, other): (&Context<'_>, &Address, &Head),
+) -> Result<Option<bool>> {
+    if one.size != other.size {
+        return Ok(Some(false));
+    }
+    if let Some((md5, other_md5)) = one.md5().zip(other.md5())
+        && (md5 == other_md5 || !(one.is_in_parts() || other.is_in_parts()))
+    {
+        return Ok(Some(md5 == other_md5));
+    }
+    let by_checksum = async { Ok(digest::at(here, at).await? == digest::at(there, from).await?) };
+    unless_refused(here, by_checksum.await)
+}
+
+/// A role may write under a KMS key that it may not decrypt with, and an archived object cannot be
+/// read at all.
+fn unless_refused(context: &Context<'_>, same: Result<bool>) -> Result<Option<bool>> {
+    match same {
+        Err(finding) if super::has_status(&finding, 403) => {
+            context.go_without(LOSS, &finding);
+            Ok(None)
+        }
+        Err(finding) if finding.conflict => Ok(Some(false)),
+        same => same.map(Some),
+    }
+}
+
+/// As S3 computes it: of the whole, or of the parts' digests, with their count after a hyphen.
+async fn fingerprint<D: Digest>(
+    context: &Context<'_>,
+    content: &Content,
+    in_parts: bool,
+    text: fn(Vec<u8>) -> String,
+) -> Result<String> {
+    let (mut digest, mut count) = (D::new(), 0);
+    for range in multipart::ranges(content.size()?) {
+        let part = content.read(range)?;
+        if in_parts {
+            digest.update(D::digest(&part))
+        } else {
+            digest.update(&part)
+        }
+        count += 1;
+        context.unless_interrupted(tokio::task::yield_now()).await?;
+    }
+    let text = text(digest.finalize().to_vec());
+    Ok(if in_parts { format!("{text}-{count}") } else { text })
+}

@@ -1,0 +1,75 @@
+//! Lists of keys. They travel URL-encoded, since a key can hold what XML cannot.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use settle_engine::context::Context;
+use settle_engine::finding::Result;
+use settle_engine::view::Described;
+use settle_wire::Pages;
+use settle_wire::api::s3::{LIST_OBJECT_VERSIONS, LIST_OBJECTS_V2};
+
+use super::Address;
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub(super) struct Page {
+    encoding_type: Option<String>,
+    #[serde(alias = "Contents")]
+    pub versions: Vec<Entry>,
+    pub delete_markers: Vec<Entry>,
+    next_key_marker: Option<String>,
+    next_version_id_marker: Option<String>,
+    pub is_truncated: bool,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(rename_all = "PascalCase")]
+pub(super) struct Entry {
+    pub key: String,
+    pub version_id: Option<String>,
+}
+
+impl Page {
+    fn decode(&mut self) {
+        let entries = self.versions.iter_mut().chain(&mut self.delete_markers);
+        let keys = entries.map(|entry| &mut entry.key).chain(&mut self.next_key_marker);
+        for key in keys.filter(|_| self.encoding_type.is_some()) {
+            let pair = format!("={}", key.replace('&', "%26"));
+            *key = form_urlencoded::parse(pair.as_bytes()).map(|(_, text)| text).collect();
+        }
+    }
+}
+
+/// The keys that start with the key of `under`, in order.
+pub(super) async fn keys(
+    context: &Context<'_>,
+    under: &Address,
+    after: Option<&str>,
+    most: Option<usize>,
+) -> Result<Vec<String>> {
+    let own =
+        json!({"Prefix": under.key, "StartAfter": after, "MaxKeys": most, "EncodingType": "url"});
+    let mut pages = Pages::new(&LIST_OBJECTS_V2, under.input(&LIST_OBJECTS_V2, own));
+    let (mut keys, most) = (Vec::new(), most.unwrap_or(usize::MAX));
+    while let Some(input) = pages.next_input().filter(|_| keys.len() < most) {
+        let mut page: Described<Page> = context.read(&LIST_OBJECTS_V2, input.clone()).await?;
+        page.view_mut().decode();
+        keys.extend(page.view_mut().versions.drain(..).map(|entry| entry.key));
+        pages.accept(Value::from(page.whole));
+    }
+    keys.truncate(most);
+    Ok(keys)
+}
+
+/// The first page of a bucket's versions, or the one that follows `previous`.
+pub(super) async fn versions(context: &Context<'_>, bucket: &str, previous: &Page) -> Result<Page> {
+    let input = json!({
+        "Bucket": bucket,
+        "EncodingType": "url",
+        "KeyMarker": previous.next_key_marker,
+        "VersionIdMarker": previous.next_version_id_marker.as_ref().filter(|id| !id.is_empty()),
+    });
+    let mut page: Page = context.read(&LIST_OBJECT_VERSIONS, input).await?;
+    page.decode();
+    Ok(page)
+}

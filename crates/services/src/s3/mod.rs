@@ -1,0 +1,67 @@
+//! S3: the two modules, and the uploads that they share with `deploy`.
+
+mod address;
+pub mod bucket;
+mod compare;
+mod content;
+pub mod digest;
+pub mod encryption;
+mod grants;
+mod head;
+mod listing;
+mod locate;
+mod multipart;
+pub mod object;
+#[cfg(test)]
+mod tests;
+
+use serde::Deserialize;
+use serde_json::json;
+use settle_engine::context::Context;
+use settle_engine::finding::{Finding, Result};
+use settle_wire::api::s3::PUT_OBJECT;
+
+pub use address::Address;
+pub use content::{Content, checksum};
+use multipart::Parts;
+
+/// The reply to a write of an object or a part.
+#[derive(Default, Deserialize)]
+pub struct Stored {
+    /// Nothing, if the reply was lost.
+    #[serde(rename = "ETag")]
+    e_tag: Option<String>,
+}
+
+/// Whether S3 shows the object. S3 refuses a HEAD request without saying why, and does so for a
+/// missing object if the caller may not list the bucket: the upload then gets the real answer.
+pub async fn size_of(context: &Context<'_>, at: &Address) -> Result<Option<u64>> {
+    match head::find(context, at).await {
+        Err(finding) if finding.refusal().is_some() => Ok(None),
+        found => Ok(found?.map(|head| head.size)),
+    }
+}
+
+pub async fn put(context: &Context<'_>, to: &Address, content: &Content) -> Result<Stored> {
+    let size = content.size()?;
+    if size > multipart::PART_SIZE {
+        return multipart::upload(context, to, Parts::Sent(content), size).await;
+    }
+    let body = content.read(0..size)?;
+    let input = to.input(&PUT_OBJECT, json!({"ChecksumSHA256": checksum(&body)}));
+    context.write_body(&PUT_OBJECT, input, body).await
+}
+
+fn has_status(finding: &Finding, status: u16) -> bool {
+    finding.refusal().is_some_and(|error| error.status == status)
+}
+
+fn has_code(finding: &Finding, codes: &[&str]) -> bool {
+    finding.refusal().is_some_and(|error| codes.contains(&error.code.as_str()))
+}
+
+/// The caller may not make the call, or the region does not offer it.
+fn is_unavailable(finding: &Finding) -> bool {
+    let lacking = ["MethodNotAllowed", "NotImplemented", "UnsupportedArgument", "XNotImplemented"];
+    finding.is_denied() || has_code(finding, &lacking)
+}

@@ -1,0 +1,139 @@
+//! `get`: a file has an object's content. It is replaced in one step, so that no reader sees a part.
+
+use std::fs::{File, Metadata, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
+use std::path::PathBuf;
+
+use futures_util::{StreamExt, stream};
+use settle_engine::context::Context;
+use settle_engine::converge::{Plan, Resource};
+use settle_engine::diff::Diff;
+use settle_engine::finding::{Finding, Result};
+use tempfile::NamedTempFile;
+
+use super::options::{Options, Overwrite};
+use crate::s3::head::{self, Head};
+use crate::s3::multipart::{PARTS_AT_ONCE, ranges};
+use crate::s3::{Address, Content, compare};
+
+pub(super) struct Download<'a> {
+    from: &'a Address,
+    path: PathBuf,
+    overwrite: Overwrite,
+    retries: u32,
+}
+
+pub(super) struct Observed {
+    head: Head,
+    file: Option<Metadata>,
+    /// The file may stay as it is.
+    is_good: bool,
+    is_written: bool,
+}
+
+impl<'a> Download<'a> {
+    pub fn of(from: &'a Address, options: &Options) -> Result<Self> {
+        let dest = options.dest.as_deref().unwrap_or_default();
+        let path = std::path::absolute(dest)
+            .map_err(|error| Finding::refused(format!("`dest` {dest} cannot be used: {error}")))?;
+        Ok(Self { from, path, overwrite: options.overwrite, retries: options.retries })
+    }
+
+    fn unusable(&self, error: io::Error) -> Finding {
+        Finding::failed(format!("`dest` {} cannot be used: {error}", self.path.display()))
+    }
+
+    /// Renaming over a device or a pipe would destroy it.
+    fn existing(&self) -> io::Result<Option<Metadata>> {
+        match self.path.metadata() {
+            Ok(file) if file.is_file() => Ok(Some(file)),
+            Ok(_) => Err(io::Error::other("it is not a plain file")),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    async fn fetch(&self, context: &Context<'_>, observed: &Observed) -> Result<()> {
+        // A new file gets what the umask leaves. A replacement is private until it has its mode.
+        let mode = if observed.file.is_some() { 0o600 } else { 0o666 };
+        let mut new = tempfile::Builder::new()
+            .prefix(".settle-")
+            .permissions(Permissions::from_mode(mode))
+            .tempfile_in(self.path.parent().unwrap_or(&self.path))
+            .map_err(|error| self.unusable(error.kind().into()))?;
+        let mut parts = stream::iter(ranges(observed.head.size))
+            .map(|range| head::read(context, self.from, &observed.head, range))
+            .buffered(PARTS_AT_ONCE);
+        while let Some(part) = parts.next().await {
+            new.write_all(&part?).map_err(|error| self.unusable(error))?;
+        }
+        self.replace(new, observed.file.as_ref()).map_err(|error| self.unusable(error))
+    }
+
+    fn replace(&self, new: NamedTempFile, old: Option<&Metadata>) -> io::Result<()> {
+        if let Some(old) = old {
+            // Only root may give a file away. Anyone else becomes its owner.
+            let _ = fchown(new.as_file(), Some(old.uid()), Some(old.gid()));
+            new.as_file().set_permissions(old.permissions())?;
+        }
+        new.as_file().sync_all()?;
+        new.persist(&self.path)?;
+        Ok(())
+    }
+}
+
+impl Resource for Download<'_> {
+    type Observed = Observed;
+    type Step = ();
+
+    async fn observe(&self, context: &Context<'_>) -> Result<Observed> {
+        let file = self.existing().map_err(|error| self.unusable(error))?;
+        let head = head::require(context, self.from).await?;
+        let is_good = match (&file, self.overwrite) {
+            (None, _) | (_, Overwrite::Always) => false,
+            (_, Overwrite::Never) => true,
+            (Some(file), Overwrite::Latest) => file.mtime() >= head.last_modified.0.as_second(),
+            (_, Overwrite::Different) => {
+                let held = File::open(&self.path).map_err(|error| self.unusable(error))?;
+                compare::holds(context, self.from, &head, &Content::File(held)).await? == Some(true)
+            }
+        };
+        Ok(Observed { head, file, is_good, is_written: false })
+    }
+
+    fn plan(&self, observed: &Observed) -> Result<Plan<()>> {
+        if observed.is_good {
+            return Ok(Plan::nothing());
+        }
+        let mut diff = Diff::default();
+        let before = observed.file.as_ref().map(|file| format!("{} bytes", file.len()));
+        diff.add("content", before, format!("{} bytes (new)", observed.head.size));
+        Ok(Plan::single((), diff))
+    }
+
+    async fn act(&self, context: &Context<'_>, (): (), observed: &mut Observed) -> Result<()> {
+        let mut retries = self.retries;
+        while let Err(finding) = self.fetch(context, observed).await {
+            if retries == 0 || !finding.is_transient() {
+                return Err(finding);
+            }
+            retries -= 1;
+        }
+        context.mark_changed();
+        observed.is_written = true;
+        Ok(())
+    }
+
+    async fn wait(&self, _: &Context<'_>, _: &mut Observed) -> Result<()> {
+        Ok(())
+    }
+
+    fn report(&self, context: &Context<'_>, observed: Observed) {
+        let message = match observed.is_written {
+            true => "GET operation complete".to_owned(),
+            false => format!("{} was not written.", self.path.display()),
+        };
+        context.report("msg", message);
+    }
+}

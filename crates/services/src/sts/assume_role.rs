@@ -1,0 +1,118 @@
+//! The `sts_assume_role` module.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+use settle_engine::context::{Context, Thing};
+use settle_engine::finding::Result;
+use settle_engine::module::{Module, Permission};
+use settle_engine::naming::snake_keys;
+use settle_engine::options::{Arguments, Kind, Opt};
+use settle_engine::view::given;
+use settle_wire::api::sts;
+
+#[rustfmt::skip]
+pub(crate) static MODULE: Module = Module {
+    name: "amazon.aws.sts_assume_role",
+    former_names: &[],
+    summary: "Gets temporary credentials for a role.",
+    notes: &[
+        "It changes nothing in AWS, so it reports no change, and it works in check mode too.",
+        "The credentials are [masked in print](../secrets.md), unless a task such as `debug` asks for them.",
+        "A new role is denied until it has spread through IAM, so a denial is tried again for a minute, unless the task has an MFA code.",
+    ],
+    options: &[
+        Opt::new("role_arn", Kind::Text, "The role's ARN.").required(),
+        Opt::new("role_session_name", Kind::Text, "The session's name, which CloudTrail records.").required(),
+        Opt::new("duration_seconds", Kind::Count, "How long the credentials last: from 900 up to the role's maximum. AWS's default is 3600."),
+        Opt::new("external_id", Kind::Text, "The id that the role's trust policy asks for.").secret(),
+        Opt::new("policy", Kind::Json, "A policy that narrows what the session may do, as JSON text or a mapping."),
+        Opt::new("mfa_serial_number", Kind::Text, "The ARN or serial number of the caller's MFA device."),
+        Opt::new("mfa_token", Kind::Text, "The code that the device shows. Quote it, to keep leading zeros.").secret(),
+    ],
+    returns: &[
+        ("sts_creds", "`access_key`, `secret_key`, `session_token` and `expiration`."),
+        ("sts_user", "The session's `arn` and `assumed_role_id`."),
+    ],
+    permissions: &[Permission::needed(&sts::ASSUME_ROLE, "always")],
+    example: "\
+- amazon.aws.sts_assume_role:
+    role_arn: arn:aws:iam::123456789012:role/deployer
+    role_session_name: release
+  register: assumed
+  no_log: true
+",
+    run: |context, arguments| Box::pin(run(context, arguments)),
+};
+
+const DENIAL_PAUSE: Duration = Duration::from_secs(8);
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Options {
+    role_arn: String,
+    role_session_name: String,
+    duration_seconds: Option<u32>,
+    external_id: Option<String>,
+    policy: Option<String>,
+    mfa_serial_number: Option<String>,
+    mfa_token: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Session {
+    credentials: Credentials,
+    assumed_role_user: Map<String, Value>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Credentials {
+    access_key_id: String,
+    secret_access_key: String,
+    session_token: String,
+    expiration: String,
+}
+
+async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
+    let options: Options = arguments.parse()?;
+    let input = Value::from(given(json!({
+        "RoleArn": options.role_arn,
+        "RoleSessionName": options.role_session_name,
+        "DurationSeconds": options.duration_seconds,
+        "ExternalId": options.external_id,
+        "Policy": options.policy,
+        "SerialNumber": options.mfa_serial_number,
+        "TokenCode": options.mfa_token,
+    })));
+    let started = context.clock().now();
+    let Session { credentials, assumed_role_user } = loop {
+        match context.read(&sts::ASSUME_ROLE, input.clone()).await {
+            Err(finding) if finding.is_denied() => {
+                // A code works once, and repeated wrong ones lock the device out.
+                if options.mfa_token.is_some()
+                    || context.clock().since(started)
+                        >= Duration::from_secs(Thing::Role.identity().spread)
+                {
+                    return Err(finding.further_step(
+                        "Check that the role exists, and that its trust policy admits the caller, with any external id or MFA code that it asks for.",
+                    ));
+                }
+                context.progress("sts:AssumeRole is denied; trying again in case the role is new");
+                context.pause(DENIAL_PAUSE).await?;
+            }
+            answer => break answer?,
+        }
+    };
+    let credentials = json!({
+        "access_key": credentials.access_key_id,
+        "secret_key": credentials.secret_access_key,
+        "session_token": credentials.session_token,
+        "expiration": credentials.expiration,
+    });
+    context.report("sts_creds", credentials);
+    context.report("sts_user", snake_keys(assumed_role_user, &[]));
+    Ok(())
+}

@@ -1,0 +1,4 @@
+//! STS.
+
+pub(crate) mod assume_role;
+pub(crate) mod caller_info;

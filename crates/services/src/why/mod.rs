@@ -1,0 +1,80 @@
+//! `settle why`: one look at one thing, through the rules that explain the modules' failures.
+//!
+//! Each service's folder answers for its own kinds: with what is well, or with a finding whose
+//! verdict is `Failed`, or `Unknown` when it cannot tell.
+
+mod permissions;
+
+use serde::Deserialize;
+use settle_engine::context::Context;
+use settle_engine::finding::{Finding, Result, Verdict};
+use settle_engine::module::Module;
+use settle_engine::options::{self, Arguments, Opt};
+
+use crate::subject::{self, KINDS, Kind, Subjects, again};
+use crate::{cloudformation, ec2, ecs, elb, lambda};
+pub(crate) use permissions::PERMISSIONS;
+
+/// It is not in the catalog: a playbook's failures carry their diagnosis already.
+#[rustfmt::skip]
+pub static MODULE: Module = Module {
+    name: "settle.aws.why",
+    former_names: &[],
+    summary: "Says why something failed or stalls.",
+    notes: &[],
+    options: &[
+        Opt::new("name", options::Kind::Text, "A name, an id or an ARN.").required(),
+        Opt::new("kind", options::Kind::Text, "What it names.").choices(KINDS),
+        Opt::new("cluster", options::Kind::Text, "The cluster of a service or a task."),
+        subject::ASSUME_ROLE,
+        subject::EXTERNAL_ID,
+    ],
+    returns: &[("summary", "When nothing is wrong: what was seen.")],
+    permissions: PERMISSIONS,
+    example: "",
+    run: |context, arguments| Box::pin(run(context, arguments)),
+};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Options {
+    name: String,
+    kind: Option<Kind>,
+    cluster: Option<String>,
+    assume_role: Option<String>,
+    external_id: Option<String>,
+}
+
+async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
+    let Options { name, kind, cluster, assume_role, external_id } = arguments.parse()?;
+    let subjects = Subjects::new(kind, &[name], cluster.as_deref())?;
+    let context = &subjects.context(context, subject::role(assume_role, external_id)?).await?;
+    let (kind, name) = (subjects.kind, &subjects.names[0]);
+    let answer = match kind {
+        Kind::Stack => cloudformation::operation::inquiry::why(context, name).await,
+        Kind::Service => ecs::service::why(context, name).await,
+        Kind::Task => ecs::task::why(context, name).await,
+        Kind::Function => lambda::inquiry::why(context, name).await,
+        Kind::Instance => ec2::inquiry::why(context, name).await,
+        Kind::Spot => ec2::spot::inquiry::why(context, name).await,
+        Kind::Cluster => ecs::cluster::inquiry::why(context, name).await,
+        Kind::TargetGroup => elb::target_group::inquiry::why(context, name).await,
+        Kind::ChangeSet => cloudformation::change_set_inquiry::why(context, name).await,
+    };
+    match answer {
+        // Some failures show only in an optional read, such as a change set that was rejected.
+        Ok(summary) if context.has_missed_a_read() => {
+            let cause = format!("No failure shows in what could be read: {summary}");
+            Err(Finding::unknown(cause, again(context, kind, name)))
+        }
+        Ok(summary) => {
+            context.report("summary", summary);
+            Ok(())
+        }
+        // A read that failed says nothing about the thing itself.
+        Err(finding) if finding.verdict == Verdict::Failed && finding.error.is_some() => {
+            Err(finding.left_open(again(context, kind, name)))
+        }
+        Err(finding) => Err(finding),
+    }
+}

@@ -1,0 +1,40 @@
+//! Every read of `settle why` and `settle wait`.
+
+use settle_engine::module::Permission;
+use settle_wire::api::{cloudformation, ec2, ecs, elbv2, lambda, sts};
+
+use crate::cloudformation::{change_set, operation};
+use crate::ecs::{causes, stopped};
+use crate::lambda::{log, throttling};
+
+#[rustfmt::skip]
+pub(crate) const PERMISSIONS: &[Permission] = &[
+    Permission::needed(&cloudformation::DESCRIBE_STACKS, "stacks"),
+    Permission::needed(&ecs::DESCRIBE_SERVICES, "services; for a stack, a cluster or a task, used if allowed"),
+    Permission::needed(&ecs::DESCRIBE_TASKS, "tasks; for a stack, a cluster or a service, used if allowed"),
+    Permission::needed(&ec2::DESCRIBE_INSTANCES, "instances; for a health check that times out, used if allowed"),
+    Permission::needed(&ec2::DESCRIBE_INSTANCE_STATUS, "an instance's status checks"),
+    Permission::needed(&ec2::DESCRIBE_SPOT_INSTANCE_REQUESTS, "spot requests"),
+    Permission::needed(&lambda::GET_FUNCTION, "functions; for a stack, used if allowed"),
+    Permission::needed(&ecs::DESCRIBE_CLUSTERS, "clusters"),
+    Permission::needed(&elbv2::DESCRIBE_TARGET_GROUPS, "target groups; for a failing health check, used if allowed"),
+    Permission::needed(&elbv2::DESCRIBE_TARGET_HEALTH, "target groups; for a service or a task, used if allowed"),
+    Permission::needed(&cloudformation::DESCRIBE_CHANGE_SET, "change sets; for a stack, used if allowed"),
+    Permission::needed(&sts::ASSUME_ROLE, "`assume_role`"),
+    Permission::optional(&ecs::LIST_SERVICES, "a cluster's failing services"),
+    Permission::optional(&ecs::LIST_TASKS, "a service's tasks, and why they stop"),
+    Permission::optional(&ecs::DESCRIBE_CONTAINER_INSTANCES, "matching tasks to instance targets"),
+    stopped::READ_DEFINITION,
+    stopped::READ_LOGS,
+    causes::READ_BALANCER,
+    causes::READ_FIREWALL,
+    throttling::READ_QUOTA,
+    throttling::READ_THROTTLES,
+    log::READ_ERRORS,
+    operation::READ_EVENTS,
+    change_set::READ_VALIDATION,
+    Permission::optional(&cloudformation::LIST_CHANGE_SETS, "a change set that was rejected"),
+    Permission::optional(&cloudformation::GET_TEMPLATE, "a failed custom resource's provider"),
+    Permission::optional(&cloudformation::LIST_STACK_RESOURCES, "the names of that provider's functions, and a stall when events cannot be read"),
+    Permission::optional(&sts::GET_CALLER_IDENTITY, "that an ARN is of the caller's account; AWS allows it to every caller"),
+];

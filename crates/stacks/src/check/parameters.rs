@@ -1,0 +1,67 @@
+//! A stack's parameters: given, else as they were, else the template's default.
+
+use std::collections::{BTreeMap, HashSet};
+
+use settle_services::cloudformation::stack::HIDDEN;
+use settle_template::{Template, Values};
+
+#[derive(Default)]
+pub(crate) struct Parameters {
+    /// `None` keeps the previous value.
+    pub sent: BTreeMap<String, Option<String>>,
+    pub values: Values,
+    /// Those that may have changed without that showing.
+    pub uncertain: HashSet<String>,
+    pub missing: Vec<String>,
+    /// Those whose value is not among the template's `AllowedValues`.
+    pub disallowed: Vec<String>,
+    /// Those that show a different value than before.
+    pub changed: Vec<String>,
+}
+
+impl Parameters {
+    pub fn new(
+        template: &Template,
+        given: &BTreeMap<String, String>,
+        previous: &BTreeMap<String, String>,
+    ) -> Self {
+        let mut all = Self::default();
+        for (name, declared) in &template.parameters {
+            let (given, previous) = (given.get(name), previous.get(name));
+            let Some(value) = given.or(previous).or(declared.default.as_ref()) else {
+                all.missing.push(name.clone());
+                continue;
+            };
+            if given.or(previous).is_some() {
+                all.sent.insert(name.clone(), given.cloned());
+            }
+            let was_hidden = previous.is_some_and(|value| value == HIDDEN);
+            if declared.can_drift() || (was_hidden && given.is_some()) {
+                all.uncertain.insert(name.clone());
+            }
+            if !was_hidden && previous != Some(value) {
+                all.changed.push(name.clone());
+            }
+            if declared.is_looked_up() || (was_hidden && given.is_none()) {
+                continue;
+            }
+            let allowed = &declared.allowed_values;
+            let is_allowed =
+                |one: &str| allowed.is_empty() || allowed.iter().any(|it| is_same(it, one));
+            let fits = if declared.is_list() {
+                value.split(',').map(str::trim).all(is_allowed)
+            } else {
+                is_allowed(value)
+            };
+            if !fits {
+                all.disallowed.push(name.clone());
+            }
+            all.values.insert(name.clone(), declared.value(value));
+        }
+        all
+    }
+}
+
+fn is_same(left: &str, right: &str) -> bool {
+    left == right || left.parse::<f64>().is_ok_and(|number| right.parse() == Ok(number))
+}

@@ -1,0 +1,100 @@
+//! `--allow-data-loss`: which resource each name stands for.
+
+use std::collections::BTreeSet;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use settle_engine::finding::{Finding, Result};
+use settle_template::data::may_hold_data;
+
+use super::loss::Loss;
+use crate::check::site::Site;
+
+pub(super) struct Allowances<'a> {
+    names: &'a [String],
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    /// Each name that has covered a loss, with that resource's full name.
+    used: BTreeSet<(String, String)>,
+    /// The full name of each resource that is known to hold data.
+    known: BTreeSet<String>,
+}
+
+/// Whether `name` is `STACK:PATH`, or leaves out the stack, or the nested stacks too.
+fn stands_for(name: &str, full: &str) -> bool {
+    let (stack, path) = full.rsplit_once(':').unwrap_or_default();
+    let id = path.rsplit('/').next().unwrap_or(path);
+    let (owner, name) = name.rsplit_once(':').unwrap_or((stack, name));
+    owner == stack && (name == path || name == id)
+}
+
+impl<'a> Allowances<'a> {
+    pub fn new(names: &'a [String]) -> Self {
+        Self { names, state: Mutex::default() }
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The stages of an app share their logical ids, and leave for one is no leave for another.
+    pub fn refuse_ambiguous(&self, sites: &[Site]) -> Result<()> {
+        let mut state = self.state();
+        for site in sites.iter().filter(|site| site.may_change() && site.live().is_some()) {
+            let top = site.deployed_template.as_ref().unwrap_or(&site.stack.template);
+            let nested = site.nested.iter().map(|(path, it)| (format!("{path}/"), &**it));
+            for (above, template) in nested.chain([(String::new(), top)]) {
+                let stores = template.resources.iter().filter(|(_, it)| may_hold_data(it));
+                state.known.extend(stores.map(|(id, _)| format!("{}:{above}{id}", site.stack.id)));
+            }
+        }
+        for name in self.names.iter().filter(|name| !state.known.contains(*name)) {
+            let meant =
+                Vec::from_iter(state.known.iter().filter(|it| stands_for(name, it)).cloned());
+            if meant.len() > 1 {
+                return Err(Finding::refused(format!(
+                    "--allow-data-loss {name} fits several resources"
+                ))
+                .evidence(meant)
+                .next_step("Give each one that you mean as it is written above."));
+            }
+        }
+        Ok(())
+    }
+
+    /// One name covers one resource.
+    pub fn cover(&self, stack: &str, loss: &Loss) -> bool {
+        let (full, mut state) = (format!("{stack}:{}", loss.resource), self.state());
+        let is_free = |name: &&String| match state.known.contains(*name) {
+            true => **name == full,
+            false => state.used.iter().all(|(used, taker)| used != *name || *taker == full),
+        };
+        let mut fitting = self.names.iter().filter(|name| stands_for(name, &full)).filter(is_free);
+        let Some(name) = fitting.next().cloned() else { return false };
+        state.used.insert((name, full));
+        true
+    }
+
+    pub fn unused(&self) -> Vec<&'a String> {
+        let state = self.state();
+        self.names.iter().filter(|name| state.used.iter().all(|(used, _)| used != *name)).collect()
+    }
+
+    pub fn refusal(&self, stack: &str, losses: &[Loss]) -> Finding {
+        let state = self.state();
+        let name = |loss: &Loss| {
+            let full = format!("{stack}:{}", loss.resource);
+            let is_shared =
+                state.known.iter().any(|it| *it != full && stands_for(&loss.resource, it));
+            if is_shared { full } else { loss.resource.clone() }
+        };
+        let names: Vec<String> = losses.iter().map(name).collect();
+        let words = names.iter().flat_map(|name| ["--allow-data-loss", name]);
+        let flags = shlex::Quoter::new().allow_nul(true).join(words).unwrap_or_default();
+        Finding::refused(format!("The changes to {stack} can lose data"))
+            .evidence(losses.iter().map(Loss::to_string))
+            .next_step(format!("To keep the data, undo that change, or first deploy `DeletionPolicy: Retain` and `UpdateReplacePolicy: Retain`.\nTo let it go, add: {flags}"))
+    }
+}

@@ -1,0 +1,214 @@
+//! The data that executing a change set would lose, or would stop protecting.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::fmt;
+
+use serde::Serialize;
+use settle_engine::context::Context;
+use settle_engine::finding::Result;
+use settle_services::cloudformation::change_set::{Effect, Replacement, ResourceChange};
+use settle_services::cloudformation::stack;
+use settle_template::data::{self, DELETION, Keeps, REPLACEMENT};
+use settle_template::{Resource, Template, Values, resource_type};
+
+use super::preview::{Action, Change};
+use crate::check::site::Site;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Loss {
+    /// Its logical id, after those of the nested stacks around it.
+    pub resource: String,
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub fate: Fate,
+    /// CloudFormation takes a snapshot first.
+    pub snapshot: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fate {
+    Deleted,
+    Replaced,
+    MayBeReplaced,
+    /// A later deletion or replacement would keep less of it than today.
+    NoLongerRetained,
+    /// A nested stack changes or goes, and what it holds could not be read.
+    Unseen,
+}
+
+impl fmt::Display for Loss {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let fate = match self.fate {
+            Fate::Deleted => "is deleted",
+            Fate::Replaced => "is replaced by an empty one",
+            Fate::MayBeReplaced => "may be replaced by an empty one",
+            Fate::NoLongerRetained => "is no longer retained",
+            Fate::Unseen => "may hold data, and could not be read",
+        };
+        let snapshot = if self.snapshot { ", after a snapshot" } else { "" };
+        write!(formatter, "{} ({}) {fate}{snapshot}", self.resource, self.kind)
+    }
+}
+
+/// A stack or a nested stack, before and after.
+#[derive(Default)]
+struct Level<'a> {
+    deployed: Option<Template>,
+    wanted: Option<&'a Template>,
+    before: Values,
+    after: Values,
+}
+
+/// `listed` is the change set, through its nested stacks, each change with its resource's path.
+pub(super) async fn find(
+    context: &Context<'_>,
+    site: &Site<'_>,
+    listed: Vec<(String, ResourceChange)>,
+) -> Result<Vec<Loss>> {
+    let top = Level {
+        deployed: site.deployed_template.clone(),
+        wanted: Some(&site.stack.template),
+        before: site.deployed_values(),
+        after: site.values(&site.parameters),
+    };
+    let mut levels = BTreeMap::from([(String::new(), top)]);
+    let (mut pending, mut losses) = (VecDeque::from(listed), Vec::new());
+    while let Some((path, change)) = pending.pop_front() {
+        let (above, name) = path.rsplit_once('/').unwrap_or(("", &path));
+        let shown = Change::new(&path, &change);
+        let loss = |fate, snapshot| Loss {
+            resource: path.clone(),
+            kind: change.resource_type.clone(),
+            fate,
+            snapshot,
+        };
+        let level = levels.entry(above.to_owned()).or_default();
+        let keeps = level.keeps(name, &change, shown.action);
+        let is_stack = change.resource_type == resource_type::STACK;
+        let holds_data = data::holds_data(&change.resource_type, level.old(name));
+        let fate = match shown.action {
+            Action::Add | Action::Import => continue,
+            Action::Delete if keeps == Keeps::Resource => continue,
+            Action::Delete => Some(Fate::Deleted),
+            Action::Replace if keeps < Keeps::Resource => Some(Fate::Replaced),
+            Action::MayReplace if keeps < Keeps::Resource => Some(Fate::MayBeReplaced),
+            _ => level.may_end_retention(name, &change).then_some(Fate::NoLongerRetained),
+        };
+        losses.extend(fate.filter(|_| holds_data).map(|it| loss(it, keeps == Keeps::Snapshot)));
+        let Some(id) = change.physical_resource_id.as_deref().filter(|_| is_stack) else {
+            continue;
+        };
+
+        let read = stack::parsed_template(context, id);
+        let deployed = context.diagnostic("read a nested template", read).await?.flatten();
+        let wanted = site.nested.get(&path).map(|template| &**template);
+        let inner = Level { deployed, wanted, ..Level::default() };
+        let prefix = format!("{path}/");
+        let goes = shown.action == Action::Delete || shown.action == Action::Replace;
+        let is_listed = pending.iter().any(|(path, _)| path.starts_with(&prefix));
+        if !is_listed && (goes || change.change_set_id.is_none()) {
+            let read = stack::resources(context, id);
+            match context.diagnostic("list a nested stack's resources", read).await? {
+                Some(resources) => pending.extend(resources.iter().filter_map(|resource| {
+                    let change = inner.infer(resource, goes)?;
+                    Some((format!("{prefix}{}", resource.logical_resource_id), change))
+                })),
+                None => losses.push(loss(Fate::Unseen, false)),
+            }
+        }
+        levels.insert(path, inner);
+    }
+    for (above, level) in &levels {
+        for (name, resource) in level.ended_retentions() {
+            let path = if above.is_empty() { name.clone() } else { format!("{above}/{name}") };
+            if !losses.iter().any(|loss| loss.resource == path) {
+                let (kind, fate) = (resource.kind.clone(), Fate::NoLongerRetained);
+                losses.push(Loss { resource: path, kind, fate, snapshot: false });
+            }
+        }
+    }
+    Ok(losses)
+}
+
+impl Level<'_> {
+    fn old(&self, name: &str) -> Option<&Resource> {
+        self.deployed.as_ref()?.resources.get(name)
+    }
+
+    fn next(&self, name: &str) -> Option<&Resource> {
+        self.wanted?.resources.get(name)
+    }
+
+    fn kept_before(&self, name: &str, policy: &str) -> Option<Keeps> {
+        self.deployed.as_ref()?.keeps(self.old(name)?, policy, &self.before)
+    }
+
+    fn kept_after(&self, name: &str, policy: &str) -> Option<Keeps> {
+        self.wanted?.keeps(self.next(name)?, policy, &self.after)
+    }
+
+    /// What is left of a resource that the change deletes or replaces.
+    fn keeps(&self, name: &str, change: &ResourceChange, action: Action) -> Keeps {
+        let declared = match change.policy_action.as_deref() {
+            Some(policy) if policy.ends_with("Retain") => Some(Keeps::Resource),
+            Some(policy) if policy.ends_with("Snapshot") => Some(Keeps::Snapshot),
+            Some(_) => None,
+            None if action == Action::Delete => self.kept_before(name, DELETION),
+            None if action == Action::Modify => None,
+            None => self.kept_after(name, REPLACEMENT),
+        };
+        declared.unwrap_or(Keeps::Nothing)
+    }
+
+    /// With one of the templates out of sight, only the change set shows that a policy changes.
+    fn may_end_retention(&self, name: &str, change: &ResourceChange) -> bool {
+        let ends = |policy: &&str| {
+            change.scope.iter().any(|attribute| attribute == policy)
+                && self.kept_before(name, policy) != Some(Keeps::Nothing)
+                && self.kept_after(name, policy) != Some(Keeps::Resource)
+        };
+        self.old(name).and(self.next(name)).is_none() && [DELETION, REPLACEMENT].iter().any(ends)
+    }
+
+    fn ended_retentions(&self) -> impl Iterator<Item = (&String, &Resource)> {
+        let resources = self.deployed.iter().flat_map(|template| &template.resources);
+        resources.filter(|(name, old)| {
+            let Some(new) = self.next(name).filter(|_| data::may_hold_data(old)) else {
+                return false;
+            };
+            let ends = |policy: &&str| match (
+                self.kept_before(name, policy),
+                self.kept_after(name, policy),
+            ) {
+                (None, None) => old.attributes.get(*policy) != new.attributes.get(*policy),
+                (before, after) => {
+                    after.unwrap_or(Keeps::Nothing) < before.unwrap_or(Keeps::Resource)
+                }
+            };
+            [DELETION, REPLACEMENT].iter().any(ends)
+        })
+    }
+
+    /// What can become of a resource in a nested stack that no change set looks into.
+    fn infer(&self, resource: &stack::ResourceView, goes: bool) -> Option<ResourceChange> {
+        let name = &resource.logical_resource_id;
+        let is_stack = resource.resource_type == resource_type::STACK;
+        let is_removed = self.wanted.is_some_and(|it| !it.transformed) && self.next(name).is_none();
+        // A reference may come to another value than before.
+        let is_same = self.old(name).zip(self.next(name)).is_some_and(|(old, new)| {
+            (&old.kind, &old.properties, &old.condition)
+                == (&new.kind, &new.properties, &new.condition)
+                && new.condition.is_none()
+                && settle_template::is_known(&new.properties)
+        });
+        (goes || is_stack || !is_same).then(|| ResourceChange {
+            action: if goes || is_removed { Effect::Remove } else { Effect::Modify },
+            replacement: if is_stack { Replacement::False } else { Replacement::Conditional },
+            logical_resource_id: name.clone(),
+            physical_resource_id: resource.physical_resource_id.clone(),
+            resource_type: resource.resource_type.clone(),
+            ..ResourceChange::default()
+        })
+    }
+}

@@ -1,0 +1,165 @@
+//! `settle deploy`: a template or a cloud assembly, checked, paced, shown and seen to its end.
+
+mod allowance;
+mod archive;
+mod event;
+mod loss;
+mod preview;
+mod publish;
+mod run;
+mod stack;
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use settle_engine::Engine;
+use settle_engine::finding::{Finding, Result, Verdict};
+use settle_engine::module::{Permission, permissions};
+use settle_engine::outcome::after_changes;
+use settle_engine::permission::Command;
+use settle_services::cloudformation::operation;
+use settle_wire::api::{cloudformation, ecr, s3, sts};
+
+use crate::check::access::Access;
+use crate::check::{self, Target};
+use allowance::Allowances;
+pub use event::{Deployed, Ending, Event, Operator, Question, StackOutcome};
+pub use loss::{Fate, Loss};
+pub use preview::{Action, Change, Preview};
+use publish::Publisher;
+
+const RESUME: &str =
+    "To deploy the rest too, run the same command again: it joins the operation in flight.";
+
+#[rustfmt::skip]
+pub(crate) static COMMAND: Command = Command {
+    name: "settle deploy",
+    permissions: permissions!([
+        Permission::needed(&sts::GET_CALLER_IDENTITY, "always; AWS allows it to every caller"),
+        Permission::optional(&sts::ASSUME_ROLE, "a cloud assembly's bootstrap roles, which then make the other calls"),
+        Permission::needed(&cloudformation::DESCRIBE_STACKS, "always"),
+        Permission::needed(&cloudformation::CREATE_CHANGE_SET, "a stack that may change"),
+        Permission::needed(&cloudformation::DESCRIBE_CHANGE_SET, "a stack that may change"),
+        Permission::needed(&cloudformation::EXECUTE_CHANGE_SET, "a stack that changes"),
+        Permission::needed(&cloudformation::DELETE_CHANGE_SET, "a change set that is empty or declined"),
+        Permission::needed(&cloudformation::DELETE_STACK, "`--recreate`, and a new stack that is declined"),
+        Permission::needed(&cloudformation::UPDATE_TERMINATION_PROTECTION, "changing termination protection"),
+        Permission::implied("iam:PassRole", "an execution role"),
+        Permission::needed(&s3::HEAD_OBJECT, "file assets and large templates"),
+        Permission::needed(&s3::PUT_OBJECT, "file assets and large templates"),
+        Permission::needed(&s3::CREATE_MULTIPART_UPLOAD, "large assets"),
+        Permission::needed(&s3::UPLOAD_PART, "large assets"),
+        Permission::needed(&s3::COMPLETE_MULTIPART_UPLOAD, "large assets"),
+        Permission::optional(&s3::GET_BUCKET_ENCRYPTION, "asking for the bucket's own encryption in each upload"),
+        Permission::optional(&s3::ABORT_MULTIPART_UPLOAD, "tidying up after an upload that failed"),
+        Permission::optional(&cloudformation::LIST_CHANGE_SETS, "tidying up a new stack that is declined"),
+        Permission::optional(&ecr::DESCRIBE_IMAGES, "image assets"),
+        check::READ_BOOTSTRAP,
+    ], operation::PERMISSIONS),
+};
+
+#[derive(Clone)]
+pub struct Options {
+    /// Executes change sets without asking.
+    pub yes: bool,
+    /// Deletes a stack whose creation was rolled back without asking.
+    pub recreate: bool,
+    /// The resources whose data may go, each as `[STACK:][NESTED/]LOGICAL_ID`.
+    pub allow_data_loss: Vec<String>,
+    pub pace: bool,
+    /// Goes on although a check infers a failure.
+    pub ignore_checks: bool,
+    pub disable_rollback: bool,
+    /// For each operation on a stack.
+    pub timeout: Duration,
+}
+
+struct Deployment<'s, 'a> {
+    options: &'s Options,
+    operator: &'s dyn Operator,
+    publisher: Publisher<'s, 'a>,
+    allowances: Allowances<'s>,
+    /// Held while a stack's changes are shown and asked about.
+    turn: tokio::sync::Mutex<()>,
+    /// A stack has been touched. Assets and change sets only prepare that.
+    changed: AtomicBool,
+    outcomes: Mutex<Vec<StackOutcome>>,
+}
+
+impl Deployment<'_, '_> {
+    fn note_change(&self) {
+        self.changed.store(true, Ordering::Relaxed);
+    }
+
+    fn has_changed(&self) -> bool {
+        self.changed.load(Ordering::Relaxed)
+    }
+
+    fn outcomes(&self) -> MutexGuard<'_, Vec<StackOutcome>> {
+        self.outcomes.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+pub async fn deploy(
+    engine: &Engine,
+    target: &Target,
+    options: &Options,
+    operator: &dyn Operator,
+    interrupt: BoxFuture<'_, ()>,
+) -> Deployed {
+    let mut deployed = Deployed::default();
+    let finding = attempt(engine, target, options, operator, interrupt, &mut deployed).await.err();
+    Deployed {
+        verdict: finding.as_ref().map_or(Verdict::Settled, |it| it.verdict),
+        finding,
+        ..deployed
+    }
+}
+
+async fn attempt(
+    engine: &Engine,
+    target: &Target,
+    options: &Options,
+    operator: &dyn Operator,
+    interrupt: BoxFuture<'_, ()>,
+    deployed: &mut Deployed,
+) -> Result<()> {
+    let selection = target.read()?;
+    if let Some(cause) = selection.assembly.needs_a_choice().filter(|_| target.stacks.is_empty()) {
+        return Err(Finding::refused(cause).next_step(
+                "Name the stacks: 'STAGE/*' for one stage, '*' for those outside stages, or '**' for all.",
+            ));
+    }
+    if !selection.assembly.is_synthesised && target.stack_name.is_none() {
+        return Err(Finding::refused("A template does not say what its stack is called")
+            .next_step("Add --stack-name NAME."));
+    }
+    if !options.yes && !operator.can_ask() {
+        return Err(Finding::refused("There is no terminal to ask on")
+            .next_step("Add --yes to deploy without being asked."));
+    }
+    let progress = |message: &str| operator.tell(Event::Progress { message: message.into() });
+    let context = engine.context(COMMAND, &progress, Box::pin(interrupt)).await?;
+    let access = Access::new(&context).await?;
+    let chosen = selection.assembly.stacks.iter().zip(&selection.selected).filter(|(_, it)| **it);
+    let deployment = Deployment {
+        options,
+        operator,
+        publisher: Publisher::new(&access, target.bucket.as_deref()),
+        allowances: Allowances::new(&options.allow_data_loss),
+        turn: tokio::sync::Mutex::default(),
+        changed: AtomicBool::new(false),
+        outcomes: Mutex::new(chosen.map(|(stack, _)| StackOutcome::not_started(stack)).collect()),
+    };
+    let ending = Box::pin(deployment.run(&access, target, &selection)).await;
+    for name in deployment.allowances.unused().into_iter().filter(|_| ending.is_ok()) {
+        context.warn(format!("--allow-data-loss {name} was not needed: it names no loss."));
+    }
+    let ledger = context.take_ledger();
+    deployed.stacks = std::mem::take(&mut deployment.outcomes());
+    (deployed.warnings, deployed.started, deployed.in_flight) =
+        (ledger.warnings, ledger.started, ledger.in_flight);
+    ending.map_err(|finding| after_changes(finding, deployment.has_changed()))
+}

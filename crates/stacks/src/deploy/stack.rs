@@ -1,0 +1,153 @@
+//! The deployment of one stack: publish, propose, ask, execute, follow.
+
+use serde_json::json;
+use settle_engine::context::Context;
+use settle_engine::finding::{Finding, Result, Verdict};
+use settle_services::cloudformation::change_set::{ChangeSet, Proposal};
+use settle_services::cloudformation::operation::Operation;
+use settle_services::cloudformation::request::Request;
+use settle_services::cloudformation::stack::{self, Stack};
+use settle_services::cloudformation::status::Phase;
+use settle_services::cloudformation::{protection, stuck};
+
+use super::preview::Preview;
+use super::{Deployment, Ending, Event, Question, RESUME};
+use crate::check::site::Site;
+
+impl Deployment<'_, '_> {
+    /// Gives the stack as it is afterwards.
+    pub(super) async fn deploy_stack(&self, site: &Site<'_>) -> Result<(Ending, Option<Stack>)> {
+        let context = site.context.as_ref().map_err(Clone::clone)?;
+        let mut stack = site.deployed.clone();
+        let change_set = match site.unchanged {
+            true => None,
+            false => {
+                self.propose(context, site, &mut stack).await.map_err(|it| it.midway(RESUME))?
+            }
+        };
+        if let Some(role) = site.new_role().filter(|_| change_set.is_none()) {
+            context.warn(format!(
+                "{} does not act as {role} yet: CloudFormation takes a new role only with a change.",
+                site.stack.id
+            ));
+        }
+        let protection = site.new_protection();
+        if change_set.is_none() && protection.is_none() {
+            return Ok((Ending::Unchanged, stack));
+        }
+        if let Some(change_set) = &change_set {
+            let mut operation = self.execute(context, site, change_set, stack.as_ref()).await?;
+            operation.lookup_role =
+                site.stack.lookup_role.as_ref().and_then(|role| site.place.session(role).ok());
+            let followed = operation.follow(context, self.options.timeout, RESUME).await;
+            followed.map_err(|it| if protection.is_some() { it.midway(RESUME) } else { it })?;
+            stack = operation.stack;
+        } else {
+            self.confirm(context, Preview::new(context, site, None).await?).await?;
+        }
+        // Only now, since a protected stack whose creation fails could not be deleted.
+        if let Some((stack, on)) = stack.as_ref().zip(protection) {
+            self.note_change();
+            protection::set(context, stack, on).await?;
+        }
+        Ok((if site.live().is_some() { Ending::Updated } else { Ending::Created }, stack))
+    }
+
+    /// `None` if CloudFormation finds nothing to change.
+    async fn propose(
+        &self,
+        context: &Context<'_>,
+        site: &Site<'_>,
+        stack: &mut Option<Stack>,
+    ) -> Result<Option<ChangeSet>> {
+        let request =
+            Request { template: self.publisher.publish(site).await?, ..site.request.clone() };
+        if let Some(shell) = stack.take_if(|stack| stuck::is_empty_shell(&stack.status)) {
+            // It may have been replaced while the user thought about it.
+            let now = stack::describe(context, &shell.stack_id).await?;
+            if let Some(shell) = now.filter(|now| stuck::is_empty_shell(&now.status)) {
+                self.note_change();
+                let mut deletion =
+                    Operation::delete(context, &shell, request.role_arn.as_deref()).await?;
+                deletion.follow(context, self.options.timeout, RESUME).await?;
+            }
+        }
+        let (request, held) = (&request, stack.as_ref());
+        let propose = |nested: bool| async move {
+            let (name, more) =
+                (format!("settle-{}", context.token()), json!({"IncludeNestedStacks": nested}));
+            Box::pin(ChangeSet::propose(context, request, held, &name, more)).await
+        };
+        let proposal = match propose(true).await {
+            // CloudFormation cannot look into every nested stack that it can deploy.
+            Err(finding)
+                if finding.verdict == Verdict::Refused
+                    && finding.to_string().to_lowercase().contains("nested change set") =>
+            {
+                context
+                    .warn(format!("Changes inside nested stacks are not shown. {}", finding.cause));
+                propose(false).await?
+            }
+            other => other?,
+        };
+        match proposal {
+            Proposal::Changes(change_set) => Ok(Some(change_set)),
+            Proposal::NoChanges(_) => {
+                // With nothing to retry, a failure that was not rolled back still stands.
+                let failed = stack.as_ref().filter(|stack| stack.status.phase == Phase::Stuck);
+                failed
+                    .and_then(|stack| stuck::obstacle(context, stack, false))
+                    .map_or(Ok(None), Err)
+            }
+        }
+    }
+
+    async fn execute(
+        &self,
+        context: &Context<'_>,
+        site: &Site<'_>,
+        change_set: &ChangeSet,
+        stack: Option<&Stack>,
+    ) -> Result<Operation> {
+        let confirmed = async {
+            self.confirm(context, Preview::new(context, site, Some(change_set)).await?).await
+        };
+        let finding = match confirmed.await {
+            Err(finding) => finding,
+            Ok(()) => match change_set.execute(context, stack, self.options.disable_rollback).await
+            {
+                Err(finding) if finding.refusal().is_some() => finding,
+                // With no answer it may have begun, so the change set must stay.
+                started => {
+                    self.note_change();
+                    return started;
+                }
+            },
+        };
+        change_set.discard(context).await;
+        Err(finding)
+    }
+
+    /// Shows one stack's changes at a time.
+    async fn confirm(&self, context: &Context<'_>, preview: Preview) -> Result<()> {
+        let _turn = context.unless_interrupted(self.turn.lock()).await?;
+        let stack = preview.stack.clone();
+        let mut losses = preview.losses.clone();
+        losses.retain(|loss| !self.allowances.cover(&stack, loss));
+        self.operator.tell(Event::Proposed(preview));
+        while let Some(loss) = losses.first().cloned() {
+            let question = Question::LoseData { stack: stack.clone(), loss };
+            if !self.operator.can_ask()
+                || !context.unless_interrupted(self.operator.ask(question)).await?
+            {
+                return Err(self.allowances.refusal(&stack, &losses));
+            }
+            losses.remove(0);
+        }
+        let question = Question::Execute { stack: stack.clone() };
+        if self.options.yes || context.unless_interrupted(self.operator.ask(question)).await? {
+            return Ok(());
+        }
+        Err(Finding::refused(format!("The changes to {stack} were declined")))
+    }
+}

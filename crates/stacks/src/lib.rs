@@ -1,0 +1,9 @@
+//! Checks and deploys CloudFormation templates and cloud assemblies.
+
+pub mod check;
+pub mod deploy;
+
+use settle_engine::Command;
+
+/// They call AWS themselves, without being modules.
+pub static COMMANDS: &[&Command] = &[&check::COMMAND, &deploy::COMMAND];
