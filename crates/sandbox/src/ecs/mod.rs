@@ -145,6 +145,10 @@ fn fill(structure: &mut Value, defaults: Value) {
     }
 }
 
+fn items<'a>(structure: &'a mut Value, list: &str) -> &'a mut [Value] {
+    structure.get_mut(list).and_then(Value::as_array_mut).map_or(&mut [], Vec::as_mut_slice)
+}
+
 /// ECS describes what it finds, and reports the rest as failures inside a successful reply.
 fn describe_each(
     member: &str,

@@ -37,7 +37,10 @@ async fn a_new_service_gets_what_ecs_left_out() {
         ran.ends(Verdict::Failed, &["other values for: enableExecuteCommand", "service/shop/new"]);
     }
     let account = shop("", &ignoring("CreateService", "schedulingStrategy"));
-    let daemon = new_service(json!({"scheduling_strategy": "DAEMON"}));
+    // A daemon is sent no count, and only under this controller can a replica be made without one.
+    let external = json!({"type": "EXTERNAL"});
+    let daemon =
+        new_service(json!({"scheduling_strategy": "DAEMON", "deployment_controller": external}));
     account.run("ecs_service", daemon).await.ends(Verdict::Failed, &["`scheduling_strategy`"]);
 }
 

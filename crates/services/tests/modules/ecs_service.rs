@@ -252,3 +252,93 @@ async fn tags_that_the_task_does_not_name_stay() {
     account.run(MODULE, web(json!({"tags": {}}))).await.unchanged();
     assert_eq!(account.count("UntagResource"), 0);
 }
+
+fn deploying(configuration: Value) -> Value {
+    web(json!({"deployment_configuration": configuration}))
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_daemon_is_sent_no_count() {
+    let account = shop("", "");
+    let agent = web(json!({"name": "agent", "task_definition": "web:1", "desired_count": 1}));
+    let daemon = with(agent.clone(), json!({"scheduling_strategy": "DAEMON"}));
+    let created = account.converges(MODULE, daemon).await;
+    let updated = account.converges(MODULE, with(agent, json!({"task_definition": "web:2"}))).await;
+    for ran in [created, updated] {
+        assert!(ran.printed().contains("`desired_count` is not applied"), "{}", ran.printed());
+        assert_eq!(ran["service"]["desiredCount"], 3);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_hook_is_the_same_with_its_defaults_filled_in() {
+    let account = shop("", "");
+    let hooked = |more: Value| {
+        let hook = json!({"hook_target_arn": "arn:hook", "lifecycle_stages": ["PRE_SCALE_UP"]});
+        deploying(json!({"lifecycle_hooks": [with(hook, more)]}))
+    };
+    for more in [
+        json!({}),
+        json!({"timeout_configuration": {"timeout_in_minutes": 5}}),
+        json!({"timeout_configuration": {"action": "CONTINUE"}}),
+        json!({}),
+    ] {
+        account.converges(MODULE, hooked(more)).await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_hooks_details_are_compared_as_they_are() {
+    let account = shop("", "");
+    for details in [
+        json!({"steps": ["a", "b"]}),
+        json!({"steps": ["b", "a"]}),
+        json!({"steps": ["b", "a"], "weight": 0}),
+    ] {
+        let hook = json!({
+            "target_type": "AWS_LAMBDA", "hook_target_arn": "arn:hook", "hook_details": details,
+            "timeout_configuration": {"timeout_in_minutes": 5, "action": "CONTINUE"},
+        });
+        account.converges(MODULE, deploying(json!({"lifecycle_hooks": [hook]}))).await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_strategys_own_settings_go_when_it_does() {
+    let account = shop("", "");
+    let linear = json!({"strategy": "LINEAR", "linear_configuration": {"step_percent": 25}});
+    account.converges(MODULE, deploying(linear)).await;
+    account.converges(MODULE, deploying(json!({"maximum_percent": 300}))).await;
+    let held = truth(&account)["deploymentConfiguration"].clone();
+    assert_eq!(held["linearConfiguration"]["stepPercent"], 25.0);
+    for strategy in ["ROLLING", "CANARY", "LINEAR", "BLUE_GREEN", "CANARY", "ROLLING"] {
+        account.converges(MODULE, deploying(json!({"strategy": strategy}))).await;
+    }
+    assert_eq!(truth(&account)["deploymentConfiguration"]["maximumPercent"], 300);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_placement_field_is_the_same_in_either_spelling() {
+    let strategy =
+        json!([{"type": "spread", "field": "host"}, {"type": "binpack", "field": "cpu"}]);
+    shop("", "").converges(MODULE, web(json!({"placement_strategy": strategy}))).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_latest_platform_is_the_same_under_its_number() {
+    let world = |controller: &str, version: &str| {
+        Account::new(&format!(
+            "clusters: [{{name: shop}}]
+target_groups: [{{name: web, target_type: ip}}]
+task_definitions: [{{family: web, fargate: true}}]
+services: [{{name: web, cluster: shop, task_definition: web, launch_type: FARGATE,
+  target_groups: [web], controller: {controller}, with: {{platformVersion: '{version}'}}}}]"
+        ))
+    };
+    let latest = web(json!({"platform_version": "LATEST"}));
+    for (version, differs) in [("LATEST", false), ("1.3.0", true)] {
+        let ran = world("CODE_DEPLOY", version).run(MODULE, latest.clone()).await.unchanged();
+        assert_eq!(ran.printed().contains("platformVersion differs"), differs, "{version}");
+    }
+    world("ECS", "1.4.0").converges(MODULE, latest).await;
+}

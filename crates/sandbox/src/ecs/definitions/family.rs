@@ -7,8 +7,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::spec::Spec;
-use super::stored_form::{items, stored_form};
+use super::stored_form::stored_form;
 use crate::context::Context;
+use crate::ecs::items;
 use crate::ecs::tags::{TagList, Tags};
 use crate::ecs::{members, merged};
 use crate::fault::{Fault, view};

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::ecs::{fill, members};
+use crate::ecs::{fill, items, members};
 
 pub fn stored_form(request: &Value) -> Value {
     let mut document = members(request);
@@ -55,8 +55,4 @@ fn store_container(container: &mut Value, shares_ports: bool) {
     for list in ["environment", "secrets"] {
         items(container, list).sort_by(|a, b| b["name"].as_str().cmp(&a["name"].as_str()));
     }
-}
-
-pub fn items<'a>(structure: &'a mut Value, list: &str) -> &'a mut [Value] {
-    structure.get_mut(list).and_then(Value::as_array_mut).map_or(&mut [], Vec::as_mut_slice)
 }

@@ -71,6 +71,11 @@ impl Service {
         });
         let mut settings = members(&self.settings.document);
         settings.retain(|name, _| is_described(name));
+        // Only under ECS's own controller does a service go on showing LATEST.
+        let actual = self.settings.launch.actual_platform_version();
+        if let Some(version) = actual.filter(|_| controller == Controller::CodeDeploy) {
+            description["platformVersion"] = version.into();
+        }
         fill(&mut description, settings.into());
         description
     }

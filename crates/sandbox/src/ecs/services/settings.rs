@@ -5,8 +5,12 @@ use serde_json::{Value, json};
 
 use crate::ecs::launch::{Constraint, Launch, Switch};
 use crate::ecs::tags::Propagation;
-use crate::ecs::{fill, members};
+use crate::ecs::{fill, items, members};
 use crate::fault::{Fault, require, view};
+
+/// How traffic shifts, and the one strategy that takes each.
+const SHIFTS: [(&str, &str); 2] =
+    [("linearConfiguration", "LINEAR"), ("canaryConfiguration", "CANARY")];
 
 #[derive(Clone, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -158,6 +162,14 @@ impl Settings {
             "strategy": "ROLLING",
         });
         fill(&mut document["deploymentConfiguration"], rollout);
+        fill_rollout(&mut document["deploymentConfiguration"])?;
+        for strategy in items(&mut document, "placementStrategy") {
+            match strategy["field"].as_str() {
+                Some("host") => strategy["field"] = "instanceId".into(),
+                Some(size @ ("cpu" | "memory")) => strategy["field"] = size.to_uppercase().into(),
+                _ => {}
+            }
+        }
         let settings = Self { document: document.clone(), ..view(&document)? };
         settings.check()?;
         Ok(settings)
@@ -167,7 +179,13 @@ impl Settings {
     pub fn updated(&self, update: &Value) -> Result<Self, Fault> {
         let mut document = update.clone();
         if let Some(rollout) = document.get_mut("deploymentConfiguration") {
-            fill(rollout, self.document["deploymentConfiguration"].clone());
+            let mut kept = members(&self.document["deploymentConfiguration"]);
+            for (member, strategy) in SHIFTS {
+                if rollout.get("strategy").is_some_and(|wanted| wanted != strategy) {
+                    kept.shift_remove(member);
+                }
+            }
+            fill(rollout, kept.into());
         }
         let mut kept = members(&self.document);
         if update.get("capacityProviderStrategy").is_some_and(|it| *it != json!([])) {
@@ -224,6 +242,29 @@ impl Settings {
     pub fn is_behind_classic_balancer(&self) -> bool {
         self.load_balancers.iter().any(|balancer| balancer.target_group_arn.is_none())
     }
+}
+
+/// Fills in the defaults of the strategy and of each hook.
+fn fill_rollout(rollout: &mut Value) -> Result<(), Fault> {
+    let defaults = [
+        json!({"stepPercent": 10.0, "stepBakeTimeInMinutes": 6}),
+        json!({"canaryPercent": 5.0, "canaryBakeTimeInMinutes": 10}),
+    ];
+    for ((member, strategy), defaults) in SHIFTS.into_iter().zip(defaults) {
+        if rollout["strategy"] == strategy {
+            fill(rollout, json!({member: {}}));
+            fill(&mut rollout[member], defaults);
+        } else if rollout.get(member).is_some() {
+            let message = format!("{member} is only valid when the strategy is {strategy}.");
+            return Err(Fault::invalid(message));
+        }
+    }
+    for hook in items(rollout, "lifecycleHooks") {
+        fill(hook, json!({"targetType": "AWS_LAMBDA", "timeoutConfiguration": {}}));
+        let timeout = json!({"timeoutInMinutes": 1440, "action": "ROLLBACK"});
+        fill(&mut hook["timeoutConfiguration"], timeout);
+    }
+    Ok(())
 }
 
 impl RolloutSettings {

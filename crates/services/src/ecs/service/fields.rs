@@ -4,6 +4,16 @@ use serde_json::{Map, Value, json};
 use settle_engine::diff::{Diff, unordered};
 use settle_engine::view::name_in;
 
+/// The members of `deploymentConfiguration` that ECS takes with one strategy only.
+const STRATEGY_SETTINGS: &[(&str, &str)] = &[
+    ("canaryConfiguration", "CANARY"),
+    ("earlySuccessCriteria", "ROLLING"),
+    ("linearConfiguration", "LINEAR"),
+];
+
+/// The user's own document, in which neither defaults nor order are ECS's business.
+const HOOK_DETAILS: &str = "hookDetails";
+
 /// What an absent field means.
 fn default_of(field: &str) -> Value {
     match field {
@@ -31,7 +41,7 @@ pub(super) fn changes(
 ) -> Map<String, Value> {
     let change = |(field, wanted): (&String, &Value)| {
         let before = current(service, field);
-        let after = laid_over(&before, wanted);
+        let after = laid_over(&carried_over(&before, wanted), wanted);
         (!same(field, &before, &after)).then(|| (field.clone(), after))
     };
     wanted.iter().filter_map(change).collect()
@@ -48,6 +58,18 @@ pub(super) fn diff(service: &Map<String, Value>, changes: &Map<String, Value>) -
         diff.add(field, before, normal(field, after));
     }
     diff
+}
+
+/// What a field keeps. The settings of one deployment strategy do not go on to another.
+fn carried_over(before: &Value, wanted: &Value) -> Value {
+    let mut kept = before.clone();
+    let strategy = wanted.get("strategy").filter(|it| before.get("strategy") != Some(it));
+    if let Some((strategy, kept)) = strategy.zip(kept.as_object_mut()) {
+        for (member, _) in STRATEGY_SETTINGS.iter().filter(|(_, owner)| strategy != owner) {
+            kept.shift_remove(*member);
+        }
+    }
+    kept
 }
 
 /// UpdateService replaces a structure whole, so the keys that a task leaves out are carried over.
@@ -79,13 +101,17 @@ fn laid_over(before: &Value, wanted: &Value) -> Value {
 
 fn normal(key: &str, value: &Value) -> Value {
     match value {
+        _ if key == HOOK_DETAILS => value.clone(),
+        Value::String(text) if key == "field" && text.eq_ignore_ascii_case("host") => {
+            normal(key, &"instanceId".into())
+        }
         Value::String(arn) if key == "taskDefinition" => name_in(arn).into(),
         // ECS accepts `MEMORY` and `memory` alike, and answers in capitals.
         Value::String(text) if key == "field" && !text.contains(':') => text.to_lowercase().into(),
         Value::Object(members) => members
             .iter()
-            .filter(|(key, value)| !is_default(key, value))
             .map(|(key, value)| (key, normal(key, value)))
+            .filter(|(key, value)| !is_default(key, value))
             .collect(),
         Value::Array(items) => {
             let items = items.iter().map(|item| normal("", item)).collect::<Vec<_>>();
@@ -101,6 +127,10 @@ fn is_default(key: &str, value: &Value) -> bool {
         "base" | "weight" | "bakeTimeInMinutes" => value == 0,
         "assignPublicIp" => value == "DISABLED",
         "strategy" => value == "ROLLING",
+        "targetType" => value == "AWS_LAMBDA",
+        "timeoutInMinutes" => value == 1440,
+        "action" => value == "ROLLBACK",
+        "timeoutConfiguration" | HOOK_DETAILS => *value == json!({}),
         "expression" | "field" => value == "",
         _ => *value == json!([]),
     }

@@ -31,7 +31,7 @@ pub(super) const OPTIONS: &[Opt] = &[
     Opt::new("name", Kind::Text, "The service's name.").required().aliases(&["service"]),
     Opt::new("cluster", Kind::Text, "The cluster's name or ARN.").default("default"),
     Opt::new("task_definition", Kind::Text, "An ARN, `family:revision`, or a family for its latest active revision. A new service needs it."),
-    Opt::new("desired_count", Kind::Count, "How many tasks to run. A new service needs it, unless it is a daemon. Afterwards, leave it out when autoscaling owns the count."),
+    Opt::new("desired_count", Kind::Count, "How many tasks to run. A new service needs it, unless it is a daemon, which takes none and gives a warning. Afterwards, leave it out when autoscaling owns the count."),
     Opt::new("load_balancers", member("loadBalancers"), "Each has `targetGroupArn` or `loadBalancerName`, `containerName` and `containerPort`."),
     Opt::new("purge_load_balancers", Kind::Boolean, "Detach the load balancers when `load_balancers` is empty or left out.").default("false").added(),
     Opt::new("role", Kind::Text, "The role with which ECS calls the load balancer. It is set only when the service is created."),

@@ -24,6 +24,9 @@ use crate::ecs::task_definition::view::revision_in;
 const CONTROLLERS_OWN: &[&str] =
     &["loadBalancers", "networkConfiguration", "platformVersion", "taskDefinition"];
 
+const NO_COUNT: &str =
+    "`desired_count` is not applied: a daemon service runs one task on each instance.";
+
 const STALE_PAUSE: Duration = Duration::from_secs(2);
 
 pub(super) struct Presence {
@@ -245,9 +248,16 @@ impl Presence {
         }
     }
 
+    fn asks_for_daemon(&self) -> bool {
+        self.scheduling_strategy.as_deref() == Some("DAEMON")
+    }
+
     fn creation(&self) -> Map<String, Value> {
         let mut request = self.fields.clone();
         request.retain(|_, value| *value != json!([]));
+        if self.asks_for_daemon() {
+            request.shift_remove("desiredCount");
+        }
         request.extend(given(json!({
             "launchType": self.launch_type,
             "schedulingStrategy": self.scheduling_strategy,
@@ -279,7 +289,8 @@ impl Presence {
         }
         let mut diff = fields::diff(&Map::new(), &self.creation());
         diff.add("tags", Value::Null, self.tags.as_ref().map(Value::from));
-        Ok(Plan { steps, diff, warnings: Vec::new() })
+        let warning = (self.asks_for_daemon() && has("desiredCount")).then(|| NO_COUNT.into());
+        Ok(Plan { steps, diff, warnings: warning.into_iter().collect() })
     }
 
     fn plan_update(&self, service: &Service) -> Result<Plan<Step>> {
@@ -309,9 +320,16 @@ impl Presence {
             }
         }
         let mut changes = fields::changes(&service.whole, &self.fields);
+        if service.is_daemon() && changes.shift_remove("desiredCount").is_some() {
+            plan.warnings.push(NO_COUNT.into());
+        }
         if let Some(controller) =
             service.outside_controller().filter(|_| !changes.contains_key("deploymentController"))
         {
+            // Such a service shows the number that LATEST stood for.
+            if service.is_on_latest_platform() {
+                changes.retain(|field, value| !(field == "platformVersion" && value == "LATEST"));
+            }
             for field in
                 CONTROLLERS_OWN.iter().filter(|field| changes.shift_remove(**field).is_some())
             {

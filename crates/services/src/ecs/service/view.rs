@@ -25,6 +25,8 @@ pub(in crate::ecs) struct ServiceView {
     pub desired_count: usize,
     pub running_count: usize,
     pub scheduling_strategy: Option<String>,
+    platform_version: Option<String>,
+    platform_family: Option<String>,
     pub launch_type: Option<String>,
     pub role_arn: Option<String>,
     deployment_controller: Option<ControllerChoice>,
@@ -176,6 +178,14 @@ pub(in crate::ecs) struct ServiceName {
 impl ServiceView {
     pub fn primary(&self) -> Option<&Deployment> {
         self.deployments.iter().find(|deployment| deployment.status == DeploymentStatus::Primary)
+    }
+
+    /// Whether no later Fargate platform is known. Windows has had only one.
+    pub fn is_on_latest_platform(&self) -> bool {
+        let family = self.platform_family.as_deref().unwrap_or_default().to_uppercase();
+        let superseded = ["1.0.0", "1.1.0", "1.2.0", "1.3.0"];
+        let version = self.platform_version.as_deref();
+        version.is_some_and(|it| family.starts_with("WINDOWS") || !superseded.contains(&it))
     }
 
     pub fn is_daemon(&self) -> bool {
