@@ -137,7 +137,18 @@ fn configure(function: &mut Function, input: &Value, context: &Context) -> Resul
                 json!((!layers.is_empty()).then_some(layers))
             }
             "VpcConfig" => {
+                // A write that leaves the switch out keeps it.
+                let switch = "Ipv6AllowedForDualStack";
+                let held = &function.configuration["VpcConfig"][switch];
+                let is_dual_stack = *value.get(switch).unwrap_or(held) == true;
+                if is_dual_stack && value["SubnetIds"] == json!([]) {
+                    return Err(invalid(format!(
+                        "{switch} cannot be true without subnet or security groups. Please remove \
+                         {switch} value from your request and try again."
+                    )));
+                }
                 let mut network = value.clone();
+                network[switch] = is_dual_stack.into();
                 network["VpcId"] =
                     if value["SubnetIds"] == json!([]) { "" } else { DEFAULT_VPC }.into();
                 network
@@ -145,6 +156,11 @@ fn configure(function: &mut Function, input: &Value, context: &Context) -> Resul
             _ => continue,
         };
         function.configuration[member] = shown;
+    }
+    // The key of a zip's function encrypts only its variables, and is not kept without them.
+    let shown = &mut function.configuration;
+    if shown["PackageType"] == "Zip" && shown["Environment"].is_null() {
+        shown["KMSKeyArn"] = Value::Null;
     }
     let modified = context.timeline.timestamp(context.now).strftime("%Y-%m-%dT%H:%M:%S%.3f+0000");
     function.configuration["LastModified"] = modified.to_string().into();

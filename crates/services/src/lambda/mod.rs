@@ -63,7 +63,7 @@ pub(crate) static MODULE: Module = Module {
         Opt::new("vpc_subnet_ids", Kind::List(&Kind::Text), "The subnets to run in. `[]` takes the function out of its VPC."),
         Opt::new("vpc_security_group_ids", Kind::List(&Kind::Text), "The security groups, with `vpc_subnet_ids`."),
         Opt::new("dead_letter_arn", Kind::Text, "The queue or topic for events that could not be handled."),
-        Opt::new("kms_key_arn", Kind::Text, "The ARN of the key that encrypts the variables, or an alias of it."),
+        Opt::new("kms_key_arn", Kind::Text, "The ARN of the key that encrypts the variables, or an alias of it. Lambda keeps no key for a function that has nothing to encrypt, so it then draws a warning."),
         Opt::new("tracing_mode", Kind::Text, "Whether X-Ray samples requests.").choices(&["Active", "PassThrough"]),
         Opt::new("layers", Kind::List(&LAYER), "The layers, in order: a later one overwrites the files of an earlier one."),
         Opt::new("tags", Kind::TextMap, "The function's tags.").aliases(&["resource_tags"]),

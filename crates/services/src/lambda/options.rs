@@ -74,8 +74,11 @@ impl Options {
         self.check()?;
         let code = self.code()?;
         let network = self.vpc_subnet_ids.as_ref().map(|subnets| {
-            let groups = self.vpc_security_group_ids.as_deref().filter(|_| !subnets.is_empty());
-            json!({"SubnetIds": subnets, "SecurityGroupIds": groups.unwrap_or_default()})
+            // Lambda keeps IPv6 on unless told otherwise, and refuses it outside a VPC.
+            match subnets.is_empty() {
+                true => json!({"SubnetIds": [], "SecurityGroupIds": [], "Ipv6AllowedForDualStack": false}),
+                false => json!({"SubnetIds": subnets, "SecurityGroupIds": self.vpc_security_group_ids}),
+            }
         });
         let key = match filled(self.kms_key_arn.as_deref()) {
             Some(key) => Some(kms::resolve(context, key).await?),

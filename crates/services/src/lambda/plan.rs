@@ -36,13 +36,13 @@ impl Wanted {
                 "Another `architecture` needs the code too: `zip_file`, `s3_bucket` or `image_uri`",
             ));
         }
-        let current = Settings::of(shown);
+        let (settings, current) = (self.settings.taken_by(shown), Settings::of(shown));
         let mut plan = Plan {
             steps: Vec::new(),
-            diff: self.settings.diff_from(&current),
+            diff: settings.diff_from(&current),
             warnings: self.warnings(shown),
         };
-        let mut lacking = self.settings.lacking_in(&current);
+        let mut lacking = settings.lacking_in(&current);
         // Variables that cannot be read may be anything.
         if let Some(variables) =
             self.settings.0.get("Environment").filter(|_| shown.environment.error.is_some())
@@ -87,6 +87,12 @@ impl Wanted {
         if !manages("VpcConfig") && !shown.vpc_config.subnet_ids.is_empty() {
             warnings.push(format!(
                 "Function {} stays in its VPC, since `vpc_subnet_ids` is left out. `vpc_subnet_ids: []` takes it out.",
+                self.name
+            ));
+        }
+        if manages("KMSKeyArn") && !self.settings.taken_by(shown).0.contains_key("KMSKeyArn") {
+            warnings.push(format!(
+                "`kms_key_arn` is not applied: Lambda keeps no key while function {} has no variables.",
                 self.name
             ));
         }

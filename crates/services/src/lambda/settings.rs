@@ -63,10 +63,21 @@ impl Settings {
         (Self(rest), Self(blanks))
     }
 
+    /// These settings, without a key that the function would have no use for.
+    pub fn taken_by(&self, shown: &Configuration) -> Self {
+        let mut taken = self.clone();
+        let adds_variables =
+            self.0.get("Environment").is_some_and(|it| it["Variables"] != json!({}));
+        if shown.takes_no_key() && !adds_variables {
+            taken.0.shift_remove("KMSKeyArn");
+        }
+        taken
+    }
+
     /// Those of these settings that the function is known not to have. Its variables may be
     /// unreadable, and any key may be that of an alias which KMS did not resolve.
     pub fn disproved_by(&self, shown: &Configuration) -> Self {
-        let mut lacking = self.lacking_in(&Self::of(shown));
+        let mut lacking = self.taken_by(shown).lacking_in(&Self::of(shown));
         lacking.0.retain(|member, value| match member.as_str() {
             "Environment" => shown.environment.error.is_none(),
             "KMSKeyArn" => {

@@ -62,6 +62,7 @@ pub(crate) struct Configuration {
     pub kms_key_arn: String,
     pub tracing_config: Tracing,
     pub layers: Vec<Layer>,
+    pub snap_start: SnapStart,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
@@ -137,7 +138,22 @@ pub(crate) struct Layer {
     pub arn: String,
 }
 
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub(crate) struct SnapStart {
+    apply_on: String,
+}
+
 impl Configuration {
+    /// Lambda keeps no key for a function that has no variables, image or snapshot to encrypt.
+    pub fn takes_no_key(&self) -> bool {
+        self.kms_key_arn.is_empty()
+            && self.environment.variables.is_empty()
+            && self.environment.error.is_none()
+            && self.package_type.as_deref() != Some("Image")
+            && self.snap_start.apply_on != "PublishedVersions"
+    }
+
     pub fn architecture(&self) -> &str {
         self.architectures.first().map_or("x86_64", String::as_str)
     }

@@ -22,7 +22,10 @@ fn tasks(key: &str) -> [(&'static str, Value); 3] {
         json!({"encryption_mode": "aws:kms", "encryption_kms_key_id": format!("alias/{key}")});
     [
         ("s3_object", with(object, encrypted)),
-        ("lambda", with(function, json!({"kms_key_arn": alias(key)}))),
+        (
+            "lambda",
+            with(function, json!({"kms_key_arn": alias(key), "environment_variables": {"A": 1}})),
+        ),
         ("cloudwatchlogs_log_group", json!({"log_group_name": "web", "kms_key_id": alias(key)})),
     ]
 }

@@ -426,10 +426,40 @@ async fn an_empty_key_description_or_list_of_layers_removes_nothing() {
     let account = Account::new(&format!("{EXISTING}lambda: {{layers: {{tools: 1}}}}"));
     let set = task(json!({
         "description": "Resizes", "layers": [{"layer_name": "tools", "version": 1}],
-        "kms_key_arn": "arn:aws:kms:us-east-1:123456789012:key/1",
+        "kms_key_arn": "arn:aws:kms:us-east-1:123456789012:key/1", "environment_variables": {"A": 1},
     }));
     account.converges("lambda", set).await;
     let empty = task(json!({"description": "", "layers": [], "kms_key_arn": ""}));
     let ran = account.run("lambda", empty).await.unchanged();
     assert_eq!(ran["warnings"].as_array().unwrap().len(), 3);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_dual_stack_function_can_move_and_leave_its_vpc() {
+    let account = Account::new(EXISTING);
+    let network = json!({
+        "SubnetIds": ["subnet-1"], "SecurityGroupIds": ["sg-1"], "Ipv6AllowedForDualStack": true,
+    });
+    let input = json!({"FunctionName": "resize", "VpcConfig": network});
+    account.ask("UpdateFunctionConfiguration", input);
+    account.pass(600).await;
+    let moved = json!({"vpc_subnet_ids": ["subnet-2"], "vpc_security_group_ids": ["sg-1"]});
+    account.converges("lambda", task(moved)).await;
+    assert_eq!(configuration(&account)["VpcConfig"]["Ipv6AllowedForDualStack"], true);
+    account.converges("lambda", task(json!({"vpc_subnet_ids": []}))).await;
+    assert_eq!(configuration(&account)["VpcConfig"]["VpcId"], "");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_key_waits_for_variables_to_encrypt() {
+    let (account, folder) = (Account::new(""), TempDir::new().unwrap());
+    let key = "arn:aws:kms:us-east-1:123456789012:key/1";
+    let keyed = task(json!({"zip_file": zip(&folder, "one"), "kms_key_arn": key}));
+    account.converges("lambda", keyed.clone()).await;
+    let again = account.run("lambda", keyed.clone()).await.unchanged();
+    assert!(again.printed().contains("`kms_key_arn` is not applied"));
+    let holding = |variables| with(keyed.clone(), json!({"environment_variables": variables}));
+    account.converges("lambda", holding(json!({"A": 1}))).await;
+    assert_eq!(configuration(&account)["KMSKeyArn"], key);
+    account.converges("lambda", holding(json!({}))).await;
 }
