@@ -198,7 +198,8 @@ fn status(code: u16) -> StatusCode {
 }
 
 fn set_header(response: &mut Response, name: &str, value: &str) {
-    if let (Ok(name), Ok(value)) = (HeaderName::try_from(name), HeaderValue::try_from(value)) {
+    let value = HeaderValue::from_bytes(value.as_bytes());
+    if let (Ok(name), Ok(value)) = (HeaderName::try_from(name), value) {
         response.headers_mut().insert(name, value);
     }
 }

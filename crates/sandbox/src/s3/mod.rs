@@ -3,6 +3,7 @@
 mod acl;
 mod bucket;
 mod listing;
+mod metadata;
 mod object;
 mod request;
 mod settings;
@@ -52,6 +53,20 @@ fn denied(message: &str) -> Fault {
 
 fn conflict(code: &str, message: &str) -> Fault {
     Fault::new(code, message).with_status(409)
+}
+
+/// Where there is no Transfer Acceleration, even a read of it is refused.
+fn require_acceleration(region: &str) -> Result<(), Fault> {
+    match region {
+        "af-south-1" | "eu-north-1" | "eu-south-2" => {
+            let message = "The specified method is not allowed against this resource.";
+            Err(Fault::new("MethodNotAllowed", message).with_status(405))
+        }
+        "us-gov-east-1" | "us-gov-west-1" => {
+            Err(Fault::new("UnsupportedArgument", "The request contained an unsupported argument."))
+        }
+        _ => Ok(()),
+    }
 }
 
 impl S3 {
@@ -113,6 +128,9 @@ impl S3 {
         let owner = bucket.owner.as_ref().unwrap_or(&context.identity.account);
         if request.expected_bucket_owner.as_ref().is_some_and(|expected| expected != owner) {
             return Err(denied("Access Denied"));
+        }
+        if operation.ends_with("AccelerateConfiguration") {
+            require_acceleration(bucket.region.as_deref().unwrap_or(FIRST_REGION))?;
         }
         match operation {
             "HeadBucket" => Ok(json!({"BucketRegion": bucket.region})),

@@ -9,6 +9,7 @@ use md5::{Digest, Md5};
 use serde_json::{Map, Value, json};
 use sha2::Sha256;
 
+use super::metadata;
 use super::request::Request;
 use crate::context::Context;
 use crate::fault::{Fault, Reply};
@@ -111,6 +112,10 @@ impl Object {
         });
         for (name, value) in &self.attributes {
             reply[name] = value.clone();
+        }
+        let own = reply.get_mut("Metadata").and_then(Value::as_object_mut);
+        for value in own.into_iter().flat_map(Map::values_mut) {
+            *value = metadata::echoed(value.as_str().unwrap_or_default()).into();
         }
         if with_content {
             reply["Body"] = STANDARD.encode(&self.content[range]).into();

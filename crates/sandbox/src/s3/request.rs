@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 use super::FIRST_REGION;
 use crate::fault::{Fault, view};
 
-/// What S3 stores with an object, and gives back as it came.
+/// What S3 stores with an object.
 const ATTRIBUTES: &[&str] = &[
     "CacheControl",
     "ContentDisposition",

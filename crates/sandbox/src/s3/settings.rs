@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
+use sha2::{Digest, Sha256};
 
 use super::request::Request;
 use super::{acl, conflict, denied};
@@ -202,7 +203,7 @@ fn turns_acls_off(ownership: &Value) -> bool {
 }
 
 /// S3 gives a statement back in a form of its own: a list of one is its item, a boolean is text,
-/// and an account is an ARN.
+/// an account or a canonical user is an ARN, and an empty condition is none.
 fn rewritten(value: Value) -> Value {
     let account = |name: Value| match name.as_str().filter(|id| id.parse::<u64>().is_ok()) {
         Some(id) => format!("arn:aws:iam::{id}:root").into(),
@@ -210,8 +211,9 @@ fn rewritten(value: Value) -> Value {
     };
     match value {
         Value::Array(mut items) if items.len() == 1 => rewritten(items.remove(0)),
-        Value::Object(members) => members
+        Value::Object(members) => without_canonical_users(members)
             .into_iter()
+            .filter(|(name, value)| !(name == "Condition" && *value == json!({})))
             .map(|(name, value)| match (name.as_str(), rewritten(value)) {
                 ("AWS", Value::Array(names)) => (name, names.into_iter().map(account).collect()),
                 ("AWS", one) => (name, account(one)),
@@ -221,4 +223,18 @@ fn rewritten(value: Value) -> Value {
         Value::Bool(flag) => flag.to_string().into(),
         other => other,
     }
+}
+
+/// Every canonical id is taken for a CloudFront identity's. The ARN does not show the id.
+fn without_canonical_users(mut principal: Map<String, Value>) -> Map<String, Value> {
+    let Some(ids) = principal.shift_remove("CanonicalUser") else { return principal };
+    let list = |value: Value| if let Value::Array(items) = value { items } else { vec![value] };
+    let mut names = principal.shift_remove("AWS").map(list).unwrap_or_default();
+    for id in list(ids) {
+        let identity = hex::encode_upper(&Sha256::digest(id.to_string())[..6]);
+        let user = format!("CloudFront Origin Access Identity E{identity}");
+        names.push(format!("arn:aws:iam::cloudfront:user/{user}").into());
+    }
+    principal.insert("AWS".into(), names.into());
+    principal
 }

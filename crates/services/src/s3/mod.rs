@@ -62,6 +62,11 @@ fn has_code(finding: &Finding, codes: &[&str]) -> bool {
 
 /// The caller may not make the call, or the region does not offer it.
 fn is_unavailable(finding: &Finding) -> bool {
+    finding.is_denied() || is_not_offered(finding)
+}
+
+/// The region, or a store other than S3, lacks the feature.
+fn is_not_offered(finding: &Finding) -> bool {
     let lacking = ["MethodNotAllowed", "NotImplemented", "UnsupportedArgument", "XNotImplemented"];
-    finding.is_denied() || has_code(finding, &lacking)
+    has_code(finding, &lacking)
 }

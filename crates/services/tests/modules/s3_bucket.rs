@@ -253,3 +253,74 @@ async fn what_cannot_hold_is_refused_by_name_before_any_write() {
     }
     assert_eq!(account.writes(), 0);
 }
+
+fn readable_by(principal: Value) -> Value {
+    let statement = json!({"Effect": "Allow", "Principal": principal, "Action": "s3:GetObject", "Resource": "*"});
+    shop(json!({"policy": {"Statement": [statement]}}))
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_canonical_user_is_compared_before_and_after_the_write() {
+    for faults in ["", "faults: [{kind: stale, seconds: 8}]"] {
+        let account = Account::new(&format!("{SHOP}\n{faults}"));
+        let mut held = Value::Null;
+        for principal in [
+            json!({"CanonicalUser": "0a"}),
+            json!({"CanonicalUser": "0b"}),
+            json!({"CanonicalUser": ["0a", "0b"], "AWS": "999999999999"}),
+        ] {
+            let task = readable_by(principal);
+            account.check(MODULE, task.clone()).await.changed();
+            let ran = account.run(MODULE, task.clone()).await.changed();
+            assert_ne!(ran["policy"], held);
+            held = ran["policy"].clone();
+            let again = account.run(MODULE, task).await.unchanged();
+            assert_eq!(again["policy"], held);
+            assert!(again["diff"]["after"]["policy.Statement.Principal.AWS"].is_null());
+            assert!(again.printed().contains("Name the principal by its ARN"));
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_policy_that_stays_the_same_hides_no_other_change() {
+    let (account, task) = (Account::new(SHOP), readable_by(json!({"CanonicalUser": "0a"})));
+    account.run(MODULE, task.clone()).await.changed();
+    account.run(MODULE, with(task, json!({"versioning": true}))).await.changed();
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_empty_condition_is_none() {
+    let mut task = readable_by(json!({"AWS": "999999999999"}));
+    let statement = with(task["policy"]["Statement"][0].take(), json!({"Condition": {}}));
+    task["policy"]["Statement"] = json!([statement, {"Effect": "Deny"}]);
+    Account::new(SHOP).converges(MODULE, task).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn what_a_region_does_not_offer_is_off() {
+    for region in ["eu-north-1", "us-gov-west-1"] {
+        let account = Account::new("");
+        let task = |on: bool| shop(json!({"region": region, "accelerate_enabled": on}));
+        assert_eq!(account.converges(MODULE, task(false)).await["accelerate_enabled"], false);
+        let ran = account.run(MODULE, task(true)).await;
+        ran.ends(Verdict::Failed, &["does not offer", "`accelerate_enabled`"]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn what_a_store_does_not_implement_is_off_but_a_hidden_policy_is_not() {
+    let refusing = |operation: &str, code: &str| {
+        let fault = format!("{{kind: error, operation: {operation}, code: {code}}}");
+        Account::new(&format!("{SHOP}\nfaults: [{fault}]"))
+    };
+    for (operation, off) in [
+        ("GetPublicAccessBlock", json!({"delete_public_access": true})),
+        ("GetObjectLockConfiguration", json!({"object_lock_enabled": false})),
+        ("GetBucketRequestPayment", json!({"requester_pays": false})),
+    ] {
+        refusing(operation, "NotImplemented").run(MODULE, shop(off)).await.unchanged();
+    }
+    let foreign = refusing("GetBucketPolicy", "MethodNotAllowed");
+    foreign.run(MODULE, shop(json!({"policy": "null"}))).await.ends(Verdict::Failed, &[]);
+}

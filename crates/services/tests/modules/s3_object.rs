@@ -413,3 +413,46 @@ async fn an_answer_with_no_body_is_still_known_for_a_throttle_or_an_expiry() {
     expired.sandbox.add_faults("[{kind: delay, operation: PutObject, seconds: 2}]").unwrap();
     expired.run(MODULE, put(json!({}))).await.ends(Verdict::Unknown, &["ExpiredToken"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn metadata_outside_ascii_is_compared_decoded() {
+    let account = account("");
+    let authored = |author: &str| put(json!({"metadata": {"author": author}}));
+    account.converges(MODULE, authored(&"長い名前 ".repeat(20))).await;
+    account.converges(MODULE, authored("=?utf-8?b?Wm/Dqw==?=")).await;
+    account.run(MODULE, authored("Zoë")).await.unchanged();
+    let ran = account.converges(MODULE, authored("Zoé B")).await;
+    assert_eq!(ran["diff"]["before"]["Metadata.author"], "Zoë");
+    account.converges(MODULE, put(json!({"metadata": {"editor": "Al"}}))).await;
+    assert_eq!(held(&account, "HeadObject")["Metadata"]["author"], "=?UTF-8?Q?Zo=C3=A9_B?=");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_header_outside_ascii_is_encoded_or_refused_by_name() {
+    let account = account("");
+    let headers = json!({
+        "Content-Disposition": "attachment; filename=\"a; é.pdf\"",
+        "WebsiteRedirectLocation": "/é",
+    });
+    account.converges(MODULE, put(json!({"headers": headers}))).await;
+    let head = held(&account, "HeadObject");
+    let encoded = "attachment; filename=\"a; _.pdf\"; filename*=UTF-8''a%3B%20%C3%A9.pdf";
+    assert_eq!(head["ContentDisposition"], encoded);
+    assert_eq!(head["WebsiteRedirectLocation"], "/%C3%A9");
+    for (name, value) in [("Cache-Control", "é"), ("clé", "a")] {
+        let task = put(json!({"headers": {name: value}}));
+        account.check(MODULE, task).await.ends(Verdict::Refused, &[name, "ASCII"]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_file_name_that_another_tool_left_unencoded_is_kept() {
+    let account = account("");
+    let raw = "attachment; filename=é.pdf";
+    account.ask("PutObject", json!({"Bucket": "shop", "Key": "held", "ContentDisposition": raw}));
+    let task = |headers: Value| put(json!({"content": "", "headers": headers}));
+    account.run(MODULE, task(json!({"Content-Disposition": raw}))).await.unchanged();
+    account.converges(MODULE, task(json!({"Cache-Control": "no-cache"}))).await;
+    let kept = held(&account, "HeadObject")["ContentDisposition"].clone();
+    assert_eq!(kept, "attachment; filename=\"_.pdf\"; filename*=UTF-8''%C3%A9.pdf");
+}

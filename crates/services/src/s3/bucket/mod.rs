@@ -114,7 +114,7 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
         context.warn(format!("The bucket {name} is in {region}, not in {asked}."));
     }
     match options.state {
-        State::Present => converge(&context, present::Bucket(&options)).await,
+        State::Present => converge(&context, present::Bucket::new(&options)).await,
         State::Absent => {
             let ending = converge(&context, absent::Deletion { name, force: options.force }).await;
             let loss = || format!("Some of what bucket {name} held may be deleted already.");

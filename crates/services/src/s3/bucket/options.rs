@@ -11,7 +11,7 @@ pub(super) static OPTIONS: &[Opt] = &[
     Opt::new("name", Kind::Text, "The bucket's name.").required(),
     Opt::new("state", Kind::Text, "Whether the bucket should exist.").default("present").choices(&["present", "absent"]),
     Opt::new("force", Kind::Boolean, "With `state: absent`, first deletes every object, version and delete marker. It never bypasses Object Lock.").default("false"),
-    Opt::new("policy", Kind::Json, "The bucket policy. The text `null`, or an empty mapping, removes it. It is compared by meaning: order, lists of one and an account's two spellings do not count."),
+    Opt::new("policy", Kind::Json, "The bucket policy. The text `null`, or an empty mapping, removes it. It is compared by meaning: order, lists of one and an account's two spellings do not count. S3 rewrites a `CanonicalUser`, so such a policy is written on every run and has changed only if S3 then shows another."),
     Opt::new("versioning", Kind::Boolean, "Whether S3 keeps versions. `false` suspends versioning that was on."),
     Opt::new("requester_pays", Kind::Boolean, "Whether callers pay for their requests."),
     Opt::new("tags", Kind::TextMap, "The bucket's tags.").aliases(&["resource_tags"]),

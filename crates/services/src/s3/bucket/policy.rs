@@ -12,6 +12,11 @@ use super::setting::{Change, Setting};
 /// What a policy without a `Version` has.
 const FIRST_VERSION: &str = "2008-10-17";
 
+const CANONICAL_USER: &str = "CanonicalUser";
+const UNCOMPARED: &str = "S3 shows a `CanonicalUser` as an ARN, so `policy` can be compared only \
+    by writing it: check mode takes it as changed, and a run may wait to see. Name the principal \
+    by its ARN to avoid that.";
+
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
 pub(super) struct Policy {
@@ -40,7 +45,9 @@ impl Setting for Policy {
             true => (&s3::DELETE_BUCKET_POLICY, json!({})),
             false => (&s3::PUT_BUCKET_POLICY, json!({"Policy": json!(wanted).to_string()})),
         };
-        Ok(Change::of("policy", meaning(self.document()), meaning(wanted), write))
+        let (held, wanted) = (meaning(self.document()), meaning(wanted));
+        let doubt = (held != wanted && may_stand_for(&held, &wanted)).then_some(UNCOMPARED);
+        Ok(Change { doubt, ..Change::of("policy", held, wanted, write) })
     }
 
     fn report(&self) -> Value {
@@ -61,6 +68,7 @@ fn normal(name: &str, value: Value) -> Value {
     match value {
         Value::Object(members) => (members.into_iter())
             .filter(|(name, value)| !(name == "Sid" && *value == ""))
+            .filter(|(name, value)| !(name == "Condition" && *value == json!({})))
             .map(|(name, value)| (name.clone(), normal(&name, value)))
             .collect(),
         Value::Array(items) => {
@@ -70,10 +78,47 @@ fn normal(name: &str, value: Value) -> Value {
         }
         Value::String(text) => match text.split(':').collect::<Vec<_>>()[..] {
             ["arn", _, "iam", "", account, "root"] if name == "AWS" => account.into(),
+            // S3 has spelled a CloudFront identity both with spaces and with underscores.
+            ["arn", _, "iam", "", "cloudfront", _] if name == "AWS" => {
+                text.replace('_', " ").into()
+            }
             _ => text.as_str().into(),
         },
         Value::Null => Value::Null,
         scalar => scalar.to_string().into(),
+    }
+}
+
+/// Whether `held` is `wanted` with some ARN for each canonical user. Both are in the normal form.
+fn may_stand_for(held: &Value, wanted: &Value) -> bool {
+    match (held, wanted) {
+        (Value::Array(_), _) | (_, Value::Array(_)) => {
+            let (held, wanted) = (items(held), items(wanted));
+            held.iter().all(|one| wanted.iter().any(|it| may_stand_for(one, it)))
+                && wanted.iter().all(|one| held.iter().any(|it| may_stand_for(it, one)))
+        }
+        (Value::Object(shown), Value::Object(asked)) => {
+            let is_rewritten =
+                asked.contains_key(CANONICAL_USER) && !shown.contains_key(CANONICAL_USER);
+            shown.keys().chain(asked.keys()).all(|name| match name.as_str() {
+                "AWS" | CANONICAL_USER if is_rewritten => {
+                    let (arns, named) = (items(&held["AWS"]), items(&wanted["AWS"]));
+                    let most = named.len() + items(&wanted[CANONICAL_USER]).len();
+                    (1..=most).contains(&arns.len()) && named.iter().all(|it| arns.contains(it))
+                }
+                name => may_stand_for(&held[name], &wanted[name]),
+            })
+        }
+        _ => held == wanted,
+    }
+}
+
+/// In the normal form, a list of one is its item.
+fn items(value: &Value) -> &[Value] {
+    match value {
+        Value::Null => &[],
+        Value::Array(items) => items,
+        one => std::slice::from_ref(one),
     }
 }
 

@@ -1,6 +1,7 @@
 //! `state: present`: the bucket exists, and shows every setting that the task gives.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use futures_util::future::try_join_all;
@@ -9,7 +10,7 @@ use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 use settle_engine::context::{Context, Thing};
 use settle_engine::converge::{Plan, Resource};
-use settle_engine::finding::Result;
+use settle_engine::finding::{Finding, Result};
 use settle_engine::patience::{READ_BACK, STALE_READS};
 use settle_engine::view::members;
 use settle_engine::wait::{Status, Wait, Watch};
@@ -17,10 +18,10 @@ use settle_wire::api::s3;
 use settle_wire::model::Operation;
 
 use super::options::Options;
-use super::setting::{KINDS, Kind, OWNERSHIP, PUBLIC_ACCESS, Setting};
+use super::setting::{KINDS, Kind, OWNERSHIP, POLICY, PUBLIC_ACCESS, Setting};
 use super::{Existence, exists};
 use crate::s3::locate::FIRST_REGION;
-use crate::s3::{has_code, is_unavailable};
+use crate::s3::{has_code, is_not_offered, is_unavailable};
 
 /// Other writes are under way, or one whose reply was lost has been carried out.
 const MOVED: &[&str] = &["OperationAborted", "BucketAlreadyOwnedByYou", "NoSuchConfiguration"];
@@ -28,7 +29,11 @@ const MOVED: &[&str] = &["OperationAborted", "BucketAlreadyOwnedByYou", "NoSuchC
 const GUARDED: &[&str] = &["AccessDenied", "AccessControlListNotSupported"];
 const GUARD_PAUSE: Duration = Duration::from_secs(2);
 
-pub(super) struct Bucket<'a>(pub &'a Options);
+pub(super) struct Bucket<'a> {
+    options: &'a Options,
+    /// By this task. It outlives a conflict.
+    is_written: AtomicBool,
+}
 
 #[derive(Default)]
 pub(super) struct Observed {
@@ -50,14 +55,14 @@ impl Resource for Bucket<'_> {
     const READS_BACK_ITS_CREATION: bool = true;
 
     async fn observe(&self, context: &Context<'_>) -> Result<Observed> {
-        match exists(context, &self.0.name).await? {
+        match exists(context, &self.options.name).await? {
             true => self.read_settings(context).await,
             false => Ok(Observed::default()),
         }
     }
 
     fn plan(&self, observed: &Observed) -> Result<Plan<Step>> {
-        let (options, mut plan) = (self.0, Plan::nothing());
+        let (options, mut plan) = (self.options, Plan::nothing());
         if !observed.exists {
             plan.steps.push(Step::Create);
             plan.diff.add("state", "absent", "present");
@@ -76,6 +81,7 @@ impl Resource for Bucket<'_> {
             if !change.diff.is_empty() || !observed.exists {
                 plan.steps.push(Step::Set(kind));
                 plan.diff.extend(change.diff);
+                plan.warnings.extend(change.doubt.map(str::to_owned));
             }
         }
         Ok(plan)
@@ -95,18 +101,18 @@ impl Resource for Bucket<'_> {
     }
 
     fn missing(&self, observed: &Observed) -> Option<String> {
-        (!observed.exists).then(|| format!("bucket {}", self.0.name))
+        (!observed.exists).then(|| format!("bucket {}", self.options.name))
     }
 
     async fn foresee(&self, context: &Context<'_>, observed: &Observed) -> Result<()> {
         if !observed.exists {
-            context.would_make(Thing::Bucket, &[&self.0.name]);
+            context.would_make(Thing::Bucket, &[&self.options.name]);
         }
         Ok(())
     }
 
     fn report(&self, context: &Context<'_>, observed: Observed) {
-        context.report("name", self.0.name.as_str());
+        context.report("name", self.options.name.as_str());
         for kind in &KINDS {
             let setting = observed.settings.get(kind.name);
             context.report_all(setting.map_or_else(|| kind.unknown(), |it| members(it.report())));
@@ -114,7 +120,11 @@ impl Resource for Bucket<'_> {
     }
 }
 
-impl Bucket<'_> {
+impl<'a> Bucket<'a> {
+    pub fn new(options: &'a Options) -> Self {
+        Self { options, is_written: false.into() }
+    }
+
     async fn read_settings(&self, context: &Context<'_>) -> Result<Observed> {
         let reads: Vec<_> = KINDS.iter().map(|kind| self.read(context, kind)).collect();
         let read = KINDS.iter().zip(try_join_all(reads).await?);
@@ -123,24 +133,41 @@ impl Bucket<'_> {
     }
 
     async fn read(&self, context: &Context<'_>, kind: &Kind) -> Result<Option<Box<dyn Setting>>> {
-        match kind.read(context, &self.0.name).await {
-            Err(finding) if !(kind.is_asked)(self.0) && is_unavailable(&finding) => {
+        match kind.read(context, &self.options.name).await {
+            Err(finding) if !(kind.is_asked)(self.options) && is_unavailable(&finding) => {
                 context.go_without(&format!("report the bucket's {}", kind.name), &finding);
                 Ok(None)
+            }
+            // Of a policy, S3 says the same to a caller from another account.
+            Err(finding) if is_not_offered(&finding) && kind.name != POLICY => {
+                self.off(kind, finding).map(Some)
             }
             read => read.map(Some),
         }
     }
 
+    /// What cannot be on is off.
+    fn off(&self, kind: &Kind, refusal: Finding) -> Result<Box<dyn Setting>> {
+        let unset = kind.unset()?;
+        let diff = unset.change(self.options)?.diff;
+        let Some(field) = diff.fields().first().copied() else { return Ok(unset) };
+        let (name, said) = (&self.options.name, refusal.cause.clone());
+        Err(refusal
+            .with_cause(format!("S3 does not offer {} for bucket {name}", kind.name))
+            .evidence([said])
+            .next_step(format!("Leave `{field}` out, or use a region that offers it.")))
+    }
+
     async fn create(&self, context: &Context<'_>, observed: &mut Observed) -> Result<()> {
-        let name = self.0.name.as_str();
+        let name = self.options.name.as_str();
         let region = context.region().filter(|region| *region != FIRST_REGION);
         let input = json!({
             "Bucket": name,
             "CreateBucketConfiguration": region.map(|region| json!({"LocationConstraint": region})),
-            "ObjectLockEnabledForBucket": self.0.object_lock_enabled.filter(|on| *on),
+            "ObjectLockEnabledForBucket": self.options.object_lock_enabled.filter(|on| *on),
         });
         let existence = Existence { name, wanted: true };
+        self.is_written.store(true, Ordering::Relaxed);
         context.write_once(&s3::CREATE_BUCKET, input, existence).await?;
         context.made(Thing::Bucket, name, &[]);
         context.started(format!("bucket {name}"));
@@ -156,18 +183,24 @@ impl Bucket<'_> {
         observed: &mut Observed,
     ) -> Result<()> {
         let Some(setting) = observed.settings.get(kind.name) else { return Ok(()) };
-        setting.admit(self.0)?;
-        let change = setting.change(self.0)?;
+        setting.admit(self.options)?;
+        let change = setting.change(self.options)?;
         if change.diff.is_empty() {
             return Ok(());
         }
+        let before = change.doubt.map(|_| setting.report());
+        let is_only_write = !self.is_written.swap(true, Ordering::Relaxed);
         for (operation, mut input) in change.writes {
-            input["Bucket"] = self.0.name.as_str().into();
+            input["Bucket"] = self.options.name.as_str().into();
             write(context, operation, input, observed.guard_changed).await?;
         }
-        let subject = format!("the {} of bucket {}", kind.name, self.0.name);
-        let mut shown = Shown { kind, options: self.0 };
+        let subject = format!("the {} of bucket {}", kind.name, self.options.name);
+        let lag_ends = context.clock().after(STALE_READS);
+        let mut shown = Shown { kind, options: self.options, before, lag_ends, may_lag: true };
         let setting = Wait::new(subject, READ_BACK).run(context, &mut shown).await?;
+        if is_only_write && shown.before == Some(setting.report()) {
+            context.mark_unchanged();
+        }
         observed.settings.insert(kind.name, setting);
         if [PUBLIC_ACCESS, OWNERSHIP].contains(&kind.name) {
             observed.guard_changed = Some(context.clock().now());
@@ -202,6 +235,10 @@ async fn write(
 struct Shown<'a> {
     kind: &'static Kind,
     options: &'a Options,
+    /// What S3 showed before the write, if that may have been what is wanted.
+    before: Option<Value>,
+    lag_ends: Timestamp,
+    may_lag: bool,
 }
 
 impl Watch for Shown<'_> {
@@ -209,12 +246,19 @@ impl Watch for Shown<'_> {
     type Done = Box<dyn Setting>;
 
     async fn observe(&mut self, context: &Context<'_>) -> Result<Box<dyn Setting>> {
+        self.may_lag = context.clock().now() < self.lag_ends;
         self.kind.read(context, &self.options.name).await
     }
 
     fn judge(&self, setting: Box<dyn Setting>) -> Status<Box<dyn Setting>> {
         match setting.change(self.options) {
             Ok(change) if change.diff.is_empty() => Status::Done(setting),
+            Ok(change) if change.doubt.is_some() => {
+                match self.may_lag && self.before == Some(setting.report()) {
+                    true => Status::Waiting("S3 shows what it did before the write".into()),
+                    false => Status::Done(setting),
+                }
+            }
             Ok(change) => {
                 Status::Waiting(format!("S3 shows another {}", change.diff.fields().join(", ")))
             }

@@ -29,7 +29,7 @@ const NOT_SET: &[&str] = &[
 
 /// A setting as S3 shows it. One that has no value is read from an empty reply.
 pub(super) trait Setting: Send + Sync {
-    /// Pure. It has an empty diff once S3 shows what the options ask for.
+    /// Pure. It has an empty diff, or a doubt, once S3 shows what the options ask for.
     fn change(&self, options: &Options) -> Result<Change>;
 
     /// Refuses what only a new bucket can be given.
@@ -46,6 +46,9 @@ pub(super) struct Change {
     pub diff: Diff,
     /// Without `Bucket`.
     pub writes: Vec<(&'static Operation, Value)>,
+    /// The difference may be only S3's way of writing what is wanted, and only a write tells.
+    /// This says why.
+    pub doubt: Option<&'static str>,
 }
 
 impl Change {
@@ -58,7 +61,7 @@ impl Change {
     ) -> Self {
         let mut diff = Diff::default();
         diff.add(field, before, after);
-        Self { writes: if diff.is_empty() { Vec::new() } else { vec![write] }, diff }
+        Self { writes: if diff.is_empty() { Vec::new() } else { vec![write] }, diff, doubt: None }
     }
 }
 
@@ -89,10 +92,11 @@ pub(super) static KINDS: [Kind; 11] = [
     Kind { name: OWNERSHIP, read: &s3::GET_BUCKET_OWNERSHIP_CONTROLS, view: view::<Ownership>, is_asked: |it| it.object_ownership.is_some() || it.delete_object_ownership },
     Kind { name: "ACL", read: &s3::GET_BUCKET_ACL, view: view::<Described<Acl>>, is_asked: |it| it.acl.is_some() },
     // Last, since a policy can deny the caller the other settings.
-    Kind { name: "policy", read: &s3::GET_BUCKET_POLICY, view: view::<Policy>, is_asked: |it| it.policy.is_some() },
+    Kind { name: POLICY, read: &s3::GET_BUCKET_POLICY, view: view::<Policy>, is_asked: |it| it.policy.is_some() },
 ];
 
 pub(super) const PUBLIC_ACCESS: &str = "public access block";
+pub(super) const POLICY: &str = "policy";
 pub(super) const OWNERSHIP: &str = "ownership";
 
 /// Only inventories come in pages.

@@ -273,7 +273,7 @@ impl Setting for Inventories {
             writes.push((&s3::DELETE_BUCKET_INVENTORY_CONFIGURATION, json!({"Id": id})));
             diff.add(&format!("inventory.{id}"), normal(other), Value::Null);
         }
-        Ok(Change { diff, writes })
+        Ok(Change { diff, writes, doubt: None })
     }
 
     fn report(&self) -> Value {

@@ -14,6 +14,7 @@ use settle_engine::view::given;
 use settle_wire::codec::scalar;
 use settle_wire::model::Shape;
 
+use super::ascii;
 use super::options::Options;
 use crate::kms;
 use crate::s3::head::Head;
@@ -61,7 +62,12 @@ impl Attributes {
             let among = |names: &[&str]| {
                 names.iter().find(|it| it.eq_ignore_ascii_case(&bare)).map(|it| (*it).to_owned())
             };
-            match (among(HEADERS).or_else(|| among(STORAGE)), among(GRANTS), among(ACCESS)) {
+            let stored = among(HEADERS).or_else(|| among(STORAGE));
+            let sent = stored.as_ref().map(|member| ascii::sent(member, value.clone()));
+            if !name.is_ascii() || sent.is_some_and(|sent| !sent.to_string().is_ascii()) {
+                return Err(Finding::refused(format!("The header `{name}` can hold only ASCII")));
+            }
+            match (stored, among(GRANTS), among(ACCESS)) {
                 (Some(member), ..) => all.stored.insert(member, value),
                 (_, Some(member), _) => all.grants.insert(member, value),
                 (.., Some(member)) => all.access.insert(member, value),
@@ -189,6 +195,9 @@ impl Attributes {
                 (_, wanted) => drop(base.insert(name, wanted)),
             }
         }
+        for (name, value) in &mut base {
+            *value = ascii::sent(name, value.take());
+        }
         base
     }
 
@@ -212,7 +221,8 @@ impl Attributes {
                 _ => false,
             };
             if !is_met {
-                diff.add(&format!("{prefix}{name}"), held, wanted.clone());
+                let [held, wanted] = [held, wanted.clone()].map(|it| ascii::meant(name, it));
+                diff.add(&format!("{prefix}{name}"), held, wanted);
             }
         }
         diff

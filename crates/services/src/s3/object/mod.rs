@@ -1,5 +1,6 @@
 //! The `s3_object` module.
 
+mod ascii;
 mod attributes;
 mod declaration;
 mod download;
