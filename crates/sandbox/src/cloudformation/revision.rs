@@ -212,6 +212,8 @@ impl Revision {
     pub fn describe_parameters(&self) -> Value {
         let describe = |(key, declared): (&String, &settle_template::Parameter)| {
             let value = if declared.no_echo { "****" } else { &self.parameters[key] };
+            // CloudFormation keeps the value whole, and shows only its ASCII.
+            let value = value.replace(|it: char| !it.is_ascii(), "?");
             let resolved = self.values[key].as_str().filter(|_| declared.is_looked_up());
             json!({"ParameterKey": key, "ParameterValue": value, "ResolvedValue": resolved})
         };

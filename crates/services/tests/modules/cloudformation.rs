@@ -369,3 +369,18 @@ async fn a_stale_page_among_fresh_ones_does_not_hide_the_operation() {
     );
     assert!(account.apply(sized("large")).await.changed().seconds < 20.0);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_parameter_outside_ascii_is_not_judged_by_its_echo() {
+    let account = Account::new("");
+    let body = "Parameters: {Name: {Type: String}}
+Resources: {Queue: {Type: AWS::SQS::Queue, Properties: {Label: !Ref Name}}}";
+    for name in ["café", "cafè"] {
+        let task = json!({"stack_name": "app", "template_body": body, "template_parameters": {"Name": name}});
+        account.run("cloudformation", task.clone()).await.changed();
+        account.run("cloudformation", task.clone()).await.unchanged();
+        let tagged = with(task, json!({"tags": {"team": "shop"}}));
+        let ran = account.check("cloudformation", tagged).await.changed();
+        assert_eq!(ran["diff"]["after"], json!({"tags.team": "shop"}));
+    }
+}

@@ -234,3 +234,31 @@ async fn on_a_terminal_a_loss_of_data_is_a_question_of_its_own() {
     let run = account.deploy_as(&target, ask(), user(true)).await.settles(&[Ending::Updated]);
     assert!(matches!(run.questions[..], [Question::LoseData { .. }, Question::Execute { .. }]));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_kept_parameter_is_not_judged_by_its_echo() {
+    let (files, account) = (Files::new(), Account::new(""));
+    let text = WEB.replace("Default: orders", "AllowedValues: [café, cafè, thé]");
+    let text = text.replace("QueueName", "Label");
+    account.deploy(&files.template(&text, &[("Name", "café")])).await.settles(&[Ending::Created]);
+    assert_eq!(account.described("web")["Parameters"][0]["ParameterValue"], "caf?");
+    let edited = text.replace("Topic: {", "News: {");
+    let run = account.deploy(&files.template(&edited, &[])).await.settles(&[Ending::Updated]);
+    assert_eq!(run.deployed.stacks[0].outputs["Name"], "café");
+    assert!(run.report().problems.is_empty());
+    for (name, ending) in [("café", Ending::Unchanged), ("cafè", Ending::Updated)] {
+        account.deploy(&files.template(&edited, &[("Name", name)])).await.settles(&[ending]);
+    }
+    let narrowed = files.template(&edited.replace("café, cafè, ", ""), &[]);
+    assert!(account.deploy(&narrowed).await.printed().contains("must be one of AllowedValues"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn cloudformation_has_the_last_word_on_a_kept_parameter() {
+    let (files, account) = (Files::new(), Account::new(""));
+    account.deploy(&files.template(WEB, &[])).await.settles(&[Ending::Created]);
+    let narrowed = WEB.replace("Default: orders", "AllowedValues: [mail]");
+    let run = account.deploy(&files.template(&narrowed, &[])).await;
+    assert_eq!(json!(run.report().problems)[0]["severity"], "warning");
+    assert!(run.printed().contains("must be one of AllowedValues"));
+}

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use settle_services::cloudformation::stack::HIDDEN;
+use settle_services::cloudformation::stack::{HIDDEN, may_echo};
 use settle_template::{Template, Values};
 
 #[derive(Default)]
@@ -13,7 +13,7 @@ pub(crate) struct Parameters {
     /// Those that may have changed without that showing.
     pub uncertain: HashSet<String>,
     pub missing: Vec<String>,
-    /// Those whose value is not among the template's `AllowedValues`.
+    /// Those whose value is not among the template's `AllowedValues`, as far as it shows.
     pub disallowed: Vec<String>,
     /// Those that show a different value than before.
     pub changed: Vec<String>,
@@ -35,7 +35,10 @@ impl Parameters {
             if given.or(previous).is_some() {
                 all.sent.insert(name.clone(), given.cloned());
             }
-            let was_hidden = previous.is_some_and(|value| value == HIDDEN);
+            // A value that was given is known. Of one that is kept, there is only an echo.
+            let was_hidden = previous.is_some_and(|shown| {
+                shown == HIDDEN || given.map_or(shown.contains('?'), |it| may_echo(shown, it))
+            });
             if declared.can_drift() || (was_hidden && given.is_some()) {
                 all.uncertain.insert(name.clone());
             }
@@ -59,6 +62,10 @@ impl Parameters {
             all.values.insert(name.clone(), declared.value(value));
         }
         all
+    }
+
+    pub fn is_kept(&self, name: &str) -> bool {
+        self.sent.get(name).is_some_and(Option::is_none)
     }
 }
 

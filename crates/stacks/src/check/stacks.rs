@@ -168,7 +168,13 @@ fn parameters(scene: &Scene, id: Id, site: &Site, report: &mut Report) {
         ))
         .evidence([format!("it allows: {allowed}")])
         .next_step(format!("Give one of them: --parameter {name}=VALUE"));
-        report.add(Severity::Failure, Check::Parameters, place, finding);
+        // CloudFormation may echo a value in another form than it holds, so it has the last word.
+        if site.parameters.is_kept(name) {
+            let note = "it keeps its value, and this goes by how CloudFormation shows that".into();
+            report.add(Severity::Warning, Check::Parameters, place, finding.evidence([note]));
+        } else {
+            report.add(Severity::Failure, Check::Parameters, place, finding);
+        }
     }
 }
 

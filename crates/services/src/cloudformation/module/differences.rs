@@ -9,7 +9,7 @@ use settle_template::secrecy::{Leaf, Secrecy, hidden_inputs, outline};
 use settle_wire::facts;
 
 use crate::cloudformation::request::{Request, Source};
-use crate::cloudformation::stack::{HIDDEN, Stack};
+use crate::cloudformation::stack::{HIDDEN, Stack, may_echo};
 
 /// `deployed` is the stack's template, if it could be read.
 pub(super) fn between(stack: Option<&Stack>, deployed: Option<&str>, request: &Request) -> Diff {
@@ -71,7 +71,8 @@ fn parameters(
     let hidden: Vec<_> = template.into_iter().chain(deployed).map(hidden_inputs).collect();
     for (key, new) in wanted {
         let old = current.get(&key);
-        let Some(new) = new.filter(|new| old.is_none_or(|old| old != HIDDEN && old != new)) else {
+        let differs = |old: &str, new: &str| old != HIDDEN && old != new && !may_echo(old, new);
+        let Some(new) = new.filter(|new| old.is_none_or(|old| differs(old, new))) else {
             continue;
         };
         let is_known = template.is_some_and(|template| template.parameters.contains_key(&key));
