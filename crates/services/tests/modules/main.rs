@@ -38,6 +38,7 @@ mod lambda_info;
 mod log_group;
 mod lookups;
 mod options;
+mod passing_refusals;
 mod resuming;
 mod s3_bucket;
 mod s3_object;

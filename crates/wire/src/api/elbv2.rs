@@ -109,7 +109,7 @@ pub static REGISTER_TARGETS: model::Operation = model::Operation {
     service: &SERVICE, name: "RegisterTargets", token: None,
     input: &REGISTER_TARGETS_INPUT_SHAPE, output: &REGISTER_TARGETS_OUTPUT_SHAPE,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("account", 40, 10), b("writes", 20, 3)], batch: 20, repeatable: true, missing: &[(facts::Refusal { code: "TargetGroupNotFound|LoadBalancerNotFound|ListenerNotFound", says: &[] }, super::Thing::LoadBalancing)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("account", 40, 10), b("writes", 20, 3)], batch: 20, repeatable: true, missing: &[(facts::Refusal { code: "TargetGroupNotFound|LoadBalancerNotFound|ListenerNotFound", says: &[] }, super::Thing::LoadBalancing)], passing: &[(facts::Refusal { code: "InvalidTarget", says: &[] }, 60)], ..facts::USUAL },
 };
 pub static REMOVE_TAGS: model::Operation = model::Operation {
     service: &SERVICE, name: "RemoveTags", token: None,

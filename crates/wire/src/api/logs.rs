@@ -75,7 +75,7 @@ pub static PUT_RETENTION_POLICY: model::Operation = model::Operation {
     service: &SERVICE, name: "PutRetentionPolicy", token: None,
     input: &PUT_RETENTION_POLICY_REQUEST_SHAPE, output: &model::NOTHING,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("PutRetentionPolicy", 10, 10)], repeatable: true, missing: &[(facts::Refusal { code: "ResourceNotFoundException", says: &[] }, super::Thing::LogGroup)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("PutRetentionPolicy", 10, 10)], repeatable: true, missing: &[(facts::Refusal { code: "ResourceNotFoundException", says: &[] }, super::Thing::LogGroup)], passing: &[(facts::Refusal { code: "AccessDeniedException", says: &["no identity-based policy allows"] }, 30)], ..facts::USUAL },
 };
 pub static TAG_LOG_GROUP: model::Operation = model::Operation {
     service: &SERVICE, name: "TagLogGroup", token: None,
