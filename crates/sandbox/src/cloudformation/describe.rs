@@ -4,6 +4,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::CloudFormation;
+use super::revision::echoed;
 use super::stack::{Event, Resource, Stack};
 use crate::context::Context;
 use crate::fault::{Fault, Reply};
@@ -153,6 +154,7 @@ impl CloudFormation {
             name => Some(&self.change_set(name, request.stack_name.as_deref())?.revision),
         };
         let body = revision.map_or("", |revision| &revision.template.text);
+        let body = echoed(body);
         Ok(json!({"TemplateBody": body, "StagesAvailable": ["Original", "Processed"]}))
     }
 

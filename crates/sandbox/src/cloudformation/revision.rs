@@ -201,6 +201,11 @@ impl Wish {
     }
 }
 
+/// CloudFormation keeps a text whole, and shows only its ASCII.
+pub fn echoed(text: &str) -> String {
+    text.replace(|it: char| !it.is_ascii(), "?")
+}
+
 impl Revision {
     /// Whether the two differ in something that is no resource, yet counts as an update.
     pub fn has_other_settings(&self, other: &Self) -> bool {
@@ -212,8 +217,7 @@ impl Revision {
     pub fn describe_parameters(&self) -> Value {
         let describe = |(key, declared): (&String, &settle_template::Parameter)| {
             let value = if declared.no_echo { "****" } else { &self.parameters[key] };
-            // CloudFormation keeps the value whole, and shows only its ASCII.
-            let value = value.replace(|it: char| !it.is_ascii(), "?");
+            let value = echoed(value);
             let resolved = self.values[key].as_str().filter(|_| declared.is_looked_up());
             json!({"ParameterKey": key, "ParameterValue": value, "ResolvedValue": resolved})
         };

@@ -19,7 +19,7 @@ use crate::subject::Kind;
 /// What CloudFormation shows in place of a `NoEcho` parameter's value.
 pub const HIDDEN: &str = "****";
 
-/// Whether a parameter that shows as `shown` may hold `value`, though the two differ.
+/// Whether a text that shows as `shown` may be `value`, though the two differ.
 /// CloudFormation shows a question mark for each character outside ASCII.
 pub fn may_echo(shown: &str, value: &str) -> bool {
     !value.is_ascii() && value.replace(|it: char| !it.is_ascii(), "?") == shown

@@ -371,10 +371,10 @@ async fn a_stale_page_among_fresh_ones_does_not_hide_the_operation() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_parameter_outside_ascii_is_not_judged_by_its_echo() {
+async fn text_outside_ascii_is_not_judged_by_its_echo() {
     let account = Account::new("");
     let body = "Parameters: {Name: {Type: String}}
-Resources: {Queue: {Type: AWS::SQS::Queue, Properties: {Label: !Ref Name}}}";
+Resources: {Queue: {Type: AWS::SQS::Queue, Properties: {Label: !Ref Name, Note: Zoë}}}";
     for name in ["café", "cafè"] {
         let task = json!({"stack_name": "app", "template_body": body, "template_parameters": {"Name": name}});
         account.run("cloudformation", task.clone()).await.changed();

@@ -456,3 +456,14 @@ async fn a_file_name_that_another_tool_left_unencoded_is_kept() {
     let kept = held(&account, "HeadObject")["ContentDisposition"].clone();
     assert_eq!(kept, "attachment; filename=\"_.pdf\"; filename*=UTF-8''%C3%A9.pdf");
 }
+
+#[test]
+fn a_header_that_is_not_utf_8_is_read_as_latin_1() {
+    let member = settle_wire::api::s3::HEAD_OBJECT.output.member("ContentDisposition").unwrap();
+    for bytes in [b"filename=\xe9".as_slice(), "filename=é".as_bytes()] {
+        let mut reply = settle_wire::transport::Response::default();
+        reply.headers_mut().insert("content-disposition", bytes.try_into().unwrap());
+        let read = settle_wire::codec::from_headers(member, reply.headers());
+        assert_eq!(read, Some("filename=é".into()));
+    }
+}

@@ -196,7 +196,11 @@ pub fn from_payload(member: &Member, body: &[u8]) -> Result<Value, String> {
 
 /// The value of a member that travels in headers.
 pub fn from_headers(member: &Member, headers: &HeaderMap) -> Option<Value> {
-    let text = |value: &HeaderValue| String::from_utf8_lossy(value.as_bytes()).into_owned();
+    // Some tools store a header in Latin-1, which was once HTTP's own character set.
+    let text = |value: &HeaderValue| match std::str::from_utf8(value.as_bytes()) {
+        Ok(text) => text.to_owned(),
+        Err(_) => value.as_bytes().iter().copied().map(char::from).collect(),
+    };
     match member.location {
         Location::Header => {
             Some(scalar::from_text(member.shape, &text(headers.get(member.wire_name)?)))

@@ -43,7 +43,10 @@ fn templates(deployed: Option<&Template>, wanted: &Template, diff: &mut Diff) {
     let mut add = |path: &str, old: Option<Leaf>, new: Option<Leaf>| {
         let secrecy = old.iter().chain(&new).filter_map(|leaf| leaf.secrecy).max();
         let [old, new] = [old, new].map(|leaf| leaf.map(|leaf| leaf.value));
-        diff.add_as(secrecy.map(as_in_calls), &format!("template.{path}"), old, new);
+        let both = old.as_ref().zip(new.as_ref());
+        if !both.is_some_and(|(old, new)| may_echo(&old.to_string(), &new.to_string())) {
+            diff.add_as(secrecy.map(as_in_calls), &format!("template.{path}"), old, new);
+        }
     };
     for (path, leaf) in after {
         add(&path, before.get_mut(&path).map(std::mem::take), Some(leaf));
