@@ -111,3 +111,97 @@ fn a_name_that_two_stacks_share_allows_neither() {
     expect(&mut deploy("Orders"), 2, &["Test:Orders", "Live:Orders"]);
     expect(&mut deploy("Test:Orders --allow-data-loss Live:Orders"), 0, &["Live: updated"]);
 }
+
+fn resource(kind: &str, properties: Value) -> Value {
+    json!({"Type": kind, "Properties": properties})
+}
+
+/// One of the CDK's custom resources.
+fn custom(kind: &str, mut properties: Value) -> Value {
+    properties["ServiceToken"] = "arn:aws:lambda:us-east-1:123456789012:function:f".into();
+    resource(&format!("Custom::{kind}"), properties)
+}
+
+#[track_caller]
+fn is_guarded(folder: &Folder, name: &str, said: &str) {
+    expect(&mut folder.sandboxed(DEPLOY), 2, &[said, &format!("--allow-data-loss {name}")]);
+    expect(folder.sandboxed(DEPLOY).args(["--allow-data-loss", name]), 0, &["shop: updated"]);
+}
+
+#[test]
+fn a_database_is_a_copy_only_if_it_surely_has_a_source() {
+    let removing = |source: Value, given: &str| {
+        let database =
+            resource("AWS::RDS::DBInstance", json!({"SourceDBInstanceIdentifier": source}));
+        let mut old = with_topic(json!({"Orders": database}));
+        old["Parameters"] = json!({"Source": {"Type": "String", "Default": "usual"}});
+        let stack = json!({"name": "shop", "template": old, "parameters": {"Source": given}});
+        Folder::with_world(json!({"stacks": [stack]})).with("new.json", with_topic(json!({})))
+    };
+    for source in [json!({"Ref": "Source"}), json!({"Fn::Sub": "${Source}"}), json!("")] {
+        is_guarded(&removing(source, ""), "Orders", "is deleted");
+    }
+    let arn = json!({"Fn::Sub": "arn:aws:rds:::db:${Topic}"});
+    for source in [json!({"Ref": "Source"}), json!({"Ref": "Topic"}), arn] {
+        expect(&mut removing(source, "main").sandboxed(DEPLOY), 0, &["shop: updated"]);
+    }
+}
+
+#[test]
+fn a_retained_store_that_a_custom_resource_empties_is_guarded() {
+    for (kind, cleaner, key, tag) in [
+        ("AWS::S3::Bucket", "S3AutoDeleteObjects", "BucketName", "objects"),
+        ("AWS::ECR::Repository", "ECRAutoDeleteImages", "RepositoryName", "images"),
+    ] {
+        let store = |name: &str, is_tagged: bool| {
+            let tag = json!({"Key": format!("aws-cdk:auto-delete-{tag}"), "Value": "true"});
+            let tags = Vec::from_iter(is_tagged.then_some(tag));
+            let mut store = resource(kind, json!({key: name, "Tags": tags}));
+            store["DeletionPolicy"] = "Retain".into();
+            store["UpdateReplacePolicy"] = "Retain".into();
+            store
+        };
+        let cleaner = custom(cleaner, json!({key: {"Ref": "Files"}}));
+        let old = json!({"Files": store("files", true), "Cleaner": cleaner});
+        for new in [
+            json!({}),
+            json!({"Files": store("files", true)}),
+            json!({"Files": store("other", true), "Cleaner": cleaner}),
+        ] {
+            is_guarded(&changing(old.clone(), new), "Files", &format!("({kind}) is emptied"));
+        }
+        let turned_off = changing(old, json!({"Files": store("files", false)}));
+        expect(&mut turned_off.sandboxed(DEPLOY), 0, &["shop: updated"]);
+    }
+}
+
+#[test]
+fn a_tables_replica_is_guarded() {
+    let global = |regions: &[&str]| {
+        let replicas = Vec::from_iter(regions.iter().map(|region| json!({"Region": region})));
+        json!({"Orders": resource("AWS::DynamoDB::GlobalTable", json!({"Replicas": replicas}))})
+    };
+    let (one, two) = (global(&["us-east-1"]), global(&["eu-west-1", "us-east-1"]));
+    is_guarded(&changing(two.clone(), one.clone()), "Orders", "loses a replica");
+    expect(&mut changing(one, two).sandboxed(DEPLOY), 0, &["shop: updated"]);
+
+    let replica = |region: &str, is_kept: bool| {
+        let properties =
+            json!({"TableName": "orders", "Region": region, "SkipReplicaDeletion": is_kept});
+        json!({"Copy": custom("DynamoDBReplica", properties)})
+    };
+    for new in [json!({}), replica("eu-west-2", false)] {
+        is_guarded(&changing(replica("eu-west-1", false), new), "Copy", "is deleted");
+    }
+    let kept = changing(replica("eu-west-1", true), json!({}));
+    expect(&mut kept.sandboxed(DEPLOY), 0, &["shop: updated"]);
+}
+
+#[test]
+fn the_less_usual_stores_are_guarded() {
+    let kinds = ["AWS::SageMaker::FeatureGroup", "AWS::SES::ContactList", "AWS::Location::Tracker"];
+    let logs = custom("LogRetention", json!({"LogGroupName": "web", "RemovalPolicy": "destroy"}));
+    for store in kinds.map(|kind| resource(kind, json!({}))).into_iter().chain([logs]) {
+        is_guarded(&changing(json!({"Store": store}), json!({})), "Store", "is deleted");
+    }
+}

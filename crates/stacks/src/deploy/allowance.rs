@@ -6,7 +6,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use settle_engine::finding::{Finding, Result};
 use settle_template::data::may_hold_data;
 
-use super::loss::Loss;
+use super::loss::{Fate, Loss};
 use crate::check::site::Site;
 
 pub(super) struct Allowances<'a> {
@@ -93,8 +93,16 @@ impl<'a> Allowances<'a> {
         let names: Vec<String> = losses.iter().map(name).collect();
         let words = names.iter().flat_map(|name| ["--allow-data-loss", name]);
         let flags = shlex::Quoter::new().allow_nul(true).join(words).unwrap_or_default();
+        let remedy = |loss: &Loss| match loss.fate {
+            Fate::Emptied => ", or first deploy with `autoDeleteObjects` or `autoDeleteImages` off",
+            Fate::LosesReplica => "",
+            _ => ", or first deploy `DeletionPolicy: Retain` and `UpdateReplacePolicy: Retain`",
+        };
+        let remedies = String::from_iter(BTreeSet::from_iter(losses.iter().map(remedy)));
         Finding::refused(format!("The changes to {stack} can lose data"))
             .evidence(losses.iter().map(Loss::to_string))
-            .next_step(format!("To keep the data, undo that change, or first deploy `DeletionPolicy: Retain` and `UpdateReplacePolicy: Retain`.\nTo let it go, add: {flags}"))
+            .next_step(format!(
+                "To keep the data, undo that change{remedies}.\nTo let it go, add: {flags}"
+            ))
     }
 }

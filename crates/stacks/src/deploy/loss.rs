@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, VecDeque};
 use std::fmt;
 
 use serde::Serialize;
+use serde_json::Value;
 use settle_engine::context::Context;
 use settle_engine::finding::Result;
 use settle_services::cloudformation::change_set::{Effect, Replacement, ResourceChange};
 use settle_services::cloudformation::stack;
-use settle_template::data::{self, DELETION, Keeps, REPLACEMENT};
-use settle_template::{Resource, Template, Values, resource_type};
+use settle_template::data::{self, Cleaner, DELETION, Keeps, REPLACEMENT};
+use settle_template::{Evaluator, Resource, Template, Values, resource_type};
 
 use super::preview::{Action, Change};
 use crate::check::site::Site;
@@ -31,6 +32,9 @@ pub enum Fate {
     Deleted,
     Replaced,
     MayBeReplaced,
+    /// It stays, and a custom resource deletes what is in it.
+    Emptied,
+    LosesReplica,
     /// A later deletion or replacement would keep less of it than today.
     NoLongerRetained,
     /// A nested stack changes or goes, and what it holds could not be read.
@@ -43,6 +47,8 @@ impl fmt::Display for Loss {
             Fate::Deleted => "is deleted",
             Fate::Replaced => "is replaced by an empty one",
             Fate::MayBeReplaced => "may be replaced by an empty one",
+            Fate::Emptied => "is emptied by the custom resource that cleans up after it",
+            Fate::LosesReplica => "loses a replica",
             Fate::NoLongerRetained => "is no longer retained",
             Fate::Unseen => "may hold data, and could not be read",
         };
@@ -58,6 +64,8 @@ struct Level<'a> {
     wanted: Option<&'a Template>,
     before: Values,
     after: Values,
+    /// By logical id.
+    changes: BTreeMap<String, (Action, ResourceChange)>,
 }
 
 /// `listed` is the change set, through its nested stacks, each change with its resource's path.
@@ -71,6 +79,7 @@ pub(super) async fn find(
         wanted: Some(&site.stack.template),
         before: site.deployed_values(),
         after: site.values(&site.parameters),
+        changes: BTreeMap::new(),
     };
     let mut levels = BTreeMap::from([(String::new(), top)]);
     let (mut pending, mut losses) = (VecDeque::from(listed), Vec::new());
@@ -86,13 +95,15 @@ pub(super) async fn find(
         let level = levels.entry(above.to_owned()).or_default();
         let keeps = level.keeps(name, &change, shown.action);
         let is_stack = change.resource_type == resource_type::STACK;
-        let holds_data = data::holds_data(&change.resource_type, level.old(name));
+        let holds_data = data::is_store(&change.resource_type) && !level.is_copy(name);
+        level.changes.insert(name.to_owned(), (shown.action, change.clone()));
         let fate = match shown.action {
             Action::Add | Action::Import => continue,
             Action::Delete if keeps == Keeps::Resource => continue,
             Action::Delete => Some(Fate::Deleted),
             Action::Replace if keeps < Keeps::Resource => Some(Fate::Replaced),
             Action::MayReplace if keeps < Keeps::Resource => Some(Fate::MayBeReplaced),
+            _ if level.drops_a_replica(name, &change.resource_type) => Some(Fate::LosesReplica),
             _ => level.may_end_retention(name, &change).then_some(Fate::NoLongerRetained),
         };
         losses.extend(fate.filter(|_| holds_data).map(|it| loss(it, keeps == Keeps::Snapshot)));
@@ -120,10 +131,12 @@ pub(super) async fn find(
         levels.insert(path, inner);
     }
     for (above, level) in &levels {
-        for (name, resource) in level.ended_retentions() {
-            let path = if above.is_empty() { name.clone() } else { format!("{above}/{name}") };
+        let cleaned = level.changes.keys().filter_map(|name| level.cleaned_by(name));
+        let ended = level.ended_retentions();
+        let ended = ended.map(|(name, it)| (name.clone(), it.kind.clone(), Fate::NoLongerRetained));
+        for (name, kind, fate) in cleaned.chain(ended) {
+            let path = if above.is_empty() { name } else { format!("{above}/{name}") };
             if !losses.iter().any(|loss| loss.resource == path) {
-                let (kind, fate) = (resource.kind.clone(), Fate::NoLongerRetained);
                 losses.push(Loss { resource: path, kind, fate, snapshot: false });
             }
         }
@@ -138,6 +151,59 @@ impl Level<'_> {
 
     fn next(&self, name: &str) -> Option<&Resource> {
         self.wanted?.resources.get(name)
+    }
+
+    fn properties_before(&self, name: &str) -> Option<Value> {
+        let evaluator = Evaluator::new(self.deployed.as_ref()?, &self.before);
+        Some(evaluator.resolve(&self.old(name)?.properties))
+    }
+
+    fn properties_after(&self, name: &str) -> Option<Value> {
+        Some(Evaluator::new(self.wanted?, &self.after).resolve(&self.next(name)?.properties))
+    }
+
+    fn is_copy(&self, name: &str) -> bool {
+        let declared = self.deployed.as_ref().zip(self.old(name));
+        declared.is_some_and(|(template, it)| template.is_copy(it, &self.before))
+    }
+
+    fn drops_a_replica(&self, name: &str, kind: &str) -> bool {
+        let both = self.properties_before(name).zip(self.properties_after(name));
+        both.is_some_and(|(before, after)| data::drops_a_replica(kind, &before, &after))
+    }
+
+    /// The name, type and fate of what is lost if this change deletes a [`Cleaner`], or replaces it.
+    fn cleaned_by(&self, name: &str) -> Option<(String, String, Fate)> {
+        let (action, change) = self.changes.get(name)?;
+        let cleaner = Cleaner::of(&change.resource_type)?;
+        let (before, after) = (self.properties_before(name), self.properties_after(name));
+        if before.as_ref().is_some_and(|it| cleaner.is_off(it)) {
+            return None;
+        }
+        let named = before.as_ref().and_then(|it| it[cleaner.subject[0]]["Ref"].as_str());
+        let store = named.and_then(|name| Some((name, self.old(name)?)));
+        let store_goes = store.and_then(|(name, _)| self.changes.get(name)).is_some_and(|it| {
+            matches!(it.0, Action::Delete | Action::Replace | Action::MayReplace)
+        });
+        let moves = before.as_ref().zip(after).is_some_and(|(before, after)| {
+            cleaner.subject.iter().any(|key| before[key] != after[key])
+        });
+        let keeps = match action {
+            Action::Add | Action::Import => return None,
+            Action::Delete => self.keeps(name, change, *action),
+            _ if moves || store_goes => self.keeps(name, change, Action::Replace),
+            _ => return None,
+        };
+        if keeps == Keeps::Resource {
+            return None;
+        }
+        let Some((name, store)) = store.filter(|_| cleaner.tag.is_some()) else {
+            return Some((name.into(), change.resource_type.clone(), Fate::Deleted));
+        };
+        // CloudFormation takes the tag off a store that stays before it deletes anything.
+        let is_spared =
+            !store_goes && self.properties_after(name).is_some_and(|it| cleaner.spares(&it));
+        (!is_spared).then(|| (name.into(), store.kind.clone(), Fate::Emptied))
     }
 
     fn kept_before(&self, name: &str, policy: &str) -> Option<Keeps> {
@@ -174,7 +240,8 @@ impl Level<'_> {
     fn ended_retentions(&self) -> impl Iterator<Item = (&String, &Resource)> {
         let resources = self.deployed.iter().flat_map(|template| &template.resources);
         resources.filter(|(name, old)| {
-            let Some(new) = self.next(name).filter(|_| data::may_hold_data(old)) else {
+            let holds_data = old.is_stack() || (data::is_store(&old.kind) && !self.is_copy(name));
+            let Some(new) = self.next(name).filter(|_| holds_data) else {
                 return false;
             };
             let ends = |policy: &&str| match (
