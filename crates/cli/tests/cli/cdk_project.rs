@@ -130,5 +130,40 @@ fn an_old_rejected_change_set_does_not_fail_a_healthy_stack() {
     let folder = Folder::with_world(json!({}))
         .with("world.yml", world.replace("head_start: 1800", "head_start: 86400"));
     let said = ["CREATE_COMPLETE", "warning:", "AWS::EarlyValidation", "settle why change-set"];
-    expect(&mut folder.sandboxed("why stack shop"), 0, &said);
+    let text = expect(&mut folder.sandboxed("why stack shop"), 0, &said);
+    assert!(!text.contains("\\n"), "{text}");
+}
+
+#[test]
+fn the_settings_are_found_however_the_assembly_is_named() {
+    let folder = Folder::with_world(json!({}))
+        .with("app/cdk.json", json!({"region": "eu-north-1"}))
+        .with_assembly("store/out", "Linked", &topic(), json!({}))
+        .with_assembly("app/part/cdk.out", "Part", &topic(), json!({}))
+        .with("app/web/manifest.json", json!({"name": "A web app"}))
+        .with("app/web/template.json", topic());
+    std::os::unix::fs::symlink(folder.path("store/out"), folder.path("app/cdk.out")).unwrap();
+    let deploy = |words: &str| folder.sandboxed(&format!("deploy {words} --yes"));
+    for words in ["app/cdk.out", "app/part", "app/part/cdk.out/template.json --stack-name Part"] {
+        expect(&mut deploy(words), 0, &["/eu-north-1"]);
+    }
+    expect(&mut deploy("app/web/template.json --stack-name Web"), 0, &["/us-east-1"]);
+}
+
+#[test]
+fn every_part_of_a_left_over_assembly_is_refused() {
+    let folder = project(json!({"output": "build/out"}));
+    let folder = folder.with_assembly("cdk.out/assembly-Live", "Live", &topic(), json!({}));
+    for words in ["cdk.out/assembly-Live", "cdk.out/template.json --stack-name Stale"] {
+        expect(&mut folder.sandboxed(&format!("deploy {words} --yes")), 2, &["left over"]);
+    }
+}
+
+#[test]
+fn a_setting_that_is_wrong_is_named() {
+    for (settings, name) in
+        [(json!({"tags": {"team": "shop"}}), "`tags`"), (json!({"output": "gone"}), "`output`")]
+    {
+        expect(&mut project(settings).sandboxed("deploy . --yes"), 2, &[name, "cdk.json"]);
+    }
 }

@@ -1,10 +1,10 @@
 //! The CDK's settings: a project's cdk.json, over the user's ~/.cdk.json.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Map, Value, json};
 
 use super::manifest::{self, Tag, read_json};
 use crate::Error;
@@ -30,6 +30,23 @@ struct File {
     plugin: Option<Value>,
 }
 
+impl File {
+    fn read(path: &Path) -> Result<Self, Error> {
+        read_json(path).map_err(|mut error| {
+            let settings: Map<String, Value> = read_json(path).unwrap_or_default();
+            let mut settings = settings.iter();
+            match settings.find(|(name, it)| Self::deserialize(json!({*name: it})).is_err()) {
+                Some((name, _)) if name == "tags" => {
+                    error.message = r#"`tags` must be a list of {"Key": ..., "Value": ...}"#.into();
+                }
+                Some((name, _)) => error.message = format!("`{name}`: {}", error.message),
+                None => {}
+            }
+            error
+        })
+    }
+}
+
 pub struct Setting {
     pub value: String,
     /// Such as "`profile` in app/cdk.json".
@@ -38,7 +55,8 @@ pub struct Setting {
 
 #[derive(Default)]
 pub struct Project {
-    /// What is to be deployed: an assembly, or a template, to which no setting applies.
+    /// What is to be deployed: an assembly or a template. No setting applies to a template
+    /// outside an assembly.
     pub path: PathBuf,
     pub profile: Option<Setting>,
     pub region: Option<Setting>,
@@ -56,17 +74,23 @@ impl Project {
         let folder = match path.parent() {
             Some(parent) if path.ends_with(manifest::NAME) => parent,
             _ if path.is_dir() => path,
+            Some(parent) if is_assembly(parent) => parent,
             _ => return Ok(Self { path: path.into(), ..Self::default() }),
         };
         // A web app's own manifest.json can lie at the top of a project. An assembly has a file
         // named cdk.out, and may have been copied together with its cdk.json.
         let usual = path.join(USUAL_OUTPUT);
         let is_project = usual.is_dir() || (path.join(NAME).exists() && !usual.is_file());
-        let root = if is_project { path.into() } else { root_of(folder) };
+        let around = root_of(folder);
+        let root = around.unwrap_or_else(|| if is_project { path.into() } else { PathBuf::new() });
+        // A folder inside a project stands for its own cdk.out.
+        let is_part = is_project && !is_same(&root, path);
+        let (path, folder) = if is_part { (&*usual, &*usual) } else { (path, folder) };
+        let is_project = is_project && !is_part;
         let mut files = Vec::new();
         for file in [root.join(NAME)].into_iter().chain(home.map(|home| home.join(".cdk.json"))) {
             if file.exists() {
-                files.push((read_json::<File>(&file)?, file.display().to_string()));
+                files.push((File::read(&file)?, file.display().to_string()));
             }
         }
         let is_given = |plugins: &Value| plugins.as_array().is_none_or(|it| !it.is_empty());
@@ -86,10 +110,16 @@ impl Project {
         let output = output.or_else(|| setting("output", |it| it.output.as_deref()));
         let usual = root.join(USUAL_OUTPUT);
         let path = match output {
+            Some(Setting { value, source }) if is_project && !root.join(&value).is_dir() => {
+                let message = format!(
+                    "{source} names this folder, which is not there; `cdk synth` writes it"
+                );
+                return Err(Error::new(&root.join(value).display().to_string(), None, message));
+            }
             Some(output) if is_project => within(output),
             None if is_project => usual,
             Some(Setting { value, source })
-                if is_same(folder, &usual) && !is_same(folder, &root.join(&value)) =>
+                if is_within(folder, &usual) && !is_within(folder, &root.join(&value)) =>
             {
                 let message = format!(
                     "this assembly is left over, since {source} has the app's in {value}; name that, or the project's folder"
@@ -113,18 +143,34 @@ impl Project {
     }
 }
 
-/// The nearest folder around an assembly that has a cdk.json, or else the current one, where
-/// `cdk deploy --app` would look.
-fn root_of(assembly: &Path) -> PathBuf {
-    let has_settings = |folder: &&Path| folder.join(NAME).exists();
-    let whole = assembly.canonicalize().unwrap_or_default();
-    let Some(root) = whole.ancestors().find(has_settings) else { return PathBuf::new() };
-    // As the user spelled it, where they did.
-    let spelled = assembly.ancestors().find(|folder| is_same(folder, root));
-    spelled.unwrap_or(root).into()
+fn is_assembly(folder: &Path) -> bool {
+    read_json::<Value>(&folder.join(manifest::NAME)).is_ok_and(|it| it["artifacts"].is_object())
+}
+
+/// The nearest folder around this one that has a cdk.json: along the path as it is spelled, and
+/// then from where its links lead. Without one, `cdk deploy --app` would look in the current folder.
+fn root_of(folder: &Path) -> Option<PathBuf> {
+    let mut spelled = Vec::new();
+    for above in folder.ancestors() {
+        spelled.push(above.to_owned());
+        // What `..` is written after does not lie around it.
+        if !matches!(above.components().next_back(), Some(Component::Normal(_))) {
+            break;
+        }
+    }
+    let starts = [spelled.last().and_then(|start| whole(start)), whole(folder)];
+    let real = starts.iter().flatten().flat_map(|start| start.ancestors()).map(Path::to_owned);
+    spelled.into_iter().chain(real).find(|folder| folder.join(NAME).exists())
+}
+
+fn whole(path: &Path) -> Option<PathBuf> {
+    Path::new(".").join(path).canonicalize().ok()
 }
 
 fn is_same(one: &Path, other: &Path) -> bool {
-    let whole = |path: &Path| Path::new(".").join(path).canonicalize().ok();
     whole(one).is_some_and(|one| Some(one) == whole(other))
+}
+
+fn is_within(inner: &Path, outer: &Path) -> bool {
+    whole(inner).zip(whole(outer)).is_some_and(|(inner, outer)| inner.starts_with(outer))
 }

@@ -44,7 +44,7 @@ pub async fn why(context: &Context<'_>, name: &str) -> Result<String> {
             return Err(rejected);
         }
         let ask = context.settle_command(&["why", "change-set", &change.change_set_id]);
-        context.warn(format!("On {}, {}\nFor more: {ask}", change.creation_time, rejected.cause));
+        context.warn(format!("On {}, {} For more: {ask}", change.creation_time, rejected.cause));
     }
     if status.phase == Phase::Review {
         let cause = format!("Stack {name} holds only change sets that were never executed");
