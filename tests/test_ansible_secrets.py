@@ -8,9 +8,20 @@ from harness.ansibles import both_versions, succeed, using
 from harness.playbooks import run
 from harness.servers import sandbox
 
-VARIABLES = {"APP": "shop", "KEY": "env-s3cret", "WORD": "swordfish"}
+VARIABLES = {
+    "APP": "shop",
+    "KEY": "env-s3cret",
+    "WORD": "swordfish",
+    "ODD": "it's a/s3cret&é",
+    "JSON": '{"login": {"password": "json-s3cret"}}',
+    "URL": "postgres://me:url-s3cret@db/shop",
+    "REGION": "eu-west-1",
+    "CLUSTER": "shop-live",
+    "FOLDER": "/srv/shop",
+}
 READ = {"community.aws.ecs_taskdefinition_info": {"task_definition": "shop"}, "register": "read"}
 ALL = "read.container_definitions[0].environment"
+NAMED = {"set_fact": {"env": f"{{{{ {ALL} | items2dict(key_name='name') }}}}"}}
 COPY = {
     "copy": {
         "dest": "{{ playbook_dir }}/env",
@@ -30,9 +41,10 @@ def play(settle, tmp_path):
     }
     (tmp_path / "world.yml").write_text(json.dumps(world))
 
-    def go(version, tasks, *flags, **settings):
+    def go(version, tasks, *flags, variables=None, **settings):
         site = tmp_path / "site.yml"
-        site.write_text(json.dumps([{"hosts": "localhost", "gather_facts": False, "tasks": tasks}]))
+        head = {"hosts": "localhost", "gather_facts": False, "vars": variables or {}}
+        site.write_text(json.dumps([head | {"tasks": tasks}]))
         environment = using(version, AWS_ENDPOINT_URL=endpoint, **settings)
         return succeed([settle, "ansible-playbook", "--diff", *flags, site], environment)
 
@@ -50,7 +62,7 @@ def test_a_value_that_a_task_read_is_masked_in_later_tasks(play, tmp_path, versi
         READ,
         COPY,
         {"set_fact": {"joined": f"{{{{ {ALL} | map(attribute='value') | join(',') }}}}"}},
-        {"command": "echo {{ joined }}"},
+        {"command": "echo {{ joined | quote }}"},
         {"debug": {"msg": "each"}, "loop": f"{{{{ {ALL} }}}}"},
         {"include_tasks": "each.yml", "loop": f"{{{{ {ALL} }}}}"},
         link,
@@ -99,3 +111,51 @@ def test_a_callback_that_does_not_exist_is_named(settle, tmp_path):
     finished = run([settle, "ansible-playbook", site], environment)
     assert finished.returncode != 0
     assert "nonesuch" in finished.stdout
+
+
+@both_versions
+def test_a_value_is_masked_in_its_usual_encodings_and_its_parts(play, version):
+    forms = [
+        "env.ODD | quote",
+        "env.ODD | urlencode",
+        "{'a': env.ODD} | urlencode",
+        "env | to_nice_yaml",
+        "(env.JSON | from_json).login.password",
+        "env.URL.split(':')[2]",
+        "'-p' ~ env.KEY",
+        "env.KEY | b64encode",
+        "('me:' ~ env.KEY) | b64encode",
+        "('user:' ~ env.KEY) | b64encode",
+    ]
+    content = "".join(f"{{{{ {form} }}}}\n" for form in forms)
+    output = play(version, [READ, NAMED, {"copy": COPY["copy"] | {"content": content}}])
+    for secret in ("s3cret", "ZW52LXMzY3JldA", "bnYtczNjcmV0"):
+        assert secret not in output
+    assert "+********@db/shop" in output
+
+
+@both_versions
+@pytest.mark.parametrize("strategy", ["linear", "free"])
+def test_a_tasks_name_and_its_error_are_masked(play, version, strategy):
+    again = {"until": "false", "retries": 1, "delay": 0, "ignore_errors": True}
+    tasks = [
+        READ,
+        NAMED,
+        {"name": "Use {{ env.KEY }}", "command": "true", **again},
+        {"command": "echo {{ env[env.KEY] }}", "ignore_errors": True},
+    ]
+    output = play(version, tasks, ANSIBLE_STRATEGY=strategy)
+    assert "s3cret" not in output
+    assert "TASK [Use ********]" in output
+    assert "has no attribute '********'" in output
+
+
+@both_versions
+def test_regions_the_plays_own_words_and_longer_names_are_shown(play, version):
+    others = "{{ ['eu-west-' ~ 1, '/srv/' ~ 'shop/logs', 'workshop' ~ '-lively'] }}"
+    tasks = [READ, {"debug": {"msg": "ok"}, "loop": others}]
+    output = play(version, tasks)
+    for shown in ("eu-west-1", "/srv/shop/logs", "workshop-lively"):
+        assert f"item={shown}" in output
+    tasks = [READ, {"debug": {"msg": "ok"}, "loop": "{{ clusters }}"}]
+    assert "item=shop-live" in play(version, tasks, variables={"clusters": ["shop-live"]})

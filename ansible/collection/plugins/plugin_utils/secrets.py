@@ -6,6 +6,8 @@ them could be anyone's, and is masked only where a task may be repeating it.
 
 from __future__ import annotations
 
+import base64
+import contextlib
 import functools
 import json
 import os
@@ -13,12 +15,21 @@ import re
 import tempfile
 from collections.abc import Iterator, Mapping
 from typing import IO, Any
+from urllib.parse import quote, quote_plus, unquote
 
 MASK = "********"
 # A result's `invocation` lists the places of its secrets under this key.
 PLACES = "secret_places"
 SHORTEST = 4
-PLAIN = re.compile(r"[a-z]{1,15}|[A-Z]{1,15}|[A-Z][a-z]{1,14}|[0-9]{1,5}")
+# A value this long is masked even in the middle of a word.
+UNMISTAKABLE = 12
+REGION = r"[a-z]{2,4}(-[a-z]{2,4})?-(central|(north|south)?(east|west)?)-[0-9]"
+PLAIN = re.compile(r"[a-z]{1,15}|[A-Z]{1,15}|[A-Z][a-z]{1,14}|[0-9]{1,5}|" + REGION)
+NAME = re.compile(r"[a-z0-9._-]+")
+PATH = re.compile(r"(/[a-z._-]{1,15}[0-9]?)+/?")
+URL_PASSWORD = re.compile(r"://[^\s/:]*:([^\s/]+)@")
+# A word also starts after a flag such as `-p`, and after an escape such as `\n` or `%20`.
+WORD_START = r"(?:(?<![^\W_])|(?<=(?<!\w)-\w)|(?<=\\\w)|(?<=%\w\w))"
 
 # Tasks run in forks of the process that prints, and a `no_log` result never reaches a callback.
 # So the forks append to a file that has no name, and is gone with the run.
@@ -37,13 +48,40 @@ def places_in(result: Mapping[str, Any]) -> list[list[Any]] | None:
 
 
 def announce(result: Mapping[str, Any]) -> None:
-    """Tells the printing process each secret, its key, and whether it stands in the open too."""
+    """Tells the printing process each secret, its key, and its parts that are not in the open."""
     places = {tuple(place) for place in places_in(result) or []}
     if _channel and places:
         texts = list(leaves(result))
         public = "\n".join(text for place, text in texts if place not in places)
-        found = [(place[-1], text, text in public) for place, text in texts if place in places]
+        found = [
+            (place[-1], text, [it for it in parts(text) if it not in public])
+            for place, text in texts
+            if place in places
+        ]
         _channel.write(json.dumps(found).encode() + b"\n")
+
+
+def parts(text: str) -> set[str]:
+    """The text, its lines, the texts in it if it is JSON, and the passwords of its URLs."""
+    found = {text, *map(str.strip, text.splitlines())}
+    with contextlib.suppress(ValueError, RecursionError):
+        found.update(leaf for _, leaf in leaves(json.loads(text)))
+    passwords = [password for it in found for password in URL_PASSWORD.findall(it)]
+    return {it for it in (*found, *passwords, *map(unquote, passwords)) if len(it) >= SHORTEST}
+
+
+def spellings(text: str) -> Iterator[str]:
+    """As it is, inside the quotes of JSON, Python, YAML and a shell, in a URL, and as base64."""
+    yield from (text, json.dumps(text)[1:-1], json.dumps(text, ensure_ascii=False)[1:-1])
+    yield from (repr(text)[1:-1], text.replace("'", "''"), text.replace("'", "'\"'\"'"))
+    raw = text.encode(errors="replace")
+    yield from (quote(raw), quote(raw, safe=""), quote_plus(raw))
+    yield base64.b64encode(raw).decode()
+    # Inside a longer text, its base64 depends on where it starts in a group of three bytes.
+    for start in range(3):
+        groups = raw[start : len(raw) - (len(raw) - start) % 3]
+        if len(groups) > 3:
+            yield base64.b64encode(groups).decode()
 
 
 def leaves(value: Any, place: tuple[Any, ...] = ()) -> Iterator[tuple[tuple[Any, ...], str]]:
@@ -67,10 +105,9 @@ class Secrets:
         news = os.pread(_channel.fileno(), size - self.position, self.position)
         whole, end, _ = news.rpartition(b"\n")
         self.position += len(whole + end)
-        for key, text, is_public in (it for line in whole.splitlines() for it in json.loads(line)):
+        for key, text, hidden in (it for line in whole.splitlines() for it in json.loads(line)):
             self.members.add((key, text))
-            spellings = {text, json.dumps(text)[1:-1], *map(str.strip, text.splitlines())}
-            self.texts |= {it for it in spellings if len(it) >= SHORTEST and not is_public}
+            self.texts.update(it for part in hidden for it in spellings(part))
 
     def masked(self, value: Any, spared: str, with_words: bool) -> Any:
         """`spared` is text that is known to be in the open."""
@@ -91,6 +128,10 @@ class Secrets:
 @functools.lru_cache(maxsize=8)
 def any_of(texts: frozenset[str]) -> re.Pattern[str]:
     def pattern(text: str) -> str:
-        return rf"(?<![^\W_]){text}(?![^\W_])" if PLAIN.fullmatch(text) else re.escape(text)
+        if PATH.fullmatch(text):
+            return rf"(?<![\w./-]){re.escape(text)}(?![\w./-])"
+        if PLAIN.fullmatch(text) or (len(text) < UNMISTAKABLE and NAME.fullmatch(text)):
+            return rf"{WORD_START}{re.escape(text)}(?![^\W_])"
+        return re.escape(text)
 
     return re.compile("|".join(map(pattern, sorted(texts, key=len, reverse=True))) or "(?!)")

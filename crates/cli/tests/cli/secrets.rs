@@ -221,3 +221,83 @@ fn a_changed_variable_is_named_and_its_values_show_when_asked_for() {
     expect(folder.sandboxed(check).arg("--show-values"), 0, &values);
     expect(folder.sandboxed(check).env("SETTLE_SHOW_VALUES", "1"), 0, &values);
 }
+
+/// Deploys again, and runs the modules on, a stack that has these parameters already.
+#[track_caller]
+fn discreet_on_a_second_run(template: Value, parameters: Value, shown: &[&str]) {
+    let stack = json!({"name": "shop", "template": template, "parameters": parameters});
+    let names = parameters.as_object().unwrap().keys();
+    let kept: Value = names.map(|name| (name, json!({"use_previous_value": true}))).collect();
+    let folder = Folder::with_world(json!({"stacks": [stack]})).with("new.json", template);
+    discreet(&folder, "deploy new.json --stack-name shop --yes", 0, shown);
+    let mut folder = folder;
+    for task in [
+        json!({"cloudformation_info": {"stack_name": "shop", "all_facts": true}}),
+        json!({"cloudformation": {"stack_name": "shop", "template_parameters": kept}}),
+        json!({"cloudformation": {"stack_name": "shop", "template": "new.json", "template_parameters": kept}}),
+        json!({"cloudformation": {"stack_name": "copy", "template": "new.json", "template_parameters": parameters}}),
+    ] {
+        folder = folder.with("site.yml", play(json!([task])));
+        discreet(&folder, "run site.yml -v", 0, shown);
+    }
+}
+
+#[test]
+fn a_name_that_is_made_from_a_no_echo_value_is_not_printed() {
+    let name = json!({"Fn::Sub": "${AWS::StackName}-${Pin}"});
+    let mut template = template(json!({
+        "Named": resource("AWS::SQS::Queue", json!({"QueueName": name})),
+        "Open": resource("AWS::SQS::Queue", json!({"QueueName": {"Fn::Sub": "${AWS::StackName}-open"}})),
+    }));
+    template["Parameters"] = json!({"Pin": {"Type": "String", "NoEcho": true}});
+    template["Outputs"] = json!({
+        "Url": {"Value": {"Ref": "Named"}},
+        "Arn": {"Value": {"Fn::GetAtt": "Named.Arn"}},
+        "Open": {"Value": {"Ref": "Open"}},
+    });
+    discreet_on_a_second_run(template, json!({"Pin": "kept-s3cret"}), &["-open"]);
+}
+
+#[test]
+fn what_fills_a_secret_property_is_not_printed() {
+    let secret = |value| resource("AWS::SecretsManager::Secret", json!({"SecretString": value}));
+    let mapped = json!({"Fn::FindInMap": ["Keys", {"Ref": "Row"}, "key"]});
+    let mut template = template(json!({
+        "Given": secret(json!({"Fn::Sub": "${Stage}:${Code}"})),
+        "Mapped": secret(mapped.clone()),
+        "Queue": resource("AWS::SQS::Queue", json!({"Tags": [{"Key": "stage", "Value": {"Ref": "Stage"}}]})),
+    }));
+    let text = json!({"Type": "String"});
+    template["Parameters"] = json!({"Code": text, "Row": text, "Stage": text});
+    template["Mappings"] = json!({"Keys": {"north": {"key": "mapped-s3cret"}}});
+    template["Outputs"] = json!({
+        "Code": {"Value": {"Fn::Sub": "db://me:${Code}@host"}},
+        "Mapped": {"Value": mapped},
+        "Site": {"Value": {"Fn::Sub": "${Stage}.${Row}.example.com"}},
+    });
+    let parameters = json!({"Code": "kept-s3cret", "Row": "north", "Stage": "live"});
+    discreet_on_a_second_run(template, parameters, &["live.north.example.com"]);
+}
+
+#[test]
+fn a_value_stays_secret_as_escaped_json_and_as_a_number() {
+    let variables =
+        json!([{"name": "KEY", "value": "Zoë-s3cret"}, {"name": "PIN", "value": "83920174"}]);
+    let containers =
+        json!([{"name": "shop", "image": "shop:1", "memory": 2048, "environment": variables}]);
+    let tasks = json!([
+        read_definition(),
+        {"set_fact": {"all": "{{ read.container_definitions[0].environment | items2dict(key_name='name') }}"}},
+        {"set_fact": {"number": "{{ all.PIN | int }}", "next": "{{ all.PIN | int + 1 }}"}},
+        {"copy": {"dest": "a", "content": "{{ all }}"}},
+        {"copy": {"dest": "b", "content": "{{ read.container_definitions | to_nice_json }}"}},
+        {"copy": {"dest": "c", "content": "pin={{ number }} or {{ all.PIN | float }}"}},
+    ]);
+    let definition = json!({"family": "shop", "with": {"containerDefinitions": containers}});
+    let folder =
+        Folder::with_world(json!({"task_definitions": [definition]})).with("site.yml", play(tasks));
+    let shown = ["+        \"memory\": 2048", "+pin=********"];
+    let text = discreet(&folder, "run site.yml --diff -v", 0, &shown);
+    assert!(!text.contains("8392017"), "{text}");
+    assert!(folder.read("c").starts_with("pin=83920174"));
+}

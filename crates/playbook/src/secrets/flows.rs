@@ -2,6 +2,7 @@
 //!
 //! A text is shared, never copied, as it passes through variables and collections, so its address
 //! tells it from an equal word that came from elsewhere. Whatever makes new text says what from.
+//! A number has no address, so one that is made from a secret is known by its digits.
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeSet, HashMap};
@@ -26,11 +27,15 @@ pub struct Flows {
     swept: Cell<usize>,
     /// Those that a local step was given. They may be in any file from then on.
     released: RefCell<Sources>,
+    /// The digits of the numbers that were made from secrets.
+    numbers: RefCell<Sources>,
 }
 
 impl Flows {
     pub fn is_empty(&self) -> bool {
-        self.marked.borrow().is_empty() && self.released.borrow().is_empty()
+        self.marked.borrow().is_empty()
+            && self.released.borrow().is_empty()
+            && self.numbers.borrow().is_empty()
     }
 
     /// Marks what a module masked in its result, and what repeats a secret that it was `exposed` to.
@@ -64,7 +69,11 @@ impl Flows {
 
     /// Marks the new texts in `output`, which was made from `inputs`.
     pub fn derive(&self, inputs: &[Value], output: &Value) {
-        let new = if self.is_empty() { Vec::new() } else { new_texts(output) };
+        if self.is_empty() {
+            return;
+        }
+        self.derive_numbers(inputs, output);
+        let new = new_texts(output);
         let sources = if new.is_empty() { Sources::new() } else { self.sources(inputs) };
         if sources.is_empty() {
             return;
@@ -83,6 +92,24 @@ impl Flows {
                 false => self.mark_whole(&text),
             }
         }
+    }
+
+    /// Notes the numbers that are read out of a secret, or computed from such a number.
+    fn derive_numbers(&self, inputs: &[Value], output: &Value) {
+        let mut made = Vec::new();
+        each_leaf(output, true, &mut |leaf| made.extend(digits(leaf)));
+        if made.is_empty() {
+            return;
+        }
+        let sources = self.sources(inputs);
+        let is_computed =
+            digits(output).is_some() && inputs.iter().any(|it| self.secret_digits(it).is_some());
+        made.retain(|digits| is_computed || sources.iter().any(|it| it.contains(&**digits)));
+        self.numbers.borrow_mut().extend(made);
+    }
+
+    fn secret_digits(&self, value: &Value) -> Option<Rc<str>> {
+        digits(value).filter(|digits| self.numbers.borrow().contains(digits))
     }
 
     /// Marks the new texts that come from this machine, as a file's do, and hold a released secret.
@@ -107,8 +134,11 @@ impl Flows {
     pub fn sources(&self, values: &[Value]) -> Sources {
         let (marked, mut sources) = (self.marked.borrow(), Sources::new());
         for value in values {
-            each_text(value, false, &mut |text| {
-                sources.extend(marked.get(&text.as_ptr()).iter().flat_map(|it| &it.1).cloned());
+            each_leaf(value, false, &mut |leaf| match leaf {
+                Value::Text(text) => {
+                    sources.extend(marked.get(&text.as_ptr()).iter().flat_map(|it| &it.1).cloned());
+                }
+                _ => sources.extend(self.secret_digits(leaf)),
             });
         }
         sources
@@ -135,6 +165,7 @@ impl Flows {
             Value::Map(entries) => {
                 Value::map(entries.iter().map(|(key, item)| (self.masked(key), self.masked(item))))
             }
+            _ if self.secret_digits(value).is_some() => MASK.into(),
             _ => value.clone(),
         }
     }
@@ -182,18 +213,38 @@ fn new_texts(value: &Value) -> Vec<Rc<str>> {
     texts
 }
 
+/// Those of a number's whole part, if they are enough to be a code.
+fn digits(value: &Value) -> Option<Rc<str>> {
+    let whole = match value {
+        Value::Integer(number) => number.unsigned_abs(),
+        Value::Float(number) => number.abs() as u64,
+        _ => return None,
+    };
+    (whole >= 1000).then(|| whole.to_string().into())
+}
+
 fn each_text(value: &Value, only_new: bool, visit: &mut dyn FnMut(&Rc<str>)) {
+    each_leaf(value, only_new, &mut |leaf| {
+        if let Value::Text(text) = leaf {
+            visit(text);
+        }
+    });
+}
+
+/// Each text and number.
+fn each_leaf(value: &Value, only_new: bool, visit: &mut dyn FnMut(&Value)) {
     let counts = |holders: usize| !only_new || holders == 1;
     match value {
-        Value::Text(text) if counts(Rc::strong_count(text)) => visit(text),
+        Value::Text(text) if counts(Rc::strong_count(text)) => visit(value),
+        Value::Integer(_) | Value::Float(_) => visit(value),
         Value::List(items) | Value::Tuple(items) if counts(Rc::strong_count(items)) => {
-            items.iter().for_each(|item| each_text(item, only_new, visit));
+            items.iter().for_each(|item| each_leaf(item, only_new, visit));
         }
         Value::Map(entries) if counts(Rc::strong_count(entries)) => {
             entries
                 .iter()
                 .flat_map(|(key, item)| [key, item])
-                .for_each(|it| each_text(it, only_new, visit));
+                .for_each(|it| each_leaf(it, only_new, visit));
         }
         _ => {}
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value as Json;
 
-use crate::value::Value;
+use crate::value::{JsonStyle, Value};
 
 pub const MASK: &str = "********";
 /// A shorter secret is masked only where it stands as a word, or it would shred every message.
@@ -26,7 +26,8 @@ impl Spellings {
     /// Also adds each of its lines, and how JSON and Python spell it inside quotes.
     pub fn add(&mut self, secret: &str) {
         let quoted = [Json::from(secret).to_string(), Value::from(secret).quoted()];
-        let spellings = quoted.iter().map(|quoted| &quoted[1..quoted.len() - 1]);
+        let in_ascii = Value::from(secret).to_json_text(&JsonStyle::default()).ok();
+        let spellings = quoted.iter().chain(&in_ascii).map(|quoted| &quoted[1..quoted.len() - 1]);
         let lines = secret.lines().map(str::trim).filter(|line| line.len() >= DISTINCT_LENGTH);
         let all = [secret.trim()].into_iter().chain(spellings).chain(lines);
         let all = all.filter(|text| !text.trim().is_empty());

@@ -40,7 +40,7 @@ pub(crate) static MODULE: Module = Module {
         Permission::needed(&cloudformation::DESCRIBE_STACKS, "always"),
         Permission::implied("cloudformation:ListStacks", "no `stack_name`"),
         Permission::needed(&cloudformation::DESCRIBE_STACK_EVENTS, "`stack_events`"),
-        Permission::needed(&cloudformation::GET_TEMPLATE, "`stack_template`; without it, the outputs of a stack with `NoEcho` parameters are all masked in print"),
+        Permission::needed(&cloudformation::GET_TEMPLATE, "`stack_template`, and telling which parameters and outputs are secret; without it, the outputs of a stack with `NoEcho` parameters are all masked in print"),
         Permission::needed(&cloudformation::LIST_STACK_RESOURCES, "`stack_resources`"),
         Permission::needed(&cloudformation::GET_STACK_POLICY, "`stack_policy`"),
         Permission::needed(&cloudformation::LIST_CHANGE_SETS, "`stack_change_sets`"),
@@ -101,7 +101,12 @@ async fn facts(
     stack: &Stack,
 ) -> Result<Map<String, Value>> {
     let id = &stack.stack_id;
-    outputs::conceal(context, stack, None).await?;
+    let body = match options.all_facts || options.stack_template {
+        true => Some(stack::template(context, id).await?.unwrap_or_default()),
+        false => None,
+    };
+    let parsed = body.as_ref().and_then(|body| Template::parse(body, id).ok());
+    outputs::conceal(context, stack, parsed.as_ref()).await?;
     let mut facts = members(json!({
         "stack_description": stack.whole,
         "stack_outputs": stack.outputs(),
@@ -119,9 +124,8 @@ async fn facts(
             resources.into_iter().map(|one| one.whole).collect(),
         );
     }
-    if options.all_facts || options.stack_template {
-        let body = stack::template(context, id).await?.unwrap_or_default();
-        let is_secret = Template::parse(&body, id).map_or(true, |it| secrecy::hides_anything(&it));
+    if let Some(body) = body {
+        let is_secret = parsed.as_ref().is_none_or(secrecy::hides_anything);
         let template: Value = serde_json::from_str(&body).unwrap_or_else(|_| body.into());
         if is_secret {
             context.conceal(template.clone());

@@ -1,33 +1,55 @@
-//! CloudFormation shows an output in the clear, even if it holds a `NoEcho` value.
+//! CloudFormation shows outputs, parameters and the ids of resources in the clear, even those that
+//! hold a secret.
+
+use std::collections::BTreeSet;
 
 use settle_engine::context::Context;
 use settle_engine::finding::Result;
+use settle_engine::secrets::Secrets;
 use settle_template::Template;
-use settle_template::secrecy::secret_outputs;
+use settle_template::secrecy::{secret_inputs, secret_outputs, secretly_named};
 
 use super::stack::{self, Stack};
 
-/// Keeps such outputs out of the printed result. `sent` is the task's own template, which may not
-/// be the one that the outputs come from. If that cannot be read, all of them are kept out.
+/// Keeps those out of the printed result. `sent` is a template at hand, which may not be the one
+/// that they come from. If a stack with `NoEcho` values cannot be read, all outputs are kept out.
 pub(super) async fn conceal(
     context: &Context<'_>,
     stack: &Stack,
     sent: Option<&Template>,
 ) -> Result<()> {
-    let outputs = stack.outputs();
+    let (outputs, parameters) = (stack.outputs(), stack.parameters());
     let is_in_doubt = !outputs.is_empty() && stack.hidden_parameters().next().is_some();
     let mut read = Ok(None);
-    if is_in_doubt {
+    if is_in_doubt || (sent.is_none() && !parameters.is_empty()) {
         let template = Box::pin(stack::parsed_template(context, &stack.stack_id));
         read = context.diagnostic("tell which outputs are secret", template).await;
     }
     let deployed = read.iter().flatten().flatten().next();
-    let templates = deployed.into_iter().chain(sent);
-    let secret: Vec<_> = templates.flat_map(|it| secret_outputs(it, &|_| None)).collect();
+    let (mut secret, mut inputs, mut named) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
+    for template in deployed.into_iter().chain(sent) {
+        secret.extend(secret_outputs(template, &|_| None));
+        inputs.extend(secret_inputs(template));
+        named.extend(secretly_named(template));
+    }
+    let mut secrets = Secrets::default();
+    stack.values_of(&inputs).for_each(|value| secrets.add(value));
+    context.keep_secrets(secrets);
     for (name, value) in outputs {
-        if secret.contains(&name) || (is_in_doubt && deployed.is_none()) {
+        let is_known = context.scrub(&value) != value;
+        if is_known || secret.contains(&name) || (is_in_doubt && deployed.is_none()) {
             context.conceal(value);
         }
     }
-    read.map(drop)
+    read?;
+    if !named.is_empty() {
+        let listed = Box::pin(stack::resources(context, &stack.stack_id));
+        let resources = context.diagnostic("list the resources", listed).await?;
+        for resource in
+            resources.iter().flatten().filter(|it| named.contains(&it.logical_resource_id))
+        {
+            context.conceal(resource.physical_resource_id.as_deref().unwrap_or_default());
+        }
+    }
+    Ok(())
 }

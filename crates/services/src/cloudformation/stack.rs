@@ -1,6 +1,6 @@
 //! A stack, as logic reads it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use serde::Deserialize;
@@ -63,6 +63,8 @@ pub struct StackView {
 struct Parameter {
     parameter_key: String,
     parameter_value: String,
+    /// What SSM holds under the name that is given as the value.
+    resolved_value: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -94,6 +96,12 @@ impl StackView {
     pub fn parameters(&self) -> BTreeMap<String, String> {
         let pair = |one: &Parameter| (one.parameter_key.clone(), one.parameter_value.clone());
         self.parameters.iter().map(pair).collect()
+    }
+
+    /// What the template gets for these parameters.
+    pub fn values_of(&self, names: &BTreeSet<String>) -> impl Iterator<Item = &String> {
+        let named = self.parameters.iter().filter(|one| names.contains(&one.parameter_key));
+        named.map(|one| one.resolved_value.as_ref().unwrap_or(&one.parameter_value))
     }
 
     /// The names of its `NoEcho` parameters.

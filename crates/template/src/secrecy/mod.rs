@@ -10,7 +10,7 @@ use indexmap::IndexMap;
 use serde_json::{Value, json};
 
 use crate::Template;
-pub use flow::{carries_secret, hidden_inputs, secret_outputs};
+pub use flow::{carries_secret, hidden_inputs, secret_inputs, secret_outputs, secretly_named};
 pub use walk::{Site, walk};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
