@@ -148,6 +148,19 @@ pub(super) fn made(context: &Context<'_>, id: &str, name: &str) {
     context.made(Thing::Stack, id, &[&alias(name)]);
 }
 
+/// No stack can have this name.
+const ANY: &str = "*";
+
+/// Tells later tasks in check mode that a stack would be created or updated.
+pub(super) fn would_change(context: &Context<'_>) {
+    context.would_make(Thing::Stack, &[ANY]);
+}
+
+/// Whether an earlier task in check mode would change a stack, which may make anything.
+pub(crate) fn is_change_foreseen(context: &Context<'_>) -> bool {
+    context.foreseen(Thing::Stack, ANY).is_some()
+}
+
 /// Not the bare name, which would make every call that names a deleted stack wait for it.
 fn alias(name: &str) -> String {
     format!("stack/{name}")

@@ -8,6 +8,7 @@ mod calls;
 mod check;
 mod check_mode;
 mod cloudformation;
+mod cloudformation_creating;
 mod cloudformation_failures;
 mod cloudformation_info;
 mod cloudformation_providers;

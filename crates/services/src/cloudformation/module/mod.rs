@@ -1,6 +1,7 @@
 //! The `cloudformation` module.
 
 mod absent;
+mod creation;
 mod differences;
 mod options;
 mod present;

@@ -146,6 +146,7 @@ impl Options {
             change_set_name: filled(self.changeset_name),
             events_limit: self.events_limit,
             timeout: Duration::from_secs(self.wait_timeout),
+            is_contested: false.into(),
         })
     }
 

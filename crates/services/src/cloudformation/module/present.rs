@@ -1,5 +1,6 @@
 //! `state: present`.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -9,7 +10,7 @@ use settle_engine::finding::{Finding, Result, Verdict};
 use settle_engine::view::Described;
 
 use super::proposal::{self, Preview, Wanted};
-use super::{RESUME, differences, result};
+use super::{RESUME, creation, differences, result};
 use crate::cloudformation::event::STACK_TYPE;
 use crate::cloudformation::operation::Operation;
 use crate::cloudformation::policy::{self, Policy};
@@ -30,6 +31,8 @@ pub(super) struct Presence {
     pub change_set_name: Option<String>,
     pub events_limit: usize,
     pub timeout: Duration,
+    /// The task found no stack, so one that it finds later may be another's. It outlives a conflict.
+    pub is_contested: AtomicBool,
 }
 
 #[derive(Default)]
@@ -60,6 +63,7 @@ pub(super) enum Step {
 impl Resource for Presence {
     type Observed = Observed;
     type Step = Step;
+    const READS_BACK_ITS_CREATION: bool = true;
 
     async fn observe(&self, context: &Context<'_>) -> Result<Observed> {
         context.keep_secrets(self.request.undisclosed(None).secrets);
@@ -91,7 +95,10 @@ impl Resource for Presence {
         let resources = stack::resources(context, &stack.stack_id);
         observed.resources = context.optional("list the resources", resources).await?;
         let nests = observed.resources.iter().flatten().any(|one| one.resource_type == STACK_TYPE);
-        if nests && !proposed {
+        if self.is_contested.load(Ordering::Relaxed) {
+            let preview = creation::compare(context, &self.request, &stack, nests);
+            observed.preview = Box::pin(preview).await?;
+        } else if nests && !proposed {
             observed.preview = proposal::preview_nested(context, &self.request, &stack).await?;
         }
         if context.check_mode() && !proposed && observed.preview.is_none() {
@@ -124,6 +131,9 @@ impl Resource for Presence {
         }
         let proposed = observed.change_set.as_ref().map(Wanted::is_in_place).transpose()?;
         if proposed != Some(true) && !matches!(observed.preview, Some(Preview::NoChanges(_))) {
+            if diff.is_empty() && self.is_contested.load(Ordering::Relaxed) {
+                plan.diff.add("template or parameters", "(not known)", "(as given)");
+            }
             plan.diff.extend(diff);
             plan.steps.push(if self.only_propose { Step::Propose } else { Step::Update });
         }
@@ -147,8 +157,10 @@ impl Resource for Presence {
     async fn act(&self, context: &Context<'_>, step: Step, observed: &mut Observed) -> Result<()> {
         let request = &self.request;
         let Some(stack) = &observed.stack else {
+            self.is_contested.store(true, Ordering::Relaxed);
             let operation = Operation::create(context, request, self.on_create.clone()).await?;
-            return self.follow(context, operation, observed).await;
+            self.follow(context, operation, observed).await?;
+            return Box::pin(self.read_back(context, observed)).await;
         };
         match (step, &observed.change_set) {
             (Step::Protect(on), _) => {
@@ -180,6 +192,15 @@ impl Resource for Presence {
             stuck::obstacle(context, stack, false).map_or(Ok(()), Err)?;
         }
         observed.output.get_or_insert_with(|| "Stack is already up-to-date.".into());
+        Ok(())
+    }
+
+    fn missing(&self, observed: &Observed) -> Option<String> {
+        observed.stack.is_none().then(|| format!("stack {}", self.request.stack_name))
+    }
+
+    async fn foresee(&self, context: &Context<'_>, _: &Observed) -> Result<()> {
+        stack::would_change(context);
         Ok(())
     }
 
@@ -218,6 +239,49 @@ impl Resource for Presence {
 }
 
 impl Presence {
+    /// Gives a new stack what its create did not take.
+    async fn read_back(&self, context: &Context<'_>, observed: &mut Observed) -> Result<()> {
+        let Some(stack) = observed.stack.clone() else { return Ok(()) };
+        let protection = self.termination_protection;
+        if let Some(on) = protection.filter(|on| *on != stack.termination_protection) {
+            protection::set(context, &stack, on).await?;
+        }
+        if let Some(policy) = &self.policy {
+            let read = policy::read(context, &stack.stack_id);
+            let shown = context.optional("compare the stack policy", read).await?;
+            if shown.is_some_and(|shown| shown != policy.document) {
+                policy.set(context, &stack).await?;
+            }
+        }
+        // One that something else has updated since no longer shows what the create took.
+        let is_overtaken = stack.last_updated_time.is_some();
+        let mut untaken = creation::untaken(&self.request, &stack);
+        if untaken.is_empty() || is_overtaken {
+            return Ok(());
+        }
+        // After a lost reply, only its events show that the stack is this task's own.
+        if observed.operation.as_ref().is_some_and(|create| !create.events().is_empty()) {
+            match Operation::update(context, &self.request, &stack, self.on_update.clone()).await? {
+                Some(update) => {
+                    let create = observed.operation.take();
+                    self.follow(context, update, observed).await?;
+                    observed.operation = create;
+                    untaken =
+                        creation::untaken(&self.request, observed.stack.as_ref().unwrap_or(&stack));
+                }
+                // CloudFormation takes them for the same values, however it spells them.
+                None => untaken.retain(|option| *option != creation::PARAMETERS),
+            }
+        }
+        if untaken.is_empty() {
+            return Ok(());
+        }
+        let (name, options) = (&stack.stack_name, untaken.join(", "));
+        Err(Finding::failed(format!(
+            "AWS created stack {name}, but shows other values for: {options}"
+        )))
+    }
+
     async fn follow(
         &self,
         context: &Context<'_>,

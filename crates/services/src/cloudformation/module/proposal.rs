@@ -43,8 +43,14 @@ pub(super) async fn preview_nested(
     request: &Request,
     stack: &Stack,
 ) -> Result<Option<Preview>> {
-    match context.optional("look into nested stacks", preview(context, request, stack, true)).await
-    {
+    if_possible(
+        context.optional("look into nested stacks", preview(context, request, stack, true)).await,
+    )
+}
+
+/// A preview that CloudFormation turns down is none.
+pub(super) fn if_possible(preview: Result<Option<Preview>>) -> Result<Option<Preview>> {
+    match preview {
         Err(finding) if matches!(finding.verdict, Verdict::Failed | Verdict::Refused) => Ok(None),
         other => other,
     }

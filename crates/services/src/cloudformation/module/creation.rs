@@ -1,0 +1,58 @@
+//! Compares a stack that has just been created, by this task or by something else, with the task.
+
+use std::collections::BTreeSet;
+
+use settle_engine::context::Context;
+use settle_engine::finding::Result;
+
+use super::differences;
+use super::proposal::{self, Preview};
+use crate::cloudformation::request::{Request, Source};
+use crate::cloudformation::stack::{self, HIDDEN, Stack, may_echo};
+
+pub(super) const PARAMETERS: &str = "template_parameters";
+
+/// The options that an update carries, and for which the stack shows other values.
+pub(super) fn untaken(request: &Request, stack: &Stack) -> Vec<&'static str> {
+    let shown = stack.parameters();
+    let parameters = request.parameters.iter().any(|(key, given)| {
+        given
+            .as_ref()
+            .zip(shown.get(key))
+            .is_some_and(|(given, it)| it != HIDDEN && it != given && !may_echo(it, given))
+    });
+    let tags = request.tags.iter().any(|tags| !stack.tags.changes_to(tags, false).is_empty());
+    let topics = (request.notification_arns.iter())
+        .any(|it| BTreeSet::from_iter(it) != BTreeSet::from_iter(&stack.notification_arns));
+    let role = request.role_arn.is_some() && request.role_arn != stack.role_arn;
+    [(PARAMETERS, parameters), ("tags", tags), ("notification_arns", topics), ("role_arn", role)]
+        .into_iter()
+        .filter_map(|(option, differs)| differs.then_some(option))
+        .collect()
+}
+
+/// What an update would do to a stack that was created first, if that can be known without one.
+pub(super) async fn compare(
+    context: &Context<'_>,
+    request: &Request,
+    stack: &Stack,
+    nests: bool,
+) -> Result<Option<Preview>> {
+    // A change set need not show these.
+    if untaken(request, stack).iter().any(|option| *option != PARAMETERS) {
+        return Ok(None);
+    }
+    let preview = proposal::preview(context, request, stack, nests);
+    let loss = "preview a change to the stack that was created first";
+    if let Some(preview) = proposal::if_possible(context.optional(loss, preview).await)? {
+        return Ok(Some(preview));
+    }
+    let Source::Body(body) = &request.template else { return Ok(None) };
+    let read = stack::template(context, &stack.stack_id);
+    let deployed = context.optional("compare the templates", read).await?.flatten();
+    let is_same = deployed.as_ref() == Some(body)
+        && request.parameters.values().flatten().all(|value| value.is_ascii())
+        && stack.parameters().values().all(|value| value != HIDDEN)
+        && differences::between(Some(stack), None, request).is_empty();
+    Ok(is_same.then(|| Preview::NoChanges("It has the same template and parameters.".into())))
+}
