@@ -181,7 +181,9 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
             together(context, awaited, ecs::service::Deletions, timeout).await
         }
         (Kind::Service, _) => {
-            let rollouts = ecs::service::Rollouts::new(awaited.pin("task-definition"));
+            let spare =
+                timeout.saturating_sub(Duration::from_secs(options.stable_for.unwrap_or(0)));
+            let rollouts = ecs::service::Rollouts::new(awaited.pin("task-definition"), spare);
             together(context, awaited, rollouts, timeout).await
         }
         (Kind::Task, state) => {

@@ -174,3 +174,64 @@ async fn the_command_that_resumes_a_wait_keeps_its_terms() {
         assert!(resume.contains("--stable-for 90s --no-wait-for-draining"), "{}", ran.message());
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn no_retry_turns_a_slow_crash_loop_green() {
+    for permissions in ["", NARROW] {
+        for pause in [0, 100, 290] {
+            let account = draining(300, "", &format!("{}\n{permissions}", dies_after(300)));
+            for _ in 0..4 {
+                by_module(&account, json!({})).await.ends(Verdict::Failed, &["is failing"]);
+                account.pass(pause).await;
+            }
+        }
+    }
+}
+#[tokio::test(start_paused = true)]
+async fn a_crash_loop_is_counted_over_an_hour() {
+    for permissions in ["", NARROW] {
+        for (lifetime, age) in [(300, 1120), (500, 1400), (900, 3200)] {
+            let image = format!("images: [{{name: 'example/web:1', exits_after: {lifetime}}}]");
+            let account = draining(30, &format!("age: {age}"), &format!("{image}\n{permissions}"));
+            account.run(MODULE, web(json!({}))).await.ends(Verdict::Failed, &["is failing"]);
+        }
+    }
+}
+#[tokio::test(start_paused = true)]
+async fn a_service_that_has_outlived_its_exits_is_verified_and_can_be_scaled() {
+    for permissions in ["", NARROW] {
+        let image = "images: [{name: 'example/web:2', ready_after: 400}]";
+        let account = draining(30, "", &format!("{image}\n{permissions}"));
+        by_module(&account, json!({"wait": false})).await.changed();
+        account.pass(600).await;
+        let grace =
+            json!({"cluster": "shop", "service": "web", "healthCheckGracePeriodSeconds": 600});
+        account.ask("UpdateService", grace);
+        account.pass(1500).await;
+        let stopped = json!({"cluster": "shop", "desiredStatus": "STOPPED"});
+        assert!(account.ask("ListTasks", stopped)["taskArns"].as_array().unwrap().len() >= 5);
+        let ran = by_module(&account, json!({})).await.unchanged();
+        assert!(ran["verified"] == true && ran.seconds < 5.0, "{}", ran.seconds);
+        for count in [0, 3] {
+            let ran = by_module(&account, json!({"desired_count": count})).await.changed();
+            assert!(ran.seconds < 450.0, "{}", ran.seconds);
+        }
+    }
+}
+#[tokio::test(start_paused = true)]
+async fn a_stale_read_just_after_anothers_update_does_not_end_the_wait() {
+    let stale = "faults: [{kind: stale, seconds: 8, operation: DescribeServices}]";
+    let account = draining(30, "", &format!("{}\n{stale}", dies_after(5)));
+    account.run(MODULE, web(json!({"task_definition": "web:2", "wait": false}))).await.changed();
+    let other = account.another_process(settle_wire::pacing::Pacer::private(), 2);
+    let ran = other.run(WAIT, json!({"kind": "service", "name": "shop/web"})).await;
+    ran.ends(Verdict::Failed, &["(web:2) is failing"]);
+}
+#[tokio::test(start_paused = true)]
+async fn a_service_under_codedeploy_whose_tasks_crash_is_no_success() {
+    for behaviour in ["exits_after: 20", "cannot_pull: true"] {
+        let image = format!("images: [{{name: 'example/web:1', {behaviour}}}]");
+        let account = draining(30, "controller: CODE_DEPLOY, age: 200", &image);
+        account.run(MODULE, web(json!({}))).await.ends(Verdict::Failed, &["is failing"]);
+    }
+}

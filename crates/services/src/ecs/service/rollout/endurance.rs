@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use settle_engine::view::Moment;
 use settle_wire::clock::later;
 
+use super::exits::PROBATION;
 use super::record::Rollout;
 use crate::ecs::service::view::RolloutState;
 use crate::ecs::stopped::kind_of_failure;
@@ -90,7 +91,8 @@ impl Rollout {
             || self.endurance.spell.is_some_and(|(since, _)| later(since, stable_for) <= self.now)
     }
 
-    /// What the usual deadline does not count: draining, baking and `stable_for`.
+    /// What the usual deadline does not count: draining, baking, `stable_for`, and outliving a slow
+    /// crash.
     pub fn excused_time(&self) -> Duration {
         if self.terms.has_own_deadline {
             return Duration::ZERO;
@@ -98,6 +100,8 @@ impl Rollout {
         let minutes = self.service.deployment_configuration.bake_time_in_minutes;
         let baking = if self.was_under_way { u64::from(minutes) * 60 } else { 0 };
         let draining = self.endurance.draining_for.min(LONGEST_DRAINING);
-        self.terms.stable_for.saturating_add(draining + Duration::from_secs(baking))
+        let probation = self.current().map(|ours| self.probation(ours));
+        let outliving = probation.filter(|it| *it > PROBATION.1).unwrap_or_default();
+        self.terms.stable_for.saturating_add(draining + outliving + Duration::from_secs(baking))
     }
 }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use settle_wire::clock::later;
 
+use super::exits::Exit;
 use super::record::Rollout;
 use super::standing::is_steady;
 use super::targets::Condition;
@@ -11,12 +12,6 @@ use crate::ecs::service::view::{Deployment, RolloutState};
 use crate::ecs::stopped::kind_of_failure;
 use crate::ecs::task_view::{Health, Task, TaskStatus};
 
-/// After a crash, new tasks must run twice as long as the crashed one did, within these bounds.
-const PROBATION: (Duration, Duration) = (Duration::from_secs(10), Duration::from_secs(120));
-
-/// In a crash loop or a rollout they must outlive it whatever that takes, unless it ran for longer than this.
-const SLOWEST_CRASH: Duration = Duration::from_secs(600);
-const CRASH_MARGIN: Duration = Duration::from_secs(30);
 /// How long ECS lets a task with no health check run before it counts it as healthy.
 const UNCHECKED: Duration = Duration::from_secs(40);
 
@@ -39,14 +34,13 @@ pub(super) struct Tally {
 impl Rollout {
     /// Newest first.
     pub fn failed_tasks(&self) -> Vec<&Task> {
-        let is_recent = |task: &Task| {
-            self.written.deployed
-                || task.ended_at().is_none_or(|ended| later(ended.0, self.memory) >= self.began)
-        };
         let tasks = self.tasks.iter().flat_map(|tasks| tasks.values());
-        let mut failed: Vec<&Task> = tasks
-            .filter(|task| self.is_ours(task) && task.has_failed() && is_recent(task))
-            .collect();
+        let mut failed: Vec<&Task> =
+            tasks.filter(|task| self.is_ours(task) && task.has_failed()).collect();
+        if !self.written.deployed {
+            let reach = self.reach(&Vec::from_iter(failed.iter().copied().map(Exit::of)));
+            failed.retain(|task| Exit::of(task).is_within(reach, self.began));
+        }
         failed.sort_by_key(|task| std::cmp::Reverse(task.ended_at()));
         failed
     }
@@ -62,7 +56,10 @@ impl Rollout {
     pub fn tally(&self, ours: &Deployment) -> Tally {
         if self.tasks.is_none() {
             let live = ours.running_count + ours.pending_count;
-            return Tally { live, healthy: ours.running_count, ..Tally::default() };
+            let (healthy, probation) = (ours.running_count, self.probation(ours));
+            let is_young = |at: &_| !probation.is_zero() && later(*at, probation) > self.now;
+            let on_probation = self.starts().into_iter().filter(is_young).count().min(healthy);
+            return Tally { live, healthy, on_probation, ..Tally::default() };
         }
         let balancers = &self.service.load_balancers;
         let grouped: Vec<_> =
@@ -119,19 +116,5 @@ impl Rollout {
     pub fn was_steady_with(&self, task: &Task) -> bool {
         let steady = self.events().find(|event| is_steady(event));
         steady.zip(task.started_at).is_some_and(|(steady, started)| steady.created_at >= started)
-    }
-
-    /// How long a task must have run, in the light of the recent crashes.
-    fn probation(&self, ours: &Deployment) -> Duration {
-        let failed = self.failed_tasks();
-        let lifetimes = || failed.iter().filter_map(|task| task.lifetime());
-        let Some(longest) = lifetimes().max() else { return Duration::ZERO };
-        let usual = (longest * 2).clamp(PROBATION.0, PROBATION.1);
-        let looping: Vec<_> = lifetimes().filter(|lifetime| *lifetime <= SLOWEST_CRASH).collect();
-        let in_rollout = self.is_rolling_out()
-            || failed.iter().any(|task| task.ended_at() <= Some(ours.updated_at));
-        let is_telling = in_rollout || looping.len() >= self.failure_limit();
-        let slowest = looping.iter().max().filter(|_| is_telling);
-        slowest.map_or(usual, |slowest| usual.max(*slowest + CRASH_MARGIN))
     }
 }

@@ -6,6 +6,7 @@ use settle_engine::cause::between;
 use settle_engine::context::Context;
 use settle_wire::clock::later;
 
+use super::exits::HOUR;
 use super::record::Rollout;
 use super::standing::is_steady;
 use super::written::Written;
@@ -13,7 +14,6 @@ use crate::ecs::service::view::{Deployment, RolloutState, Service, ServiceName, 
 
 /// ECS makes a rollback's deployment as it announces the rollback.
 const SAME_MOMENT: Duration = Duration::from_secs(5);
-const HOUR: Duration = Duration::from_secs(3600);
 
 impl Rollout {
     /// Follows the last deployment that anyone asked for. A rollback is ECS's own doing.

@@ -23,10 +23,9 @@ impl Rollout {
     pub fn status(&self) -> Status<Ending> {
         let ours = match self.standing() {
             Standing::Unverifiable(reason) => {
-                return Status::Done(Ending {
-                    verified: false,
-                    summary: format!("unverified, because {reason}"),
-                });
+                let summary = format!("unverified, because {reason}");
+                let ending = Status::Done(Ending { verified: false, summary });
+                return self.outside_trouble().unwrap_or(ending);
             }
             Standing::Unseen(reason) => return Status::Waiting(reason),
             Standing::Lost(finding) => return Status::Failed(finding),
@@ -156,21 +155,18 @@ impl Rollout {
     /// A state that will not mend by itself.
     fn dead_end(&self, ours: &Deployment, tally: &Tally) -> Option<Finding> {
         let subject = format!("Deployment {} ({})", ours.id, name_in(&ours.task_definition));
-        let failed = self.failed_tasks();
-        // Failures from before the wait count only while they go on.
-        let ongoing = tally.live == 0
-            || failed
-                .first()
-                .is_some_and(|task| task.ended_at().is_none_or(|ended| ended.0 >= self.began));
-        if let Some(symptom) =
-            self.symptom().filter(|_| failed.len() >= self.failure_limit() && ongoing)
-        {
+        if let Some(symptom) = self.crash_loop(tally.live) {
             return Some(Finding::failed(format!("{subject} is failing: {symptom}")));
         }
         let launches_failed = ours.failed_tasks.max(self.unhealthy_events());
         if self.tasks.is_none() && launches_failed >= self.failure_limit() {
             return Some(Finding::failed(format!(
                 "{subject} is failing: ECS counts {launches_failed} failed tasks"
+            )));
+        }
+        if let Some(count) = self.unseen_loop(ours) {
+            return Some(Finding::failed(format!(
+                "{subject} is failing: ECS had to replace {count} tasks"
             )));
         }
         if self.unusable_since.is_some_and(|since| self.now >= later(since, UNUSABLE_PATIENCE)) {
@@ -183,6 +179,14 @@ impl Rollout {
             && !self.may_be_draining_unseen();
         let blocked = stuck && self.blockage(tally).is_some();
         blocked.then(|| Finding::failed(format!("{subject} cannot launch its tasks")))
+    }
+
+    /// Failures from before the wait count only while they go on.
+    pub fn crash_loop(&self, live: usize) -> Option<String> {
+        let failed = self.failed_tasks();
+        let ongoing =
+            live == 0 || failed.first()?.ended_at().is_none_or(|ended| ended.0 >= self.began);
+        self.symptom().filter(|_| failed.len() >= self.failure_limit() && ongoing)
     }
 
     /// The circuit breaker's own threshold. When the breaker is on, it gets to act first.

@@ -16,6 +16,9 @@ use super::standing::Standing;
 use super::written::Written;
 use crate::ecs::service::view::{self, Service, ServiceName, ServiceStatus};
 
+/// Just after an update, a stale read shows the last deployment at rest.
+const REST_DOUBT: Duration = Duration::from_secs(10);
+
 pub(crate) struct Rollouts {
     /// The `FAMILY:REVISION` that must win.
     pinned: Option<String>,
@@ -23,6 +26,8 @@ pub(crate) struct Rollouts {
     /// When each one's tasks were last read, so that all get a turn when calls are scarce.
     turns: BTreeMap<String, Timestamp>,
     began: Option<Timestamp>,
+    /// How long a service must stay at rest before that is believed, when nothing is pinned.
+    doubt: Duration,
 }
 
 pub(in crate::ecs::service) fn missing(name: &str) -> Finding {
@@ -31,8 +36,10 @@ pub(in crate::ecs::service) fn missing(name: &str) -> Finding {
 }
 
 impl Rollouts {
-    pub fn new(pinned: Option<String>) -> Self {
-        Self { pinned, followed: HashMap::new(), turns: BTreeMap::new(), began: None }
+    /// `spare` is the part of the timeout that `stable_for` does not need.
+    pub fn new(pinned: Option<String>, spare: Duration) -> Self {
+        let doubt = REST_DOUBT.min(spare / 2);
+        Self { pinned, followed: HashMap::new(), turns: BTreeMap::new(), began: None, doubt }
     }
 
     /// Chooses the deployment to follow, or says why there is none.
@@ -53,7 +60,15 @@ impl Rollouts {
             }));
         };
         let mut rollout = Rollout::join(context, ServiceName::of(name), service.clone());
-        let Some(pinned) = &self.pinned else { return Ok(Ok(rollout)) };
+        let Some(pinned) = &self.pinned else {
+            let is_early = self.began.is_some_and(|it| context.clock().since(it) < self.doubt);
+            return Ok(match is_early && !rollout.was_under_way {
+                true => {
+                    Err(Status::Waiting("making sure that no deployment has just begun".into()))
+                }
+                false => Ok(rollout),
+            });
+        };
         if rollout.failure_reason.is_some() {
             // Its tasks may be all that still names the failed deployment's revision.
             rollout.read_details(context).await?;

@@ -3,15 +3,18 @@
 //! `observe` reads AWS into the `record`. `judge` is pure: `standing` says whether the deployment
 //! is still the service's own, `health` how its tasks are doing, and `endurance` whether that
 //! lasts. `explain` goes from a failure to its cause. `join` and `many` follow deployments that
-//! others started, and `survey` looks over those of a whole cluster.
+//! others started, and `survey` looks over those of a whole cluster. `exits` weighs earlier crashes,
+//! and `outside` judges a service that CodeDeploy deploys.
 
 mod endurance;
+mod exits;
 mod explain;
 mod health;
 mod join;
 mod judge;
 mod many;
 mod observe;
+mod outside;
 mod picture;
 mod record;
 mod standing;
@@ -49,6 +52,7 @@ pub(super) async fn verify(
     timeout: Duration,
 ) -> Result<Ending> {
     let mut rollout = Rollout::new(context, name.clone(), service.clone(), written.clone());
+    rollout.watches_outside = service.outside_controller() == Some("CODE_DEPLOY");
     let subject = match &rollout.deployment {
         Some(ours) => {
             format!("deployment {} of {} ({})", ours.id, name.key(), name_in(&ours.task_definition))

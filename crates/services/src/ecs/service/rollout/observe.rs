@@ -78,6 +78,12 @@ impl Rollout {
         self.fresh = false;
         self.note_changes(context.clock().now());
         let in_progress = match self.standing() {
+            Standing::Unverifiable(_) if self.watches_outside && self.tasks.is_some() => {
+                if !context.could("read the tasks", false, self.read_tasks(context)).await? {
+                    self.tasks = None;
+                }
+                return Ok(());
+            }
             Standing::Unverifiable(_) | Standing::Unseen(_) => return Ok(()),
             Standing::Lost(_) => {
                 // The verdict is in, so these reads are only evidence.

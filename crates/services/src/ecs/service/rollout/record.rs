@@ -30,7 +30,7 @@ pub(super) struct Rollout {
     pub name: ServiceName,
     pub written: Written,
     pub terms: Terms,
-    /// How long before `began` a failure still counts, in a deployment that others started.
+    /// How long before `began` a failure counts at least, in a deployment that others started.
     pub memory: Duration,
     pub began: Timestamp,
     pub now: Timestamp,
@@ -40,6 +40,10 @@ pub(super) struct Rollout {
     pub was_under_way: bool,
     /// The desired count at the start.
     pub first_count: usize,
+    /// How many tasks it ran or was starting then.
+    pub first_live: usize,
+    /// CodeDeploy deploys the service, and the tasks of the revision in service are judged.
+    pub watches_outside: bool,
     /// The deployments that it replaces.
     pub earlier: HashSet<String>,
     /// The last read.
@@ -97,6 +101,8 @@ impl Rollout {
             earlier: others
                 .filter(|id| deployment.as_ref().is_none_or(|ours| ours.id != *id))
                 .collect(),
+            first_live: deployment.as_ref().map_or(0, |it| it.running_count + it.pending_count),
+            watches_outside: false,
             deployment,
             first_count: service.desired_count,
             last_earlier_event: service.events.first().map(|it| it.created_at).unwrap_or_default(),
@@ -125,6 +131,9 @@ impl Rollout {
     }
 
     pub fn is_ours(&self, task: &Task) -> bool {
+        if self.watches_outside {
+            return self.service.task_definition.as_ref() == Some(&task.task_definition_arn);
+        }
         self.deployment.as_ref().is_some_and(|ours| task.started_by.as_ref() == Some(&ours.id))
     }
 
