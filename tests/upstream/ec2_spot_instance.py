@@ -4,6 +4,12 @@ from upstream import ec2_instance
 
 DIFFERENCES = [
     Difference("*", ["spot_requests", "instance_ids"], "It adds `spot_requests`", theirs=MISSING),
+    Difference(
+        "request in check mode",
+        "spot_request",
+        "Check mode returns what it can tell of a new thing",
+        theirs=MISSING,
+    ),
     Difference("describe none", ["msg", "spot_request"], "`spot_request` is an empty list."),
     Difference("describe the tagged instances", "instances", "`tags` reach only", theirs=[]),
     Difference("cancel and terminate", "msg", "The `msg` of a cancellation"),

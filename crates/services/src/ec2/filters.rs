@@ -58,6 +58,11 @@ impl Filters {
         self.0.iter().any(|(known, _)| known == name)
     }
 
+    /// The key and the values of each filter on a tag.
+    pub fn on_tags(&self) -> impl Iterator<Item = (&str, &[String])> {
+        self.0.iter().filter_map(|(name, values)| Some((name.strip_prefix("tag:")?, &values[..])))
+    }
+
     /// A filter on a tag that a thing with just these tags does not pass.
     pub fn unmet_by(&self, tags: &Tags) -> Option<&str> {
         let fails = |(name, values): &&(String, Vec<String>)| {

@@ -101,7 +101,7 @@ pub(crate) static MODULE: Module = Module {
         Permission::implied("ecr:SetRepositoryPolicy", "`image_uri`"),
         Permission::implied("kms:CreateGrant", "`kms_key_arn`"),
         Permission::implied("kms:Encrypt", "`kms_key_arn`"),
-        Permission::optional(&lambda::LIST_VERSIONS_BY_FUNCTION, "naming a new version after a lost reply"),
+        Permission::optional(&lambda::LIST_VERSIONS_BY_FUNCTION, "noticing that the newest version failed, and naming a new one after a lost reply"),
         Permission::optional(&s3::HEAD_OBJECT, "finding the checksum of code in S3"),
         Permission::optional(&s3::GET_OBJECT, "computing the checksum of code in S3"),
         Permission::optional(&ecr::DESCRIBE_IMAGES, "telling whether an image's tag has moved"),

@@ -17,7 +17,7 @@ use settle_wire::api::lambda;
 use settle_wire::model::Operation;
 
 use super::code::Code;
-use super::publication;
+use super::publication::{self, Standing};
 use super::readiness::Quiet;
 use super::settings::Settings;
 use super::view::{self, Configuration, Function};
@@ -44,7 +44,7 @@ pub(super) struct Observed {
     tags: Tags,
     /// Of the wanted code.
     digest: Option<String>,
-    has_failed_version: bool,
+    version: Standing,
 }
 
 pub(super) enum Step {
@@ -85,11 +85,17 @@ impl Resource for Wanted {
             (Some(code), _) => code.digest(context, function.as_ref()).await?,
             (None, _) => None,
         };
-        let has_failed_version = self.code.is_some()
-            && function
-                .as_ref()
-                .is_some_and(|it| publication::has_failed(context, &it.configuration));
-        Ok(Observed { function, tags, digest, has_failed_version })
+        // New code gets a version of its own, and the one that this task published is waited for.
+        let keeps_code = |function: &&Function| {
+            let is_same =
+                |code: &Code| code.diff_from(Some(*function), digest.as_deref()).is_empty();
+            self.code.as_ref().is_some_and(is_same) && self.published().is_none()
+        };
+        let version = match function.as_ref().filter(keeps_code) {
+            Some(function) => publication::standing(context, &function.configuration).await?,
+            None => Standing::Sound,
+        };
+        Ok(Observed { function, tags, digest, version })
     }
 
     fn plan(&self, observed: &Observed) -> Result<Plan<Step>> {
@@ -98,7 +104,9 @@ impl Resource for Wanted {
             Some(function) => self.plan_update(function, observed.digest.as_deref())?,
             None => self.plan_creation(observed.digest.as_deref())?,
         };
-        if observed.has_failed_version && !plan.steps.iter().any(|it| matches!(it, Step::Deploy)) {
+        if observed.version == Standing::Failed
+            && !plan.steps.iter().any(|it| matches!(it, Step::Deploy))
+        {
             plan.steps.push(Step::Deploy);
             plan.diff.add("version", "failed", "published again");
         }
@@ -182,9 +190,11 @@ impl Resource for Wanted {
             return Err(finding.scrubbed(|text| context.scrub(text)));
         }
         let published = self.published().clone();
-        match published {
-            Some(number) => publication::wait(context, shown, &number, self.timeout).await,
-            None => Ok(()),
+        match (&published, &observed.version) {
+            (Some(number), _) | (None, Standing::Pending(number)) => {
+                publication::wait(context, shown, number, self.timeout).await
+            }
+            (None, _) => Ok(()),
         }
     }
 

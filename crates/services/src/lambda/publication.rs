@@ -10,7 +10,7 @@ use settle_engine::patience::STALE_READS;
 use settle_engine::wait::{Awaited, Status, Wait, Watch};
 use settle_wire::api::lambda;
 
-use super::view::{Configuration, Function};
+use super::view::{Configuration, Function, State};
 use crate::subject::Kind;
 
 /// For this long, the user's later tasks know that the code's version failed.
@@ -20,9 +20,43 @@ fn failure_mark(function: &Configuration) -> String {
     format!("failed version of {} {}", function.function_arn, function.code_sha256)
 }
 
-/// Whether an earlier task saw the version with this code fail. `$LATEST` does not show that.
-pub(super) fn has_failed(context: &Context<'_>, function: &Configuration) -> bool {
-    context.is_claimed(&failure_mark(function))
+/// How the version that an earlier task published with the function's code stands.
+#[derive(Default, PartialEq, Eq)]
+pub(super) enum Standing {
+    #[default]
+    Sound,
+    /// With its number.
+    Pending(String),
+    Failed,
+}
+
+/// `$LATEST` does not show it. The mark serves a role that may not read the versions.
+pub(super) async fn standing(context: &Context<'_>, function: &Configuration) -> Result<Standing> {
+    let read = Box::pin(newest(context, function));
+    Ok(match context.unless_refused("see whether the newest version failed", read).await? {
+        Some(Some(version)) if version.state == State::Failed => Standing::Failed,
+        Some(Some(version)) if version.state == State::Pending => {
+            Standing::Pending(version.version)
+        }
+        _ if context.is_claimed(&failure_mark(function)) => Standing::Failed,
+        _ => Standing::Sound,
+    })
+}
+
+/// The newest version, if it has the function's code.
+async fn newest(context: &Context<'_>, function: &Configuration) -> Result<Option<Configuration>> {
+    let input = json!({"FunctionName": function.function_name});
+    let versions: Option<Vec<Configuration>> =
+        context.find_all(&lambda::LIST_VERSIONS_BY_FUNCTION, input).await?;
+    let numbered = versions.into_iter().flatten().filter(|it| it.version != "$LATEST");
+    let last = numbered.max_by_key(|it| it.version.parse::<u64>().ok());
+    let Some(last) = last.filter(|it| it.code_sha256 == function.code_sha256) else {
+        return Ok(None);
+    };
+    // Lambda's lists may leave the state out.
+    let input = json!({"FunctionName": function.function_name, "Qualifier": last.version});
+    let found: Option<Function> = context.find(&lambda::GET_FUNCTION, input).await?;
+    Ok(found.map(|it| it.configuration.clone()))
 }
 
 pub(super) async fn wait(

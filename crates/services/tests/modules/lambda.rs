@@ -463,3 +463,18 @@ async fn a_key_waits_for_variables_to_encrypt() {
     assert_eq!(configuration(&account)["KMSKeyArn"], key);
     account.converges("lambda", holding(json!({}))).await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_run_on_another_machine_sees_that_the_newest_version_failed() {
+    let failure = "{when: dHdv, version: true, code: FunctionError, reason: Its snapshot failed.}";
+    for wait_timeout in [600, 30] {
+        let account =
+            Account::new(&format!("{EXISTING}lambda: {{publishing: 60, failures: [{failure}]}}"));
+        let folder = TempDir::new().unwrap();
+        let two = || task(json!({"zip_file": zip(&folder, "two")}));
+        let first = crate::account::with(two(), json!({"wait_timeout": wait_timeout}));
+        assert_eq!(account.run("lambda", first).await["failed"], true);
+        let other = account.another_process(settle_wire::pacing::Pacer::private(), 2);
+        other.run("lambda", two()).await.ends(Verdict::Failed, &["Its snapshot failed."]);
+    }
+}

@@ -43,12 +43,14 @@ pub fn survey(sandbox: &Sandbox, truth: &mut Truth) {
             let volumes = items(&instance["BlockDeviceMappings"]).map(|it| &it["Ebs"]["VolumeId"]);
             let interfaces =
                 items(&instance["NetworkInterfaces"]).map(|it| &it["NetworkInterfaceId"]);
+            // settle's mark on an instance that it left down is no setting of the user's.
+            let own = items(&instance["Tags"]).filter(|tag| tag["Key"] != "settle:left-down");
             let facts = json!({
                 "state": instance["State"]["Name"],
                 "type": instance["InstanceType"],
                 "image": instance["ImageId"],
                 "started": instance["LaunchTime"],
-                "tags": mapping(&instance["Tags"], "Key", "Value"),
+                "tags": mapping(&own.cloned().collect(), "Key", "Value"),
                 "attached": volumes.chain(interfaces).map(tags_of).collect::<Value>(),
                 "request": instance["SpotInstanceRequestId"],
             });

@@ -9,15 +9,12 @@ use settle_engine::finding::{Finding, Result, Verdict};
 use settle_engine::patience::READ_BACK;
 use settle_engine::view::members;
 
-use super::apply;
 use super::changes::{Change, Needs};
 use super::fleet::Fleet;
-use super::options::{Goal, Settings, Wanted};
+use super::options::{Settings, Wanted};
+use super::{apply, outage};
 use crate::ec2::lifecycle::{Journey, Target, status_checks};
-use crate::ec2::view::{Instance, State};
-
-/// For this long, the user's later tasks know that an instance was not meant to stay down.
-const OUTAGE_LIFE: Duration = Duration::from_secs(24 * 3600);
+use crate::ec2::view::State;
 
 pub(super) struct Member {
     pub id: String,
@@ -41,29 +38,6 @@ impl Member {
     }
 }
 
-/// AWS does not say why an instance was stopped. The mark ends with the instance's next start.
-fn outage_mark(instance: &Instance) -> String {
-    format!("outage of {} since {}", instance.id, instance.launch_time.0)
-}
-
-/// Those that an earlier task's cycle left down. A task that wants them stopped settles that.
-pub(super) fn left_down(
-    context: &Context<'_>,
-    wanted: &Wanted,
-    instances: &[Instance],
-) -> BTreeSet<String> {
-    let marked =
-        instances.iter().filter(|it| it.state().is_down() && context.is_claimed(&outage_mark(it)));
-    if wanted.goal != Goal::Stopped {
-        let resumed = marked.filter(|_| wanted.settings.instance_type.is_some());
-        return resumed.map(|it| it.id.clone()).collect();
-    }
-    if !context.check_mode() {
-        marked.for_each(|it| context.claim_for(&outage_mark(it), Duration::ZERO));
-    }
-    BTreeSet::new()
-}
-
 pub(super) async fn run(
     context: &Context<'_>,
     wanted: &Wanted,
@@ -75,7 +49,15 @@ pub(super) async fn run(
     let down: BTreeSet<String> = down.map(|it| it.id.clone()).collect();
     members.sort_by_key(|it| (!down.contains(&it.id), !it.is_resized()));
     let (mut queue, mut is_proven) = (VecDeque::from(members), false);
+    let mut is_vouched_for = !wanted.goal.awaits_status_checks();
     while let Some(first) = queue.front() {
+        if !is_vouched_for && first.is_resized() && !down.contains(&first.id) {
+            is_vouched_for = true;
+            if !resized_ones_pass(context, wanted, fleet).await? {
+                spare(fleet, &mut queue);
+                break;
+            }
+        }
         let size = match queue.iter().take_while(|it| down.contains(&it.id)).count() {
             0 if first.is_resized() && !is_proven => 1,
             0 => wanted.batch_size.unwrap_or(usize::MAX).min(queue.len()),
@@ -96,11 +78,32 @@ pub(super) async fn run(
         });
         is_proven |= members.iter().any(|it| it.is_resized() && !log.stuck.contains(&it.id));
         if has_failed {
-            fleet.record.spared.extend(queue.drain(..).map(|it| it.id));
-            fleet.roster.log.stuck.extend(fleet.record.spared.iter().cloned());
+            spare(fleet, &mut queue);
         }
     }
     Ok(())
+}
+
+fn spare(fleet: &mut Fleet, queue: &mut VecDeque<Member>) {
+    fleet.record.spared.extend(queue.drain(..).map(|it| it.id));
+    fleet.roster.log.stuck.extend(fleet.record.spared.iter().cloned());
+}
+
+/// Whether the matches that have the new type already pass their status checks. Otherwise each
+/// retry of a resize that breaks instances would break one more.
+async fn resized_ones_pass(
+    context: &Context<'_>,
+    wanted: &Wanted,
+    fleet: &mut Fleet,
+) -> Result<bool> {
+    let resized = fleet.managed(wanted).into_iter().filter(|it| {
+        it.state().is_up() && wanted.settings.instance_type.as_ref() == Some(&it.instance_type)
+    });
+    let ids: Vec<String> = resized.map(|it| it.id.clone()).collect();
+    let passing = status_checks::await_passing(context, &mut fleet.roster, &ids, wanted.timeout);
+    passing.await.map_err(|finding| finding.midway(&context.steps_left()))?;
+    fleet.roster.log.leave_midway(&ids, &context.steps_left());
+    Ok(!ids.iter().any(|id| fleet.roster.log.stuck.contains(id)))
 }
 
 struct Batch<'b, 'a> {
@@ -116,19 +119,9 @@ impl Batch<'_, '_> {
         for member in self.members {
             fleet.record.undo.entry(member.id.clone()).or_insert_with(|| member.undo());
         }
-        let marks: Vec<String> = fleet.pick(self.ids).into_iter().map(outage_mark).collect();
-        marks.iter().for_each(|mark| self.context.claim_for(mark, OUTAGE_LIFE));
+        let notes = outage::begin(self.context, fleet, self.ids);
         let ending = self.go_round(fleet).await;
-        for (instance, mark) in fleet.pick(self.ids).into_iter().zip(marks) {
-            let log = &fleet.roster.log;
-            let is_stopping = log.has_moved(Target::Stopped, &instance.id)
-                && !log.has_moved(Target::Running, &instance.id);
-            if instance.state().is_down() {
-                self.context.claim_for(&outage_mark(instance), OUTAGE_LIFE);
-            } else if ending.is_ok() && !is_stopping {
-                self.context.claim_for(&mark, Duration::ZERO);
-            }
-        }
+        Box::pin(outage::end(self.context, fleet, self.ids, notes, &ending)).await;
         ending
     }
 

@@ -12,7 +12,7 @@ use super::changes::{self, Call, Change};
 use super::details::Details;
 use super::options::{Goal, Quantity, Wanted};
 use super::plan::Step;
-use super::{apply, cycle, launch, launched, report};
+use super::{apply, cycle, launch, launched, outage, report, selector};
 use crate::ec2::lifecycle::{Journey, Log, Roster, Target, status_checks};
 use crate::ec2::spot;
 use crate::ec2::view::{self, Instance, State};
@@ -123,6 +123,14 @@ impl Request {
         })
     }
 
+    /// In check mode, a task that launches nothing may match what an earlier one would launch.
+    pub fn unless_launch_foreseen(&self, context: &Context<'_>) -> Result<()> {
+        match self.wanted.shortfall(0) {
+            0 => self.wanted.selector.unless_foreseen(context),
+            _ => Ok(()),
+        }
+    }
+
     fn memory(&self) -> MutexGuard<'_, Option<(Record, Log)>> {
         self.memory.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -138,11 +146,14 @@ impl Request {
             return Ok(fleet);
         }
         let matches = wanted.selector.find(context, wanted.goal, &wanted.settings).await?;
+        if matches.instances.is_empty() {
+            self.unless_launch_foreseen(context)?;
+        }
         for instance in &matches.instances {
             fleet.record.matched.push(instance.id.clone());
             fleet.record.first_states.insert(instance.id.clone(), instance.state());
         }
-        fleet.record.left_down = cycle::left_down(context, wanted, &matches.instances);
+        fleet.record.left_down = outage::left_down(context, wanted, &matches.instances);
         fleet.roster.update(matches.instances);
         matches.unusable.into_iter().for_each(|(id, why)| fleet.roster.log.give_up(&id, why));
         Ok(fleet)
@@ -292,6 +303,7 @@ impl Resource for &Request {
         if self.wanted.wait {
             self.await_states(context, fleet).await?;
         }
+        Box::pin(outage::clear(context, &self.wanted, fleet)).await?;
         let ending = Box::pin(launched::read_back(context, &self.wanted.settings, fleet)).await;
         self.remember(fleet);
         ending
@@ -305,6 +317,13 @@ impl Resource for &Request {
         };
         fleet.roster.log.troubles.is_empty()
             && self.wanted.outline(fleet).is_ok_and(|outline| outline.changes().any(shows))
+    }
+
+    async fn foresee(&self, context: &Context<'_>, fleet: &Fleet) -> Result<()> {
+        if fleet.record.specification.is_some() {
+            selector::would_launch(context, &self.wanted.settings);
+        }
+        Ok(())
     }
 
     fn report(&self, context: &Context<'_>, fleet: Fleet) {

@@ -12,6 +12,7 @@ mod launch;
 mod launched;
 mod network;
 mod options;
+mod outage;
 mod plan;
 mod report;
 mod selector;
@@ -59,8 +60,8 @@ pub(crate) static MODULE: Module = Module {
         Permission::needed(&ec2::START_INSTANCES, "starting"),
         Permission::needed(&ec2::STOP_INSTANCES, "stopping, and a new `instance_type`"),
         Permission::needed(&ec2::TERMINATE_INSTANCES, "terminating"),
-        Permission::needed(&ec2::CREATE_TAGS, "`name` and `tags`"),
-        Permission::needed(&ec2::DELETE_TAGS, "removing tags"),
+        Permission::needed(&ec2::CREATE_TAGS, "`name` and `tags`; otherwise used if allowed, to mark an instance that a resize leaves down"),
+        Permission::needed(&ec2::DELETE_TAGS, "removing tags; otherwise used if allowed, to remove that mark"),
         Permission::needed(&ec2::MODIFY_INSTANCE_ATTRIBUTE, "changing attributes"),
         Permission::needed(&ec2::MODIFY_INSTANCE_METADATA_OPTIONS, "changing `metadata_options`"),
         Permission::needed(&ec2::ATTACH_NETWORK_INTERFACE, "adding to `network_interfaces_ids`"),
@@ -97,5 +98,6 @@ pub(crate) static MODULE: Module = Module {
 async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     let request = Request::new(arguments.parse::<options::Options>()?.wanted(context)?);
     let ending = converge(context, &request).await;
-    request.conclude(context, ending)
+    request.conclude(context, ending)?;
+    request.unless_launch_foreseen(context)
 }

@@ -75,6 +75,20 @@ impl Wanted {
         for instance in &kept {
             self.outline_one(&mut outline, instance, fleet)?;
         }
+        // Stopped matches that have the new type must show that it works before another is stopped.
+        let mut cold = outline.while_stopped.iter();
+        if self.goal.awaits_status_checks() && cold.any(|(_, it)| it.needs == Needs::Outage) {
+            for instance in kept.iter().filter(|it| it.state().is_down()) {
+                let id = &instance.id;
+                if self.settings.instance_type.as_ref() == Some(&instance.instance_type)
+                    && !outline.cycled.is_empty()
+                    && !outline.cycled.contains(id)
+                    && !fleet.roster.log.stuck.contains(id)
+                {
+                    outline.cycled.push(id.clone());
+                }
+            }
+        }
         // A later refusal could leave instances down.
         if fleet.roster.log.moved.is_empty() {
             self.selector.refuse_to_take_over(&kept)?;

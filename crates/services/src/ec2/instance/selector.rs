@@ -102,6 +102,22 @@ impl Selector {
         .next_step("Add `tag:Name` to `filters`, or leave out the name. To rename an instance, give `instance_ids`."))
     }
 
+    /// Ends the task if an earlier one would launch instances with all the tags that it selects by.
+    pub fn unless_foreseen(&self, context: &Context<'_>) -> Result<()> {
+        let mut tags = match &self.basis {
+            Basis::Nothing | Basis::Ids(..) => return Ok(()),
+            Basis::Filters(filters) => filters.on_tags().collect(),
+            Basis::Likeness { .. } => Vec::new(),
+        };
+        tags.extend(self.name.iter().map(|name| ("Name", std::slice::from_ref(name))));
+        let foreseen = |(key, values): (&str, &[String])| {
+            let mut marks = values.iter().map(|value| tagged(key, value));
+            marks.find(|mark| context.foreseen(Thing::Ec2, mark).is_some())
+        };
+        let marks: Option<Vec<String>> = tags.into_iter().map(foreseen).collect();
+        marks.iter().flatten().try_for_each(|mark| context.unless_foreseen(Thing::Ec2, mark))
+    }
+
     /// The same for tasks that mean the same instances.
     pub fn key(&self) -> String {
         format!("{:?}", self.basis)
@@ -167,6 +183,17 @@ impl Selector {
             matches.unusable.push((instance.id.clone(), Finding::failed(cause)));
         }
         Ok(matches)
+    }
+}
+
+fn tagged(key: &str, value: &str) -> String {
+    format!("instances whose {key} is {value}")
+}
+
+/// Tells later tasks in check mode by which tags they would find the new instances.
+pub(super) fn would_launch(context: &Context<'_>, settings: &Settings) {
+    for (key, value) in &settings.tags.0 {
+        context.would_make(Thing::Ec2, &[&tagged(key, value)]);
     }
 }
 

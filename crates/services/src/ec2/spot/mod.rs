@@ -8,7 +8,7 @@ mod options;
 mod purchase;
 mod view;
 
-use settle_engine::context::Context;
+use settle_engine::context::{Context, Thing};
 use settle_engine::converge::converge;
 use settle_engine::finding::Result;
 use settle_engine::module::{Module, Permission};
@@ -62,6 +62,10 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     let options: Options = arguments.parse()?;
     match options.state {
         State::Present => converge(context, options.purchase(context)?).await,
-        State::Absent => converge(context, options.cancellation()?).await,
+        State::Absent => {
+            let cancellation = options.cancellation()?;
+            cancellation.ids.iter().try_for_each(|id| context.unless_foreseen(Thing::Ec2, id))?;
+            converge(context, cancellation).await
+        }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use settle_engine::context::{Context, Thing};
 use settle_engine::converge::{Plan, Resource};
 use settle_engine::diff::Diff;
@@ -16,6 +16,7 @@ use super::cancel;
 use super::fulfilment::{self, Fulfilment};
 use super::view::{self, Request};
 use crate::ec2::filters::Filters;
+use crate::ec2::tag;
 use crate::ec2::view::to_result;
 
 /// How long the clean-up may take, even after Ctrl-C.
@@ -89,15 +90,31 @@ impl Resource for Purchase {
 
     async fn wait(&self, context: &Context<'_>, bought: &mut Bought) -> Result<()> {
         if !self.wait || bought.requests.is_empty() {
-            return Ok(());
+            self.tag_requests(context, &mut bought.requests).await?;
+            return self.read_back(&bought.requests);
         }
         let mut fulfilment = Fulfilment::new(&self.tags, &mut bought.requests);
         match fulfilment.run(context, self.timeout).await {
-            Ok(()) => Ok(()),
+            Ok(()) => self.read_back(&bought.requests),
             Err(finding) => {
                 Err(self.give_up(&context.for_cleanup(CLEAN_UP), fulfilment, finding).await)
             }
         }
+    }
+
+    async fn foresee(&self, context: &Context<'_>, _: &Bought) -> Result<()> {
+        let ids = context.would_make_unnamed(Thing::Ec2, self.count as usize, 17);
+        let request = |id: &String| {
+            let id = format!("sir-{id}");
+            context.would_make(Thing::Ec2, &[&id]);
+            json!({"spot_instance_request_id": id, "tags": Value::from(&self.tags)})
+        };
+        let requests: Vec<Value> = ids.iter().map(request).collect();
+        context.report("spot_request", requests.first().cloned());
+        context.report("spot_requests", requests);
+        let instances = ids.iter().filter(|_| self.wait).map(|id| format!("i-{id}"));
+        context.report("instance_ids", Value::from_iter(instances));
+        Ok(())
     }
 
     fn report(&self, context: &Context<'_>, Bought { requests, .. }: Bought) {
@@ -114,6 +131,34 @@ impl Resource for Purchase {
 }
 
 impl Purchase {
+    /// Without a wait, nothing else would give the requests the tags that they did not take.
+    async fn tag_requests(&self, context: &Context<'_>, requests: &mut [Request]) -> Result<()> {
+        for request in requests {
+            let changes = request.tags.changes_to(&self.tags, false);
+            let write = tag::calls::write(context, std::slice::from_ref(&request.id), &changes);
+            if context.optional("tag the requests", write).await?.is_some() {
+                let tags = request.tags.after(&changes);
+                request.view_mut().tags = tags;
+            }
+        }
+        Ok(())
+    }
+
+    /// A request cannot be changed, and buying more could pay twice, so this only names the fault.
+    fn read_back(&self, requests: &[Request]) -> Result<()> {
+        let (made, count) = (requests.len(), self.count);
+        let cause = if made != count as usize {
+            format!("AWS made {made} spot requests, and `count` is {count}")
+        } else if self.persistent && !requests.iter().all(|it| it.is_persistent()) {
+            "AWS made one-time spot requests, and `spot_type` is persistent".into()
+        } else {
+            return Ok(());
+        };
+        Err(Finding::failed(cause).next_step(
+            "Those that were made stay: ask only for the rest, or cancel them with `state: absent`.",
+        ))
+    }
+
     /// Cancels what nothing else would ever look after, and says what is left.
     async fn give_up(
         &self,

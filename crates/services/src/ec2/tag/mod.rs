@@ -18,6 +18,16 @@ use settle_engine::tags::{TagChanges, Tags};
 use settle_engine::wait::{Status, Wait, Watch};
 use settle_wire::api::ec2;
 
+/// Marks an instance that a resize stopped and could not start again.
+pub(super) const LEFT_DOWN: &str = "settle:left-down";
+
+/// No purge takes [`LEFT_DOWN`] away.
+pub(super) fn changes(current: &Tags, wanted: &Tags, purge: bool) -> TagChanges {
+    let mut changes = current.changes_to(wanted, purge);
+    changes.remove.retain(|key| key != LEFT_DOWN);
+    changes
+}
+
 #[rustfmt::skip]
 pub(crate) static MODULE: Module = Module {
     name: "amazon.aws.ec2_tag",
@@ -97,7 +107,7 @@ impl Tagging {
         if self.state == State::Present {
             let tag = |(key, value): (String, Option<String>)| (key, value.unwrap_or_default());
             let wanted = Tags(self.tags.clone().into_iter().map(tag).collect());
-            return current.changes_to(&wanted, self.purge);
+            return changes(current, &wanted, self.purge);
         }
         let goes = |(key, value): &(&String, &String)| {
             self.tags.get(*key).is_some_and(|given| given.as_ref().is_none_or(|it| it == *value))

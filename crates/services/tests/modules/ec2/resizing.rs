@@ -157,3 +157,66 @@ capacity: [{type: m7i.large, none: true}, {type: t3.micro, none: true}]",
     account.converges(INSTANCE, resize(json!({}))).await;
     assert_eq!(account.states(), ["stopped"]);
 }
+
+fn elsewhere(account: &Account) -> Account {
+    account.another_process(settle_wire::pacing::Pacer::private(), 2)
+}
+
+const NO_START: &str = "faults: [{kind: error, operation: StartInstances, code: InsufficientInstanceCapacity, message: none, status: 500, count: 2}]";
+#[tokio::test(start_paused = true)]
+async fn a_run_on_another_machine_starts_an_instance_that_a_resize_left_down() {
+    for (faults, interrupt_after) in [(NO_START, None), ("", Some(5))] {
+        let account = account(&format!("{SIX}\n{faults}"));
+        let how = How { interrupt_after, ..How::default() };
+        assert_eq!(account.run_with(INSTANCE, resize(json!({})), how).await["failed"], true);
+        account.pass(7 * 24 * 3600).await;
+        let purge = json!({"name": "web", "tags": {"team": "shop"}, "purge_tags": true});
+        elsewhere(&account).run(INSTANCE, purge).await.changed();
+        let ran = elsewhere(&account).converges(INSTANCE, resize(json!({}))).await;
+        assert_eq!(running(&account, "m7i.large"), 6);
+        let tags = account.ask("ec2:DescribeTags", json!({}));
+        assert!(!format!("{tags}{}", ran["instances"]).contains("settle:"), "{tags}");
+    }
+}
+#[tokio::test(start_paused = true)]
+async fn a_resize_that_leaves_nothing_down_writes_no_tag() {
+    let account = account(&format!("{SIX}\ncapacity: [{{type: m7i.large, starts: 2}}]"));
+    account.run(INSTANCE, resize(json!({}))).await.ends(Verdict::Failed, &[]);
+    assert_eq!(account.count("CreateTags") + account.count("DeleteTags"), 0);
+}
+#[tokio::test(start_paused = true)]
+async fn an_instance_that_was_started_and_stopped_since_it_was_left_down_stays_stopped() {
+    let account = account(&format!("instances: [{{id: i-1, name: web}}]\n{NO_START}"));
+    account.run(INSTANCE, resize(json!({}))).await.ends(Verdict::Failed, &[]);
+    for operation in ["StartInstances", "StopInstances"] {
+        account.ask(operation, json!({"InstanceIds": ["i-1"]}));
+        account.pass(300).await;
+    }
+    elsewhere(&account).converges(INSTANCE, resize(json!({}))).await;
+    assert_eq!(account.states(), ["stopped"]);
+}
+#[tokio::test(start_paused = true)]
+async fn without_a_tag_the_state_reason_tells_another_machine_of_a_failed_start() {
+    let dies = "dies: 'Server.InsufficientInstanceCapacity: Insufficient capacity.'";
+    let account = account(&format!(
+        "instances: [{{id: i-1, name: web}}]
+capacity: [{{type: m7i.large, {dies}}}, {{type: t3.micro, {dies}}}]
+permissions: {{deny: [CreateTags]}}"
+    ));
+    for machine in [&account, &elsewhere(&account)] {
+        machine.run(INSTANCE, resize(json!({}))).await.ends(Verdict::Failed, &["Insufficient"]);
+    }
+}
+#[tokio::test(start_paused = true)]
+async fn a_retry_stops_no_more_while_a_resized_instance_fails_its_status_checks() {
+    let account = account("instances: [{id: i-n, count: 3, name: web, ami: ami-sick}]");
+    for _ in 0..2 {
+        let ran = account.run(INSTANCE, resize(json!({"state": "started"}))).await;
+        assert_eq!((&ran["failed"], stops(&account)), (&json!(true), vec![1]));
+        assert!(ran.message().contains("left as it was"), "{}", ran.message());
+    }
+    let stop = json!({"filters": {"instance-type": "m7i.large"}, "state": "stopped"});
+    account.run(INSTANCE, stop).await.changed();
+    account.run(INSTANCE, resize(json!({"state": "started"}))).await;
+    assert_eq!(running(&account, "t3.micro"), 2);
+}

@@ -189,3 +189,25 @@ async fn cancelling_a_request_that_does_not_exist_names_it() {
     let ran = account("").run(SPOT, task).await.unchanged();
     assert_eq!(ran["warnings"], json!(["There is no spot request sir-typo."]));
 }
+
+#[tokio::test(start_paused = true)]
+async fn fewer_requests_than_were_asked_for_are_no_success() {
+    let fault = "{kind: ignore, operation: RequestSpotInstances, members: [InstanceCount, TagSpecifications]}";
+    for wait in [true, false] {
+        let account = account(&format!("faults: [{fault}]"));
+        let ran = account.run(SPOT, request(json!({"count": 2, "wait": wait}))).await;
+        ran.ends(Verdict::Failed, &["1 spot requests", "`count` is 2"]);
+        let made = account.ask("DescribeSpotInstanceRequests", json!({}));
+        assert_eq!(made["SpotInstanceRequests"][0]["Tags"][0]["Value"], "00417");
+    }
+}
+#[tokio::test(start_paused = true)]
+async fn a_request_that_would_be_made_can_be_awaited_and_cancelled() {
+    let account = account("");
+    let ran = account.check(SPOT, request(json!({"count": 2}))).await.changed();
+    let id = ran["spot_request"]["spot_instance_request_id"].as_str().unwrap();
+    account.check("settle.aws.wait", json!({"name": id})).await.unchanged();
+    let cancel = json!({"state": "absent", "spot_instance_request_ids": [id]});
+    account.check(SPOT, cancel).await.changed();
+    assert_eq!(account.writes(), 0);
+}

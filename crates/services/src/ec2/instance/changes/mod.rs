@@ -13,6 +13,7 @@ use settle_wire::model::Operation;
 use super::details::Details;
 use super::launch::{self, encoded};
 use super::options::Settings;
+use crate::ec2::tag;
 use crate::ec2::view::Instance;
 
 #[derive(Debug, Clone)]
@@ -150,7 +151,7 @@ impl Comparison<'_> {
 
     fn tags(&mut self) {
         let tags = &self.instance.tags;
-        let changes = tags.changes_to(&self.settings.tags, self.settings.purge_tags);
+        let changes = tag::changes(tags, &self.settings.tags, self.settings.purge_tags);
         let after = tags.after(&changes);
         self.compare(
             "tags",
