@@ -119,7 +119,8 @@
           - polled.account == '123456789012' and polled.ansible_job_id is defined
           - job is changed and job.cluster.clusterName == 'later'
           - became.account == '222222222222'
-          - pretended.results | map(attribute='changed') | list == [true, false, false]
+          # The second item would delete the cluster that the first would make.
+          - pretended.results | map(attribute='changed') | list == [true, true, false]
           - pretended.results[2] is failed and 'wrong' in pretended.results[2].msg
 
     - name: Timeout

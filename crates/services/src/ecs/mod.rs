@@ -4,6 +4,7 @@ pub(crate) mod causes;
 pub(crate) mod cluster;
 pub(crate) mod failing;
 mod network;
+mod prerequisites;
 pub(crate) mod service;
 pub(crate) mod service_info;
 pub(crate) mod stopped;

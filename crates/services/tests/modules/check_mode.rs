@@ -201,3 +201,55 @@ async fn instances_that_would_be_launched_can_be_awaited_tagged_and_stopped() {
     let stop = json!({"instance_ids": ids, "state": "stopped"});
     was_not_compared(account.check("ec2_instance", stop).await.changed());
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_bare_family_given_as_an_arn_means_the_revision_that_would_be_made() {
+    let account = up_to_date().await;
+    account.check("ecs_taskdefinition", definition()).await.changed();
+    let arn = "arn:aws:ecs:us-east-1:123456789012:task-definition/web";
+    let ran = account.check("ecs_service", web(json!({"task_definition": arn}))).await.changed();
+    assert_eq!(ran["diff"]["after"]["taskDefinition"], "web:4");
+}
+
+fn job(cluster: &str, definition: &str) -> Value {
+    json!({"operation": "run", "cluster": cluster, "task_definition": definition})
+}
+#[tokio::test(start_paused = true)]
+async fn a_definition_or_a_cluster_that_a_run_would_not_find_fails_check_mode_too() {
+    let account = shop("", "");
+    account.ask("DeregisterTaskDefinition", json!({"taskDefinition": "web:2"}));
+    let new = json!({"cluster": "shpo", "task_definition": "web", "desired_count": 1});
+    for (module, task, phrase) in [
+        ("ecs_task", job("shop", "wbe"), "no active task definition wbe"),
+        ("ecs_task", job("shop", "web:2"), "no active task definition web:2"),
+        ("ecs_task", job("shpo", "web"), "no cluster shpo"),
+        ("ecs_service", web(json!({"task_definition": "web:99"})), "web:99"),
+        ("ecs_service", web(new), "no cluster shpo"),
+    ] {
+        let ran = account.check(module, task.clone()).await.ends(Verdict::Failed, &[phrase]);
+        assert_eq!(ran["changed"], false);
+        assert_eq!(account.run(module, task).await["failed"], true);
+    }
+}
+#[tokio::test(start_paused = true)]
+async fn a_cluster_that_a_stack_may_make_or_that_cannot_be_read_fails_no_check() {
+    let account = Account::new("permissions: {deny: [DescribeClusters, DescribeTaskDefinition]}");
+    account.check("ecs_task", job("shop", "web")).await.changed();
+    let account = Account::new("{}");
+    account.check("cloudformation", crate::cloudformation::task(json!({}))).await.changed();
+    let ran = account.check("ecs_task", job("shop", "web")).await.changed();
+    assert!(ran["warnings"].to_string().contains("stack may make"), "{}", *ran);
+}
+#[tokio::test(start_paused = true)]
+async fn instances_that_would_be_launched_are_matched_by_name_and_by_tag() {
+    let account = Account::new("subnets: [{id: subnet-1, default: true}]\namis: [{id: ami-1}]");
+    let launch = json!({"name": "web", "image_id": "ami-1", "instance_type": "t3.micro", "tags": {"team": "shop"}});
+    account.check("ec2_instance", launch).await.changed();
+    for task in [
+        json!({"name": "web", "state": "stopped"}),
+        json!({"filters": {"tag:team": "shop"}, "state": "terminated"}),
+    ] {
+        was_not_compared(account.check("ec2_instance", task).await.changed());
+    }
+    account.check("ec2_instance", json!({"name": "api", "state": "stopped"})).await.unchanged();
+}

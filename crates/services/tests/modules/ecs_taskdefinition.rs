@@ -311,3 +311,23 @@ async fn tags_alone_go_on_the_revision_in_place_and_remove_no_others() {
     assert_eq!(tags["tags"].as_array().unwrap().len(), 2);
     assert_eq!(account.count("RegisterTaskDefinition"), 1);
 }
+
+#[tokio::test(start_paused = true)]
+async fn the_warning_names_the_containers_and_their_keys_that_a_revision_drops() {
+    let account = Account::new("{}");
+    let containers = |list: Value| with(task(), json!({"containers": list}));
+    let variable = |name| json!({"name": name, "value": "s3cret-value"});
+    let first = json!([
+        {"name": "web", "image": "web", "memory": 128, "cpu": 64, "user": "app", "environment": [variable("A"), variable("B")]},
+        {"name": "proxy", "image": "proxy", "memory": 64},
+    ]);
+    account.run(MODULE, containers(first)).await.changed();
+    let second = json!([{"name": "web", "image": "web", "memory": 128, "cpu": 0, "environment": [variable("A")]}]);
+    let warning = account.run(MODULE, containers(second)).await.changed()["warnings"].to_string();
+    for named in
+        ["the container proxy", "`user` of container web", "`environment.B` of container web"]
+    {
+        assert!(warning.contains(named), "{warning}");
+    }
+    assert!(!warning.contains("cpu") && !warning.contains("s3cret"), "{warning}");
+}

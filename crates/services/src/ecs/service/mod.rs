@@ -56,6 +56,7 @@ pub(crate) static MODULE: Module = Module {
         super::causes::READ_HEALTH_CHECK,
         super::causes::READ_BALANCER,
         super::causes::READ_HOST,
+        super::prerequisites::READ_CLUSTER,
         READ_ACCOUNT,
     ],
     example: "\

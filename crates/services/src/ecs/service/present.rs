@@ -17,8 +17,8 @@ use super::fields;
 use super::rollout::{self, Written};
 use super::updated::Updated;
 use super::view::{Deployment, Reply, RolloutState, Service, ServiceName, ServiceStatus};
-use crate::ecs::tagging;
 use crate::ecs::task_definition::view::revision_in;
+use crate::ecs::{prerequisites, tagging};
 
 /// With another controller, these change only through a deployment of its own.
 const CONTROLLERS_OWN: &[&str] =
@@ -203,9 +203,15 @@ impl Resource for Presence {
     }
 
     async fn foresee(&self, context: &Context<'_>, observed: &Observed) -> Result<()> {
+        if let Some(name) = self.fields.get("taskDefinition").and_then(Value::as_str)
+            && self.plan(observed)?.diff.fields().contains(&"taskDefinition")
+        {
+            prerequisites::definition(context, name).await?;
+        }
         if self.missing(observed).is_none() {
             return Ok(());
         }
+        prerequisites::cluster(context, &self.service.cluster).await?;
         let key = self.service.key();
         let arn = context.would_be_arn("ecs", &format!("service/{key}")).await?;
         context.would_make(Thing::Service, &[&key]);

@@ -14,6 +14,7 @@ use settle_wire::batch_size;
 
 use super::lost_start::{self, NewTasks};
 use super::{Reply, read_back, starting};
+use crate::ecs::prerequisites;
 
 const FAILURES_SHOWN: usize = 10;
 const ID_LENGTH: usize = 32;
@@ -142,6 +143,8 @@ impl Resource for Launch {
     }
 
     async fn foresee(&self, context: &Context<'_>, _: &Observed) -> Result<()> {
+        prerequisites::cluster(context, &self.cluster).await?;
+        prerequisites::definition(context, &self.definition).await?;
         let stem =
             context.would_be_arn("ecs", &format!("task/{}/", name_in(&self.cluster))).await?;
         let ids = context.would_make_unnamed(Thing::Task, self.places.count(), ID_LENGTH);

@@ -53,6 +53,7 @@ pub(crate) static MODULE: Module = Module {
         Permission::optional(&ecs::LIST_TASKS, "finding the tasks of a `start` whose reply was lost"),
         stopped::READ_DEFINITION,
         stopped::READ_LOGS,
+        super::prerequisites::READ_CLUSTER,
         READ_ACCOUNT,
     ],
     example: "\

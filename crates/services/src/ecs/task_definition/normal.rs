@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value, json};
 use settle_engine::diff::{Diff, unordered};
+use settle_engine::naming::snake_case;
 use settle_engine::view::members;
 use settle_wire::api::ecs;
 use settle_wire::model::{Shape, Structure};
@@ -87,7 +88,7 @@ pub(super) fn differences(
     Diff::between(&before.into(), &after.into())
 }
 
-/// Every difference between a new revision and the one before it, and the members that it loses.
+/// Every difference between a new revision and the one before it, and what it loses, in words.
 pub(super) fn succession(previous: Option<&Fields>, request: &Fields) -> (Diff, Vec<String>) {
     let (before, after) = sides(previous, request);
     let is_lost = |field: &&String| match field.as_str() {
@@ -96,8 +97,45 @@ pub(super) fn succession(previous: Option<&Fields>, request: &Fields) -> (Diff, 
         "networkMode" | "runtimePlatform" => false,
         _ => !after.contains_key(*field) && request.get(*field).is_none_or(|it| *it == json!([])),
     };
-    let lost = before.keys().filter(is_lost).cloned().collect();
+    let options = before.keys().filter(is_lost).map(|member| format!("`{}`", snake_case(member)));
+    let mut lost: Vec<String> = options.collect();
+    lost.extend(lost_names(&before, &after, "volumes").map(|name| format!("the volume {name}")));
+    lost.extend(lost_names(&before, &after, "containers").map(|it| format!("the container {it}")));
+    for given in request.get("containerDefinitions").and_then(Value::as_array).into_iter().flatten()
+    {
+        let name = given["name"].as_str().unwrap_or_default();
+        let [old, new] =
+            [&before, &after].map(|side| side.get("containers")?.get(name)?.as_object());
+        let Some((old, new)) = old.zip(new) else { continue };
+        let keys = lost_keys(old, new, given).into_iter();
+        lost.extend(keys.map(|key| format!("`{key}` of container {name}")));
+    }
     (Diff::between(&before.into(), &after.into()), lost)
+}
+
+/// The entries that a mapping loses, unless it goes altogether.
+fn lost_names<'a>(
+    before: &'a Fields,
+    after: &'a Fields,
+    field: &str,
+) -> impl Iterator<Item = &'a String> + use<'a> {
+    let [old, new] = [before, after].map(|side| side.get(field).and_then(Value::as_object));
+    let both = old.zip(new).into_iter();
+    both.flat_map(|(old, new)| old.keys().filter(move |name| !new.contains_key(*name)))
+}
+
+/// What a container loses. A key that is `given` at its default value is changed, and not lost.
+fn lost_keys(before: &Fields, after: &Fields, given: &Value) -> Vec<String> {
+    let mut lost = Vec::new();
+    for key in before.keys() {
+        let value = &given[key];
+        if !after.contains_key(key) && (value.is_null() || *value == json!([])) {
+            lost.push(key.clone());
+        } else if BY_NAME.contains(&key.as_str()) || key == "dockerLabels" {
+            lost.extend(lost_names(before, after, key).map(|name| format!("{key}.{name}")));
+        }
+    }
+    lost
 }
 
 const COMPATIBILITIES: &str = "requiresCompatibilities";

@@ -5,7 +5,6 @@ use settle_engine::context::{Context, ReadBack, Thing};
 use settle_engine::converge::{Plan, Resource};
 use settle_engine::diff::Diff;
 use settle_engine::finding::{Finding, Result};
-use settle_engine::naming::snake_case;
 use settle_engine::tags::Tags;
 use settle_wire::api::ecs;
 
@@ -77,9 +76,9 @@ impl Registration {
         }
         let expected = self.revision.filter(|_| observed.candidate.is_none());
         let mut plan = Plan::single(Step::Register { expected }, diff);
-        let options = lost.iter().map(|member| format!("`{}`", snake_case(member)));
-        let lost =
-            Vec::from_iter(options.chain(tags.remove.iter().map(|it| format!("the tag {it}"))));
+        let lost = Vec::from_iter(
+            lost.into_iter().chain(tags.remove.iter().map(|it| format!("the tag {it}"))),
+        );
         if let Some(previous) = previous.filter(|_| !lost.is_empty()) {
             plan.warnings.push(format!(
                 "The new revision drops what {}:{} has and this task does not give: {}.",
@@ -211,7 +210,8 @@ impl Resource for Registration {
         let previous = observed.previous.as_ref();
         let mut definition = foreseen::identity(context, family, revision, previous).await?;
         let arn = definition.get("taskDefinitionArn").and_then(Value::as_str).unwrap_or_default();
-        let names = [family, &format!("{family}:{revision}"), arn];
+        let bare_arn = arn.rsplit_once(':').map_or(arn, |(stem, _)| stem);
+        let names = [family, &format!("{family}:{revision}"), arn, bare_arn];
         context.would_make_revision(Thing::TaskDefinition, &names, revision);
         definition.extend(self.request.clone());
         context.report("taskdefinition", definition);
