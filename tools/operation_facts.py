@@ -13,7 +13,7 @@ Json = dict[str, Any]
 TABLE: Json = tomllib.loads((Path(__file__).parent / "operations.toml").read_text())
 THINGS: Json = TABLE.pop("things")
 READS = ("AssumeRole", "Describe", "Filter", "Get", "Head", "List")
-REFUSALS = ("missing", "passing")
+REFUSALS = ("missing", "passing", "conflicts")
 COMMANDS = ("wait", "look", "unanswered")
 FACTS = {"bucket", "counts", "batch", "repeatable", "action", "root", *REFUSALS, *COMMANDS}
 SECTIONS = {"operations", "buckets", "reads", "writes", "secret", "not_secret"}
@@ -85,8 +85,9 @@ class Facts:
     def refusal(self, rule: Json) -> str:
         only({"code", "says", "thing", "seconds"}, rule, f"a refusal of {self.service}")
         says = ", ".join(text(phrase.lower()) for phrase in rule.get("says", []))
-        meaning = f"super::Thing::{rule['thing']}" if "thing" in rule else rule["seconds"]
-        return f"(facts::Refusal {{ code: {text(rule['code'])}, says: &[{says}] }}, {meaning})"
+        refusal = f"facts::Refusal {{ code: {text(rule['code'])}, says: &[{says}] }}"
+        meaning = f"super::Thing::{rule['thing']}" if "thing" in rule else rule.get("seconds")
+        return refusal if meaning is None else f"({refusal}, {meaning})"
 
     def command(self, given: Any) -> str:
         command = {"run": given} if isinstance(given, str) else given

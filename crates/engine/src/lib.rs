@@ -1,7 +1,8 @@
 //! Keeps settle's six promises, for any AWS service.
 //!
-//! [`Engine::run`] runs one [`Module`]. A module that changes something is a
-//! [`Resource`](converge::Resource), and each of its waits is a [`Watch`](wait::Watch).
+//! [`Engine::run`] runs one [`Module`]. A module that changes something describes it to the
+//! [`driver`], or is a [`Resource`](converge::Resource) with a plan of its own.
+//! Each of its waits is a [`Watch`](wait::Watch).
 
 #![allow(async_fn_in_trait, reason = "each future is boxed where its type is known")]
 
@@ -10,6 +11,7 @@ pub mod cause;
 pub mod context;
 pub mod converge;
 pub mod diff;
+pub mod driver;
 mod engine;
 pub mod finding;
 pub mod lookup;

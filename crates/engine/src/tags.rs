@@ -26,6 +26,13 @@ struct Pair {
     value: String,
 }
 
+/// The reply of a call that lists tags.
+#[derive(Deserialize)]
+pub struct Listed {
+    #[serde(default, alias = "Tags")]
+    pub tags: Tags,
+}
+
 /// What must be set and removed.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct TagChanges {

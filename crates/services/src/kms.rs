@@ -1,8 +1,9 @@
 //! KMS keys that a task gives. Other services name a key by its ARN, whatever they were given.
 
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use settle_engine::context::Context;
+use settle_engine::driver::Likeness;
 use settle_engine::finding::Result;
 use settle_engine::module::Permission;
 use settle_wire::api::kms::DESCRIBE_KEY;
@@ -41,4 +42,13 @@ pub(crate) async fn resolve(context: &Context<'_>, key: &str) -> Result<String> 
     let read = context.read::<Reply>(&DESCRIBE_KEY, json!({"KeyId": key}));
     let reply = context.diagnostic(&loss, read).await?;
     Ok(reply.map_or_else(|| key.to_owned(), |reply| reply.key_metadata.arn))
+}
+
+/// For a field that holds a key. An alias that KMS did not resolve may be of any key.
+pub(crate) fn likeness(wanted: &Value, held: &Value) -> Likeness {
+    match wanted.as_str().is_some_and(is_alias) && !held.is_null() {
+        _ if wanted == held => Likeness::Same,
+        true => Likeness::Unknown,
+        false => Likeness::Different,
+    }
 }

@@ -3,11 +3,10 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use serde::Deserialize;
 use settle_engine::context::Context;
 use settle_engine::finding::{Finding, Result};
 use settle_engine::module::Module;
-use settle_engine::options::{self, Arguments, Opt};
+use settle_engine::options::{Arguments, Kind as Shape, options};
 use settle_engine::wait::{Awaited, together};
 
 use crate::cloudformation::change_set_inquiry::ChangeSets;
@@ -26,25 +25,7 @@ pub(crate) static MODULE: Module = Module {
         "It only reads, and outlasts throttling. A rollback is a failure, a state that cannot recover fails at once, and a failure comes with its diagnosis. With several names, the first failure ends the wait.",
         "In check mode it waits for nothing, since the tasks before it have started nothing.",
     ],
-    options: &[
-        Opt::new("name", options::Kind::List(&options::Kind::Text), "Names, ids or ARNs, all of one kind. A service or a task may be `CLUSTER/NAME`, and a change set is `STACK/NAME`.")
-            .aliases(&["names"]).required(),
-        Opt::new("kind", options::Kind::Text, "What they name. An ARN or an id needs none.").choices(KINDS),
-        Opt::new("cluster", options::Kind::Text, "The cluster of services or tasks that name none. Otherwise `default`."),
-        Opt::new("state", options::Kind::Text, "What to wait for; the first is the default. A stack: `complete`, `created`, `updated`, `deleted`. A service: `stable`, `deleted`. A task: `running`, `stopped`, `succeeded`. An instance: `running`, `ok`, `stopped`, `terminated`. A spot request: `fulfilled`, `cancelled`. A function: `ready`, `deleted`. A cluster: `active`, `has-instances`, `deleted`. A target group: `healthy`, `steady`, `drained`, `deleted`. A change set: `ready`.")
-            .aliases(&["for"]),
-        Opt::new("task_definition", options::Kind::Text, "The revision that a stable service must run, as `FAMILY:REVISION` or an ARN."),
-        STABLE_FOR,
-        WAIT_FOR_DRAINING,
-        Opt::new("since", options::Kind::Text, "A stack's operation must have begun at this time or later, such as `2027-01-15T12:00:00Z`."),
-        Opt::new("request_token", options::Kind::Text, "A stack's operation must have this `ClientRequestToken`."),
-        Opt::new("target", options::Kind::List(&options::Kind::Text), "The targets of a target group that must be healthy, or with `drained` gone, as `ID` or `ID:PORT`.")
-            .aliases(&["targets"]),
-        subject::ASSUME_ROLE,
-        subject::EXTERNAL_ID,
-        Opt::new("timeout", options::Kind::Count, "Seconds after which the outcome is unknown. Otherwise 3600 for stacks, and 600 for the rest. A service also gets the time in which its old tasks drain, its bake time and `stable_for`.")
-            .aliases(&["wait_timeout"]),
-    ],
+    options: Options::OPTIONS,
     returns: &[
         ("settled", "For each name that got there, what was seen."),
         ("pending", "The names that were still on their way when the wait ended."),
@@ -60,22 +41,41 @@ pub(crate) static MODULE: Module = Module {
     run: |context, arguments| Box::pin(run(context, arguments)),
 };
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Options {
-    name: Vec<String>,
-    kind: Option<Kind>,
-    cluster: Option<String>,
-    state: Option<String>,
-    task_definition: Option<String>,
-    stable_for: Option<u64>,
-    wait_for_draining: Option<bool>,
-    since: Option<String>,
-    request_token: Option<String>,
-    target: Option<Vec<String>>,
-    assume_role: Option<String>,
-    external_id: Option<String>,
-    timeout: Option<u64>,
+options! {
+    struct Options {
+        /// Names, ids or ARNs, all of one kind. A service or a task may be `CLUSTER/NAME`, and a
+        /// change set is `STACK/NAME`.
+        name: Vec<String> => aliases(&["names"]),
+        /// What they name. An ARN or an id needs none.
+        kind: Option<Kind> as (Shape::Text) => choices(KINDS),
+        /// The cluster of services or tasks that name none. Otherwise `default`.
+        cluster: Option<String>,
+        /// What to wait for; the first is the default. A stack: `complete`, `created`, `updated`,
+        /// `deleted`. A service: `stable`, `deleted`. A task: `running`, `stopped`, `succeeded`. An
+        /// instance: `running`, `ok`, `stopped`, `terminated`. A spot request: `fulfilled`,
+        /// `cancelled`. A function: `ready`, `deleted`. A cluster: `active`, `has-instances`,
+        /// `deleted`. A target group: `healthy`, `steady`, `drained`, `deleted`. A change set:
+        /// `ready`.
+        state: Option<String> => aliases(&["for"]),
+        /// The revision that a stable service must run, as `FAMILY:REVISION` or an ARN.
+        task_definition: Option<String>,
+        stable_for: Option<u64> = STABLE_FOR,
+        wait_for_draining: Option<bool> = WAIT_FOR_DRAINING,
+        /// A stack's operation must have begun at this time or later, such as
+        /// `2027-01-15T12:00:00Z`.
+        since: Option<String>,
+        /// A stack's operation must have this `ClientRequestToken`.
+        request_token: Option<String>,
+        /// The targets of a target group that must be healthy, or with `drained` gone, as `ID` or
+        /// `ID:PORT`.
+        target: Option<Vec<String>> => aliases(&["targets"]),
+        assume_role: Option<String> = subject::ASSUME_ROLE,
+        external_id: Option<String> = subject::EXTERNAL_ID,
+        /// Seconds after which the outcome is unknown. Otherwise 3600 for stacks, and 600 for the
+        /// rest. A service also gets the time in which its old tasks drain, its bake time and
+        /// `stable_for`.
+        timeout: Option<u64> => aliases(&["wait_timeout"]),
+    }
 }
 
 /// The default comes first.

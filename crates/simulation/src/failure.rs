@@ -31,9 +31,10 @@ impl Failure {
 impl fmt::Display for Failure {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { schedule, violation, transcript } = self;
-        let seed = schedule.seed;
+        let (seed, scenario) = (schedule.seed, schedule.scenario.name);
         writeln!(formatter, "Seed {seed} fails. {violation}")?;
         writeln!(formatter, "Shrunk schedule: {schedule}\n{transcript}")?;
-        writeln!(formatter, "Replay: cargo run --bin simulate -- --first {seed} --count 1")
+        let options = format!("--scenario '{scenario}' --first {seed} --count 1");
+        writeln!(formatter, "Replay: cargo run --bin simulate -- {options}")
     }
 }

@@ -201,8 +201,7 @@ impl Machine {
         };
         let interrupt = Box::pin(self.seam.signalled(Signal::Interrupt));
         let deployed =
-            settle_stacks::deploy::deploy(&engine, &target, &options, &self.screen, interrupt)
-                .await;
+            settle_stacks::deploy::deploy(engine, &target, &options, &self.screen, interrupt).await;
         let changed = deployed.stacks.iter().any(|stack| stack.ending != Ending::Unchanged);
         let whole = json!(deployed).to_string();
         self.screen.print(&whole);

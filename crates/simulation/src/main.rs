@@ -9,7 +9,7 @@ use std::sync::{Mutex, PoisonError};
 use std::{io, thread};
 
 use clap::Parser;
-use settle_simulation::{Failure, STACK_SIZE, Schedule, Totals, play};
+use settle_simulation::{Failure, STACK_SIZE, Scenario, Schedule, Totals, play};
 
 /// Runs settle's engine under seeded faults, and checks its promises.
 #[derive(Parser)]
@@ -21,6 +21,9 @@ struct Arguments {
     /// How many seeds
     #[arg(long, default_value_t = 100_000)]
     count: u64,
+    /// Play only this scenario [default: each in turn]
+    #[arg(long, value_parser = Scenario::named)]
+    scenario: Option<&'static Scenario>,
     /// How many at once [default: one for each core]
     #[arg(long)]
     jobs: Option<NonZeroUsize>,
@@ -57,8 +60,10 @@ fn main() -> io::Result<ExitCode> {
 fn work(arguments: &Arguments, progress: &Progress) {
     let offsets = std::iter::repeat_with(|| progress.begun.fetch_add(1, Ordering::Relaxed));
     for offset in offsets.take_while(|offset| *offset < arguments.count) {
-        let schedule = Schedule::of(arguments.first.wrapping_add(offset));
-        let (seed, played) = (schedule.seed, play(&schedule, arguments.verbose));
+        let seed = arguments.first.wrapping_add(offset);
+        let schedule = (arguments.scenario)
+            .map_or_else(|| Schedule::of(seed), |scenario| Schedule::in_scenario(scenario, seed));
+        let played = play(&schedule, arguments.verbose);
         if let Some(transcript) = played.transcript {
             println!("Seed {seed}: {schedule}\n{transcript}");
         }

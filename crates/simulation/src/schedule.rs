@@ -39,13 +39,19 @@ pub struct Step {
 }
 
 impl Schedule {
+    /// Seeds take the scenarios in turn, so a new scenario deals every seed anew.
     pub fn of(seed: u64) -> Self {
+        Self::in_scenario(SCENARIOS[(seed % SCENARIOS.len() as u64) as usize], seed)
+    }
+
+    /// It stays the same whatever other scenarios there are.
+    pub fn in_scenario(scenario: &'static Scenario, seed: u64) -> Self {
         let mut dice = Dice::new(seed);
         let staleness =
             Staleness { seconds: dice.pick([2, 5, 9]), percent: dice.pick([30, 60, 100]) };
         Self {
             seed,
-            scenario: SCENARIOS[(seed % SCENARIOS.len() as u64) as usize],
+            scenario,
             apart: dice.one_in(2),
             slow: dice.one_in(8),
             stale: dice.maybe([staleness]),

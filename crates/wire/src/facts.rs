@@ -18,6 +18,7 @@ pub struct Facts {
     pub missing: &'static [(Refusal, Thing)],
     /// Each with the seconds that it may last.
     pub passing: &'static [(Refusal, u64)],
+    pub conflicts: &'static [Refusal],
     pub wait: &'static [Command],
     pub look: &'static [Command],
     pub unanswered: &'static [Command],
@@ -35,6 +36,7 @@ pub(crate) const USUAL: Facts = Facts {
     repeatable: false,
     missing: &[],
     passing: &[],
+    conflicts: &[],
     wait: &[],
     look: &[],
     unanswered: &[],
@@ -88,6 +90,11 @@ impl Facts {
     /// What an error says is missing, if that is what it says.
     pub fn missing(&self, error: &AwsError) -> Option<Thing> {
         self.missing.iter().find(|(refusal, _)| refusal.is(error)).map(|(_, thing)| *thing)
+    }
+
+    /// Whether an error says that the state has moved since it was read.
+    pub fn is_conflict(&self, error: &AwsError) -> bool {
+        self.conflicts.iter().any(|refusal| refusal.is(error))
     }
 
     /// How long an error may last, if it goes away by itself.

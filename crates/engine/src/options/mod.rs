@@ -2,6 +2,7 @@
 
 pub mod coerce;
 pub mod connection;
+mod declare;
 mod shape;
 mod shown;
 mod validate;
@@ -12,6 +13,8 @@ use serde_json::{Map, Value};
 use settle_wire::model::{Operation, Shape};
 
 use crate::finding::{Finding, Result};
+pub use crate::options;
+pub use declare::Typed;
 pub use validate::{Problem, check, validate};
 
 /// Templates give '' for a value that is not set.

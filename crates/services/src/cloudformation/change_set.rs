@@ -40,7 +40,7 @@ pub struct ChangeSet {
 }
 
 pub enum Proposal {
-    Changes(ChangeSet),
+    Changes(Box<ChangeSet>),
     /// In AWS's words. The change set is deleted already.
     NoChanges(String),
 }
@@ -140,7 +140,7 @@ impl ChangeSet {
             undisclosed,
         };
         let useless = match change_set.until_ready(context).await {
-            Ok(None) => return Ok(Proposal::Changes(change_set)),
+            Ok(None) => return Ok(Proposal::Changes(Box::new(change_set))),
             Ok(Some(reason)) => Ok(Proposal::NoChanges(reason)),
             Err(finding) => Err(finding.scrubbed(|text| change_set.undisclosed.scrub(text))),
         };

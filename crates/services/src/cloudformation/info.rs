@@ -1,12 +1,11 @@
 //! The `cloudformation_info` module.
 
-use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use settle_engine::context::Context;
 use settle_engine::finding::Result;
 use settle_engine::module::{Module, Permission};
 use settle_engine::naming::snake_keys;
-use settle_engine::options::{Arguments, Kind, Opt};
+use settle_engine::options::{Arguments, options};
 use settle_engine::view::members;
 use settle_template::{Template, secrecy};
 use settle_wire::api::cloudformation;
@@ -14,25 +13,13 @@ use settle_wire::api::cloudformation;
 use super::stack::{self, Stack};
 use super::{change_set, outputs, policy};
 
-const fn part(name: &'static str, help: &'static str) -> Opt {
-    Opt::new(name, Kind::Boolean, help).default("false")
-}
-
 #[rustfmt::skip]
 pub(crate) static MODULE: Module = Module {
     name: "amazon.aws.cloudformation_info",
     former_names: &["cloudformation_facts"],
     summary: "Describes CloudFormation stacks.",
     notes: &["A stack that does not exist gives an empty result. Any other error fails the task."],
-    options: &[
-        Opt::new("stack_name", Kind::Text, "A stack's name or ARN; a deleted stack answers to its ARN. Without it, every stack."),
-        part("all_facts", "Everything that the options below add."),
-        part("stack_events", "Adds `stack_events`, newest first."),
-        part("stack_template", "Adds `stack_template`: a mapping if the template is JSON, and text otherwise."),
-        part("stack_resources", "Adds `stack_resource_list`, and `stack_resources`, from logical to physical ids."),
-        part("stack_policy", "Adds `stack_policy`."),
-        part("stack_change_sets", "Adds `stack_change_sets`, each with its changes."),
-    ],
+    options: Options::OPTIONS,
     returns: &[
         ("cloudformation", "By stack name: `stack_description`, `stack_outputs`, `stack_parameters`, `stack_tags`, and what the options add."),
     ],
@@ -64,16 +51,23 @@ const VERBATIM: &[&str] = &[
     "stack_template",
 ];
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Options {
-    stack_name: Option<String>,
-    all_facts: bool,
-    stack_events: bool,
-    stack_template: bool,
-    stack_resources: bool,
-    stack_policy: bool,
-    stack_change_sets: bool,
+options! {
+    struct Options {
+        /// A stack's name or ARN; a deleted stack answers to its ARN. Without it, every stack.
+        stack_name: Option<String>,
+        /// Everything that the options below add.
+        all_facts: bool => default("false"),
+        /// Adds `stack_events`, newest first.
+        stack_events: bool => default("false"),
+        /// Adds `stack_template`: a mapping if the template is JSON, and text otherwise.
+        stack_template: bool => default("false"),
+        /// Adds `stack_resource_list`, and `stack_resources`, from logical to physical ids.
+        stack_resources: bool => default("false"),
+        /// Adds `stack_policy`.
+        stack_policy: bool => default("false"),
+        /// Adds `stack_change_sets`, each with its changes.
+        stack_change_sets: bool => default("false"),
+    }
 }
 
 async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {

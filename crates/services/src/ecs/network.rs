@@ -1,34 +1,32 @@
 //! The `network_configuration` option of services and tasks.
 
-use serde::Deserialize;
 use serde_json::{Value, json};
 use settle_engine::context::Context;
 use settle_engine::finding::Result;
 use settle_engine::module::Permission;
-use settle_engine::options::{Kind, Opt};
+use settle_engine::options::{Kind, Opt, options};
 use settle_engine::view::given;
 use settle_wire::api::ec2;
 
 use crate::ec2::security_groups;
 
 #[rustfmt::skip]
-pub(super) const OPTION: Opt = Opt::new("network_configuration", Kind::Options(&[
-    Opt::new("subnets", Kind::List(&Kind::Text), "Subnet ids.").required(),
-    Opt::new("security_groups", Kind::List(&Kind::Text), "Security groups, by id or by name."),
-    Opt::new("assign_public_ip", Kind::Boolean, "Whether each task gets a public address."),
-]), "The network of tasks in `awsvpc` mode. Fargate requires it.");
+pub(super) const OPTION: Opt = Opt::new("network_configuration", Kind::Options(Network::OPTIONS), "The network of tasks in `awsvpc` mode. Fargate requires it.");
 
 pub(super) const FIND_VPC: Permission =
     Permission::needed(&ec2::DESCRIBE_SUBNETS, "security groups given by name");
 pub(super) const FIND_GROUPS: Permission =
     Permission::needed(&ec2::DESCRIBE_SECURITY_GROUPS, "security groups given by name");
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Network {
-    subnets: Vec<String>,
-    security_groups: Option<Vec<String>>,
-    assign_public_ip: Option<bool>,
+options! {
+    pub(super) struct Network {
+        /// Subnet ids.
+        subnets: Vec<String>,
+        /// Security groups, by id or by name.
+        security_groups: Option<Vec<String>>,
+        /// Whether each task gets a public address.
+        assign_public_ip: Option<bool>,
+    }
 }
 
 impl Network {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use settle_engine::context::{Context, Thing};
 use settle_engine::finding::Result;
 use settle_engine::module::{Module, Permission};
-use settle_engine::options::{Arguments, Kind, Opt};
+use settle_engine::options::{Arguments, options};
 use settle_engine::view::{Described, name_in};
 use settle_wire::api::ecs;
 use settle_wire::batch_size;
@@ -19,12 +19,7 @@ pub(crate) static MODULE: Module = Module {
     former_names: &["ecs_service_facts"],
     summary: "Lists or describes the services of an ECS cluster.",
     notes: &["A service that this run has just made is waited for if ECS does not show it yet. A cluster that does not exist fails the task."],
-    options: &[
-        Opt::new("cluster", Kind::Text, "The cluster's name or ARN. Otherwise the cluster called `default`."),
-        Opt::new("service", Kind::List(&Kind::Text), "Only these services, by name or ARN.").aliases(&["name"]),
-        Opt::new("details", Kind::Boolean, "Whether to describe the services, and not only list their ARNs.").default("false"),
-        Opt::new("events", Kind::Boolean, "Whether descriptions keep their `events`.").default("true"),
-    ],
+    options: Options::OPTIONS,
     returns: &[
         ("services", "The services' ARNs. With `details`, the services as DescribeServices gives them."),
         ("services_not_running", "With `details`: the `arn` and `reason` of each service that does not exist."),
@@ -43,13 +38,17 @@ pub(crate) static MODULE: Module = Module {
     run: |context, arguments| Box::pin(run(context, arguments)),
 };
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Options {
-    cluster: Option<String>,
-    service: Option<Vec<String>>,
-    details: bool,
-    events: bool,
+options! {
+    struct Options {
+        /// The cluster's name or ARN. Otherwise the cluster called `default`.
+        cluster: Option<String>,
+        /// Only these services, by name or ARN.
+        service: Option<Vec<String>> => aliases(&["name"]),
+        /// Whether to describe the services, and not only list their ARNs.
+        details: bool => default("false"),
+        /// Whether descriptions keep their `events`.
+        events: bool => default("true"),
+    }
 }
 
 #[derive(Default, Deserialize)]

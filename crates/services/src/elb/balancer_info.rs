@@ -1,11 +1,10 @@
 //! The `elb_application_lb_info` module.
 
-use serde::Deserialize;
 use settle_engine::context::Context;
 use settle_engine::finding::{Finding, Result};
 use settle_engine::lookup::{Detail, Lookup};
 use settle_engine::module::{Module, Permission};
-use settle_engine::options::{Arguments, Kind, Opt};
+use settle_engine::options::{Arguments, options};
 use settle_wire::api::elbv2;
 
 use super::tags;
@@ -16,13 +15,7 @@ pub(crate) static MODULE: Module = Module {
     former_names: &["elb_application_lb_facts"],
     summary: "Describes load balancers, with their attributes, listeners, rules and tags.",
     notes: &["Give at most one of `load_balancer_arns` and `names`. With neither, it describes every application, network and gateway load balancer in the region. One that does not exist is left out."],
-    options: &[
-        Opt::new("load_balancer_arns", Kind::List(&Kind::Text), "Only these load balancers, by ARN."),
-        Opt::new("names", Kind::List(&Kind::Text), "Only these load balancers, by name."),
-        Opt::new("include_attributes", Kind::Boolean, "Whether to add attributes, as text under names such as `idle_timeout_timeout_seconds`.").default("true"),
-        Opt::new("include_listeners", Kind::Boolean, "Whether to add `listeners`. `include_listener_rules` adds them too.").default("true"),
-        Opt::new("include_listener_rules", Kind::Boolean, "Whether to add `rules` to each listener.").default("true"),
-    ],
+    options: Options::OPTIONS,
     returns: &[("load_balancers", "The load balancers, as DescribeLoadBalancers gives them, with snake-case keys, what the `include_` options add, and `tags` as a mapping.")],
     permissions: &[
         Permission::needed(&elbv2::DESCRIBE_LOAD_BALANCERS, "always"),
@@ -39,14 +32,19 @@ pub(crate) static MODULE: Module = Module {
     run: |context, arguments| Box::pin(run(context, arguments)),
 };
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Options {
-    load_balancer_arns: Option<Vec<String>>,
-    names: Option<Vec<String>>,
-    include_attributes: bool,
-    include_listeners: bool,
-    include_listener_rules: bool,
+options! {
+    struct Options {
+        /// Only these load balancers, by ARN.
+        load_balancer_arns: Option<Vec<String>>,
+        /// Only these load balancers, by name.
+        names: Option<Vec<String>>,
+        /// Whether to add attributes, as text under names such as `idle_timeout_timeout_seconds`.
+        include_attributes: bool => default("true"),
+        /// Whether to add `listeners`. `include_listener_rules` adds them too.
+        include_listeners: bool => default("true"),
+        /// Whether to add `rules` to each listener.
+        include_listener_rules: bool => default("true"),
+    }
 }
 
 async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {

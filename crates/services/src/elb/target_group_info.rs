@@ -1,13 +1,12 @@
 //! The `elb_target_group_info` module.
 
-use serde::Deserialize;
 use serde_json::{Value, json};
 use settle_engine::arn::target_group_in;
 use settle_engine::context::{Context, READ_ACCOUNT, Thing};
 use settle_engine::finding::{Finding, Result};
 use settle_engine::lookup::{Detail, Item, Lookup, with_tags};
 use settle_engine::module::{Module, Permission};
-use settle_engine::options::{Arguments, Kind, Opt};
+use settle_engine::options::{Arguments, options};
 use settle_engine::tags::Tags;
 use settle_engine::view::members;
 use settle_wire::api::elbv2;
@@ -24,12 +23,7 @@ pub(crate) static MODULE: Module = Module {
         "A group that does not exist is left out, and the others are returned. A load balancer that does not exist fails the task.",
         "In check mode, a group that is asked for and that an earlier task would create is listed last, with its name and a stand-in for its ARN.",
     ],
-    options: &[
-        Opt::new("load_balancer_arn", Kind::Text, "Only the groups behind this load balancer."),
-        Opt::new("target_group_arns", Kind::List(&Kind::Text), "Only these groups, by ARN."),
-        Opt::new("names", Kind::List(&Kind::Text), "Only these groups, by name."),
-        Opt::new("collect_targets_health", Kind::Boolean, "Whether to add `targets_health_description` to each group.").default("false"),
-    ],
+    options: Options::OPTIONS,
     returns: &[
         ("target_groups", "The groups, with snake-case keys. Each has what DescribeTargetGroups gives, its attributes as text under names such as `deregistration_delay_timeout_seconds`, and `tags` as a mapping."),
     ],
@@ -49,13 +43,17 @@ pub(crate) static MODULE: Module = Module {
     run: |context, arguments| Box::pin(run(context, arguments)),
 };
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Options {
-    load_balancer_arn: Option<String>,
-    target_group_arns: Option<Vec<String>>,
-    names: Option<Vec<String>>,
-    collect_targets_health: bool,
+options! {
+    struct Options {
+        /// Only the groups behind this load balancer.
+        load_balancer_arn: Option<String>,
+        /// Only these groups, by ARN.
+        target_group_arns: Option<Vec<String>>,
+        /// Only these groups, by name.
+        names: Option<Vec<String>>,
+        /// Whether to add `targets_health_description` to each group.
+        collect_targets_health: bool => default("false"),
+    }
 }
 
 async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {

@@ -1,13 +1,12 @@
 //! The `iam_role_info` module.
 
 use percent_encoding::percent_decode_str;
-use serde::Deserialize;
 use serde_json::Value;
 use settle_engine::context::Context;
 use settle_engine::finding::{Finding, Result};
 use settle_engine::lookup::{Detail, Item, Lookup, with_tags};
 use settle_engine::module::{Module, Permission};
-use settle_engine::options::{Arguments, Kind, Opt};
+use settle_engine::options::{Arguments, options};
 use settle_engine::view::members;
 use settle_wire::api::iam;
 
@@ -20,10 +19,7 @@ pub(crate) static MODULE: Module = Module {
         "Give at most one of `name` and `path_prefix`. With neither, it describes every role, at three calls each. A role that does not exist gives an empty list.",
         "IAM gives tags and `role_last_used` only for a role that is asked for by `name`.",
     ],
-    options: &[
-        Opt::new("name", Kind::Text, "Only this role.").aliases(&["role_name"]),
-        Opt::new("path_prefix", Kind::Text, "Only the roles under this path. A slash is added at either end if it is missing.").aliases(&["path", "prefix"]),
-    ],
+    options: Options::OPTIONS,
     returns: &[("iam_roles", "The roles, with snake-case keys, `inline_policies` (names), `managed_policies`, `instance_profiles`, and `tags` as a mapping. `assume_role_policy_document` is the trust policy in IAM's own spelling, and `assume_role_policy_document_raw` repeats it.")],
     permissions: &[
         Permission::needed(&iam::GET_ROLE, "`name`"),
@@ -40,11 +36,13 @@ pub(crate) static MODULE: Module = Module {
     run: |context, arguments| Box::pin(run(context, arguments)),
 };
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Options {
-    name: Option<String>,
-    path_prefix: Option<String>,
+options! {
+    struct Options {
+        /// Only this role.
+        name: Option<String> => aliases(&["role_name"]),
+        /// Only the roles under this path. A slash is added at either end if it is missing.
+        path_prefix: Option<String> => aliases(&["path", "prefix"]),
+    }
 }
 
 async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {

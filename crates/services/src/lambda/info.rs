@@ -7,7 +7,7 @@ use settle_engine::finding::{Finding, Result};
 use settle_engine::lookup::side_by_side;
 use settle_engine::module::{Module, Permission};
 use settle_engine::naming::snake_keys;
-use settle_engine::options::{Arguments, Kind, Opt};
+use settle_engine::options::{Arguments, options};
 use settle_engine::view::Described;
 use settle_wire::api::lambda;
 
@@ -19,12 +19,7 @@ pub(crate) static MODULE: Module = Module {
     former_names: &["lambda_facts"],
     summary: "Describes Lambda functions, with their aliases, policy, versions, event sources and tags.",
     notes: &["A function that does not exist is left out of the result."],
-    options: &[
-        Opt::new("function_name", Kind::Text, "One function's name or ARN. Without it, every function in the region.").aliases(&["function", "name"]),
-        Opt::new("query", Kind::Text, "What to add to the configuration. The default is `all` for one function, and `config`, which adds nothing, for every function.")
-            .choices(&["aliases", "all", "config", "mappings", "policy", "versions", "tags"]),
-        Opt::new("event_source_arn", Kind::Text, "Keeps only this source in `mappings`."),
-    ],
+    options: Options::OPTIONS,
     returns: &[
         ("functions", "Each function's configuration, with `aliases`, `policy`, `versions`, `mappings` and `tags` as `query` asks. Keys are in snake case, but for the names in `environment.variables`."),
         ("function", "The same, as a mapping by name."),
@@ -48,12 +43,17 @@ pub(crate) static MODULE: Module = Module {
     run: |context, arguments| Box::pin(run(context, arguments)),
 };
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Options {
-    function_name: Option<String>,
-    query: Option<String>,
-    event_source_arn: Option<String>,
+options! {
+    struct Options {
+        /// One function's name or ARN. Without it, every function in the region.
+        function_name: Option<String> => aliases(&["function", "name"]),
+        /// What to add to the configuration. The default is `all` for one function, and `config`,
+        /// which adds nothing, for every function.
+        query: Option<String>
+            => choices(&["aliases", "all", "config", "mappings", "policy", "versions", "tags"]),
+        /// Keeps only this source in `mappings`.
+        event_source_arn: Option<String>,
+    }
 }
 
 #[derive(Deserialize)]

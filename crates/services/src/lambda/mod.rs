@@ -19,18 +19,11 @@ use settle_engine::context::Context;
 use settle_engine::converge::converge;
 use settle_engine::finding::Result;
 use settle_engine::module::{Module, Permission};
-use settle_engine::options::{Arguments, Kind, Opt, State};
+use settle_engine::options::{Arguments, State};
 use settle_wire::api::{ecr, lambda, s3, sts};
 
 use crate::kms;
 use options::Options;
-
-#[rustfmt::skip]
-static LAYER: Kind = Kind::Options(&[
-    Opt::new("layer_version_arn", Kind::Text, "The ARN of one version of a layer."),
-    Opt::new("layer_name", Kind::Text, "A layer's name or ARN, with `version`.").aliases(&["layer_arn"]),
-    Opt::new("version", Kind::Count, "The version of `layer_name`.").aliases(&["layer_version"]),
-]);
 
 #[rustfmt::skip]
 pub(crate) static MODULE: Module = Module {
@@ -43,33 +36,7 @@ pub(crate) static MODULE: Module = Module {
         "An option that is left out and has no default is not managed. An empty `environment_variables`, `vpc_subnet_ids` or `dead_letter_arn` removes the setting. An empty `description`, `kms_key_arn` or `layers` removes nothing.",
         "An idle function is `Inactive` until it is next invoked. That draws a warning, and no wait.",
     ],
-    options: &[
-        Opt::new("name", Kind::Text, "The function's name or ARN.").required(),
-        Opt::new("state", Kind::Text, "Whether the function should exist.").default("present").choices(&["present", "absent"]),
-        Opt::new("role", Kind::Text, "The execution role: an ARN, or the name of a role in the caller's account. Required with `state: present`."),
-        Opt::new("runtime", Kind::Text, "Such as `python3.13`. Required, with `handler`, unless `image_uri` is given."),
-        Opt::new("handler", Kind::Text, "The entry point in the code."),
-        Opt::new("zip_file", Kind::Text, "The path of a zip of the code, of at most 50 MB.").aliases(&["src"]),
-        Opt::new("s3_bucket", Kind::Text, "The bucket that holds a zip of the code."),
-        Opt::new("s3_key", Kind::Text, "The zip's key in `s3_bucket`."),
-        Opt::new("s3_object_version", Kind::Text, "The version of that object."),
-        Opt::new("image_uri", Kind::Text, "A container image in ECR, in place of a zip."),
-        Opt::new("architecture", Kind::Text, "The instruction set. It is set together with the code, so changing it needs the code too.")
-            .aliases(&["architectures"]).choices(&["x86_64", "arm64"]),
-        Opt::new("description", Kind::Text, "A description."),
-        Opt::new("timeout", Kind::Count, "How many seconds an invocation may take.").default("3"),
-        Opt::new("memory_size", Kind::Count, "Memory, in MB.").default("128"),
-        Opt::new("environment_variables", Kind::TextMap, "All of the function's variables, of at most 4 KB together.").secret(),
-        Opt::new("vpc_subnet_ids", Kind::List(&Kind::Text), "The subnets to run in. `[]` takes the function out of its VPC."),
-        Opt::new("vpc_security_group_ids", Kind::List(&Kind::Text), "The security groups, with `vpc_subnet_ids`."),
-        Opt::new("dead_letter_arn", Kind::Text, "The queue or topic for events that could not be handled."),
-        Opt::new("kms_key_arn", Kind::Text, "The ARN of the key that encrypts the variables, or an alias of it. Lambda keeps no key for a function that has nothing to encrypt, so it then draws a warning."),
-        Opt::new("tracing_mode", Kind::Text, "Whether X-Ray samples requests.").choices(&["Active", "PassThrough"]),
-        Opt::new("layers", Kind::List(&LAYER), "The layers, in order: a later one overwrites the files of an earlier one."),
-        Opt::new("tags", Kind::TextMap, "The function's tags.").aliases(&["resource_tags"]),
-        Opt::new("purge_tags", Kind::Boolean, "Whether to remove the tags that `tags` does not name.").default("true"),
-        Opt::new("wait_timeout", Kind::Count, "How many seconds each wait may take.").default("600").added(),
-    ],
+    options: Options::OPTIONS,
     returns: &[
         ("configuration", "The function's configuration, with snake-case keys, those of its variables too. `function_arn` never has a version in it. `version` is the number that this task published, or else `$LATEST`."),
         ("code", "Where the code is."),

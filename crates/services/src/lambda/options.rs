@@ -9,7 +9,7 @@ use serde_json::json;
 use settle_engine::arn::Arn;
 use settle_engine::context::{Caller, Context};
 use settle_engine::finding::{Finding, Result};
-use settle_engine::options::{State, filled};
+use settle_engine::options::{State, filled, options};
 use settle_engine::tags::Tags;
 use settle_engine::view::given;
 use settle_wire::api::lambda;
@@ -24,41 +24,71 @@ use crate::s3::digest::Object;
 /// Lambda measures the variables as JSON.
 const LARGEST_ENVIRONMENT: usize = 4096;
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Options {
-    name: String,
-    pub state: State,
-    role: Option<String>,
-    runtime: Option<String>,
-    handler: Option<String>,
-    zip_file: Option<String>,
-    s3_bucket: Option<String>,
-    s3_key: Option<String>,
-    s3_object_version: Option<String>,
-    image_uri: Option<String>,
-    architecture: Option<String>,
-    description: Option<String>,
-    timeout: u32,
-    memory_size: u32,
-    environment_variables: Option<BTreeMap<String, String>>,
-    vpc_subnet_ids: Option<Vec<String>>,
-    vpc_security_group_ids: Option<Vec<String>>,
-    dead_letter_arn: Option<String>,
-    kms_key_arn: Option<String>,
-    tracing_mode: Option<String>,
-    layers: Option<Vec<Layer>>,
-    tags: Option<Tags>,
-    purge_tags: bool,
-    wait_timeout: u64,
+options! {
+    pub(super) struct Options {
+        /// The function's name or ARN.
+        name: String,
+        /// Whether the function should exist.
+        pub state: State => default("present").choices(&["present", "absent"]),
+        /// The execution role: an ARN, or the name of a role in the caller's account. Required with
+        /// `state: present`.
+        role: Option<String>,
+        /// Such as `python3.13`. Required, with `handler`, unless `image_uri` is given.
+        runtime: Option<String>,
+        /// The entry point in the code.
+        handler: Option<String>,
+        /// The path of a zip of the code, of at most 50 MB.
+        zip_file: Option<String> => aliases(&["src"]),
+        /// The bucket that holds a zip of the code.
+        s3_bucket: Option<String>,
+        /// The zip's key in `s3_bucket`.
+        s3_key: Option<String>,
+        /// The version of that object.
+        s3_object_version: Option<String>,
+        /// A container image in ECR, in place of a zip.
+        image_uri: Option<String>,
+        /// The instruction set. It is set together with the code, so changing it needs the code
+        /// too.
+        architecture: Option<String> => aliases(&["architectures"]).choices(&["x86_64", "arm64"]),
+        /// A description.
+        description: Option<String>,
+        /// How many seconds an invocation may take.
+        timeout: u32 => default("3"),
+        /// Memory, in MB.
+        memory_size: u32 => default("128"),
+        /// All of the function's variables, of at most 4 KB together.
+        environment_variables: Option<BTreeMap<String, String>> => secret(),
+        /// The subnets to run in. `[]` takes the function out of its VPC.
+        vpc_subnet_ids: Option<Vec<String>>,
+        /// The security groups, with `vpc_subnet_ids`.
+        vpc_security_group_ids: Option<Vec<String>>,
+        /// The queue or topic for events that could not be handled.
+        dead_letter_arn: Option<String>,
+        /// The ARN of the key that encrypts the variables, or an alias of it. Lambda keeps no key
+        /// for a function that has nothing to encrypt, so it then draws a warning.
+        kms_key_arn: Option<String>,
+        /// Whether X-Ray samples requests.
+        tracing_mode: Option<String> => choices(&["Active", "PassThrough"]),
+        /// The layers, in order: a later one overwrites the files of an earlier one.
+        layers: Option<Vec<Layer>>,
+        /// The function's tags.
+        tags: Option<Tags> => aliases(&["resource_tags"]),
+        /// Whether to remove the tags that `tags` does not name.
+        purge_tags: bool => default("true"),
+        /// How many seconds each wait may take.
+        wait_timeout: u64 => default("600").added(),
+    }
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Layer {
-    layer_version_arn: Option<String>,
-    layer_name: Option<String>,
-    version: Option<u64>,
+options! {
+    struct Layer {
+        /// The ARN of one version of a layer.
+        layer_version_arn: Option<String>,
+        /// A layer's name or ARN, with `version`.
+        layer_name: Option<String> => aliases(&["layer_arn"]),
+        /// The version of `layer_name`.
+        version: Option<u64> => aliases(&["layer_version"]),
+    }
 }
 
 fn require(holds: bool, rule: &str) -> Result<()> {

@@ -1,11 +1,10 @@
 //! The `cloudwatchlogs_log_group_info` module.
 
-use serde::Deserialize;
 use settle_engine::context::Context;
 use settle_engine::finding::Result;
 use settle_engine::lookup::{Detail, Lookup};
 use settle_engine::module::{Module, Permission};
-use settle_engine::options::{Arguments, Kind, Opt};
+use settle_engine::options::{Arguments, options};
 use settle_wire::api::logs;
 
 #[rustfmt::skip]
@@ -14,7 +13,7 @@ pub(crate) static MODULE: Module = Module {
     former_names: &["cloudwatchlogs_log_group_facts"],
     summary: "Describes log groups, with their tags.",
     notes: &[],
-    options: &[Opt::new("log_group_name", Kind::Text, "Only the groups whose names start with this.")],
+    options: Options::OPTIONS,
     returns: &[("log_groups", "The groups, as DescribeLogGroups gives them, with snake-case keys and `tags` as a mapping.")],
     permissions: &[
         Permission::needed(&logs::DESCRIBE_LOG_GROUPS, "always"),
@@ -28,10 +27,11 @@ pub(crate) static MODULE: Module = Module {
     run: |context, arguments| Box::pin(run(context, arguments)),
 };
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Options {
-    log_group_name: Option<String>,
+options! {
+    struct Options {
+        /// Only the groups whose names start with this.
+        log_group_name: Option<String>,
+    }
 }
 
 async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {

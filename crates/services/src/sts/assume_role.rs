@@ -8,7 +8,7 @@ use settle_engine::context::{Context, Thing};
 use settle_engine::finding::Result;
 use settle_engine::module::{Module, Permission};
 use settle_engine::naming::snake_keys;
-use settle_engine::options::{Arguments, Kind, Opt};
+use settle_engine::options::{Arguments, Kind, options};
 use settle_engine::view::given;
 use settle_wire::api::sts;
 
@@ -22,15 +22,7 @@ pub(crate) static MODULE: Module = Module {
         "The credentials are [masked in print](../secrets.md), unless a task such as `debug` asks for them.",
         "A new role is denied until it has spread through IAM, so a denial is tried again for a minute, unless the task has an MFA code.",
     ],
-    options: &[
-        Opt::new("role_arn", Kind::Text, "The role's ARN.").required(),
-        Opt::new("role_session_name", Kind::Text, "The session's name, which CloudTrail records.").required(),
-        Opt::new("duration_seconds", Kind::Count, "How long the credentials last: from 900 up to the role's maximum. AWS's default is 3600."),
-        Opt::new("external_id", Kind::Text, "The id that the role's trust policy asks for.").secret(),
-        Opt::new("policy", Kind::Json, "A policy that narrows what the session may do, as JSON text or a mapping."),
-        Opt::new("mfa_serial_number", Kind::Text, "The ARN or serial number of the caller's MFA device."),
-        Opt::new("mfa_token", Kind::Text, "The code that the device shows. Quote it, to keep leading zeros.").secret(),
-    ],
+    options: Options::OPTIONS,
     returns: &[
         ("sts_creds", "`access_key`, `secret_key`, `session_token` and `expiration`."),
         ("sts_user", "The session's `arn` and `assumed_role_id`."),
@@ -48,16 +40,23 @@ pub(crate) static MODULE: Module = Module {
 
 const DENIAL_PAUSE: Duration = Duration::from_secs(8);
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Options {
-    role_arn: String,
-    role_session_name: String,
-    duration_seconds: Option<u32>,
-    external_id: Option<String>,
-    policy: Option<String>,
-    mfa_serial_number: Option<String>,
-    mfa_token: Option<String>,
+options! {
+    struct Options {
+        /// The role's ARN.
+        role_arn: String,
+        /// The session's name, which CloudTrail records.
+        role_session_name: String,
+        /// How long the credentials last: from 900 up to the role's maximum. AWS's default is 3600.
+        duration_seconds: Option<u32>,
+        /// The id that the role's trust policy asks for.
+        external_id: Option<String> => secret(),
+        /// A policy that narrows what the session may do, as JSON text or a mapping.
+        policy: Option<String> as (Kind::Json),
+        /// The ARN or serial number of the caller's MFA device.
+        mfa_serial_number: Option<String>,
+        /// The code that the device shows. Quote it, to keep leading zeros.
+        mfa_token: Option<String> => secret(),
+    }
 }
 
 #[derive(Deserialize)]

@@ -5,11 +5,10 @@
 
 mod permissions;
 
-use serde::Deserialize;
 use settle_engine::context::Context;
 use settle_engine::finding::{Finding, Result, Verdict};
 use settle_engine::module::Module;
-use settle_engine::options::{self, Arguments, Opt};
+use settle_engine::options::{Arguments, Kind as Shape, options};
 
 use crate::subject::{self, KINDS, Kind, Subjects, again};
 use crate::{cloudformation, ec2, ecs, elb, lambda};
@@ -22,27 +21,24 @@ pub static MODULE: Module = Module {
     former_names: &[],
     summary: "Says why something failed or stalls.",
     notes: &[],
-    options: &[
-        Opt::new("name", options::Kind::Text, "A name, an id or an ARN.").required(),
-        Opt::new("kind", options::Kind::Text, "What it names.").choices(KINDS),
-        Opt::new("cluster", options::Kind::Text, "The cluster of a service or a task."),
-        subject::ASSUME_ROLE,
-        subject::EXTERNAL_ID,
-    ],
+    options: Options::OPTIONS,
     returns: &[("summary", "When nothing is wrong: what was seen.")],
     permissions: PERMISSIONS,
     example: "",
     run: |context, arguments| Box::pin(run(context, arguments)),
 };
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Options {
-    name: String,
-    kind: Option<Kind>,
-    cluster: Option<String>,
-    assume_role: Option<String>,
-    external_id: Option<String>,
+options! {
+    struct Options {
+        /// A name, an id or an ARN.
+        name: String,
+        /// What it names.
+        kind: Option<Kind> as (Shape::Text) => choices(KINDS),
+        /// The cluster of a service or a task.
+        cluster: Option<String>,
+        assume_role: Option<String> = subject::ASSUME_ROLE,
+        external_id: Option<String> = subject::EXTERNAL_ID,
+    }
 }
 
 async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {

@@ -22,7 +22,6 @@ use crate::dice::Dice;
 use crate::task::Task;
 use crate::truth::Truth;
 
-/// Seeds take them in turn.
 pub static SCENARIOS: &[&Scenario] = &[
     &instances::SCENARIO,
     &spot::SCENARIO,
@@ -46,6 +45,15 @@ pub struct Scenario {
     pub survey: fn(&Sandbox, &mut Truth),
     pub task: fn(&mut Dice, &Truth) -> Task,
     pub intrusion: fn(&mut Dice, &Truth) -> Option<Intrusion>,
+}
+
+impl Scenario {
+    pub fn named(name: &str) -> Result<&'static Self, String> {
+        SCENARIOS.iter().copied().find(|it| it.name == name).ok_or_else(|| {
+            let names: Vec<_> = SCENARIOS.iter().map(|it| it.name).collect();
+            format!("the scenarios are {}", names.join(", "))
+        })
+    }
 }
 
 /// An operation that somebody else calls, and its input.

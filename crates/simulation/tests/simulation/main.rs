@@ -4,15 +4,22 @@
 
 use settle_engine::module::Action;
 use settle_services::catalog;
-use settle_simulation::{FAULTS, Failure, STACK_SIZE, Schedule, Totals, play};
+use settle_simulation::{FAULTS, Failure, STACK_SIZE, Scenario, Schedule, Totals, play};
 
 const SEEDS: u64 = 100;
-/// Rare schedules, each of which needs one safeguard. A change to the scenarios deals them anew.
-const RARE: &[u64] = &[
-    113, 140, 192, 363, 621, 862, 928, 4446, 6582, 7757, 8623, 10309, 12051, 12177, 12183, 15038,
-    19116, 24691, 25692, 27862, 28149, 34203, 36169, 37057, 42868, 46610, 50210, 55205, 55488,
-    59102, 60864, 63621, 70573, 71602, 71910, 85319, 88280, 92038, 98917, 99383, 101589, 105564,
-    119329, 124579, 137945, 305206, 305506, 400729, 500824, 609096,
+/// Rare schedules by scenario, each of which needs one safeguard.
+const RARE: &[(&str, &[u64])] = &[
+    ("instances", &[4446, 10309, 12051, 34203, 85319, 98917, 124579]),
+    ("clusters", &[12183, 119329, 137945]),
+    ("task definitions", &[27862, 36169]),
+    ("services", &[862, 6582, 8623, 24691, 25692, 28149, 50210, 55488, 59102, 105564, 400729]),
+    ("tasks", &[928, 46610, 305206]),
+    ("target groups", &[19116, 305506, 700030]),
+    ("functions", &[37057, 42868, 55205, 71910, 101589, 609096]),
+    ("cloud assemblies", &[113, 7757, 12177, 70573]),
+    ("buckets", &[140, 192, 621, 15038, 88280]),
+    ("log groups", &[60864, 71602, 92038, 99383]),
+    ("key pairs", &[363, 63621, 500824]),
 ];
 
 fn with_room(test: fn()) {
@@ -23,7 +30,10 @@ fn with_room(test: fn()) {
 fn the_promises_hold_for_every_writing_module_under_every_fault() {
     with_room(|| {
         let mut totals = Totals::default();
-        for schedule in (0..SEEDS).chain(RARE.iter().copied()).map(Schedule::of) {
+        let rare = RARE.iter().flat_map(|(name, seeds)| {
+            seeds.iter().map(|seed| Schedule::in_scenario(Scenario::named(name).unwrap(), *seed))
+        });
+        for schedule in (0..SEEDS).map(Schedule::of).chain(rare) {
             let played = play(&schedule, false);
             if let Some(violation) = played.violation {
                 panic!("{}", Failure::shrunk(schedule, violation));

@@ -91,7 +91,7 @@ impl Deployment<'_, '_> {
             other => other?,
         };
         match proposal {
-            Proposal::Changes(change_set) => Ok(Some(change_set)),
+            Proposal::Changes(change_set) => Ok(Some(*change_set)),
             Proposal::NoChanges(_) => {
                 // With nothing to retry, a failure that was not rolled back still stands.
                 let failed = stack.as_ref().filter(|stack| stack.status.phase == Phase::Stuck);

@@ -27,67 +27,67 @@ pub static ASSOCIATE_KMS_KEY: model::Operation = model::Operation {
     service: &SERVICE, name: "AssociateKmsKey", token: None,
     input: &ASSOCIATE_KMS_KEY_REQUEST_SHAPE, output: &model::NOTHING,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("AssociateKmsKey", 10, 10)], repeatable: true, missing: &[(facts::Refusal { code: "ResourceNotFoundException", says: &[] }, super::Thing::LogGroup)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("AssociateKmsKey", 10, 10)], repeatable: true, missing: &[(facts::Refusal { code: "ResourceNotFoundException", says: &[] }, super::Thing::LogGroup)], conflicts: &[facts::Refusal { code: "ResourceAlreadyExistsException|OperationAbortedException", says: &[] }], ..facts::USUAL },
 };
 pub static CREATE_LOG_GROUP: model::Operation = model::Operation {
     service: &SERVICE, name: "CreateLogGroup", token: None,
     input: &CREATE_LOG_GROUP_REQUEST_SHAPE, output: &model::NOTHING,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("CreateLogGroup", 10, 10)], missing: &[(facts::Refusal { code: "ResourceNotFoundException", says: &[] }, super::Thing::LogGroup)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("CreateLogGroup", 10, 10)], missing: &[(facts::Refusal { code: "ResourceNotFoundException", says: &[] }, super::Thing::LogGroup)], conflicts: &[facts::Refusal { code: "ResourceAlreadyExistsException|OperationAbortedException", says: &[] }], ..facts::USUAL },
 };
 pub static DELETE_LOG_GROUP: model::Operation = model::Operation {
     service: &SERVICE, name: "DeleteLogGroup", token: None,
     input: &DELETE_LOG_GROUP_REQUEST_SHAPE, output: &model::NOTHING,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("DeleteLogGroup", 10, 10)], missing: &[(facts::Refusal { code: "ResourceNotFoundException", says: &[] }, super::Thing::LogGroup)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("DeleteLogGroup", 10, 10)], missing: &[(facts::Refusal { code: "ResourceNotFoundException", says: &[] }, super::Thing::LogGroup)], conflicts: &[facts::Refusal { code: "ResourceAlreadyExistsException|OperationAbortedException", says: &[] }], ..facts::USUAL },
 };
 pub static DELETE_RETENTION_POLICY: model::Operation = model::Operation {
     service: &SERVICE, name: "DeleteRetentionPolicy", token: None,
     input: &DELETE_RETENTION_POLICY_REQUEST_SHAPE, output: &model::NOTHING,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("DeleteRetentionPolicy", 10, 10)], repeatable: true, missing: &[(facts::Refusal { code: "ResourceNotFoundException", says: &[] }, super::Thing::LogGroup)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("DeleteRetentionPolicy", 10, 10)], repeatable: true, missing: &[(facts::Refusal { code: "ResourceNotFoundException", says: &[] }, super::Thing::LogGroup)], conflicts: &[facts::Refusal { code: "ResourceAlreadyExistsException|OperationAbortedException", says: &[] }], ..facts::USUAL },
 };
 pub static DESCRIBE_LOG_GROUPS: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeLogGroups", token: None,
     input: &DESCRIBE_LOG_GROUPS_REQUEST_SHAPE, output: &DESCRIBE_LOG_GROUPS_RESPONSE_SHAPE,
     paging: Some(model::Paging { request: "nextToken", reply: "nextToken", items: "logGroups" }), route: None,
-    facts: facts::Facts { buckets: &[b("DescribeLogGroups", 10, 10)], reads: true, missing: &[(facts::Refusal { code: "ResourceNotFoundException", says: &[] }, super::Thing::LogGroup)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("DescribeLogGroups", 10, 10)], reads: true, missing: &[(facts::Refusal { code: "ResourceNotFoundException", says: &[] }, super::Thing::LogGroup)], conflicts: &[facts::Refusal { code: "ResourceAlreadyExistsException|OperationAbortedException", says: &[] }], ..facts::USUAL },
 };
 pub static FILTER_LOG_EVENTS: model::Operation = model::Operation {
     service: &SERVICE, name: "FilterLogEvents", token: None,
     input: &FILTER_LOG_EVENTS_REQUEST_SHAPE, output: &FILTER_LOG_EVENTS_RESPONSE_SHAPE,
     paging: Some(model::Paging { request: "nextToken", reply: "nextToken", items: "events" }), route: None,
-    facts: facts::Facts { buckets: &[b("FilterLogEvents", 10, 10)], reads: true, missing: &[(facts::Refusal { code: "ResourceNotFoundException", says: &[] }, super::Thing::LogStream), (facts::Refusal { code: "ResourceNotFoundException", says: &[] }, super::Thing::LogGroup)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("FilterLogEvents", 10, 10)], reads: true, missing: &[(facts::Refusal { code: "ResourceNotFoundException", says: &[] }, super::Thing::LogStream), (facts::Refusal { code: "ResourceNotFoundException", says: &[] }, super::Thing::LogGroup)], conflicts: &[facts::Refusal { code: "ResourceAlreadyExistsException|OperationAbortedException", says: &[] }], ..facts::USUAL },
 };
 pub static GET_LOG_EVENTS: model::Operation = model::Operation {
     service: &SERVICE, name: "GetLogEvents", token: None,
     input: &GET_LOG_EVENTS_REQUEST_SHAPE, output: &GET_LOG_EVENTS_RESPONSE_SHAPE,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("GetLogEvents", 10, 10)], reads: true, missing: &[(facts::Refusal { code: "ResourceNotFoundException", says: &[] }, super::Thing::LogStream), (facts::Refusal { code: "ResourceNotFoundException", says: &[] }, super::Thing::LogGroup)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("GetLogEvents", 10, 10)], reads: true, missing: &[(facts::Refusal { code: "ResourceNotFoundException", says: &[] }, super::Thing::LogStream), (facts::Refusal { code: "ResourceNotFoundException", says: &[] }, super::Thing::LogGroup)], conflicts: &[facts::Refusal { code: "ResourceAlreadyExistsException|OperationAbortedException", says: &[] }], ..facts::USUAL },
 };
 pub static LIST_TAGS_LOG_GROUP: model::Operation = model::Operation {
     service: &SERVICE, name: "ListTagsLogGroup", token: None,
     input: &LIST_TAGS_LOG_GROUP_REQUEST_SHAPE, output: &LIST_TAGS_LOG_GROUP_RESPONSE_SHAPE,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("ListTagsLogGroup", 10, 10)], reads: true, missing: &[(facts::Refusal { code: "ResourceNotFoundException", says: &[] }, super::Thing::LogGroup)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("ListTagsLogGroup", 10, 10)], reads: true, missing: &[(facts::Refusal { code: "ResourceNotFoundException", says: &[] }, super::Thing::LogGroup)], conflicts: &[facts::Refusal { code: "ResourceAlreadyExistsException|OperationAbortedException", says: &[] }], ..facts::USUAL },
 };
 pub static PUT_RETENTION_POLICY: model::Operation = model::Operation {
     service: &SERVICE, name: "PutRetentionPolicy", token: None,
     input: &PUT_RETENTION_POLICY_REQUEST_SHAPE, output: &model::NOTHING,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("PutRetentionPolicy", 10, 10)], repeatable: true, missing: &[(facts::Refusal { code: "ResourceNotFoundException", says: &[] }, super::Thing::LogGroup)], passing: &[(facts::Refusal { code: "AccessDeniedException", says: &["no identity-based policy allows"] }, 30)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("PutRetentionPolicy", 10, 10)], repeatable: true, missing: &[(facts::Refusal { code: "ResourceNotFoundException", says: &[] }, super::Thing::LogGroup)], passing: &[(facts::Refusal { code: "AccessDeniedException", says: &["no identity-based policy allows"] }, 30)], conflicts: &[facts::Refusal { code: "ResourceAlreadyExistsException|OperationAbortedException", says: &[] }], ..facts::USUAL },
 };
 pub static TAG_LOG_GROUP: model::Operation = model::Operation {
     service: &SERVICE, name: "TagLogGroup", token: None,
     input: &TAG_LOG_GROUP_REQUEST_SHAPE, output: &model::NOTHING,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("TagLogGroup", 10, 10)], repeatable: true, missing: &[(facts::Refusal { code: "ResourceNotFoundException", says: &[] }, super::Thing::LogGroup)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("TagLogGroup", 10, 10)], repeatable: true, missing: &[(facts::Refusal { code: "ResourceNotFoundException", says: &[] }, super::Thing::LogGroup)], conflicts: &[facts::Refusal { code: "ResourceAlreadyExistsException|OperationAbortedException", says: &[] }], ..facts::USUAL },
 };
 pub static UNTAG_LOG_GROUP: model::Operation = model::Operation {
     service: &SERVICE, name: "UntagLogGroup", token: None,
     input: &UNTAG_LOG_GROUP_REQUEST_SHAPE, output: &model::NOTHING,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("UntagLogGroup", 10, 10)], repeatable: true, missing: &[(facts::Refusal { code: "ResourceNotFoundException", says: &[] }, super::Thing::LogGroup)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("UntagLogGroup", 10, 10)], repeatable: true, missing: &[(facts::Refusal { code: "ResourceNotFoundException", says: &[] }, super::Thing::LogGroup)], conflicts: &[facts::Refusal { code: "ResourceAlreadyExistsException|OperationAbortedException", says: &[] }], ..facts::USUAL },
 };
 
 static ASSOCIATE_KMS_KEY_REQUEST_SHAPE: model::Structure = model::Structure::new("AssociateKmsKeyRequest", &[

@@ -31,7 +31,7 @@ pub(crate) static MODULE: Module = Module {
         "A stack that is busy is waited for. One that cannot be updated is refused, with the command that frees it; the task never deletes a stack to make room.",
         "Check mode asks CloudFormation through a change set, which it deletes again. So does every run on a stack with nested stacks, which an update would always count as changed.",
     ],
-    options: options::OPTIONS,
+    options: Options::OPTIONS,
     returns: &[
         ("output", "What happened, such as `Stack CREATE complete` or `Stack is already up-to-date.`"),
         ("events", "This operation's events, newest first, each as a line."),

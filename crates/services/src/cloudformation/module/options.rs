@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use settle_engine::finding::{Finding, Result};
-use settle_engine::options::{Kind, Opt, State, coerce, filled};
+use settle_engine::options::{Kind, State, coerce, filled, options};
 use settle_engine::tags::Tags;
 use settle_template::Template;
 use settle_template::limits::INLINE_BYTES;
@@ -17,62 +16,62 @@ use super::present::Presence;
 use crate::cloudformation::policy::Policy;
 use crate::cloudformation::request::{Request, Source};
 
-#[rustfmt::skip]
-pub(super) const OPTIONS: &[Opt] = &[
-    Opt::new("stack_name", Kind::Text, "The stack's name.").required(),
-    Opt::new("state", Kind::Text, "Whether the stack should exist.").default("present").choices(&["present", "absent"]),
-    Opt::new("template_body", Kind::Json, "The template itself, up to 51,200 bytes. With no template at all, an existing stack keeps its own."),
-    Opt::new("template", Kind::Path, "A file that holds the template."),
-    Opt::new("template_url", Kind::Text, "The template's URL in S3."),
-    Opt::new("template_parameters", Kind::Mapping, "Each parameter's value, or a mapping with `value` or `use_previous_value: true`. One that is left out takes the template's default.").default("{}").secret(),
-    Opt::new("capabilities", Kind::List(&Kind::Text), "What the template is allowed to do.")
-        .default("CAPABILITY_IAM,CAPABILITY_NAMED_IAM").choices(&["CAPABILITY_IAM", "CAPABILITY_NAMED_IAM", "CAPABILITY_AUTO_EXPAND"]),
-    Opt::new("role_arn", Kind::Text, "The role that CloudFormation acts as."),
-    Opt::new("tags", Kind::TextMap, "All the tags of the stack, which its resources inherit."),
-    Opt::new("notification_arns", Kind::Text, "SNS topics for the stack's events, between commas. Empty text removes them."),
-    Opt::new("disable_rollback", Kind::Boolean, "Leave a failed creation or update as it fell. It also lets the task retry one.").default("false"),
-    Opt::new("on_create_failure", Kind::Text, "What becomes of a new stack that fails. Not with `disable_rollback`.").choices(&["DO_NOTHING", "ROLLBACK", "DELETE"]),
-    Opt::new("create_timeout", Kind::Count, "Minutes after which CloudFormation fails a creation."),
-    Opt::new("termination_protection", Kind::Boolean, "Whether the stack refuses to be deleted."),
-    Opt::new("stack_policy_body", Kind::Json, "The stack policy, which says what updates may touch."),
-    Opt::new("stack_policy", Kind::Text, "A file that holds the stack policy. `stack_policy_body` wins over it."),
-    Opt::new("stack_policy_on_update_body", Kind::Json, "A policy that replaces the stack's own for this update only."),
-    Opt::new("create_changeset", Kind::Boolean, "Leave a change set for someone to execute, in place of an update. A stack that does not exist is still created.").default("false"),
-    Opt::new("changeset_name", Kind::Text, "That change set's name. By default it is made from what the task asks for."),
-    Opt::new("events_limit", Kind::Count, "The most events that the result lists.").default("200"),
-    Opt::new("backoff_retries", Kind::Count, "A throttled call is retried for ten minutes, or for as long as this many doubling delays add up to, if that is longer.").default("10"),
-    Opt::new("backoff_delay", Kind::Count, "The first of those delays, in seconds.").default("3"),
-    Opt::new("backoff_max_delay", Kind::Count, "The longest of those delays, in seconds.").default("30"),
-    Opt::new("wait_timeout", Kind::Count, "Seconds to wait for an operation, its rollback included.").default("43200").added(),
-];
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Options {
-    stack_name: String,
-    pub state: State,
-    template_body: Option<String>,
-    template: Option<String>,
-    template_url: Option<String>,
-    template_parameters: Map<String, Value>,
-    capabilities: Vec<String>,
-    role_arn: Option<String>,
-    tags: Option<Tags>,
-    notification_arns: Option<String>,
-    disable_rollback: bool,
-    on_create_failure: Option<String>,
-    create_timeout: Option<u32>,
-    termination_protection: Option<bool>,
-    stack_policy_body: Option<String>,
-    stack_policy: Option<String>,
-    stack_policy_on_update_body: Option<String>,
-    create_changeset: bool,
-    changeset_name: Option<String>,
-    events_limit: usize,
-    backoff_retries: u64,
-    backoff_delay: u64,
-    backoff_max_delay: u64,
-    wait_timeout: u64,
+options! {
+    pub(super) struct Options {
+        /// The stack's name.
+        stack_name: String,
+        /// Whether the stack should exist.
+        pub state: State => default("present").choices(&["present", "absent"]),
+        /// The template itself, up to 51,200 bytes. With no template at all, an existing stack
+        /// keeps its own.
+        template_body: Option<String> as (Kind::Json),
+        /// A file that holds the template.
+        template: Option<String> as (Kind::Path),
+        /// The template's URL in S3.
+        template_url: Option<String>,
+        /// Each parameter's value, or a mapping with `value` or `use_previous_value: true`. One
+        /// that is left out takes the template's default.
+        template_parameters: Map<String, Value> => default("{}").secret(),
+        /// What the template is allowed to do.
+        capabilities: Vec<String>
+            => default("CAPABILITY_IAM,CAPABILITY_NAMED_IAM").choices(&["CAPABILITY_IAM", "CAPABILITY_NAMED_IAM", "CAPABILITY_AUTO_EXPAND"]),
+        /// The role that CloudFormation acts as.
+        role_arn: Option<String>,
+        /// All the tags of the stack, which its resources inherit.
+        tags: Option<Tags>,
+        /// SNS topics for the stack's events, between commas. Empty text removes them.
+        notification_arns: Option<String>,
+        /// Leave a failed creation or update as it fell. It also lets the task retry one.
+        disable_rollback: bool => default("false"),
+        /// What becomes of a new stack that fails. Not with `disable_rollback`.
+        on_create_failure: Option<String> => choices(&["DO_NOTHING", "ROLLBACK", "DELETE"]),
+        /// Minutes after which CloudFormation fails a creation.
+        create_timeout: Option<u32>,
+        /// Whether the stack refuses to be deleted.
+        termination_protection: Option<bool>,
+        /// The stack policy, which says what updates may touch.
+        stack_policy_body: Option<String> as (Kind::Json),
+        /// A file that holds the stack policy. `stack_policy_body` wins over it.
+        stack_policy: Option<String>,
+        /// A policy that replaces the stack's own for this update only.
+        stack_policy_on_update_body: Option<String> as (Kind::Json),
+        /// Leave a change set for someone to execute, in place of an update. A stack that does not
+        /// exist is still created.
+        create_changeset: bool => default("false"),
+        /// That change set's name. By default it is made from what the task asks for.
+        changeset_name: Option<String>,
+        /// The most events that the result lists.
+        events_limit: usize => default("200"),
+        /// A throttled call is retried for ten minutes, or for as long as this many doubling delays
+        /// add up to, if that is longer.
+        backoff_retries: u64 => default("10"),
+        /// The first of those delays, in seconds.
+        backoff_delay: u64 => default("3"),
+        /// The longest of those delays, in seconds.
+        backoff_max_delay: u64 => default("30"),
+        /// Seconds to wait for an operation, its rollback included.
+        wait_timeout: u64 => default("43200").added(),
+    }
 }
 
 impl Options {

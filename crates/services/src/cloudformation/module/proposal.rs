@@ -118,7 +118,8 @@ impl Wanted {
         let proposal = ChangeSet::propose(context, request, Some(stack), &self.name, more).await;
         let proposal = proposal
             .map_err(|finding| finding.conflict_if(|error| error.code == "AlreadyExistsException"));
-        let Proposal::Changes(ChangeSet { id, .. }) = proposal? else { return Ok(None) };
+        let Proposal::Changes(change_set) = proposal? else { return Ok(None) };
+        let id = change_set.id;
         context.mark_changed();
         context.started(format!("change set {id}"));
         let execute = ["cloudformation", "execute-change-set", "--change-set-name", &id];

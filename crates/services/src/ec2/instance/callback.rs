@@ -1,18 +1,22 @@
 //! The user data for `aap_callback`.
 
-use serde::Deserialize;
 use settle_engine::context::Context;
 use settle_engine::finding::{Finding, Result};
-use settle_engine::options::filled;
+use settle_engine::options::{filled, options};
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Callback {
-    tower_address: Option<String>,
-    job_template_id: Option<String>,
-    host_config_key: Option<String>,
-    windows: bool,
-    set_password: Option<String>,
+options! {
+    pub(super) struct Callback {
+        /// The controller's host. Its certificate is not checked.
+        tower_address: Option<String>,
+        /// The job template's id or name.
+        job_template_id: Option<String>,
+        /// The job template's callback key.
+        host_config_key: Option<String> => secret(),
+        /// Open WinRM over HTTPS instead, and make no callback.
+        windows: bool => default("false"),
+        /// With `windows`, the Administrator's password.
+        set_password: Option<String> => secret(),
+    }
 }
 
 /// The controller refuses the call until its inventory has the new host, hence the retries.

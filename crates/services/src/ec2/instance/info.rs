@@ -3,13 +3,12 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use settle_engine::context::Context;
 use settle_engine::finding::{Finding, Result};
 use settle_engine::lookup::side_by_side;
 use settle_engine::module::{Module, Permission};
-use settle_engine::options::{Arguments, Kind, Opt};
+use settle_engine::options::{Arguments, options};
 use settle_wire::api::ec2;
 
 use crate::ec2::filters::Filters;
@@ -21,18 +20,7 @@ pub(crate) static MODULE: Module = Module {
     former_names: &["ec2_instance_facts"],
     summary: "Describes EC2 instances.",
     notes: &["With neither ids nor filters it describes every instance. With both, an instance must meet both. An id that does not exist is left out, with a warning."],
-    options: &[
-        Opt::new("instance_ids", Kind::List(&Kind::Text), "Only these instances.").narrows(),
-        Opt::new("filters", Kind::Mapping, "Filters of DescribeInstances, each with a value or a list. Nothing passes an empty list.").narrows(),
-        Opt::new("minimum_uptime", Kind::Count, "Only instances that were last started more than this many minutes ago.").aliases(&["uptime"]),
-        Opt::new("include_attributes", Kind::List(&Kind::Text), "Attributes to add under `attributes`. Each costs a call for each instance.")
-            .aliases(&["attributes"])
-            .choices(&[
-                "blockDeviceMapping", "disableApiStop", "disableApiTermination", "ebsOptimized", "enclaveOptions",
-                "groupSet", "instanceInitiatedShutdownBehavior", "instanceType", "kernel", "productCodes", "ramdisk",
-                "rootDeviceName", "sourceDestCheck", "sriovNetSupport", "userData",
-            ]),
-    ],
+    options: Options::OPTIONS,
     returns: &[("instances", "The instances, as DescribeInstances gives them, with snake-case keys and `tags` as a mapping.")],
     permissions: &[
         Permission::needed(&ec2::DESCRIBE_INSTANCES, "always"),
@@ -46,13 +34,18 @@ pub(crate) static MODULE: Module = Module {
     run: |context, arguments| Box::pin(run(context, arguments)),
 };
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Options {
-    instance_ids: Option<Vec<String>>,
-    filters: Option<Map<String, Value>>,
-    minimum_uptime: Option<u64>,
-    include_attributes: Option<Vec<String>>,
+options! {
+    struct Options {
+        /// Only these instances.
+        instance_ids: Option<Vec<String>> => narrows(),
+        /// Filters of DescribeInstances, each with a value or a list. Nothing passes an empty list.
+        filters: Option<Map<String, Value>> => narrows(),
+        /// Only instances that were last started more than this many minutes ago.
+        minimum_uptime: Option<u64> => aliases(&["uptime"]),
+        /// Attributes to add under `attributes`. Each costs a call for each instance.
+        include_attributes: Option<Vec<String>>
+            => aliases(&["attributes"]).choices(&["blockDeviceMapping", "disableApiStop", "disableApiTermination", "ebsOptimized", "enclaveOptions","groupSet", "instanceInitiatedShutdownBehavior", "instanceType", "kernel", "productCodes", "ramdisk","rootDeviceName", "sourceDestCheck", "sriovNetSupport", "userData",]),
+    }
 }
 
 async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {

@@ -26,6 +26,7 @@ use settle_wire::api::ec2;
 
 use crate::kms;
 use fleet::Request;
+use options::Options;
 
 #[rustfmt::skip]
 pub(crate) static MODULE: Module = Module {
@@ -37,7 +38,7 @@ pub(crate) static MODULE: Module = Module {
         "`instance_ids` always narrow the match, and so does `name` in a task that stops, restarts or terminates. Instances that match only by image and subnet are never changed. Check mode shows the matches.",
         "An option that is left out is not managed. Only a new `instance_type` makes it stop an instance, which it then starts again. Other settings that need a stopped instance are applied when it is stopped anyway. What cannot be applied is named in a warning and in `unapplied`; an instance is never replaced.",
     ],
-    options: declaration::OPTIONS,
+    options: Options::OPTIONS,
     returns: &[
         ("instances", "The matched and launched instances, with snake-case keys and `tags` as a mapping. A launch with `wait: false` has none."),
         ("instance_ids", "Their ids."),
@@ -96,7 +97,7 @@ pub(crate) static MODULE: Module = Module {
 };
 
 async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
-    let request = Request::new(arguments.parse::<options::Options>()?.wanted(context)?);
+    let request = Request::new(arguments.parse::<Options>()?.wanted(context)?);
     let ending = converge(context, &request).await;
     request.conclude(context, ending)?;
     request.unless_launch_foreseen(context)

@@ -7,61 +7,123 @@ use serde_json::{Map, Value, json};
 use settle_engine::context::Context;
 use settle_engine::finding::{Finding, Result};
 use settle_engine::naming::pascal_keys;
-use settle_engine::options::filled;
+use settle_engine::options::{Kind, filled, options};
 use settle_engine::tags::Tags;
 use settle_engine::view::given;
+use settle_wire::api::ec2;
 
 use super::callback::Callback;
+use super::declaration::{
+    CPU_OPTIONS, LICENSE_SPECIFICATIONS, METADATA_OPTIONS, NETWORK, NETWORK_INTERFACES,
+    NETWORK_INTERFACES_IDS, PLACEMENT,
+};
 use super::network::{ExistingInterface, Network, NewInterface, OlderNetwork};
 use super::selector::Selector;
 use crate::ec2::filters::Filters;
 use crate::ec2::view::distinct;
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Options {
-    state: Goal,
-    wait: bool,
-    wait_timeout: u64,
-    batch_size: Option<usize>,
-    instance_ids: Option<Vec<String>>,
-    name: Option<String>,
-    filters: Option<Map<String, Value>>,
-    count: Option<usize>,
-    exact_count: Option<usize>,
-    tags: Option<Tags>,
-    purge_tags: bool,
-    image_id: Option<String>,
-    image: Option<Image>,
-    instance_type: Option<String>,
-    launch_template: Option<Template>,
-    instance_market_options: Option<Map<String, Value>>,
-    key_name: Option<String>,
-    user_data: Option<String>,
-    aap_callback: Option<Callback>,
-    iam_instance_profile: Option<String>,
-    vpc_subnet_id: Option<String>,
-    availability_zone: Option<String>,
-    security_groups: Option<Vec<String>>,
-    security_group: Option<String>,
-    source_dest_check: Option<bool>,
-    network_interfaces: Option<Vec<NewInterface>>,
-    network_interfaces_ids: Option<Vec<ExistingInterface>>,
-    network: Option<OlderNetwork>,
-    volumes: Option<Vec<Value>>,
-    ebs_optimized: Option<bool>,
-    placement: Option<Map<String, Value>>,
-    placement_group: Option<String>,
-    tenancy: Option<String>,
-    termination_protection: Option<bool>,
-    instance_initiated_shutdown_behavior: Option<String>,
-    hibernation_options: Option<bool>,
-    detailed_monitoring: Option<bool>,
-    cpu_credit_specification: Option<String>,
-    cpu_options: Option<Map<String, Value>>,
-    metadata_options: Option<Map<String, Value>>,
-    license_specifications: Option<Vec<License>>,
-    additional_info: Option<String>,
+options! {
+    pub(super) struct Options {
+        /// `present` launches if nothing matches, and never starts an existing instance. `running`
+        /// and `started` also start; `rebooted` and `restarted` stop and then start. `started` and
+        /// `restarted` wait for the status checks. `stopped`, `terminated` and `absent` never
+        /// launch.
+        state: Goal as (Kind::Text)
+            => default("present").choices(&["present", "running", "started", "stopped", "rebooted", "restarted", "terminated", "absent"]),
+        /// Wait until the instances are in that state, and new ones are running.
+        wait: bool => default("true"),
+        /// Seconds for each wait.
+        wait_timeout: u64 => default("600"),
+        /// How many instances may be down at once for a restart or a new `instance_type`. Each
+        /// batch must be running again before the next is stopped. Without it there is no limit,
+        /// but a new type is always tried on one instance first.
+        batch_size: Option<usize> => added(),
+        /// Only these instances. A task with ids never launches in their place.
+        instance_ids: Option<Vec<String>> => narrows(),
+        /// The `Name` tag, as literal text. Without ids or filters, instances match by it, their
+        /// subnet and their image. With `filters`, a match that has another name is never renamed.
+        name: Option<String>,
+        /// Filters of DescribeInstances that choose the instances. Nothing passes an empty list.
+        filters: Option<Map<String, Value>>,
+        /// Launch this many on every run, whatever exists.
+        count: Option<usize>,
+        /// Launch or terminate until this many match. Those that were started longest ago go first.
+        exact_count: Option<usize>,
+        /// The instances' tags. At launch their volumes get them too.
+        tags: Option<Tags> => aliases(&["resource_tags"]),
+        /// When `tags` is given, remove the tags that it does not have.
+        purge_tags: bool => default("true"),
+        /// The image. A launch needs it, `image` or `launch_template`.
+        image_id: Option<String>,
+        /// The image, in place of `image_id`.
+        image: Option<Image>,
+        /// A launch needs it or `launch_template`. To change it, a running instance is stopped and
+        /// started. One that cannot start gets its former type back.
+        instance_type: Option<String>,
+        /// A template for what the other options leave out.
+        launch_template: Option<Template>,
+        /// Launch on spot capacity: `market_type: spot`, and perhaps `spot_options` with
+        /// `max_price`, `spot_instance_type` and `instance_interruption_behavior`. The request,
+        /// volumes and interfaces are tagged at launch too.
+        instance_market_options: Option<Map<String, Value>> as (Kind::Aws(&ec2::RUN_INSTANCES, "InstanceMarketOptions"))
+            => added(),
+        /// The SSH key pair.
+        key_name: Option<String>,
+        /// User data, as plain text. It can be changed only on a stopped instance. Empty text
+        /// erases nothing.
+        user_data: Option<String> => secret(),
+        /// User data that asks AWX or Automation Platform to configure the instance.
+        aap_callback: Option<Callback> => aliases(&["tower_callback"]),
+        /// An instance profile's name or ARN.
+        iam_instance_profile: Option<String> => aliases(&["instance_role"]),
+        /// The subnet. Otherwise the default subnet of `availability_zone`, or of the first zone.
+        vpc_subnet_id: Option<String> => aliases(&["subnet_id"]),
+        /// The zone whose default subnet to use.
+        availability_zone: Option<String>,
+        /// Security groups, by id or name. An empty list is the same as none.
+        security_groups: Option<Vec<String>>,
+        /// One security group, in place of `security_groups`.
+        security_group: Option<String>,
+        /// Whether traffic must be to or from the instance itself.
+        source_dest_check: Option<bool>,
+        /// Interfaces to create at launch.
+        network_interfaces: Option<Vec<NewInterface>> as (NETWORK_INTERFACES),
+        /// Existing interfaces to attach. None is ever detached.
+        network_interfaces_ids: Option<Vec<ExistingInterface>> as (NETWORK_INTERFACES_IDS),
+        /// The older form of `network_interfaces` and `network_interfaces_ids`.
+        network: Option<OlderNetwork> as (NETWORK),
+        /// Block devices, each with `device_name` and `ebs`, `virtual_name` or `no_device`. After
+        /// launch only `delete_on_termination` is changed.
+        volumes: Option<Vec<Value>> as (Kind::Aws(&ec2::RUN_INSTANCES, "BlockDeviceMappings")),
+        /// Whether it has throughput of its own to EBS. It can be changed only on a stopped
+        /// instance.
+        ebs_optimized: Option<bool>,
+        /// Where it runs. All but the zone can be changed on a stopped instance.
+        placement: Option<Map<String, Value>> as (PLACEMENT),
+        /// The older form of `placement.group_name`.
+        placement_group: Option<String>,
+        /// The older form of `placement.tenancy`.
+        tenancy: Option<String> => choices(&["default", "dedicated"]),
+        /// Whether AWS refuses to terminate it. A task that terminates never lifts this.
+        termination_protection: Option<bool>,
+        /// What a shutdown from inside leads to.
+        instance_initiated_shutdown_behavior: Option<String> => choices(&["stop", "terminate"]),
+        /// Whether it can hibernate. That needs an encrypted root volume.
+        hibernation_options: Option<bool>,
+        /// Whether CloudWatch gets metrics every minute.
+        detailed_monitoring: Option<bool>,
+        /// Whether a burstable instance may buy CPU credits.
+        cpu_credit_specification: Option<String> => choices(&["standard", "unlimited"]),
+        /// Fewer CPUs than the type has. They can be changed only on a stopped instance.
+        cpu_options: Option<Map<String, Value>> as (CPU_OPTIONS),
+        /// The instance metadata service. On an existing instance, a key that is left out is not
+        /// managed.
+        metadata_options: Option<Map<String, Value>> as (METADATA_OPTIONS),
+        /// License configurations.
+        license_specifications: Option<Vec<License>> as (LICENSE_SPECIFICATIONS),
+        /// Passed to RunInstances; AWS reserves it.
+        additional_info: Option<String>,
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
@@ -77,20 +139,28 @@ pub(super) enum Goal {
     Terminated,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Image {
-    id: Option<String>,
-    kernel: Option<String>,
-    ramdisk: Option<String>,
+options! {
+    #[derive(Default)]
+    struct Image {
+        /// The image.
+        id: Option<String>,
+        /// A kernel in place of the image's.
+        kernel: Option<String>,
+        /// A RAM disk in place of the image's.
+        ramdisk: Option<String>,
+    }
 }
 
-#[derive(Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Template {
-    pub id: Option<String>,
-    pub name: Option<String>,
-    pub version: Option<String>,
+options! {
+    #[derive(Clone)]
+    pub(super) struct Template {
+        /// Its id.
+        pub id: Option<String>,
+        /// Its name, in place of `id`.
+        pub name: Option<String>,
+        /// A number, `$Latest` or `$Default`.
+        pub version: Option<String>,
+    }
 }
 
 #[derive(Deserialize)]

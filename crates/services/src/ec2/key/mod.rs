@@ -6,12 +6,11 @@ mod make;
 mod material;
 mod resource;
 
-use serde::Deserialize;
 use settle_engine::context::Context;
 use settle_engine::converge::converge;
 use settle_engine::finding::{Finding, Result};
 use settle_engine::module::{Module, Permission};
-use settle_engine::options::{Arguments, Kind, Opt, State};
+use settle_engine::options::{Arguments, Kind, State, options};
 use settle_engine::tags::Tags;
 use settle_wire::api::ec2;
 
@@ -26,16 +25,7 @@ pub(crate) static MODULE: Module = Module {
         "Without `key_material`, AWS makes the pair and gives its private key once: in `file_name`, or else in `key.private_key`. It is [masked in print](../secrets.md). If AWS's reply is lost, the task fails, names the key pair, and deletes nothing.",
         "EC2 replaces a key only by deleting it first. So new `key_material` is first imported under a trial name, `ansible-` and a random part, which is deleted at once. If the replacement fails all the same, the old public key is imported again.",
     ],
-    options: &[
-        Opt::new("name", Kind::Text, "The key pair's name.").required(),
-        Opt::new("state", Kind::Text, "Whether the key pair should exist.").default("present").choices(&["present", "absent"]),
-        Opt::new("key_material", Kind::Text, "The public key to import. A private key is refused, and never sent."),
-        Opt::new("key_type", Kind::Text, "The type of key that AWS makes; its default is `rsa`. Not with `key_material`.").choices(&["rsa", "ed25519"]),
-        Opt::new("force", Kind::Boolean, "Whether to replace a key pair that differs from `key_material` or `key_type`.").default("true"),
-        Opt::new("file_name", Kind::Path, "Where to save the private key of a pair that AWS makes. It is written atomically, with mode 0600. A file that is already there is kept beside it: `deploy.pem` as `deploy.before-KEY_ID.pem`."),
-        Opt::new("tags", Kind::TextMap, "The key pair's tags.").aliases(&["resource_tags"]),
-        Opt::new("purge_tags", Kind::Boolean, "If `tags` is given, remove the tags that it does not have.").default("true"),
-    ],
+    options: Options::OPTIONS,
     returns: &[
         ("key", "`name`, `id`, `fingerprint`, `type` and `tags`, and `private_key` if AWS has just made one and there is no `file_name`. Null with `state: absent`, and when check mode predicts a new key."),
         ("msg", "`key pair created`, `key pair updated`, `key pair already exists`, `key deleted` or `key did not exist`."),
@@ -56,17 +46,27 @@ pub(crate) static MODULE: Module = Module {
     run: |context, arguments| Box::pin(run(context, arguments)),
 };
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Options {
-    name: String,
-    state: State,
-    key_material: Option<String>,
-    key_type: Option<String>,
-    force: bool,
-    file_name: Option<String>,
-    tags: Option<Tags>,
-    purge_tags: bool,
+options! {
+    struct Options {
+        /// The key pair's name.
+        name: String,
+        /// Whether the key pair should exist.
+        state: State => default("present").choices(&["present", "absent"]),
+        /// The public key to import. A private key is refused, and never sent.
+        key_material: Option<String>,
+        /// The type of key that AWS makes; its default is `rsa`. Not with `key_material`.
+        key_type: Option<String> => choices(&["rsa", "ed25519"]),
+        /// Whether to replace a key pair that differs from `key_material` or `key_type`.
+        force: bool => default("true"),
+        /// Where to save the private key of a pair that AWS makes. It is written atomically, with
+        /// mode 0600. A file that is already there is kept beside it: `deploy.pem` as
+        /// `deploy.before-KEY_ID.pem`.
+        file_name: Option<String> as (Kind::Path),
+        /// The key pair's tags.
+        tags: Option<Tags> => aliases(&["resource_tags"]),
+        /// If `tags` is given, remove the tags that it does not have.
+        purge_tags: bool => default("true"),
+    }
 }
 
 async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {

@@ -1,11 +1,10 @@
 //! The `ec2_ami_info` module.
 
-use serde::Deserialize;
 use settle_engine::context::Context;
 use settle_engine::finding::Result;
 use settle_engine::lookup::{Detail, Item};
 use settle_engine::module::{Module, Permission};
-use settle_engine::options::{Arguments, Kind, Opt};
+use settle_engine::options::{Arguments, options};
 use settle_wire::api::ec2;
 
 use super::FILTERS;
@@ -20,13 +19,7 @@ pub(crate) static MODULE: Module = Module {
         "Anybody can publish an image under any name, so give `owners` when you search by name.",
         "An image that was deregistered is left out. An id that AWS does not know at all fails the task.",
     ],
-    options: &[
-        Opt::new("image_ids", Kind::List(&Kind::Text), "Only these images.").aliases(&["image_id"]).narrows(),
-        Opt::new("owners", Kind::List(&Kind::Text), "Only the images of these owners: account ids, or aliases such as `amazon`, or `self`. If the list mixes those three kinds, an image must match one of each.").aliases(&["owner"]).narrows(),
-        Opt::new("executable_users", Kind::List(&Kind::Text), "Only the images that these may launch: account ids, `self` or `all`.").aliases(&["executable_user"]).narrows(),
-        FILTERS,
-        Opt::new("describe_image_attributes", Kind::Boolean, "Whether to add `launch_permissions` to the account's own images. It costs a call for each image.").default("false"),
-    ],
+    options: Options::OPTIONS,
     returns: &[("images", "The images, as DescribeImages gives them, with snake-case keys and `tags` as a mapping. They are sorted by `creation_date`, so the last is the newest.")],
     permissions: &[
         Permission::needed(&ec2::DESCRIBE_IMAGES, "always"),
@@ -41,14 +34,20 @@ pub(crate) static MODULE: Module = Module {
     run: |context, arguments| Box::pin(run(context, arguments)),
 };
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Options {
-    image_ids: Option<Vec<String>>,
-    owners: Option<Vec<String>>,
-    executable_users: Option<Vec<String>>,
-    filters: Option<Item>,
-    describe_image_attributes: bool,
+options! {
+    struct Options {
+        /// Only these images.
+        image_ids: Option<Vec<String>> => aliases(&["image_id"]).narrows(),
+        /// Only the images of these owners: account ids, or aliases such as `amazon`, or `self`. If
+        /// the list mixes those three kinds, an image must match one of each.
+        owners: Option<Vec<String>> => aliases(&["owner"]).narrows(),
+        /// Only the images that these may launch: account ids, `self` or `all`.
+        executable_users: Option<Vec<String>> => aliases(&["executable_user"]).narrows(),
+        filters: Option<Item> = FILTERS,
+        /// Whether to add `launch_permissions` to the account's own images. It costs a call for
+        /// each image.
+        describe_image_attributes: bool => default("false"),
+    }
 }
 
 async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {

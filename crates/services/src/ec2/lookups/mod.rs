@@ -8,9 +8,8 @@ pub(crate) mod subnets;
 pub(crate) mod vpcs;
 pub(crate) mod zones;
 
-use serde::Deserialize;
 use settle_engine::lookup::{Item, with_tags};
-use settle_engine::options::{Kind, Opt};
+use settle_engine::options::{Kind, Opt, options};
 
 const FILTERS: Opt = Opt::new(
     "filters",
@@ -18,11 +17,11 @@ const FILTERS: Opt = Opt::new(
     "EC2's filters for this kind of thing, each with a value or a list. `*` and `?` are wildcards. Nothing passes an empty list.",
 ).narrows();
 
-/// The options of a module that has no others.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct OnlyFilters {
-    filters: Option<Item>,
+options! {
+    /// The options of a module that has no others.
+    struct OnlyFilters {
+        filters: Option<Item> = FILTERS,
+    }
 }
 
 /// Repeats the member `id` under the key `id`.

@@ -7,7 +7,7 @@ use settle_engine::module::{Module, Permission};
 use settle_engine::options::Arguments;
 use settle_wire::api::ec2;
 
-use super::{FILTERS, OnlyFilters};
+use super::OnlyFilters;
 use crate::ec2::filters::Filters;
 
 #[rustfmt::skip]
@@ -16,7 +16,7 @@ pub(crate) static MODULE: Module = Module {
     former_names: &["aws_region_facts"],
     summary: "Lists the regions that the account has enabled.",
     notes: &[],
-    options: &[FILTERS],
+    options: OnlyFilters::OPTIONS,
     returns: &[("regions", "The regions, each with `region_name`, `endpoint` and `opt_in_status`.")],
     permissions: &[Permission::needed(&ec2::DESCRIBE_REGIONS, "always")],
     example: "\

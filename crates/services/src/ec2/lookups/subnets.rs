@@ -1,11 +1,10 @@
 //! The `ec2_vpc_subnet_info` module.
 
-use serde::Deserialize;
 use settle_engine::context::Context;
 use settle_engine::finding::Result;
 use settle_engine::lookup::Item;
 use settle_engine::module::{Module, Permission};
-use settle_engine::options::{Arguments, Kind, Opt};
+use settle_engine::options::{Arguments, options};
 use settle_wire::api::ec2;
 
 use super::{FILTERS, with_id};
@@ -17,10 +16,7 @@ pub(crate) static MODULE: Module = Module {
     former_names: &["ec2_vpc_subnet_facts"],
     summary: "Describes subnets.",
     notes: &["With both ids and filters, a subnet must meet both. An id that does not exist is left out."],
-    options: &[
-        Opt::new("subnet_ids", Kind::List(&Kind::Text), "Only these subnets.").aliases(&["subnet_id"]).narrows(),
-        FILTERS,
-    ],
+    options: Options::OPTIONS,
     returns: &[("subnets", "The subnets, as DescribeSubnets gives them, with snake-case keys, `id`, and `tags` as a mapping.")],
     permissions: &[Permission::needed(&ec2::DESCRIBE_SUBNETS, "always")],
     example: "\
@@ -31,11 +27,12 @@ pub(crate) static MODULE: Module = Module {
     run: |context, arguments| Box::pin(run(context, arguments)),
 };
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Options {
-    subnet_ids: Option<Vec<String>>,
-    filters: Option<Item>,
+options! {
+    struct Options {
+        /// Only these subnets.
+        subnet_ids: Option<Vec<String>> => aliases(&["subnet_id"]).narrows(),
+        filters: Option<Item> = FILTERS,
+    }
 }
 
 async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {

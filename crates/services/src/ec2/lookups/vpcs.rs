@@ -1,11 +1,10 @@
 //! The `ec2_vpc_net_info` module.
 
-use serde::Deserialize;
 use settle_engine::context::Context;
 use settle_engine::finding::Result;
 use settle_engine::lookup::{Detail, Item};
 use settle_engine::module::{Module, Permission};
-use settle_engine::options::{Arguments, Kind, Opt};
+use settle_engine::options::{Arguments, options};
 use settle_wire::api::ec2;
 
 use super::{FILTERS, with_id};
@@ -17,10 +16,7 @@ pub(crate) static MODULE: Module = Module {
     former_names: &["ec2_vpc_net_facts"],
     summary: "Describes VPCs.",
     notes: &["With both ids and filters, a VPC must meet both. An id that does not exist is left out."],
-    options: &[
-        Opt::new("vpc_ids", Kind::List(&Kind::Text), "Only these VPCs.").narrows(),
-        FILTERS,
-    ],
+    options: Options::OPTIONS,
     returns: &[("vpcs", "The VPCs, as DescribeVpcs gives them, with snake-case keys, `id`, `enable_dns_support`, `enable_dns_hostnames`, and `tags` as a mapping.")],
     permissions: &[
         Permission::needed(&ec2::DESCRIBE_VPCS, "always"),
@@ -34,11 +30,12 @@ pub(crate) static MODULE: Module = Module {
     run: |context, arguments| Box::pin(run(context, arguments)),
 };
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Options {
-    vpc_ids: Option<Vec<String>>,
-    filters: Option<Item>,
+options! {
+    struct Options {
+        /// Only these VPCs.
+        vpc_ids: Option<Vec<String>> => narrows(),
+        filters: Option<Item> = FILTERS,
+    }
 }
 
 async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {

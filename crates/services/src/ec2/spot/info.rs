@@ -1,12 +1,11 @@
 //! The `ec2_spot_instance_info` module.
 
-use serde::Deserialize;
 use serde_json::{Map, Value};
 use settle_engine::context::Context;
 use settle_engine::finding::Result;
 use settle_engine::module::{Module, Permission};
 use settle_engine::naming::snake_keys;
-use settle_engine::options::{Arguments, Kind, Opt};
+use settle_engine::options::{Arguments, options};
 use settle_wire::api::ec2;
 
 use crate::ec2::filters::Filters;
@@ -17,10 +16,7 @@ pub(crate) static MODULE: Module = Module {
     former_names: &[],
     summary: "Describes spot instance requests.",
     notes: &["With neither ids nor filters it describes every request. An id that does not exist is left out."],
-    options: &[
-        Opt::new("spot_instance_request_ids", Kind::List(&Kind::Text), "Only these requests.").narrows(),
-        Opt::new("filters", Kind::Mapping, "Filters of DescribeSpotInstanceRequests, each with a value or a list. Nothing passes an empty list.").narrows(),
-    ],
+    options: Options::OPTIONS,
     returns: &[("spot_request", "A list of the requests, with snake-case keys, and `tags` as a list of `key` and `value`.")],
     permissions: &[Permission::needed(&ec2::DESCRIBE_SPOT_INSTANCE_REQUESTS, "always")],
     example: "\
@@ -31,11 +27,14 @@ pub(crate) static MODULE: Module = Module {
     run: |context, arguments| Box::pin(run(context, arguments)),
 };
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Options {
-    spot_instance_request_ids: Option<Vec<String>>,
-    filters: Option<Map<String, Value>>,
+options! {
+    struct Options {
+        /// Only these requests.
+        spot_instance_request_ids: Option<Vec<String>> => narrows(),
+        /// Filters of DescribeSpotInstanceRequests, each with a value or a list. Nothing passes an
+        /// empty list.
+        filters: Option<Map<String, Value>> => narrows(),
+    }
 }
 
 async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {

@@ -29,7 +29,7 @@ pub(crate) static MODULE: Module = Module {
         "Every run buys more, unless it repeats a `client_token`. Check mode cannot tell whether a token has been used, and predicts a change.",
         "A persistent request launches replacements after the run has ended, and those get no tags. Prefer `ec2_instance` with `instance_market_options`: it tags at launch, and `exact_count` makes it repeatable.",
     ],
-    options: options::OPTIONS,
+    options: Options::OPTIONS,
     returns: &[
         ("spot_request", "With `state: present`: the first request, with snake-case keys and `tags` as a mapping."),
         ("spot_requests", "All of them: AWS makes one for each instance."),

@@ -2,12 +2,11 @@
 
 use std::time::Duration;
 
-use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use settle_engine::context::Context;
 use settle_engine::finding::{Finding, Result};
 use settle_engine::naming::pascal_keys;
-use settle_engine::options::{Kind, Opt, State};
+use settle_engine::options::{Kind, Opt, State, options};
 use settle_engine::tags::Tags;
 use settle_engine::view::given;
 use settle_wire::api::ec2;
@@ -22,24 +21,6 @@ const TEXTS: Kind = Kind::List(&Kind::Text);
 const fn member(path: &'static str) -> Kind {
     Kind::Aws(&ec2::REQUEST_SPOT_INSTANCES, path)
 }
-
-#[rustfmt::skip]
-pub(super) const OPTIONS: &[Opt] = &[
-    Opt::new("state", Kind::Text, "`present` makes requests, and `absent` cancels them.").default("present").choices(&["present", "absent"]),
-    Opt::new("launch_specification", Kind::Options(SPECIFICATION), "What to launch. `state: present` needs it."),
-    Opt::new("count", Kind::Count, "How many instances.").default("1"),
-    Opt::new("tags", Kind::TextMap, "Tags for the requests, instances, volumes and network interfaces."),
-    Opt::new("spot_price", Kind::Text, "The most to pay for an hour. Otherwise the on-demand price."),
-    Opt::new("spot_type", Kind::Text, "A persistent request replaces its instance after an interruption.").default("one-time").choices(&["one-time", "persistent"]),
-    Opt::new("interruption", Kind::Text, "What an interruption does. Only a persistent request can stop or hibernate.").default("terminate").choices(&["hibernate", "stop", "terminate"]),
-    Opt::new("launch_group", Kind::Text, "Requests with the same group launch and end together."),
-    Opt::new("zone_group", Kind::Text, "Requests with the same group launch in one zone."),
-    Opt::new("client_token", Kind::Text, "With the same token again, nothing more is bought, and missing tags are added."),
-    Opt::new("wait", Kind::Boolean, "With `state: present`, whether to wait until the instances run; if left out, only with `tags`. With `terminate_instances`, whether to wait until they are terminated; true if left out.").added(),
-    Opt::new("wait_timeout", Kind::Count, "Seconds to wait.").default("600").added(),
-    Opt::new("spot_instance_request_ids", TEXTS, "The requests to cancel. `state: absent` needs them."),
-    Opt::new("terminate_instances", Kind::Boolean, "With `state: absent`, also terminate the requests' instances, even if they were cancelled before.").default("false"),
-];
 
 #[rustfmt::skip]
 const SPECIFICATION: &[Opt] = &[
@@ -89,23 +70,40 @@ const INTERFACE: &[Opt] = &[
     Opt::new("ipv6_prefix_count", Kind::Count, "How many IPv6 prefixes AWS picks."),
 ];
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Options {
-    pub state: State,
-    launch_specification: Option<Map<String, Value>>,
-    count: u32,
-    tags: Option<Tags>,
-    spot_price: Option<String>,
-    spot_type: String,
-    interruption: String,
-    launch_group: Option<String>,
-    zone_group: Option<String>,
-    client_token: Option<String>,
-    wait: Option<bool>,
-    wait_timeout: u64,
-    spot_instance_request_ids: Option<Vec<String>>,
-    terminate_instances: bool,
+options! {
+    pub(super) struct Options {
+        /// `present` makes requests, and `absent` cancels them.
+        pub state: State => default("present").choices(&["present", "absent"]),
+        /// What to launch. `state: present` needs it.
+        launch_specification: Option<Map<String, Value>> as (Kind::Options(SPECIFICATION)),
+        /// How many instances.
+        count: u32 => default("1"),
+        /// Tags for the requests, instances, volumes and network interfaces.
+        tags: Option<Tags>,
+        /// The most to pay for an hour. Otherwise the on-demand price.
+        spot_price: Option<String>,
+        /// A persistent request replaces its instance after an interruption.
+        spot_type: String => default("one-time").choices(&["one-time", "persistent"]),
+        /// What an interruption does. Only a persistent request can stop or hibernate.
+        interruption: String => default("terminate").choices(&["hibernate", "stop", "terminate"]),
+        /// Requests with the same group launch and end together.
+        launch_group: Option<String>,
+        /// Requests with the same group launch in one zone.
+        zone_group: Option<String>,
+        /// With the same token again, nothing more is bought, and missing tags are added.
+        client_token: Option<String>,
+        /// With `state: present`, whether to wait until the instances run; if left out, only with
+        /// `tags`. With `terminate_instances`, whether to wait until they are terminated; true if
+        /// left out.
+        wait: Option<bool> => added(),
+        /// Seconds to wait.
+        wait_timeout: u64 => default("600").added(),
+        /// The requests to cancel. `state: absent` needs them.
+        spot_instance_request_ids: Option<Vec<String>> as (TEXTS),
+        /// With `state: absent`, also terminate the requests' instances, even if they were
+        /// cancelled before.
+        terminate_instances: bool => default("false"),
+    }
 }
 
 impl Options {

@@ -1,10 +1,9 @@
 //! The `ec2_tag_info` module.
 
-use serde::Deserialize;
 use settle_engine::context::Context;
 use settle_engine::finding::Result;
 use settle_engine::module::{Module, Permission};
-use settle_engine::options::{Arguments, Kind, Opt};
+use settle_engine::options::{Arguments, options};
 use settle_wire::api::ec2;
 
 #[rustfmt::skip]
@@ -13,7 +12,7 @@ pub(crate) static MODULE: Module = Module {
     former_names: &[],
     summary: "Lists the tags of any EC2 resource.",
     notes: &["EC2 gives no tags, and no error, for a resource that does not exist."],
-    options: &[Opt::new("resource", Kind::Text, "The resource's id.").required()],
+    options: Options::OPTIONS,
     returns: &[("tags", "Its tags, as a mapping.")],
     permissions: &[Permission::needed(&ec2::DESCRIBE_TAGS, "always")],
     example: "\
@@ -24,10 +23,11 @@ pub(crate) static MODULE: Module = Module {
     run: |context, arguments| Box::pin(run(context, arguments)),
 };
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Options {
-    resource: String,
+options! {
+    struct Options {
+        /// The resource's id.
+        resource: String,
+    }
 }
 
 async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {

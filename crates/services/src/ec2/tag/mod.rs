@@ -5,14 +5,13 @@ pub(crate) mod info;
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
 use serde_json::Value;
 use settle_engine::context::Context;
 use settle_engine::converge::{Plan, Resource, converge};
 use settle_engine::diff::Diff;
 use settle_engine::finding::{Finding, Result};
 use settle_engine::module::{Module, Permission};
-use settle_engine::options::{Arguments, Kind, Opt, State, coerce};
+use settle_engine::options::{Arguments, Kind, State, coerce, options};
 use settle_engine::patience::READ_BACK;
 use settle_engine::tags::{TagChanges, Tags};
 use settle_engine::wait::{Status, Wait, Watch};
@@ -34,12 +33,7 @@ pub(crate) static MODULE: Module = Module {
     former_names: &[],
     summary: "Sets or removes tags on any EC2 resource.",
     notes: &["It returns when AWS shows the new tags. Numbers and booleans become text in the same way whether they are set or removed."],
-    options: &[
-        Opt::new("resource", Kind::Text, "The resource's id.").required(),
-        Opt::new("tags", Kind::Mapping, "The tags. With `state: absent`, a tag goes only if its value is the one given; a key with no value goes whatever it holds.").required(),
-        Opt::new("state", Kind::Text, "Whether the resource should have these tags.").default("present").choices(&["present", "absent"]),
-        Opt::new("purge_tags", Kind::Boolean, "With `state: present`, remove the tags that `tags` does not have.").default("false"),
-    ],
+    options: Options::OPTIONS,
     returns: &[
         ("tags", "All of the resource's tags. In check mode, as they are."),
         ("added_tags", "With `state: present`: the tags that were set."),
@@ -58,13 +52,18 @@ pub(crate) static MODULE: Module = Module {
     run: |context, arguments| Box::pin(run(context, arguments)),
 };
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Options {
-    resource: String,
-    tags: BTreeMap<String, Value>,
-    state: State,
-    purge_tags: bool,
+options! {
+    struct Options {
+        /// The resource's id.
+        resource: String,
+        /// The tags. With `state: absent`, a tag goes only if its value is the one given; a key
+        /// with no value goes whatever it holds.
+        tags: BTreeMap<String, Value> as (Kind::Mapping),
+        /// Whether the resource should have these tags.
+        state: State => default("present").choices(&["present", "absent"]),
+        /// With `state: present`, remove the tags that `tags` does not have.
+        purge_tags: bool => default("false"),
+    }
 }
 
 struct Tagging {

@@ -14,7 +14,7 @@ use settle_engine::context::{Context, READ_ACCOUNT};
 use settle_engine::converge::converge;
 use settle_engine::finding::{Finding, Result};
 use settle_engine::module::{Module, Permission};
-use settle_engine::options::{Arguments, Kind, Opt};
+use settle_engine::options::{Arguments, Kind, options};
 use settle_wire::api::ecs;
 
 use absent::Absence;
@@ -32,20 +32,7 @@ pub(crate) static MODULE: Module = Module {
         "It returns when ECS shows the cluster as asked: active with its providers attached, or deleted. It waits out an update of the providers that is under way, and tasks that are already stopping in a cluster that is to be deleted.",
         "The order of providers, and of a strategy's entries, does not matter. A provider that is removed also leaves the default strategy.",
     ],
-    options: &[
-        Opt::new("state", Kind::Text, "`has_instances` changes nothing, and waits until a container instance has registered.").required().choices(&["present", "absent", "has_instances"]),
-        Opt::new("name", Kind::Text, "The cluster's name.").required(),
-        Opt::new("capacity_providers", Kind::List(&Kind::Text), "The providers that the cluster may use."),
-        Opt::new("capacity_provider_strategy", Kind::List(&Kind::Options(&[
-            Opt::new("capacity_provider", Kind::Text, "One of the cluster's providers.").required(),
-            Opt::new("weight", Kind::Count, "Its share of the tasks, relative to the others. Left out, it stays as it is, or starts at 0."),
-            Opt::new("base", Kind::Count, "How many tasks it gets before the weights count.").default("0"),
-        ])), "Where tasks go that name neither a launch type nor a strategy."),
-        Opt::new("purge_capacity_providers", Kind::Boolean, "Left out, each of the two lists that is given replaces what the cluster has. `true` also empties a list that is not given. With `false` the lists only add and update."),
-        Opt::new("delay", Kind::Count, "With `repeat`, sets the deadline of `has_instances`: `delay` times one more than `repeat`, in seconds.").default("10"),
-        Opt::new("repeat", Kind::Count, "See `delay`.").default("10"),
-        Opt::new("wait_timeout", Kind::Count, "The deadline of a wait, in seconds. Otherwise 600, or what `delay` and `repeat` give for `has_instances`.").added(),
-    ],
+    options: Options::OPTIONS,
     returns: &[
         ("cluster", "The cluster as DescribeClusters gives it, with its attachments, settings and tags. With `state: absent`, as it was before. In check mode, a new one has only its ARN and its name."),
     ],
@@ -69,17 +56,28 @@ pub(crate) static MODULE: Module = Module {
     run: |context, arguments| Box::pin(run(context, arguments)),
 };
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Options {
-    state: State,
-    name: String,
-    capacity_providers: Option<Vec<String>>,
-    capacity_provider_strategy: Option<Vec<WantedShare>>,
-    purge_capacity_providers: Option<bool>,
-    delay: u64,
-    repeat: u64,
-    wait_timeout: Option<u64>,
+options! {
+    struct Options {
+        /// `has_instances` changes nothing, and waits until a container instance has registered.
+        state: State as (Kind::Text) => choices(&["present", "absent", "has_instances"]),
+        /// The cluster's name.
+        name: String,
+        /// The providers that the cluster may use.
+        capacity_providers: Option<Vec<String>>,
+        /// Where tasks go that name neither a launch type nor a strategy.
+        capacity_provider_strategy: Option<Vec<WantedShare>>,
+        /// Left out, each of the two lists that is given replaces what the cluster has. `true` also
+        /// empties a list that is not given. With `false` the lists only add and update.
+        purge_capacity_providers: Option<bool>,
+        /// With `repeat`, sets the deadline of `has_instances`: `delay` times one more than
+        /// `repeat`, in seconds.
+        delay: u64 => default("10"),
+        /// See `delay`.
+        repeat: u64 => default("10"),
+        /// The deadline of a wait, in seconds. Otherwise 600, or what `delay` and `repeat` give for
+        /// `has_instances`.
+        wait_timeout: Option<u64> => added(),
+    }
 }
 
 #[derive(Deserialize)]

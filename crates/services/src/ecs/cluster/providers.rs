@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use settle_engine::diff::Diff;
 use settle_engine::finding::{Finding, Result};
+use settle_engine::options::options;
 use settle_engine::view::members;
 
 use super::view::{ClusterView, Share};
@@ -24,12 +24,16 @@ pub(super) struct Wanted {
     replace: bool,
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct WantedShare {
-    capacity_provider: String,
-    weight: Option<u32>,
-    base: u32,
+options! {
+    pub(super) struct WantedShare {
+        /// One of the cluster's providers.
+        capacity_provider: String,
+        /// Its share of the tasks, relative to the others. Left out, it stays as it is, or starts
+        /// at 0.
+        weight: Option<u32>,
+        /// How many tasks it gets before the weights count.
+        base: u32 => default("0"),
+    }
 }
 
 impl Providers {

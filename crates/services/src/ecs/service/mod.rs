@@ -30,7 +30,7 @@ pub(crate) static MODULE: Module = Module {
         "It verifies by default, even when there is nothing to change. It counts only the tasks of this deployment, and behind a load balancer only their targets, in every target group. A rollback, a crash loop, a new task that dies after being healthy and a deployment that another one replaces are failures. `wait: false`, `delay: 0` or `SETTLE_VERIFY=0` turns verification off, and the result then has `verified: false`.",
         "An option that is left out is not managed. Inside `deployment_configuration` and `network_configuration`, that holds for each key.",
     ],
-    options: options::OPTIONS,
+    options: Options::OPTIONS,
     returns: &[
         ("service", "With `state: present`: the service, as DescribeServices gives it, with `tags` as a mapping. In check mode, a new one has its ARN, its name and what the task gives."),
         ("verified", "With `state: present`: whether the deployment was seen to be healthy."),

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use settle_engine::context::{Context, Thing};
 use settle_engine::finding::{Finding, Result};
-use settle_engine::options::{Kind, Opt, filled};
+use settle_engine::options::{Kind, filled, options};
 use settle_engine::tags::Tags;
 use settle_engine::view::given;
 use settle_wire::api::ecs;
@@ -24,84 +24,84 @@ const fn member(name: &'static str) -> Kind {
     Kind::Aws(&ecs::CREATE_SERVICE, name)
 }
 
-#[rustfmt::skip]
-pub(super) const OPTIONS: &[Opt] = &[
-    Opt::new("state", Kind::Text, "`deleting` deletes nothing: it waits for a deletion to end.")
-        .required().choices(&["present", "absent", "deleting"]),
-    Opt::new("name", Kind::Text, "The service's name.").required().aliases(&["service"]),
-    Opt::new("cluster", Kind::Text, "The cluster's name or ARN.").default("default"),
-    Opt::new("task_definition", Kind::Text, "An ARN, `family:revision`, or a family for its latest active revision. A new service needs it."),
-    Opt::new("desired_count", Kind::Count, "How many tasks to run. A new service needs it, unless it is a daemon, which takes none and gives a warning. Afterwards, leave it out when autoscaling owns the count."),
-    Opt::new("load_balancers", member("loadBalancers"), "Each has `targetGroupArn` or `loadBalancerName`, `containerName` and `containerPort`."),
-    Opt::new("purge_load_balancers", Kind::Boolean, "Detach the load balancers when `load_balancers` is empty or left out.").default("false").added(),
-    Opt::new("role", Kind::Text, "The role with which ECS calls the load balancer. It is set only when the service is created."),
-    Opt::new("client_token", Kind::Text, "The idempotency token for creating the service; a random one if left out."),
-    Opt::new("wait", Kind::Boolean, "With `state: present`, whether to verify the deployment; true if left out. With `state: absent`, whether to wait until the service is inactive; false if left out."),
-    Opt::new("wait_timeout", Kind::Count, "Seconds to wait. Otherwise `repeat` times `delay`, and for a deployment at least 600, not counting the time in which old tasks drain, the bake time and `stable_for`.").added(),
-    WAIT_FOR_DRAINING.added(),
-    STABLE_FOR.added(),
-    Opt::new("delay", Kind::Count, "With `repeat`, sets the deadline; polling adapts by itself. 0 turns verification off.").default("10"),
-    Opt::new("repeat", Kind::Count, "With `delay`, sets the deadline.").default("10"),
-    Opt::new("force_new_deployment", Kind::Boolean, "Replace the tasks even when nothing differs.").default("false"),
-    Opt::new("force_deletion", Kind::Boolean, "Delete the service even when it is not scaled to zero.").default("false"),
-    Opt::new("deployment_controller", member("deploymentController"), "Its `type` is `ECS`, `CODE_DEPLOY` or `EXTERNAL`."),
-    Opt::new("deployment_configuration", member("deploymentConfiguration"), "`maximum_percent`, `minimum_healthy_percent`, `deployment_circuit_breaker`, `alarms`, `strategy`, or any other field of the ECS API."),
-    Opt::new("placement_constraints", member("placementConstraints"), "Constraints, each with a `type` and perhaps an `expression`."),
-    Opt::new("purge_placement_constraints", Kind::Boolean, "Remove the constraints when `placement_constraints` is empty or left out.").default("false"),
-    Opt::new("placement_strategy", member("placementStrategy"), "Strategies in order, each with a `type` and perhaps a `field`."),
-    Opt::new("purge_placement_strategy", Kind::Boolean, "Remove the strategies when `placement_strategy` is empty or left out.").default("false"),
-    Opt::new("health_check_grace_period_seconds", Kind::Count, "How long ECS ignores a new task's failing health checks."),
-    network::OPTION,
-    Opt::new("launch_type", Kind::Text, "Where tasks run. It cannot be changed, or combined with `capacity_provider_strategy`.").choices(&["EC2", "FARGATE"]),
-    Opt::new("capacity_provider_strategy", member("capacityProviderStrategy"), "Each has a `capacity_provider`, a `weight` and a `base`. A change replaces the tasks. An empty list is the same as none."),
-    Opt::new("platform_version", Kind::Text, "The Fargate platform version."),
-    Opt::new("service_registries", member("serviceRegistries"), "Cloud Map registries, each with `registry_arn`, and perhaps `container_name` and `container_port`."),
-    Opt::new("purge_service_registries", Kind::Boolean, "Remove the registries when `service_registries` is empty or left out.").default("false").added(),
-    Opt::new("scheduling_strategy", Kind::Text, "`DAEMON` runs one task on each instance. It cannot be changed.").choices(&["DAEMON", "REPLICA"]),
-    Opt::new("propagate_tags", Kind::Text, "Where new tasks take their tags from.").choices(&["TASK_DEFINITION", "SERVICE", "NONE"]),
-    Opt::new("enable_execute_command", Kind::Boolean, "Whether new tasks allow ECS Exec."),
-    Opt::new("tags", Kind::TextMap, "Tags that the service must have. Its others stay."),
-    Opt::new("purge_tags", Kind::Boolean, "When `tags` is given, remove the tags that it does not have.").default("false").added(),
-];
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Options {
-    pub state: State,
-    name: String,
-    cluster: String,
-    task_definition: Option<String>,
-    desired_count: Option<u32>,
-    load_balancers: Option<Vec<Value>>,
-    purge_load_balancers: bool,
-    role: Option<String>,
-    client_token: Option<String>,
-    wait: Option<bool>,
-    wait_timeout: Option<u64>,
-    wait_for_draining: Option<bool>,
-    stable_for: Option<u64>,
-    delay: u64,
-    repeat: u64,
-    force_new_deployment: bool,
-    force_deletion: bool,
-    deployment_controller: Option<Map<String, Value>>,
-    deployment_configuration: Option<Map<String, Value>>,
-    placement_constraints: Option<Vec<Value>>,
-    purge_placement_constraints: bool,
-    placement_strategy: Option<Vec<Value>>,
-    purge_placement_strategy: bool,
-    health_check_grace_period_seconds: Option<u32>,
-    network_configuration: Option<Network>,
-    launch_type: Option<String>,
-    capacity_provider_strategy: Option<Vec<Value>>,
-    platform_version: Option<String>,
-    service_registries: Option<Vec<Value>>,
-    purge_service_registries: bool,
-    scheduling_strategy: Option<String>,
-    propagate_tags: Option<String>,
-    enable_execute_command: Option<bool>,
-    tags: Option<Tags>,
-    purge_tags: bool,
+options! {
+    pub(super) struct Options {
+        /// `deleting` deletes nothing: it waits for a deletion to end.
+        pub state: State as (Kind::Text) => choices(&["present", "absent", "deleting"]),
+        /// The service's name.
+        name: String => aliases(&["service"]),
+        /// The cluster's name or ARN.
+        cluster: String => default("default"),
+        /// An ARN, `family:revision`, or a family for its latest active revision. A new service
+        /// needs it.
+        task_definition: Option<String>,
+        /// How many tasks to run. A new service needs it, unless it is a daemon, which takes none
+        /// and gives a warning. Afterwards, leave it out when autoscaling owns the count.
+        desired_count: Option<u32>,
+        /// Each has `targetGroupArn` or `loadBalancerName`, `containerName` and `containerPort`.
+        load_balancers: Option<Vec<Value>> as (member("loadBalancers")),
+        /// Detach the load balancers when `load_balancers` is empty or left out.
+        purge_load_balancers: bool => default("false").added(),
+        /// The role with which ECS calls the load balancer. It is set only when the service is
+        /// created.
+        role: Option<String>,
+        /// The idempotency token for creating the service; a random one if left out.
+        client_token: Option<String>,
+        /// With `state: present`, whether to verify the deployment; true if left out. With `state:
+        /// absent`, whether to wait until the service is inactive; false if left out.
+        wait: Option<bool>,
+        /// Seconds to wait. Otherwise `repeat` times `delay`, and for a deployment at least 600,
+        /// not counting the time in which old tasks drain, the bake time and `stable_for`.
+        wait_timeout: Option<u64> => added(),
+        wait_for_draining: Option<bool> = WAIT_FOR_DRAINING => added(),
+        stable_for: Option<u64> = STABLE_FOR => added(),
+        /// With `repeat`, sets the deadline; polling adapts by itself. 0 turns verification off.
+        delay: u64 => default("10"),
+        /// With `delay`, sets the deadline.
+        repeat: u64 => default("10"),
+        /// Replace the tasks even when nothing differs.
+        force_new_deployment: bool => default("false"),
+        /// Delete the service even when it is not scaled to zero.
+        force_deletion: bool => default("false"),
+        /// Its `type` is `ECS`, `CODE_DEPLOY` or `EXTERNAL`.
+        deployment_controller: Option<Map<String, Value>> as (member("deploymentController")),
+        /// `maximum_percent`, `minimum_healthy_percent`, `deployment_circuit_breaker`, `alarms`,
+        /// `strategy`, or any other field of the ECS API.
+        deployment_configuration: Option<Map<String, Value>> as (member("deploymentConfiguration")),
+        /// Constraints, each with a `type` and perhaps an `expression`.
+        placement_constraints: Option<Vec<Value>> as (member("placementConstraints")),
+        /// Remove the constraints when `placement_constraints` is empty or left out.
+        purge_placement_constraints: bool => default("false"),
+        /// Strategies in order, each with a `type` and perhaps a `field`.
+        placement_strategy: Option<Vec<Value>> as (member("placementStrategy")),
+        /// Remove the strategies when `placement_strategy` is empty or left out.
+        purge_placement_strategy: bool => default("false"),
+        /// How long ECS ignores a new task's failing health checks.
+        health_check_grace_period_seconds: Option<u32>,
+        network_configuration: Option<Network> = network::OPTION,
+        /// Where tasks run. It cannot be changed, or combined with `capacity_provider_strategy`.
+        launch_type: Option<String> => choices(&["EC2", "FARGATE"]),
+        /// Each has a `capacity_provider`, a `weight` and a `base`. A change replaces the tasks. An
+        /// empty list is the same as none.
+        capacity_provider_strategy: Option<Vec<Value>> as (member("capacityProviderStrategy")),
+        /// The Fargate platform version.
+        platform_version: Option<String>,
+        /// Cloud Map registries, each with `registry_arn`, and perhaps `container_name` and
+        /// `container_port`.
+        service_registries: Option<Vec<Value>> as (member("serviceRegistries")),
+        /// Remove the registries when `service_registries` is empty or left out.
+        purge_service_registries: bool => default("false").added(),
+        /// `DAEMON` runs one task on each instance. It cannot be changed.
+        scheduling_strategy: Option<String> => choices(&["DAEMON", "REPLICA"]),
+        /// Where new tasks take their tags from.
+        propagate_tags: Option<String> => choices(&["TASK_DEFINITION", "SERVICE", "NONE"]),
+        /// Whether new tasks allow ECS Exec.
+        enable_execute_command: Option<bool>,
+        /// Tags that the service must have. Its others stay.
+        tags: Option<Tags>,
+        /// When `tags` is given, remove the tags that it does not have.
+        purge_tags: bool => default("false").added(),
+    }
 }
 
 #[derive(Deserialize, Clone, Copy)]

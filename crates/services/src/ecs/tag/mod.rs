@@ -4,14 +4,13 @@ mod resource;
 
 use std::collections::BTreeSet;
 
-use serde::Deserialize;
 use serde_json::{Map, Value};
 use settle_engine::context::Context;
 use settle_engine::converge::{Plan, Resource, converge};
 use settle_engine::diff::Diff;
 use settle_engine::finding::{Finding, Result};
 use settle_engine::module::{Module, Permission};
-use settle_engine::options::{Arguments, Kind, Opt, State, coerce};
+use settle_engine::options::{Arguments, Kind, State, coerce, options};
 use settle_engine::patience::READ_BACK;
 use settle_engine::tags::{TagChanges, Tags};
 use settle_engine::view::name_in;
@@ -26,15 +25,7 @@ pub(crate) static MODULE: Module = Module {
     former_names: &[],
     summary: "Sets or removes the tags of a cluster, service, task, task definition or container instance.",
     notes: &["It returns when ECS shows the change. Tags whose keys start with `aws:` are never purged."],
-    options: &[
-        Opt::new("cluster_name", Kind::Text, "The cluster to tag, or the one that holds `resource`. A task definition belongs to none, so any name will do.").required(),
-        Opt::new("resource", Kind::Text, "The name, id or ARN of what to tag, unless that is the cluster."),
-        Opt::new("resource_type", Kind::Text, "What `resource` is. `container` means a container instance.").default("cluster").choices(&["cluster", "task", "service", "task_definition", "container"]),
-        Opt::new("state", Kind::Text, "Whether `tags` are to be set or removed.").default("present").choices(&["present", "absent"]),
-        Opt::new("tags", Kind::Mapping, "Values become text. With `state: absent`, a tag goes if its value matches, or whatever its value if null is given.").required().aliases(&["resource_tags"]),
-        Opt::new("purge_tags", Kind::Boolean, "Whether to remove the tags whose keys are not in `tags`, in either state.").default("false"),
-        Opt::new("wait_timeout", Kind::Count, "How many seconds the change may take to show. Otherwise 120.").added(),
-    ],
+    options: Options::OPTIONS,
     returns: &[
         ("tags", "The tags that the resource has."),
         ("added_tags", "The tags that were set, if any were."),
@@ -60,16 +51,26 @@ pub(crate) static MODULE: Module = Module {
     run: |context, arguments| Box::pin(run(context, arguments)),
 };
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Options {
-    cluster_name: String,
-    resource: Option<String>,
-    resource_type: ResourceType,
-    state: State,
-    tags: Map<String, Value>,
-    purge_tags: bool,
-    wait_timeout: Option<u64>,
+options! {
+    struct Options {
+        /// The cluster to tag, or the one that holds `resource`. A task definition belongs to none,
+        /// so any name will do.
+        cluster_name: String,
+        /// The name, id or ARN of what to tag, unless that is the cluster.
+        resource: Option<String>,
+        /// What `resource` is. `container` means a container instance.
+        resource_type: ResourceType as (Kind::Text)
+            => default("cluster").choices(&["cluster", "task", "service", "task_definition", "container"]),
+        /// Whether `tags` are to be set or removed.
+        state: State => default("present").choices(&["present", "absent"]),
+        /// Values become text. With `state: absent`, a tag goes if its value matches, or whatever
+        /// its value if null is given.
+        tags: Map<String, Value> => aliases(&["resource_tags"]),
+        /// Whether to remove the tags whose keys are not in `tags`, in either state.
+        purge_tags: bool => default("false"),
+        /// How many seconds the change may take to show. Otherwise 120.
+        wait_timeout: Option<u64> => added(),
+    }
 }
 
 struct Tagging {

@@ -35,7 +35,7 @@ pub(crate) static MODULE: Module = Module {
         "With `wait`, a task that cannot start fails the run, with ECS's reason. So does a job that has already exited with an error, while one that has already ended well is a success. `wait` does not wait for a job to finish.",
         "If the reply to `start` is lost, it looks for 30 s or more for new tasks of that definition and `started_by` on those instances before it tries again. If an instance has more than one, the outcome is unknown and they are listed. Give pipelines that can overlap different values of `started_by`.",
     ],
-    options: options::OPTIONS,
+    options: Options::OPTIONS,
     returns: &[
         ("task", "With `run` and `start`, a list of the tasks that were made. With `stop`, the one task. Each is as ECS last described it. In check mode, a new one has only a `taskArn` that stands in for its own."),
         ("failures", "If ECS could not place a task: its `arn`, `reason` and `detail` for each refusal."),

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use settle_engine::context::Context;
 use settle_engine::finding::{Finding, Result};
-use settle_engine::options::{Kind, Opt};
+use settle_engine::options::{Kind, options};
 use settle_engine::tags::Tags;
 use settle_engine::view::given;
 use settle_wire::api::ecs;
@@ -18,39 +18,36 @@ use crate::ecs::network::{self, Network};
 /// ECS's quota of tasks for a service. More than that at once is taken for a mistake.
 const MOST_TASKS: usize = 5000;
 
-#[rustfmt::skip]
-pub(super) const OPTIONS: &[Opt] = &[
-    Opt::new("operation", Kind::Text, "`run` lets ECS place the tasks, `start` puts one on each of `container_instances`, and `stop` stops `task`.").required().choices(&["run", "start", "stop"]),
-    Opt::new("cluster", Kind::Text, "The cluster's name or ARN.").default("default"),
-    Opt::new("task_definition", Kind::Text, "An ARN, `family:revision`, or a family for its latest active revision. `run` and `start` need it. `stop` warns if the task runs another."),
-    Opt::new("count", Kind::Count, "With `run`: how many tasks, up to 5,000. Otherwise one."),
-    Opt::new("container_instances", Kind::List(&Kind::Text), "With `start`: the instances, by id or ARN."),
-    Opt::new("task", Kind::Text, "With `stop`: the task's id or ARN."),
-    Opt::new("overrides", Kind::Aws(&ecs::RUN_TASK, "overrides"), "What differs from the task definition, as RunTask takes it."),
-    Opt::new("started_by", Kind::Text, "A label for the new tasks, by which ListTasks can find them."),
-    network::OPTION,
-    Opt::new("launch_type", Kind::Text, "Where the tasks run. Otherwise the cluster's default strategy decides.").choices(&["EC2", "FARGATE"]),
-    Opt::new("tags", Kind::TextMap, "Tags for the new tasks.").aliases(&["resource_tags"]),
-    Opt::new("wait", Kind::Boolean, "Whether to wait until every task has started, or the task has stopped.").default("false"),
-    Opt::new("wait_timeout", Kind::Count, "The deadline of `wait`, in seconds.").default("600").added(),
-];
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Options {
-    pub operation: Operation,
-    cluster: String,
-    task_definition: Option<String>,
-    count: Option<usize>,
-    container_instances: Option<Vec<String>>,
-    task: Option<String>,
-    overrides: Option<Value>,
-    started_by: Option<String>,
-    network_configuration: Option<Network>,
-    launch_type: Option<String>,
-    tags: Option<Tags>,
-    wait: bool,
-    wait_timeout: u64,
+options! {
+    pub(super) struct Options {
+        /// `run` lets ECS place the tasks, `start` puts one on each of `container_instances`, and
+        /// `stop` stops `task`.
+        pub operation: Operation as (Kind::Text) => choices(&["run", "start", "stop"]),
+        /// The cluster's name or ARN.
+        cluster: String => default("default"),
+        /// An ARN, `family:revision`, or a family for its latest active revision. `run` and `start`
+        /// need it. `stop` warns if the task runs another.
+        task_definition: Option<String>,
+        /// With `run`: how many tasks, up to 5,000. Otherwise one.
+        count: Option<usize>,
+        /// With `start`: the instances, by id or ARN.
+        container_instances: Option<Vec<String>>,
+        /// With `stop`: the task's id or ARN.
+        task: Option<String>,
+        /// What differs from the task definition, as RunTask takes it.
+        overrides: Option<Value> as (Kind::Aws(&ecs::RUN_TASK, "overrides")),
+        /// A label for the new tasks, by which ListTasks can find them.
+        started_by: Option<String>,
+        network_configuration: Option<Network> = network::OPTION,
+        /// Where the tasks run. Otherwise the cluster's default strategy decides.
+        launch_type: Option<String> => choices(&["EC2", "FARGATE"]),
+        /// Tags for the new tasks.
+        tags: Option<Tags> => aliases(&["resource_tags"]),
+        /// Whether to wait until every task has started, or the task has stopped.
+        wait: bool => default("false"),
+        /// The deadline of `wait`, in seconds.
+        wait_timeout: u64 => default("600").added(),
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize)]

@@ -1,11 +1,10 @@
 //! The `ecs_taskdefinition_info` module.
 
-use serde::Deserialize;
 use settle_engine::context::{Context, READ_ACCOUNT, Thing};
 use settle_engine::finding::Result;
 use settle_engine::module::{Module, Permission};
 use settle_engine::naming::snake_keys;
-use settle_engine::options::{Arguments, Kind, Opt};
+use settle_engine::options::{Arguments, options};
 use settle_wire::api::ecs;
 
 use super::{foreseen, view};
@@ -16,9 +15,7 @@ pub(crate) static MODULE: Module = Module {
     former_names: &["ecs_taskdefinition_facts"],
     summary: "Describes an ECS task definition.",
     notes: &["A task definition that does not exist gives an empty result. Any other error fails the task.", "In check mode, a revision that an earlier task would register has its number and its ARN. Its other fields are those of the latest revision that exists."],
-    options: &[
-        Opt::new("task_definition", Kind::Text, "An ARN, `family:revision`, or a family for its latest active revision.").required(),
-    ],
+    options: Options::OPTIONS,
     returns: &[
         ("task_definition_arn", "Its ARN."),
         ("family", "Its family."),
@@ -35,10 +32,11 @@ pub(crate) static MODULE: Module = Module {
     run: |context, arguments| Box::pin(run(context, arguments)),
 };
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Options {
-    task_definition: String,
+options! {
+    struct Options {
+        /// An ARN, `family:revision`, or a family for its latest active revision.
+        task_definition: String,
+    }
 }
 
 async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {

@@ -28,7 +28,7 @@ pub(crate) static MODULE: Module = Module {
         "The options that upstream lacks are compared only when they are given, so leaving one out never registers a revision. To drop such a field and change nothing else, use `force_create`. A new revision holds only what the task gives: each field and tag that it loses is in the diff and in a warning.",
         "With `revision: N`, an existing revision N must match the task. If N is the next number it is registered, and any other N is refused.",
     ],
-    options: options::OPTIONS,
+    options: Options::OPTIONS,
     returns: &[("taskdefinition", "The revision, as DescribeTaskDefinition gives it. In check mode, a new one has its number, its ARN and what the task gives.")],
     permissions: &[
         Permission::needed(&ecs::DESCRIBE_TASK_DEFINITION, "always"),

@@ -1,9 +1,8 @@
 //! The options of `ecs_taskdefinition`: one for each member of RegisterTaskDefinition.
 
-use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use settle_engine::finding::{Finding, Result};
-use settle_engine::options::{Kind, Opt, State, filled};
+use settle_engine::options::{Kind, State, filled, options};
 use settle_engine::tags::Tags;
 use settle_engine::view::given;
 use settle_wire::api::ecs;
@@ -16,64 +15,64 @@ const fn member(name: &'static str) -> Kind {
     Kind::Aws(&ecs::REGISTER_TASK_DEFINITION, name)
 }
 
-#[rustfmt::skip]
-pub(super) const OPTIONS: &[Opt] = &[
-    Opt::new("state", Kind::Text, "Whether the revision should be active.").required().choices(&["present", "absent"]),
-    Opt::new("family", Kind::Text, "The family. Required, unless `arn` says what to deregister."),
-    Opt::new("revision", Kind::Count, "The revision number that must result, or the one to deregister."),
-    Opt::new("arn", Kind::Text, "The revision to deregister, in place of `family` and `revision`."),
-    Opt::new("containers", member("containerDefinitions"), "Container definitions, with any field of the ECS API. Required with `state: present`."),
-    Opt::new("force_create", Kind::Boolean, "Register a new revision even when nothing differs.").default("false"),
-    Opt::new("network_mode", Kind::Text, "The Docker network mode. `default` leaves it to ECS, as Windows needs.")
-        .default("bridge").choices(&["default", "bridge", "host", "none", "awsvpc"]),
-    Opt::new("task_role_arn", Kind::Text, "The role that the containers act as."),
-    Opt::new("execution_role_arn", Kind::Text, "The role with which ECS pulls images, reads secrets and writes logs."),
-    Opt::new("volumes", member("volumes"), "Volumes, with any field of the ECS API."),
-    Opt::new("launch_type", Kind::Text, "What the revision must be compatible with. Fargate needs `cpu`, `memory` and `network_mode: awsvpc`.")
-        .choices(&["EC2", "FARGATE"]),
-    Opt::new("cpu", Kind::Text, "The task's CPU, such as `512` or `1 vCPU`."),
-    Opt::new("memory", Kind::Text, "The task's memory, such as `1024` or `1 GB`."),
-    Opt::new("placement_constraints", member("placementConstraints"), "Constraints, each with a `type` and an `expression`."),
-    Opt::new("runtime_platform", member("runtimePlatform"), "`cpuArchitecture` and `operatingSystemFamily`.")
-        .default(r#"{"cpuArchitecture": "X86_64", "operatingSystemFamily": "LINUX"}"#),
-    Opt::new("requires_compatibilities", member("requiresCompatibilities"), "Every launch type that the revision must be compatible with, such as `[EC2, EXTERNAL]`. `launch_type` adds to it.").added(),
-    Opt::new("ephemeral_storage", member("ephemeralStorage"), "A Fargate task's disk, as `{size_in_gib: 50}`.").added(),
-    Opt::new("pid_mode", Kind::Text, "Whose process namespace the containers share.").choices(&["host", "task"]).added(),
-    Opt::new("ipc_mode", Kind::Text, "Whose IPC namespace the containers share.").choices(&["host", "task", "none"]).added(),
-    Opt::new("proxy_configuration", member("proxyConfiguration"), "The App Mesh proxy: its `container_name`, `type` and `properties`.").added(),
-    Opt::new("inference_accelerators", member("inferenceAccelerators"), "Accelerators, each with a `device_name` and a `device_type`.").added(),
-    Opt::new("enable_fault_injection", Kind::Boolean, "Whether the containers may be sent fault injection requests.").added(),
-    Opt::new("trusted_execution_configuration", member("trustedExecutionConfiguration"), "Its `isolation_mode`, and perhaps an `attestation_policy`.").added(),
-    Opt::new("tags", Kind::TextMap, "Tags that the revision must have. If nothing else differs, they are added to the revision in place, whose other tags stay.").added(),
-];
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Options {
-    pub state: State,
-    family: Option<String>,
-    revision: Option<u32>,
-    arn: Option<String>,
-    containers: Option<Vec<Value>>,
-    force_create: bool,
-    network_mode: String,
-    task_role_arn: Option<String>,
-    execution_role_arn: Option<String>,
-    volumes: Option<Vec<Value>>,
-    launch_type: Option<String>,
-    cpu: Option<String>,
-    memory: Option<String>,
-    placement_constraints: Option<Vec<Value>>,
-    runtime_platform: Map<String, Value>,
-    requires_compatibilities: Option<Vec<String>>,
-    ephemeral_storage: Option<Value>,
-    pid_mode: Option<String>,
-    ipc_mode: Option<String>,
-    proxy_configuration: Option<Value>,
-    inference_accelerators: Option<Value>,
-    enable_fault_injection: Option<bool>,
-    trusted_execution_configuration: Option<Value>,
-    tags: Option<Tags>,
+options! {
+    pub(super) struct Options {
+        /// Whether the revision should be active.
+        pub state: State => choices(&["present", "absent"]),
+        /// The family. Required, unless `arn` says what to deregister.
+        family: Option<String>,
+        /// The revision number that must result, or the one to deregister.
+        revision: Option<u32>,
+        /// The revision to deregister, in place of `family` and `revision`.
+        arn: Option<String>,
+        /// Container definitions, with any field of the ECS API. Required with `state: present`.
+        containers: Option<Vec<Value>> as (member("containerDefinitions")),
+        /// Register a new revision even when nothing differs.
+        force_create: bool => default("false"),
+        /// The Docker network mode. `default` leaves it to ECS, as Windows needs.
+        network_mode: String
+            => default("bridge").choices(&["default", "bridge", "host", "none", "awsvpc"]),
+        /// The role that the containers act as.
+        task_role_arn: Option<String>,
+        /// The role with which ECS pulls images, reads secrets and writes logs.
+        execution_role_arn: Option<String>,
+        /// Volumes, with any field of the ECS API.
+        volumes: Option<Vec<Value>> as (member("volumes")),
+        /// What the revision must be compatible with. Fargate needs `cpu`, `memory` and
+        /// `network_mode: awsvpc`.
+        launch_type: Option<String> => choices(&["EC2", "FARGATE"]),
+        /// The task's CPU, such as `512` or `1 vCPU`.
+        cpu: Option<String>,
+        /// The task's memory, such as `1024` or `1 GB`.
+        memory: Option<String>,
+        /// Constraints, each with a `type` and an `expression`.
+        placement_constraints: Option<Vec<Value>> as (member("placementConstraints")),
+        /// `cpuArchitecture` and `operatingSystemFamily`.
+        runtime_platform: Map<String, Value> as (member("runtimePlatform"))
+            => default(r#"{"cpuArchitecture": "X86_64", "operatingSystemFamily": "LINUX"}"#),
+        /// Every launch type that the revision must be compatible with, such as `[EC2, EXTERNAL]`.
+        /// `launch_type` adds to it.
+        requires_compatibilities: Option<Vec<String>> as (member("requiresCompatibilities"))
+            => added(),
+        /// A Fargate task's disk, as `{size_in_gib: 50}`.
+        ephemeral_storage: Option<Value> as (member("ephemeralStorage")) => added(),
+        /// Whose process namespace the containers share.
+        pid_mode: Option<String> => choices(&["host", "task"]).added(),
+        /// Whose IPC namespace the containers share.
+        ipc_mode: Option<String> => choices(&["host", "task", "none"]).added(),
+        /// The App Mesh proxy: its `container_name`, `type` and `properties`.
+        proxy_configuration: Option<Value> as (member("proxyConfiguration")) => added(),
+        /// Accelerators, each with a `device_name` and a `device_type`.
+        inference_accelerators: Option<Value> as (member("inferenceAccelerators")) => added(),
+        /// Whether the containers may be sent fault injection requests.
+        enable_fault_injection: Option<bool> => added(),
+        /// Its `isolation_mode`, and perhaps an `attestation_policy`.
+        trusted_execution_configuration: Option<Value> as (member("trustedExecutionConfiguration"))
+            => added(),
+        /// Tags that the revision must have. If nothing else differs, they are added to the
+        /// revision in place, whose other tags stay.
+        tags: Option<Tags> => added(),
+    }
 }
 
 impl Options {

@@ -33,7 +33,7 @@ pub(crate) static MODULE: Module = Module {
         "Settings are written in the order that S3 needs: the public access block before the policy, and ownership before an ACL, unless ownership turns ACLs off.",
         "A new bucket is made in the task's region. One that exists in another region is managed there, with a warning.",
     ],
-    options: options::OPTIONS,
+    options: Options::OPTIONS,
     returns: &[
         ("name", "The bucket's name. With `state: absent`, none of these keys is returned."),
         ("versioning", "`Versioning` and `MfaDelete`, also as `Status` and `MFADelete`. Each is `Disabled` if it was never set."),

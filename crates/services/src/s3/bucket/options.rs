@@ -1,108 +1,110 @@
 //! What a task may say about a bucket.
 
-use serde::Deserialize;
 use serde_json::{Map, Value};
 use settle_engine::finding::{Finding, Result};
-use settle_engine::options::{Kind, Opt, State};
+use settle_engine::options::{Kind, Opt, State, options};
 use settle_engine::tags::Tags;
 
 #[rustfmt::skip]
-pub(super) static OPTIONS: &[Opt] = &[
-    Opt::new("name", Kind::Text, "The bucket's name.").required(),
-    Opt::new("state", Kind::Text, "Whether the bucket should exist.").default("present").choices(&["present", "absent"]),
-    Opt::new("force", Kind::Boolean, "With `state: absent`, first deletes every object, version and delete marker. It never bypasses Object Lock.").default("false"),
-    Opt::new("policy", Kind::Json, "The bucket policy. The text `null`, or an empty mapping, removes it. It is compared by meaning: order, lists of one and an account's two spellings do not count. S3 rewrites a `CanonicalUser`, so such a policy is written on every run and has changed only if S3 then shows another."),
-    Opt::new("versioning", Kind::Boolean, "Whether S3 keeps versions. `false` suspends versioning that was on."),
-    Opt::new("requester_pays", Kind::Boolean, "Whether callers pay for their requests."),
-    Opt::new("tags", Kind::TextMap, "The bucket's tags.").aliases(&["resource_tags"]),
-    Opt::new("purge_tags", Kind::Boolean, "Whether to remove the tags that `tags` does not name.").default("true"),
-    Opt::new("encryption", Kind::Text, "How new objects are encrypted. S3 encrypts them all, so `none` goes back to its default, `AES256`.").choices(&["none", "AES256", "aws:kms"]),
-    Opt::new("encryption_key_id", Kind::Text, "The key for `encryption: aws:kms`. Without it, that means the key that AWS manages."),
-    Opt::new("bucket_key_enabled", Kind::Boolean, "Whether KMS encryption uses a bucket key, which saves calls to KMS."),
-    Opt::new("public_access", Kind::Options(&[
-        Opt::new("block_public_acls", Kind::Boolean, "Refuse public ACLs.").default("false"),
-        Opt::new("ignore_public_acls", Kind::Boolean, "Disregard the public ACLs that exist.").default("false"),
-        Opt::new("block_public_policy", Kind::Boolean, "Refuse a public policy.").default("false"),
-        Opt::new("restrict_public_buckets", Kind::Boolean, "Keep other accounts out while the policy is public.").default("false"),
-    ]), "The whole public access block."),
-    Opt::new("delete_public_access", Kind::Boolean, "Removes the public access block.").default("false"),
-    Opt::new("object_ownership", Kind::Text, "Who owns uploads. `BucketOwnerEnforced`, which a new bucket has, turns ACLs off.")
-        .choices(&["BucketOwnerEnforced", "BucketOwnerPreferred", "ObjectWriter"]),
-    Opt::new("delete_object_ownership", Kind::Boolean, "Removes the ownership setting, which turns ACLs on.").default("false"),
-    Opt::new("acl", Kind::Text, "A canned ACL.").choices(&["private", "public-read", "public-read-write", "authenticated-read"]),
-    Opt::new("accelerate_enabled", Kind::Boolean, "Whether Transfer Acceleration is on."),
-    Opt::new("object_lock_enabled", Kind::Boolean, "Whether a new bucket has Object Lock. A bucket that exists must already agree."),
-    Opt::new("object_lock_default_retention", Kind::Options(&[
-        Opt::new("mode", Kind::Text, "Under `COMPLIANCE`, nobody can shorten the retention.").required().choices(&["GOVERNANCE", "COMPLIANCE"]),
-        Opt::new("days", Kind::Count, "The period in days."),
-        Opt::new("years", Kind::Count, "The period in years, in place of `days`."),
-    ]), "How long new objects are locked. It needs `object_lock_enabled: true`."),
-    Opt::new("inventory", Kind::List(&INVENTORY), "All of the bucket's inventories. Any other is removed."),
-    Opt::new("validate_bucket_name", Kind::Boolean, "Whether to refuse a name that breaks S3's rules.").default("true"),
-    Opt::new("dualstack", Kind::Boolean, "Use AWS's endpoints with IPv6. An endpoint that is given is used as it is.").default("false"),
-    Opt::new("ceph", Kind::Boolean, "`true` is refused.").aliases(&["rgw"]).default("false"),
-];
-
-#[rustfmt::skip]
-static INVENTORY: Kind = Kind::Options(&[
-    Opt::new("id", Kind::Text, "Its name.").required(),
-    Opt::new("destination", Kind::Options(&[
-        Opt::new("bucket", Kind::Text, "The ARN of the bucket that gets the reports.").required(),
-        Opt::new("format", Kind::Text, "Their format.").required().choices(&["CSV", "ORC", "Parquet"]),
-        Opt::new("prefix", Kind::Text, "The start of their keys."),
-        Opt::new("account_id", Kind::Text, "The account that must own that bucket."),
-    ]), "Where the reports go.").required(),
-    Opt::new("schedule", Kind::Text, "How often one is made.").required().choices(&["Daily", "Weekly"]),
-    Opt::new("included_object_versions", Kind::Text, "Which versions it lists.").required().choices(&["All", "Current"]),
-    Opt::new("filter", Kind::Text, "It lists only the keys with this prefix."),
-    Opt::new("optional_fields", Kind::List(&Kind::Text), "More columns, by S3's names, such as `Size` and `ETag`."),
+const PUBLIC_ACCESS: Kind = Kind::Options(&[
+    Opt::new("block_public_acls", Kind::Boolean, "Refuse public ACLs.").default("false"),
+    Opt::new("ignore_public_acls", Kind::Boolean, "Disregard the public ACLs that exist.").default("false"),
+    Opt::new("block_public_policy", Kind::Boolean, "Refuse a public policy.").default("false"),
+    Opt::new("restrict_public_buckets", Kind::Boolean, "Keep other accounts out while the policy is public.").default("false"),
 ]);
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Options {
-    pub name: String,
-    pub state: State,
-    pub force: bool,
-    pub policy: Option<String>,
-    pub versioning: Option<bool>,
-    pub requester_pays: Option<bool>,
-    pub tags: Option<Tags>,
-    pub purge_tags: bool,
-    pub encryption: Option<String>,
-    pub encryption_key_id: Option<String>,
-    pub bucket_key_enabled: Option<bool>,
-    pub public_access: Option<Map<String, Value>>,
-    pub delete_public_access: bool,
-    pub object_ownership: Option<String>,
-    pub delete_object_ownership: bool,
-    pub acl: Option<String>,
-    pub accelerate_enabled: Option<bool>,
-    pub object_lock_enabled: Option<bool>,
-    pub object_lock_default_retention: Option<Retention>,
-    pub inventory: Option<Vec<Inventory>>,
-    pub validate_bucket_name: bool,
-    pub dualstack: bool,
-    pub ceph: bool,
+#[rustfmt::skip]
+const DESTINATION: Kind = Kind::Options(&[
+    Opt::new("bucket", Kind::Text, "The ARN of the bucket that gets the reports.").required(),
+    Opt::new("format", Kind::Text, "Their format.").required().choices(&["CSV", "ORC", "Parquet"]),
+    Opt::new("prefix", Kind::Text, "The start of their keys."),
+    Opt::new("account_id", Kind::Text, "The account that must own that bucket."),
+]);
+
+options! {
+    pub(super) struct Options {
+        /// The bucket's name.
+        pub name: String,
+        /// Whether the bucket should exist.
+        pub state: State => default("present").choices(&["present", "absent"]),
+        /// With `state: absent`, first deletes every object, version and delete marker. It never
+        /// bypasses Object Lock.
+        pub force: bool => default("false"),
+        /// The bucket policy. The text `null`, or an empty mapping, removes it. It is compared by
+        /// meaning: order, lists of one and an account's two spellings do not count. S3 rewrites a
+        /// `CanonicalUser`, so such a policy is written on every run and has changed only if S3
+        /// then shows another.
+        pub policy: Option<String> as (Kind::Json),
+        /// Whether S3 keeps versions. `false` suspends versioning that was on.
+        pub versioning: Option<bool>,
+        /// Whether callers pay for their requests.
+        pub requester_pays: Option<bool>,
+        /// The bucket's tags.
+        pub tags: Option<Tags> => aliases(&["resource_tags"]),
+        /// Whether to remove the tags that `tags` does not name.
+        pub purge_tags: bool => default("true"),
+        /// How new objects are encrypted. S3 encrypts them all, so `none` goes back to its default,
+        /// `AES256`.
+        pub encryption: Option<String> => choices(&["none", "AES256", "aws:kms"]),
+        /// The key for `encryption: aws:kms`. Without it, that means the key that AWS manages.
+        pub encryption_key_id: Option<String>,
+        /// Whether KMS encryption uses a bucket key, which saves calls to KMS.
+        pub bucket_key_enabled: Option<bool>,
+        /// The whole public access block.
+        pub public_access: Option<Map<String, Value>> as (PUBLIC_ACCESS),
+        /// Removes the public access block.
+        pub delete_public_access: bool => default("false"),
+        /// Who owns uploads. `BucketOwnerEnforced`, which a new bucket has, turns ACLs off.
+        pub object_ownership: Option<String>
+            => choices(&["BucketOwnerEnforced", "BucketOwnerPreferred", "ObjectWriter"]),
+        /// Removes the ownership setting, which turns ACLs on.
+        pub delete_object_ownership: bool => default("false"),
+        /// A canned ACL.
+        pub acl: Option<String>
+            => choices(&["private", "public-read", "public-read-write", "authenticated-read"]),
+        /// Whether Transfer Acceleration is on.
+        pub accelerate_enabled: Option<bool>,
+        /// Whether a new bucket has Object Lock. A bucket that exists must already agree.
+        pub object_lock_enabled: Option<bool>,
+        /// How long new objects are locked. It needs `object_lock_enabled: true`.
+        pub object_lock_default_retention: Option<Retention>,
+        /// All of the bucket's inventories. Any other is removed.
+        pub inventory: Option<Vec<Inventory>>,
+        /// Whether to refuse a name that breaks S3's rules.
+        pub validate_bucket_name: bool => default("true"),
+        /// Use AWS's endpoints with IPv6. An endpoint that is given is used as it is.
+        pub dualstack: bool => default("false"),
+        /// `true` is refused.
+        pub ceph: bool => aliases(&["rgw"]).default("false"),
+    }
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Retention {
-    pub mode: String,
-    pub days: Option<u32>,
-    pub years: Option<u32>,
+options! {
+    pub(super) struct Retention {
+        /// Under `COMPLIANCE`, nobody can shorten the retention.
+        pub mode: String => choices(&["GOVERNANCE", "COMPLIANCE"]),
+        /// The period in days.
+        pub days: Option<u32>,
+        /// The period in years, in place of `days`.
+        pub years: Option<u32>,
+    }
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Inventory {
-    pub id: String,
-    pub destination: Map<String, Value>,
-    pub schedule: String,
-    pub included_object_versions: String,
-    pub filter: Option<String>,
-    pub optional_fields: Option<Vec<String>>,
+options! {
+    pub(super) struct Inventory {
+        /// Its name.
+        pub id: String,
+        /// Where the reports go.
+        pub destination: Map<String, Value> as (DESTINATION),
+        /// How often one is made.
+        pub schedule: String => choices(&["Daily", "Weekly"]),
+        /// Which versions it lists.
+        pub included_object_versions: String => choices(&["All", "Current"]),
+        /// It lists only the keys with this prefix.
+        pub filter: Option<String>,
+        /// More columns, by S3's names, such as `Size` and `ETag`.
+        pub optional_fields: Option<Vec<String>>,
+    }
 }
 
 impl Options {

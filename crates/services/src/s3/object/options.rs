@@ -9,7 +9,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde::Deserialize;
 use settle_engine::finding::{Finding, Result};
-use settle_engine::options::coerce;
+use settle_engine::options::{Kind, coerce, options};
 use settle_engine::tags::Tags;
 
 use crate::s3::{Content, has_status};
@@ -56,47 +56,95 @@ impl TryFrom<String> for Overwrite {
     }
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Options {
-    pub bucket: String,
-    pub mode: Mode,
-    object: Option<String>,
-    pub version: Option<String>,
-    pub src: Option<String>,
-    pub content: Option<String>,
-    content_base64: Option<String>,
-    pub dest: Option<String>,
-    pub overwrite: Overwrite,
-    pub headers: Option<BTreeMap<String, String>>,
-    pub metadata: Option<BTreeMap<String, String>>,
-    pub permission: Option<Vec<String>>,
-    pub encrypt: bool,
-    pub encryption_mode: Option<String>,
-    pub encryption_kms_key_id: Option<String>,
-    pub tags: Option<Tags>,
-    pub purge_tags: bool,
-    pub copy_src: Option<Source>,
-    pub expiry: u32,
-    pub prefix: String,
-    pub marker: Option<String>,
-    pub max_keys: Option<usize>,
-    pub retries: u32,
-    pub expected_bucket_owner: Option<String>,
-    pub ignore_nonexistent_bucket: bool,
-    pub validate_bucket_name: bool,
-    sig_v4: bool,
-    pub dualstack: bool,
-    pub ceph: bool,
+options! {
+    pub(super) struct Options {
+        /// The bucket's name.
+        pub bucket: String,
+        /// `put` uploads, `create` makes an empty key that ends in a slash, and `copy` copies
+        /// inside S3. `get` downloads to `dest`, `getstr` returns text of at most 64 MB, and
+        /// `geturl` signs a link. `list` returns keys, and `delobj` deletes.
+        pub mode: Mode as (Kind::Text)
+            => choices(&["get", "put", "create", "geturl", "getstr", "delobj", "list", "copy"]),
+        /// The key. One leading slash is dropped.
+        object: Option<String>,
+        /// The version to read or link to. A write and `delobj` refuse it.
+        pub version: Option<String>,
+        /// The file that `put` uploads.
+        pub src: Option<String> as (Kind::Path),
+        /// Text that `put` uploads, as UTF-8.
+        pub content: Option<String> => secret(),
+        /// Bytes that `put` uploads, in base64.
+        content_base64: Option<String> => secret(),
+        /// The file that `get` writes. Its folder must exist.
+        pub dest: Option<String> as (Kind::Path),
+        /// When `put`, `copy` and `get` replace what exists: `always` (or `true`), `never` (or
+        /// `false`), or if it is `different`. With `latest`, `get` replaces a file that is older
+        /// than the object; elsewhere that means `different`. Tags are managed even with `never`.
+        pub overwrite: Overwrite as (Kind::Text) => aliases(&["force"]).default("different"),
+        /// Headers that S3 knows, such as `Content-Type`, `CacheControl` or `StorageClass`, with or
+        /// without hyphens. Any other key becomes the object's own metadata. Without a type, one is
+        /// guessed from the name of `src`.
+        pub headers: Option<BTreeMap<String, String>> => secret(),
+        /// The same as `headers`, which wins over it.
+        pub metadata: Option<BTreeMap<String, String>> => secret(),
+        /// Canned ACLs. Each replaces the one before, so the last counts. Without it, new content
+        /// is private, and an object whose content stays keeps its ACL.
+        pub permission: Option<Vec<String>>
+            => choices(&["private", "public-read", "public-read-write", "aws-exec-read", "authenticated-read", "bucket-owner-read", "bucket-owner-full-control"]),
+        /// Whether a write asks for `encryption_mode`. With `false`, the bucket's own setting
+        /// applies.
+        pub encrypt: bool => default("true"),
+        /// Whose keys encrypt the object: S3's or KMS's. Without it, new content gets `AES256`, and
+        /// an object whose content stays keeps its encryption.
+        pub encryption_mode: Option<String> => choices(&["AES256", "aws:kms"]),
+        /// The key for `aws:kms`. An id, an ARN or an alias. If an alias cannot be resolved, the
+        /// object is written, with a warning.
+        pub encryption_kms_key_id: Option<String>,
+        /// The object's tags.
+        pub tags: Option<Tags> => aliases(&["resource_tags"]),
+        /// Whether to remove the tags that `tags` does not name.
+        pub purge_tags: bool => default("true"),
+        /// What `copy` copies. A source that was uploaded in parts is copied in parts, and without
+        /// its tags.
+        pub copy_src: Option<Source>,
+        /// For how many seconds `url` works: at most a week, and no longer than the credentials
+        /// that signed it.
+        pub expiry: u32 => aliases(&["expiration"]).default("600"),
+        /// `list` returns only the keys that start with this.
+        pub prefix: String => default(""),
+        /// `list` starts after this key.
+        pub marker: Option<String>,
+        /// The most keys that `list` returns.
+        pub max_keys: Option<usize>,
+        /// How often `get` starts again once a part has used up the retries of every call.
+        pub retries: u32 => aliases(&["retry"]).default("0"),
+        /// The account that must own `bucket`. Every call carries it.
+        pub expected_bucket_owner: Option<String>,
+        /// Go on if S3 does not show the bucket, or refuses to describe the object: for a role
+        /// without s3:ListBucket.
+        pub ignore_nonexistent_bucket: bool => default("false"),
+        /// Whether to refuse a name that breaks S3's rules.
+        pub validate_bucket_name: bool => default("true"),
+        /// Everything is signed with Signature Version 4, so `geturl` refuses `false`.
+        sig_v4: bool => default("true"),
+        /// Use AWS's endpoints with IPv6. An endpoint that is given is used as it is.
+        pub dualstack: bool => default("false"),
+        /// `true` is refused.
+        pub ceph: bool => aliases(&["rgw"]).default("false"),
+    }
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Source {
-    pub bucket: String,
-    object: Option<String>,
-    pub version_id: Option<String>,
-    pub prefix: String,
+options! {
+    pub(super) struct Source {
+        /// The source's bucket.
+        pub bucket: String,
+        /// The source's key. Without it, every key under `prefix` is copied to the same key.
+        object: Option<String>,
+        /// The version of `object`.
+        pub version_id: Option<String>,
+        /// The start of the keys to copy.
+        pub prefix: String => default(""),
+    }
 }
 
 impl Source {
