@@ -115,9 +115,8 @@ pub fn is_store(kind: &str) -> bool {
     kind.strip_prefix("AWS::").is_some_and(|kind| STORES.contains(&kind))
 }
 
-/// Whether a loss of data may go by this resource's name. A nested stack may hold anything.
-pub fn may_hold_data(resource: &Resource) -> bool {
-    let kind = &resource.kind;
+/// Whether a loss of data may go by the name of such a resource. A nested stack may hold anything.
+pub fn may_hold_data(kind: &str) -> bool {
     kind == resource_type::STACK || is_store(kind) || Cleaner::of(kind).is_some()
 }
 

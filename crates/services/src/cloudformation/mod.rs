@@ -5,11 +5,14 @@
 
 pub mod change_set;
 pub mod change_set_inquiry;
+pub mod changes;
 pub mod event;
 pub mod info;
+pub mod loss;
 pub mod module;
 pub mod operation;
 mod outputs;
+pub mod parameters;
 mod policy;
 pub mod protection;
 pub mod request;

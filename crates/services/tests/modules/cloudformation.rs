@@ -319,6 +319,7 @@ async fn a_role_that_may_not_read_events_still_gets_the_right_verdict() {
 cloudformation: {resources: [{with: {Size: bad}, fails: no}]}
 faults: [{kind: stale, operation: DescribeStacks, after: UpdateStack, seconds: 5}]",
     );
+    let sized = |size| with(sized(size), json!({"allow_data_loss": ["Queue"]}));
     account.apply(sized("small")).await.changed();
     account.apply(sized("medium")).await.changed();
     account.apply(sized("bad")).await.ends(Verdict::Failed, &["UPDATE_ROLLBACK_COMPLETE"]);

@@ -156,7 +156,9 @@ async fn what_outlives_its_stack_is_reported() {
         "cloudformation: {resources: [{name: Queue, fails: Not empty, during: [delete]}]}",
     );
     let table = json!({"Type": "AWS::DynamoDB::Table", "DeletionPolicy": "Retain", "Properties": {"TableName": "orders"}});
-    let updated = account.apply(of(json!({"Table": table}))).await.changed();
+    let mut update = of(json!({"Table": table}));
+    update["allow_data_loss"] = json!(["Queue"]);
+    let updated = account.apply(update).await.changed();
     assert!(updated["warnings"].to_string().contains("still exists"), "{}", updated["warnings"]);
     let deleted = account.apply(absent()).await.changed();
     assert_eq!(

@@ -9,6 +9,7 @@ mod check;
 mod check_mode;
 mod cloudformation;
 mod cloudformation_creating;
+mod cloudformation_data;
 mod cloudformation_failures;
 mod cloudformation_info;
 mod cloudformation_providers;

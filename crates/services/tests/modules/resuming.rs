@@ -7,7 +7,7 @@ use settle_engine::Verdict;
 use settle_stacks::deploy::Options;
 
 use crate::account::{Account, How, Ran, with};
-use crate::cloudformation::{deployed, sized, task};
+use crate::cloudformation::{TEMPLATE, deployed, sized, task};
 use crate::deployer::{Files, LOW_QUOTA, User, YES};
 use crate::ecs_service::{shop, web};
 
@@ -144,14 +144,18 @@ async fn a_resumed_stack_wait_takes_no_other_operations_success_for_its_own() {
 #[tokio::test(start_paused = true)]
 async fn a_stack_write_with_no_answer_is_resumed_whether_or_not_it_was_carried_out() {
     for (fault, verdict) in [("lose_reply", Verdict::Settled), ("lose_request", Verdict::Failed)] {
-        let account = deployed("");
+        // With no data at stake, the update is the first write.
+        let body = TEMPLATE.replace("SQS::Queue", "SNS::Topic");
+        let account =
+            Account::new(&json!({"stacks": [{"name": "app", "template": body}]}).to_string());
         account.resize("medium");
         account.pass(60).await;
         let faults = format!(
             "[{{kind: delay, operation: UpdateStack, seconds: 2}}, {{kind: {fault}, operation: UpdateStack, count: 1}}, {{kind: expired_token, from: 1}}]"
         );
         account.sandbox.add_faults(&faults).unwrap();
-        let ran = account.apply(sized("large")).await.ends(Verdict::Unknown, &["--since"]);
+        let ran = account.apply(with(sized("large"), json!({"template_body": body}))).await;
+        let ran = ran.ends(Verdict::Unknown, &["--since"]);
         account.sandbox.clear_faults();
         account.obey(&command(&ran)).await.ends(verdict, &[]);
     }

@@ -7,7 +7,6 @@ pub(crate) mod access;
 mod assets;
 mod concurrency;
 pub(crate) mod object;
-mod parameters;
 mod providers;
 mod report;
 pub(crate) mod site;

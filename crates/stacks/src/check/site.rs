@@ -7,6 +7,7 @@ use settle_engine::arn::Arn;
 use settle_engine::context::Context;
 use settle_engine::finding::{Finding, Result};
 use settle_engine::tags::Tags;
+use settle_services::cloudformation::parameters::Parameters;
 use settle_services::cloudformation::request::{Request, Source};
 use settle_services::cloudformation::stack::{self, Stack};
 use settle_services::cloudformation::status::Phase;
@@ -15,7 +16,6 @@ use settle_template::concurrency::Paced;
 use settle_template::{Template, Values, assembly};
 
 use super::access::{Access, Place, attempt};
-use super::parameters::Parameters;
 use super::target::Target;
 
 pub(crate) struct Site<'a> {

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use settle_engine::finding::{Finding, Result};
+use settle_services::cloudformation::loss::{self, Loss};
 use settle_template::data::may_hold_data;
 
-use super::loss::{Fate, Loss};
 use crate::check::site::Site;
 
 pub(super) struct Allowances<'a> {
@@ -46,7 +46,7 @@ impl<'a> Allowances<'a> {
             let top = site.deployed_template.as_ref().unwrap_or(&site.stack.template);
             let nested = site.nested.iter().map(|(path, it)| (format!("{path}/"), &**it));
             for (above, template) in nested.chain([(String::new(), top)]) {
-                let stores = template.resources.iter().filter(|(_, it)| may_hold_data(it));
+                let stores = template.resources.iter().filter(|(_, it)| may_hold_data(&it.kind));
                 state.known.extend(stores.map(|(id, _)| format!("{}:{above}{id}", site.stack.id)));
             }
         }
@@ -93,16 +93,6 @@ impl<'a> Allowances<'a> {
         let names: Vec<String> = losses.iter().map(name).collect();
         let words = names.iter().flat_map(|name| ["--allow-data-loss", name]);
         let flags = shlex::Quoter::new().allow_nul(true).join(words).unwrap_or_default();
-        let remedy = |loss: &Loss| match loss.fate {
-            Fate::Emptied => ", or first deploy with `autoDeleteObjects` or `autoDeleteImages` off",
-            Fate::LosesReplica => "",
-            _ => ", or first deploy `DeletionPolicy: Retain` and `UpdateReplacePolicy: Retain`",
-        };
-        let remedies = String::from_iter(BTreeSet::from_iter(losses.iter().map(remedy)));
-        Finding::refused(format!("The changes to {stack} can lose data"))
-            .evidence(losses.iter().map(Loss::to_string))
-            .next_step(format!(
-                "To keep the data, undo that change{remedies}.\nTo let it go, add: {flags}"
-            ))
+        loss::refusal(stack, losses, &flags)
     }
 }

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use futures_util::future::BoxFuture;
 use serde::Serialize;
 use settle_engine::finding::{Finding, Verdict};
+use settle_services::cloudformation::loss::Loss;
 use settle_template::assembly;
 
-use super::loss::Loss;
 use super::preview::Preview;
 use crate::check::Report;
 

@@ -3,7 +3,6 @@
 mod allowance;
 mod archive;
 mod event;
-mod loss;
 mod preview;
 mod publish;
 mod run;
@@ -26,9 +25,9 @@ use crate::check::access::Access;
 use crate::check::{self, Target};
 use allowance::Allowances;
 pub use event::{Deployed, Ending, Event, Operator, Question, StackOutcome};
-pub use loss::{Fate, Loss};
-pub use preview::{Action, Change, Preview};
+pub use preview::Preview;
 use publish::Publisher;
+pub use settle_services::cloudformation::changes::{Action, Change};
 
 const RESUME: &str =
     "To deploy the rest too, run the same command again: it joins the operation in flight.";

@@ -1,15 +1,12 @@
 //! A change set as the user is shown it, through its nested stacks.
 
-use std::collections::VecDeque;
-
 use serde::Serialize;
 use settle_engine::context::Context;
 use settle_engine::finding::Result;
-use settle_services::cloudformation::change_set::{
-    self, ChangeSet, Effect, Replacement, ResourceChange,
-};
+use settle_services::cloudformation::change_set::ChangeSet;
+use settle_services::cloudformation::changes::{self, Change};
+use settle_services::cloudformation::loss::{self, Known, Loss, Sides};
 
-use super::loss::{self, Loss};
 use crate::check::site::Site;
 
 #[derive(Debug, Clone, Serialize)]
@@ -24,68 +21,28 @@ pub struct Preview {
     pub losses: Vec<Loss>,
 }
 
-#[derive(Debug, Clone, Serialize)]
-pub struct Change {
-    pub action: Action,
-    /// Its logical id, after those of the nested stacks around it.
-    pub resource: String,
-    #[serde(rename = "type")]
-    pub kind: String,
-    /// A policy keeps the resource that is removed or replaced.
-    pub retained: bool,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Action {
-    Add,
-    Import,
-    Modify,
-    /// CloudFormation cannot tell before it runs.
-    MayReplace,
-    Replace,
-    Delete,
-}
-
-impl Change {
-    pub(super) fn new(path: &str, change: &ResourceChange) -> Self {
-        let action = match (change.action, change.replacement) {
-            (Effect::Add, _) => Action::Add,
-            (Effect::Import, _) => Action::Import,
-            (Effect::Remove, _) => Action::Delete,
-            (_, Replacement::True) => Action::Replace,
-            (_, Replacement::Conditional) | (Effect::Dynamic, _) => Action::MayReplace,
-            (Effect::Modify, Replacement::False) => Action::Modify,
-        };
-        let retained = change.policy_action.as_ref().is_some_and(|it| it.ends_with("Retain"));
-        Self { action, resource: path.into(), kind: change.resource_type.clone(), retained }
-    }
-}
-
 impl Preview {
     pub(super) async fn new(
         context: &Context<'_>,
         site: &Site<'_>,
         change_set: Option<&ChangeSet>,
     ) -> Result<Self> {
-        let mut pending: VecDeque<(String, ResourceChange)> = change_set
-            .iter()
-            .flat_map(|it| &it.changes)
-            .map(|change| (String::new(), change.resource_change.clone()))
-            .collect();
-        let mut listed = Vec::new();
-        while let Some((above, change)) = pending.pop_front() {
-            let resource = format!("{above}{}", change.logical_resource_id);
-            if let Some(id) = &change.change_set_id {
-                for inner in change_set::changes(context, id).await?.iter().rev() {
-                    pending.push_front((format!("{resource}/"), inner.resource_change.clone()));
-                }
-            }
-            listed.push((resource, change));
-        }
+        let listed = match change_set {
+            Some(change_set) => changes::list(context, change_set).await?,
+            None => Vec::new(),
+        };
         let changes = listed.iter().map(|(path, change)| Change::new(path, change)).collect();
         let losses = match change_set {
-            Some(_) => Box::pin(loss::find(context, site, listed)).await?,
+            Some(_) => {
+                let sides = Sides {
+                    deployed: site.deployed_template.as_ref(),
+                    wanted: Some(&site.stack.template),
+                    before: site.deployed_values(),
+                    after: site.values(&site.parameters),
+                    nested: &site.nested,
+                };
+                Box::pin(loss::find(context, sides, Known::Changes(listed))).await?
+            }
             None => Vec::new(),
         };
         let mut settings = if change_set.is_some() { site.changed_settings() } else { Vec::new() };

@@ -3,6 +3,7 @@
 mod absent;
 mod creation;
 mod differences;
+mod guard;
 mod options;
 mod present;
 mod proposal;
@@ -29,6 +30,7 @@ pub(crate) static MODULE: Module = Module {
     notes: &[
         "The template is sent exactly as it is given. The verdict comes from the events of this task's own operation, never from a status that an earlier one left. A failure leads with the earliest resource that failed, at any depth of nested stacks.",
         "A stack that is busy is waited for. One that cannot be updated is refused, with the command that frees it; the task never deletes a stack to make room.",
+        "An update that can lose data, such as one that replaces a table, is refused until `allow_data_loss` names the resource. On a stack that holds data, a change set tells that first.",
         "Check mode asks CloudFormation through a change set, which it deletes again. So does every run on a stack with nested stacks, which an update would always count as changed.",
     ],
     options: Options::OPTIONS,
@@ -46,9 +48,9 @@ pub(crate) static MODULE: Module = Module {
         Permission::needed(&cloudformation::CREATE_STACK, "a new stack"),
         Permission::needed(&cloudformation::UPDATE_STACK, "an existing stack"),
         Permission::needed(&cloudformation::DELETE_STACK, "`state: absent`"),
-        Permission::needed(&cloudformation::CREATE_CHANGE_SET, "check mode and `create_changeset`"),
-        Permission::needed(&cloudformation::DESCRIBE_CHANGE_SET, "check mode and `create_changeset`"),
-        Permission::needed(&cloudformation::DELETE_CHANGE_SET, "check mode and `create_changeset`"),
+        Permission::needed(&cloudformation::CREATE_CHANGE_SET, "check mode, `create_changeset`, and a stack that holds data"),
+        Permission::needed(&cloudformation::DESCRIBE_CHANGE_SET, "check mode, `create_changeset`, and a stack that holds data"),
+        Permission::needed(&cloudformation::DELETE_CHANGE_SET, "check mode, `create_changeset`, and a stack that holds data"),
         Permission::needed(&cloudformation::LIST_CHANGE_SETS, "`create_changeset`"),
         Permission::needed(&cloudformation::UPDATE_TERMINATION_PROTECTION, "changing `termination_protection`"),
         Permission::needed(&cloudformation::SET_STACK_POLICY, "changing the stack policy"),

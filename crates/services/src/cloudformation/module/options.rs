@@ -60,6 +60,9 @@ options! {
         create_changeset: bool => default("false"),
         /// That change set's name. By default it is made from what the task asks for.
         changeset_name: Option<String>,
+        /// The logical ids of the resources whose data this update may lose. Name one in a nested
+        /// stack as `Nested/Orders`.
+        allow_data_loss: Option<Vec<String>> => added(),
         /// The most events that the result lists.
         events_limit: usize => default("200"),
         /// A throttled call is retried for ten minutes, or for as long as this many doubling delays
@@ -143,6 +146,7 @@ impl Options {
             has_update_policy: self.stack_policy_on_update_body.is_some(),
             only_propose: self.create_changeset,
             change_set_name: filled(self.changeset_name),
+            allow_data_loss: self.allow_data_loss.unwrap_or_default(),
             events_limit: self.events_limit,
             timeout: Duration::from_secs(self.wait_timeout),
             is_contested: false.into(),

@@ -10,7 +10,7 @@ use settle_engine::finding::{Finding, Result, Verdict};
 use settle_engine::view::Described;
 
 use super::proposal::{self, Preview, Wanted};
-use super::{RESUME, creation, differences, result};
+use super::{RESUME, creation, differences, guard, result};
 use crate::cloudformation::event::STACK_TYPE;
 use crate::cloudformation::operation::Operation;
 use crate::cloudformation::policy::{self, Policy};
@@ -29,6 +29,7 @@ pub(super) struct Presence {
     pub has_update_policy: bool,
     pub only_propose: bool,
     pub change_set_name: Option<String>,
+    pub allow_data_loss: Vec<String>,
     pub events_limit: usize,
     pub timeout: Duration,
     /// The task found no stack, so one that it finds later may be another's. It outlives a conflict.
@@ -104,6 +105,16 @@ impl Resource for Presence {
         if context.check_mode() && !proposed && observed.preview.is_none() {
             observed.preview =
                 Some(proposal::preview(context, &self.request, &stack, false).await?);
+        }
+        if !self.only_propose && !self.is_contested.load(Ordering::Relaxed) {
+            let update = guard::Update {
+                request: &self.request,
+                stack: &stack,
+                resources: observed.resources.as_deref(),
+                allowed: &self.allow_data_loss,
+            };
+            observed.obstacle =
+                Box::pin(update.obstacle(context, observed.preview.as_ref())).await?;
         }
         Ok(Observed { stack: Some(stack), ..observed })
     }
@@ -217,7 +228,7 @@ impl Resource for Presence {
         change_set_id.into_iter().for_each(|id| context.report("change_set_id", id));
         if context.check_mode() {
             let (said, meta) = match observed.preview {
-                Some(Preview::Changes(changes)) => (None, changes.into()),
+                Some(Preview::Changes(changes, _)) => (None, changes.into()),
                 Some(Preview::NoChanges(reason)) => (Some(reason.clone()), reason.into()),
                 None => (stack.is_none().then(|| "New stack would be created".into()), json!([])),
             };

@@ -6,6 +6,7 @@ use settle_engine::finding::{Finding, Result, Verdict};
 use sha2::{Digest, Sha256};
 
 use crate::cloudformation::change_set::{self, ChangeSet, Proposal, Summary};
+use crate::cloudformation::changes::{self, Listed};
 use crate::cloudformation::request::Request;
 use crate::cloudformation::stack::Stack;
 
@@ -13,7 +14,8 @@ use crate::cloudformation::stack::Stack;
 const MARK: &str = "settle ";
 
 pub(super) enum Preview {
-    Changes(Vec<Value>),
+    /// As DescribeChangeSet gives them, and through the nested stacks.
+    Changes(Vec<Value>, Listed),
     NoChanges(String),
 }
 
@@ -30,8 +32,10 @@ pub(super) async fn preview(
     Ok(match ChangeSet::propose(context, request, Some(stack), &name, more).await? {
         Proposal::NoChanges(reason) => Preview::NoChanges(reason),
         Proposal::Changes(change_set) => {
+            let listed = changes::list(context, &change_set).await;
             change_set.discard(context).await;
-            Preview::Changes(change_set.changes.into_iter().map(|one| one.whole.into()).collect())
+            let whole = change_set.changes.into_iter().map(|one| one.whole.into());
+            Preview::Changes(whole.collect(), listed?)
         }
     })
 }

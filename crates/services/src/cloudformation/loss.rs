@@ -1,19 +1,20 @@
-//! The data that executing a change set would lose, or would stop protecting.
+//! The data that an update would lose, or would stop protecting.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::fmt;
+use std::sync::Arc;
 
 use serde::Serialize;
 use serde_json::Value;
 use settle_engine::context::Context;
-use settle_engine::finding::Result;
-use settle_services::cloudformation::change_set::{Effect, Replacement, ResourceChange};
-use settle_services::cloudformation::stack;
+use settle_engine::finding::{Finding, Result};
+use settle_engine::view::Described;
 use settle_template::data::{self, Cleaner, DELETION, Keeps, REPLACEMENT};
 use settle_template::{Evaluator, Resource, Template, Values, resource_type};
 
-use super::preview::{Action, Change};
-use crate::check::site::Site;
+use super::change_set::{Effect, Replacement, ResourceChange};
+use super::changes::{Action, Change, Listed};
+use super::stack;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Loss {
@@ -57,6 +58,38 @@ impl fmt::Display for Loss {
     }
 }
 
+/// `leave` is what the user must add to let the data go.
+pub fn refusal(stack: &str, losses: &[Loss], leave: &str) -> Finding {
+    let remedy = |loss: &Loss| match loss.fate {
+        Fate::Emptied => ", or first deploy with `autoDeleteObjects` or `autoDeleteImages` off",
+        Fate::LosesReplica => "",
+        _ => ", or first deploy `DeletionPolicy: Retain` and `UpdateReplacePolicy: Retain`",
+    };
+    let remedies = String::from_iter(BTreeSet::from_iter(losses.iter().map(remedy)));
+    Finding::refused(format!("The changes to {stack} can lose data"))
+        .evidence(losses.iter().map(Loss::to_string))
+        .next_step(format!(
+            "To keep the data, undo that change{remedies}.\nTo let it go, add: {leave}"
+        ))
+}
+
+/// A stack before and after the update, as far as its templates and their values are at hand.
+pub struct Sides<'a> {
+    pub deployed: Option<&'a Template>,
+    pub wanted: Option<&'a Template>,
+    pub before: Values,
+    pub after: Values,
+    /// The wanted templates of nested stacks, by their path of logical ids.
+    pub nested: &'a BTreeMap<String, Arc<Template>>,
+}
+
+pub enum Known<'a> {
+    Changes(Listed),
+    /// There is no change set, so any of these that may change may be replaced. If they could not
+    /// be listed, the deployed template names them.
+    Resources(Option<&'a [Described<stack::ResourceView>]>),
+}
+
 /// A stack or a nested stack, before and after.
 #[derive(Default)]
 struct Level<'a> {
@@ -68,18 +101,27 @@ struct Level<'a> {
     changes: BTreeMap<String, (Action, ResourceChange)>,
 }
 
-/// `listed` is the change set, through its nested stacks, each change with its resource's path.
-pub(super) async fn find(
-    context: &Context<'_>,
-    site: &Site<'_>,
-    listed: Vec<(String, ResourceChange)>,
-) -> Result<Vec<Loss>> {
-    let top = Level {
-        deployed: site.deployed_template.clone(),
-        wanted: Some(&site.stack.template),
-        before: site.deployed_values(),
-        after: site.values(&site.parameters),
-        changes: BTreeMap::new(),
+pub async fn find(context: &Context<'_>, sides: Sides<'_>, known: Known<'_>) -> Result<Vec<Loss>> {
+    let Sides { deployed, wanted, before, after, nested } = sides;
+    let top = Level { deployed: deployed.cloned(), wanted, before, after, ..Level::default() };
+    let listed = match known {
+        Known::Changes(listed) => listed,
+        Known::Resources(resources) => {
+            let declared = deployed.iter().flat_map(|it| &it.resources).map(|(name, it)| {
+                stack::ResourceView {
+                    logical_resource_id: name.clone(),
+                    resource_type: it.kind.clone(),
+                    ..stack::ResourceView::default()
+                }
+            });
+            let change = |it: &stack::ResourceView| {
+                Some((it.logical_resource_id.clone(), top.infer(it, false)?))
+            };
+            match resources {
+                Some(resources) => resources.iter().filter_map(|it| change(it)).collect(),
+                None => declared.filter_map(|it| change(&it)).collect(),
+            }
+        }
     };
     let mut levels = BTreeMap::from([(String::new(), top)]);
     let (mut pending, mut losses) = (VecDeque::from(listed), Vec::new());
@@ -113,7 +155,7 @@ pub(super) async fn find(
 
         let read = stack::parsed_template(context, id);
         let deployed = context.diagnostic("read a nested template", read).await?.flatten();
-        let wanted = site.nested.get(&path).map(|template| &**template);
+        let wanted = nested.get(&path).map(|template| &**template);
         let inner = Level { deployed, wanted, ..Level::default() };
         let prefix = format!("{path}/");
         let goes = shown.action == Action::Delete || shown.action == Action::Replace;
@@ -257,17 +299,18 @@ impl Level<'_> {
         })
     }
 
-    /// What can become of a resource in a nested stack that no change set looks into.
+    /// What can become of a resource in a stack that no change set looks into.
     fn infer(&self, resource: &stack::ResourceView, goes: bool) -> Option<ResourceChange> {
         let name = &resource.logical_resource_id;
         let is_stack = resource.resource_type == resource_type::STACK;
         let is_removed = self.wanted.is_some_and(|it| !it.transformed) && self.next(name).is_none();
         // A reference may come to another value than before.
         let is_same = self.old(name).zip(self.next(name)).is_some_and(|(old, new)| {
-            (&old.kind, &old.properties, &old.condition)
-                == (&new.kind, &new.properties, &new.condition)
+            let after = self.properties_after(name);
+            (&old.kind, &old.condition) == (&new.kind, &new.condition)
                 && new.condition.is_none()
-                && settle_template::is_known(&new.properties)
+                && after == self.properties_before(name)
+                && after.as_ref().is_some_and(settle_template::is_known)
         });
         (goes || is_stack || !is_same).then(|| ResourceChange {
             action: if goes || is_removed { Effect::Remove } else { Effect::Modify },

@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use settle_services::cloudformation::stack::{HIDDEN, may_echo};
 use settle_template::{Template, Values};
 
+use super::stack::{HIDDEN, may_echo};
+
 #[derive(Default)]
-pub(crate) struct Parameters {
+pub struct Parameters {
     /// `None` keeps the previous value.
     pub sent: BTreeMap<String, Option<String>>,
     pub values: Values,
