@@ -2,8 +2,9 @@
 
 use std::process::Command;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use crate::folder::{Folder, template};
 use crate::program::{expect, settle};
 
 fn example(verb: &str) -> Command {
@@ -60,4 +61,13 @@ fn what_cannot_be_done_is_refused_by_name() {
         2,
         &["an Ansible playbook"],
     );
+}
+
+#[test]
+fn a_new_stack_that_lacks_a_setting_is_no_success() {
+    let fault = json!({"kind": "ignore", "operation": "CreateChangeSet", "members": ["Tags"]});
+    let folder = Folder::with_world(json!({"faults": [fault]}))
+        .with("new.json", template(json!({"Topic": {"Type": "AWS::SNS::Topic"}})));
+    let mut deploy = folder.sandboxed("deploy new.json --stack-name shop --yes --tag team=web");
+    expect(&mut deploy, 1, &["AWS created stack shop, but shows other values for: tags"]);
 }

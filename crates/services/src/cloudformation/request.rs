@@ -1,6 +1,6 @@
 //! What a stack is asked to be: the part that every way of creating or updating one has in common.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
@@ -9,8 +9,10 @@ use settle_engine::tags::Tags;
 use settle_engine::view::given;
 use settle_template::Template;
 
-use super::stack::Stack;
+use super::stack::{HIDDEN, Stack, may_echo};
 use super::undisclosed::Undisclosed;
+
+pub const PARAMETERS: &str = "template_parameters";
 
 /// What is `None` stays as the stack has it.
 #[derive(Clone, Default)]
@@ -59,6 +61,30 @@ impl Request {
         };
         input.extend(given(more));
         input
+    }
+
+    /// The options that an update carries, and for which the stack shows other values.
+    pub fn untaken(&self, stack: &Stack) -> Vec<&'static str> {
+        let shown = stack.parameters();
+        let parameters = self.parameters.iter().any(|(key, given)| {
+            given
+                .as_ref()
+                .zip(shown.get(key))
+                .is_some_and(|(given, it)| it != HIDDEN && it != given && !may_echo(it, given))
+        });
+        let tags = self.tags.iter().any(|tags| !stack.tags.changes_to(tags, false).is_empty());
+        let topics = (self.notification_arns.iter())
+            .any(|it| BTreeSet::from_iter(it) != BTreeSet::from_iter(&stack.notification_arns));
+        let role = self.role_arn.is_some() && self.role_arn != stack.role_arn;
+        [
+            (PARAMETERS, parameters),
+            ("tags", tags),
+            ("notification_arns", topics),
+            ("role_arn", role),
+        ]
+        .into_iter()
+        .filter_map(|(option, differs)| differs.then_some(option))
+        .collect()
     }
 
     /// Takes what may be `NoEcho` values out of a finding about `stack`.

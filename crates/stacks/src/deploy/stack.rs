@@ -5,7 +5,7 @@ use settle_engine::context::Context;
 use settle_engine::finding::{Finding, Result, Verdict};
 use settle_services::cloudformation::change_set::{ChangeSet, Proposal};
 use settle_services::cloudformation::operation::Operation;
-use settle_services::cloudformation::request::Request;
+use settle_services::cloudformation::request::{PARAMETERS, Request};
 use settle_services::cloudformation::stack::{self, Stack};
 use settle_services::cloudformation::status::Phase;
 use settle_services::cloudformation::{protection, stuck};
@@ -49,6 +49,9 @@ impl Deployment<'_, '_> {
         if let Some((stack, on)) = stack.as_ref().zip(protection) {
             self.note_change();
             protection::set(context, stack, on).await?;
+        }
+        if let Some(stack) = stack.as_ref().filter(|_| site.live().is_none()) {
+            read_back(&site.request, stack)?;
         }
         Ok((if site.live().is_some() { Ending::Updated } else { Ending::Created }, stack))
     }
@@ -150,4 +153,16 @@ impl Deployment<'_, '_> {
         }
         Err(Finding::refused(format!("The changes to {stack} were declined")))
     }
+}
+
+/// Parameters are left out, since CloudFormation can show one in another form than it holds.
+fn read_back(request: &Request, stack: &Stack) -> Result<()> {
+    let mut untaken = request.untaken(stack);
+    untaken.retain(|setting| *setting != PARAMETERS);
+    if untaken.is_empty() {
+        return Ok(());
+    }
+    let (name, settings) = (&stack.stack_name, untaken.join(", "));
+    let cause = format!("AWS created stack {name}, but shows other values for: {settings}");
+    Err(Finding::failed(cause).next_step("Deploy again to apply them."))
 }

@@ -1,35 +1,12 @@
 //! Compares a stack that has just been created, by this task or by something else, with the task.
 
-use std::collections::BTreeSet;
-
 use settle_engine::context::Context;
 use settle_engine::finding::Result;
 
 use super::differences;
 use super::proposal::{self, Preview};
-use crate::cloudformation::request::{Request, Source};
-use crate::cloudformation::stack::{self, HIDDEN, Stack, may_echo};
-
-pub(super) const PARAMETERS: &str = "template_parameters";
-
-/// The options that an update carries, and for which the stack shows other values.
-pub(super) fn untaken(request: &Request, stack: &Stack) -> Vec<&'static str> {
-    let shown = stack.parameters();
-    let parameters = request.parameters.iter().any(|(key, given)| {
-        given
-            .as_ref()
-            .zip(shown.get(key))
-            .is_some_and(|(given, it)| it != HIDDEN && it != given && !may_echo(it, given))
-    });
-    let tags = request.tags.iter().any(|tags| !stack.tags.changes_to(tags, false).is_empty());
-    let topics = (request.notification_arns.iter())
-        .any(|it| BTreeSet::from_iter(it) != BTreeSet::from_iter(&stack.notification_arns));
-    let role = request.role_arn.is_some() && request.role_arn != stack.role_arn;
-    [(PARAMETERS, parameters), ("tags", tags), ("notification_arns", topics), ("role_arn", role)]
-        .into_iter()
-        .filter_map(|(option, differs)| differs.then_some(option))
-        .collect()
-}
+use crate::cloudformation::request::{PARAMETERS, Request, Source};
+use crate::cloudformation::stack::{self, HIDDEN, Stack};
 
 /// What an update would do to a stack that was created first, if that can be known without one.
 pub(super) async fn compare(
@@ -39,7 +16,7 @@ pub(super) async fn compare(
     nests: bool,
 ) -> Result<Option<Preview>> {
     // A change set need not show these.
-    if untaken(request, stack).iter().any(|option| *option != PARAMETERS) {
+    if request.untaken(stack).iter().any(|option| *option != PARAMETERS) {
         return Ok(None);
     }
     let preview = proposal::preview(context, request, stack, nests);

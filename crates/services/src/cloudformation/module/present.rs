@@ -14,7 +14,7 @@ use super::{RESUME, creation, differences, guard, result};
 use crate::cloudformation::event::STACK_TYPE;
 use crate::cloudformation::operation::Operation;
 use crate::cloudformation::policy::{self, Policy};
-use crate::cloudformation::request::{Request, Source};
+use crate::cloudformation::request::{PARAMETERS, Request, Source};
 use crate::cloudformation::stack::{self, ResourceView, Stack};
 use crate::cloudformation::{outputs, protection, stuck};
 
@@ -266,7 +266,7 @@ impl Presence {
         }
         // One that something else has updated since no longer shows what the create took.
         let is_overtaken = stack.last_updated_time.is_some();
-        let mut untaken = creation::untaken(&self.request, &stack);
+        let mut untaken = self.request.untaken(&stack);
         if untaken.is_empty() || is_overtaken {
             return Ok(());
         }
@@ -277,11 +277,10 @@ impl Presence {
                     let create = observed.operation.take();
                     self.follow(context, update, observed).await?;
                     observed.operation = create;
-                    untaken =
-                        creation::untaken(&self.request, observed.stack.as_ref().unwrap_or(&stack));
+                    untaken = self.request.untaken(observed.stack.as_ref().unwrap_or(&stack));
                 }
                 // CloudFormation takes them for the same values, however it spells them.
-                None => untaken.retain(|option| *option != creation::PARAMETERS),
+                None => untaken.retain(|option| *option != PARAMETERS),
             }
         }
         if untaken.is_empty() {
