@@ -30,6 +30,11 @@ fn existence(context: &Context<'_>, subject: &str) -> String {
     format!("{:?} has {subject}", context.region())
 }
 
+/// Tells the user's other tasks that it is no stranger's, while a stale read can hide it.
+pub(crate) fn own(context: &Context<'_>, subject: &str) {
+    context.claim_for(&existence(context, subject), STALE_READS);
+}
+
 impl Creation {
     pub fn begin(&mut self, context: &Context<'_>, subject: &str, diff: &Diff) {
         let intent = format!("{} with {diff:?}", existence(context, subject));
@@ -41,7 +46,7 @@ impl Creation {
 
     pub fn end(&mut self, context: &Context<'_>, subject: String, ending: &Result<()>) {
         // Even a step that failed may have made it.
-        context.claim_for(&existence(context, &subject), STALE_READS);
+        own(context, &subject);
         match ending {
             Ok(()) => (self.made, self.anothers) = (Some(subject), None),
             Err(finding) if finding.conflict && self.is_repeated == Some(false) => {

@@ -10,6 +10,7 @@ use crate::finding::{Finding, Result};
 use crate::patience;
 use crate::patience::STALE_READS;
 use creation::Creation;
+pub(crate) use creation::own;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(8);

@@ -10,7 +10,7 @@ use settle_wire::model::Operation;
 use super::read_back::{Effect, Shown};
 use super::{Description, Driven, Held, Intent, Likeness, Reader, tagging};
 use crate::context::{Context, unless_absent};
-use crate::converge::{Plan, Resource};
+use crate::converge::{Plan, Resource, own};
 use crate::diff::Diff;
 use crate::finding::{Finding, Result};
 use crate::patience::READ_BACK;
@@ -122,9 +122,13 @@ impl<D: Driven> Driver<D> {
         let Description { create, thing, name, fields, .. } = &self.description;
         let carried = fields.iter().filter(|field| field.is_part_of(create));
         let tags = self.wanted_tags().into_iter().flat_map(|tags| tagging::members(create, tags));
-        let own = carried.flat_map(|field| field.members()).chain(tags).collect();
+        let members = carried.flat_map(|field| field.members()).chain(tags).collect();
+        if seen.deleted.is_some() {
+            own(context, &self.description.subject());
+        }
         let effect = seen.deleted.map_or(Effect::Fresh(self), |old| Effect::Remade(self, old));
-        let reply = context.write_once(create, self.description.input(create, own), effect).await;
+        let reply =
+            context.write_once(create, self.description.input(create, members), effect).await;
         reply.map_err(|finding| as_conflict(create, finding))?;
         self.has_created.store(true, Ordering::Relaxed);
         context.made(*thing, name, &[]);
