@@ -70,7 +70,7 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     let options: Options = arguments.parse()?;
     let started = context.clock().now();
     match options.state {
-        State::Present => converge(context, options.wanted(started)).await,
+        State::Present => converge(context, options.wanted()).await,
         State::Absent => converge(context, Deletion { name: options.name, started }).await,
     }
 }

@@ -3,7 +3,6 @@
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use jiff::Timestamp;
 use serde_json::json;
 use settle_engine::options::{Kind, State, options};
 use settle_engine::tags::Tags;
@@ -87,7 +86,7 @@ options! {
 }
 
 impl Options {
-    pub fn wanted(self, started: Timestamp) -> Wanted {
+    pub fn wanted(self) -> Wanted {
         let capitals = |protocol: Option<String>| protocol.map(|protocol| protocol.to_uppercase());
         let attributes = given(json!({
             "deregistration_delay.timeout_seconds": self.deregistration_delay_timeout,
@@ -130,7 +129,6 @@ impl Options {
             tags: self.tags,
             purge_tags: self.purge_tags,
             wait: self.wait.then(|| Duration::from_secs(self.wait_timeout)),
-            started,
             created: AtomicBool::new(false),
         }
     }

@@ -14,15 +14,12 @@ use settle_engine::patience::{READ_BACK, STALE_READS};
 use settle_engine::tags::{TagChanges, Tags};
 use settle_engine::wait::{Status, Wait, Watch};
 use settle_wire::api::elbv2;
+use settle_wire::batch_size;
 use settle_wire::model::Operation;
-use settle_wire::{AwsError, batch_size};
 
 use super::health::Serving;
 use super::view::{self, Group, Listed, Reply, Target};
 use crate::elb::target_group_info::{flattened, would_be};
-
-/// How long an instance that an earlier task launched may take to be running.
-const NEW_INSTANCE_PATIENCE: Duration = Duration::from_secs(60);
 
 pub(super) struct Wanted {
     pub name: String,
@@ -36,7 +33,6 @@ pub(super) struct Wanted {
     pub tags: Option<Tags>,
     pub purge_tags: bool,
     pub wait: Option<Duration>,
-    pub started: Timestamp,
     /// By this task. It outlives a conflict.
     pub created: AtomicBool,
 }
@@ -125,11 +121,7 @@ impl Resource for Wanted {
                 Ok(())
             }
             Step::Register(targets) => {
-                let patient = context.clock().since(self.started) < NEW_INSTANCE_PATIENCE;
-                let starting = |error: &AwsError| patient && error.says("not in a running state");
-                let registered =
-                    write_targets(context, &elbv2::REGISTER_TARGETS, &arn, &targets).await;
-                registered.map_err(|finding| finding.conflict_if(starting))
+                write_targets(context, &elbv2::REGISTER_TARGETS, &arn, &targets).await
             }
             Step::Deregister(mut targets) => {
                 // A function, which has no port, must leave before its successor can come.
