@@ -13,6 +13,7 @@ use super::stack::{HIDDEN, Stack, may_echo};
 use super::undisclosed::Undisclosed;
 
 pub const PARAMETERS: &str = "template_parameters";
+pub const ROLE: &str = "role_arn";
 
 /// What is `None` stays as the stack has it.
 #[derive(Clone, Default)]
@@ -76,15 +77,10 @@ impl Request {
         let topics = (self.notification_arns.iter())
             .any(|it| BTreeSet::from_iter(it) != BTreeSet::from_iter(&stack.notification_arns));
         let role = self.role_arn.is_some() && self.role_arn != stack.role_arn;
-        [
-            (PARAMETERS, parameters),
-            ("tags", tags),
-            ("notification_arns", topics),
-            ("role_arn", role),
-        ]
-        .into_iter()
-        .filter_map(|(option, differs)| differs.then_some(option))
-        .collect()
+        [(PARAMETERS, parameters), ("tags", tags), ("notification_arns", topics), (ROLE, role)]
+            .into_iter()
+            .filter_map(|(option, differs)| differs.then_some(option))
+            .collect()
     }
 
     /// Takes what may be `NoEcho` values out of a finding about `stack`.

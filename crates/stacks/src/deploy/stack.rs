@@ -5,7 +5,7 @@ use settle_engine::context::Context;
 use settle_engine::finding::{Finding, Result, Verdict};
 use settle_services::cloudformation::change_set::{ChangeSet, Proposal};
 use settle_services::cloudformation::operation::Operation;
-use settle_services::cloudformation::request::{PARAMETERS, Request};
+use settle_services::cloudformation::request::{PARAMETERS, ROLE, Request};
 use settle_services::cloudformation::stack::{self, Stack};
 use settle_services::cloudformation::status::Phase;
 use settle_services::cloudformation::{protection, stuck};
@@ -51,7 +51,7 @@ impl Deployment<'_, '_> {
             protection::set(context, stack, on).await?;
         }
         if let Some(stack) = stack.as_ref().filter(|_| site.live().is_none()) {
-            read_back(&site.request, stack)?;
+            read_back(context, &site.request, stack)?;
         }
         Ok((if site.live().is_some() { Ending::Updated } else { Ending::Created }, stack))
     }
@@ -155,10 +155,14 @@ impl Deployment<'_, '_> {
     }
 }
 
-/// Parameters are left out, since CloudFormation can show one in another form than it holds.
-fn read_back(request: &Request, stack: &Stack) -> Result<()> {
+/// Parameters are left out, since CloudFormation can show one in another form than it holds. The
+/// role is the means of a change and no change itself, so a stack without it draws only a warning.
+fn read_back(context: &Context<'_>, request: &Request, stack: &Stack) -> Result<()> {
     let mut untaken = request.untaken(stack);
-    untaken.retain(|setting| *setting != PARAMETERS);
+    if untaken.contains(&ROLE) {
+        context.warn(format!("AWS does not show that {} acts as its role.", stack.stack_name));
+    }
+    untaken.retain(|setting| ![PARAMETERS, ROLE].contains(setting));
     if untaken.is_empty() {
         return Ok(());
     }
