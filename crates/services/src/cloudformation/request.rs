@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
-use settle_engine::finding::Finding;
+use settle_engine::finding::{Finding, Result};
 use settle_engine::tags::Tags;
 use settle_engine::view::given;
 use settle_template::Template;
@@ -94,4 +94,15 @@ impl Request {
         stack.into_iter().for_each(|stack| undisclosed.disclose(stack));
         undisclosed
     }
+}
+
+/// Fails if a new stack has any settings that are [`untaken`](Request::untaken).
+pub fn created_as_asked(stack: &Stack, untaken: &[&str]) -> Result<()> {
+    if untaken.is_empty() {
+        return Ok(());
+    }
+    let (name, settings) = (&stack.stack_name, untaken.join(", "));
+    Err(Finding::failed(format!(
+        "AWS created stack {name}, but shows other values for: {settings}"
+    )))
 }

@@ -5,7 +5,7 @@ use settle_engine::context::Context;
 use settle_engine::finding::{Finding, Result, Verdict};
 use settle_services::cloudformation::change_set::{ChangeSet, Proposal};
 use settle_services::cloudformation::operation::Operation;
-use settle_services::cloudformation::request::{PARAMETERS, ROLE, Request};
+use settle_services::cloudformation::request::{PARAMETERS, ROLE, Request, created_as_asked};
 use settle_services::cloudformation::stack::{self, Stack};
 use settle_services::cloudformation::status::Phase;
 use settle_services::cloudformation::{protection, stuck};
@@ -163,10 +163,5 @@ fn read_back(context: &Context<'_>, request: &Request, stack: &Stack) -> Result<
         context.warn(format!("AWS does not show that {} acts as its role.", stack.stack_name));
     }
     untaken.retain(|setting| ![PARAMETERS, ROLE].contains(setting));
-    if untaken.is_empty() {
-        return Ok(());
-    }
-    let (name, settings) = (&stack.stack_name, untaken.join(", "));
-    let cause = format!("AWS created stack {name}, but shows other values for: {settings}");
-    Err(Finding::failed(cause).next_step("Deploy again to apply them."))
+    created_as_asked(stack, &untaken).map_err(|it| it.next_step("Deploy again to apply them."))
 }

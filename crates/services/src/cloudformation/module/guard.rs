@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::json;
 use settle_engine::arn::Arn;
 use settle_engine::context::Context;
-use settle_engine::finding::{Finding, Result, Verdict};
+use settle_engine::finding::{Finding, Result};
 use settle_engine::view::Described;
 use settle_template::data::may_hold_data;
 use settle_template::{Template, Values};
@@ -22,6 +22,8 @@ pub(super) struct Update<'a> {
     pub stack: &'a Stack,
     /// `None` if they may not be listed.
     pub resources: Option<&'a [Described<ResourceView>]>,
+    /// The deployed template, if the task has read it already.
+    pub template: Option<&'a str>,
     pub allowed: &'a [String],
 }
 
@@ -32,12 +34,17 @@ impl Update<'_> {
         context: &Context<'_>,
         preview: Option<&Preview>,
     ) -> Result<Option<Finding>> {
-        let Self { request, stack, resources, allowed } = *self;
+        let Self { request, stack, resources, template, allowed } = *self;
         if !self.may_have(may_hold_data) || matches!(preview, Some(Preview::NoChanges(_))) {
             return Ok(None);
         }
-        let read = stack::parsed_template(context, &stack.stack_id);
-        let deployed = context.optional("compare the templates", read).await?.flatten();
+        let deployed = match template {
+            Some(text) => Template::parse(text, &stack.stack_id).ok(),
+            None => {
+                let read = stack::parsed_template(context, &stack.stack_id);
+                context.optional("compare the templates", read).await?.flatten()
+            }
+        };
         let deployed = deployed.as_ref();
         let is_kept = matches!(request.template, Source::Previous);
         let wanted = if is_kept { deployed } else { request.parsed.as_deref() };
@@ -54,7 +61,7 @@ impl Update<'_> {
         if preview.is_none() {
             let asked = Box::pin(proposal::preview(context, request, stack, false));
             match context.optional("ask what the update would replace", asked).await {
-                Err(finding) if matches!(finding.verdict, Verdict::Failed | Verdict::Refused) => {
+                Err(finding) if proposal::is_turned_down(&finding) => {
                     rejection = Some(finding);
                 }
                 other => own = other?,

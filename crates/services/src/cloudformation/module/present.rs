@@ -14,7 +14,7 @@ use super::{RESUME, creation, differences, guard, result};
 use crate::cloudformation::event::STACK_TYPE;
 use crate::cloudformation::operation::Operation;
 use crate::cloudformation::policy::{self, Policy};
-use crate::cloudformation::request::{PARAMETERS, Request, Source};
+use crate::cloudformation::request::{PARAMETERS, Request, Source, created_as_asked};
 use crate::cloudformation::stack::{self, ResourceView, Stack};
 use crate::cloudformation::{outputs, protection, stuck};
 
@@ -111,6 +111,7 @@ impl Resource for Presence {
                 request: &self.request,
                 stack: &stack,
                 resources: observed.resources.as_deref(),
+                template: observed.template.as_deref(),
                 allowed: &self.allow_data_loss,
             };
             observed.obstacle =
@@ -283,13 +284,7 @@ impl Presence {
                 None => untaken.retain(|option| *option != PARAMETERS),
             }
         }
-        if untaken.is_empty() {
-            return Ok(());
-        }
-        let (name, options) = (&stack.stack_name, untaken.join(", "));
-        Err(Finding::failed(format!(
-            "AWS created stack {name}, but shows other values for: {options}"
-        )))
+        created_as_asked(&stack, &untaken)
     }
 
     async fn follow(

@@ -55,9 +55,13 @@ pub(super) async fn preview_nested(
 /// A preview that CloudFormation turns down is none.
 pub(super) fn if_possible(preview: Result<Option<Preview>>) -> Result<Option<Preview>> {
     match preview {
-        Err(finding) if matches!(finding.verdict, Verdict::Failed | Verdict::Refused) => Ok(None),
+        Err(finding) if is_turned_down(&finding) => Ok(None),
         other => other,
     }
+}
+
+pub(super) fn is_turned_down(finding: &Finding) -> bool {
+    matches!(finding.verdict, Verdict::Failed | Verdict::Refused)
 }
 
 fn named(stack: &Stack, ending: &str) -> String {
