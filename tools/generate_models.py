@@ -121,22 +121,24 @@ class Shapes:
         return identifier
 
 
+def pages(paginator: Json) -> str:
+    def several(key: str) -> list[str]:
+        return [paginator[key]] if isinstance(paginator[key], str) else list(paginator[key])
+
+    pairs = zip(several("input_token"), several("output_token"), strict=True)
+    tokens = ", ".join(f"({text(request)}, {text(reply)})" for request, reply in pairs)
+    # Where a page holds several lists, the first has the items.
+    more, items = optional(paginator.get("more_results")), text(several("result_key")[0])
+    return f"Some(model::Paging {{ tokens: &[{tokens}], more: {more}, items: {items} }})"
+
+
 def operation(model: Json, name: str, shapes: Shapes, paginators: Json, facts: Facts) -> str:
     definition = model["operations"][name]
     sides = [
         shapes.structure(definition[side]["shape"]) if side in definition else "model::NOTHING"
         for side in ("input", "output")
     ]
-    paging = "None"
-    # A list whose pages take several tokens is followed by its caller.
-    if name in paginators and isinstance(paginators[name]["input_token"], str):
-        pages = dict(paginators[name])
-        # Where a page holds several lists, the first has the items.
-        if isinstance(pages["result_key"], list):
-            pages["result_key"] = pages["result_key"][0]
-        fields = {"request": "input_token", "reply": "output_token", "items": "result_key"}
-        inner = ", ".join(f"{field}: {text(pages[key])}" for field, key in fields.items())
-        paging = f"Some(model::Paging {{ {inner} }})"
+    paging = pages(paginators[name]) if name in paginators else "None"
     route = "None"
     if model["metadata"]["protocol"].startswith("rest-"):
         http = definition["http"]
@@ -147,7 +149,10 @@ def operation(model: Json, name: str, shapes: Shapes, paginators: Json, facts: F
             f"needs_checksum: {json.dumps(checksum)} }})"
         )
     members = model["shapes"][definition["input"]["shape"]]["members"]
-    token = next((key for key in members if key.lower() == "clienttoken"), None)
+    marked = (key for key, member in members.items() if member.get("idempotencyToken"))
+    token = next(marked, facts.token(name))
+    if token is not None and token not in members:
+        sys.exit(f"operations.toml: {name} has no member {token}")
     return (
         f"pub static {constant(name)}: model::Operation = model::Operation {{\n"
         f"    service: &SERVICE, name: {text(name)}, token: {optional(token)},\n"
@@ -197,6 +202,8 @@ def service_file(loader: Loader, service: str, secret_names: set[tuple[str, str]
         paginators = loader.load_service_model(service, "paginators-1")["pagination"]
     except DataNotFoundError:
         paginators = {}
+    own = TABLE[service]["operations"].items()
+    paginators |= {name: facts["pages"] for name, facts in own if "pages" in facts}
     about = model["metadata"]
     spoken = about.get("protocols", [about["protocol"]])
     protocol = next(PROTOCOLS[name] for name in spoken if name in PROTOCOLS)
@@ -227,9 +234,14 @@ def service_file(loader: Loader, service: str, secret_names: set[tuple[str, str]
     )
 
 
+def module(service: str) -> str:
+    return service.replace("-", "_")
+
+
 def index_file(services: list[str]) -> str:
-    modules = "".join(f"#[rustfmt::skip]\npub mod {service};\n" for service in services)
-    entries = "".join(f"    &{service}::SERVICE,\n" for service in services)
+    modules = "".join(f"#[rustfmt::skip]\npub mod {module(it)};\n" for it in services)
+    called = (it for it in services if not TABLE[it].get("issues_credentials"))
+    entries = "".join(f"    &{module(it)}::SERVICE,\n" for it in called)
     return (
         f"{HEADER}//! The AWS operations that settle calls.\n\n{modules}\n"
         "use crate::facts;\n\n#[rustfmt::skip]\n"
@@ -244,7 +256,7 @@ def main() -> None:
     if f"botocore=={botocore.__version__}" not in (ROOT / "requirements-dev.txt").read_text():
         sys.exit("install the botocore release that requirements-dev.txt pins")
     loader, secret_names = Loader(), set[tuple[str, str]]()
-    files = {f"{name}.rs": service_file(loader, name, secret_names) for name in TABLE}
+    files = {f"{module(name)}.rs": service_file(loader, name, secret_names) for name in TABLE}
     files["mod.rs"] = f"{index_file(sorted(TABLE))}\n{shared_tables(secret_names)}"
     for name, code in files.items():
         path = OUTPUT / name

@@ -15,8 +15,8 @@ THINGS: Json = TABLE.pop("things")
 READS = ("AssumeRole", "Describe", "Filter", "Get", "Head", "List")
 REFUSALS = ("missing", "passing", "conflicts")
 COMMANDS = ("wait", "look", "unanswered")
-FACTS = {"bucket", "counts", "batch", "repeatable", "action", "root", *REFUSALS, *COMMANDS}
-SECTIONS = {"operations", "buckets", "reads", "writes", "secret", "not_secret"}
+FACTS = {"bucket", "counts", "batch", "repeatable", "token", "pages", "action", "root", *REFUSALS, *COMMANDS}
+SECTIONS = {"operations", "buckets", "reads", "writes", "secret", "not_secret", "issues_credentials"}
 
 
 def text(value: object) -> str:
@@ -73,6 +73,10 @@ class Facts:
         listed = "".join(f"{key}: {value}, " for key, value in fields.items())
         return f"facts::Facts {{ {listed}..facts::USUAL }}"
 
+    def token(self, name: str) -> str | None:
+        member: str | None = self.table["operations"][name].get("token")
+        return member
+
     def buckets(self, operation: str, given: Any) -> Iterator[str]:
         names = [given] if isinstance(given, str) else given
         if isinstance(names[0], int):
@@ -83,11 +87,15 @@ class Facts:
             yield f"b({text(name)}, {shared[name][0]}, {shared[name][1]})"
 
     def refusal(self, rule: Json) -> str:
-        only({"code", "says", "thing", "seconds"}, rule, f"a refusal of {self.service}")
+        only({"code", "says", "thing", "seconds", "after"}, rule, f"a refusal of {self.service}")
         says = ", ".join(text(phrase.lower()) for phrase in rule.get("says", []))
         refusal = f"facts::Refusal {{ code: {text(rule['code'])}, says: &[{says}] }}"
-        meaning = f"super::Thing::{rule['thing']}" if "thing" in rule else rule.get("seconds")
-        return refusal if meaning is None else f"({refusal}, {meaning})"
+        if "seconds" in rule:
+            after = rule.get("after", [])
+            if unknown := set(after) - self.table["operations"].keys():
+                sys.exit(f"operations.toml: {self.service} has no {sorted(unknown)}")
+            return f"({refusal}, {rule['seconds']}, &{text(after)})"
+        return f"({refusal}, super::Thing::{rule['thing']})" if "thing" in rule else refusal
 
     def command(self, given: Any) -> str:
         command = {"run": given} if isinstance(given, str) else given

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use futures_util::FutureExt;
-use futures_util::future::BoxFuture;
+use futures_util::future::LocalBoxFuture;
 use serde_json::Value;
 use settle_local::{Step, Task};
 use settle_playbook::registry::{BadArgument, Call, Module, Outcome, Source, Verdict};
@@ -125,7 +125,7 @@ impl Module for LocalModule {
             .collect()
     }
 
-    fn run<'a>(&'a self, call: Call<'a>) -> BoxFuture<'a, Outcome> {
+    fn run<'a>(&'a self, call: Call<'a>) -> LocalBoxFuture<'a, Outcome> {
         let Call { arguments, environment, folder, content, check_mode, diff, progress, interrupt } =
             call;
         let task = Task {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::future::BoxFuture;
+use futures_util::future::{BoxFuture, LocalBoxFuture};
 use serde_json::{Map, Value};
 use settle_engine::{Engine, Task};
 use settle_playbook::registry::{BadArgument, Call, Module, Outcome, Registry, Source, Verdict};
@@ -81,7 +81,7 @@ impl Module for AwsModule {
         self.module.shown(arguments)
     }
 
-    fn run<'a>(&'a self, call: Call<'a>) -> BoxFuture<'a, Outcome> {
+    fn run<'a>(&'a self, call: Call<'a>) -> LocalBoxFuture<'a, Outcome> {
         let Call { arguments, environment, folder, check_mode, diff, progress, interrupt, .. } =
             call;
         // As under Ansible, a relative path in an option starts from the playbook's folder. If that

@@ -1,7 +1,7 @@
 //! What a rule of diagnosis concludes. Rules are pure functions from evidence to a `Cause`, and
 //! modules, `settle wait` and `settle why` all run the same ones.
 
-use crate::context::Context;
+use crate::context::Reader;
 use crate::finding::{Confidence, Finding, Link};
 
 #[derive(Debug, Clone)]
@@ -65,7 +65,7 @@ impl Cause {
     }
 
     /// Makes it the next link in a finding's chain.
-    pub fn explain(self, context: &Context<'_>, finding: Finding) -> Finding {
+    pub fn explain(self, context: &Reader<'_>, finding: Finding) -> Finding {
         let mut finding = finding.evidence(self.evidence).at_most(self.confidence);
         if !self.rule.is_empty() {
             finding = finding.because(Link { rule: self.rule.into(), statement: self.statement });

@@ -60,6 +60,11 @@ impl Diff {
         }
     }
 
+    /// Takes out a field, and those under it.
+    pub(crate) fn remove(&mut self, field: &str) {
+        self.0.retain(|change| change.field.split('.').next() != Some(field));
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
@@ -107,6 +112,12 @@ impl Diff {
                 self.compare(&inner, secrecy.max(own), before, after);
             }
         }
+    }
+}
+
+impl FromIterator<Diff> for Diff {
+    fn from_iter<I: IntoIterator<Item = Diff>>(all: I) -> Self {
+        Self(all.into_iter().flat_map(|diff| diff.0).collect())
     }
 }
 

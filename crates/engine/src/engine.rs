@@ -8,7 +8,7 @@ use serde_json::Map;
 use settle_wire::clock::Clock;
 use settle_wire::{Client, Environment, Wire};
 
-use crate::context::{Context, Ledger, Rehearsal, Run, Task};
+use crate::context::{Context, Ledger, Reader, Rehearsal, Run, Task};
 use crate::finding::{Finding, Result};
 use crate::module::Module;
 use crate::options::connection::{Connection, Defaults, Reach, confirm_region};
@@ -24,15 +24,8 @@ pub struct Engine(Run);
 
 impl Engine {
     pub fn new(wire: Wire, defaults: Defaults) -> Self {
-        let (recent, forecast) = Default::default();
-        Self(Run {
-            wire: Arc::new(wire),
-            recent,
-            forecast,
-            defaults,
-            viewer: None,
-            rehearsal: None,
-        })
+        let forecast = Default::default();
+        Self(Run { wire: Arc::new(wire), forecast, defaults, viewer: None, rehearsal: None })
     }
 
     /// Has every wait's picture go to `viewer`, poll by poll.
@@ -79,7 +72,7 @@ impl Engine {
         let (arguments, environment) = (Map::new(), BTreeMap::new());
         let task =
             Task { arguments, environment, check_mode: false, diff: false, progress, interrupt };
-        Ok(Context::new(&self.0, command, client, all.clone(), task))
+        Ok(Context::of(Reader::new(&self.0, command, client, all.clone(), task)))
     }
 
     async fn connect(
@@ -111,7 +104,7 @@ impl Engine {
         let warning = connection.warning();
         let client = self.connect(connection, &own, &environment).await?;
         let command = Command { name: module.name, permissions: module.permissions };
-        let context = Context::new(&self.0, command, client, environment, task);
+        let context = Context::of(Reader::new(&self.0, command, client, environment, task));
         warning.into_iter().for_each(|warning| context.warn(warning));
         context.keep_secrets(arguments.secrets(module.options));
         if context.switch(SHOW_VALUES)? == Some(true) {

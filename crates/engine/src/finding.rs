@@ -230,6 +230,11 @@ impl Finding {
         self.error.as_ref()?.refusal()
     }
 
+    /// Whether AWS refused a call with one of these codes.
+    pub fn has_code(&self, codes: &[&str]) -> bool {
+        self.refusal().is_some_and(|error| codes.contains(&error.code.as_str()))
+    }
+
     pub fn is_denied(&self) -> bool {
         self.refusal().is_some_and(AwsError::is_denied)
     }
@@ -254,6 +259,14 @@ impl Finding {
         details.resume = way_on.and_then(Resume::command);
         self
     }
+}
+
+/// The first `most` lines, and one that counts the rest.
+pub fn few(lines: impl IntoIterator<Item = String>, most: usize) -> Vec<String> {
+    let mut lines = lines.into_iter();
+    let first: Vec<String> = lines.by_ref().take(most).collect();
+    let more = Some(lines.count()).filter(|more| *more > 0).map(|more| format!("and {more} more"));
+    first.into_iter().chain(more).collect()
 }
 
 impl Deref for Finding {

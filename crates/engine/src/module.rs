@@ -1,6 +1,6 @@
 //! A module's one declaration. Validation, help and the reference pages all derive from it.
 
-use futures_util::future::BoxFuture;
+use futures_util::future::LocalBoxFuture;
 use serde_json::{Map, Value};
 use settle_wire::Environment;
 
@@ -25,7 +25,7 @@ pub struct Module {
     pub permissions: &'static [Permission],
     /// A list of tasks, in YAML.
     pub example: &'static str,
-    pub run: for<'a> fn(&'a Context<'_>, Arguments) -> BoxFuture<'a, Result<()>>,
+    pub run: for<'a> fn(&'a Context<'_>, Arguments) -> LocalBoxFuture<'a, Result<()>>,
 }
 
 impl Module {

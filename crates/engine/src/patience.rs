@@ -7,10 +7,10 @@ const fn seconds(count: u64) -> Duration {
 }
 
 /// How long reads may lag behind a write. Only after that is an unseen write taken as not done.
-pub const STALE_READS: Duration = seconds(30);
+pub const STALE_READS: Duration = seconds(60);
 /// How long an ordinary write may take to show in reads, before its outcome is unknown.
 pub const READ_BACK: Duration = seconds(120);
-/// How long AWS may deny an id that this run has made. AWS advises about five minutes.
+/// How long AWS may deny an id that a task has made. AWS advises about five minutes.
 pub const SPREAD: Duration = seconds(300);
 /// How long a call outside any wait outlasts throttling.
 pub const CALL: Duration = seconds(600);
@@ -24,3 +24,7 @@ pub const INTERRUPT: Duration = seconds(5);
 pub const CLAIM: Duration = seconds(600);
 /// Between two looks at something that AWS does not show, or does not allow, yet.
 pub const LOOK_AGAIN: Duration = seconds(2);
+/// For this long, an interrupt does not stop a step that must not be left half done.
+pub const UNINTERRUPTED: Duration = seconds(300);
+/// How long the user's later tasks know of a failure that AWS does not record.
+pub const DAY: Duration = seconds(24 * 3600);

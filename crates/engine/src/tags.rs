@@ -34,7 +34,7 @@ pub struct Listed {
 }
 
 /// What must be set and removed.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize, Serialize)]
 pub struct TagChanges {
     pub set: Tags,
     pub remove: Vec<String>,
@@ -84,6 +84,11 @@ impl Tags {
 }
 
 impl TagChanges {
+    /// Those of `held` that go, with their values.
+    pub fn removed_from(&self, held: &Tags) -> Tags {
+        Tags(held.0.clone().into_iter().filter(|(key, _)| self.remove.contains(key)).collect())
+    }
+
     pub fn is_empty(&self) -> bool {
         self.set.0.is_empty() && self.remove.is_empty()
     }

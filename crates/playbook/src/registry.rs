@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::future::BoxFuture;
+use futures_util::future::{BoxFuture, LocalBoxFuture};
 use serde_json::{Map, Value};
 
 /// What a run is given: its modules and its clock.
@@ -58,7 +58,7 @@ pub trait Module: Send + Sync {
         None
     }
 
-    fn run<'a>(&'a self, call: Call<'a>) -> BoxFuture<'a, Outcome>;
+    fn run<'a>(&'a self, call: Call<'a>) -> LocalBoxFuture<'a, Outcome>;
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -1,11 +1,6 @@
 //! KMS keys that a task gives. Other services name a key by its ARN, whatever they were given.
 
-use serde::Deserialize;
-use serde_json::{Value, json};
-use settle_engine::context::Context;
-use settle_engine::driver::Likeness;
-use settle_engine::finding::Result;
-use settle_engine::module::Permission;
+use settle_engine::prelude::*;
 use settle_wire::api::kms::DESCRIBE_KEY;
 
 pub(crate) const PERMISSION: Permission =
@@ -34,7 +29,7 @@ pub(crate) fn names(key: &str, arn: &str) -> bool {
 
 /// The ARN of an alias's key. An id or a key's ARN stays as it is, and costs no call. So does an
 /// alias that KMS does not resolve, with a warning.
-pub(crate) async fn resolve(context: &Context<'_>, key: &str) -> Result<String> {
+pub(crate) async fn resolve(context: &Reader<'_>, key: &str) -> Result<String> {
     if !is_alias(key) {
         return Ok(key.to_owned());
     }

@@ -2,12 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use serde::Deserialize;
-use settle_engine::arn::Arn;
-use settle_engine::context::{Caller, Context};
-use settle_engine::finding::{Finding, Result, Verdict};
-use settle_engine::options::{self, Opt};
-use settle_engine::resume::{Awaited, Resume};
+use settle_engine::context::Caller;
+use settle_engine::options::{self};
+use settle_engine::prelude::*;
 use settle_wire::Role;
 
 pub const KINDS: &[&str] = &[
@@ -137,7 +134,7 @@ impl Subjects {
     }
 
     /// AWS answers for the caller's account, where another thing may have the same name.
-    async fn check_account(&self, context: &Context<'_>) -> Result<()> {
+    async fn check_account(&self, context: &Reader<'_>) -> Result<()> {
         if self.accounts.is_empty() {
             return Ok(());
         }
@@ -161,9 +158,9 @@ impl Subjects {
     /// other region knows it.
     pub async fn context<'a>(
         &self,
-        context: &Context<'a>,
+        context: &Reader<'a>,
         role: Option<Role>,
-    ) -> Result<Context<'a>> {
+    ) -> Result<Reader<'a>> {
         let mut context = match &self.region {
             Some(region) => context.in_region(region, "the ARN"),
             None => context.clone(),
@@ -193,12 +190,17 @@ pub(crate) fn role(arn: Option<String>, external_id: Option<String>) -> Result<O
 }
 
 /// Nothing has gone wrong, and nothing has finished.
-pub(crate) fn under_way(context: &Context<'_>, cause: String, awaited: &Awaited) -> Finding {
+pub(crate) fn under_way(context: &Reader<'_>, cause: String, awaited: &Awaited) -> Finding {
     Finding::unknown(cause, Resume::wait_with("Wait for it", context, awaited))
 }
 
+pub(crate) fn missing(noun: &str, name: &str) -> Finding {
+    Finding::failed(format!("There is no {noun} {name}"))
+        .next_step("Check the name and the region.")
+}
+
 /// The way on when the thing is not there, or cannot be read.
-pub(crate) fn again(context: &Context<'_>, kind: Kind, name: &str) -> Resume {
+pub(crate) fn again(context: &Reader<'_>, kind: Kind, name: &str) -> Resume {
     Resume::by(format!("To ask again: {}", context.settle_command(&["why", kind.word(), name])))
 }
 

@@ -1,13 +1,8 @@
 //! The `settle.aws.wait` module, which `settle wait` runs too.
 
-use std::time::Duration;
-
-use jiff::Timestamp;
-use settle_engine::context::Context;
-use settle_engine::finding::{Finding, Result};
-use settle_engine::module::Module;
-use settle_engine::options::{Arguments, Kind as Shape, options};
-use settle_engine::wait::{Awaited, together};
+use settle_engine::options::Kind as Shape;
+use settle_engine::prelude::*;
+use settle_engine::wait::together;
 
 use crate::cloudformation::change_set_inquiry::ChangeSets;
 use crate::cloudformation::operation::many::Stacks;
@@ -144,7 +139,7 @@ impl Options {
     }
 }
 
-fn pass_over(context: &Context<'_>, names: Vec<String>) {
+fn pass_over(context: &Reader<'_>, names: Vec<String>) {
     context.report("settled", serde_json::Map::new());
     context.report("pending", names);
 }
@@ -170,10 +165,10 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     match (subjects.kind, awaited.state) {
         (Kind::Stack, _) => together(context, awaited.clone(), Stacks::new(awaited), timeout).await,
         (Kind::Cluster, state) => {
-            together(context, awaited, ecs::cluster::inquiry::Clusters::new(state), timeout).await
+            together(context, awaited, ecs::cluster::inquiry::Clusters(state), timeout).await
         }
         (Kind::TargetGroup, _) => {
-            let groups = elb::target_group::inquiry::Groups::new(&awaited);
+            let groups = elb::target_group::inquiry::Groups(awaited.clone(), Default::default());
             together(context, awaited, groups, timeout).await
         }
         (Kind::ChangeSet, _) => together(context, awaited, ChangeSets, timeout).await,

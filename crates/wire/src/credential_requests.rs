@@ -1,4 +1,4 @@
-//! The requests that aws-config makes for credentials. Like settle's own calls they are traced,
+//! The requests for credentials. Like settle's other calls they are traced,
 //! correct the clock, and quote a page that stands in for AWS's answer.
 
 use std::sync::Arc;
@@ -10,6 +10,10 @@ use crate::skew::AwsClock;
 use crate::trace::{Attempt, Span, Tracer};
 use crate::transport::{HttpOptions, Request, Response, Transport, TransportError};
 use crate::{codec, page, route};
+
+/// On a request: how often it has now been sent.
+#[derive(Clone, Copy)]
+pub(crate) struct Try(pub u32);
 
 pub(crate) struct CredentialRequests {
     transport: Arc<dyn Transport>,
@@ -39,7 +43,7 @@ impl Transport for CredentialRequests {
             let secrets = secrets(&request);
             let attempt = Attempt {
                 operation: operation.clone().unwrap_or_else(|| "credentials".into()),
-                number: attempt_number(&request).unwrap_or(1),
+                number: request.extensions().get().map_or(1, |Try(number)| *number),
                 ..Attempt::default()
             };
             let signed_with = self.aws_clock.skew();
@@ -80,12 +84,6 @@ fn operation(request: &Request) -> Option<String> {
             .find(|(name, _)| name == "Action")
             .map(|(_, action)| format!("sts:{action}")),
     }
-}
-
-/// From `amz-sdk-request: attempt=1; max=5`.
-fn attempt_number(request: &Request) -> Option<u32> {
-    let fields = request.headers().get("amz-sdk-request")?.to_str().ok()?;
-    fields.split(';').find_map(|field| field.trim().strip_prefix("attempt=")?.parse().ok())
 }
 
 fn secrets(request: &Request) -> Vec<String> {

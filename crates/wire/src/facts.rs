@@ -16,8 +16,8 @@ pub struct Facts {
     pub batch: usize,
     pub repeatable: bool,
     pub missing: &'static [(Refusal, Thing)],
-    /// Each with the seconds that it may last.
-    pub passing: &'static [(Refusal, u64)],
+    /// Each with the seconds that it may last, and the writes of which one must have come first.
+    pub passing: &'static [(Refusal, u64, &'static [&'static str])],
     pub conflicts: &'static [Refusal],
     pub wait: &'static [Command],
     pub look: &'static [Command],
@@ -97,10 +97,12 @@ impl Facts {
         self.conflicts.iter().any(|refusal| refusal.is(error))
     }
 
-    /// How long an error may last, if it goes away by itself.
-    pub fn passing(&self, error: &AwsError) -> Option<Duration> {
-        let found = self.passing.iter().find(|(refusal, _)| refusal.is(error));
-        found.map(|(_, seconds)| Duration::from_secs(*seconds))
+    /// How long an error may last, if it goes away by itself. `wrote` says whether the task has
+    /// made a write of that name.
+    pub fn passing(&self, error: &AwsError, wrote: impl Fn(&str) -> bool) -> Option<Duration> {
+        let follows = |writes: &[&str]| writes.is_empty() || writes.iter().any(|it| wrote(it));
+        let found = self.passing.iter().find(|(it, _, after)| it.is(error) && follows(after));
+        found.map(|(_, seconds, _)| Duration::from_secs(*seconds))
     }
 }
 

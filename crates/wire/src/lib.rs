@@ -30,6 +30,7 @@ mod wire;
 pub use client::{Client, Notice, Policy};
 pub use error::{AwsError, Error};
 pub use network::Network;
+pub use notes::Note;
 pub use paging::{Pages, batch_size};
 pub use secret::{MASK, Secret};
 pub use session::mfa::AskSecret;

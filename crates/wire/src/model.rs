@@ -90,11 +90,13 @@ pub enum TimeFormat {
     HttpDate,
 }
 
-/// The members that carry a page's token and its items.
+/// The members that carry a page's tokens and its items.
 #[derive(Debug, Clone, Copy)]
 pub struct Paging {
-    pub request: &'static str,
-    pub reply: &'static str,
+    /// Each as the request names it, and as the reply does.
+    pub tokens: &'static [(&'static str, &'static str)],
+    /// Where there is one, it says whether pages follow.
+    pub more: Option<&'static str>,
     pub items: &'static str,
 }
 

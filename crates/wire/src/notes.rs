@@ -1,11 +1,12 @@
-//! Marks that hold for a few seconds, for all of a user's processes on a machine.
+//! Notes that hold for a while, for all of a user's processes on a machine.
 //!
 //! They are lines of one file in the pacer's folder. A line is appended in one short write, and the
-//! last line for a mark counts, so there is nothing to lock or to repair.
+//! last line for a mark and a text counts, so there is nothing to lock or to repair.
 
+use std::collections::HashMap;
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
-use std::os::unix::fs::OpenOptionsExt;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -13,80 +14,132 @@ use jiff::Timestamp;
 
 use crate::wire::Wire;
 
-/// The file is rewritten when it holds more ended notes than this.
+/// The file is rewritten when it holds this many lines more than twice its notes.
 const MOST_ENDED: usize = 256;
-
 /// A larger file is not of settle's making.
 const MOST_BYTES: u64 = 8 << 20;
 /// No note is made for longer, so one that claims to be is damaged.
-const LONGEST_SECONDS: i64 = 601;
+const LONGEST_SECONDS: i64 = 24 * 3600 + 1;
 
-/// A mark, and the second at which it ends.
-type Note = (u64, i64);
+#[derive(Clone)]
+pub struct Note {
+    pub text: String,
+    pub written: Timestamp,
+    until: Timestamp,
+    /// This process wrote it.
+    pub is_own: bool,
+}
 
-/// This process's own, for when it has no folder.
 #[derive(Default)]
-pub(crate) struct Notes(Mutex<Vec<Note>>);
+pub(crate) struct Notes(Mutex<Known>);
+
+/// This process's notes, and the file's as far as it has been read.
+#[derive(Default)]
+struct Known {
+    by_mark: HashMap<u64, Vec<Note>>,
+    inode: u64,
+    bytes: u64,
+    lines: usize,
+    /// How many lines the file had to keep, when that was last counted.
+    kept: usize,
+}
 
 impl Wire {
-    /// Sets a mark until a moment within ten minutes. One that has passed takes the mark back.
-    pub fn note(&self, mark: u64, until: Timestamp) {
-        let (now, note) = (self.clock().now().as_second(), (mark, until.as_second()));
-        if self.notes_file().is_none_or(|path| append(&path, note, now).is_err()) {
-            let mut own = self.own_notes();
-            own.retain(|(other, until)| *other != mark && now < *until);
-            own.push(note);
-        }
+    /// Notes one line of text under a mark, until a moment within a day. One that has passed takes
+    /// the note back.
+    pub fn note(&self, mark: u64, text: &str, until: Timestamp) {
+        let now = self.clock().now();
+        let note = Note { text: text.replace('\n', " "), written: now, until, is_own: true };
+        let (mut known, line) = (self.known_notes(), note.line(mark));
+        known.add(mark, note);
+        // What cannot be shared costs only a precaution.
+        let _ = self.notes_file().map(|path| known.append(&path, &line, now));
     }
 
-    pub fn is_noted(&self, mark: u64, at: Timestamp) -> bool {
-        let now = self.clock().now().as_second();
-        let shared = self.notes_file().map(|path| read(&path, now)).unwrap_or_default();
-        let own = self.own_notes();
-        let last = shared.iter().chain(own.iter()).rfind(|(other, _)| *other == mark);
-        last.is_some_and(|(_, until)| at.as_second() < *until)
+    /// Those under a mark that held at a moment just past, the latest last.
+    pub fn notes(&self, mark: u64, at: Timestamp) -> Vec<Note> {
+        let known = self.known_notes();
+        known.by_mark.get(&mark).into_iter().flatten().filter(|it| at < it.until).cloned().collect()
     }
 
     fn notes_file(&self) -> Option<PathBuf> {
-        let path = self.pacer.folder()?.join("notes");
-        // Opening a pipe would block.
-        fs::metadata(&path).ok().is_none_or(|found| found.is_file()).then_some(path)
+        Some(self.pacer.folder()?.join("notes"))
     }
 
-    fn own_notes(&self) -> MutexGuard<'_, Vec<Note>> {
-        self.notes.0.lock().unwrap_or_else(PoisonError::into_inner)
+    fn known_notes(&self) -> MutexGuard<'_, Known> {
+        let mut known = self.notes.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let _ = self.notes_file().map(|path| known.catch_up(&path, self.clock().now()));
+        known
     }
 }
 
-/// A line that is damaged, or from a time still to come, reads as a note that has ended.
-fn read(path: &Path, now: i64) -> Vec<Note> {
-    let note = |line: &str| {
-        let mut words = line.split(' ');
+impl Note {
+    fn line(&self, mark: u64) -> String {
+        let (written, until) = (self.written.as_millisecond(), self.until.as_millisecond());
+        format!("{mark} {written} {until} {}\n", self.text)
+    }
+
+    /// Nothing for a line that is damaged, or from a time still to come.
+    fn read(line: &str, now: Timestamp) -> Option<(u64, Self)> {
+        let mut words = line.splitn(4, ' ');
         let mark = words.next()?.parse().ok()?;
-        let (written, until): (i64, i64) =
-            (words.next()?.parse().ok()?, words.next()?.parse().ok()?);
-        (written <= now + 1 && until.saturating_sub(written) <= LONGEST_SECONDS)
-            .then_some((mark, until))
-    };
-    let mut bytes = Vec::new();
-    // What cannot be read costs only a precaution.
-    let _ = File::open(path).and_then(|file| file.take(MOST_BYTES).read_to_end(&mut bytes));
-    String::from_utf8_lossy(&bytes).lines().map(|line| note(line).unwrap_or_default()).collect()
+        let mut moment = || Timestamp::from_millisecond(words.next()?.parse().ok()?).ok();
+        let (written, until) = (moment()?, moment()?);
+        let is_sound = written.as_second() <= now.as_second() + 1
+            && until.as_second() - written.as_second() <= LONGEST_SECONDS;
+        let note = Self { text: words.next()?.to_owned(), written, until, is_own: false };
+        is_sound.then_some((mark, note))
+    }
 }
 
-fn append(path: &Path, (mark, until): Note, now: i64) -> io::Result<()> {
-    let mut file = File::options().append(true).create(true).mode(0o600).open(path)?;
-    let (all, mut live) = (read(path, now), String::new());
-    // A note that another process adds just now may be lost, which costs only that precaution.
-    let is_too_large = file.metadata()?.len() > MOST_BYTES;
-    if is_too_large || all.iter().filter(|(_, until)| *until <= now).count() > MOST_ENDED {
-        let ended = |mark: &u64| all.iter().rfind(|it| it.0 == *mark).is_some_and(|it| it.1 <= now);
-        live.extend(
-            all.iter()
-                .filter(|it| now < it.1 && !ended(&it.0))
-                .map(|(mark, until)| format!("{mark} {now} {until}\n")),
-        );
-        file.set_len(0)?;
+impl Known {
+    fn add(&mut self, mark: u64, mut note: Note) {
+        let notes = self.by_mark.entry(mark).or_default();
+        for old in notes.extract_if(.., |old| old.text == note.text) {
+            // The file gives this process's own lines back.
+            note.is_own |= old.is_own && note.written <= old.written;
+        }
+        notes.push(note);
     }
-    file.write_all(format!("{live}{mark} {now} {until}\n").as_bytes())
+
+    fn catch_up(&mut self, path: &Path, now: Timestamp) -> io::Result<()> {
+        let found = fs::metadata(path)?;
+        if found.ino() != self.inode || found.len() < self.bytes {
+            (self.inode, self.bytes, self.lines) = (found.ino(), 0, 0);
+        }
+        // Opening a pipe would block.
+        if !found.is_file() || found.len() == self.bytes || found.len() > MOST_BYTES {
+            return Ok(());
+        }
+        let (mut file, mut bytes) = (File::open(path)?, Vec::new());
+        file.seek(SeekFrom::Start(self.bytes))?;
+        file.take(MOST_BYTES).read_to_end(&mut bytes)?;
+        bytes.truncate(bytes.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1));
+        self.bytes += bytes.len() as u64;
+        for line in String::from_utf8_lossy(&bytes).lines() {
+            self.lines += 1;
+            Note::read(line, now).into_iter().for_each(|(mark, note)| self.add(mark, note));
+        }
+        Ok(())
+    }
+
+    fn append(&mut self, path: &Path, line: &str, now: Timestamp) -> io::Result<()> {
+        let is_damaged = fs::metadata(path).is_ok_and(|it| !it.is_file() || it.len() > MOST_BYTES);
+        if is_damaged || self.lines > 2 * self.kept + MOST_ENDED {
+            self.by_mark.retain(|_, notes| {
+                notes.retain(|note| now < note.until);
+                !notes.is_empty()
+            });
+            self.kept = self.by_mark.values().map(Vec::len).sum();
+        }
+        if !is_damaged && self.lines <= 2 * self.kept + MOST_ENDED {
+            let mut file = File::options().append(true).create(true).mode(0o600).open(path)?;
+            return file.write_all(line.as_bytes());
+        }
+        // A note that another process adds just now may be lost.
+        let live = self.by_mark.iter().flat_map(|(mark, all)| all.iter().map(|it| it.line(*mark)));
+        let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+        file.write_all(live.collect::<String>().as_bytes())?;
+        Ok(file.persist(path).map(drop)?)
+    }
 }

@@ -30,15 +30,41 @@ impl Pages {
         let (Some(paging), Some(mut input)) = (self.operation.paging, self.next.take()) else {
             return vec![reply];
         };
-        let token = reply.get(paging.reply).filter(|token| **token != "");
-        // The same token again would be the same page for ever.
-        if let Some(token) = token.filter(|token| input.get(paging.request) != Some(token)) {
-            input[paging.request] = token.clone();
+        let before = input.clone();
+        for (request, member) in paging.tokens {
+            input[request] = reply.get(member).filter(|token| **token != "").cloned().into();
+        }
+        let differs = |(request, _): &(&str, _)| input[request] != before[request];
+        let has_token = paging.tokens.iter().any(|(request, _)| !input[request].is_null());
+        let is_last = paging.more.is_some_and(|more| reply[more] == false);
+        // The same tokens again would be the same page for ever.
+        if has_token && !is_last && paging.tokens.iter().any(differs) {
             self.next = Some(input);
         }
         match reply.get_mut(paging.items).map(Value::take) {
             Some(Value::Array(items)) => items,
             _ => Vec::new(),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::api::s3::LIST_OBJECT_VERSIONS;
+
+    #[test]
+    fn every_token_of_a_page_is_passed_on_and_none_is_kept() {
+        let mut pages = Pages::new(&LIST_OBJECT_VERSIONS, json!({"Bucket": "b"}));
+        let mut next = |reply| {
+            pages.accept(reply);
+            pages.next_input().map(|it| json!([it["KeyMarker"], it["VersionIdMarker"]]))
+        };
+        let both = json!({"IsTruncated": true, "NextKeyMarker": "k", "NextVersionIdMarker": "1"});
+        assert_eq!(next(both), Some(json!(["k", "1"])));
+        assert_eq!(next(json!({"NextKeyMarker": "l"})), Some(json!(["l", null])));
+        assert_eq!(next(json!({"IsTruncated": false, "NextKeyMarker": "m"})), None);
     }
 }

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::json;
 use settle_wire::api::sts;
 
-use super::Context;
+use super::Reader;
 use crate::finding::Result;
 
 #[derive(Deserialize)]
@@ -16,7 +16,7 @@ pub struct Caller {
 }
 
 impl Caller {
-    pub async fn read(context: &Context<'_>) -> Result<Self> {
+    pub async fn read(context: &Reader<'_>) -> Result<Self> {
         context.read(&sts::GET_CALLER_IDENTITY, json!({})).await
     }
 }

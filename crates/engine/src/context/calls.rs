@@ -3,14 +3,14 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use futures_util::future::BoxFuture;
+use futures_util::future::LocalBoxFuture;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use settle_wire::clock::later;
 use settle_wire::model::Operation;
 use settle_wire::{Error, Notice, Pages, Policy, batch_size};
 
-use super::{Context, Thing};
+use super::{Doubts, Reader, Thing};
 use crate::finding::{Finding, Result, Verdict};
 use crate::patience;
 
@@ -19,18 +19,29 @@ use crate::patience;
 pub(super) enum Absence {
     /// It ought to exist, so AWS gets a little time to agree.
     Fault,
-    /// That is an answer, unless this run has just made the thing.
+    /// That is an answer, unless one of the user's tasks has just made the thing.
     Answer,
 }
 
-impl Context<'_> {
+impl Reader<'_> {
     /// Reads something that ought to exist.
     pub async fn read<T: DeserializeOwned>(
         &self,
         operation: &'static Operation,
         input: Value,
     ) -> Result<T> {
-        view(operation, self.call(operation, &input, Absence::Fault).await?)
+        view(operation, self.ask(operation, &input, Absence::Fault).await?)
+    }
+
+    /// The same, for one member of the reply. AWS leaves out one that is empty.
+    pub async fn read_member<T: DeserializeOwned + Default>(
+        &self,
+        operation: &'static Operation,
+        input: Value,
+        member: &str,
+    ) -> Result<T> {
+        let mut reply = self.ask(operation, &input, Absence::Fault).await?;
+        reply.get_mut(member).map_or_else(|| Ok(T::default()), |it| view(operation, it.take()))
     }
 
     /// Reads something that may not exist. Only AWS's own "does not exist" gives `None`.
@@ -39,7 +50,7 @@ impl Context<'_> {
         operation: &'static Operation,
         input: Value,
     ) -> Result<Option<T>> {
-        let reply = unless_absent(operation, self.call(operation, &input, Absence::Answer).await)?;
+        let reply = unless_absent(operation, self.ask(operation, &input, Absence::Answer).await)?;
         reply.map(|reply| view(operation, reply)).transpose()
     }
 
@@ -61,6 +72,22 @@ impl Context<'_> {
         unless_absent(operation, self.pages(operation, input, Absence::Answer).await)
     }
 
+    /// The first items of a list. Empty pages are passed over, and later ones are not read.
+    pub async fn first_page<T: DeserializeOwned>(
+        &self,
+        operation: &'static Operation,
+        input: Value,
+    ) -> Result<Vec<T>> {
+        let mut pages = Pages::new(operation, input);
+        while let Some(input) = pages.next_input() {
+            let page = pages.accept(self.ask(operation, input, Absence::Fault).await?);
+            if !page.is_empty() {
+                return view(operation, page.into());
+            }
+        }
+        Ok(Vec::new())
+    }
+
     /// Reads `ids` in as few calls as AWS allows, and none if there are none. Gives each reply.
     pub async fn read_batches<T: DeserializeOwned>(
         &self,
@@ -76,9 +103,9 @@ impl Context<'_> {
     }
 
     /// For services that report absence inside a successful reply: pauses and says to read again
-    /// if this run has just made the thing.
+    /// if one of the user's tasks has just made the thing.
     pub async fn doubts_absence(&self, thing: Thing, name: &str) -> Result<bool> {
-        let doubted = self.recently_made(thing, name).is_some() && !self.is_out_of_time();
+        let doubted = self.doubts().may_be_hidden(thing, name) && !self.is_out_of_time();
         if doubted {
             self.progress("AWS does not show what was just made yet");
             self.pause(patience::LOOK_AGAIN).await?;
@@ -99,11 +126,26 @@ impl Context<'_> {
             if let Some(found) = look().await? {
                 return Ok(Some(found));
             }
-            if self.clock().since(started) < Duration::from_secs(thing.identity().spread) {
-                self.progress(&format!("AWS does not show {name} yet"));
-                self.pause(patience::LOOK_AGAIN).await?;
-            } else if !self.doubts_absence(thing, name).await? {
+            let is_new = self.doubts().made_as(thing, name).is_some() && !self.is_out_of_time();
+            if !is_new && self.clock().since(started).as_secs() >= thing.identity().spread {
                 return Ok(None);
+            }
+            self.progress(&format!("AWS does not show {name} yet"));
+            self.pause(patience::LOOK_AGAIN).await?;
+        }
+    }
+
+    /// Looks until it finds something, or until no read can be from before now.
+    pub async fn look_for<T>(
+        &self,
+        mut look: impl AsyncFnMut() -> Result<Option<T>>,
+    ) -> Result<Option<T>> {
+        let lag_ends = self.clock().after(patience::STALE_READS);
+        loop {
+            let may_lag = self.clock().now() < lag_ends;
+            match look().await? {
+                None if may_lag => self.pause(patience::LOOK_AGAIN).await?,
+                found => return Ok(found),
             }
         }
     }
@@ -121,12 +163,27 @@ impl Context<'_> {
     ) -> Result<Vec<T>> {
         let (mut pages, mut items) = (Pages::new(operation, input), Vec::new());
         while let Some(input) = pages.next_input() {
-            let reply = self.call(operation, input, absence).await?;
+            let reply = self.ask(operation, input, absence).await?;
             for item in pages.accept(reply) {
                 items.push(view(operation, item)?);
             }
         }
         Ok(items)
+    }
+
+    /// Boxed, or its size and its type would be in every future that reads.
+    fn ask<'s>(
+        &'s self,
+        operation: &'static Operation,
+        input: &'s Value,
+        absence: Absence,
+    ) -> LocalBoxFuture<'s, Result<Value>> {
+        Box::pin(async move {
+            match operation.only_reads() {
+                true => self.call(operation, input, absence).await,
+                false => Err(Finding::refused(format!("{operation:?} is no read"))),
+            }
+        })
     }
 
     /// Calls, and calls again while "does not exist" may be a stale answer, or a refusal may pass.
@@ -148,7 +205,8 @@ impl Context<'_> {
                 Ok(reply) => return Ok(reply),
                 Err(finding) => finding,
             };
-            let lasts = finding.refusal().and_then(|error| operation.facts.passing(error));
+            let wrote = |name: &str| self.ledger().written.contains(name);
+            let lasts = finding.refusal().and_then(|error| operation.facts.passing(error, wrote));
             if lasts.is_some_and(|lasts| asked < later(started, lasts)) && !self.is_out_of_time() {
                 self.progress(&format!("AWS refuses {} for the moment", operation.action()));
                 self.pause(patience::LOOK_AGAIN).await?;
@@ -162,7 +220,12 @@ impl Context<'_> {
                 Absence::Answer => Duration::ZERO,
                 Absence::Fault => Duration::from_secs(thing.identity().spread),
             };
-            if asked >= later(started, patience) && !self.mentions_recent(thing, input) {
+            let doubts = self.doubts();
+            let is_new = |name: &str| match absence {
+                Absence::Answer => doubts.may_be_hidden(thing, name),
+                Absence::Fault => doubts.made_as(thing, name).is_some(),
+            };
+            if asked >= later(started, patience) && !Doubts::mentions(input, &is_new) {
                 return Err(finding);
             }
             if self.is_out_of_time() {
@@ -185,12 +248,11 @@ impl Context<'_> {
         self.deadline.is_some_and(|deadline| self.clock().now() >= deadline)
     }
 
-    /// Boxed, or its size and its type would be in every future that makes a call.
     fn send<'s>(
         &'s self,
         operation: &'static Operation,
         input: &'s Value,
-    ) -> BoxFuture<'s, Result<Value>> {
+    ) -> LocalBoxFuture<'s, Result<Value>> {
         let (client, body) = (&self.client, self.body.clone());
         self.ledger().secrets.learn(operation, input);
         Box::pin(async move {

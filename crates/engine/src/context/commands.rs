@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use super::{Context, Rehearsal};
+use super::{Context, Reader, Rehearsal};
 use crate::arn::Arn;
 use crate::resume::{Awaited, Shell};
 
@@ -13,7 +13,7 @@ pub trait Terms: Any + Send + Sync {
     fn flags(&self, awaited: &Awaited) -> Vec<String>;
 }
 
-impl Shell for Context<'_> {
+impl Shell for Reader<'_> {
     fn aws(&self, words: &[&str]) -> String {
         self.aws_command(words)
     }
@@ -27,7 +27,17 @@ impl Shell for Context<'_> {
     }
 }
 
-impl Context<'_> {
+impl Shell for Context<'_> {
+    fn aws(&self, words: &[&str]) -> String {
+        self.aws_command(words)
+    }
+
+    fn wait(&self, awaited: &Awaited) -> String {
+        Reader::wait(self, awaited)
+    }
+}
+
+impl Reader<'_> {
     /// The same context, whose waits are held to `terms`.
     pub fn on_terms(&self, terms: impl Terms) -> Self {
         Self { terms: Some(Arc::new(terms)), ..self.clone() }

@@ -11,13 +11,13 @@ use settle_wire::api::sts;
 use settle_wire::facts::Identity;
 use sha2::{Digest, Sha256};
 
-use super::{Caller, Context, Thing};
+use super::{Caller, Reader, Thing};
 use crate::arn::Arn;
 use crate::finding::{Finding, Link, Result};
 use crate::permission::Permission;
 use crate::view::name_in;
 
-/// For [`Context::would_be_arn`].
+/// For [`Reader::would_be_arn`].
 pub const READ_ACCOUNT: Permission = Permission::optional(
     &sts::GET_CALLER_IDENTITY,
     "in check mode, the ARN of what would be made; AWS allows it to every caller",
@@ -36,7 +36,7 @@ impl Forecast {
     }
 }
 
-impl Context<'_> {
+impl Reader<'_> {
     /// Tells later tasks that this one would make a thing that answers to `names`.
     pub fn would_make(&self, thing: Thing, names: &[&str]) {
         self.would_make_revision(thing, names, 0);
@@ -81,7 +81,7 @@ impl Context<'_> {
     }
 
     /// Ends a task that cannot go on without what an earlier one would make. That is no failure:
-    /// see [`Self::with_forecast`].
+    /// the task ends with a warning.
     pub fn unless_foreseen(&self, thing: Thing, name: &str) -> Result<()> {
         if self.foreseen(thing, name).is_none() {
             return Ok(());
@@ -92,7 +92,7 @@ impl Context<'_> {
     }
 
     /// A task's ending, in the light of what earlier ones would have made.
-    pub fn with_forecast(&self, ending: Result<()>) -> Result<()> {
+    pub(crate) fn with_forecast(&self, ending: Result<()>) -> Result<()> {
         // After a real change, what this module predicted may have been made, or deleted again.
         if !self.check_mode && self.ledger().changed {
             let maker = format!("{}.", self.maker());

@@ -8,11 +8,11 @@ use settle_wire::api::sts::ASSUME_ROLE;
 use settle_wire::model::Operation;
 use settle_wire::{Role, Sourced};
 
-use super::Context;
+use super::Reader;
 use crate::finding::Result;
 use crate::options::connection::Reach;
 
-impl Context<'_> {
+impl Reader<'_> {
     /// `source` says, for messages, what named the region.
     pub fn in_region(&self, region: &str, source: &str) -> Self {
         let client = self.client.in_region(Sourced::new(region.to_owned(), source));

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Map, Value};
 
-use super::Context;
+use super::Reader;
 use super::outdated::Answers;
 use crate::diff::Diff;
 use crate::finding::Finding;
@@ -21,7 +21,9 @@ pub struct Ledger {
     pub in_flight: Vec<String>,
     /// The IAM actions of the calls that were sent.
     pub actions: BTreeSet<String>,
-    /// The optional ones among them that IAM does not allow.
+    /// The names of the writes that were carried out.
+    pub(super) written: BTreeSet<&'static str>,
+    /// The optional reads that IAM does not allow.
     pub(super) denied: BTreeSet<String>,
     /// An optional read failed, other than by a denial.
     pub(super) read_failed: bool,
@@ -32,7 +34,7 @@ pub struct Ledger {
     pub(super) instead_of_rerun: Option<Resume>,
 }
 
-impl Context<'_> {
+impl Reader<'_> {
     /// Sets a key of the result.
     pub fn report(&self, key: &str, value: impl Into<Value>) {
         self.ledger().report.insert(key.to_owned(), value.into());
@@ -76,6 +78,10 @@ impl Context<'_> {
         self.ledger().in_flight.retain(|what| !what.starts_with(subject));
     }
 
+    pub(crate) fn has_changed(&self) -> bool {
+        self.ledger().changed
+    }
+
     /// Every write does this itself.
     pub fn mark_changed(&self) {
         self.ledger().changed = true;
@@ -85,6 +91,13 @@ impl Context<'_> {
     pub fn mark_unchanged(&self) {
         let mut ledger = self.ledger();
         (ledger.changed, ledger.diff) = (false, Diff::default());
+    }
+
+    /// The same for one field among others.
+    pub(crate) fn take_back(&self, field: &str) {
+        let mut ledger = self.ledger();
+        ledger.diff.remove(field);
+        ledger.changed &= !ledger.diff.is_empty();
     }
 
     pub fn record_diff(&self, diff: Diff) {
@@ -102,7 +115,7 @@ impl Context<'_> {
     }
 
     /// Has the diff show the values that are only withheld.
-    pub fn show_values(&self) {
+    pub(crate) fn show_values(&self) {
         self.ledger().shows_values = true;
     }
 

@@ -1,16 +1,17 @@
-//! What a running module has at hand: calls to AWS, the clock, and the record of what it did.
+//! What a running module has at hand. A [`Reader`] reads AWS, tells the time and keeps the task's
+//! record. Only a [`Context`] can write too, and nothing that observes is given one.
 
 mod caller;
 mod calls;
 mod commands;
-mod doubt;
+mod doubts;
 mod forecast;
 mod identity;
 mod ledger;
 mod optional;
 mod outdated;
-mod recent;
 mod run;
+mod way_on;
 mod writes;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -20,6 +21,7 @@ use bytes::Bytes;
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
 use jiff::Timestamp;
+use settle_wire::api::sts::GET_CALLER_IDENTITY;
 use settle_wire::clock::Clock;
 use settle_wire::{Client, Environment};
 
@@ -32,16 +34,16 @@ use crate::picture::Row;
 pub use caller::Caller;
 pub use calls::{unless_absent, view};
 pub use commands::Terms;
+pub use doubts::Doubts;
 pub use forecast::{Forecast, READ_ACCOUNT};
 pub use ledger::Ledger;
-pub use recent::Recent;
 pub use run::{Rehearsal, Run, Task};
 pub use settle_wire::api::Thing;
-pub use writes::ReadBack;
+pub use writes::Context;
 
 /// Cheap to clone: clones differ only in how their calls wait.
 #[derive(Clone)]
-pub struct Context<'a> {
+pub struct Reader<'a> {
     run: &'a Run,
     command: Command,
     client: Client,
@@ -56,6 +58,7 @@ pub struct Context<'a> {
     /// The deadline of the wait that these calls belong to.
     deadline: Option<Timestamp>,
     polling: bool,
+    only_drafts: bool,
     /// The payload of the one write that this clone is for.
     body: Option<Bytes>,
     /// How long a call outside any wait outlasts throttling.
@@ -63,8 +66,8 @@ pub struct Context<'a> {
     terms: Option<Arc<dyn Terms>>,
 }
 
-impl<'a> Context<'a> {
-    pub fn new(
+impl<'a> Reader<'a> {
+    pub(crate) fn new(
         run: &'a Run,
         command: Command,
         (client, reach): (Client, Reach),
@@ -85,36 +88,29 @@ impl<'a> Context<'a> {
             last_progress: Arc::default(),
             deadline: None,
             polling: false,
+            only_drafts: false,
             body: None,
             patience: patience::CALL,
             terms: None,
         }
     }
 
-    /// The same context, for the calls of a wait.
-    pub fn until(&self, deadline: Timestamp, polling: bool) -> Self {
+    /// The same reader, for the calls of a wait.
+    pub(crate) fn until(&self, deadline: Timestamp, polling: bool) -> Self {
         Self { deadline: Some(deadline), polling, ..self.clone() }
     }
 
-    /// The same context, for undoing what an interrupted task had begun. Its calls and waits go on
-    /// after the interrupt, and end after `patience` as if interrupted again.
-    pub fn for_cleanup(&self, patience: Duration) -> Self {
-        let (clock, deadline) = (self.clock(), self.clock().after(patience));
-        let out_of_time = async move { clock.sleep(clock.until(deadline)).await };
-        Self { interrupt: Some(out_of_time.boxed().shared()), ..self.until(deadline, false) }
-    }
-
-    /// The same context, with calls that keep to the waits' share of each rate limit.
-    pub fn polling(&self) -> Self {
+    /// The same reader, with calls that keep to the waits' share of each rate limit.
+    pub(crate) fn polling(&self) -> Self {
         Self { polling: true, ..self.clone() }
     }
 
-    /// The same context, for the reads that explain a failure. They must not hold up its report.
+    /// The same reader, for the reads that explain a failure. They must not hold up its report.
     pub fn for_evidence(&self) -> Self {
         self.until(self.clock().after(patience::EVIDENCE), false)
     }
 
-    /// The same context, with calls that outlast throttling for at least `patience`.
+    /// The same reader, with calls that outlast throttling for at least `patience`.
     pub fn at_least_as_patient_as(&self, patience: Duration) -> Self {
         Self { patience: self.patience.max(patience), ..self.clone() }
     }
@@ -129,10 +125,14 @@ impl<'a> Context<'a> {
         self.diff_mode
     }
 
-    /// The same context, for one of several waits that run side by side: its progress is repeated
+    /// The same reader, for one of several waits that run side by side: its progress is repeated
     /// only when it changes, whatever the others say meanwhile.
     pub fn on_its_own_line(&self) -> Self {
         Self { last_progress: Arc::default(), ..self.clone() }
+    }
+
+    pub fn doubts(&self) -> Doubts<'_> {
+        Doubts { wire: &self.run.wire, scope: self.client.address(&GET_CALLER_IDENTITY) }
     }
 
     pub fn region(&self) -> Option<&str> {
@@ -184,7 +184,7 @@ impl<'a> Context<'a> {
     }
 
     /// Hands a wait's picture to whoever draws them. It is not made for nobody.
-    pub fn show(&self, subject: &str, picture: impl FnOnce() -> Vec<Row>) {
+    pub(crate) fn show(&self, subject: &str, picture: impl FnOnce() -> Vec<Row>) {
         if let Some(viewer) = &self.run.viewer {
             let scrubbed = |row: Row| Row { state: self.scrub(&row.state), ..row };
             viewer(subject, picture().into_iter().map(scrubbed).collect());

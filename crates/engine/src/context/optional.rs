@@ -1,12 +1,15 @@
 //! Reads that a task can do without.
 
 use futures_util::TryFutureExt;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
 use settle_wire::Error;
+use settle_wire::model::Operation;
 
-use super::Context;
+use super::{Reader, unless_absent};
 use crate::finding::{Finding, Result, Verdict};
 
-impl Context<'_> {
+impl Reader<'_> {
     /// Makes reads that the task can do without. If IAM denies them, it warns once that it goes
     /// on without `loss`, and gives `None` from then on without asking again.
     pub async fn optional<T>(
@@ -28,7 +31,18 @@ impl Context<'_> {
         }
     }
 
-    /// The same for any refusal, such as that of a store which lacks the operation. Server errors
+    /// The same for a further part of a thing that was just found. Gives `None` if the thing has
+    /// gone meanwhile, and `Some(None)` if IAM denies the read.
+    pub async fn part<T: DeserializeOwned>(
+        &self,
+        loss: &str,
+        operation: &'static Operation,
+        input: Value,
+    ) -> Result<Option<Option<T>>> {
+        unless_absent(operation, self.optional(loss, self.read(operation, input)).await)
+    }
+
+    /// As `optional`, for any refusal, such as that of a store which lacks the operation. Server errors
     /// and throttling may pass, so they are no reason to act without the answer.
     pub fn unless_refused<T>(
         &self,

@@ -3,17 +3,15 @@
 //! processes see too, and a task that is given one before it has written asks again.
 
 use std::collections::BTreeMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::time::Duration;
 
 use jiff::Timestamp;
 use serde_json::Value;
 use settle_wire::model::Operation;
 
-use super::{Context, Ledger};
+use super::doubts::digest;
+use super::{Ledger, Reader};
 use crate::finding::Result;
 use crate::patience;
-use crate::patience::STALE_READS;
 
 /// One task's answers.
 #[derive(Default)]
@@ -28,13 +26,7 @@ pub(super) struct Answers {
     lag_ends: Option<Timestamp>,
 }
 
-fn digest(of: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    of.hash(&mut hasher);
-    hasher.finish()
-}
-
-impl Context<'_> {
+impl Reader<'_> {
     /// Takes in how a call ended, and says whether it is a read that must be made again.
     pub(super) fn is_outdated(
         &self,
@@ -48,7 +40,7 @@ impl Context<'_> {
             let answers = &mut self.ledger().answers;
             if refusal.is_none() {
                 answers.before_writing.get_or_insert(digest(&answers.latest));
-                answers.lag_ends = Some(self.clock().after(STALE_READS));
+                answers.lag_ends = Some(self.clock().after(patience::STALE_READS));
             }
             return false;
         }
@@ -57,26 +49,27 @@ impl Context<'_> {
         }
         let question = digest((self.client.address(operation), operation.name, input));
         let mark = digest((question, answer.as_ref().ok(), refusal.map(|error| &error.code)));
-        let (wire, now, answers) = (&self.run.wire, self.clock().now(), &mut self.ledger().answers);
+        let (doubts, now, answers) =
+            (self.doubts(), self.clock().now(), &mut self.ledger().answers);
         let previous = answers.latest.insert(question, mark);
         // A reply may be slow, and is as old as its question.
         answers.first_asked.get_or_insert(asked);
-        let Some(lag_ends) = answers.lag_ends else { return wire.is_noted(mark, asked) };
+        let Some(lag_ends) = answers.lag_ends else { return doubts.is_marked(mark, asked) };
         if previous != Some(mark) {
             // This task may have brought back what an earlier one had changed.
-            if wire.is_noted(mark, now) {
-                wire.note(mark, now);
+            if doubts.is_marked(mark, now) {
+                doubts.mark(mark, now);
             }
             previous
                 .filter(|_| now < lag_ends)
                 .into_iter()
-                .for_each(|old| wire.note(old, lag_ends));
+                .for_each(|old| doubts.mark(old, lag_ends));
         }
         false
     }
 
     /// Pauses until no read can be from before this task's last write.
-    pub async fn outlast_stale_reads(&self) -> Result<()> {
+    pub(crate) async fn outlast_stale_reads(&self) -> Result<()> {
         let lag_ends = self.ledger().answers.lag_ends;
         let left = lag_ends.map(|it| self.clock().until(it)).unwrap_or_default();
         if !left.is_zero() {
@@ -85,26 +78,12 @@ impl Context<'_> {
         self.unless_interrupted(self.clock().sleep(left)).await
     }
 
-    /// Tells later tasks that an id, which a stale list may leave out, is not of their making.
-    pub fn claim(&self, id: &str) {
-        self.claim_for(id, patience::CLAIM);
-    }
-
-    /// The same for anything that AWS does not record. No `life` at all takes a claim back.
-    pub fn claim_for(&self, id: &str, life: Duration) {
-        self.run.wire.note(digest(("claimed", id)), self.clock().after(life));
-    }
-
-    pub fn is_claimed(&self, id: &str) -> bool {
-        self.run.wire.is_noted(digest(("claimed", id)), self.clock().now())
-    }
-
     /// For a task whose writes change what it observed, and that does not ask the same again.
     pub fn outdate_observation(&self) {
         let Ledger { changed, answers: Answers { before_writing, lag_ends, .. }, .. } =
             *self.ledger();
         if let Some((mark, until)) = before_writing.zip(lag_ends).filter(|_| changed) {
-            self.run.wire.note(mark, until);
+            self.doubts().mark(mark, until);
         }
     }
 
@@ -112,6 +91,6 @@ impl Context<'_> {
     pub fn has_outdated_observation(&self) -> bool {
         let answers = &mut self.ledger().answers;
         let asked = answers.first_asked.take().unwrap_or(self.clock().now());
-        answers.lag_ends.is_none() && self.run.wire.is_noted(digest(&answers.latest), asked)
+        answers.lag_ends.is_none() && self.doubts().is_marked(digest(&answers.latest), asked)
     }
 }

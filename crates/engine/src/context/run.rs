@@ -7,14 +7,13 @@ use futures_util::future::BoxFuture;
 use serde_json::{Map, Value};
 use settle_wire::Wire;
 
-use super::{Forecast, Recent};
+use super::Forecast;
 use crate::options::connection::Defaults;
 use crate::picture::Viewer;
 
 /// What the tasks of one run share.
 pub struct Run {
     pub wire: Arc<Wire>,
-    pub recent: Recent,
     pub forecast: Forecast,
     pub defaults: Defaults,
     pub viewer: Option<Viewer>,

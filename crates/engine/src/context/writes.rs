@@ -1,31 +1,62 @@
 //! Writes, each carried out at most once.
 
+use std::ops::Deref;
+use std::time::Duration;
+
 use bytes::Bytes;
+use futures_util::FutureExt;
+use futures_util::future::LocalBoxFuture;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use settle_wire::model::Operation;
 
-use super::Context;
+use super::Reader;
 use super::calls::{Absence, view};
 use crate::finding::{Finding, Result, Verdict};
-use crate::patience;
 
 const MOST_SENDS: u32 = 5;
 
-/// Finds out whether a write whose reply was lost took effect.
-pub trait ReadBack {
-    type Reply: DeserializeOwned;
+/// A [`Reader`] that can write too.
+#[derive(Clone)]
+pub struct Context<'a>(Reader<'a>);
 
-    /// Whether the effect is an absence, which a read from before the thing was made shows too.
-    fn is_absence(&self) -> bool {
-        false
+impl<'a> Deref for Context<'a> {
+    type Target = Reader<'a>;
+
+    fn deref(&self) -> &Reader<'a> {
+        &self.0
     }
-
-    /// What the write's reply would have been, if AWS shows its effect.
-    async fn read_back(&self, context: &Context<'_>) -> Result<Option<Self::Reply>>;
 }
 
-impl Context<'_> {
+impl<'a> Reader<'a> {
+    /// For a thing that only a draft can show, as a change set shows a stack's changes. The context
+    /// refuses every write but [`Context::write_draft`].
+    pub fn for_drafts(&self) -> Context<'a> {
+        Context(Self { only_drafts: true, ..self.clone() })
+    }
+}
+
+impl<'a> Context<'a> {
+    pub(crate) fn of(reader: Reader<'a>) -> Self {
+        Self(reader)
+    }
+
+    /// One that writes where `reader` reads: in its region, as its role and within its deadline.
+    pub fn through<'r>(&self, reader: Reader<'r>) -> Context<'r> {
+        Context(reader)
+    }
+
+    /// The same context, for undoing what an interrupted task had begun. Its calls and waits go on
+    /// after the interrupt, and end after `patience` as if interrupted again.
+    pub fn for_cleanup(&self, patience: Duration) -> Self {
+        let (clock, deadline) = (self.clock(), self.clock().after(patience));
+        let out_of_time = async move { clock.sleep(clock.until(deadline)).await };
+        Self(Reader {
+            interrupt: Some(out_of_time.boxed().shared()),
+            ..self.until(deadline, false)
+        })
+    }
+
     /// For a write that has a token or is harmless to repeat.
     pub async fn write<T: DeserializeOwned>(
         &self,
@@ -43,7 +74,7 @@ impl Context<'_> {
         input: Value,
         body: Bytes,
     ) -> Result<T> {
-        Self { body: Some(body), ..self.clone() }.write(operation, input).await
+        Self(Reader { body: Some(body), ..self.0.clone() }).write(operation, input).await
     }
 
     /// The same, for a caller that reads what became of a write whose reply was lost.
@@ -62,17 +93,41 @@ impl Context<'_> {
         operation: &'static Operation,
         input: Value,
     ) -> Result<T> {
-        let reply = self.call(operation, &input, Absence::Fault).await;
+        let reply = Box::pin(self.call(operation, &input, Absence::Fault)).await;
         view(operation, reply.map_err(|finding| self.note_doubt(operation, finding))?)
     }
 
-    /// For a write that would act again if repeated. After a lost reply it reads before it retries.
-    pub async fn write_once<R: ReadBack>(
+    /// For a write that would act again if repeated. After a lost reply it is sent again only if
+    /// `effect` finds nothing. That gives what the reply would have been.
+    pub async fn write_once<T: DeserializeOwned>(
         &self,
         operation: &'static Operation,
         input: Value,
-        check: R,
-    ) -> Result<R::Reply> {
+        effect: impl AsyncFn() -> Result<Option<T>>,
+    ) -> Result<T> {
+        self.send_once(operation, input, async || self.look_for(&effect).await).await
+    }
+
+    /// The same where the effect is an absence, which a read from before the thing was made shows too.
+    pub async fn delete_once<T: DeserializeOwned>(
+        &self,
+        operation: &'static Operation,
+        input: Value,
+        effect: impl AsyncFn() -> Result<Option<T>>,
+    ) -> Result<T> {
+        let look = async || {
+            self.unless_interrupted(self.clock().sleep(crate::patience::STALE_READS)).await?;
+            effect().await
+        };
+        self.send_once(operation, input, look).await
+    }
+
+    async fn send_once<T: DeserializeOwned>(
+        &self,
+        operation: &'static Operation,
+        input: Value,
+        effect: impl AsyncFn() -> Result<Option<T>>,
+    ) -> Result<T> {
         let mut sends = 0;
         loop {
             sends += 1;
@@ -82,7 +137,7 @@ impl Context<'_> {
                 Err(finding) => return Err(finding),
             };
             self.progress(&format!("{} got no answer; looking for its effect", operation.action()));
-            match self.look_for_effect(&check).await {
+            match Box::pin(effect()).await {
                 Ok(Some(reply)) => {
                     self.mark_changed();
                     self.note_write(operation, &input);
@@ -103,29 +158,23 @@ impl Context<'_> {
         }
     }
 
-    async fn look_for_effect<R: ReadBack>(&self, check: &R) -> Result<Option<R::Reply>> {
-        let started = self.clock().now();
-        loop {
-            let conclusive = self.clock().since(started) >= patience::STALE_READS;
-            let effect = check.read_back(self).await?;
-            if conclusive || (effect.is_some() && !check.is_absence()) {
-                return Ok(effect);
+    fn send_write<'s>(
+        &'s self,
+        operation: &'static Operation,
+        input: &'s Value,
+    ) -> LocalBoxFuture<'s, Result<Value>> {
+        Box::pin(async move {
+            if self.check_mode || self.only_drafts {
+                let action = operation.action();
+                return Err(Finding::refused(format!(
+                    "{action} was reached in check mode, or while observing"
+                )));
             }
-            self.pause(patience::LOOK_AGAIN).await?;
-        }
-    }
-
-    async fn send_write(&self, operation: &'static Operation, input: &Value) -> Result<Value> {
-        if self.check_mode {
-            return Err(Finding::refused(format!(
-                "{} was reached in check mode",
-                operation.action()
-            )));
-        }
-        let reply = self.call(operation, input, Absence::Fault).await?;
-        self.mark_changed();
-        self.note_write(operation, input);
-        Ok(reply)
+            let reply = self.call(operation, input, Absence::Fault).await?;
+            self.mark_changed();
+            self.note_write(operation, input);
+            Ok(reply)
+        })
     }
 
     fn note_doubt(&self, operation: &Operation, finding: Finding) -> Finding {

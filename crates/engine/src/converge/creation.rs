@@ -32,16 +32,17 @@ fn existence(context: &Context<'_>, subject: &str) -> String {
 
 /// Tells the user's other tasks that it is no stranger's, while a stale read can hide it.
 pub(crate) fn own(context: &Context<'_>, subject: &str) {
-    context.claim_for(&existence(context, subject), STALE_READS);
+    context.doubts().claim_for(&existence(context, subject), STALE_READS);
 }
 
 impl Creation {
     pub fn begin(&mut self, context: &Context<'_>, subject: &str, diff: &Diff) {
         let intent = format!("{} with {diff:?}", existence(context, subject));
         self.is_repeated.get_or_insert_with(|| {
-            context.is_claimed(&intent) || context.is_claimed(&existence(context, subject))
+            context.doubts().is_claimed(&intent)
+                || context.doubts().is_claimed(&existence(context, subject))
         });
-        context.claim(&intent);
+        context.doubts().claim(&intent);
     }
 
     pub fn end(&mut self, context: &Context<'_>, subject: String, ending: &Result<()>) {

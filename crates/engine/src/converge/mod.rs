@@ -4,7 +4,7 @@ mod creation;
 
 use std::time::Duration;
 
-use crate::context::Context;
+use crate::context::{Context, Reader};
 use crate::diff::Diff;
 use crate::finding::{Finding, Result};
 use crate::patience;
@@ -21,12 +21,10 @@ pub trait Resource {
     type Step;
     /// Then a second plan is made only once no read can be from before the task's own writes.
     const IS_COSTLY_TO_REDO: bool = false;
-    /// Then a wait that runs out may have been for something that the plan did not write.
-    const WAITS_ONLY_TO_READ_BACK: bool = false;
     /// Then its own steps read back all that a new thing must have, and it is not observed again.
     const READS_BACK_ITS_CREATION: bool = false;
 
-    async fn observe(&self, context: &Context<'_>) -> Result<Self::Observed>;
+    async fn observe(&self, reader: &Reader<'_>) -> Result<Self::Observed>;
 
     /// Pure. Check mode, the diff and `changed` all come from here, so they cannot disagree.
     fn plan(&self, observed: &Self::Observed) -> Result<Plan<Self::Step>>;
@@ -61,7 +59,7 @@ pub trait Resource {
 
     /// In check mode, in place of a plan's steps: tells later tasks, and the result, of anything
     /// that they would make.
-    async fn foresee(&self, _: &Context<'_>, _: &Self::Observed) -> Result<()> {
+    async fn foresee(&self, _: &Context<'_>, _: &mut Self::Observed) -> Result<()> {
         Ok(())
     }
 
@@ -110,10 +108,6 @@ pub async fn converge<R: Resource>(context: &Context<'_>, resource: R) -> Result
                 pause = (pause * 2).min(LONGEST_PAUSE);
             }
             ending => {
-                // The read-back would have told later tasks what is outdated.
-                if R::WAITS_ONLY_TO_READ_BACK && ending.is_err() {
-                    context.outdate_observation();
-                }
                 resource.report(context, observed);
                 return ending;
             }
@@ -158,11 +152,6 @@ async fn carry_out<R: Resource>(
         Ok(()) if resource.has_missed_a_change(observed) => Err(keeps_changing()),
         // Boxed, since it holds every future of the resource once more.
         Ok(()) => Box::pin(creation.read_back(context, resource, observed, lag_ends)).await,
-        Err(finding) if R::WAITS_ONLY_TO_READ_BACK && finding.is_timeout() => {
-            let plan = resource.observe(context).await.and_then(|now| resource.plan(&now));
-            let is_new = plan.is_ok_and(|plan| !plan.steps.is_empty() && plan.diff != diff);
-            Err(if is_new { keeps_changing() } else { finding })
-        }
         ending => ending,
     }
 }

@@ -1,20 +1,30 @@
-//! One setting of a thing: how it is compared, and which call writes it.
+//! One setting of a thing: what AWS shows, what the task wants, and the calls that write it.
 
 use serde_json::{Map, Value};
 use settle_wire::model::Operation;
 
-use super::Held;
+use super::held::Held;
+use crate::diff::Diff;
+use crate::view::members;
 
+/// An operation, and its input apart from the members that name the thing.
+pub(super) type Call = (&'static Operation, Map<String, Value>);
+
+/// One that no call writes is fixed when the thing is created.
 pub struct Field {
     /// Its name in the diff.
-    pub(super) option: &'static str,
-    /// Its name in AWS's description, and in the calls that write it.
-    member: &'static str,
-    /// `None` if the task does not manage it, and null if it is to be cleared.
-    pub(super) wanted: Option<Value>,
-    set: &'static Operation,
-    clear: Option<&'static Operation>,
-    compare: fn(&Value, &Value) -> Likeness,
+    pub(super) option: String,
+    pub(super) held: Value,
+    pub(super) wanted: Value,
+    pub(super) likeness: Likeness,
+    /// They carry the wanted value, in `set` and in the call that creates the thing.
+    pub(super) members: Map<String, Value>,
+    pub(super) set: Option<&'static Operation>,
+    pub(super) calls: Vec<Call>,
+    /// A new thing has it only if the call that creates it says so.
+    pub(super) starts_unset: bool,
+    pub(super) warnings: Vec<String>,
+    is_several: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -23,55 +33,124 @@ pub enum Likeness {
     Different,
     /// It is written, and no read can show that it took.
     Unknown,
+    /// It is written, and has changed only if AWS then shows another value.
+    Unsure,
+}
+
+impl Likeness {
+    pub fn of(is_same: bool) -> Self {
+        if is_same { Self::Same } else { Self::Different }
+    }
+}
+
+impl Held {
+    /// A field that is one member, both in AWS's description and in the calls that write it.
+    pub fn field(&self, option: &str, member: &str, wanted: Option<impl Into<Value>>) -> Field {
+        Field::new(option, self.member(member).clone(), wanted).sent_in(member)
+    }
 }
 
 impl Field {
-    pub fn new(
-        option: &'static str,
-        wanted: Option<impl Into<Value>>,
-        set: &'static Operation,
-        member: &'static str,
-    ) -> Self {
-        let compare = |wanted: &Value, held: &Value| match wanted == held {
-            true => Likeness::Same,
-            false => Likeness::Different,
-        };
-        Self { option, member, wanted: wanted.map(Into::into), set, clear: None, compare }
+    /// With `None`, the task does not manage it.
+    pub fn new(option: &str, held: impl Into<Value>, wanted: Option<impl Into<Value>>) -> Self {
+        let (held, wanted) = (held.into(), wanted.map(Into::into));
+        let is_same = wanted.as_ref().is_none_or(|wanted| *wanted == held);
+        Self {
+            option: option.to_owned(),
+            wanted: wanted.unwrap_or_else(|| held.clone()),
+            held,
+            likeness: Likeness::of(is_same),
+            members: Map::new(),
+            set: None,
+            calls: Vec::new(),
+            starts_unset: false,
+            warnings: Vec::new(),
+            is_several: false,
+        }
+    }
+
+    /// Settings that are written only together. Both sides are mappings, whose keys the diff shows.
+    pub fn several(name: &str, held: impl Into<Value>, wanted: impl Into<Value>) -> Self {
+        Self { is_several: true, ..Self::new(name, held, Some(wanted)) }
+    }
+
+    /// The wanted value travels as this member.
+    pub fn sent_in(self, member: &str) -> Self {
+        Self { members: Map::from_iter([(member.to_owned(), self.wanted.clone())]), ..self }
+    }
+
+    /// It travels as these members.
+    pub fn sent_as(self, input: impl Into<Value>) -> Self {
+        Self { members: members(input.into()), ..self }
+    }
+
+    /// Fields that one operation sets are written in one call.
+    pub fn set_by(self, operation: &'static Operation) -> Self {
+        Self { set: Some(operation), ..self }
+    }
+
+    /// Adds a call of its own.
+    pub fn calling(mut self, operation: &'static Operation, input: Value) -> Self {
+        self.calls.push((operation, members(input)));
+        self
+    }
+
+    /// Adds as few calls as AWS allows for a list, and none for an empty one.
+    pub fn listing(mut self, operation: &'static Operation, member: &str, all: &[Value]) -> Self {
+        let call = |batch: &[Value]| (operation, Map::from_iter([(member.into(), batch.into())]));
+        self.calls.extend(all.chunks(operation.facts.batch).map(call));
+        self
     }
 
     /// If `is_asked`, the task wants no value at all, and `clear` removes one.
     pub fn cleared_if(self, is_asked: bool, clear: &'static Operation) -> Self {
-        let wanted = if is_asked { Some(Value::Null) } else { self.wanted };
-        Self { wanted, clear: Some(clear), ..self }
+        let cleared = Self::new(&self.option, self.held.clone(), Some(Value::Null)).set_by(clear);
+        Self { starts_unset: true, ..if is_asked { cleared } else { self } }
     }
 
-    /// For a value that AWS stores in other words. `compare` takes the wanted one, then AWS's.
-    pub fn compared(self, compare: fn(&Value, &Value) -> Likeness) -> Self {
-        Self { compare, ..self }
+    /// For a value that AWS stores in other words. `compare` gets the wanted one and AWS's, if they
+    /// are not equal.
+    pub fn compared(self, compare: impl FnOnce(&Value, &Value) -> Likeness) -> Self {
+        let likeness =
+            if self.differs() { compare(&self.wanted, &self.held) } else { self.likeness };
+        Self { likeness, ..self }
     }
 
-    pub(super) fn held<'h>(&self, held: &'h Held) -> &'h Value {
-        held.members.get(self.member).unwrap_or(&Value::Null)
+    /// Overrules the comparison, if there is a `likeness`.
+    pub fn taken_as(self, likeness: impl Into<Option<Likeness>>) -> Self {
+        Self { likeness: likeness.into().unwrap_or(self.likeness), ..self }
     }
 
-    pub(super) fn likeness(&self, held: &Held) -> Likeness {
-        self.wanted.as_ref().map_or(Likeness::Same, |it| (self.compare)(it, self.held(held)))
+    /// For what the task asks and no call can give.
+    pub fn warning(mut self, warnings: impl IntoIterator<Item = String>) -> Self {
+        self.warnings.extend(warnings);
+        self
     }
 
-    pub(super) fn has_value(&self) -> bool {
-        self.wanted.as_ref().is_some_and(|wanted| !wanted.is_null())
+    pub fn differs(&self) -> bool {
+        self.likeness != Likeness::Same
+    }
+
+    pub fn option(&self) -> &str {
+        &self.option
+    }
+
+    pub(super) fn is_fixed(&self) -> bool {
+        self.set.is_none() && self.calls.is_empty()
     }
 
     /// Whether the call that creates the thing carries the wanted value.
     pub(super) fn is_part_of(&self, create: &Operation) -> bool {
-        self.has_value() && create.input.member(self.member).is_some()
+        let is_taken = |name: &String| create.input.member(name).is_some();
+        self.differs() && !self.members.is_empty() && self.members.keys().all(is_taken)
     }
 
-    pub(super) fn members(&self) -> Map<String, Value> {
-        Map::from_iter([(self.member.to_owned(), self.wanted.clone().unwrap_or_default())])
-    }
-
-    pub(super) fn writer(&self) -> &'static Operation {
-        self.clear.filter(|_| !self.has_value()).unwrap_or(self.set)
+    pub(super) fn diff(&self, before: &Value, after: &Value) -> Diff {
+        if self.is_several {
+            return Diff::between(before, after);
+        }
+        let mut diff = Diff::default();
+        diff.add(&self.option, before.clone(), after.clone());
+        diff
     }
 }

@@ -1,105 +1,201 @@
-//! Whether AWS shows what the driver wrote: after a lost reply, and at the end.
+//! Whether AWS shows what the driver wrote. Nothing here has an effect.
 
-use jiff::Timestamp;
-use serde::de::IgnoredAny;
+use std::collections::BTreeMap;
 
-use super::resource::{Driver, Seen};
-use super::{Description, Driven, Field, Held, Intent, Likeness};
-use crate::context::{Context, ReadBack};
-use crate::finding::{Finding, Result};
-use crate::patience::STALE_READS;
-use crate::wait::{Status, Watch};
+use serde_json::Value;
+use settle_wire::model::Operation;
 
-/// What a write whose reply was lost would have done.
-pub(super) enum Effect<'a, D> {
-    /// With when it was born, since a later one of its name is another's.
-    Gone(&'a Driver<D>, Option<i64>),
-    /// With when the one that this task deleted was born.
-    Remade(&'a Driver<D>, i64),
-    /// One that has anything but what the call gave it is not this task's.
-    Fresh(&'a Driver<D>),
+use super::description::Description;
+use super::field::{Field, Likeness};
+use super::held::{Condition, Held};
+use super::plan;
+use crate::finding::Finding;
+use crate::wait::Status;
+
+/// A field that something else has changed meanwhile is written once more.
+const MOST_TRIES: u8 = 2;
+
+/// What one plan has written.
+#[derive(Default)]
+pub(super) struct Written {
+    /// Each field, with its value before the last write, and how many there were.
+    tries: BTreeMap<String, (Value, u8)>,
+    /// The fields that its creation carried, if this plan created it.
+    pub carried: Option<Vec<String>>,
+    /// The one that this plan deleted.
+    pub deleted: Option<Held>,
+    /// What is not read back yet.
+    pub unread: Option<Round>,
 }
 
-impl<D: Driven> ReadBack for Effect<'_, D> {
-    type Reply = IgnoredAny;
+/// Writes that are read back together.
+#[derive(Default)]
+pub(super) struct Round {
+    pub before: Held,
+    pub options: Vec<String>,
+    /// As the last reply that had it showed it.
+    pub reply: Option<Held>,
+    /// The fields that the reply itself showed with another value.
+    pub untaken: Vec<String>,
+    /// AWS works on the change, and nothing tells the end of that from the end of an earlier one.
+    pub is_unmarked: bool,
+}
 
-    fn is_absence(&self) -> bool {
-        // A task that makes it anew finds out when it creates it.
-        matches!(self, Self::Gone(driver, _) if driver.description.intent == Intent::Absent)
+impl Written {
+    pub fn is_empty(&self) -> bool {
+        self.tries.is_empty() && self.carried.is_none() && self.deleted.is_none()
     }
 
-    async fn read_back(&self, context: &Context<'_>) -> Result<Option<IgnoredAny>> {
-        let (Self::Gone(driver, _) | Self::Remade(driver, _) | Self::Fresh(driver)) = self;
-        let shows = match (self, driver.find(context).await?) {
-            (Self::Gone(_, old), held) => held.is_none_or(|held| held.born > *old),
-            (_, None) => false,
-            (Self::Remade(_, old), Some(held)) => held.born > Some(*old),
-            (Self::Fresh(_), Some(held)) => {
-                // It may be this task's all the same, which something else has changed since.
-                context.mark_changed();
-                let is_as_made = |field: &Field| match field.is_part_of(driver.description.create) {
-                    true => field.likeness(&held) != Likeness::Different,
-                    false => field.held(&held).is_null(),
-                };
-                let sent = driver.wanted_tags().cloned().unwrap_or_default();
-                driver.description.fields.iter().all(is_as_made)
-                    && held.tags.as_ref().is_none_or(|tags| *tags == sent)
+    pub fn note(&mut self, field: &Field) {
+        let (before, count) = self.tries.entry(field.option.clone()).or_default();
+        (*before, *count) = (field.held.clone(), *count + 1);
+    }
+
+    /// Whether a field that differs is to be written now.
+    pub fn is_due(&self, field: &Field) -> bool {
+        let was_carried = self.carried.iter().flatten().any(|option| *option == field.option);
+        let is_different = field.likeness == Likeness::Different;
+        match self.tries.get(&field.option) {
+            Some((before, count)) => is_different && *count < MOST_TRIES && *before != field.held,
+            None => is_different || !was_carried,
+        }
+    }
+
+    /// `Done` once planning again finds nothing that was written. `fields` are those of `held`.
+    pub fn judge(
+        &self,
+        about: &Description,
+        round: &Round,
+        (held, fields): (&Held, &[Field]),
+        may_lag: bool,
+    ) -> Status<()> {
+        let (noun, subject) = (about.noun, about.subject());
+        let reply = round.reply.as_ref();
+        let is_anothers = reply.is_some_and(|reply| !reply.id.is_empty() && reply.id != held.id);
+        let has_moved = held.has_moved_from(&round.before);
+        let floor =
+            reply.map_or(&round.before.revision, |it| (&it.revision).max(&round.before.revision));
+        let waiting = |reason: &str| Status::Waiting(reason.to_owned());
+        match &held.condition {
+            _ if self.deleted.as_ref().is_some_and(|old| held.exists() && held.is(old)) => {
+                return waiting(&format!("AWS still shows the deleted {noun}"));
+            }
+            condition
+                if !held.exists() || is_anothers || matches!(condition, Condition::Going(_)) =>
+            {
+                if may_lag || (!round.before.exists() && !held.exists()) {
+                    return waiting(&format!("AWS does not show the {noun} yet"));
+                }
+                let cause = format!("The {subject} was deleted while it was being changed");
+                return Status::Failed(Finding::failed(cause));
+            }
+            Condition::Busy(work) => return waiting(work),
+            _ if held.revision < *floor => return waiting("AWS does not show the change yet"),
+            _ if may_lag && round.is_unmarked => {
+                return waiting("making sure that AWS shows this update, and not an earlier one");
+            }
+            _ if may_lag && !has_moved && reply.is_some_and(is_busy) => {
+                return waiting("AWS does not show the change yet");
+            }
+            Condition::Failed(_) if may_lag && !has_moved => {
+                return waiting("AWS does not show the change yet");
+            }
+            Condition::Failed(finding) => return Status::Failed(finding.clone()),
+            _ => {}
+        }
+        let is_unsure = |it: &Field| it.likeness == Likeness::Unsure && self.has_not_moved(it);
+        if may_lag && fields.iter().any(|it| round.options.contains(&it.option) && is_unsure(it)) {
+            return waiting("AWS shows what it did before the write");
+        }
+        let is_lacking =
+            |it: &&Field| it.likeness == Likeness::Different && self.tries.contains_key(&it.option);
+        let lacking: Vec<&Field> = fields.iter().filter(is_lacking).collect();
+        let names = plan::diff(lacking.iter().copied()).fields().join(", ");
+        let is_of = |options: &[String]| lacking.iter().any(|it| options.contains(&it.option));
+        let is_marked = has_moved && reply.is_some_and(|reply| reply.revision.is_some());
+        let has_tried_enough = |it: &&Field| self.tries[&it.option].1 >= MOST_TRIES;
+        if lacking.is_empty() {
+            Status::Done(())
+        } else if is_marked
+            && held.revision > *floor
+            && is_of(&round.options)
+            && !is_of(&round.untaken)
+        {
+            let cause = format!("Another update of {subject} replaced this task's: {names}");
+            Status::Failed(Finding::failed(cause).next_step("Find out what else changes it."))
+        } else if may_lag && !(is_marked && is_of(&round.untaken)) {
+            waiting(&format!("AWS does not show the new {names} yet"))
+        } else if !is_of(&round.untaken) && lacking.iter().any(|it| self.is_due(it)) {
+            Status::Done(())
+        } else if self.carried.is_some()
+            || is_of(&round.untaken)
+            || lacking.iter().any(has_tried_enough)
+        {
+            Status::Failed(Finding::failed(format!(
+                "AWS accepted the change to {subject}, but shows other values for: {names}"
+            )))
+        } else {
+            waiting(&format!("AWS does not show the new {names} yet"))
+        }
+    }
+
+    /// Whether a field that was written is as it was before.
+    pub fn has_not_moved(&self, field: &Field) -> bool {
+        self.tries.get(&field.option).is_some_and(|(before, _)| *before == field.held)
+    }
+
+    /// Whether a read shows that a creation whose reply was lost was carried out. A thing that has
+    /// anything but what the call gave it is not this task's. `asked` are the call's fields.
+    pub fn is_made(
+        &self,
+        create: &Operation,
+        asked: &[Field],
+        held: &Held,
+        fields: &[Field],
+    ) -> bool {
+        let is_as_made = |field: &Field| match asked
+            .iter()
+            .any(|it| it.option == field.option && it.is_part_of(create))
+        {
+            true => field.likeness != Likeness::Different,
+            false => {
+                !field.starts_unset
+                    || field.held.as_object().map_or(field.held.is_null(), |it| it.is_empty())
             }
         };
-        Ok(shows.then_some(IgnoredAny))
+        let is_going = matches!(held.condition, Condition::Going(_));
+        match &self.deleted {
+            _ if !held.exists() || is_going => false,
+            Some(old) => !held.is(old),
+            None => fields.iter().all(is_as_made),
+        }
     }
 }
 
-/// The read-back's one rule: planning again finds nothing to do.
-pub(super) struct Shown<'a, D> {
-    driver: &'a Driver<D>,
-    deleted: Option<i64>,
-    is_new: bool,
-    lag_ends: Timestamp,
-    may_lag: bool,
+pub(super) fn is_busy(held: &Held) -> bool {
+    matches!(held.condition, Condition::Busy(_))
 }
 
-impl<'a, D> Shown<'a, D> {
-    pub fn new(context: &Context<'_>, driver: &'a Driver<D>, seen: &Seen) -> Self {
-        let lag_ends = context.clock().after(STALE_READS);
-        Self { driver, deleted: seen.deleted, is_new: seen.is_new, lag_ends, may_lag: true }
-    }
+/// The same for a write of `options` to a thing that was as `before`.
+pub(super) fn is_changed(before: &Held, options: &[String], held: &Held, fields: &[Field]) -> bool {
+    let is_later = held.has_moved_from(before) && held.revision >= before.revision;
+    let mut written = fields.iter().filter(|it| options.contains(&it.option));
+    let has_failed = matches!(held.condition, Condition::Failed(_));
+    held.exists()
+        && is_later
+        && (has_failed || written.all(|it| it.likeness != Likeness::Different))
 }
 
-impl<D: Driven> Watch for Shown<'_, D> {
-    type Observation = Option<Held>;
-    type Done = Option<Held>;
-
-    async fn observe(&mut self, context: &Context<'_>) -> Result<Option<Held>> {
-        self.may_lag = context.clock().now() < self.lag_ends;
-        self.driver.find(context).await
-    }
-
-    fn judge(&self, held: Option<Held>) -> Status<Option<Held>> {
-        let Description { noun, name, intent, if_remade, .. } = &self.driver.description;
-        match (*intent == Intent::Absent, held) {
-            (_, Some(held)) if self.deleted.is_some() && held.born <= self.deleted => {
-                Status::Waiting(format!("AWS still shows the deleted {noun}"))
-            }
-            (true, None) => Status::Done(None),
-            (true, Some(_)) if self.may_lag => {
-                Status::Waiting(format!("AWS still shows a {noun} of that name"))
-            }
-            (true, Some(_)) => {
-                let cause =
-                    format!("The {noun} {name} was deleted, and something has created it again");
-                Status::Failed(Finding::failed(cause).next_step(*if_remade))
-            }
-            (false, None) => Status::Waiting(format!("AWS does not show the {noun} yet")),
-            (false, Some(held)) => {
-                let steps = self.driver.changes(&held).steps;
-                // What a new one did not take is then planned again.
-                let may_show = self.may_lag || !self.is_new;
-                match may_show && steps.iter().any(|step| self.driver.would_show(&held, step)) {
-                    true => Status::Waiting("AWS does not show the new settings yet".into()),
-                    false => Status::Done(Some(held)),
-                }
-            }
+/// How the deletion of `old` stands.
+pub(super) fn deletion(about: &Description, old: &Held, held: &Held, may_lag: bool) -> Status<()> {
+    match &held.condition {
+        _ if !held.exists() => Status::Done(()),
+        Condition::Going(reason) => Status::Waiting(reason.clone()),
+        _ if may_lag || held.is(old) => Status::Waiting(format!("AWS still shows {}", about.name)),
+        _ => {
+            let cause =
+                format!("The {} was deleted, and something has created it again", about.subject());
+            Status::Failed(Finding::failed(cause).next_step(about.if_remade))
         }
     }
 }

@@ -1,228 +1,399 @@
-//! The plan for a described thing, and its steps.
+//! Observe, plan, act and wait, for a described thing.
 
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::cell::{Cell, OnceCell};
 
-use serde::de::IgnoredAny;
-use serde_json::{Map, Value, json};
+use futures_util::future::LocalBoxFuture;
+use serde_json::{Map, Value};
 use settle_wire::model::Operation;
 
-use super::read_back::{Effect, Shown};
-use super::{Description, Driven, Held, Intent, Likeness, Reader, tagging};
-use crate::context::{Context, unless_absent};
-use crate::converge::{Plan, Resource, own};
-use crate::diff::Diff;
+use super::description::{Description, Erased, Intent, Life};
+use super::field::{Call, Field, Likeness};
+use super::held::{Condition, Held};
+use super::plan;
+use super::read_back::{self, Round, Written, is_busy};
+use super::write::{Answer, Write};
+use crate::context::{Context, Reader, unless_absent};
+use crate::converge::{Plan, Resource, converge, own};
 use crate::finding::{Finding, Result};
-use crate::patience::READ_BACK;
-use crate::tags::{TagChanges, Tags};
-use crate::wait::Wait;
+use crate::wait::{Status, Wait};
 
-pub(super) struct Driver<D> {
-    driven: D,
-    pub description: Description,
-    /// However often it plans again, [`Intent::Anew`] deletes nothing that was made after its first try.
-    deleted: OnceLock<Option<i64>>,
-    has_created: AtomicBool,
+pub(super) fn run<'a>(
+    context: &'a Context<'_>,
+    driven: &'a dyn Erased,
+) -> LocalBoxFuture<'a, Result<()>> {
+    let (about, deleted, has_created) = (driven.description(), OnceCell::new(), Cell::new(false));
+    Box::pin(async move {
+        let ending = converge(context, Driver { driven, about, deleted, has_created }).await;
+        // The read-back would have told later tasks what is outdated.
+        ending.inspect_err(|_| context.outdate_observation())
+    })
 }
 
-pub(super) struct Seen {
-    held: Option<Held>,
-    /// What is held is to go, although the task wants one.
-    is_replaced: bool,
-    /// When the one that this plan deleted was born.
-    pub deleted: Option<i64>,
-    /// There was none.
-    pub is_new: bool,
-    wrote: bool,
+struct Driver<'a> {
+    driven: &'a dyn Erased,
+    about: Description,
+    /// However often it plans again, [`Intent::Anew`] deletes nothing that was made after this one.
+    deleted: OnceCell<Held>,
+    has_created: Cell<bool>,
 }
 
-pub(super) enum Step {
-    Delete,
-    Create,
-    /// The field at this position.
-    Set(usize),
-    Retag(TagChanges),
+struct Seen {
+    first: Held,
+    latest: Held,
+    /// AWS was at work on it when the task began.
+    was_busy: bool,
+    written: Written,
 }
 
-impl<D: Driven> Driver<D> {
-    pub fn new(driven: D) -> Self {
-        let (description, deleted) = (driven.describe(), OnceLock::new());
-        Self { driven, description, deleted, has_created: AtomicBool::new(false) }
-    }
-
-    pub async fn find(&self, context: &Context<'_>) -> Result<Option<Held>> {
-        self.driven.find(&Reader(context)).await
-    }
-
-    pub fn wanted_tags(&self) -> Option<&Tags> {
-        self.description.tagging.as_ref()?.wanted.as_ref()
-    }
-
-    /// What a thing that exists needs.
-    pub fn changes(&self, held: &Held) -> Plan<Step> {
-        let mut plan = Plan::nothing();
-        for (at, field) in self.description.fields.iter().enumerate() {
-            if field.likeness(held) != Likeness::Same {
-                plan.diff.add(field.option, field.held(held).clone(), field.wanted.clone());
-                plan.steps.push(Step::Set(at));
-            }
-        }
-        if let Some((tags, changes)) =
-            self.description.tagging.as_ref().and_then(|it| it.changes(held))
-        {
-            plan.diff.add("tags", &tags, &tags.after(&changes));
-            plan.steps.push(Step::Retag(changes));
-        }
-        plan
-    }
-
-    /// False for a step that is planned only because a read hides what it would change.
-    pub fn would_show(&self, held: &Held, step: &Step) -> bool {
-        match step {
-            Step::Retag(_) => held.tags.is_some(),
-            Step::Set(at) => self.description.fields[*at].likeness(held) != Likeness::Unknown,
-            Step::Delete | Step::Create => true,
-        }
-    }
-
-    /// One side of the diff of a creation or a deletion.
-    fn side(
-        &self,
-        state: &str,
-        tags: Option<&Tags>,
-        value: impl Fn(&super::Field) -> Value,
-    ) -> Value {
-        let fields = self.description.fields.iter().map(|field| (field.option, value(field)));
-        [("state", state.into())].into_iter().chain(fields).chain([("tags", json!(tags))]).collect()
-    }
-
-    async fn write(
-        &self,
-        context: &Context<'_>,
-        call: &'static Operation,
-        own: Map<String, Value>,
-    ) -> Result<()> {
-        let reply = context.write::<IgnoredAny>(call, self.description.input(call, own)).await;
-        reply.map(drop).map_err(|finding| as_conflict(call, finding))
-    }
-
-    async fn delete(&self, context: &Context<'_>, seen: &mut Seen) -> Result<()> {
-        let Description { delete, thing, name, .. } = &self.description;
-        let (old, input) =
-            (seen.held.as_ref().and_then(|it| it.born), self.description.input(delete, Map::new()));
-        let answer = context.write_once(delete, input, Effect::Gone(self, old)).await;
-        unless_absent(delete, answer).map_err(|finding| as_conflict(delete, finding))?;
-        self.deleted.get_or_init(|| old);
-        context.unmade(*thing, name);
-        (seen.held, seen.deleted) = (None, old);
-        Ok(())
-    }
-
-    async fn create(&self, context: &Context<'_>, seen: &Seen) -> Result<()> {
-        let Description { create, thing, name, fields, .. } = &self.description;
-        let carried = fields.iter().filter(|field| field.is_part_of(create));
-        let tags = self.wanted_tags().into_iter().flat_map(|tags| tagging::members(create, tags));
-        let members = carried.flat_map(|field| field.members()).chain(tags).collect();
-        if seen.deleted.is_some() {
-            own(context, &self.description.subject());
-        }
-        let effect = seen.deleted.map_or(Effect::Fresh(self), |old| Effect::Remade(self, old));
-        let reply =
-            context.write_once(create, self.description.input(create, members), effect).await;
-        reply.map_err(|finding| as_conflict(create, finding))?;
-        self.has_created.store(true, Ordering::Relaxed);
-        context.made(*thing, name, &[]);
-        context.started(self.description.subject());
-        Ok(())
-    }
+enum Step {
+    Delete(Life),
+    Create(Life),
+    /// Writes the fields that differ.
+    Change,
 }
 
-fn as_conflict(operation: &Operation, finding: Finding) -> Finding {
-    finding.conflict_if(|error| operation.facts.is_conflict(error))
-}
-
-impl<D: Driven> Resource for Driver<D> {
+impl Resource for Driver<'_> {
     type Observed = Seen;
     type Step = Step;
-    const WAITS_ONLY_TO_READ_BACK: bool = true;
+    const READS_BACK_ITS_CREATION: bool = true;
 
-    async fn observe(&self, context: &Context<'_>) -> Result<Seen> {
-        let Description { thing, name, intent, .. } = &self.description;
-        let held = loop {
-            let held = self.find(context).await?;
-            if held.is_some() || !context.doubts_absence(*thing, name).await? {
-                break held;
-            }
-        };
-        let born = held.as_ref().and_then(|held| held.born);
-        let is_replaced = *intent == Intent::Anew
-            && !self.has_created.load(Ordering::Relaxed)
-            && self.deleted.get().is_none_or(|old| born <= *old);
-        Ok(Seen { is_new: held.is_none(), held, is_replaced, deleted: None, wrote: false })
+    /// A change that is under way may yet be undone, so the plan is made once it has ended.
+    async fn observe(&self, context: &Reader<'_>) -> Result<Seen> {
+        let Description { thing, name, intent, timeout, .. } = &self.about;
+        let mut held = self.driven.look(context, None).await?;
+        while !held.exists() && context.doubts_absence(*thing, name).await? {
+            held = self.driven.look(context, None).await?;
+        }
+        if !held.exists() && (*intent == Intent::Absent || self.driven.fields_of(&held).is_err()) {
+            context.unless_foreseen(*thing, name)?;
+        }
+        let (was_busy, is_going) = (is_busy(&held), matches!(held.condition, Condition::Going(_)));
+        if (was_busy || is_going) && *intent != Intent::Absent && !context.check_mode() {
+            let wait = Wait::new(self.about.subject(), *timeout);
+            held = (wait.awaiting(self.about.wait_for(is_going)))
+                .until(context, async |reader, _| {
+                    let held = self.driven.look(reader, None).await?;
+                    Ok(match &held.condition {
+                        Condition::Busy(why) | Condition::Going(why) => {
+                            Status::Waiting(why.clone())
+                        }
+                        _ => Status::Done(held),
+                    })
+                })
+                .await?;
+        }
+        Ok(Seen { first: held.clone(), latest: held, was_busy, written: Written::default() })
     }
 
-    fn plan(&self, seen: &Seen) -> Result<Plan<Step>> {
-        let Description { intent, create, fields, .. } = &self.description;
-        let old = match &seen.held {
-            Some(held) if *intent != Intent::Absent && !seen.is_replaced => {
-                return Ok(self.changes(held));
-            }
-            held => held.as_ref(),
+    fn plan(&self, Seen { first: held, .. }: &Seen) -> Result<Plan<Step>> {
+        let stays = held.exists() && !matches!(held.condition, Condition::Going(_));
+        let is_replaced = self.about.intent == Intent::Anew
+            && !self.has_created.get()
+            && self.deleted.get().is_none_or(|old| held.is(old));
+        let is_absent = self.about.intent == Intent::Absent;
+        let Some(life) = self.about.life.filter(|_| !stays || is_absent || is_replaced) else {
+            let fields = self.driven.fields_of(held)?;
+            let due = plan::differing(&self.about, &fields)?;
+            let steps = Vec::from_iter((!due.is_empty()).then_some(Step::Change));
+            return Ok(Plan { steps, diff: plan::diff(due), warnings: warnings(fields) });
         };
-        let mut steps = Vec::from_iter(old.map(|_| Step::Delete));
-        let absent = || json!({"state": "absent"});
-        let before = old.map_or_else(absent, |old| {
-            self.side("present", old.tags.as_ref(), |it| it.held(old).clone())
-        });
-        let mut after = absent();
-        if *intent != Intent::Absent {
-            let is_left = |at: &usize| fields[*at].has_value() && !fields[*at].is_part_of(create);
-            steps.push(Step::Create);
-            steps.extend((0..fields.len()).filter(is_left).map(Step::Set));
-            let state = if old.is_some() { "created again, empty" } else { "present" };
-            after =
-                self.side(state, self.wanted_tags(), |it| it.wanted.clone().unwrap_or_default());
-        }
-        Ok(Plan { steps, diff: Diff::between(&before, &after), warnings: Vec::new() })
+        // A task that deletes need not make sense for a thing that stays.
+        let old = stays.then(|| self.driven.fields_of(held).unwrap_or_default());
+        let new = (!is_absent).then(|| self.driven.fields_of(&Held::default())).transpose()?;
+        let is_left = |it: &Field| it.differs() && !it.is_part_of(life.create) && !it.is_fixed();
+        let steps = [
+            stays.then_some(Step::Delete(life)),
+            (!is_absent).then_some(Step::Create(life)),
+            new.iter().flatten().any(is_left).then_some(Step::Change),
+        ];
+        let diff = plan::of_life(old.as_deref(), new.as_deref());
+        let (steps, new) = (steps.into_iter().flatten().collect(), new.unwrap_or_default());
+        Ok(Plan { steps, diff, warnings: warnings(new) })
     }
 
     async fn act(&self, context: &Context<'_>, step: Step, seen: &mut Seen) -> Result<()> {
-        seen.wrote = true;
         match step {
-            Step::Delete => self.delete(context, seen).await,
-            Step::Create => self.create(context, seen).await,
-            Step::Set(at) => {
-                let field = &self.description.fields[at];
-                self.write(context, field.writer(), field.members()).await
-            }
-            Step::Retag(changes) => {
-                let calls = self.description.tagging.as_ref().map(|it| it.calls(&changes));
-                for (operation, members) in calls.unwrap_or_default() {
-                    self.write(context, operation, members).await?;
-                }
-                Ok(())
-            }
+            Step::Delete(life) => self.delete(context, life.delete, seen).await,
+            Step::Create(life) => self.create(context, life.create, seen).await,
+            Step::Change => self.change(context, seen).await,
         }
     }
 
     async fn wait(&self, context: &Context<'_>, seen: &mut Seen) -> Result<()> {
-        if seen.wrote {
-            let wait = Wait::new(self.description.subject(), READ_BACK);
-            seen.held = wait.run(context, &mut Shown::new(context, self, seen)).await?;
+        if self.about.intent == Intent::Absent {
+            return self.await_deletion(context, seen).await;
+        }
+        if seen.was_busy && seen.written.is_empty() && seen.latest.revision.is_none() {
+            let before = seen.latest.clone();
+            seen.written.unread = Some(Round { before, is_unmarked: true, ..Round::default() });
+        }
+        self.change(context, seen).await?;
+        match &seen.latest.condition {
+            Condition::Failed(finding) => Err(finding.clone()),
+            _ => self.driven.conclude(context, &seen.latest).await,
+        }
+        .map_err(|finding| finding.scrubbed(|text| context.scrub(text)))
+    }
+
+    fn missing(&self, seen: &Seen) -> Option<String> {
+        let is_missing = self.about.intent != Intent::Absent && !seen.first.exists();
+        is_missing.then(|| self.about.subject())
+    }
+
+    async fn foresee(&self, context: &Context<'_>, seen: &mut Seen) -> Result<()> {
+        let Description { thing, name, arn, life, .. } = &self.about;
+        let Some(life) = life.filter(|_| self.missing(seen).is_some()) else { return Ok(()) };
+        let id = match arn {
+            Some(_) if name.starts_with("arn:") => name.clone(),
+            Some((service, resource)) => context.would_be_arn(service, resource).await?,
+            None => name.clone(),
+        };
+        context.would_make(*thing, &[name, &id]);
+        let own = plan::creation(&self.about, life.create, &self.driven.fields_of(&seen.first)?);
+        let members = self.about.input(life.create, &Held::default(), own);
+        seen.latest = Held { members, id, condition: Condition::Foreseen, ..Held::default() };
+        Ok(())
+    }
+
+    fn report(&self, context: &Context<'_>, seen: Seen) {
+        self.driven.tell(context, &seen.first, seen.latest);
+    }
+}
+
+fn warnings(fields: Vec<Field>) -> Vec<String> {
+    fields.into_iter().flat_map(|field| field.warnings).collect()
+}
+
+impl Driver<'_> {
+    async fn delete(
+        &self,
+        context: &Context<'_>,
+        operation: &'static Operation,
+        seen: &mut Seen,
+    ) -> Result<()> {
+        let Description { thing, name, intent, .. } = &self.about;
+        let old = seen.latest.clone();
+        context.doubts().unmade(*thing, if old.id.is_empty() { name } else { &old.id });
+        let is_gone = |held: &Held| {
+            !held.exists() || !held.is(&old) || matches!(held.condition, Condition::Going(_))
+        };
+        // A task that makes it anew finds out when it creates it.
+        let shows = Effect { shows: &is_gone, is_absence: *intent == Intent::Absent };
+        let sent = self.send(context, (operation, Map::new()), &old, &[], shows).await;
+        unless_absent(operation, sent)?;
+        self.deleted.get_or_init(|| old.clone());
+        (seen.latest, seen.written.deleted) = (Held::default(), Some(old));
+        Ok(())
+    }
+
+    async fn await_deletion(&self, context: &Context<'_>, seen: &Seen) -> Result<()> {
+        if !seen.first.exists() {
+            return Ok(());
+        }
+        Wait::new(format!("the deletion of {}", self.about.subject()), self.about.timeout)
+            .awaiting(self.about.wait_for(true))
+            .until(context, async |reader, poll| {
+                let held = self.driven.look(reader, None).await?;
+                Ok(read_back::deletion(&self.about, &seen.first, &held, poll.may_lag))
+            })
+            .await
+    }
+
+    async fn create(
+        &self,
+        context: &Context<'_>,
+        operation: &'static Operation,
+        seen: &mut Seen,
+    ) -> Result<()> {
+        let (nothing, subject) = (Held::default(), self.about.subject());
+        let asked = self.driven.fields_of(&nothing)?;
+        let carried = asked.iter().filter(|it| it.is_part_of(operation));
+        let options: Vec<String> = carried.map(|it| it.option.clone()).collect();
+        if seen.written.deleted.is_some() {
+            own(context, &subject);
+        }
+        let is_made = |held: &Held| {
+            // It may be this task's all the same, which something else has changed since.
+            held.exists().then(|| context.mark_changed());
+            let fields = self.driven.fields_of(held);
+            fields.is_ok_and(|fields| seen.written.is_made(operation, &asked, held, &fields))
+        };
+        let call = (operation, plan::creation(&self.about, operation, &asked));
+        let shows = Effect { shows: &is_made, is_absence: false };
+        let (reply, _) = self.send(context, call, &nothing, &options, shows).await?;
+        self.has_created.set(true);
+        let Description { thing, name, noun, .. } = &self.about;
+        let id = reply.as_ref().map(|it| &it.id).filter(|id| !id.is_empty()).unwrap_or(name);
+        context.doubts().made(*thing, id, &[name]);
+        context.started(match id.contains(name.as_str()) {
+            true => format!("{noun} {id}"),
+            false => format!("{subject} ({id})"),
+        });
+        seen.latest = reply.clone().unwrap_or_default();
+        seen.written.carried = Some(options);
+        seen.written.unread = Some(Round { reply, ..Round::default() });
+        Ok(())
+    }
+
+    /// Writes and reads back, until planning again finds nothing to do.
+    async fn change(&self, context: &Context<'_>, seen: &mut Seen) -> Result<()> {
+        loop {
+            if let Some(round) = seen.written.unread.take() {
+                self.read_back(context, &round, seen).await?;
+            }
+            let fields = self.driven.fields_of(&seen.latest)?;
+            let mut due = plan::differing(&self.about, &fields)?;
+            due.retain(|field| seen.written.is_due(field));
+            if due.is_empty() {
+                return Ok(());
+            }
+            context.record_diff(plan::diff(due.iter().copied()));
+            let mut changes = plan::changes(due.iter().copied());
+            changes.truncate(if self.about.in_turn { 1 } else { usize::MAX });
+            let mut round = Round { before: seen.latest.clone(), ..Round::default() };
+            for change in changes {
+                let written = due.iter().filter(|it| change.options.contains(&it.option));
+                written.for_each(|field| seen.written.note(field));
+                round.options.extend(change.options.clone());
+                for call in change.calls {
+                    if let Err(finding) =
+                        self.update(context, call, &change.options, &mut round).await
+                    {
+                        return Err(self.stopped(context, finding, &round, seen).await);
+                    }
+                }
+            }
+            seen.written.unread = Some(round);
+        }
+    }
+
+    async fn update(
+        &self,
+        context: &Context<'_>,
+        call: Call,
+        options: &[String],
+        round: &mut Round,
+    ) -> Result<()> {
+        let before = &round.before;
+        let is_changed = |held: &Held| {
+            let fields = self.driven.fields_of(held).unwrap_or_default();
+            read_back::is_changed(before, options, held, &fields)
+        };
+        let shows = Effect { shows: &is_changed, is_absence: false };
+        let (reply, was_lost) = self.send(context, call, before, options, shows).await?;
+        let Some(reply) = reply else { return Ok(()) };
+        let may_work = is_busy(&reply) || (was_lost && self.about.wait_for(false).is_some());
+        round.is_unmarked |= may_work && reply.revision.is_none();
+        let fields = self.driven.fields_of(&reply).unwrap_or_default().into_iter();
+        let untaken = fields.filter(|it| it.likeness == Likeness::Different).map(|it| it.option);
+        round.untaken.extend(untaken.filter(|option| options.contains(option)));
+        round.reply = Some(reply);
+        Ok(())
+    }
+
+    /// The calls before the one that failed may have gone through, and the result must show that.
+    async fn stopped(
+        &self,
+        context: &Context<'_>,
+        finding: Finding,
+        round: &Round,
+        seen: &mut Seen,
+    ) -> Finding {
+        if context.has_changed() && finding.refusal().is_some() && !finding.conflict {
+            let reader = context.for_evidence();
+            let look = self.driven.look(&reader, Some((&round.before, &round.options)));
+            let held =
+                context.diagnostic(&format!("read the {} again", self.about.noun), look).await;
+            held.into_iter().flatten().filter(Held::exists).for_each(|held| seen.latest = held);
+        }
+        self.with_steps_left(context, finding, round, seen)
+    }
+
+    fn with_steps_left(
+        &self,
+        context: &Context<'_>,
+        finding: Finding,
+        round: &Round,
+        seen: &Seen,
+    ) -> Finding {
+        let fields = self.driven.fields_of(&round.before).unwrap_or_default();
+        let is_left = |it: &Field| {
+            let was_carried = seen.written.carried.iter().flatten().any(|name| *name == it.option);
+            it.differs() && !was_carried && seen.written.is_due(it)
+        };
+        if fields.iter().any(is_left) { finding.midway(&context.steps_left()) } else { finding }
+    }
+
+    async fn read_back(&self, context: &Context<'_>, round: &Round, seen: &mut Seen) -> Result<()> {
+        let Seen { latest, written, .. } = &mut *seen;
+        let wait = Wait::new(self.about.subject(), self.about.timeout);
+        let shown = wait.awaiting(self.about.wait_for(false)).resume(context.rerun().steps());
+        let shown = shown.until(context, async |reader, poll| {
+            let held = self.driven.look(reader, Some((&round.before, &round.options))).await?;
+            let fields = self.driven.fields_of(&held);
+            let seen = (&held, fields.as_deref().unwrap_or_default());
+            let status = written.judge(&self.about, round, seen, poll.may_lag);
+            // A read that may be stale does not displace the reply.
+            if held.exists() && (is_busy(&held) || !matches!(status, Status::Waiting(_))) {
+                *latest = held;
+            }
+            Ok(status.map(|()| fields))
+        });
+        let fields = match shown.await {
+            Ok(fields) => fields?,
+            Err(finding) => {
+                let finding = finding.scrubbed(|text| context.scrub(text));
+                return Err(self.with_steps_left(context, finding, round, seen));
+            }
+        };
+        let was_unsure = self.driven.fields_of(&round.before).unwrap_or_default();
+        for before in was_unsure.iter().filter(|it| it.likeness == Likeness::Unsure) {
+            let is_as_it_was = |it: &Field| it.option == before.option && written.has_not_moved(it);
+            if round.options.contains(&before.option) && fields.iter().any(is_as_it_was) {
+                context.take_back(&before.option);
+            }
         }
         Ok(())
     }
 
-    fn missing(&self, seen: &Seen) -> Option<String> {
-        let is_missing = self.description.intent != Intent::Absent && seen.held.is_none();
-        is_missing.then(|| self.description.subject())
+    /// Gives the thing as the module finds it in the reply, and whether that was lost.
+    async fn send(
+        &self,
+        context: &Context<'_>,
+        (operation, own): Call,
+        held: &Held,
+        options: &[String],
+        effect: Effect<'_>,
+    ) -> Result<(Option<Held>, bool)> {
+        let (was_lost, effect) = (&Cell::new(false), &effect);
+        let carry = move |input: Value| -> LocalBoxFuture<'_, Result<Answer>> {
+            Box::pin(async move {
+                let seen = &Cell::new(None);
+                let look = async || {
+                    was_lost.set(true);
+                    let now = self.driven.look(context, Some((held, options))).await?;
+                    let shows = (effect.shows)(&now);
+                    seen.set(shows.then_some(now));
+                    Ok(shows.then_some(Value::Null))
+                };
+                let reply = match effect.is_absence {
+                    true => context.delete_once(operation, input, look).await?,
+                    false => context.write_once(operation, input, look).await?,
+                };
+                Ok(seen.take().map_or(Answer::Reply(reply), |held| Answer::Seen(Box::new(held))))
+            })
+        };
+        let input = self.about.input(operation, held, own);
+        let write = Write { operation, input, held, options, carry: &carry };
+        match self.driven.carry_out(context, write).await {
+            Ok(reply) => Ok((reply, was_lost.get())),
+            Err(finding) => Err(finding.conflict_if(|error| operation.facts.is_conflict(error))),
+        }
     }
+}
 
-    fn can_show(&self, seen: &Seen, step: &Step) -> bool {
-        seen.held.as_ref().is_none_or(|held| self.would_show(held, step))
-    }
-
-    fn report(&self, context: &Context<'_>, seen: Seen) {
-        self.driven.report(context, seen.held);
-    }
+/// How a read shows that a write whose reply was lost was carried out.
+struct Effect<'a> {
+    shows: &'a dyn Fn(&Held) -> bool,
+    is_absence: bool,
 }

@@ -1,37 +1,66 @@
-//! A thing's tags. The API's model says in which form each call takes them.
+//! A service's calls for tags. The API's model says in which form each takes them.
 
-use serde_json::{Map, Value};
+use serde::de::IgnoredAny;
+use serde_json::{Map, Value, json};
 use settle_wire::model::{Member, Operation, Shape};
 
-use super::Held;
+use super::field::Field;
+use super::held::Held;
+use crate::context::Context;
+use crate::finding::Result;
 use crate::tags::{TagChanges, Tags};
+use crate::view::members;
 
 pub struct Tagging {
-    /// `None` if the task does not manage them.
-    pub wanted: Option<Tags>,
-    pub purge: bool,
     pub add: &'static Operation,
     pub remove: &'static Operation,
 }
 
 impl Tagging {
-    /// Tags that may not be read count as none.
-    pub(super) fn changes(&self, held: &Held) -> Option<(Tags, TagChanges)> {
+    /// With `None`, the task does not manage them. Tags that may not be read count as none.
+    pub fn field(&self, held: &Held, wanted: Option<&Tags>, purge: bool) -> Field {
         let tags = held.tags.clone().unwrap_or_default();
-        let changes = tags.changes_to(self.wanted.as_ref()?, self.purge);
-        (!changes.is_empty()).then_some((tags, changes))
+        self.changing(held, &wanted.map(|it| tags.changes_to(it, purge)).unwrap_or_default())
     }
 
     /// Removal comes first, to make room under the limit of 50.
-    pub(super) fn calls(
+    pub fn changing(&self, held: &Held, changes: &TagChanges) -> Field {
+        let tags = held.tags.clone().unwrap_or_default();
+        let mut field = Field::new("tags", &tags, Some(&tags.after(changes)));
+        field.starts_unset = true;
+        if held.exists() && held.tags.is_none() {
+            field = field.compared(|_, _| super::field::Likeness::Unknown);
+        }
+        if let Some(member) = member_of(self.remove) {
+            let keys = changes.remove.iter().map(|key| match pair_in(member) {
+                Some((name, _)) => json!({name: key}),
+                None => json!(key),
+            });
+            field = field.listing(self.remove, member.name, &Vec::from_iter(keys));
+        }
+        let Some(member) = member_of(self.add).filter(|_| !changes.set.0.is_empty()) else {
+            return field;
+        };
+        match pair_in(member).map(|(key, value)| changes.set.to_pairs(key, value)) {
+            Some(pairs) => {
+                field.listing(self.add, member.name, &pairs).sent_as(json!({member.name: pairs}))
+            }
+            None => field.calling(self.add, json!({member.name: changes.set})).sent_in(member.name),
+        }
+    }
+
+    /// For a module with a plan of its own. `identity` holds the members that name what is tagged.
+    pub async fn write(
         &self,
+        context: &Context<'_>,
+        identity: Value,
         changes: &TagChanges,
-    ) -> Vec<(&'static Operation, Map<String, Value>)> {
-        let keys = member_of(self.remove).filter(|_| !changes.remove.is_empty());
-        let removal = keys.map(|it| (it.name.to_owned(), changes.remove.clone().into()));
-        let calls =
-            [(self.remove, Map::from_iter(removal)), (self.add, members(self.add, &changes.set))];
-        calls.into_iter().filter(|(_, members)| !members.is_empty()).collect()
+    ) -> Result<()> {
+        for (operation, own) in self.changing(&Held::default(), changes).calls {
+            let input: Map<_, _> = members(identity.clone()).into_iter().chain(own).collect();
+            context.write::<IgnoredAny>(operation, input.into()).await?;
+        }
+        Ok(())
     }
 }
 
@@ -42,19 +71,10 @@ fn member_of(operation: &Operation) -> Option<&'static Member> {
     operation.input.members.iter().find(is_named)
 }
 
-/// Nothing if there are no tags, or if the call takes none.
-pub(super) fn members(operation: &Operation, tags: &Tags) -> Map<String, Value> {
-    let member = member_of(operation).filter(|_| !tags.0.is_empty());
-    Map::from_iter(member.map(|member| {
-        let value = match member.shape {
-            Shape::List(Member { shape: Shape::Structure(pair), .. })
-                if pair.member("key").is_some() =>
-            {
-                tags.to_pairs("key", "value").into()
-            }
-            Shape::List(_) => tags.to_pairs("Key", "Value").into(),
-            _ => tags.into(),
-        };
-        (member.name.to_owned(), value)
-    }))
+/// The names of a tag's two parts, if the member is a list of pairs.
+fn pair_in(member: &Member) -> Option<(&'static str, &'static str)> {
+    let Shape::List(Member { shape: Shape::Structure(pair), .. }) = member.shape else {
+        return None;
+    };
+    Some(if pair.member("key").is_some() { ("key", "value") } else { ("Key", "Value") })
 }

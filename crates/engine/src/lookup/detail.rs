@@ -1,12 +1,12 @@
 //! What a further call says about each item of a list.
 
-use futures_util::future::BoxFuture;
+use futures_util::future::LocalBoxFuture;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use settle_wire::model::{Operation, Shape};
 
 use super::{Item, side_by_side, text};
-use crate::context::{Context, unless_absent};
+use crate::context::{Reader, unless_absent};
 use crate::finding::Result;
 use crate::tags::Tags;
 use crate::view::members;
@@ -79,7 +79,7 @@ impl Detail {
     }
 
     /// The members to add to `item`, or nothing if that has been deleted.
-    async fn read(&self, context: &Context<'_>, item: &Item) -> Result<Option<Item>> {
+    async fn read(&self, context: &Reader<'_>, item: &Item) -> Result<Option<Item>> {
         let (id, mut added) = (text(item, self.id), Item::new());
         let value = match self.value(context, id).await {
             Err(finding) if self.optional && finding.is_denied() => {
@@ -112,7 +112,7 @@ impl Detail {
         Ok(Some(added))
     }
 
-    async fn value(&self, context: &Context<'_>, id: &str) -> Result<Value> {
+    async fn value(&self, context: &Reader<'_>, id: &str) -> Result<Value> {
         let mut input = self.input.clone();
         input[self.id] = id.into();
         if self.operation.paging.is_some() {
@@ -136,10 +136,10 @@ impl Detail {
 
 /// Reads every detail of every item, side by side.
 pub(super) fn add<'a>(
-    context: &'a Context<'_>,
+    context: &'a Reader<'_>,
     items: Vec<Item>,
     details: &'a [Detail],
-) -> BoxFuture<'a, Result<Vec<Item>>> {
+) -> LocalBoxFuture<'a, Result<Vec<Item>>> {
     Box::pin(async move {
         let mut reads = Vec::new();
         for item in &items {

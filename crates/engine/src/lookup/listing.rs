@@ -7,7 +7,7 @@ use settle_wire::batch_size;
 use settle_wire::model::{Operation, Shape};
 
 use super::{Item, text};
-use crate::context::{Context, unless_absent};
+use crate::context::{Reader, unless_absent};
 use crate::finding::{Finding, Result};
 use crate::view::members;
 
@@ -28,7 +28,7 @@ pub(super) struct Wanted {
 }
 
 impl Listing {
-    pub async fn read(&self, context: &Context<'_>) -> Result<Vec<Item>> {
+    pub async fn read(&self, context: &Reader<'_>) -> Result<Vec<Item>> {
         let mut replies = Vec::new();
         match &self.wanted {
             Some(wanted) => replies = self.existing(context, wanted).await?,
@@ -68,7 +68,7 @@ impl Listing {
     }
 
     /// One unknown id fails its whole batch, often without being named, so such a batch is halved.
-    async fn existing(&self, context: &Context<'_>, wanted: &Wanted) -> Result<Vec<Item>> {
+    async fn existing(&self, context: &Reader<'_>, wanted: &Wanted) -> Result<Vec<Item>> {
         let operation = self.operation;
         let member = operation.input.member(wanted.member);
         let takes_many = member.is_some_and(|member| matches!(member.shape, Shape::List(_)));

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use settle_wire::model::Operation;
 
-use crate::context::Context;
+use crate::context::Reader;
 use crate::finding::Result;
 use crate::naming::snake_keys;
 use crate::tags::Tags;
@@ -82,7 +82,7 @@ impl Lookup {
     }
 
     /// An item that is deleted while its details are read is left out.
-    pub async fn find(&self, context: &Context<'_>) -> Result<Vec<Item>> {
+    pub async fn find(&self, context: &Reader<'_>) -> Result<Vec<Item>> {
         let mut items = self.listing.read(context).await?;
         if let Some(member) = self.order {
             items.sort_by(|left, right| text(left, member).cmp(text(right, member)));
@@ -91,7 +91,7 @@ impl Lookup {
     }
 
     /// Puts what it finds in the result, as a list under `key`.
-    pub async fn report(self, context: &Context<'_>, key: &str) -> Result<()> {
+    pub async fn report(self, context: &Reader<'_>, key: &str) -> Result<()> {
         let items = self.find(context).await?;
         context.report(key, items.into_iter().map(self.shape).collect::<Value>());
         Ok(())

@@ -4,11 +4,13 @@ mod together;
 
 use std::time::Duration;
 
+use futures_util::future::LocalBoxFuture;
 use jiff::Timestamp;
 use settle_wire::clock::later;
 
-use crate::context::Context;
+use crate::context::Reader;
 use crate::finding::{Finding, Result, Verdict};
+use crate::patience::STALE_READS;
 use crate::picture::Row;
 pub use crate::resume::{Awaited, Resume};
 pub use together::{Group, Standings, never_seen, together};
@@ -30,6 +32,11 @@ pub enum Status<T> {
 }
 
 impl<T> Status<T> {
+    /// Done if there is a `found`, and otherwise waiting for `reason`.
+    pub fn of(found: Option<T>, reason: impl Into<String>) -> Self {
+        found.map_or_else(|| Self::Waiting(reason.into()), Self::Done)
+    }
+
     pub fn map<U>(self, change: impl FnOnce(T) -> U) -> Status<U> {
         match self {
             Self::Done(done) => Status::Done(change(done)),
@@ -39,13 +46,21 @@ impl<T> Status<T> {
     }
 }
 
-/// Something to wait for.
+/// When a look is made.
+#[derive(Clone, Copy, Default)]
+pub struct Poll {
+    /// Its reads may still be from before the wait began.
+    pub may_lag: bool,
+    pub elapsed: Duration,
+}
+
+/// Something to wait for that has more to it than [`Wait::until`] takes.
 pub trait Watch {
     type Observation;
     type Done;
 
     /// Reads AWS. It may keep evidence from one poll to the next.
-    async fn observe(&mut self, context: &Context<'_>) -> Result<Self::Observation>;
+    async fn observe(&mut self, reader: &Reader<'_>) -> Result<Self::Observation>;
 
     /// Pure.
     fn judge(&self, observation: Self::Observation) -> Status<Self::Done>;
@@ -72,13 +87,64 @@ pub struct Wait {
     pub timeout: Duration,
     /// How else to learn the outcome than by `settle wait`, if this wait ends without it.
     pub resume: Option<String>,
+    awaited: Option<Awaited>,
     deadline: Option<Timestamp>,
+}
+
+/// What the loop needs of a wait, behind a pointer so that the loop is compiled once.
+trait Looks {
+    fn look<'a>(&'a mut self, reader: &'a Reader<'_>, poll: Poll) -> Look<'a>;
+
+    fn awaited(&self) -> Option<Awaited> {
+        None
+    }
+
+    fn reprieve(&self) -> Duration {
+        Duration::ZERO
+    }
+
+    fn picture(&self) -> Vec<Row> {
+        Vec::new()
+    }
+}
+
+type Look<'a> = LocalBoxFuture<'a, Result<Status<()>>>;
+
+/// Each of these two keeps what its wait ends with.
+struct Looking<F, T>(F, Option<T>);
+struct Watching<'w, W: Watch>(&'w mut W, Option<W::Done>);
+
+impl<T, F: AsyncFnMut(&Reader<'_>, Poll) -> Result<Status<T>>> Looks for Looking<F, T> {
+    fn look<'a>(&'a mut self, reader: &'a Reader<'_>, poll: Poll) -> Look<'a> {
+        Box::pin(async move { Ok(self.0(reader, poll).await?.map(|done| self.1 = Some(done))) })
+    }
+}
+
+impl<W: Watch> Looks for Watching<'_, W> {
+    fn look<'a>(&'a mut self, reader: &'a Reader<'_>, _: Poll) -> Look<'a> {
+        Box::pin(async move {
+            let seen = self.0.observe(reader).await?;
+            Ok(self.0.judge(seen).map(|done| self.1 = Some(done)))
+        })
+    }
+
+    fn awaited(&self) -> Option<Awaited> {
+        self.0.awaited()
+    }
+
+    fn reprieve(&self) -> Duration {
+        self.0.reprieve()
+    }
+
+    fn picture(&self) -> Vec<Row> {
+        self.0.picture()
+    }
 }
 
 impl Wait {
     /// A wait that running the task again takes up.
     pub fn new(subject: impl Into<String>, timeout: Duration) -> Self {
-        Self { subject: subject.into(), timeout, resume: None, deadline: None }
+        Self { subject: subject.into(), timeout, resume: None, awaited: None, deadline: None }
     }
 
     /// For one of several waits that share `timeout`, which runs out at `deadline`.
@@ -90,7 +156,37 @@ impl Wait {
         Self { resume: Some(resume.into()), ..self }
     }
 
-    pub async fn run<W: Watch>(self, context: &Context<'_>, watch: &mut W) -> Result<W::Done> {
+    /// The `settle wait` that takes it up.
+    pub fn awaiting(self, awaited: impl Into<Option<Awaited>>) -> Self {
+        Self { awaited: awaited.into(), ..self }
+    }
+
+    /// `look` reads AWS, and hands what it has read to a pure judgement.
+    pub async fn until<T>(
+        self,
+        reader: &Reader<'_>,
+        look: impl AsyncFnMut(&Reader<'_>, Poll) -> Result<Status<T>>,
+    ) -> Result<T> {
+        let mut looking = Looking(look, None);
+        self.boxed(reader, &mut looking).await?;
+        looking.1.ok_or_else(Finding::interrupted)
+    }
+
+    pub async fn run<W: Watch>(self, reader: &Reader<'_>, watch: &mut W) -> Result<W::Done> {
+        let mut watching = Watching(watch, None);
+        self.boxed(reader, &mut watching).await?;
+        watching.1.ok_or_else(Finding::interrupted)
+    }
+
+    fn boxed<'a>(
+        self,
+        reader: &'a Reader<'_>,
+        watch: &'a mut dyn Looks,
+    ) -> LocalBoxFuture<'a, Result<()>> {
+        Box::pin(self.follow(reader, watch))
+    }
+
+    async fn follow(self, context: &Reader<'_>, watch: &mut dyn Looks) -> Result<()> {
         let mut reason = None;
         let ending = self.poll(context, watch, &mut reason).await;
         context.show(&self.subject, Vec::new);
@@ -102,7 +198,8 @@ impl Wait {
                 let state = reason.map(|reason| format!(": {reason}")).unwrap_or_default();
                 context.still_in_flight(format!("{}{state}", self.subject));
                 // Credentials that expire, or a poll that is denied, say nothing about the operation.
-                let awaited = watch.awaited().filter(|awaited| !awaited.names.is_empty());
+                let awaited =
+                    watch.awaited().or(self.awaited).filter(|awaited| !awaited.names.is_empty());
                 Err(finding.left_open(match (awaited, self.resume) {
                     (Some(awaited), step) => {
                         step.into_iter().fold(Resume::wait(context, &awaited), Resume::and)
@@ -115,12 +212,12 @@ impl Wait {
         }
     }
 
-    async fn poll<W: Watch>(
+    async fn poll(
         &self,
-        context: &Context<'_>,
-        watch: &mut W,
+        context: &Reader<'_>,
+        watch: &mut dyn Looks,
         last_reason: &mut Option<String>,
-    ) -> Result<W::Done> {
+    ) -> Result<()> {
         let clock = context.clock();
         let (started, due) =
             (clock.now(), self.deadline.unwrap_or_else(|| clock.after(self.timeout)));
@@ -128,8 +225,10 @@ impl Wait {
         let mut polling = context.until(due, false);
         let mut interval = FIRST_INTERVAL;
         loop {
-            let reason = match watch.observe(&polling).await.map(|seen| watch.judge(seen)) {
-                Ok(Status::Done(done)) => return Ok(done),
+            let elapsed = clock.since(started);
+            let poll = Poll { may_lag: elapsed < STALE_READS, elapsed };
+            let reason = match watch.look(&polling, poll).await {
+                Ok(Status::Done(())) => return Ok(()),
                 Ok(Status::Waiting(reason)) => last_reason.insert(reason).clone(),
                 Ok(Status::Failed(finding)) => return Err(finding),
                 Err(finding) if finding.is_transient() => match last_reason {

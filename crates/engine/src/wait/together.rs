@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde_json::{Map, Value};
 
 use super::{Awaited, Resume, Status, Wait, Watch};
-use crate::context::Context;
+use crate::context::Reader;
 use crate::finding::{Finding, Result, Verdict};
 use crate::patience::STALE_READS;
 use crate::picture::{Mark, Row};
@@ -19,10 +19,10 @@ const DETAILS_SHOWN: usize = 4;
 /// Things of one kind, and the state that they are to reach.
 pub trait Group {
     /// Reads those that are still open, and says how each stands.
-    async fn look(&mut self, context: &Context<'_>, standings: &mut Standings) -> Result<()>;
+    async fn look(&mut self, context: &Reader<'_>, standings: &mut Standings) -> Result<()>;
 
     /// Adds the diagnosis of one that failed or ran out of time.
-    async fn explain(&mut self, _: &Context<'_>, _name: &str, finding: Finding) -> Finding {
+    async fn explain(&mut self, _: &Reader<'_>, _name: &str, finding: Finding) -> Finding {
         finding
     }
 
@@ -61,12 +61,12 @@ impl Standings {
     }
 
     /// Whether a read may still be from before the call that set the things going.
-    pub fn may_be_stale(&self, context: &Context<'_>) -> bool {
+    pub fn may_be_stale(&self, context: &Reader<'_>) -> bool {
         context.clock().since(self.began) < STALE_READS
     }
 
     /// How a thing stands that `service` does not show.
-    pub fn unseen(&self, context: &Context<'_>, service: &str, missing: Finding) -> Status<String> {
+    pub fn unseen(&self, context: &Reader<'_>, service: &str, missing: Finding) -> Status<String> {
         match self.may_be_stale(context) {
             true => Status::Waiting(format!("{service} does not show it yet")),
             false => Status::Failed(missing),
@@ -121,7 +121,7 @@ impl Standings {
 }
 
 /// Something that was to go, and is not there at all. A mistyped name looks the same.
-pub fn never_seen(context: &Context<'_>, name: &str) -> Status<String> {
+pub fn never_seen(context: &Reader<'_>, name: &str) -> Status<String> {
     context.warn(format!(
         "AWS does not know {name}. If it was there just now, check the name and the region."
     ));
@@ -139,7 +139,7 @@ struct Together<G> {
 
 /// Ends when all are there or one never will be. Reports `settled` and `pending` either way.
 pub async fn together(
-    context: &Context<'_>,
+    context: &Reader<'_>,
     awaited: Awaited,
     group: impl Group,
     timeout: Duration,
@@ -179,7 +179,7 @@ impl<G: Group> Watch for Together<G> {
     type Observation = ();
     type Done = ();
 
-    async fn observe(&mut self, context: &Context<'_>) -> Result<()> {
+    async fn observe(&mut self, context: &Reader<'_>) -> Result<()> {
         // The first look at many things is large enough to starve other callers too.
         let context = if self.standings.each.len() > 1 { &context.polling() } else { context };
         let looked = self.group.look(context, &mut self.standings).await;

@@ -49,7 +49,7 @@ impl Module for Thing {
         }))
     }
 
-    fn run<'a>(&'a self, call: Call<'a>) -> BoxFuture<'a, Outcome> {
+    fn run<'a>(&'a self, call: Call<'a>) -> futures_util::future::LocalBoxFuture<'a, Outcome> {
         Box::pin(async move {
             let mut arguments = Value::from(call.arguments);
             let Call { environment, check_mode, diff, .. } = call;

@@ -51,7 +51,7 @@ impl Sts {
 
     pub fn call(&mut self, operation: &str, input: &Value, context: &mut Context) -> Reply {
         match operation {
-            "AssumeRole" => self.assume(view(input)?, context),
+            "AssumeRole" | "AssumeRoleWithWebIdentity" => self.assume(view(input)?, context),
             "GetCallerIdentity" => Ok(json!({
                 "UserId": "AIDASANDBOXEXAMPLE000",
                 "Account": context.identity.account,

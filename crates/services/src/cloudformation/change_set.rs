@@ -1,15 +1,6 @@
 //! Change sets: what an update would do, asked before it is done.
 
-use std::time::Duration;
-
-use serde::Deserialize;
-use serde::de::IgnoredAny;
-use serde_json::{Value, json};
-use settle_engine::context::{Context, Thing};
-use settle_engine::finding::{Finding, Result, Verdict};
-use settle_engine::module::Permission;
-use settle_engine::view::{Described, given};
-use settle_engine::wait::{Awaited, Status, Wait, Watch};
+use settle_engine::prelude::*;
 use settle_wire::AwsError;
 use settle_wire::api::cloudformation;
 
@@ -126,7 +117,7 @@ impl ChangeSet {
                 None => return Err(operation::refusal(finding, &undisclosed)),
             },
         };
-        context.made(Thing::ChangeSet, &reply.id, &[]);
+        context.doubts().made(Thing::ChangeSet, &reply.id, &[]);
         if stack.is_none() {
             stack::made(context, &reply.stack_id, &request.stack_name);
         }
@@ -200,7 +191,7 @@ impl ChangeSet {
         let give_up = context.clock().after(TIDYING_LIMIT);
         // One that is still being worked out cannot be deleted.
         let early = |error: &AwsError| error.code == "InvalidChangeSetStatus";
-        context.unmade(Thing::ChangeSet, &self.id);
+        context.doubts().unmade(Thing::ChangeSet, &self.id);
         loop {
             let input = json!({"ChangeSetName": self.id});
             let call = &cloudformation::DELETE_CHANGE_SET;
@@ -223,7 +214,7 @@ impl ChangeSet {
             let input = json!({"StackName": self.stack_id});
             context.write_draft::<IgnoredAny>(&cloudformation::DELETE_STACK, input).await?;
             stack::until_gone(context, &self.stack_id, TIDYING_LIMIT).await?;
-            context.unmade(Thing::Stack, &self.stack_id);
+            context.doubts().unmade(Thing::Stack, &self.stack_id);
         } else if !stack.status.is_deleted() {
             context
                 .started(format!("stack {}, which something else has taken over", self.stack_id));
@@ -232,7 +223,7 @@ impl ChangeSet {
     }
 
     /// Gives AWS's reason if there is nothing to change.
-    async fn until_ready(&mut self, context: &Context<'_>) -> Result<Option<String>> {
+    async fn until_ready(&mut self, context: &Reader<'_>) -> Result<Option<String>> {
         let wait = Wait::new(self.subject(), CREATION_TIMEOUT).resume(context.rerun().steps());
         let description = wait.run(context, &mut Readiness(self)).await?;
         if description.status == "CREATE_COMPLETE" {
@@ -280,20 +271,17 @@ impl Summary {
     }
 }
 
-pub async fn list(context: &Context<'_>, stack_id: &str) -> Result<Vec<Summary>> {
+pub async fn list(context: &Reader<'_>, stack_id: &str) -> Result<Vec<Summary>> {
     context.read_all(&cloudformation::LIST_CHANGE_SETS, json!({"StackName": stack_id})).await
 }
 
 /// Every change in a change set, such as a nested stack's.
-pub async fn changes(context: &Context<'_>, id: &str) -> Result<Vec<Described<Change>>> {
+pub async fn changes(context: &Reader<'_>, id: &str) -> Result<Vec<Described<Change>>> {
     context.read_all(&cloudformation::DESCRIBE_CHANGE_SET, json!({"ChangeSetName": id})).await
 }
 
 /// Early validation puts its detail nowhere but in the failed events of `subject`.
-pub(super) async fn validation_errors(
-    context: &Context<'_>,
-    subject: Value,
-) -> Result<Vec<String>> {
+pub(super) async fn validation_errors(context: &Reader<'_>, subject: Value) -> Result<Vec<String>> {
     #[derive(Default, Deserialize)]
     #[serde(rename_all = "PascalCase", default)]
     struct Failed {
@@ -335,7 +323,7 @@ impl Watch for Readiness<'_> {
     type Observation = Description;
     type Done = Description;
 
-    async fn observe(&mut self, context: &Context<'_>) -> Result<Description> {
+    async fn observe(&mut self, context: &Reader<'_>) -> Result<Description> {
         context
             .read(&cloudformation::DESCRIBE_CHANGE_SET, json!({"ChangeSetName": self.0.id}))
             .await

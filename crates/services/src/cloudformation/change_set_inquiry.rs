@@ -1,9 +1,6 @@
 //! Change sets that someone else made: `settle why` and `settle wait`.
 
-use serde_json::json;
-use settle_engine::context::Context;
-use settle_engine::finding::{Finding, Result};
-use settle_engine::wait::{Awaited, Group, Standings, Status};
+use settle_engine::prelude::*;
 use settle_wire::api::cloudformation;
 
 use super::change_set::{self, Summary, says_no_changes};
@@ -15,7 +12,7 @@ use crate::subject::{Kind, again, under_way};
 const CDK_NAME: &str = "cdk-deploy-change-set";
 
 /// By its ARN, or as `STACK/NAME`.
-async fn find(context: &Context<'_>, name: &str) -> Result<Option<Summary>> {
+async fn find(context: &Reader<'_>, name: &str) -> Result<Option<Summary>> {
     let input = match name.rsplit_once('/').filter(|_| !name.contains(":changeSet/")) {
         Some((stack, name)) => json!({"StackName": stack, "ChangeSetName": name}),
         None => json!({"ChangeSetName": name}),
@@ -30,7 +27,7 @@ fn missing(name: &str) -> Finding {
 }
 
 /// The newest change set since the stack's last operation. It leaves no event on the stack.
-pub(super) async fn latest_change(context: &Context<'_>, stack: &Stack) -> Result<Option<Summary>> {
+pub(super) async fn latest_change(context: &Reader<'_>, stack: &Stack) -> Result<Option<Summary>> {
     let listed = change_set::list(context, &stack.stack_id);
     let latest = match context.diagnostic("look for rejected change sets", listed).await? {
         Some(listed) => listed.into_iter().max_by_key(|it| it.creation_time),
@@ -44,7 +41,7 @@ pub(super) async fn latest_change(context: &Context<'_>, stack: &Stack) -> Resul
 
 /// Why CloudFormation rejected it, if it did.
 pub(super) async fn rejection(
-    context: &Context<'_>,
+    context: &Reader<'_>,
     change: &Summary,
     stack: Option<&Stack>,
 ) -> Result<Option<Finding>> {
@@ -80,7 +77,7 @@ pub(super) async fn rejection(
     Ok(Some(finding.further_step(step)))
 }
 
-async fn status(context: &Context<'_>, change: &Summary) -> Result<Status<String>> {
+async fn status(context: &Reader<'_>, change: &Summary) -> Result<Status<String>> {
     Ok(match rejection(context, change, None).await? {
         Some(finding) => Status::Failed(finding),
         None if change.is_pending() => {
@@ -102,7 +99,7 @@ async fn status(context: &Context<'_>, change: &Summary) -> Result<Status<String
     })
 }
 
-pub async fn why(context: &Context<'_>, name: &str) -> Result<String> {
+pub async fn why(context: &Reader<'_>, name: &str) -> Result<String> {
     let change = find(context, name).await?;
     let change =
         change.ok_or_else(|| missing(name).left_open(again(context, Kind::ChangeSet, name)))?;
@@ -118,7 +115,7 @@ pub async fn why(context: &Context<'_>, name: &str) -> Result<String> {
 pub struct ChangeSets;
 
 impl Group for ChangeSets {
-    async fn look(&mut self, context: &Context<'_>, standings: &mut Standings) -> Result<()> {
+    async fn look(&mut self, context: &Reader<'_>, standings: &mut Standings) -> Result<()> {
         for name in standings.open() {
             let status = match find(context, &name).await? {
                 Some(change) => status(context, &change).await?,

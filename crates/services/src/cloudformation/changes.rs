@@ -2,9 +2,7 @@
 
 use std::collections::VecDeque;
 
-use serde::Serialize;
-use settle_engine::context::Context;
-use settle_engine::finding::Result;
+use settle_engine::prelude::*;
 
 use super::change_set::{self, ChangeSet, Effect, Replacement, ResourceChange};
 
@@ -49,7 +47,7 @@ impl Change {
     }
 }
 
-pub async fn list(context: &Context<'_>, change_set: &ChangeSet) -> Result<Listed> {
+pub async fn list(context: &Reader<'_>, change_set: &ChangeSet) -> Result<Listed> {
     let top = change_set.changes.iter().map(|it| (String::new(), it.resource_change.clone()));
     let (mut pending, mut listed) = (VecDeque::from_iter(top), Vec::new());
     while let Some((above, change)) = pending.pop_front() {

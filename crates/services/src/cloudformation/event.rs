@@ -2,11 +2,8 @@
 
 use std::collections::HashSet;
 
-use serde::{Deserialize, Deserializer};
-use serde_json::{Value, json};
-use settle_engine::context::Context;
-use settle_engine::finding::Result;
-use settle_engine::view::Moment;
+use serde::Deserializer;
+use settle_engine::prelude::*;
 use settle_template::resource_type;
 use settle_wire::Secret;
 use settle_wire::api::cloudformation;
@@ -96,7 +93,7 @@ pub(super) struct Feed {
 
 impl Feed {
     /// Leaves out everything that the stack has done so far. Reads one page.
-    pub async fn from_now(context: &Context<'_>, stack: &str) -> Result<Self> {
+    pub async fn from_now(context: &Reader<'_>, stack: &str) -> Result<Self> {
         let page = page(context, stack, None).await?;
         let known = page.stack_events.into_iter().map(|event| event.event_id).collect();
         Ok(Self { events: Vec::new(), known })
@@ -111,7 +108,7 @@ impl Feed {
     /// Returns how many are new.
     pub async fn read(
         &mut self,
-        context: &Context<'_>,
+        context: &Reader<'_>,
         stack: &str,
         mut too_old: impl FnMut(&Event) -> bool,
     ) -> Result<usize> {
@@ -144,7 +141,7 @@ struct Page {
     next_token: Option<String>,
 }
 
-async fn page(context: &Context<'_>, stack: &str, token: Option<&str>) -> Result<Page> {
+async fn page(context: &Reader<'_>, stack: &str, token: Option<&str>) -> Result<Page> {
     let input = json!({"StackName": stack, "NextToken": token});
     Ok(context.find(&cloudformation::DESCRIBE_STACK_EVENTS, input).await?.unwrap_or_default())
 }

@@ -1,12 +1,7 @@
 //! The `cloudformation_info` module.
 
-use serde_json::{Map, Value, json};
-use settle_engine::context::Context;
-use settle_engine::finding::Result;
-use settle_engine::module::{Module, Permission};
 use settle_engine::naming::snake_keys;
-use settle_engine::options::{Arguments, options};
-use settle_engine::view::members;
+use settle_engine::prelude::*;
 use settle_template::{Template, secrecy};
 use settle_wire::api::cloudformation;
 
@@ -90,7 +85,7 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
 
 /// By ARN, so that a stack that is deleted meanwhile still answers.
 async fn facts(
-    context: &Context<'_>,
+    context: &Reader<'_>,
     options: &Options,
     stack: &Stack,
 ) -> Result<Map<String, Value>> {
@@ -140,7 +135,7 @@ async fn facts(
     Ok(facts)
 }
 
-async fn change_sets(context: &Context<'_>, stack_id: &str) -> Result<Vec<Map<String, Value>>> {
+async fn change_sets(context: &Reader<'_>, stack_id: &str) -> Result<Vec<Map<String, Value>>> {
     let mut described = Vec::new();
     for summary in change_set::list(context, stack_id).await? {
         let (call, id) = (&cloudformation::DESCRIBE_CHANGE_SET, &summary.change_set_id);

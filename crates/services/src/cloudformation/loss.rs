@@ -4,11 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::fmt;
 use std::sync::Arc;
 
-use serde::Serialize;
-use serde_json::Value;
-use settle_engine::context::Context;
-use settle_engine::finding::{Finding, Result};
-use settle_engine::view::Described;
+use settle_engine::prelude::*;
 use settle_template::data::{self, Cleaner, DELETION, Keeps, REPLACEMENT};
 use settle_template::{Evaluator, Resource, Template, Values, resource_type};
 
@@ -101,7 +97,7 @@ struct Level<'a> {
     changes: BTreeMap<String, (Action, ResourceChange)>,
 }
 
-pub async fn find(context: &Context<'_>, sides: Sides<'_>, known: Known<'_>) -> Result<Vec<Loss>> {
+pub async fn find(context: &Reader<'_>, sides: Sides<'_>, known: Known<'_>) -> Result<Vec<Loss>> {
     let Sides { deployed, wanted, before, after, nested } = sides;
     let top = Level { deployed: deployed.cloned(), wanted, before, after, ..Level::default() };
     let listed = match known {

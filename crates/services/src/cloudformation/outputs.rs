@@ -3,8 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use settle_engine::context::Context;
-use settle_engine::finding::Result;
+use settle_engine::prelude::*;
 use settle_engine::secrets::Secrets;
 use settle_template::Template;
 use settle_template::secrecy::{secret_inputs, secret_outputs, secretly_named};
@@ -14,7 +13,7 @@ use super::stack::{self, Stack};
 /// Keeps those out of the printed result. `sent` is a template at hand, which may not be the one
 /// that they come from. If a stack with `NoEcho` values cannot be read, all outputs are kept out.
 pub(super) async fn conceal(
-    context: &Context<'_>,
+    context: &Reader<'_>,
     stack: &Stack,
     sent: Option<&Template>,
 ) -> Result<()> {

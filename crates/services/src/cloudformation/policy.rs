@@ -1,12 +1,7 @@
 //! A stack's policy, which says what its updates may touch.
 
-use serde::Deserialize;
-use serde::de::IgnoredAny;
-use serde_json::{Value, json};
-use settle_engine::context::Context;
-use settle_engine::finding::{Finding, Result};
 use settle_engine::patience::READ_BACK;
-use settle_engine::wait::{Status, Wait, Watch};
+use settle_engine::prelude::*;
 use settle_wire::api::cloudformation;
 
 use super::stack::Stack;
@@ -38,7 +33,7 @@ impl Policy {
 }
 
 /// Null if the stack has none.
-pub(super) async fn read(context: &Context<'_>, stack_id: &str) -> Result<Value> {
+pub(super) async fn read(context: &Reader<'_>, stack_id: &str) -> Result<Value> {
     #[derive(Deserialize)]
     #[serde(rename_all = "PascalCase")]
     struct Reply {
@@ -62,7 +57,7 @@ impl Watch for Shown<'_> {
     type Observation = Value;
     type Done = ();
 
-    async fn observe(&mut self, context: &Context<'_>) -> Result<Value> {
+    async fn observe(&mut self, context: &Reader<'_>) -> Result<Value> {
         read(context, self.stack_id).await
     }
 

@@ -1,11 +1,7 @@
 //! A stack's termination protection. CloudFormation does not count a change to it as an update.
 
-use serde::de::IgnoredAny;
-use serde_json::json;
-use settle_engine::context::Context;
-use settle_engine::finding::Result;
 use settle_engine::patience::READ_BACK;
-use settle_engine::wait::{Status, Wait, Watch};
+use settle_engine::prelude::*;
 use settle_wire::api::cloudformation;
 
 use super::stack::{self, Stack};
@@ -27,7 +23,7 @@ impl Watch for Shown<'_> {
     type Observation = Option<Stack>;
     type Done = ();
 
-    async fn observe(&mut self, context: &Context<'_>) -> Result<Option<Stack>> {
+    async fn observe(&mut self, context: &Reader<'_>) -> Result<Option<Stack>> {
         stack::describe(context, self.stack_id).await
     }
 

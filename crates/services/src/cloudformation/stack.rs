@@ -1,15 +1,8 @@
 //! A stack, as logic reads it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
 
-use serde::Deserialize;
-use serde_json::json;
-use settle_engine::context::{Context, Thing};
-use settle_engine::finding::Result;
-use settle_engine::tags::Tags;
-use settle_engine::view::{Described, Moment};
-use settle_engine::wait::{Awaited, Status, Wait, Watch};
+use settle_engine::prelude::*;
 use settle_template::Template;
 use settle_wire::api::cloudformation;
 
@@ -126,11 +119,11 @@ impl StackView {
 }
 
 /// The stack of that name or ARN, unless there is none or it is deleted.
-pub async fn find(context: &Context<'_>, name: &str) -> Result<Option<Stack>> {
+pub async fn find(context: &Reader<'_>, name: &str) -> Result<Option<Stack>> {
     let mut stack = describe(context, name).await?;
     // Only its ARN can tell a new stack that AWS does not show yet from one that is gone again.
     if stack.is_none()
-        && let Some(id) = context.recently_made(Thing::Stack, &alias(name))
+        && let Some(id) = context.doubts().made_as(Thing::Stack, &alias(name))
     {
         stack = describe(context, &id).await?;
     }
@@ -138,26 +131,26 @@ pub async fn find(context: &Context<'_>, name: &str) -> Result<Option<Stack>> {
 }
 
 /// A deleted stack answers too, but only to its ARN.
-pub async fn describe(context: &Context<'_>, name: &str) -> Result<Option<Stack>> {
+pub async fn describe(context: &Reader<'_>, name: &str) -> Result<Option<Stack>> {
     let stacks = context.find_all(&cloudformation::DESCRIBE_STACKS, json!({"StackName": name}));
     Ok(stacks.await?.into_iter().flatten().next())
 }
 
 /// Remembers a new stack, which AWS may deny for a while.
-pub(super) fn made(context: &Context<'_>, id: &str, name: &str) {
-    context.made(Thing::Stack, id, &[&alias(name)]);
+pub(super) fn made(context: &Reader<'_>, id: &str, name: &str) {
+    context.doubts().made(Thing::Stack, id, &[&alias(name)]);
 }
 
 /// No stack can have this name.
 const ANY: &str = "*";
 
 /// Tells later tasks in check mode that a stack would be created or updated.
-pub(super) fn would_change(context: &Context<'_>) {
+pub(super) fn would_change(context: &Reader<'_>) {
     context.would_make(Thing::Stack, &[ANY]);
 }
 
 /// Whether an earlier task in check mode would change a stack, which may make anything.
-pub(crate) fn is_change_foreseen(context: &Context<'_>) -> bool {
+pub(crate) fn is_change_foreseen(context: &Reader<'_>) -> bool {
     context.foreseen(Thing::Stack, ANY).is_some()
 }
 
@@ -166,12 +159,12 @@ fn alias(name: &str) -> String {
     format!("stack/{name}")
 }
 
-pub async fn resources(context: &Context<'_>, id: &str) -> Result<Vec<Described<ResourceView>>> {
+pub async fn resources(context: &Reader<'_>, id: &str) -> Result<Vec<Described<ResourceView>>> {
     context.read_all(&cloudformation::LIST_STACK_RESOURCES, json!({"StackName": id})).await
 }
 
 /// The template as it was sent, before any transform. A stack under review has none.
-pub async fn template(context: &Context<'_>, id: &str) -> Result<Option<String>> {
+pub async fn template(context: &Reader<'_>, id: &str) -> Result<Option<String>> {
     #[derive(Deserialize)]
     #[serde(rename_all = "PascalCase")]
     struct Reply {
@@ -183,12 +176,12 @@ pub async fn template(context: &Context<'_>, id: &str) -> Result<Option<String>>
 }
 
 /// The same, as settle reads it, if it can.
-pub async fn parsed_template(context: &Context<'_>, id: &str) -> Result<Option<Template>> {
+pub async fn parsed_template(context: &Reader<'_>, id: &str) -> Result<Option<Template>> {
     Ok(template(context, id).await?.and_then(|text| Template::parse(&text, id).ok()))
 }
 
 /// Finds a stack, and believes that it is under review only if it stays so.
-pub async fn find_past_review(context: &Context<'_>, name: &str) -> Result<Option<Stack>> {
+pub async fn find_past_review(context: &Reader<'_>, name: &str) -> Result<Option<Stack>> {
     let mut stack = find(context, name).await?;
     // Just after a change set is executed, a stale read still says that it is under review.
     let doubt_ends = context.clock().after(REVIEW_DOUBT);
@@ -203,7 +196,7 @@ pub async fn find_past_review(context: &Context<'_>, name: &str) -> Result<Optio
 
 /// Finds a stack once no operation is under way on it, however that operation ends.
 pub async fn find_idle(
-    context: &Context<'_>,
+    context: &Reader<'_>,
     name: &str,
     timeout: Duration,
 ) -> Result<Option<Stack>> {
@@ -217,7 +210,7 @@ pub async fn find_idle(
 }
 
 /// For a stack that holds nothing, whose deletion cannot fail.
-pub(super) async fn until_gone(context: &Context<'_>, id: &str, timeout: Duration) -> Result<()> {
+pub(super) async fn until_gone(context: &Reader<'_>, id: &str, timeout: Duration) -> Result<()> {
     Wait::new("the deletion of an empty stack", timeout).run(context, &mut Gone(id)).await
 }
 
@@ -227,7 +220,7 @@ impl Watch for Gone<'_> {
     type Observation = Option<Stack>;
     type Done = ();
 
-    async fn observe(&mut self, context: &Context<'_>) -> Result<Option<Stack>> {
+    async fn observe(&mut self, context: &Reader<'_>) -> Result<Option<Stack>> {
         describe(context, self.0).await
     }
 
@@ -245,7 +238,7 @@ impl Watch for Idle<'_> {
     type Observation = Option<Stack>;
     type Done = Option<Stack>;
 
-    async fn observe(&mut self, context: &Context<'_>) -> Result<Option<Stack>> {
+    async fn observe(&mut self, context: &Reader<'_>) -> Result<Option<Stack>> {
         find(context, self.0).await
     }
 

@@ -1,7 +1,6 @@
 //! The statuses in which a stack takes no update, and the way out of each.
 
-use settle_engine::context::Context;
-use settle_engine::finding::{Finding, Result};
+use settle_engine::prelude::*;
 
 use super::operation::Operation;
 use super::stack::Stack;
@@ -9,7 +8,7 @@ use super::status::{Action, Phase, StackStatus};
 
 /// Why an idle stack cannot be updated. An update that disables rollback may retry a failure that
 /// was not rolled back.
-pub fn obstacle(context: &Context<'_>, stack: &Stack, disable_rollback: bool) -> Option<Finding> {
+pub fn obstacle(context: &Reader<'_>, stack: &Stack, disable_rollback: bool) -> Option<Finding> {
     let (name, status) = (&stack.stack_name, &stack.status);
     if disable_rollback && matches!(status.as_str(), "CREATE_FAILED" | "UPDATE_FAILED") {
         return None;
@@ -23,7 +22,7 @@ pub fn obstacle(context: &Context<'_>, stack: &Stack, disable_rollback: bool) ->
 
 /// Adds how the stack came to be stuck: its last operation's failure, and what that retained.
 pub async fn with_history(
-    context: &Context<'_>,
+    context: &Reader<'_>,
     stack: &Stack,
     obstacle: Finding,
 ) -> Result<Finding> {
@@ -47,7 +46,7 @@ pub fn is_empty_shell(status: &StackStatus) -> bool {
 }
 
 /// What has to happen before a stack in this status takes an ordinary update, if anything.
-pub fn way_out(context: &Context<'_>, name: &str, status: &StackStatus) -> Option<String> {
+pub fn way_out(context: &Reader<'_>, name: &str, status: &StackStatus) -> Option<String> {
     let command = |verb| context.aws_command(&["cloudformation", verb, "--stack-name", name]);
     let delete = command("delete-stack");
     Some(match status.as_str() {

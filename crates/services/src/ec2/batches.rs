@@ -2,9 +2,8 @@
 
 use std::collections::VecDeque;
 
-use settle_engine::finding::{Finding, Result, Verdict};
+use settle_engine::prelude::*;
 use settle_wire::batch_size;
-use settle_wire::model::Operation;
 
 /// A policy may deny single resources. Past this many denials, it is taken to deny them all.
 const MOST_DENIALS: u32 = 20;

@@ -1,6 +1,7 @@
 //! Rules for EC2's state reasons, status checks and spot statuses.
 
-use settle_engine::cause::{Cause, Wording, by_wording};
+use settle_engine::cause::{Wording, by_wording};
+use settle_engine::prelude::*;
 
 #[rustfmt::skip]
 const STATE_REASONS: &[Wording] = &[

@@ -1,6 +1,6 @@
 //! An instance's status checks, as DescribeInstanceStatus gives them.
 
-use settle_engine::cause::Cause;
+use settle_engine::prelude::*;
 
 use super::causes;
 use super::view::{StateView, parts};

@@ -1,14 +1,9 @@
 //! EC2's filters: a thing must pass every filter, by any one of its values.
 
 use serde::de::DeserializeOwned;
-use serde_json::{Map, Value, json};
-use settle_engine::context::Context;
-use settle_engine::finding::{Finding, Result};
-use settle_engine::lookup::Lookup;
 use settle_engine::options::coerce;
-use settle_engine::tags::Tags;
+use settle_engine::prelude::*;
 use settle_wire::batch_size;
-use settle_wire::model::Operation;
 use wildmatch::WildMatch;
 
 const PAGE_SIZE: u32 = 1000;
@@ -82,7 +77,7 @@ impl Filters {
     /// Reads what passes. A thing comes twice if it passes by values that went in different calls.
     pub async fn read<T: DeserializeOwned>(
         &self,
-        context: &Context<'_>,
+        context: &Reader<'_>,
         operation: &'static Operation,
     ) -> Result<Vec<T>> {
         let mut items = Vec::new();

@@ -2,10 +2,8 @@
 
 use std::collections::HashMap;
 
-use serde_json::json;
-use settle_engine::context::Context;
-use settle_engine::finding::{Finding, Result};
-use settle_engine::wait::{Awaited, Group, Standings, Status, never_seen};
+use settle_engine::prelude::*;
+use settle_engine::wait::never_seen;
 use settle_wire::api::ec2;
 
 use super::causes;
@@ -13,7 +11,7 @@ use super::checks::{Checks, Notice};
 use super::view::{self, Instance, State};
 use crate::subject::{Kind, again, under_way};
 
-async fn checks(context: &Context<'_>, ids: &[String]) -> Result<Vec<Checks>> {
+async fn checks(context: &Reader<'_>, ids: &[String]) -> Result<Vec<Checks>> {
     let mut checks = Vec::new();
     for batch in ids.chunks(settle_wire::batch_size(&ec2::DESCRIBE_INSTANCE_STATUS)) {
         let input = json!({"InstanceIds": batch});
@@ -34,7 +32,7 @@ fn missing(id: &str) -> Finding {
 }
 
 /// Adds why an instance is down, if a rule knows its state reason.
-pub(super) fn explain(context: &Context<'_>, finding: Finding, instance: &Instance) -> Finding {
+pub(super) fn explain(context: &Reader<'_>, finding: Finding, instance: &Instance) -> Finding {
     let reason = &instance.state_reason;
     let cause = causes::of_state(&format!("{} {}", reason.code, reason.message));
     cause
@@ -43,7 +41,7 @@ pub(super) fn explain(context: &Context<'_>, finding: Finding, instance: &Instan
         .fold(finding, |it, cause| cause.explain(context, it))
 }
 
-fn fallen(context: &Context<'_>, instance: &Instance) -> Finding {
+fn fallen(context: &Reader<'_>, instance: &Instance) -> Finding {
     let finding = Finding::failed(format!("Instance {} is {}", instance.id, instance.standing()));
     explain(
         context,
@@ -52,7 +50,7 @@ fn fallen(context: &Context<'_>, instance: &Instance) -> Finding {
     )
 }
 
-pub(crate) async fn why(context: &Context<'_>, id: &str) -> Result<String> {
+pub(crate) async fn why(context: &Reader<'_>, id: &str) -> Result<String> {
     let ids = [id.to_owned()];
     let instance = view::with_ids(context, &ids).await?.pop();
     let instance =
@@ -120,7 +118,7 @@ impl Instances {
     }
 
     /// `early` is while a read may still be from before the call that set the instance going.
-    fn status(&self, context: &Context<'_>, id: &str, early: bool) -> Status<String> {
+    fn status(&self, context: &Reader<'_>, id: &str, early: bool) -> Status<String> {
         let Some(instance) = self.seen.get(id) else {
             return match self.state {
                 _ if early => Status::Waiting("EC2 does not show it yet".into()),
@@ -151,7 +149,7 @@ impl Instances {
 }
 
 impl Group for Instances {
-    async fn look(&mut self, context: &Context<'_>, standings: &mut Standings) -> Result<()> {
+    async fn look(&mut self, context: &Reader<'_>, standings: &mut Standings) -> Result<()> {
         let open = standings.open();
         let instances = view::with_ids(context, &open).await?;
         let running =
@@ -168,7 +166,7 @@ impl Group for Instances {
     }
 
     /// An impaired check can mend while the system boots, so it explains only a timeout.
-    async fn explain(&mut self, context: &Context<'_>, id: &str, finding: Finding) -> Finding {
+    async fn explain(&mut self, context: &Reader<'_>, id: &str, finding: Finding) -> Finding {
         match self.checks.get(id).and_then(Checks::cause) {
             Some(cause) => cause.explain(context, finding),
             None => finding,

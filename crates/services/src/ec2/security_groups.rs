@@ -2,10 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
-use serde_json::json;
-use settle_engine::context::Context;
-use settle_engine::finding::{Finding, Result};
+use settle_engine::prelude::*;
 use settle_wire::api::ec2;
 
 use super::filters::Filters;
@@ -31,7 +28,7 @@ fn is_id(group: &str) -> bool {
 
 /// Replaces names with ids, looked up in the VPC of `subnet`. Ids alone cost no call.
 pub(crate) async fn ids_of(
-    context: &Context<'_>,
+    context: &Reader<'_>,
     groups: &[String],
     subnet: &str,
 ) -> Result<Vec<String>> {
@@ -46,7 +43,7 @@ pub(crate) async fn ids_of(
 
 /// Replaces names with the ids of the groups that have them in `vpc`.
 pub(super) async fn ids_in(
-    context: &Context<'_>,
+    context: &Reader<'_>,
     groups: &[String],
     vpc: &str,
 ) -> Result<Vec<String>> {
@@ -75,7 +72,7 @@ fn only(known: &[Group], name: &str, vpc: &str) -> Result<String> {
 }
 
 /// The ids of an instance's groups. One that EC2 does not show has none.
-pub(crate) async fn of_instance(context: &Context<'_>, id: &str) -> Result<Vec<String>> {
+pub(crate) async fn of_instance(context: &Reader<'_>, id: &str) -> Result<Vec<String>> {
     let instances = super::view::with_ids(context, &[id.to_owned()]).await?;
     let groups = instances.iter().flat_map(|instance| &instance.security_groups);
     Ok(groups.map(|group| group.group_id.clone()).collect())

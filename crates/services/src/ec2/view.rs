@@ -2,15 +2,9 @@
 
 use std::collections::BTreeSet;
 use std::fmt;
-use std::time::Duration;
 
-use serde::Deserialize;
-use serde_json::{Map, Value};
-use settle_engine::context::{Context, Thing};
-use settle_engine::finding::Result;
 use settle_engine::naming::snake_keys;
-use settle_engine::tags::Tags;
-use settle_engine::view::{Described, Moment};
+use settle_engine::prelude::*;
 use settle_wire::api::ec2;
 
 use super::filters::Filters;
@@ -178,7 +172,7 @@ pub(super) fn to_result(whole: Map<String, Value>, tags: &Tags) -> Value {
     result.into()
 }
 
-pub(super) async fn matching(context: &Context<'_>, filters: &Filters) -> Result<Vec<Instance>> {
+pub(super) async fn matching(context: &Reader<'_>, filters: &Filters) -> Result<Vec<Instance>> {
     let reservations: Vec<Reservation> = filters.read(context, &ec2::DESCRIBE_INSTANCES).await?;
     let mut seen = BTreeSet::new();
     let instances = reservations.into_iter().flat_map(|reservation| reservation.instances);
@@ -186,12 +180,12 @@ pub(super) async fn matching(context: &Context<'_>, filters: &Filters) -> Result
 }
 
 /// Those that AWS shows now. Asked for by a filter, an unknown id does not fail the others.
-pub(super) async fn with_ids(context: &Context<'_>, ids: &[String]) -> Result<Vec<Instance>> {
+pub(super) async fn with_ids(context: &Reader<'_>, ids: &[String]) -> Result<Vec<Instance>> {
     matching(context, &Filters::default().and("instance-id", ids)).await
 }
 
 /// Those that exist, after giving new ids time to show.
-pub(super) async fn existing(context: &Context<'_>, ids: &[String]) -> Result<Vec<Instance>> {
+pub(super) async fn existing(context: &Reader<'_>, ids: &[String]) -> Result<Vec<Instance>> {
     let (mut awaited, mut found) = (Awaited::new(context, ids), Vec::new());
     loop {
         found.extend(with_ids(context, &awaited.ids).await?);
@@ -208,18 +202,18 @@ pub(super) struct Awaited {
 }
 
 impl Awaited {
-    pub fn new(context: &Context<'_>, ids: &[String]) -> Self {
+    pub fn new(context: &Reader<'_>, ids: &[String]) -> Self {
         Self { ids: ids.to_vec(), give_up: context.clock().after(NEW_ID_PATIENCE) }
     }
 
     /// Pauses, and says to read again, while the absence of any may be a stale answer.
     pub async fn look_again(
         &mut self,
-        context: &Context<'_>,
+        context: &Reader<'_>,
         shown: BTreeSet<String>,
     ) -> Result<bool> {
         let early = context.clock().now() < self.give_up;
-        let doubted = |id: &String| early || context.recently_made(Thing::Ec2, id).is_some();
+        let doubted = |id: &String| early || context.doubts().made_as(Thing::Ec2, id).is_some();
         self.ids.retain(|id| !shown.contains(id) && doubted(id));
         if !self.ids.is_empty() {
             context.progress(&format!("AWS does not show {} yet", some_of(&self.ids)));

@@ -2,12 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::json;
 use settle_engine::arn::cluster_in;
-use settle_engine::context::Context;
-use settle_engine::finding::{Confidence, Finding, Result};
-use settle_engine::module::Permission;
-use settle_engine::view::{Moment, name_in};
+use settle_engine::prelude::*;
 use settle_wire::api::ecs;
 
 use super::causes::{self, Scene};
@@ -39,7 +35,7 @@ impl FailingTasks {
 
     async fn read_stopped(
         &mut self,
-        context: &Context<'_>,
+        context: &Reader<'_>,
         cluster: &str,
         name: &str,
     ) -> Result<()> {
@@ -61,7 +57,7 @@ impl FailingTasks {
     }
 
     /// Brings `finding` up to date, and says whether it changed.
-    pub async fn read(&mut self, context: &Context<'_>) -> Result<bool> {
+    pub async fn read(&mut self, context: &Reader<'_>) -> Result<bool> {
         let arn = self.service_arn.clone();
         let cluster = cluster_in(&arn);
         let (cluster, name) = (cluster.unwrap_or("default"), name_in(&arn));

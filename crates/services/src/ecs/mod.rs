@@ -15,8 +15,7 @@ pub(crate) mod task_definition;
 mod task_view;
 mod untaken;
 
-use serde::Deserialize;
-use settle_engine::finding::{Finding, Result};
+use settle_engine::prelude::*;
 
 /// ECS reports trouble with one of several things inside a successful reply.
 #[derive(Debug, Deserialize)]

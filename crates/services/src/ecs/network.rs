@@ -1,11 +1,6 @@
 //! The `network_configuration` option of services and tasks.
 
-use serde_json::{Value, json};
-use settle_engine::context::Context;
-use settle_engine::finding::Result;
-use settle_engine::module::Permission;
-use settle_engine::options::{Kind, Opt, options};
-use settle_engine::view::given;
+use settle_engine::prelude::*;
 use settle_wire::api::ec2;
 
 use crate::ec2::security_groups;
@@ -31,7 +26,7 @@ options! {
 
 impl Network {
     /// As ECS takes it, with only what the task gave.
-    pub async fn resolve(&self, context: &Context<'_>) -> Result<Value> {
+    pub async fn resolve(&self, context: &Reader<'_>) -> Result<Value> {
         let groups = match (&self.security_groups, self.subnets.first()) {
             (Some(groups), Some(subnet)) => {
                 Some(security_groups::ids_of(context, groups, subnet).await?)

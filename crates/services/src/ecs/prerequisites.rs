@@ -1,26 +1,21 @@
 //! In check mode, looks for what ECS would refuse a call for lacking.
 
-use settle_engine::context::{Context, Thing};
-use settle_engine::finding::{Finding, Result};
-use settle_engine::module::Permission;
+use settle_engine::prelude::*;
 use settle_wire::api::ecs;
 
-use super::cluster::view::{self as cluster, ClusterStatus};
+use super::cluster::view as cluster;
 use super::task_definition::view::{self as definition, Status};
 use crate::cloudformation::stack::is_change_foreseen;
 
 pub(super) const READ_CLUSTER: Permission =
     Permission::optional(&ecs::DESCRIBE_CLUSTERS, "in check mode, noticing a missing cluster");
 
-pub(super) async fn cluster(context: &Context<'_>, name: &str) -> Result<()> {
-    let look = || async {
-        let found = cluster::find(context, name).await?;
-        Ok(found.filter(|it| it.status != ClusterStatus::Inactive).map(drop))
-    };
+pub(super) async fn cluster(context: &Reader<'_>, name: &str) -> Result<()> {
+    let look = || async { Ok(cluster::alive(context, name).await?.map(drop)) };
     require(context, Thing::Cluster, "cluster", name, look).await
 }
 
-pub(super) async fn definition(context: &Context<'_>, name: &str) -> Result<()> {
+pub(super) async fn definition(context: &Reader<'_>, name: &str) -> Result<()> {
     let look = || async {
         let found = definition::find(context, name).await?;
         Ok(found.filter(|it| it.status == Status::Active).map(drop))
@@ -29,7 +24,7 @@ pub(super) async fn definition(context: &Context<'_>, name: &str) -> Result<()> 
 }
 
 async fn require<Look: Future<Output = Result<Option<()>>>>(
-    context: &Context<'_>,
+    context: &Reader<'_>,
     thing: Thing,
     noun: &str,
     name: &str,

@@ -1,12 +1,6 @@
 //! The `ecs_service_info` module.
 
-use serde::Deserialize;
-use serde_json::{Value, json};
-use settle_engine::context::{Context, Thing};
-use settle_engine::finding::Result;
-use settle_engine::module::{Module, Permission};
-use settle_engine::options::{Arguments, options};
-use settle_engine::view::{Described, name_in};
+use settle_engine::prelude::*;
 use settle_wire::api::ecs;
 use settle_wire::batch_size;
 
@@ -98,11 +92,11 @@ fn key(cluster: &str, name: &str) -> String {
     ServiceName { cluster: cluster.to_owned(), name: name.to_owned() }.key()
 }
 
-async fn list(context: &Context<'_>, cluster: &str) -> Result<Vec<String>> {
+async fn list(context: &Reader<'_>, cluster: &str) -> Result<Vec<String>> {
     loop {
         let input = json!({"cluster": cluster, "maxResults": 100});
         let arns: Vec<String> = context.read_all(&ecs::LIST_SERVICES, input).await?;
-        let made = context.recently_made_under(Thing::Service, &key(cluster, ""));
+        let made = context.doubts().all_made_as(Thing::Service, &key(cluster, ""));
         match made.iter().find(|arn| !arns.contains(arn)) {
             Some(unlisted) if context.doubts_absence(Thing::Service, unlisted).await? => {}
             _ => return Ok(arns),
@@ -110,7 +104,7 @@ async fn list(context: &Context<'_>, cluster: &str) -> Result<Vec<String>> {
     }
 }
 
-async fn describe(context: &Context<'_>, cluster: &str, names: &[String]) -> Result<Descriptions> {
+async fn describe(context: &Reader<'_>, cluster: &str, names: &[String]) -> Result<Descriptions> {
     loop {
         let input = json!({"cluster": cluster, "services": names});
         let reply: Descriptions = context.read(&ecs::DESCRIBE_SERVICES, input).await?;
@@ -120,7 +114,7 @@ async fn describe(context: &Context<'_>, cluster: &str, names: &[String]) -> Res
             alive.any(|service| service.service_name == name_in(name))
         };
         let mut unseen = names.iter().filter(|name| !shown(name)).map(|name| key(cluster, name));
-        match unseen.find(|key| context.recently_made(Thing::Service, key).is_some()) {
+        match unseen.find(|key| context.doubts().made_as(Thing::Service, key).is_some()) {
             Some(key) if context.doubts_absence(Thing::Service, &key).await? => {}
             _ => return Ok(reply),
         }

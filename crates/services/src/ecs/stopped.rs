@@ -1,12 +1,8 @@
 //! Evidence from tasks that stopped: why, with what exit code, and where their logs are.
 
-use serde::Deserialize;
-use serde_json::json;
-use settle_engine::arn::{Arn, target_group_in};
+use settle_engine::arn::target_group_in;
 use settle_engine::cause::{between, says};
-use settle_engine::context::Context;
-use settle_engine::finding::{Finding, Result};
-use settle_engine::module::Permission;
+use settle_engine::prelude::*;
 use settle_wire::api::{ecs, logs};
 
 use super::causes::{self, Case, Scene};
@@ -75,7 +71,7 @@ pub(super) struct LogLine {
 
 /// For tasks of no service.
 pub(super) async fn explain(
-    context: &Context<'_>,
+    context: &Reader<'_>,
     finding: Finding,
     tasks: &[&Task],
 ) -> Result<Finding> {
@@ -85,7 +81,7 @@ pub(super) async fn explain(
 /// Adds the cause of the first task's failure, a line for each of the first few, and the way to
 /// the logs.
 pub(super) async fn explain_in(
-    context: &Context<'_>,
+    context: &Reader<'_>,
     finding: Finding,
     tasks: &[&Task],
     scene: &Scene<'_>,
@@ -128,14 +124,14 @@ pub(super) async fn explain_in(
 
 /// Reads a task definition if IAM allows, and notes its secrets.
 pub(super) async fn read_definition(
-    context: &Context<'_>,
+    context: &Reader<'_>,
     name: &str,
 ) -> Result<Option<Definition>> {
     Ok(context.diagnostic("read the task definition", view::find(context, name)).await?.flatten())
 }
 
 /// A line for each of the first few that have stopped. ECS's long reasons are given once.
-pub(super) fn summaries(context: &Context<'_>, tasks: &[&Task]) -> Vec<String> {
+pub(super) fn summaries(context: &Reader<'_>, tasks: &[&Task]) -> Vec<String> {
     let tasks: Vec<&&Task> = tasks.iter().filter(|task| !task.is_wanted()).collect();
     let (mut lines, mut previous) = (Vec::new(), String::new());
     for task in tasks.iter().take(TASKS_SHOWN) {
@@ -201,7 +197,7 @@ fn log_stream(definition: &DefinitionView, task: &Task) -> Option<LogStream> {
     streams.min_by_key(|(innocent, _)| *innocent).map(|(_, stream)| stream)
 }
 
-async fn last_lines(context: &Context<'_>, stream: &LogStream) -> Result<Vec<LogLine>> {
+async fn last_lines(context: &Reader<'_>, stream: &LogStream) -> Result<Vec<LogLine>> {
     #[derive(Default, Deserialize)]
     #[serde(rename_all = "camelCase", default)]
     struct Page {

@@ -1,14 +1,8 @@
 //! A task, as logic reads it.
 
-use std::time::Duration;
-
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::json;
 use settle_engine::arn::cluster_in;
-use settle_engine::context::Context;
-use settle_engine::finding::Result;
-use settle_engine::view::{Moment, name_in};
+use settle_engine::prelude::*;
 use settle_wire::api::ecs;
 
 use super::task_definition::view::DefinitionView;
@@ -186,7 +180,7 @@ impl Task {
 
 /// Describes any number of tasks. Those that ECS does not show are left out.
 pub(super) async fn describe<T: DeserializeOwned>(
-    context: &Context<'_>,
+    context: &Reader<'_>,
     cluster: &str,
     arns: &[String],
 ) -> Result<Vec<T>> {
@@ -202,7 +196,7 @@ pub(super) async fn describe<T: DeserializeOwned>(
 
 /// Each container instance's ARN, with its EC2 id.
 pub(super) async fn ec2_ids(
-    context: &Context<'_>,
+    context: &Reader<'_>,
     cluster: &str,
     arns: &[String],
 ) -> Result<Vec<(String, String)>> {

@@ -1,7 +1,6 @@
 //! What ECS left out of something that cannot be changed once it is made.
 
-use serde_json::Value;
-use settle_engine::finding::{Finding, Result};
+use settle_engine::prelude::*;
 
 /// Fails if `held` lacks any of `asked`, and names the fields. ECS may add to both lists and
 /// structures, and may change the case of a keyword.

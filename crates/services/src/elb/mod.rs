@@ -1,5 +1,6 @@
 //! Elastic Load Balancing.
 
+mod attributes;
 pub(crate) mod balancer_info;
 mod tags;
 pub(crate) mod target_group;

@@ -2,14 +2,12 @@
 
 use std::collections::HashMap;
 
-use serde::Deserialize;
-use serde_json::{Value, json};
-use settle_engine::context::{Context, unless_absent};
-use settle_engine::finding::Result;
-use settle_engine::lookup::{Item, text, with_tags};
-use settle_engine::tags::Tags;
-use settle_wire::api::elbv2::DESCRIBE_TAGS;
+use settle_engine::lookup::{text, with_tags};
+use settle_engine::prelude::*;
+use settle_wire::api::elbv2::{ADD_TAGS, DESCRIBE_TAGS, REMOVE_TAGS};
 use settle_wire::batch_size;
+
+pub(super) const TAGGING: Tagging = Tagging { add: &ADD_TAGS, remove: &REMOVE_TAGS };
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
@@ -27,7 +25,7 @@ struct Description {
 }
 
 /// The items as results have them, with their tags. One that has been deleted since is left out.
-pub(super) async fn add(context: &Context<'_>, items: Vec<Item>, arn: &str) -> Result<Value> {
+pub(super) async fn add(context: &Reader<'_>, items: Vec<Item>, arn: &str) -> Result<Value> {
     let arns: Vec<&str> = items.iter().map(|item| text(item, arn)).collect();
     let mut replies = Vec::new();
     for batch in arns.chunks(batch_size(&DESCRIBE_TAGS)) {
@@ -49,6 +47,11 @@ pub(super) async fn add(context: &Context<'_>, items: Vec<Item>, arn: &str) -> R
     Ok(items.into_iter().filter_map(tagged).collect())
 }
 
-async fn read(context: &Context<'_>, arns: &[&str]) -> Result<Option<Reply>> {
+pub(super) async fn of(context: &Reader<'_>, arn: &str) -> Result<Tags> {
+    let reply: Reply = context.read(&DESCRIBE_TAGS, json!({"ResourceArns": [arn]})).await?;
+    Ok(reply.tag_descriptions.into_iter().next().map(|it| it.tags).unwrap_or_default())
+}
+
+async fn read(context: &Reader<'_>, arns: &[&str]) -> Result<Option<Reply>> {
     unless_absent(&DESCRIBE_TAGS, context.read(&DESCRIBE_TAGS, json!({"ResourceArns": arns})).await)
 }

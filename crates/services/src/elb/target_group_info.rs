@@ -1,14 +1,9 @@
 //! The `elb_target_group_info` module.
 
-use serde_json::{Value, json};
 use settle_engine::arn::target_group_in;
-use settle_engine::context::{Context, READ_ACCOUNT, Thing};
-use settle_engine::finding::{Finding, Result};
-use settle_engine::lookup::{Detail, Item, Lookup, with_tags};
-use settle_engine::module::{Module, Permission};
-use settle_engine::options::{Arguments, options};
-use settle_engine::tags::Tags;
-use settle_engine::view::members;
+use settle_engine::context::READ_ACCOUNT;
+use settle_engine::lookup::with_tags;
+use settle_engine::prelude::*;
 use settle_wire::api::elbv2;
 
 use super::tags;
@@ -75,7 +70,9 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     let is_foreseen = |name: &&String| context.foreseen(Thing::LoadBalancing, name).is_some();
     let mut foreseen = Vec::new();
     for name in arns.iter().chain(&names).filter(is_foreseen) {
-        let (_, mut group) = would_be(context, target_group_in(name)).await?;
+        let (service, resource) = stand_in(target_group_in(name));
+        let arn = context.would_be_arn(service, &resource).await?;
+        let mut group = would_be(&arn, target_group_in(name));
         if options.collect_targets_health {
             group.insert("TargetsHealthDescription".into(), json!([]));
         }
@@ -94,12 +91,14 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     Ok(())
 }
 
-/// A group that check mode would create: a stand-in for its ARN, and how ELB would describe it.
-pub(super) async fn would_be(context: &Context<'_>, name: &str) -> Result<(String, Item)> {
-    let resource = format!("targetgroup/{name}/0000000000000000");
-    let arn = context.would_be_arn("elasticloadbalancing", &resource).await?;
-    let group = json!({"TargetGroupArn": arn, "TargetGroupName": name, "LoadBalancerArns": []});
-    Ok((arn, members(group)))
+/// The service and the resource in the ARN of a group that check mode would create.
+pub(super) fn stand_in(name: &str) -> (&'static str, String) {
+    ("elasticloadbalancing", format!("targetgroup/{name}/0000000000000000"))
+}
+
+/// How ELB would describe it.
+pub(super) fn would_be(arn: &str, name: &str) -> Item {
+    members(json!({"TargetGroupArn": arn, "TargetGroupName": name, "LoadBalancerArns": []}))
 }
 
 /// A group as results have it.

@@ -1,13 +1,8 @@
 //! The `iam_role_info` module.
 
 use percent_encoding::percent_decode_str;
-use serde_json::Value;
-use settle_engine::context::Context;
-use settle_engine::finding::{Finding, Result};
-use settle_engine::lookup::{Detail, Item, Lookup, with_tags};
-use settle_engine::module::{Module, Permission};
-use settle_engine::options::{Arguments, options};
-use settle_engine::view::members;
+use settle_engine::lookup::with_tags;
+use settle_engine::prelude::*;
 use settle_wire::api::iam;
 
 #[rustfmt::skip]

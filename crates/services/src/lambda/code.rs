@@ -5,12 +5,7 @@ use std::io::Read;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use serde::Deserialize;
-use serde_json::{Map, Value, json};
-use settle_engine::context::Context;
-use settle_engine::diff::Diff;
-use settle_engine::finding::{Finding, Result};
-use settle_engine::view::given;
+use settle_engine::prelude::*;
 use settle_wire::api::ecr;
 
 use super::view::Function;
@@ -45,8 +40,29 @@ impl Code {
         if matches!(self, Self::Image(_)) { "Image" } else { "Zip" }
     }
 
-    /// As CreateFunction and UpdateFunctionCode take it.
-    pub fn members(&self) -> Map<String, Value> {
+    /// Its digest, if that is known without a call.
+    pub fn checksum(&self) -> Option<String> {
+        if let Self::Zip { checksum, .. } = self { Some(checksum.clone()) } else { None }
+    }
+
+    /// As UpdateFunctionCode takes it for `current`, or else as CreateFunction does.
+    pub fn input(
+        &self,
+        current: Option<&Function>,
+        architecture: Option<&str>,
+    ) -> Map<String, Value> {
+        let architecture = architecture.or(current.map(|it| it.configuration.architecture()));
+        let mut input = given(json!({
+            "Architectures": architecture.map(|it| [it]),
+            // Without its key, Lambda would put the new zip under a key of AWS's own.
+            "SourceKMSKeyArn": current.map(|it| &it.code.source_kms_key_arn),
+            "Code": current.is_none().then(|| self.members()),
+        }));
+        input.extend(current.into_iter().flat_map(|_| self.members()));
+        input
+    }
+
+    fn members(&self) -> Map<String, Value> {
         match self {
             Self::Zip { content, .. } => {
                 Map::from_iter([("ZipFile".into(), STANDARD.encode(content).into())])
@@ -60,54 +76,51 @@ impl Code {
 
     /// The digest of the code as it is now, if that is needed to compare it with `current`, and
     /// can be had. A key and a tag can both be moved to other content.
-    pub async fn digest(
-        &self,
-        context: &Context<'_>,
-        current: Option<&Function>,
-    ) -> Result<Option<String>> {
+    pub async fn digest(&self, reader: &Reader<'_>, current: &Function) -> Result<Option<String>> {
         const LOSS: &str = "compare the code with the function's, and takes it as changed";
-        match (self, current) {
-            (Self::Zip { checksum, .. }, _) => Ok(Some(checksum.clone())),
-            (Self::Object(object), Some(_)) => {
-                context.diagnostic(LOSS, digest::of(context, object)).await
-            }
-            (Self::Image(uri), Some(function)) if function.code.image_uri.as_ref() == Some(uri) => {
+        match self {
+            Self::Object(object) => reader.diagnostic(LOSS, digest::of(reader, object)).await,
+            Self::Image(uri) if current.code.image_uri.as_ref() == Some(uri) => {
                 match uri.split_once('@') {
                     Some((_, digest)) => Ok(Some(digest.to_owned())),
-                    None => context.diagnostic(LOSS, tagged_image(context, uri)).await,
+                    None => reader.diagnostic(LOSS, tagged_image(reader, uri)).await,
                 }
             }
-            _ => Ok(None),
+            _ => Ok(self.checksum()),
         }
     }
 
     /// The digest of the code that the function has.
-    pub fn digest_in<'a>(&self, function: &'a Function) -> &'a str {
+    fn digest_in<'a>(&self, function: &'a Function, digest: Option<&str>) -> &'a str {
         match self {
-            Self::Image(_) => {
+            // A write's reply has only the checksum, where ECR and a URI have the digest.
+            Self::Image(_) if digest != Some(&function.configuration.code_sha256) => {
                 function.code.resolved_image_uri.rsplit('@').next().unwrap_or_default()
             }
             _ => &function.configuration.code_sha256,
         }
     }
 
-    /// Empty only if the function is known to have this code.
-    pub fn diff_from(&self, current: Option<&Function>, digest: Option<&str>) -> Diff {
-        let mut diff = Diff::default();
-        if let Self::Image(uri) = self {
-            let before = current.and_then(|function| function.code.image_uri.as_deref());
-            diff.add("image_uri", before, uri.as_str());
+    /// `digest` is the code's, if that is known.
+    pub fn field(&self, current: Option<&Function>, digest: Option<&str>) -> Field {
+        let side = |uri: Option<&String>, digest| match self {
+            Self::Image(wanted) if uri != Some(wanted) => json!({"image_uri": uri}),
+            _ => json!({"code_sha256": digest}),
+        };
+        let shown = current.and_then(|function| function.code.image_uri.as_ref());
+        let held = side(shown, current.map(|function| self.digest_in(function, digest)));
+        match self {
+            Self::Image(uri) if shown != Some(uri) => {
+                Field::several("code", held, json!({"image_uri": uri}))
+            }
+            _ => Field::several("code", held, side(shown, digest.or(Some("(not known)"))))
+                .taken_as(digest.is_none().then_some(Likeness::Unknown)),
         }
-        let deployed = current.map(|function| self.digest_in(function));
-        if diff.is_empty() {
-            diff.add("code_sha256", deployed, digest.unwrap_or("(not known)"));
-        }
-        diff
     }
 }
 
 /// The digest that `ACCOUNT.dkr.ecr.REGION.amazonaws.com/REPOSITORY:TAG` names.
-async fn tagged_image(context: &Context<'_>, uri: &str) -> Result<String> {
+async fn tagged_image(context: &Reader<'_>, uri: &str) -> Result<String> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Image {

@@ -1,14 +1,8 @@
 //! The `lambda_info` module.
 
-use serde::Deserialize;
-use serde_json::{Map, Value, json};
-use settle_engine::context::Context;
-use settle_engine::finding::{Finding, Result};
 use settle_engine::lookup::side_by_side;
-use settle_engine::module::{Module, Permission};
 use settle_engine::naming::snake_keys;
-use settle_engine::options::{Arguments, options};
-use settle_engine::view::Described;
+use settle_engine::prelude::*;
 use settle_wire::api::lambda;
 
 use super::view;
@@ -88,7 +82,7 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
 }
 
 async fn describe(
-    context: &Context<'_>,
+    context: &Reader<'_>,
     name: String,
     query: &str,
     source: Option<&str>,

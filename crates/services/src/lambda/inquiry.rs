@@ -1,10 +1,8 @@
 //! Functions that someone else deploys: `settle why` and `settle wait`.
 
 use jiff::SignedDuration;
-use settle_engine::cause::Cause;
-use settle_engine::context::Context;
-use settle_engine::finding::{Finding, Result};
-use settle_engine::wait::{Awaited, Group, Standings, Status, never_seen};
+use settle_engine::prelude::*;
+use settle_engine::wait::never_seen;
 
 use super::throttling::{self, MORE_QUOTA};
 use super::view::{self, Function};
@@ -42,7 +40,7 @@ fn bottleneck(name: &str, reserved: Option<u32>, quota: Option<u32>) -> Cause {
     }
 }
 
-pub(crate) async fn why(context: &Context<'_>, name: &str) -> Result<String> {
+pub(crate) async fn why(context: &Reader<'_>, name: &str) -> Result<String> {
     let function = view::find(context, name).await?;
     let function =
         function.ok_or_else(|| missing(name).left_open(again(context, Kind::Function, name)))?;
@@ -75,7 +73,7 @@ pub(crate) async fn why(context: &Context<'_>, name: &str) -> Result<String> {
     Err(bottleneck(name, reserved, quota).explain(context, finding))
 }
 
-fn readiness(context: &Context<'_>, function: &Function) -> Status<String> {
+fn readiness(context: &Reader<'_>, function: &Function) -> Status<String> {
     let configuration = &function.configuration;
     if let Some(work) = configuration.work() {
         return Status::Waiting(context.scrub(&work));
@@ -99,7 +97,7 @@ impl Functions {
 }
 
 impl Group for Functions {
-    async fn look(&mut self, context: &Context<'_>, standings: &mut Standings) -> Result<()> {
+    async fn look(&mut self, context: &Reader<'_>, standings: &mut Standings) -> Result<()> {
         let is_first_look = !std::mem::replace(&mut self.has_looked, true);
         for name in standings.open() {
             let status = match (view::find(context, &name).await?, self.state) {

@@ -1,10 +1,6 @@
 //! The errors in a function's log, which outlasts it.
 
-use serde::Deserialize;
-use serde_json::json;
-use settle_engine::context::Context;
-use settle_engine::finding::{Finding, Result};
-use settle_engine::module::Permission;
+use settle_engine::prelude::*;
 use settle_wire::api::logs;
 
 use super::throttling::Span;
@@ -25,7 +21,7 @@ pub(crate) struct Log {
 }
 
 /// The errors in the function's default log group.
-pub(crate) async fn errors(context: &Context<'_>, function: &str, span: Span) -> Result<Log> {
+pub(crate) async fn errors(context: &Reader<'_>, function: &str, span: Span) -> Result<Log> {
     #[derive(Default, Deserialize)]
     #[serde(rename_all = "camelCase", default)]
     struct Page {
@@ -63,7 +59,7 @@ pub(crate) async fn errors(context: &Context<'_>, function: &str, span: Span) ->
 }
 
 impl Log {
-    pub fn add_to(&self, context: &Context<'_>, finding: Finding) -> Finding {
+    pub fn add_to(&self, context: &Reader<'_>, finding: Finding) -> Finding {
         let lines =
             self.lines.iter().filter(|_| context.may_show_logs()).map(|it| context.scrub(it));
         let lines = lines

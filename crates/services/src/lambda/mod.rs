@@ -1,25 +1,18 @@
 //! The `lambda` module.
 
-mod absent;
 mod code;
 pub(crate) mod info;
 pub(crate) mod inquiry;
 pub(crate) mod log;
 mod options;
-mod plan;
-mod present;
 mod publication;
-pub(crate) mod readiness;
+mod readiness;
+mod resource;
 mod settings;
 pub mod throttling;
 pub(crate) mod view;
-mod written;
 
-use settle_engine::context::Context;
-use settle_engine::converge::converge;
-use settle_engine::finding::Result;
-use settle_engine::module::{Module, Permission};
-use settle_engine::options::{Arguments, State};
+use settle_engine::prelude::*;
 use settle_wire::api::{ecr, lambda, s3, sts};
 
 use crate::kms;
@@ -88,8 +81,5 @@ pub(crate) static MODULE: Module = Module {
 
 async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     let options: Options = arguments.parse()?;
-    match options.state {
-        State::Present => converge(context, options.wanted(context).await?).await,
-        State::Absent => converge(context, options.deletion()).await,
-    }
+    drive(context, &options.wanted(context).await?).await
 }

@@ -1,22 +1,13 @@
 //! From the options to what is wanted. Every rule is checked before the first call.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, OnceLock};
-use std::time::Duration;
 
-use serde::Deserialize;
-use serde_json::json;
-use settle_engine::arn::Arn;
-use settle_engine::context::{Caller, Context};
-use settle_engine::finding::{Finding, Result};
-use settle_engine::options::{State, filled, options};
-use settle_engine::tags::Tags;
-use settle_engine::view::given;
+use settle_engine::context::Caller;
+use settle_engine::prelude::*;
 use settle_wire::api::lambda;
 
-use super::absent::Deletion;
 use super::code::Code;
-use super::present::Wanted;
+use super::resource::Wanted;
 use super::settings::Settings;
 use crate::kms;
 use crate::s3::digest::Object;
@@ -96,11 +87,12 @@ fn require(holds: bool, rule: &str) -> Result<()> {
 }
 
 impl Options {
-    pub fn deletion(self) -> Deletion {
-        Deletion { name: self.name, timeout: Duration::from_secs(self.wait_timeout) }
-    }
-
-    pub async fn wanted(self, context: &Context<'_>) -> Result<Wanted> {
+    pub async fn wanted(self, context: &Reader<'_>) -> Result<Wanted> {
+        let (name, timeout) = (self.name.clone(), Duration::from_secs(self.wait_timeout));
+        let bare = Wanted { name, timeout, is_absent: true, ..Wanted::default() };
+        if self.state == State::Absent {
+            return Ok(bare);
+        }
         self.check()?;
         let code = self.code()?;
         let network = self.vpc_subnet_ids.as_ref().map(|subnets| {
@@ -130,16 +122,14 @@ impl Options {
         }));
         let (settings, blanks) = Settings(settings).without_blanks();
         Ok(Wanted {
-            name: self.name,
+            is_absent: false,
             settings,
             blanks,
             code,
             architecture: self.architecture,
             tags: self.tags,
             purge_tags: self.purge_tags,
-            timeout: Duration::from_secs(self.wait_timeout),
-            published: Mutex::default(),
-            created: OnceLock::new(),
+            ..bare
         })
     }
 
@@ -193,7 +183,7 @@ impl Options {
         }
     }
 
-    async fn role_arn(&self, context: &Context<'_>) -> Result<String> {
+    async fn role_arn(&self, context: &Reader<'_>) -> Result<String> {
         let role = filled(self.role.as_deref()).unwrap_or_default();
         if role.starts_with("arn:") {
             return Ok(role.to_owned());
@@ -203,7 +193,7 @@ impl Options {
         Ok(format!("arn:{partition}:iam::{account}:role/{role}"))
     }
 
-    async fn layer_arns(&self, context: &Context<'_>) -> Result<Option<Vec<String>>> {
+    async fn layer_arns(&self, context: &Reader<'_>) -> Result<Option<Vec<String>>> {
         let Some(layers) = &self.layers else { return Ok(None) };
         let mut arns = Vec::new();
         for layer in layers {
@@ -236,7 +226,7 @@ fn check_size(variables: &BTreeMap<String, String>) -> Result<()> {
         ))
 }
 
-async fn layer_arn(context: &Context<'_>, name: &str, number: u64) -> Result<String> {
+async fn layer_arn(context: &Reader<'_>, name: &str, number: u64) -> Result<String> {
     #[derive(Deserialize)]
     #[serde(rename_all = "PascalCase")]
     struct Version {

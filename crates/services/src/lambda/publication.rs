@@ -1,27 +1,17 @@
 //! A published version has a state of its own, and can fail while `$LATEST` is Active.
 
-use std::time::Duration;
-
-use jiff::Timestamp;
-use serde_json::json;
-use settle_engine::context::Context;
-use settle_engine::finding::{Finding, Result};
-use settle_engine::patience::STALE_READS;
-use settle_engine::wait::{Awaited, Status, Wait, Watch};
+use settle_engine::prelude::*;
 use settle_wire::api::lambda;
 
 use super::view::{Configuration, Function, State};
 use crate::subject::Kind;
-
-/// For this long, the user's later tasks know that the code's version failed.
-const FAILURE_LIFE: Duration = Duration::from_secs(24 * 3600);
 
 fn failure_mark(function: &Configuration) -> String {
     format!("failed version of {} {}", function.function_arn, function.code_sha256)
 }
 
 /// How the version that an earlier task published with the function's code stands.
-#[derive(Default, PartialEq, Eq)]
+#[derive(Clone, Default, PartialEq, Eq)]
 pub(super) enum Standing {
     #[default]
     Sound,
@@ -31,26 +21,21 @@ pub(super) enum Standing {
 }
 
 /// `$LATEST` does not show it. The mark serves a role that may not read the versions.
-pub(super) async fn standing(context: &Context<'_>, function: &Configuration) -> Result<Standing> {
+pub(super) async fn standing(context: &Reader<'_>, function: &Configuration) -> Result<Standing> {
     let read = Box::pin(newest(context, function));
     Ok(match context.unless_refused("see whether the newest version failed", read).await? {
         Some(Some(version)) if version.state == State::Failed => Standing::Failed,
         Some(Some(version)) if version.state == State::Pending => {
             Standing::Pending(version.version)
         }
-        _ if context.is_claimed(&failure_mark(function)) => Standing::Failed,
+        _ if context.doubts().is_claimed(&failure_mark(function)) => Standing::Failed,
         _ => Standing::Sound,
     })
 }
 
 /// The newest version, if it has the function's code.
-async fn newest(context: &Context<'_>, function: &Configuration) -> Result<Option<Configuration>> {
-    let input = json!({"FunctionName": function.function_name});
-    let versions: Option<Vec<Configuration>> =
-        context.find_all(&lambda::LIST_VERSIONS_BY_FUNCTION, input).await?;
-    let numbered = versions.into_iter().flatten().filter(|it| it.version != "$LATEST");
-    let last = numbered.max_by_key(|it| it.version.parse::<u64>().ok());
-    let Some(last) = last.filter(|it| it.code_sha256 == function.code_sha256) else {
+async fn newest(context: &Reader<'_>, function: &Configuration) -> Result<Option<Configuration>> {
+    let Some(last) = last(context, &function.function_name, &function.code_sha256).await? else {
         return Ok(None);
     };
     // Lambda's lists may leave the state out.
@@ -65,53 +50,49 @@ pub(super) async fn wait(
     number: &str,
     timeout: Duration,
 ) -> Result<()> {
-    let lag_ends = context.clock().after(STALE_READS);
-    let mut version = Version { function, number, lag_ends, may_lag: true };
-    let subject = format!("version {number} of function {}", function.function_name);
-    let fault = Wait::new(subject, timeout).run(context, &mut version).await?.fault();
-    let life = if fault.is_some() { FAILURE_LIFE } else { Duration::ZERO };
-    context.claim_for(&failure_mark(function), life);
-    fault.map_or(Ok(()), |finding| Err(finding.scrubbed(|text| context.scrub(text))))
+    let name = format!("{}:{number}", function.function_name);
+    let version =
+        Wait::new(format!("version {number} of function {}", function.function_name), timeout)
+            .awaiting(Awaited::new(Kind::Function, [name.clone()], "ready"))
+            .until(context, async |reader, poll| {
+                let input = json!({"FunctionName": function.function_name, "Qualifier": number});
+                let found: Option<Function> = reader.find(&lambda::GET_FUNCTION, input).await?;
+                Ok(
+                    match found.map(|it| Configuration {
+                        function_name: name.clone(),
+                        ..it.configuration.clone()
+                    }) {
+                        Some(version) => {
+                            version.work().map_or(Status::Done(version), Status::Waiting)
+                        }
+                        None if poll.may_lag => {
+                            Status::Waiting(format!("Lambda does not show {name} yet"))
+                        }
+                        None => Status::Failed(Finding::failed(format!(
+                            "Function {name} was deleted just after it was published"
+                        ))),
+                    },
+                )
+            })
+            .await?;
+    let life = if version.fault().is_some() { patience::DAY } else { Duration::ZERO };
+    context.doubts().claim_for(&failure_mark(function), life);
+    version.fault().map_or(Ok(()), Err)
 }
 
-struct Version<'a> {
-    function: &'a Configuration,
-    number: &'a str,
-    lag_ends: Timestamp,
-    may_lag: bool,
+/// The number of the version with this code, which only a lost reply has named.
+pub(super) async fn number_of(
+    reader: &Reader<'_>,
+    name: &str,
+    code: &str,
+) -> Result<Option<String>> {
+    reader.look_for(async || Ok(last(reader, name, code).await?.map(|it| it.version))).await
 }
 
-impl Version<'_> {
-    fn name(&self) -> String {
-        format!("{}:{}", self.function.function_name, self.number)
-    }
-}
-
-impl Watch for Version<'_> {
-    type Observation = Option<Configuration>;
-    type Done = Configuration;
-
-    async fn observe(&mut self, context: &Context<'_>) -> Result<Option<Configuration>> {
-        self.may_lag = context.clock().now() < self.lag_ends;
-        let input = json!({"FunctionName": self.function.function_name, "Qualifier": self.number});
-        let found: Option<Function> = context.find(&lambda::GET_FUNCTION, input).await?;
-        Ok(found.map(|it| Configuration { function_name: self.name(), ..it.configuration.clone() }))
-    }
-
-    fn judge(&self, version: Option<Configuration>) -> Status<Configuration> {
-        match version {
-            Some(version) => version.work().map_or(Status::Done(version), Status::Waiting),
-            None if self.may_lag => {
-                Status::Waiting(format!("Lambda does not show {} yet", self.name()))
-            }
-            None => Status::Failed(Finding::failed(format!(
-                "Function {} was deleted just after it was published",
-                self.name()
-            ))),
-        }
-    }
-
-    fn awaited(&self) -> Option<Awaited> {
-        Some(Awaited::new(Kind::Function, [self.name()], "ready"))
-    }
+/// The newest version as a list shows it, if it has this code.
+async fn last(reader: &Reader<'_>, name: &str, code: &str) -> Result<Option<Configuration>> {
+    let versions: Option<Vec<Configuration>> =
+        reader.find_all(&lambda::LIST_VERSIONS_BY_FUNCTION, json!({"FunctionName": name})).await?;
+    let numbered = versions.into_iter().flatten().filter(|it| it.version != "$LATEST");
+    Ok(numbered.max_by_key(|it| it.version.parse::<u64>().ok()).filter(|it| it.code_sha256 == code))
 }

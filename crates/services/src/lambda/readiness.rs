@@ -1,13 +1,20 @@
 //! What a function's state and the status of its last update mean.
 
-use settle_engine::context::Context;
-use settle_engine::finding::{Finding, Result};
-use settle_engine::wait::{Awaited, Status, Watch};
+use settle_engine::prelude::*;
 
-use super::view::{self, Configuration, Function, State, UpdateStatus};
-use crate::subject::Kind;
+use super::view::{Configuration, State, UpdateStatus};
 
 impl Configuration {
+    pub fn condition(&self) -> Condition {
+        match (self.work(), self.failed_update()) {
+            (Some(work), _) if self.state == State::Other("Deleting".into()) => {
+                Condition::Going(work)
+            }
+            (Some(work), _) => Condition::Busy(work),
+            (None, failure) => failure.map_or(Condition::Ready, Condition::Failed),
+        }
+    }
+
     /// What Lambda is still doing. It takes no write meanwhile.
     pub fn work(&self) -> Option<String> {
         let name = &self.function_name;
@@ -92,28 +99,5 @@ fn remedy(code: &str) -> &'static str {
             "Check that the key exists, is enabled, and allows Lambda to use it."
         }
         _ => "Remove the cause, and deploy it again.",
-    }
-}
-
-/// Waits until Lambda has no work in hand on a function, or has no such function.
-pub(crate) struct Quiet<'a>(pub &'a str);
-
-impl Watch for Quiet<'_> {
-    type Observation = Option<Function>;
-    type Done = Option<Function>;
-
-    async fn observe(&mut self, context: &Context<'_>) -> Result<Option<Function>> {
-        view::find(context, self.0).await
-    }
-
-    fn judge(&self, function: Option<Function>) -> Status<Option<Function>> {
-        match function.as_ref().and_then(|function| function.configuration.work()) {
-            Some(work) => Status::Waiting(work),
-            None => Status::Done(function),
-        }
-    }
-
-    fn awaited(&self) -> Option<Awaited> {
-        Some(Awaited::new(Kind::Function, [self.0.to_owned()], "ready"))
     }
 }

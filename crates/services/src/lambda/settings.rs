@@ -1,10 +1,11 @@
 //! A function's settings: what a task asks for, against what Lambda shows.
 
-use serde_json::{Map, Value, json};
-use settle_engine::diff::{Diff, unordered};
-use settle_engine::view::members;
+use std::collections::BTreeSet;
 
-use super::view::Configuration;
+use settle_engine::prelude::*;
+use settle_wire::api::lambda::UPDATE_FUNCTION_CONFIGURATION;
+
+use super::view::{Configuration, ReadError};
 use crate::kms;
 
 /// Members of UpdateFunctionConfiguration. One that is not here is not managed.
@@ -51,10 +52,6 @@ impl Settings {
         })))
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
     /// Those that are managed, and those that are empty and so are not.
     pub fn without_blanks(self) -> (Self, Self) {
         let (blanks, rest) = self.0.into_iter().partition(|(member, value)| {
@@ -63,61 +60,38 @@ impl Settings {
         (Self(rest), Self(blanks))
     }
 
-    /// These settings, without a key that the function would have no use for.
-    pub fn taken_by(&self, shown: &Configuration) -> Self {
-        let mut taken = self.clone();
+    /// Those that are managed, against the function's.
+    pub fn fields(&self, shown: &Configuration) -> Vec<Field> {
+        let (held, wanted) = (Value::from(Self::of(shown).0), Value::from(self.0.clone()));
         let adds_variables =
-            self.0.get("Environment").is_some_and(|it| it["Variables"] != json!({}));
-        if shown.takes_no_key() && !adds_variables {
-            taken.0.shift_remove("KMSKeyArn");
-        }
-        taken
-    }
-
-    /// Those of these settings that the function is known not to have. Its variables may be
-    /// unreadable, and any key may be that of an alias which KMS did not resolve.
-    pub fn disproved_by(&self, shown: &Configuration) -> Self {
-        let mut lacking = self.taken_by(shown).lacking_in(&Self::of(shown));
-        lacking.0.retain(|member, value| match member.as_str() {
-            "Environment" => shown.environment.error.is_none(),
-            "KMSKeyArn" => {
-                shown.kms_key_arn.is_empty() || !value.as_str().is_some_and(kms::is_alias)
-            }
-            _ => true,
-        });
-        lacking
-    }
-
-    /// Those of these settings that `current` does not have.
-    pub fn lacking_in(&self, current: &Self) -> Self {
-        let lacking = |(member, value): &(String, Value)| {
-            let alone = Self(Map::from_iter([(member.clone(), value.clone())]));
-            !alone.diff_from(current).is_empty()
-        };
-        Self(self.0.clone().into_iter().filter(lacking).collect())
-    }
-
-    /// The same, for a function that does not exist yet: an empty setting is one that it lacks.
-    pub fn for_creation(&self) -> Self {
-        self.lacking_in(&Self::of(&Configuration::default()))
-    }
-
-    pub fn diff_from(&self, current: &Self) -> Diff {
-        let (before, after) = (Value::from(current.0.clone()), Value::from(self.0.clone()));
-        let mut diff = Diff::default();
-        for (option, place) in OPTIONS {
+            wanted.get("Environment").is_some_and(|it| it["Variables"] != json!({}));
+        let name = &shown.function_name;
+        let field = |(option, place): &(&str, &str)| {
             let normal = |settings: &Value| match settings.pointer(place) {
-                Some(Value::Array(ids)) if option.starts_with("vpc_") => {
-                    let mut ids = unordered(ids.clone());
-                    ids.dedup();
-                    Some(ids.into())
-                }
+                Some(Value::Array(ids)) if option.starts_with("vpc_") => Some(Value::from_iter(
+                    BTreeSet::from_iter(ids.iter().filter_map(Value::as_str)),
+                )),
                 other => other.cloned(),
             };
-            if let Some(wanted) = normal(&after) {
-                diff.add(option, normal(&before), wanted);
-            }
-        }
-        diff
+            let member = place.split('/').nth(1)?;
+            let field = Field::new(option, normal(&held), Some(normal(&wanted)?))
+                .sent_as(json!({member: wanted[member]}))
+                .set_by(&UPDATE_FUNCTION_CONFIGURATION);
+            Some(match (member, &shown.environment.error) {
+                ("KMSKeyArn", _) if !name.is_empty() && shown.takes_no_key() && !adds_variables => {
+                    field.taken_as(Likeness::Same).warning([format!(
+                        "`kms_key_arn` is not applied: Lambda keeps no key while function {name} has no variables."
+                    )])
+                }
+                ("KMSKeyArn", _) if !shown.kms_key_arn.is_empty() => field.compared(kms::likeness),
+                ("Environment", Some(ReadError { error_code: code })) => {
+                    field.taken_as(Likeness::Unknown).warning([format!(
+                        "The function's variables cannot be read ({code}), so they are taken as changed."
+                    )])
+                }
+                _ => field,
+            })
+        };
+        OPTIONS.iter().filter_map(field).collect()
     }
 }

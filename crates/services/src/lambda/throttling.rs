@@ -1,11 +1,6 @@
 //! A function's throttles, which outlast it, and the quota behind them.
 
-use jiff::Timestamp;
-use serde::Deserialize;
-use serde_json::json;
-use settle_engine::context::Context;
-use settle_engine::finding::Result;
-use settle_engine::module::Permission;
+use settle_engine::prelude::*;
 use settle_wire::api::{cloudwatch, lambda};
 
 pub const READ_QUOTA: Permission = Permission::optional(
@@ -28,12 +23,12 @@ const PERIOD: u32 = 3600;
 pub type Span = (Timestamp, Timestamp);
 
 /// As evidence, which a finding can do without.
-pub async fn unreserved_concurrency(context: &Context<'_>) -> Result<Option<u32>> {
+pub async fn unreserved_concurrency(context: &Reader<'_>) -> Result<Option<u32>> {
     context.diagnostic("read the account's concurrency", read_quota(context)).await
 }
 
 /// The executions that no function has reserved.
-pub async fn read_quota(context: &Context<'_>) -> Result<u32> {
+pub async fn read_quota(context: &Reader<'_>) -> Result<u32> {
     #[derive(Deserialize)]
     #[serde(rename_all = "PascalCase")]
     struct Reply {
@@ -50,7 +45,7 @@ pub async fn read_quota(context: &Context<'_>) -> Result<u32> {
 
 /// `None` if it could not be read, or if CloudWatch may not have it yet.
 pub async fn throttles(
-    context: &Context<'_>,
+    context: &Reader<'_>,
     function: &str,
     (start, end): Span,
 ) -> Result<Option<u64>> {

@@ -2,12 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
-use serde_json::json;
-use settle_engine::context::Context;
-use settle_engine::finding::Result;
-use settle_engine::tags::Tags;
-use settle_engine::view::Described;
+use settle_engine::prelude::*;
 use settle_wire::api::lambda;
 
 pub(crate) type Function = Described<FunctionView>;
@@ -160,6 +155,6 @@ impl Configuration {
 }
 
 /// GetFunction has a rate limit of its own, far above that of Lambda's other reads.
-pub(crate) async fn find(context: &Context<'_>, name: &str) -> Result<Option<Function>> {
+pub(crate) async fn find(context: &Reader<'_>, name: &str) -> Result<Option<Function>> {
     context.find(&lambda::GET_FUNCTION, json!({"FunctionName": name})).await
 }

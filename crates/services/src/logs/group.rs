@@ -1,13 +1,9 @@
 //! The `cloudwatchlogs_log_group` module.
 
-use serde_json::{Map, Value, json};
-use settle_engine::context::{Context, Thing};
-use settle_engine::driver::{Description, Driven, Field, Held, Intent, Reader, Tagging, drive};
-use settle_engine::finding::{Finding, Result};
+use settle_engine::driver::Intent;
 use settle_engine::lookup::{text, with_tags};
-use settle_engine::module::{Module, Permission};
-use settle_engine::options::{Arguments, State, filled, options};
-use settle_engine::tags::{Listed, Tags};
+use settle_engine::prelude::*;
+use settle_engine::tags::Listed;
 use settle_wire::api::logs;
 
 use crate::kms;
@@ -90,40 +86,36 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     if let Some(key) = options.kms_key_id.as_mut().filter(|_| options.state == State::Present) {
         *key = kms::resolve(context, key).await?;
     }
-    drive(context, options).await
+    drive(context, &options).await
 }
 
 impl Driven for Options {
     fn describe(&self) -> Description {
-        let retention =
-            Field::new("retention", self.retention, &logs::PUT_RETENTION_POLICY, "retentionInDays");
-        let key =
-            Field::new("kms_key_id", self.kms_key_id.clone(), &logs::ASSOCIATE_KMS_KEY, "kmsKeyId");
-        let (add, remove) = (&logs::TAG_LOG_GROUP, &logs::UNTAG_LOG_GROUP);
+        let (name, is_anew) =
+            (&self.log_group_name, self.overwrite && self.state == State::Present);
+        let intent = if is_anew { Intent::Anew } else { self.state.into() };
         Description {
-            noun: "log group",
-            name: self.log_group_name.clone(),
-            thing: Thing::LogGroup,
-            identity: json!({"logGroupName": self.log_group_name}),
-            intent: Intent::of(self.state, self.overwrite),
-            create: &logs::CREATE_LOG_GROUP,
-            delete: &logs::DELETE_LOG_GROUP,
-            fields: vec![
-                retention.cleared_if(self.purge_retention_policy, &logs::DELETE_RETENTION_POLICY),
-                key.compared(kms::likeness),
-            ],
-            tagging: Some(Tagging {
-                wanted: self.tags.clone(),
-                purge: self.purge_tags,
-                add,
-                remove,
-            }),
             if_remade: "Stop the function or service that logs to it, and run the task again.",
+            ..Description::new("log group", name, Thing::LogGroup, json!({"logGroupName": name}))
         }
+        .living(intent, &logs::CREATE_LOG_GROUP, &logs::DELETE_LOG_GROUP)
+    }
+
+    fn fields(&self, held: &Held) -> Result<Vec<Field>> {
+        let tagging = Tagging { add: &logs::TAG_LOG_GROUP, remove: &logs::UNTAG_LOG_GROUP };
+        Ok(vec![
+            held.field("retention", "retentionInDays", self.retention)
+                .set_by(&logs::PUT_RETENTION_POLICY)
+                .cleared_if(self.purge_retention_policy, &logs::DELETE_RETENTION_POLICY),
+            held.field("kms_key_id", "kmsKeyId", self.kms_key_id.clone())
+                .set_by(&logs::ASSOCIATE_KMS_KEY)
+                .compared(kms::likeness),
+            tagging.field(held, self.tags.as_ref(), self.purge_tags),
+        ])
     }
 
     /// AWS lists by prefix, in order of name, so the group comes first or not at all.
-    async fn find(&self, reader: &Reader<'_, '_>) -> Result<Option<Held>> {
+    async fn find(&self, reader: &Reader<'_>) -> Result<Option<Held>> {
         let name = &self.log_group_name;
         let listed =
             reader.first_page(&logs::DESCRIBE_LOG_GROUPS, json!({"logGroupNamePrefix": name}));
@@ -132,12 +124,12 @@ impl Driven for Options {
         let (loss, input) = ("read the log group's tags", json!({"logGroupName": name}));
         let tags = reader.part::<Listed>(loss, &logs::LIST_TAGS_LOG_GROUP, input).await?;
         let born = members.get("creationTime").and_then(Value::as_i64);
-        Ok(tags.map(|listed| Held { members, tags: listed.map(|it| it.tags), born }))
+        Ok(tags.map(|listed| Held { tags: listed.map(|it| it.tags), born, ..Held::new(members) }))
     }
 
-    fn report(&self, context: &Context<'_>, held: Option<Held>) {
+    fn report(&self, context: &Context<'_>, _: &Held, after: Held) {
         if self.state == State::Present {
-            let group = held.map(|held| with_tags(held.with_tags("tags")));
+            let group = after.exists().then(|| with_tags(after.with_tags("tags")));
             context.report_all(group.clone().unwrap_or_default());
             context.report("log_groups", Vec::from_iter(group));
         }

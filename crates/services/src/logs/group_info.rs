@@ -1,10 +1,6 @@
 //! The `cloudwatchlogs_log_group_info` module.
 
-use settle_engine::context::Context;
-use settle_engine::finding::Result;
-use settle_engine::lookup::{Detail, Lookup};
-use settle_engine::module::{Module, Permission};
-use settle_engine::options::{Arguments, options};
+use settle_engine::prelude::*;
 use settle_wire::api::logs;
 
 #[rustfmt::skip]

@@ -2,9 +2,7 @@
 
 use std::fmt;
 
-use serde_json::{Map, Value};
-use settle_engine::view::given;
-use settle_wire::model::Operation;
+use settle_engine::prelude::*;
 
 #[derive(Clone, Default)]
 pub struct Address {

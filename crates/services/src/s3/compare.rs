@@ -4,8 +4,7 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use md5::{Digest, Md5};
-use settle_engine::context::Context;
-use settle_engine::finding::Result;
+use settle_engine::prelude::*;
 use sha2::Sha256;
 
 use super::head::{self, Head, View};
@@ -14,7 +13,7 @@ use super::{Address, Content, digest, multipart};
 const LOSS: &str = "compare the content of objects, and takes it as changed";
 
 pub(super) async fn holds(
-    context: &Context<'_>,
+    context: &Reader<'_>,
     at: &Address,
     head: &View,
     content: &Content,
@@ -45,8 +44,8 @@ pub(super) async fn holds(
 
 /// Each object is read in its own region.
 pub(super) async fn are_alike(
-    (here, at, one): (&Context<'_>, &Address, &Head),
-    (there, from, other): (&Context<'_>, &Address, &Head),
+    (here, at, one): (&Reader<'_>, &Address, &Head),
+    (there, from, other): (&Reader<'_>, &Address, &Head),
 ) -> Result<Option<bool>> {
     if one.size != other.size {
         return Ok(Some(false));
@@ -62,7 +61,7 @@ pub(super) async fn are_alike(
 
 /// A role may write under a KMS key that it may not decrypt with, and an archived object cannot be
 /// read at all.
-fn unless_refused(context: &Context<'_>, same: Result<bool>) -> Result<Option<bool>> {
+fn unless_refused(context: &Reader<'_>, same: Result<bool>) -> Result<Option<bool>> {
     match same {
         Err(finding) if super::has_status(&finding, 403) => {
             context.go_without(LOSS, &finding);
@@ -75,7 +74,7 @@ fn unless_refused(context: &Context<'_>, same: Result<bool>) -> Result<Option<bo
 
 /// As S3 computes it: of the whole, or of the parts' digests, with their count after a hyphen.
 async fn fingerprint<D: Digest>(
-    context: &Context<'_>,
+    context: &Reader<'_>,
     content: &Content,
     in_parts: bool,
     text: fn(Vec<u8>) -> String,

@@ -8,7 +8,7 @@ use std::os::unix::fs::FileExt;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use bytes::Bytes;
-use settle_engine::finding::{Finding, Result};
+use settle_engine::prelude::*;
 use sha2::{Digest, Sha256};
 
 pub enum Content {

@@ -1,10 +1,6 @@
 //! How a bucket encrypts the objects that do not say.
 
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
-use settle_engine::context::Context;
-use settle_engine::finding::Result;
-use settle_engine::view::given;
+use settle_engine::prelude::*;
 use settle_wire::api::s3::GET_BUCKET_ENCRYPTION;
 
 use super::Address;
@@ -51,7 +47,7 @@ impl Encryption {
 /// The members with which an upload asks for its bucket's own encryption. Some organisations'
 /// policies deny an upload that has none. As in the CDK, a refusal to say means none.
 pub async fn as_the_bucket_has_it(
-    context: &Context<'_>,
+    context: &Reader<'_>,
     at: &Address,
 ) -> Result<Map<String, Value>> {
     let input = at.input(&GET_BUCKET_ENCRYPTION, json!({}));

@@ -1,8 +1,6 @@
 //! An ACL, and the canned one that it amounts to.
 
-use serde::Deserialize;
-use serde_json::{Map, Value, json};
-use settle_engine::view::given;
+use settle_engine::prelude::*;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]

@@ -4,11 +4,7 @@ use std::ops::Range;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use serde::Deserialize;
-use serde_json::json;
-use settle_engine::context::{Context, Thing};
-use settle_engine::finding::{Finding, Result};
-use settle_engine::view::{Described, Moment};
+use settle_engine::prelude::*;
 use settle_wire::api::s3::{GET_OBJECT, HEAD_OBJECT};
 
 use super::{Address, has_status};
@@ -44,7 +40,7 @@ impl View {
     }
 }
 
-pub(super) async fn find(context: &Context<'_>, at: &Address) -> Result<Option<Head>> {
+pub(super) async fn find(context: &Reader<'_>, at: &Address) -> Result<Option<Head>> {
     let found = context.find(&HEAD_OBJECT, at.input(&HEAD_OBJECT, json!({}))).await;
     found.map_err(|finding| match has_status(&finding, 403) {
         true => finding.with_cause(format!("S3 refuses to describe {at}")).next_step(
@@ -55,19 +51,19 @@ pub(super) async fn find(context: &Context<'_>, at: &Address) -> Result<Option<H
 }
 
 /// Objects are strongly consistent, so "not found" is believed at once.
-pub(super) async fn require(context: &Context<'_>, at: &Address) -> Result<Head> {
+pub(super) async fn require(context: &Reader<'_>, at: &Address) -> Result<Head> {
     context.unless_foreseen(Thing::Object, &at.to_string())?;
     find(context, at).await?.ok_or_else(|| Finding::failed(format!("{at} does not exist")))
 }
 
 /// Under a KMS key, this needs leave to decrypt.
-pub(super) async fn with_checksum(context: &Context<'_>, at: &Address) -> Result<Head> {
+pub(super) async fn with_checksum(context: &Reader<'_>, at: &Address) -> Result<Head> {
     context.read(&HEAD_OBJECT, at.input(&HEAD_OBJECT, json!({"ChecksumMode": "ENABLED"}))).await
 }
 
 /// Some of the object that `head` describes. It is a conflict if that has been replaced.
 pub(super) async fn read(
-    context: &Context<'_>,
+    context: &Reader<'_>,
     at: &Address,
     head: &View,
     range: Range<u64>,

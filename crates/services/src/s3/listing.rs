@@ -1,10 +1,6 @@
 //! Lists of keys. They travel URL-encoded, since a key can hold what XML cannot.
 
-use serde::Deserialize;
-use serde_json::{Value, json};
-use settle_engine::context::Context;
-use settle_engine::finding::Result;
-use settle_engine::view::Described;
+use settle_engine::prelude::*;
 use settle_wire::Pages;
 use settle_wire::api::s3::{LIST_OBJECT_VERSIONS, LIST_OBJECTS_V2};
 
@@ -42,7 +38,7 @@ impl Page {
 
 /// The keys that start with the key of `under`, in order.
 pub(super) async fn keys(
-    context: &Context<'_>,
+    context: &Reader<'_>,
     under: &Address,
     after: Option<&str>,
     most: Option<usize>,
@@ -62,7 +58,7 @@ pub(super) async fn keys(
 }
 
 /// The first page of a bucket's versions, or the one that follows `previous`.
-pub(super) async fn versions(context: &Context<'_>, bucket: &str, previous: &Page) -> Result<Page> {
+pub(super) async fn versions(context: &Reader<'_>, bucket: &str, previous: &Page) -> Result<Page> {
     let input = json!({
         "Bucket": bucket,
         "EncodingType": "url",

@@ -1,12 +1,9 @@
 //! Finds a bucket, and the region that answers for it.
 
-use serde::de::IgnoredAny;
-use serde_json::json;
-use settle_engine::context::Context;
-use settle_engine::finding::{Finding, Result};
+use settle_engine::prelude::*;
 use settle_wire::api::s3::{HEAD_BUCKET, LIST_OBJECTS_V2};
 
-use super::{Address, has_code, has_status};
+use super::{Address, has_status};
 
 /// S3 needs no region: AWS's tools start from this one. A bucket here has no location constraint.
 pub(super) const FIRST_REGION: &str = "us-east-1";
@@ -26,7 +23,7 @@ pub(super) enum Presence {
 }
 
 impl Store {
-    pub fn open<'a>(&self, context: &Context<'a>, bucket: &str) -> Result<Context<'a>> {
+    pub fn open<'a>(&self, context: &Reader<'a>, bucket: &str) -> Result<Reader<'a>> {
         if self.ceph {
             return Err(Finding::refused("`ceph` is not supported: settle speaks only AWS's S3")
                 .next_step("Leave it out if the store at `endpoint_url` answers as S3 does, or hand the module to upstream with SETTLE_UPSTREAM."));
@@ -53,9 +50,9 @@ fn is_valid(name: &str) -> bool {
 
 /// Gives a context in the bucket's own region. S3 names that region even when it refuses.
 pub(super) async fn locate<'a>(
-    context: &Context<'a>,
+    context: &Reader<'a>,
     at: &Address,
-) -> Result<(Context<'a>, Presence)> {
+) -> Result<(Reader<'a>, Presence)> {
     let input = at.input(&HEAD_BUCKET, json!({}));
     let mut context = context.clone();
     let mut answer = context.find::<IgnoredAny>(&HEAD_BUCKET, input.clone()).await;
@@ -65,7 +62,7 @@ pub(super) async fn locate<'a>(
         answer = context.find(&HEAD_BUCKET, input).await;
     }
     // The answer to a HEAD request has no body. The same question as a GET gets the reason.
-    if answer.as_ref().is_err_and(|finding| has_code(finding, &["HTTP 400", "HTTP 403"])) {
+    if answer.as_ref().is_err_and(|finding| finding.has_code(&["HTTP 400", "HTTP 403"])) {
         let input = at.input(&LIST_OBJECTS_V2, json!({"MaxKeys": 0}));
         answer = context.find(&LIST_OBJECTS_V2, input).await;
     }

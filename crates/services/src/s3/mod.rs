@@ -15,10 +15,7 @@ pub mod object;
 #[cfg(test)]
 mod tests;
 
-use serde::Deserialize;
-use serde_json::json;
-use settle_engine::context::Context;
-use settle_engine::finding::{Finding, Result};
+use settle_engine::prelude::*;
 use settle_wire::api::s3::PUT_OBJECT;
 
 pub use address::Address;
@@ -35,7 +32,7 @@ pub struct Stored {
 
 /// Whether S3 shows the object. S3 refuses a HEAD request without saying why, and does so for a
 /// missing object if the caller may not list the bucket: the upload then gets the real answer.
-pub async fn size_of(context: &Context<'_>, at: &Address) -> Result<Option<u64>> {
+pub async fn size_of(context: &Reader<'_>, at: &Address) -> Result<Option<u64>> {
     match head::find(context, at).await {
         Err(finding) if finding.refusal().is_some() => Ok(None),
         found => Ok(found?.map(|head| head.size)),
@@ -56,10 +53,6 @@ fn has_status(finding: &Finding, status: u16) -> bool {
     finding.refusal().is_some_and(|error| error.status == status)
 }
 
-fn has_code(finding: &Finding, codes: &[&str]) -> bool {
-    finding.refusal().is_some_and(|error| codes.contains(&error.code.as_str()))
-}
-
 /// The caller may not make the call, or the region does not offer it.
 fn is_unavailable(finding: &Finding) -> bool {
     finding.is_denied() || is_not_offered(finding)
@@ -68,5 +61,5 @@ fn is_unavailable(finding: &Finding) -> bool {
 /// The region, or a store other than S3, lacks the feature.
 fn is_not_offered(finding: &Finding) -> bool {
     let lacking = ["MethodNotAllowed", "NotImplemented", "UnsupportedArgument", "XNotImplemented"];
-    has_code(finding, &lacking)
+    finding.has_code(&lacking)
 }

@@ -1,20 +1,15 @@
 //! An upload or a copy in parts. S3 bills the parts of an unfinished one, so a failure aborts it.
 
 use std::ops::Range;
-use std::time::Duration;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
-use serde::Deserialize;
-use serde::de::IgnoredAny;
-use serde_json::{Value, json};
-use settle_engine::context::Context;
-use settle_engine::finding::Result;
+use settle_engine::prelude::*;
 use settle_wire::api::s3::{
     ABORT_MULTIPART_UPLOAD, COMPLETE_MULTIPART_UPLOAD, CREATE_MULTIPART_UPLOAD, UPLOAD_PART,
     UPLOAD_PART_COPY,
 };
 
-use super::{Address, Content, Stored, checksum, has_code, head};
+use super::{Address, Content, Stored, checksum, head};
 
 /// That of AWS's own tools, so that their ETags and ours agree.
 pub(super) const PART_SIZE: u64 = 8 << 20;
@@ -115,7 +110,7 @@ impl Upload<'_> {
         let input = self.to.input(&ABORT_MULTIPART_UPLOAD, json!({"UploadId": id}));
         let context = context.for_cleanup(ABORT_PATIENCE);
         let aborted = context.write::<IgnoredAny>(&ABORT_MULTIPART_UPLOAD, input).await;
-        if aborted.is_err_and(|finding| !has_code(&finding, &["NoSuchUpload"])) {
+        if aborted.is_err_and(|finding| !finding.has_code(&["NoSuchUpload"])) {
             let command = context.aws_command(&[
                 "s3api",
                 "abort-multipart-upload",

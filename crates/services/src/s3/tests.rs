@@ -97,7 +97,8 @@ fn two_parts() -> Vec<u8> {
 #[tokio::test(start_paused = true)]
 async fn an_object_is_uploaded_once_to_the_host_of_its_bucket() {
     let (aws, engine) = account("");
-    let context = context(&engine, NEVER).await.in_region("eu-west-1", "the test");
+    let context = context(&engine, NEVER).await;
+    let context = context.through(context.in_region("eu-west-1", "the test"));
     assert!(upload(&context, &to("assets"), small()).await.unwrap());
     assert!(!upload(&context, &to("assets"), small()).await.unwrap());
     assert_eq!(aws.sandbox.count("PutObject"), 1);
@@ -170,7 +171,7 @@ async fn a_role_is_assumed_once_and_again_before_its_session_ends() {
     let own = context(&engine, NEVER).await;
     assert!(own.assume(role("wrong")).await.err().unwrap().is_denied());
     own.assume(role("known")).await.unwrap();
-    let publisher = own.assume(role("known")).await.unwrap();
+    let publisher = own.through(own.assume(role("known")).await.unwrap());
     for _ in 0..3 {
         upload(&publisher, &to("assets"), small()).await.unwrap();
         engine.clock().sleep(Duration::from_secs(40 * 60)).await;
@@ -184,7 +185,8 @@ async fn a_role_is_assumed_once_and_again_before_its_session_ends() {
 #[tokio::test(start_paused = true)]
 async fn a_session_that_aws_ends_early_is_replaced_if_it_can_be() {
     let (aws, engine) = account(PUBLISHER);
-    let publisher = context(&engine, NEVER).await.assume(role("known")).await.unwrap();
+    let own = context(&engine, NEVER).await;
+    let publisher = own.through(own.assume(role("known")).await.unwrap());
     aws.sandbox.add_faults("[{kind: expired_token, operation: PutObject, count: 1}]").unwrap();
     upload(&publisher, &to("assets"), small()).await.unwrap();
     assert_eq!(aws.sandbox.count("AssumeRole"), 2);

@@ -1,15 +1,7 @@
 //! The `sts_assume_role` module.
 
-use std::time::Duration;
-
-use serde::Deserialize;
-use serde_json::{Map, Value, json};
-use settle_engine::context::{Context, Thing};
-use settle_engine::finding::Result;
-use settle_engine::module::{Module, Permission};
 use settle_engine::naming::snake_keys;
-use settle_engine::options::{Arguments, Kind, options};
-use settle_engine::view::given;
+use settle_engine::prelude::*;
 use settle_wire::api::sts;
 
 #[rustfmt::skip]

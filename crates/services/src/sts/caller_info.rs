@@ -1,12 +1,7 @@
 //! The `aws_caller_info` module.
 
-use serde::Deserialize;
-use serde_json::json;
-use settle_engine::context::Context;
-use settle_engine::finding::Result;
-use settle_engine::module::{Module, Permission};
 use settle_engine::naming::snake_keys;
-use settle_engine::options::Arguments;
+use settle_engine::prelude::*;
 use settle_wire::api::{iam, sts};
 
 #[rustfmt::skip]
@@ -49,7 +44,7 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
 }
 
 /// `None` if IAM denies it. Most deployment roles lack the permission, so that draws no warning.
-async fn alias(context: &Context<'_>) -> Result<Option<String>> {
+async fn alias(context: &Reader<'_>) -> Result<Option<String>> {
     match context.read_all::<String>(&iam::LIST_ACCOUNT_ALIASES, json!({})).await {
         Ok(aliases) => Ok(Some(aliases.into_iter().next().unwrap_or_default())),
         Err(finding) if finding.is_denied() => Ok(None),

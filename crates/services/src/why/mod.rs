@@ -5,10 +5,8 @@
 
 mod permissions;
 
-use settle_engine::context::Context;
-use settle_engine::finding::{Finding, Result, Verdict};
-use settle_engine::module::Module;
-use settle_engine::options::{Arguments, Kind as Shape, options};
+use settle_engine::options::Kind as Shape;
+use settle_engine::prelude::*;
 
 use crate::subject::{self, KINDS, Kind, Subjects, again};
 use crate::{cloudformation, ec2, ecs, elb, lambda};

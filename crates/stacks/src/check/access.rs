@@ -4,10 +4,8 @@ use std::collections::HashSet;
 use std::fmt;
 use std::sync::{Mutex, PoisonError};
 
-use serde::Deserialize;
-use settle_engine::arn::Arn;
-use settle_engine::context::{Caller, Context};
-use settle_engine::finding::{Finding, Result, Verdict};
+use settle_engine::context::Caller;
+use settle_engine::prelude::*;
 use settle_template::Values;
 use settle_template::assembly::{Role, Stack};
 
@@ -129,12 +127,16 @@ impl<'a> Access<'a> {
 
     /// As `role`. The caller's own credentials stand in for it, but only in the right account.
     pub async fn reach(&self, place: &Place, role: Option<&Role>) -> Result<Context<'a>> {
+        Ok(self.context.through(self.reader(place, role).await?))
+    }
+
+    async fn reader(&self, place: &Place, role: Option<&Role>) -> Result<Reader<'a>> {
         let own_account = self.account.as_ref().map_err(Clone::clone)?;
         let own = match &place.region {
             Some(region) if self.context.region() != Some(region) => {
                 self.context.in_region(region, "the cloud assembly")
             }
-            _ => self.context.clone(),
+            _ => Reader::clone(&self.context),
         };
         let Some(role) = role else {
             return match &place.account {

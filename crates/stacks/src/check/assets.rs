@@ -1,9 +1,7 @@
 //! Assets that settle cannot publish, and that are not published already.
 
 use futures_util::future::try_join_all;
-use serde::de::IgnoredAny;
-use serde_json::json;
-use settle_engine::finding::{Finding, Result};
+use settle_engine::prelude::*;
 use settle_template::assembly::{FileAsset, ImageAsset, Packaging};
 use settle_wire::api::ecr;
 

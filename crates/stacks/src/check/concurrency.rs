@@ -1,6 +1,6 @@
 //! The peak of Lambda executions against the quota, and the pacing that makes it fit.
 
-use settle_engine::finding::{Finding, Result};
+use settle_engine::prelude::*;
 use settle_services::lambda::throttling::{MORE_QUOTA, read_quota};
 use settle_template::concurrency::{Obstacle, Peak, Pool, Schedule};
 use settle_template::graph::{Id, Provider};

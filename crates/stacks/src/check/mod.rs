@@ -16,9 +16,8 @@ pub(crate) mod target;
 
 use futures_util::future::BoxFuture;
 use settle_engine::Engine;
-use settle_engine::finding::Result;
-use settle_engine::module::{Permission, permissions};
 use settle_engine::permission::Command;
+use settle_engine::prelude::*;
 use settle_services::cloudformation::operation;
 use settle_wire::api::{cloudformation, ecr, s3, ssm, sts};
 

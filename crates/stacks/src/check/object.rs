@@ -1,7 +1,6 @@
 //! Where an asset goes, and whether it is there.
 
-use settle_engine::context::Context;
-use settle_engine::finding::Result;
+use settle_engine::prelude::*;
 use settle_services::s3::{self, Address};
 use settle_template::assembly::{FileAsset, Packaging};
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use settle_engine::finding::Finding;
+use settle_engine::prelude::*;
 use settle_template::graph::{Graph, Id, Provider};
 
 use super::report::{Check, Report, Severity, shortened};

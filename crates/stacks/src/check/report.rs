@@ -1,7 +1,6 @@
 //! What a check finds.
 
-use serde::Serialize;
-use settle_engine::finding::{Confidence, Finding};
+use settle_engine::prelude::*;
 use settle_template::graph::{Graph, Id};
 
 #[derive(Debug, Clone, Default, Serialize)]

@@ -3,10 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use settle_engine::arn::Arn;
-use settle_engine::context::Context;
-use settle_engine::finding::{Finding, Result};
-use settle_engine::tags::Tags;
+use settle_engine::prelude::*;
 use settle_services::cloudformation::parameters::Parameters;
 use settle_services::cloudformation::request::{Request, Source};
 use settle_services::cloudformation::stack::{self, Stack};
@@ -79,8 +76,8 @@ impl<'a> Site<'a> {
                 "The stack belongs in account {account}, and its deploy role {arn} is of another"
             )));
         }
-        let context =
-            access.reach(&self.place, self.stack.deploy_role.as_ref()).await?.on_its_own_line();
+        let context = access.reach(&self.place, self.stack.deploy_role.as_ref()).await?;
+        let context = context.through(context.on_its_own_line());
         let name = &self.stack.name;
         if name.is_empty() {
             return Err(Finding::refused("no --stack-name is given"));

@@ -1,8 +1,6 @@
 //! What CloudFormation would refuse outright: limits, parameters, bootstrap and status.
 
-use serde::Deserialize;
-use serde_json::json;
-use settle_engine::finding::{Finding, Result};
+use settle_engine::prelude::*;
 use settle_services::cloudformation::status::Phase;
 use settle_services::cloudformation::stuck;
 use settle_template::assembly::Remark;

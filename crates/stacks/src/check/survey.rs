@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use futures_util::future::try_join_all;
-use settle_engine::finding::{Finding, Result};
+use settle_engine::prelude::*;
 use settle_services::cloudformation::status::{Action, Phase};
 use settle_template::concurrency::{Edge, Schedule};
 use settle_template::graph::{Graph, Id, Input, Node};

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use settle_engine::finding::{Finding, Result};
+use settle_engine::prelude::*;
 use settle_template::assembly::{Assembly, Stack};
 
 #[derive(Default, Clone)]

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use settle_engine::finding::{Finding, Result};
+use settle_engine::prelude::*;
 use settle_services::cloudformation::loss::{self, Loss};
 use settle_template::data::may_hold_data;
 

@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 
 use futures_util::future::BoxFuture;
-use serde::Serialize;
-use settle_engine::finding::{Finding, Verdict};
+use settle_engine::prelude::*;
 use settle_services::cloudformation::loss::Loss;
 use settle_template::assembly;
 

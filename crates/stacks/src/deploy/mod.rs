@@ -10,14 +10,12 @@ mod stack;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use settle_engine::Engine;
-use settle_engine::finding::{Finding, Result, Verdict};
-use settle_engine::module::{Permission, permissions};
 use settle_engine::outcome::after_changes;
 use settle_engine::permission::Command;
+use settle_engine::prelude::*;
 use settle_services::cloudformation::operation;
 use settle_wire::api::{cloudformation, ecr, s3, sts};
 

@@ -1,8 +1,6 @@
 //! A change set as the user is shown it, through its nested stacks.
 
-use serde::Serialize;
-use settle_engine::context::Context;
-use settle_engine::finding::Result;
+use settle_engine::prelude::*;
 use settle_services::cloudformation::change_set::ChangeSet;
 use settle_services::cloudformation::changes::{self, Change};
 use settle_services::cloudformation::loss::{self, Known, Loss, Sides};
@@ -23,7 +21,7 @@ pub struct Preview {
 
 impl Preview {
     pub(super) async fn new(
-        context: &Context<'_>,
+        context: &Reader<'_>,
         site: &Site<'_>,
         change_set: Option<&ChangeSet>,
     ) -> Result<Self> {

@@ -5,8 +5,7 @@ use std::fs::File;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use futures_util::{StreamExt, TryStreamExt, stream};
-use serde_json::{Map, Value};
-use settle_engine::finding::{Finding, Result};
+use settle_engine::prelude::*;
 use settle_services::cloudformation::request::Source;
 use settle_services::s3::{self, Content, encryption};
 use settle_template::assembly::{FileAsset, Packaging};

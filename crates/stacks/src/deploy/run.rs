@@ -1,13 +1,12 @@
 //! The deployment as a whole: join what is in flight, check, then run the stacks in their order.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use futures_util::StreamExt;
 use futures_util::future::join_all;
 use futures_util::stream::FuturesUnordered;
-use settle_engine::finding::{Confidence, Finding, Result, Verdict};
 use settle_engine::outcome::after_changes;
+use settle_engine::prelude::*;
 use settle_services::cloudformation::operation::Operation;
 use settle_services::cloudformation::stack::Stack;
 use settle_services::cloudformation::status::{Action, Phase};

@@ -1,8 +1,6 @@
 //! The deployment of one stack: publish, propose, ask, execute, follow.
 
-use serde_json::json;
-use settle_engine::context::Context;
-use settle_engine::finding::{Finding, Result, Verdict};
+use settle_engine::prelude::*;
 use settle_services::cloudformation::change_set::{ChangeSet, Proposal};
 use settle_services::cloudformation::operation::Operation;
 use settle_services::cloudformation::request::{PARAMETERS, ROLE, Request, created_as_asked};
@@ -132,7 +130,7 @@ impl Deployment<'_, '_> {
     }
 
     /// Shows one stack's changes at a time.
-    async fn confirm(&self, context: &Context<'_>, preview: Preview) -> Result<()> {
+    async fn confirm(&self, context: &Reader<'_>, preview: Preview) -> Result<()> {
         let _turn = context.unless_interrupted(self.turn.lock()).await?;
         let stack = preview.stack.clone();
         let mut losses = preview.losses.clone();
@@ -157,7 +155,7 @@ impl Deployment<'_, '_> {
 
 /// Parameters are left out, since CloudFormation can show one in another form than it holds. The
 /// role is the means of a change and no change itself, so a stack without it draws only a warning.
-fn read_back(context: &Context<'_>, request: &Request, stack: &Stack) -> Result<()> {
+fn read_back(context: &Reader<'_>, request: &Request, stack: &Stack) -> Result<()> {
     let mut untaken = request.untaken(stack);
     if untaken.contains(&ROLE) {
         context.warn(format!("AWS does not show that {} acts as its role.", stack.stack_name));

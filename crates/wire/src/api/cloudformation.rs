@@ -48,25 +48,25 @@ pub static DELETE_STACK: model::Operation = model::Operation {
 pub static DESCRIBE_CHANGE_SET: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeChangeSet", token: None,
     input: &DESCRIBE_CHANGE_SET_INPUT_SHAPE, output: &DESCRIBE_CHANGE_SET_OUTPUT_SHAPE,
-    paging: Some(model::Paging { request: "NextToken", reply: "NextToken", items: "Changes" }), route: None,
+    paging: Some(model::Paging { tokens: &[("NextToken", "NextToken")], more: None, items: "Changes" }), route: None,
     facts: facts::Facts { buckets: &[b("account", 50, 10)], reads: true, missing: &[(facts::Refusal { code: "ChangeSetNotFound", says: &[] }, super::Thing::ChangeSet), (facts::Refusal { code: "ValidationError", says: &["^stack", "does not exist|not found|not be found"] }, super::Thing::Stack), (facts::Refusal { code: "ValidationError", says: &["cannot be assumed"] }, super::Thing::Role)], ..facts::USUAL },
 };
 pub static DESCRIBE_EVENTS: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeEvents", token: None,
     input: &DESCRIBE_EVENTS_INPUT_SHAPE, output: &DESCRIBE_EVENTS_OUTPUT_SHAPE,
-    paging: Some(model::Paging { request: "NextToken", reply: "NextToken", items: "OperationEvents" }), route: None,
+    paging: Some(model::Paging { tokens: &[("NextToken", "NextToken")], more: None, items: "OperationEvents" }), route: None,
     facts: facts::Facts { buckets: &[b("account", 50, 10)], reads: true, missing: &[(facts::Refusal { code: "ChangeSetNotFound", says: &[] }, super::Thing::ChangeSet), (facts::Refusal { code: "ValidationError", says: &["^stack", "does not exist|not found|not be found"] }, super::Thing::Stack), (facts::Refusal { code: "ValidationError", says: &["cannot be assumed"] }, super::Thing::Role)], ..facts::USUAL },
 };
 pub static DESCRIBE_STACK_EVENTS: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeStackEvents", token: None,
     input: &DESCRIBE_STACK_EVENTS_INPUT_SHAPE, output: &DESCRIBE_STACK_EVENTS_OUTPUT_SHAPE,
-    paging: Some(model::Paging { request: "NextToken", reply: "NextToken", items: "StackEvents" }), route: None,
+    paging: Some(model::Paging { tokens: &[("NextToken", "NextToken")], more: None, items: "StackEvents" }), route: None,
     facts: facts::Facts { buckets: &[b("account", 50, 10)], reads: true, missing: &[(facts::Refusal { code: "ChangeSetNotFound", says: &[] }, super::Thing::ChangeSet), (facts::Refusal { code: "ValidationError", says: &["^stack", "does not exist|not found|not be found"] }, super::Thing::Stack), (facts::Refusal { code: "ValidationError", says: &["cannot be assumed"] }, super::Thing::Role)], secrets: &[("StackEvents.ResourceProperties", facts::Secrecy::Secret)], ..facts::USUAL },
 };
 pub static DESCRIBE_STACKS: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeStacks", token: None,
     input: &DESCRIBE_STACKS_INPUT_SHAPE, output: &DESCRIBE_STACKS_OUTPUT_SHAPE,
-    paging: Some(model::Paging { request: "NextToken", reply: "NextToken", items: "Stacks" }), route: None,
+    paging: Some(model::Paging { tokens: &[("NextToken", "NextToken")], more: None, items: "Stacks" }), route: None,
     facts: facts::Facts { buckets: &[b("account", 50, 10)], reads: true, missing: &[(facts::Refusal { code: "ChangeSetNotFound", says: &[] }, super::Thing::ChangeSet), (facts::Refusal { code: "ValidationError", says: &["^stack", "does not exist|not found|not be found"] }, super::Thing::Stack), (facts::Refusal { code: "ValidationError", says: &["cannot be assumed"] }, super::Thing::Role)], ..facts::USUAL },
 };
 pub static EXECUTE_CHANGE_SET: model::Operation = model::Operation {
@@ -90,13 +90,13 @@ pub static GET_TEMPLATE: model::Operation = model::Operation {
 pub static LIST_CHANGE_SETS: model::Operation = model::Operation {
     service: &SERVICE, name: "ListChangeSets", token: None,
     input: &LIST_CHANGE_SETS_INPUT_SHAPE, output: &LIST_CHANGE_SETS_OUTPUT_SHAPE,
-    paging: Some(model::Paging { request: "NextToken", reply: "NextToken", items: "Summaries" }), route: None,
+    paging: Some(model::Paging { tokens: &[("NextToken", "NextToken")], more: None, items: "Summaries" }), route: None,
     facts: facts::Facts { buckets: &[b("account", 50, 10)], reads: true, missing: &[(facts::Refusal { code: "ChangeSetNotFound", says: &[] }, super::Thing::ChangeSet), (facts::Refusal { code: "ValidationError", says: &["^stack", "does not exist|not found|not be found"] }, super::Thing::Stack), (facts::Refusal { code: "ValidationError", says: &["cannot be assumed"] }, super::Thing::Role)], ..facts::USUAL },
 };
 pub static LIST_STACK_RESOURCES: model::Operation = model::Operation {
     service: &SERVICE, name: "ListStackResources", token: None,
     input: &LIST_STACK_RESOURCES_INPUT_SHAPE, output: &LIST_STACK_RESOURCES_OUTPUT_SHAPE,
-    paging: Some(model::Paging { request: "NextToken", reply: "NextToken", items: "StackResourceSummaries" }), route: None,
+    paging: Some(model::Paging { tokens: &[("NextToken", "NextToken")], more: None, items: "StackResourceSummaries" }), route: None,
     facts: facts::Facts { buckets: &[b("account", 50, 10)], reads: true, missing: &[(facts::Refusal { code: "ChangeSetNotFound", says: &[] }, super::Thing::ChangeSet), (facts::Refusal { code: "ValidationError", says: &["^stack", "does not exist|not found|not be found"] }, super::Thing::Stack), (facts::Refusal { code: "ValidationError", says: &["cannot be assumed"] }, super::Thing::Role)], ..facts::USUAL },
 };
 pub static SET_STACK_POLICY: model::Operation = model::Operation {

@@ -43,7 +43,7 @@ pub static CREATE_KEY_PAIR: model::Operation = model::Operation {
     service: &SERVICE, name: "CreateKeyPair", token: None,
     input: &CREATE_KEY_PAIR_REQUEST_SHAPE, output: &KEY_PAIR_SHAPE,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("CreateKeyPair", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::Role), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], unanswered: &[facts::Command { words: "ec2 describe-key-pairs --key-names {KeyName}", only_if: None, advice: Some("If this shows the key pair, its private key is lost, so delete it before the task runs again") }], secrets: &[("KeyMaterial", facts::Secrecy::Secret)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("CreateKeyPair", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::Role), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], passing: &[(facts::Refusal { code: "InvalidKeyPair.Duplicate", says: &[] }, 60, &["DeleteKeyPair"])], unanswered: &[facts::Command { words: "ec2 describe-key-pairs --key-names {KeyName}", only_if: None, advice: Some("If this shows the key pair, its private key is lost, so delete it before the task runs again") }], secrets: &[("KeyMaterial", facts::Secrecy::Secret)], ..facts::USUAL },
 };
 pub static CREATE_TAGS: model::Operation = model::Operation {
     service: &SERVICE, name: "CreateTags", token: None,
@@ -78,7 +78,7 @@ pub static DESCRIBE_AVAILABILITY_ZONES: model::Operation = model::Operation {
 pub static DESCRIBE_IAM_INSTANCE_PROFILE_ASSOCIATIONS: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeIamInstanceProfileAssociations", token: None,
     input: &DESCRIBE_IAM_INSTANCE_PROFILE_ASSOCIATIONS_REQUEST_SHAPE, output: &DESCRIBE_IAM_INSTANCE_PROFILE_ASSOCIATIONS_RESULT_SHAPE,
-    paging: Some(model::Paging { request: "NextToken", reply: "NextToken", items: "IamInstanceProfileAssociations" }), route: None,
+    paging: Some(model::Paging { tokens: &[("NextToken", "NextToken")], more: None, items: "IamInstanceProfileAssociations" }), route: None,
     facts: facts::Facts { buckets: &[b("DescribeIamInstanceProfileAssociations", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::Role), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
 pub static DESCRIBE_IMAGE_ATTRIBUTE: model::Operation = model::Operation {
@@ -90,7 +90,7 @@ pub static DESCRIBE_IMAGE_ATTRIBUTE: model::Operation = model::Operation {
 pub static DESCRIBE_IMAGES: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeImages", token: None,
     input: &DESCRIBE_IMAGES_REQUEST_SHAPE, output: &DESCRIBE_IMAGES_RESULT_SHAPE,
-    paging: Some(model::Paging { request: "NextToken", reply: "NextToken", items: "Images" }), route: None,
+    paging: Some(model::Paging { tokens: &[("NextToken", "NextToken")], more: None, items: "Images" }), route: None,
     facts: facts::Facts { buckets: &[b("DescribeImages", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::Role), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
 pub static DESCRIBE_INSTANCE_ATTRIBUTE: model::Operation = model::Operation {
@@ -102,19 +102,19 @@ pub static DESCRIBE_INSTANCE_ATTRIBUTE: model::Operation = model::Operation {
 pub static DESCRIBE_INSTANCE_CREDIT_SPECIFICATIONS: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeInstanceCreditSpecifications", token: None,
     input: &DESCRIBE_INSTANCE_CREDIT_SPECIFICATIONS_REQUEST_SHAPE, output: &DESCRIBE_INSTANCE_CREDIT_SPECIFICATIONS_RESULT_SHAPE,
-    paging: Some(model::Paging { request: "NextToken", reply: "NextToken", items: "InstanceCreditSpecifications" }), route: None,
+    paging: Some(model::Paging { tokens: &[("NextToken", "NextToken")], more: None, items: "InstanceCreditSpecifications" }), route: None,
     facts: facts::Facts { buckets: &[b("DescribeInstanceCreditSpecifications", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::Role), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
 pub static DESCRIBE_INSTANCE_STATUS: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeInstanceStatus", token: None,
     input: &DESCRIBE_INSTANCE_STATUS_REQUEST_SHAPE, output: &DESCRIBE_INSTANCE_STATUS_RESULT_SHAPE,
-    paging: Some(model::Paging { request: "NextToken", reply: "NextToken", items: "InstanceStatuses" }), route: None,
+    paging: Some(model::Paging { tokens: &[("NextToken", "NextToken")], more: None, items: "InstanceStatuses" }), route: None,
     facts: facts::Facts { buckets: &[b("DescribeInstanceStatus", 100, 20)], reads: true, batch: 100, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::Role), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
 pub static DESCRIBE_INSTANCES: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeInstances", token: None,
     input: &DESCRIBE_INSTANCES_REQUEST_SHAPE, output: &DESCRIBE_INSTANCES_RESULT_SHAPE,
-    paging: Some(model::Paging { request: "NextToken", reply: "NextToken", items: "Reservations" }), route: None,
+    paging: Some(model::Paging { tokens: &[("NextToken", "NextToken")], more: None, items: "Reservations" }), route: None,
     facts: facts::Facts { buckets: &[b("DescribeInstances", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::Role), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
 pub static DESCRIBE_KEY_PAIRS: model::Operation = model::Operation {
@@ -132,31 +132,31 @@ pub static DESCRIBE_REGIONS: model::Operation = model::Operation {
 pub static DESCRIBE_SECURITY_GROUPS: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeSecurityGroups", token: None,
     input: &DESCRIBE_SECURITY_GROUPS_REQUEST_SHAPE, output: &DESCRIBE_SECURITY_GROUPS_RESULT_SHAPE,
-    paging: Some(model::Paging { request: "NextToken", reply: "NextToken", items: "SecurityGroups" }), route: None,
+    paging: Some(model::Paging { tokens: &[("NextToken", "NextToken")], more: None, items: "SecurityGroups" }), route: None,
     facts: facts::Facts { buckets: &[b("DescribeSecurityGroups", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::Role), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
 pub static DESCRIBE_SPOT_INSTANCE_REQUESTS: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeSpotInstanceRequests", token: None,
     input: &DESCRIBE_SPOT_INSTANCE_REQUESTS_REQUEST_SHAPE, output: &DESCRIBE_SPOT_INSTANCE_REQUESTS_RESULT_SHAPE,
-    paging: Some(model::Paging { request: "NextToken", reply: "NextToken", items: "SpotInstanceRequests" }), route: None,
+    paging: Some(model::Paging { tokens: &[("NextToken", "NextToken")], more: None, items: "SpotInstanceRequests" }), route: None,
     facts: facts::Facts { buckets: &[b("DescribeSpotInstanceRequests", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::Role), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], secrets: &[("SpotInstanceRequests.LaunchSpecification.UserData", facts::Secrecy::Secret)], ..facts::USUAL },
 };
 pub static DESCRIBE_SUBNETS: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeSubnets", token: None,
     input: &DESCRIBE_SUBNETS_REQUEST_SHAPE, output: &DESCRIBE_SUBNETS_RESULT_SHAPE,
-    paging: Some(model::Paging { request: "NextToken", reply: "NextToken", items: "Subnets" }), route: None,
+    paging: Some(model::Paging { tokens: &[("NextToken", "NextToken")], more: None, items: "Subnets" }), route: None,
     facts: facts::Facts { buckets: &[b("DescribeSubnets", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::Role), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
 pub static DESCRIBE_TAGS: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeTags", token: None,
     input: &DESCRIBE_TAGS_REQUEST_SHAPE, output: &DESCRIBE_TAGS_RESULT_SHAPE,
-    paging: Some(model::Paging { request: "NextToken", reply: "NextToken", items: "Tags" }), route: None,
+    paging: Some(model::Paging { tokens: &[("NextToken", "NextToken")], more: None, items: "Tags" }), route: None,
     facts: facts::Facts { buckets: &[b("DescribeTags", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::Role), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
 pub static DESCRIBE_VOLUMES: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeVolumes", token: None,
     input: &DESCRIBE_VOLUMES_REQUEST_SHAPE, output: &DESCRIBE_VOLUMES_RESULT_SHAPE,
-    paging: Some(model::Paging { request: "NextToken", reply: "NextToken", items: "Volumes" }), route: None,
+    paging: Some(model::Paging { tokens: &[("NextToken", "NextToken")], more: None, items: "Volumes" }), route: None,
     facts: facts::Facts { buckets: &[b("DescribeVolumes", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::Role), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
 pub static DESCRIBE_VPC_ATTRIBUTE: model::Operation = model::Operation {
@@ -168,14 +168,14 @@ pub static DESCRIBE_VPC_ATTRIBUTE: model::Operation = model::Operation {
 pub static DESCRIBE_VPCS: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeVpcs", token: None,
     input: &DESCRIBE_VPCS_REQUEST_SHAPE, output: &DESCRIBE_VPCS_RESULT_SHAPE,
-    paging: Some(model::Paging { request: "NextToken", reply: "NextToken", items: "Vpcs" }), route: None,
+    paging: Some(model::Paging { tokens: &[("NextToken", "NextToken")], more: None, items: "Vpcs" }), route: None,
     facts: facts::Facts { buckets: &[b("DescribeVpcs", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::Role), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
 pub static IMPORT_KEY_PAIR: model::Operation = model::Operation {
     service: &SERVICE, name: "ImportKeyPair", token: None,
     input: &IMPORT_KEY_PAIR_REQUEST_SHAPE, output: &IMPORT_KEY_PAIR_RESULT_SHAPE,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("ImportKeyPair", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::Role), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("ImportKeyPair", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::Role), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], passing: &[(facts::Refusal { code: "InvalidKeyPair.Duplicate", says: &[] }, 60, &["DeleteKeyPair"])], ..facts::USUAL },
 };
 pub static MODIFY_INSTANCE_ATTRIBUTE: model::Operation = model::Operation {
     service: &SERVICE, name: "ModifyInstanceAttribute", token: None,

@@ -24,7 +24,7 @@ pub static SERVICE: model::Service = model::Service {
 pub static DESCRIBE_IMAGES: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeImages", token: None,
     input: &DESCRIBE_IMAGES_REQUEST_SHAPE, output: &DESCRIBE_IMAGES_RESPONSE_SHAPE,
-    paging: Some(model::Paging { request: "nextToken", reply: "nextToken", items: "imageDetails" }), route: None,
+    paging: Some(model::Paging { tokens: &[("nextToken", "nextToken")], more: None, items: "imageDetails" }), route: None,
     facts: facts::Facts { buckets: &[b("account", 50, 10)], reads: true, missing: &[(facts::Refusal { code: "ImageNotFoundException|RepositoryNotFoundException", says: &[] }, super::Thing::Image)], ..facts::USUAL },
 };
 

@@ -31,13 +31,13 @@ pub static CREATE_TARGET_GROUP: model::Operation = model::Operation {
     service: &SERVICE, name: "CreateTargetGroup", token: None,
     input: &CREATE_TARGET_GROUP_INPUT_SHAPE, output: &CREATE_TARGET_GROUP_OUTPUT_SHAPE,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("account", 40, 10), b("writes", 20, 3)], batch: 20, repeatable: true, missing: &[(facts::Refusal { code: "TargetGroupNotFound|LoadBalancerNotFound|ListenerNotFound", says: &[] }, super::Thing::LoadBalancing)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("account", 40, 10), b("writes", 20, 3)], batch: 20, repeatable: true, missing: &[(facts::Refusal { code: "TargetGroupNotFound|LoadBalancerNotFound|ListenerNotFound", says: &[] }, super::Thing::LoadBalancing)], conflicts: &[facts::Refusal { code: "DuplicateTargetGroupName", says: &[] }], ..facts::USUAL },
 };
 pub static DELETE_TARGET_GROUP: model::Operation = model::Operation {
     service: &SERVICE, name: "DeleteTargetGroup", token: None,
     input: &DELETE_TARGET_GROUP_INPUT_SHAPE, output: &DELETE_TARGET_GROUP_OUTPUT_SHAPE,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("account", 40, 10), b("writes", 20, 3)], batch: 20, repeatable: true, missing: &[(facts::Refusal { code: "TargetGroupNotFound|LoadBalancerNotFound|ListenerNotFound", says: &[] }, super::Thing::LoadBalancing)], wait: &[facts::Command { words: "target-group {TargetGroupArn} --for deleted", only_if: None, advice: None }], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("account", 40, 10), b("writes", 20, 3)], batch: 20, repeatable: true, missing: &[(facts::Refusal { code: "TargetGroupNotFound|LoadBalancerNotFound|ListenerNotFound", says: &[] }, super::Thing::LoadBalancing)], passing: &[(facts::Refusal { code: "ResourceInUse", says: &[] }, 10, &[])], wait: &[facts::Command { words: "target-group {TargetGroupArn} --for deleted", only_if: None, advice: None }], ..facts::USUAL },
 };
 pub static DEREGISTER_TARGETS: model::Operation = model::Operation {
     service: &SERVICE, name: "DeregisterTargets", token: None,
@@ -48,7 +48,7 @@ pub static DEREGISTER_TARGETS: model::Operation = model::Operation {
 pub static DESCRIBE_LISTENERS: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeListeners", token: None,
     input: &DESCRIBE_LISTENERS_INPUT_SHAPE, output: &DESCRIBE_LISTENERS_OUTPUT_SHAPE,
-    paging: Some(model::Paging { request: "Marker", reply: "NextMarker", items: "Listeners" }), route: None,
+    paging: Some(model::Paging { tokens: &[("Marker", "NextMarker")], more: None, items: "Listeners" }), route: None,
     facts: facts::Facts { buckets: &[b("account", 40, 10)], reads: true, batch: 20, missing: &[(facts::Refusal { code: "TargetGroupNotFound|LoadBalancerNotFound|ListenerNotFound", says: &[] }, super::Thing::LoadBalancing)], secrets: &[("Listeners.DefaultActions.AuthenticateOidcConfig.ClientSecret", facts::Secrecy::Secret)], ..facts::USUAL },
 };
 pub static DESCRIBE_LOAD_BALANCER_ATTRIBUTES: model::Operation = model::Operation {
@@ -60,13 +60,13 @@ pub static DESCRIBE_LOAD_BALANCER_ATTRIBUTES: model::Operation = model::Operatio
 pub static DESCRIBE_LOAD_BALANCERS: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeLoadBalancers", token: None,
     input: &DESCRIBE_LOAD_BALANCERS_INPUT_SHAPE, output: &DESCRIBE_LOAD_BALANCERS_OUTPUT_SHAPE,
-    paging: Some(model::Paging { request: "Marker", reply: "NextMarker", items: "LoadBalancers" }), route: None,
+    paging: Some(model::Paging { tokens: &[("Marker", "NextMarker")], more: None, items: "LoadBalancers" }), route: None,
     facts: facts::Facts { buckets: &[b("account", 40, 10)], reads: true, batch: 20, missing: &[(facts::Refusal { code: "TargetGroupNotFound|LoadBalancerNotFound|ListenerNotFound", says: &[] }, super::Thing::LoadBalancing)], ..facts::USUAL },
 };
 pub static DESCRIBE_RULES: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeRules", token: None,
     input: &DESCRIBE_RULES_INPUT_SHAPE, output: &DESCRIBE_RULES_OUTPUT_SHAPE,
-    paging: Some(model::Paging { request: "Marker", reply: "NextMarker", items: "Rules" }), route: None,
+    paging: Some(model::Paging { tokens: &[("Marker", "NextMarker")], more: None, items: "Rules" }), route: None,
     facts: facts::Facts { buckets: &[b("account", 40, 10)], reads: true, batch: 20, missing: &[(facts::Refusal { code: "TargetGroupNotFound|LoadBalancerNotFound|ListenerNotFound", says: &[] }, super::Thing::LoadBalancing)], secrets: &[("Rules.Actions.AuthenticateOidcConfig.ClientSecret", facts::Secrecy::Secret)], ..facts::USUAL },
 };
 pub static DESCRIBE_TAGS: model::Operation = model::Operation {
@@ -84,7 +84,7 @@ pub static DESCRIBE_TARGET_GROUP_ATTRIBUTES: model::Operation = model::Operation
 pub static DESCRIBE_TARGET_GROUPS: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeTargetGroups", token: None,
     input: &DESCRIBE_TARGET_GROUPS_INPUT_SHAPE, output: &DESCRIBE_TARGET_GROUPS_OUTPUT_SHAPE,
-    paging: Some(model::Paging { request: "Marker", reply: "NextMarker", items: "TargetGroups" }), route: None,
+    paging: Some(model::Paging { tokens: &[("Marker", "NextMarker")], more: None, items: "TargetGroups" }), route: None,
     facts: facts::Facts { buckets: &[b("account", 40, 10)], reads: true, batch: 20, missing: &[(facts::Refusal { code: "TargetGroupNotFound|LoadBalancerNotFound|ListenerNotFound", says: &[] }, super::Thing::LoadBalancing)], ..facts::USUAL },
 };
 pub static DESCRIBE_TARGET_HEALTH: model::Operation = model::Operation {
@@ -109,7 +109,7 @@ pub static REGISTER_TARGETS: model::Operation = model::Operation {
     service: &SERVICE, name: "RegisterTargets", token: None,
     input: &REGISTER_TARGETS_INPUT_SHAPE, output: &REGISTER_TARGETS_OUTPUT_SHAPE,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("account", 40, 10), b("writes", 20, 3)], batch: 20, repeatable: true, missing: &[(facts::Refusal { code: "TargetGroupNotFound|LoadBalancerNotFound|ListenerNotFound", says: &[] }, super::Thing::LoadBalancing)], passing: &[(facts::Refusal { code: "InvalidTarget", says: &[] }, 60)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("account", 40, 10), b("writes", 20, 3)], batch: 20, repeatable: true, missing: &[(facts::Refusal { code: "TargetGroupNotFound|LoadBalancerNotFound|ListenerNotFound", says: &[] }, super::Thing::LoadBalancing)], passing: &[(facts::Refusal { code: "InvalidTarget", says: &[] }, 60, &[])], ..facts::USUAL },
 };
 pub static REMOVE_TAGS: model::Operation = model::Operation {
     service: &SERVICE, name: "RemoveTags", token: None,

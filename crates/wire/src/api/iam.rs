@@ -30,31 +30,31 @@ pub static GET_ROLE: model::Operation = model::Operation {
 pub static LIST_ACCOUNT_ALIASES: model::Operation = model::Operation {
     service: &SERVICE, name: "ListAccountAliases", token: None,
     input: &LIST_ACCOUNT_ALIASES_REQUEST_SHAPE, output: &LIST_ACCOUNT_ALIASES_RESPONSE_SHAPE,
-    paging: Some(model::Paging { request: "Marker", reply: "Marker", items: "AccountAliases" }), route: None,
+    paging: Some(model::Paging { tokens: &[("Marker", "Marker")], more: Some("IsTruncated"), items: "AccountAliases" }), route: None,
     facts: facts::Facts { buckets: &[b("account", 50, 10)], reads: true, missing: &[(facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::Role)], ..facts::USUAL },
 };
 pub static LIST_ATTACHED_ROLE_POLICIES: model::Operation = model::Operation {
     service: &SERVICE, name: "ListAttachedRolePolicies", token: None,
     input: &LIST_ATTACHED_ROLE_POLICIES_REQUEST_SHAPE, output: &LIST_ATTACHED_ROLE_POLICIES_RESPONSE_SHAPE,
-    paging: Some(model::Paging { request: "Marker", reply: "Marker", items: "AttachedPolicies" }), route: None,
+    paging: Some(model::Paging { tokens: &[("Marker", "Marker")], more: Some("IsTruncated"), items: "AttachedPolicies" }), route: None,
     facts: facts::Facts { buckets: &[b("account", 50, 10)], reads: true, missing: &[(facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::Role)], ..facts::USUAL },
 };
 pub static LIST_INSTANCE_PROFILES_FOR_ROLE: model::Operation = model::Operation {
     service: &SERVICE, name: "ListInstanceProfilesForRole", token: None,
     input: &LIST_INSTANCE_PROFILES_FOR_ROLE_REQUEST_SHAPE, output: &LIST_INSTANCE_PROFILES_FOR_ROLE_RESPONSE_SHAPE,
-    paging: Some(model::Paging { request: "Marker", reply: "Marker", items: "InstanceProfiles" }), route: None,
+    paging: Some(model::Paging { tokens: &[("Marker", "Marker")], more: Some("IsTruncated"), items: "InstanceProfiles" }), route: None,
     facts: facts::Facts { buckets: &[b("account", 50, 10)], reads: true, missing: &[(facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::Role)], ..facts::USUAL },
 };
 pub static LIST_ROLE_POLICIES: model::Operation = model::Operation {
     service: &SERVICE, name: "ListRolePolicies", token: None,
     input: &LIST_ROLE_POLICIES_REQUEST_SHAPE, output: &LIST_ROLE_POLICIES_RESPONSE_SHAPE,
-    paging: Some(model::Paging { request: "Marker", reply: "Marker", items: "PolicyNames" }), route: None,
+    paging: Some(model::Paging { tokens: &[("Marker", "Marker")], more: Some("IsTruncated"), items: "PolicyNames" }), route: None,
     facts: facts::Facts { buckets: &[b("account", 50, 10)], reads: true, missing: &[(facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::Role)], ..facts::USUAL },
 };
 pub static LIST_ROLES: model::Operation = model::Operation {
     service: &SERVICE, name: "ListRoles", token: None,
     input: &LIST_ROLES_REQUEST_SHAPE, output: &LIST_ROLES_RESPONSE_SHAPE,
-    paging: Some(model::Paging { request: "Marker", reply: "Marker", items: "Roles" }), route: None,
+    paging: Some(model::Paging { tokens: &[("Marker", "Marker")], more: Some("IsTruncated"), items: "Roles" }), route: None,
     facts: facts::Facts { buckets: &[b("account", 50, 10)], reads: true, missing: &[(facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::Role)], ..facts::USUAL },
 };
 

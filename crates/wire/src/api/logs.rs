@@ -50,13 +50,13 @@ pub static DELETE_RETENTION_POLICY: model::Operation = model::Operation {
 pub static DESCRIBE_LOG_GROUPS: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeLogGroups", token: None,
     input: &DESCRIBE_LOG_GROUPS_REQUEST_SHAPE, output: &DESCRIBE_LOG_GROUPS_RESPONSE_SHAPE,
-    paging: Some(model::Paging { request: "nextToken", reply: "nextToken", items: "logGroups" }), route: None,
+    paging: Some(model::Paging { tokens: &[("nextToken", "nextToken")], more: None, items: "logGroups" }), route: None,
     facts: facts::Facts { buckets: &[b("DescribeLogGroups", 10, 10)], reads: true, missing: &[(facts::Refusal { code: "ResourceNotFoundException", says: &[] }, super::Thing::LogGroup)], conflicts: &[facts::Refusal { code: "ResourceAlreadyExistsException|OperationAbortedException", says: &[] }], ..facts::USUAL },
 };
 pub static FILTER_LOG_EVENTS: model::Operation = model::Operation {
     service: &SERVICE, name: "FilterLogEvents", token: None,
     input: &FILTER_LOG_EVENTS_REQUEST_SHAPE, output: &FILTER_LOG_EVENTS_RESPONSE_SHAPE,
-    paging: Some(model::Paging { request: "nextToken", reply: "nextToken", items: "events" }), route: None,
+    paging: Some(model::Paging { tokens: &[("nextToken", "nextToken")], more: None, items: "events" }), route: None,
     facts: facts::Facts { buckets: &[b("FilterLogEvents", 10, 10)], reads: true, missing: &[(facts::Refusal { code: "ResourceNotFoundException", says: &[] }, super::Thing::LogStream), (facts::Refusal { code: "ResourceNotFoundException", says: &[] }, super::Thing::LogGroup)], conflicts: &[facts::Refusal { code: "ResourceAlreadyExistsException|OperationAbortedException", says: &[] }], ..facts::USUAL },
 };
 pub static GET_LOG_EVENTS: model::Operation = model::Operation {
@@ -75,7 +75,7 @@ pub static PUT_RETENTION_POLICY: model::Operation = model::Operation {
     service: &SERVICE, name: "PutRetentionPolicy", token: None,
     input: &PUT_RETENTION_POLICY_REQUEST_SHAPE, output: &model::NOTHING,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("PutRetentionPolicy", 10, 10)], repeatable: true, missing: &[(facts::Refusal { code: "ResourceNotFoundException", says: &[] }, super::Thing::LogGroup)], passing: &[(facts::Refusal { code: "AccessDeniedException", says: &["no identity-based policy allows"] }, 30)], conflicts: &[facts::Refusal { code: "ResourceAlreadyExistsException|OperationAbortedException", says: &[] }], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("PutRetentionPolicy", 10, 10)], repeatable: true, missing: &[(facts::Refusal { code: "ResourceNotFoundException", says: &[] }, super::Thing::LogGroup)], passing: &[(facts::Refusal { code: "AccessDeniedException", says: &["no identity-based policy allows"] }, 30, &[])], conflicts: &[facts::Refusal { code: "ResourceAlreadyExistsException|OperationAbortedException", says: &[] }], ..facts::USUAL },
 };
 pub static TAG_LOG_GROUP: model::Operation = model::Operation {
     service: &SERVICE, name: "TagLogGroup", token: None,

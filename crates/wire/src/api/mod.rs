@@ -26,6 +26,10 @@ pub mod s3;
 #[rustfmt::skip]
 pub mod ssm;
 #[rustfmt::skip]
+pub mod sso;
+#[rustfmt::skip]
+pub mod sso_oidc;
+#[rustfmt::skip]
 pub mod sts;
 
 use crate::facts;
@@ -102,19 +106,25 @@ impl Thing {
 #[rustfmt::skip]
 pub static SECRET_NAMES: &[(&str, facts::Secrecy)] = &[
     ("accesskeyid", facts::Secrecy::Secret),
+    ("accesstoken", facts::Secrecy::Secret),
     ("clientsecret", facts::Secrecy::Secret),
+    ("codeverifier", facts::Secrecy::Secret),
     ("copysourcessecustomerkey", facts::Secrecy::Secret),
     ("driveropts", facts::Secrecy::Withheld),
     ("environment", facts::Secrecy::Withheld),
     ("externalid", facts::Secrecy::Secret),
+    ("idtoken", facts::Secrecy::Secret),
     ("keymaterial", facts::Secrecy::Secret),
     ("options", facts::Secrecy::Withheld),
+    ("refreshtoken", facts::Secrecy::Secret),
     ("resourceproperties", facts::Secrecy::Secret),
     ("secretaccesskey", facts::Secrecy::Secret),
     ("sessiontoken", facts::Secrecy::Secret),
     ("ssecustomerkey", facts::Secrecy::Secret),
     ("ssekmsencryptioncontext", facts::Secrecy::Secret),
     ("tokencode", facts::Secrecy::Secret),
+    ("trustedidentitypropagationcontext", facts::Secrecy::Secret),
     ("userdata", facts::Secrecy::Secret),
     ("variables", facts::Secrecy::Withheld),
+    ("webidentitytoken", facts::Secrecy::Secret),
 ];

@@ -25,91 +25,91 @@ pub static ABORT_MULTIPART_UPLOAD: model::Operation = model::Operation {
     service: &SERVICE, name: "AbortMultipartUpload", token: None,
     input: &ABORT_MULTIPART_UPLOAD_REQUEST_SHAPE, output: &ABORT_MULTIPART_UPLOAD_OUTPUT_SHAPE,
     paging: None, route: Some(model::Route { method: "DELETE", uri: "/{Bucket}/{Key+}", status: 204, needs_checksum: false }),
-    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: true, missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: true, missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "AccessDenied|AccessControlListNotSupported", says: &[] }, 60, &["PutPublicAccessBlock", "DeletePublicAccessBlock", "PutBucketOwnershipControls", "DeleteBucketOwnershipControls"])], conflicts: &[facts::Refusal { code: "OperationAborted|BucketAlreadyOwnedByYou|NoSuchConfiguration", says: &[] }], ..facts::USUAL },
 };
 pub static COMPLETE_MULTIPART_UPLOAD: model::Operation = model::Operation {
     service: &SERVICE, name: "CompleteMultipartUpload", token: None,
     input: &COMPLETE_MULTIPART_UPLOAD_REQUEST_SHAPE, output: &COMPLETE_MULTIPART_UPLOAD_OUTPUT_SHAPE,
     paging: None, route: Some(model::Route { method: "POST", uri: "/{Bucket}/{Key+}", status: 200, needs_checksum: false }),
-    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: true, action: Some("PutObject"), missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], secrets: &[("SSECustomerKey", facts::Secrecy::Secret)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: true, action: Some("PutObject"), missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "AccessDenied|AccessControlListNotSupported", says: &[] }, 60, &["PutPublicAccessBlock", "DeletePublicAccessBlock", "PutBucketOwnershipControls", "DeleteBucketOwnershipControls"])], conflicts: &[facts::Refusal { code: "OperationAborted|BucketAlreadyOwnedByYou|NoSuchConfiguration", says: &[] }], secrets: &[("SSECustomerKey", facts::Secrecy::Secret)], ..facts::USUAL },
 };
 pub static COPY_OBJECT: model::Operation = model::Operation {
     service: &SERVICE, name: "CopyObject", token: None,
     input: &COPY_OBJECT_REQUEST_SHAPE, output: &COPY_OBJECT_OUTPUT_SHAPE,
     paging: None, route: Some(model::Route { method: "PUT", uri: "/{Bucket}/{Key+}", status: 200, needs_checksum: false }),
-    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: true, action: Some("PutObject"), missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], secrets: &[("CopySourceSSECustomerKey", facts::Secrecy::Secret), ("SSECustomerKey", facts::Secrecy::Secret), ("SSEKMSEncryptionContext", facts::Secrecy::Secret)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: true, action: Some("PutObject"), missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "AccessDenied|AccessControlListNotSupported", says: &[] }, 60, &["PutPublicAccessBlock", "DeletePublicAccessBlock", "PutBucketOwnershipControls", "DeleteBucketOwnershipControls"])], conflicts: &[facts::Refusal { code: "OperationAborted|BucketAlreadyOwnedByYou|NoSuchConfiguration", says: &[] }], secrets: &[("CopySourceSSECustomerKey", facts::Secrecy::Secret), ("SSECustomerKey", facts::Secrecy::Secret), ("SSEKMSEncryptionContext", facts::Secrecy::Secret)], ..facts::USUAL },
 };
 pub static CREATE_BUCKET: model::Operation = model::Operation {
     service: &SERVICE, name: "CreateBucket", token: None,
     input: &CREATE_BUCKET_REQUEST_SHAPE, output: &CREATE_BUCKET_OUTPUT_SHAPE,
     paging: None, route: Some(model::Route { method: "PUT", uri: "/{Bucket}", status: 200, needs_checksum: false }),
-    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: false, missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: false, missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "AccessDenied|AccessControlListNotSupported", says: &[] }, 60, &["PutPublicAccessBlock", "DeletePublicAccessBlock", "PutBucketOwnershipControls", "DeleteBucketOwnershipControls"])], conflicts: &[facts::Refusal { code: "OperationAborted|BucketAlreadyOwnedByYou|NoSuchConfiguration", says: &[] }], ..facts::USUAL },
 };
 pub static CREATE_MULTIPART_UPLOAD: model::Operation = model::Operation {
     service: &SERVICE, name: "CreateMultipartUpload", token: None,
     input: &CREATE_MULTIPART_UPLOAD_REQUEST_SHAPE, output: &CREATE_MULTIPART_UPLOAD_OUTPUT_SHAPE,
     paging: None, route: Some(model::Route { method: "POST", uri: "/{Bucket}/{Key+}?uploads", status: 200, needs_checksum: false }),
-    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: true, action: Some("PutObject"), root: Some("InitiateMultipartUploadResult"), missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], secrets: &[("SSECustomerKey", facts::Secrecy::Secret), ("SSEKMSEncryptionContext", facts::Secrecy::Secret)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: true, action: Some("PutObject"), root: Some("InitiateMultipartUploadResult"), missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "AccessDenied|AccessControlListNotSupported", says: &[] }, 60, &["PutPublicAccessBlock", "DeletePublicAccessBlock", "PutBucketOwnershipControls", "DeleteBucketOwnershipControls"])], conflicts: &[facts::Refusal { code: "OperationAborted|BucketAlreadyOwnedByYou|NoSuchConfiguration", says: &[] }], secrets: &[("SSECustomerKey", facts::Secrecy::Secret), ("SSEKMSEncryptionContext", facts::Secrecy::Secret)], ..facts::USUAL },
 };
 pub static DELETE_BUCKET: model::Operation = model::Operation {
     service: &SERVICE, name: "DeleteBucket", token: None,
     input: &DELETE_BUCKET_REQUEST_SHAPE, output: &model::NOTHING,
     paging: None, route: Some(model::Route { method: "DELETE", uri: "/{Bucket}", status: 204, needs_checksum: false }),
-    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: false, missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: false, missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "AccessDenied|AccessControlListNotSupported", says: &[] }, 60, &["PutPublicAccessBlock", "DeletePublicAccessBlock", "PutBucketOwnershipControls", "DeleteBucketOwnershipControls"])], conflicts: &[facts::Refusal { code: "OperationAborted|BucketAlreadyOwnedByYou|NoSuchConfiguration", says: &[] }], ..facts::USUAL },
 };
 pub static DELETE_BUCKET_ENCRYPTION: model::Operation = model::Operation {
     service: &SERVICE, name: "DeleteBucketEncryption", token: None,
     input: &DELETE_BUCKET_ENCRYPTION_REQUEST_SHAPE, output: &model::NOTHING,
     paging: None, route: Some(model::Route { method: "DELETE", uri: "/{Bucket}?encryption", status: 204, needs_checksum: false }),
-    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: true, action: Some("PutEncryptionConfiguration"), missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: true, action: Some("PutEncryptionConfiguration"), missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "AccessDenied|AccessControlListNotSupported", says: &[] }, 60, &["PutPublicAccessBlock", "DeletePublicAccessBlock", "PutBucketOwnershipControls", "DeleteBucketOwnershipControls"])], conflicts: &[facts::Refusal { code: "OperationAborted|BucketAlreadyOwnedByYou|NoSuchConfiguration", says: &[] }], ..facts::USUAL },
 };
 pub static DELETE_BUCKET_INVENTORY_CONFIGURATION: model::Operation = model::Operation {
     service: &SERVICE, name: "DeleteBucketInventoryConfiguration", token: None,
     input: &DELETE_BUCKET_INVENTORY_CONFIGURATION_REQUEST_SHAPE, output: &model::NOTHING,
     paging: None, route: Some(model::Route { method: "DELETE", uri: "/{Bucket}?inventory", status: 204, needs_checksum: false }),
-    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: true, action: Some("PutInventoryConfiguration"), missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: true, action: Some("PutInventoryConfiguration"), missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "AccessDenied|AccessControlListNotSupported", says: &[] }, 60, &["PutPublicAccessBlock", "DeletePublicAccessBlock", "PutBucketOwnershipControls", "DeleteBucketOwnershipControls"])], conflicts: &[facts::Refusal { code: "OperationAborted|BucketAlreadyOwnedByYou|NoSuchConfiguration", says: &[] }], ..facts::USUAL },
 };
 pub static DELETE_BUCKET_OWNERSHIP_CONTROLS: model::Operation = model::Operation {
     service: &SERVICE, name: "DeleteBucketOwnershipControls", token: None,
     input: &DELETE_BUCKET_OWNERSHIP_CONTROLS_REQUEST_SHAPE, output: &model::NOTHING,
     paging: None, route: Some(model::Route { method: "DELETE", uri: "/{Bucket}?ownershipControls", status: 204, needs_checksum: false }),
-    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: true, action: Some("PutBucketOwnershipControls"), missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: true, action: Some("PutBucketOwnershipControls"), missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "AccessDenied|AccessControlListNotSupported", says: &[] }, 60, &["PutPublicAccessBlock", "DeletePublicAccessBlock", "PutBucketOwnershipControls", "DeleteBucketOwnershipControls"])], conflicts: &[facts::Refusal { code: "OperationAborted|BucketAlreadyOwnedByYou|NoSuchConfiguration", says: &[] }], ..facts::USUAL },
 };
 pub static DELETE_BUCKET_POLICY: model::Operation = model::Operation {
     service: &SERVICE, name: "DeleteBucketPolicy", token: None,
     input: &DELETE_BUCKET_POLICY_REQUEST_SHAPE, output: &model::NOTHING,
     paging: None, route: Some(model::Route { method: "DELETE", uri: "/{Bucket}?policy", status: 204, needs_checksum: false }),
-    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: true, missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: true, missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "AccessDenied|AccessControlListNotSupported", says: &[] }, 60, &["PutPublicAccessBlock", "DeletePublicAccessBlock", "PutBucketOwnershipControls", "DeleteBucketOwnershipControls"])], conflicts: &[facts::Refusal { code: "OperationAborted|BucketAlreadyOwnedByYou|NoSuchConfiguration", says: &[] }], ..facts::USUAL },
 };
 pub static DELETE_BUCKET_TAGGING: model::Operation = model::Operation {
     service: &SERVICE, name: "DeleteBucketTagging", token: None,
     input: &DELETE_BUCKET_TAGGING_REQUEST_SHAPE, output: &model::NOTHING,
     paging: None, route: Some(model::Route { method: "DELETE", uri: "/{Bucket}?tagging", status: 204, needs_checksum: false }),
-    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: true, action: Some("PutBucketTagging"), missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: true, action: Some("PutBucketTagging"), missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "AccessDenied|AccessControlListNotSupported", says: &[] }, 60, &["PutPublicAccessBlock", "DeletePublicAccessBlock", "PutBucketOwnershipControls", "DeleteBucketOwnershipControls"])], conflicts: &[facts::Refusal { code: "OperationAborted|BucketAlreadyOwnedByYou|NoSuchConfiguration", says: &[] }], ..facts::USUAL },
 };
 pub static DELETE_OBJECT: model::Operation = model::Operation {
     service: &SERVICE, name: "DeleteObject", token: None,
     input: &DELETE_OBJECT_REQUEST_SHAPE, output: &DELETE_OBJECT_OUTPUT_SHAPE,
     paging: None, route: Some(model::Route { method: "DELETE", uri: "/{Bucket}/{Key+}", status: 204, needs_checksum: false }),
-    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: false, missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: false, missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "AccessDenied|AccessControlListNotSupported", says: &[] }, 60, &["PutPublicAccessBlock", "DeletePublicAccessBlock", "PutBucketOwnershipControls", "DeleteBucketOwnershipControls"])], conflicts: &[facts::Refusal { code: "OperationAborted|BucketAlreadyOwnedByYou|NoSuchConfiguration", says: &[] }], ..facts::USUAL },
 };
 pub static DELETE_OBJECT_TAGGING: model::Operation = model::Operation {
     service: &SERVICE, name: "DeleteObjectTagging", token: None,
     input: &DELETE_OBJECT_TAGGING_REQUEST_SHAPE, output: &DELETE_OBJECT_TAGGING_OUTPUT_SHAPE,
     paging: None, route: Some(model::Route { method: "DELETE", uri: "/{Bucket}/{Key+}?tagging", status: 204, needs_checksum: false }),
-    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: true, missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: true, missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "AccessDenied|AccessControlListNotSupported", says: &[] }, 60, &["PutPublicAccessBlock", "DeletePublicAccessBlock", "PutBucketOwnershipControls", "DeleteBucketOwnershipControls"])], conflicts: &[facts::Refusal { code: "OperationAborted|BucketAlreadyOwnedByYou|NoSuchConfiguration", says: &[] }], ..facts::USUAL },
 };
 pub static DELETE_OBJECTS: model::Operation = model::Operation {
     service: &SERVICE, name: "DeleteObjects", token: None,
     input: &DELETE_OBJECTS_REQUEST_SHAPE, output: &DELETE_OBJECTS_OUTPUT_SHAPE,
     paging: None, route: Some(model::Route { method: "POST", uri: "/{Bucket}?delete", status: 200, needs_checksum: true }),
-    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: true, action: Some("DeleteObject"), root: Some("DeleteResult"), missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: true, action: Some("DeleteObject"), root: Some("DeleteResult"), missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "AccessDenied|AccessControlListNotSupported", says: &[] }, 60, &["PutPublicAccessBlock", "DeletePublicAccessBlock", "PutBucketOwnershipControls", "DeleteBucketOwnershipControls"])], conflicts: &[facts::Refusal { code: "OperationAborted|BucketAlreadyOwnedByYou|NoSuchConfiguration", says: &[] }], ..facts::USUAL },
 };
 pub static DELETE_PUBLIC_ACCESS_BLOCK: model::Operation = model::Operation {
     service: &SERVICE, name: "DeletePublicAccessBlock", token: None,
     input: &DELETE_PUBLIC_ACCESS_BLOCK_REQUEST_SHAPE, output: &model::NOTHING,
     paging: None, route: Some(model::Route { method: "DELETE", uri: "/{Bucket}?publicAccessBlock", status: 204, needs_checksum: false }),
-    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: true, action: Some("PutBucketPublicAccessBlock"), missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: true, action: Some("PutBucketPublicAccessBlock"), missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "AccessDenied|AccessControlListNotSupported", says: &[] }, 60, &["PutPublicAccessBlock", "DeletePublicAccessBlock", "PutBucketOwnershipControls", "DeleteBucketOwnershipControls"])], conflicts: &[facts::Refusal { code: "OperationAborted|BucketAlreadyOwnedByYou|NoSuchConfiguration", says: &[] }], ..facts::USUAL },
 };
 pub static GET_BUCKET_ACCELERATE_CONFIGURATION: model::Operation = model::Operation {
     service: &SERVICE, name: "GetBucketAccelerateConfiguration", token: None,
@@ -204,116 +204,116 @@ pub static HEAD_OBJECT: model::Operation = model::Operation {
 pub static LIST_BUCKET_INVENTORY_CONFIGURATIONS: model::Operation = model::Operation {
     service: &SERVICE, name: "ListBucketInventoryConfigurations", token: None,
     input: &LIST_BUCKET_INVENTORY_CONFIGURATIONS_REQUEST_SHAPE, output: &LIST_BUCKET_INVENTORY_CONFIGURATIONS_OUTPUT_SHAPE,
-    paging: None, route: Some(model::Route { method: "GET", uri: "/{Bucket}?inventory", status: 200, needs_checksum: false }),
+    paging: Some(model::Paging { tokens: &[("ContinuationToken", "NextContinuationToken")], more: None, items: "InventoryConfigurationList" }), route: Some(model::Route { method: "GET", uri: "/{Bucket}?inventory", status: 200, needs_checksum: false }),
     facts: facts::Facts { buckets: &[b("account", 3500, 3500)], reads: true, action: Some("GetInventoryConfiguration"), root: Some("ListInventoryConfigurationsResult"), missing: &[(facts::Refusal { code: "NoSuchKey", says: &[] }, super::Thing::Object), (facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], ..facts::USUAL },
 };
 pub static LIST_OBJECT_VERSIONS: model::Operation = model::Operation {
     service: &SERVICE, name: "ListObjectVersions", token: None,
     input: &LIST_OBJECT_VERSIONS_REQUEST_SHAPE, output: &LIST_OBJECT_VERSIONS_OUTPUT_SHAPE,
-    paging: None, route: Some(model::Route { method: "GET", uri: "/{Bucket}?versions", status: 200, needs_checksum: false }),
+    paging: Some(model::Paging { tokens: &[("KeyMarker", "NextKeyMarker"), ("VersionIdMarker", "NextVersionIdMarker")], more: Some("IsTruncated"), items: "Versions" }), route: Some(model::Route { method: "GET", uri: "/{Bucket}?versions", status: 200, needs_checksum: false }),
     facts: facts::Facts { buckets: &[b("account", 3500, 3500)], reads: true, action: Some("ListBucketVersions"), root: Some("ListVersionsResult"), missing: &[(facts::Refusal { code: "NoSuchKey", says: &[] }, super::Thing::Object), (facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], ..facts::USUAL },
 };
 pub static LIST_OBJECTS_V2: model::Operation = model::Operation {
     service: &SERVICE, name: "ListObjectsV2", token: None,
     input: &LIST_OBJECTS_V2_REQUEST_SHAPE, output: &LIST_OBJECTS_V2_OUTPUT_SHAPE,
-    paging: Some(model::Paging { request: "ContinuationToken", reply: "NextContinuationToken", items: "Contents" }), route: Some(model::Route { method: "GET", uri: "/{Bucket}?list-type=2", status: 200, needs_checksum: false }),
+    paging: Some(model::Paging { tokens: &[("ContinuationToken", "NextContinuationToken")], more: Some("IsTruncated"), items: "Contents" }), route: Some(model::Route { method: "GET", uri: "/{Bucket}?list-type=2", status: 200, needs_checksum: false }),
     facts: facts::Facts { buckets: &[b("account", 3500, 3500)], reads: true, action: Some("ListBucket"), root: Some("ListBucketResult"), missing: &[(facts::Refusal { code: "NoSuchKey", says: &[] }, super::Thing::Object), (facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], ..facts::USUAL },
 };
 pub static PUT_BUCKET_ACCELERATE_CONFIGURATION: model::Operation = model::Operation {
     service: &SERVICE, name: "PutBucketAccelerateConfiguration", token: None,
     input: &PUT_BUCKET_ACCELERATE_CONFIGURATION_REQUEST_SHAPE, output: &model::NOTHING,
     paging: None, route: Some(model::Route { method: "PUT", uri: "/{Bucket}?accelerate", status: 200, needs_checksum: false }),
-    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: true, action: Some("PutAccelerateConfiguration"), missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: true, action: Some("PutAccelerateConfiguration"), missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "AccessDenied|AccessControlListNotSupported", says: &[] }, 60, &["PutPublicAccessBlock", "DeletePublicAccessBlock", "PutBucketOwnershipControls", "DeleteBucketOwnershipControls"])], conflicts: &[facts::Refusal { code: "OperationAborted|BucketAlreadyOwnedByYou|NoSuchConfiguration", says: &[] }], ..facts::USUAL },
 };
 pub static PUT_BUCKET_ACL: model::Operation = model::Operation {
     service: &SERVICE, name: "PutBucketAcl", token: None,
     input: &PUT_BUCKET_ACL_REQUEST_SHAPE, output: &model::NOTHING,
     paging: None, route: Some(model::Route { method: "PUT", uri: "/{Bucket}?acl", status: 200, needs_checksum: true }),
-    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: true, missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: true, missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "AccessDenied|AccessControlListNotSupported", says: &[] }, 60, &["PutPublicAccessBlock", "DeletePublicAccessBlock", "PutBucketOwnershipControls", "DeleteBucketOwnershipControls"])], conflicts: &[facts::Refusal { code: "OperationAborted|BucketAlreadyOwnedByYou|NoSuchConfiguration", says: &[] }], ..facts::USUAL },
 };
 pub static PUT_BUCKET_ENCRYPTION: model::Operation = model::Operation {
     service: &SERVICE, name: "PutBucketEncryption", token: None,
     input: &PUT_BUCKET_ENCRYPTION_REQUEST_SHAPE, output: &model::NOTHING,
     paging: None, route: Some(model::Route { method: "PUT", uri: "/{Bucket}?encryption", status: 200, needs_checksum: true }),
-    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: true, action: Some("PutEncryptionConfiguration"), missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: true, action: Some("PutEncryptionConfiguration"), missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "AccessDenied|AccessControlListNotSupported", says: &[] }, 60, &["PutPublicAccessBlock", "DeletePublicAccessBlock", "PutBucketOwnershipControls", "DeleteBucketOwnershipControls"])], conflicts: &[facts::Refusal { code: "OperationAborted|BucketAlreadyOwnedByYou|NoSuchConfiguration", says: &[] }], ..facts::USUAL },
 };
 pub static PUT_BUCKET_INVENTORY_CONFIGURATION: model::Operation = model::Operation {
     service: &SERVICE, name: "PutBucketInventoryConfiguration", token: None,
     input: &PUT_BUCKET_INVENTORY_CONFIGURATION_REQUEST_SHAPE, output: &model::NOTHING,
     paging: None, route: Some(model::Route { method: "PUT", uri: "/{Bucket}?inventory", status: 200, needs_checksum: false }),
-    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: true, action: Some("PutInventoryConfiguration"), missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: true, action: Some("PutInventoryConfiguration"), missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "AccessDenied|AccessControlListNotSupported", says: &[] }, 60, &["PutPublicAccessBlock", "DeletePublicAccessBlock", "PutBucketOwnershipControls", "DeleteBucketOwnershipControls"])], conflicts: &[facts::Refusal { code: "OperationAborted|BucketAlreadyOwnedByYou|NoSuchConfiguration", says: &[] }], ..facts::USUAL },
 };
 pub static PUT_BUCKET_OWNERSHIP_CONTROLS: model::Operation = model::Operation {
     service: &SERVICE, name: "PutBucketOwnershipControls", token: None,
     input: &PUT_BUCKET_OWNERSHIP_CONTROLS_REQUEST_SHAPE, output: &model::NOTHING,
     paging: None, route: Some(model::Route { method: "PUT", uri: "/{Bucket}?ownershipControls", status: 200, needs_checksum: true }),
-    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: true, missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: true, missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "AccessDenied|AccessControlListNotSupported", says: &[] }, 60, &["PutPublicAccessBlock", "DeletePublicAccessBlock", "PutBucketOwnershipControls", "DeleteBucketOwnershipControls"])], conflicts: &[facts::Refusal { code: "OperationAborted|BucketAlreadyOwnedByYou|NoSuchConfiguration", says: &[] }], ..facts::USUAL },
 };
 pub static PUT_BUCKET_POLICY: model::Operation = model::Operation {
     service: &SERVICE, name: "PutBucketPolicy", token: None,
     input: &PUT_BUCKET_POLICY_REQUEST_SHAPE, output: &model::NOTHING,
     paging: None, route: Some(model::Route { method: "PUT", uri: "/{Bucket}?policy", status: 200, needs_checksum: true }),
-    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: true, missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: true, missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "AccessDenied|AccessControlListNotSupported", says: &[] }, 60, &["PutPublicAccessBlock", "DeletePublicAccessBlock", "PutBucketOwnershipControls", "DeleteBucketOwnershipControls"])], conflicts: &[facts::Refusal { code: "OperationAborted|BucketAlreadyOwnedByYou|NoSuchConfiguration", says: &[] }], ..facts::USUAL },
 };
 pub static PUT_BUCKET_REQUEST_PAYMENT: model::Operation = model::Operation {
     service: &SERVICE, name: "PutBucketRequestPayment", token: None,
     input: &PUT_BUCKET_REQUEST_PAYMENT_REQUEST_SHAPE, output: &model::NOTHING,
     paging: None, route: Some(model::Route { method: "PUT", uri: "/{Bucket}?requestPayment", status: 200, needs_checksum: true }),
-    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: true, missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: true, missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "AccessDenied|AccessControlListNotSupported", says: &[] }, 60, &["PutPublicAccessBlock", "DeletePublicAccessBlock", "PutBucketOwnershipControls", "DeleteBucketOwnershipControls"])], conflicts: &[facts::Refusal { code: "OperationAborted|BucketAlreadyOwnedByYou|NoSuchConfiguration", says: &[] }], ..facts::USUAL },
 };
 pub static PUT_BUCKET_TAGGING: model::Operation = model::Operation {
     service: &SERVICE, name: "PutBucketTagging", token: None,
     input: &PUT_BUCKET_TAGGING_REQUEST_SHAPE, output: &model::NOTHING,
     paging: None, route: Some(model::Route { method: "PUT", uri: "/{Bucket}?tagging", status: 200, needs_checksum: true }),
-    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: true, missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: true, missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "AccessDenied|AccessControlListNotSupported", says: &[] }, 60, &["PutPublicAccessBlock", "DeletePublicAccessBlock", "PutBucketOwnershipControls", "DeleteBucketOwnershipControls"])], conflicts: &[facts::Refusal { code: "OperationAborted|BucketAlreadyOwnedByYou|NoSuchConfiguration", says: &[] }], ..facts::USUAL },
 };
 pub static PUT_BUCKET_VERSIONING: model::Operation = model::Operation {
     service: &SERVICE, name: "PutBucketVersioning", token: None,
     input: &PUT_BUCKET_VERSIONING_REQUEST_SHAPE, output: &model::NOTHING,
     paging: None, route: Some(model::Route { method: "PUT", uri: "/{Bucket}?versioning", status: 200, needs_checksum: true }),
-    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: true, missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: true, missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "AccessDenied|AccessControlListNotSupported", says: &[] }, 60, &["PutPublicAccessBlock", "DeletePublicAccessBlock", "PutBucketOwnershipControls", "DeleteBucketOwnershipControls"])], conflicts: &[facts::Refusal { code: "OperationAborted|BucketAlreadyOwnedByYou|NoSuchConfiguration", says: &[] }], ..facts::USUAL },
 };
 pub static PUT_OBJECT: model::Operation = model::Operation {
     service: &SERVICE, name: "PutObject", token: None,
     input: &PUT_OBJECT_REQUEST_SHAPE, output: &PUT_OBJECT_OUTPUT_SHAPE,
     paging: None, route: Some(model::Route { method: "PUT", uri: "/{Bucket}/{Key+}", status: 200, needs_checksum: false }),
-    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: true, missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], secrets: &[("SSECustomerKey", facts::Secrecy::Secret), ("SSEKMSEncryptionContext", facts::Secrecy::Secret)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: true, missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "AccessDenied|AccessControlListNotSupported", says: &[] }, 60, &["PutPublicAccessBlock", "DeletePublicAccessBlock", "PutBucketOwnershipControls", "DeleteBucketOwnershipControls"])], conflicts: &[facts::Refusal { code: "OperationAborted|BucketAlreadyOwnedByYou|NoSuchConfiguration", says: &[] }], secrets: &[("SSECustomerKey", facts::Secrecy::Secret), ("SSEKMSEncryptionContext", facts::Secrecy::Secret)], ..facts::USUAL },
 };
 pub static PUT_OBJECT_ACL: model::Operation = model::Operation {
     service: &SERVICE, name: "PutObjectAcl", token: None,
     input: &PUT_OBJECT_ACL_REQUEST_SHAPE, output: &PUT_OBJECT_ACL_OUTPUT_SHAPE,
     paging: None, route: Some(model::Route { method: "PUT", uri: "/{Bucket}/{Key+}?acl", status: 200, needs_checksum: true }),
-    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: true, missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: true, missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "AccessDenied|AccessControlListNotSupported", says: &[] }, 60, &["PutPublicAccessBlock", "DeletePublicAccessBlock", "PutBucketOwnershipControls", "DeleteBucketOwnershipControls"])], conflicts: &[facts::Refusal { code: "OperationAborted|BucketAlreadyOwnedByYou|NoSuchConfiguration", says: &[] }], ..facts::USUAL },
 };
 pub static PUT_OBJECT_LOCK_CONFIGURATION: model::Operation = model::Operation {
     service: &SERVICE, name: "PutObjectLockConfiguration", token: None,
     input: &PUT_OBJECT_LOCK_CONFIGURATION_REQUEST_SHAPE, output: &PUT_OBJECT_LOCK_CONFIGURATION_OUTPUT_SHAPE,
     paging: None, route: Some(model::Route { method: "PUT", uri: "/{Bucket}?object-lock", status: 200, needs_checksum: true }),
-    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: true, action: Some("PutBucketObjectLockConfiguration"), missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: true, action: Some("PutBucketObjectLockConfiguration"), missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "AccessDenied|AccessControlListNotSupported", says: &[] }, 60, &["PutPublicAccessBlock", "DeletePublicAccessBlock", "PutBucketOwnershipControls", "DeleteBucketOwnershipControls"])], conflicts: &[facts::Refusal { code: "OperationAborted|BucketAlreadyOwnedByYou|NoSuchConfiguration", says: &[] }], ..facts::USUAL },
 };
 pub static PUT_OBJECT_TAGGING: model::Operation = model::Operation {
     service: &SERVICE, name: "PutObjectTagging", token: None,
     input: &PUT_OBJECT_TAGGING_REQUEST_SHAPE, output: &PUT_OBJECT_TAGGING_OUTPUT_SHAPE,
     paging: None, route: Some(model::Route { method: "PUT", uri: "/{Bucket}/{Key+}?tagging", status: 200, needs_checksum: true }),
-    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: true, missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: true, missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "AccessDenied|AccessControlListNotSupported", says: &[] }, 60, &["PutPublicAccessBlock", "DeletePublicAccessBlock", "PutBucketOwnershipControls", "DeleteBucketOwnershipControls"])], conflicts: &[facts::Refusal { code: "OperationAborted|BucketAlreadyOwnedByYou|NoSuchConfiguration", says: &[] }], ..facts::USUAL },
 };
 pub static PUT_PUBLIC_ACCESS_BLOCK: model::Operation = model::Operation {
     service: &SERVICE, name: "PutPublicAccessBlock", token: None,
     input: &PUT_PUBLIC_ACCESS_BLOCK_REQUEST_SHAPE, output: &model::NOTHING,
     paging: None, route: Some(model::Route { method: "PUT", uri: "/{Bucket}?publicAccessBlock", status: 200, needs_checksum: true }),
-    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: true, action: Some("PutBucketPublicAccessBlock"), missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: true, action: Some("PutBucketPublicAccessBlock"), missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "AccessDenied|AccessControlListNotSupported", says: &[] }, 60, &["PutPublicAccessBlock", "DeletePublicAccessBlock", "PutBucketOwnershipControls", "DeleteBucketOwnershipControls"])], conflicts: &[facts::Refusal { code: "OperationAborted|BucketAlreadyOwnedByYou|NoSuchConfiguration", says: &[] }], ..facts::USUAL },
 };
 pub static UPLOAD_PART: model::Operation = model::Operation {
     service: &SERVICE, name: "UploadPart", token: None,
     input: &UPLOAD_PART_REQUEST_SHAPE, output: &UPLOAD_PART_OUTPUT_SHAPE,
     paging: None, route: Some(model::Route { method: "PUT", uri: "/{Bucket}/{Key+}", status: 200, needs_checksum: false }),
-    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: true, action: Some("PutObject"), missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], secrets: &[("SSECustomerKey", facts::Secrecy::Secret)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: true, action: Some("PutObject"), missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "AccessDenied|AccessControlListNotSupported", says: &[] }, 60, &["PutPublicAccessBlock", "DeletePublicAccessBlock", "PutBucketOwnershipControls", "DeleteBucketOwnershipControls"])], conflicts: &[facts::Refusal { code: "OperationAborted|BucketAlreadyOwnedByYou|NoSuchConfiguration", says: &[] }], secrets: &[("SSECustomerKey", facts::Secrecy::Secret)], ..facts::USUAL },
 };
 pub static UPLOAD_PART_COPY: model::Operation = model::Operation {
     service: &SERVICE, name: "UploadPartCopy", token: None,
     input: &UPLOAD_PART_COPY_REQUEST_SHAPE, output: &UPLOAD_PART_COPY_OUTPUT_SHAPE,
     paging: None, route: Some(model::Route { method: "PUT", uri: "/{Bucket}/{Key+}", status: 200, needs_checksum: false }),
-    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: true, action: Some("PutObject"), root: Some("CopyPartResult"), missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], secrets: &[("CopySourceSSECustomerKey", facts::Secrecy::Secret), ("SSECustomerKey", facts::Secrecy::Secret)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], repeatable: true, action: Some("PutObject"), root: Some("CopyPartResult"), missing: &[(facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "AccessDenied|AccessControlListNotSupported", says: &[] }, 60, &["PutPublicAccessBlock", "DeletePublicAccessBlock", "PutBucketOwnershipControls", "DeleteBucketOwnershipControls"])], conflicts: &[facts::Refusal { code: "OperationAborted|BucketAlreadyOwnedByYou|NoSuchConfiguration", says: &[] }], secrets: &[("CopySourceSSECustomerKey", facts::Secrecy::Secret), ("SSECustomerKey", facts::Secrecy::Secret)], ..facts::USUAL },
 };
 
 static ABORT_MULTIPART_UPLOAD_OUTPUT_SHAPE: model::Structure = model::Structure::new("AbortMultipartUploadOutput", &[

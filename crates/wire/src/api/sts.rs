@@ -8,7 +8,7 @@ pub static SERVICE: model::Service = model::Service {
     signing_name: "sts",
     api_version: "2011-06-15",
     protocol: model::Protocol::Query,
-    operations: &[&ASSUME_ROLE, &GET_CALLER_IDENTITY],
+    operations: &[&ASSUME_ROLE, &ASSUME_ROLE_WITH_WEB_IDENTITY, &GET_CALLER_IDENTITY],
     partitions: &[
         model::Partition { prefix: "eu-isoe-", variants: [Some(e("https://sts.{region}.cloud.adc-e.uk", None)), Some(e("https://sts-fips.{region}.cloud.adc-e.uk", None)), Some(e("https://sts.{region}.api.cloud-aws.adc-e.uk", None)), Some(e("https://sts-fips.{region}.api.cloud-aws.adc-e.uk", None))] },
         model::Partition { prefix: "us-isob-", variants: [Some(e("https://sts.{region}.sc2s.sgov.gov", None)), Some(e("https://sts-fips.{region}.sc2s.sgov.gov", None)), Some(e("https://sts.{region}.api.aws.scloud", None)), Some(e("https://sts-fips.{region}.api.aws.scloud", None))] },
@@ -26,6 +26,12 @@ pub static ASSUME_ROLE: model::Operation = model::Operation {
     input: &ASSUME_ROLE_REQUEST_SHAPE, output: &ASSUME_ROLE_RESPONSE_SHAPE,
     paging: None, route: None,
     facts: facts::Facts { buckets: &[b("account", 600, 600)], reads: true, secrets: &[("Credentials.AccessKeyId", facts::Secrecy::Secret), ("Credentials.SecretAccessKey", facts::Secrecy::Secret), ("Credentials.SessionToken", facts::Secrecy::Secret), ("ExternalId", facts::Secrecy::Secret), ("TokenCode", facts::Secrecy::Secret)], ..facts::USUAL },
+};
+pub static ASSUME_ROLE_WITH_WEB_IDENTITY: model::Operation = model::Operation {
+    service: &SERVICE, name: "AssumeRoleWithWebIdentity", token: None,
+    input: &ASSUME_ROLE_WITH_WEB_IDENTITY_REQUEST_SHAPE, output: &ASSUME_ROLE_WITH_WEB_IDENTITY_RESPONSE_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 600, 600)], reads: true, secrets: &[("Credentials.AccessKeyId", facts::Secrecy::Secret), ("Credentials.SecretAccessKey", facts::Secrecy::Secret), ("Credentials.SessionToken", facts::Secrecy::Secret), ("TrustedIdentityPropagationContext", facts::Secrecy::Secret), ("WebIdentityToken", facts::Secrecy::Secret)], ..facts::USUAL },
 };
 pub static GET_CALLER_IDENTITY: model::Operation = model::Operation {
     service: &SERVICE, name: "GetCallerIdentity", token: None,
@@ -61,6 +67,28 @@ static ASSUME_ROLE_RESPONSE_SHAPE: model::Structure = model::Structure::new("Ass
     m("SessionTokenUtilization", Integer),
     m("SessionTokenSize", Integer),
 ]);
+static ASSUME_ROLE_WITH_WEB_IDENTITY_REQUEST_SHAPE: model::Structure = model::Structure::new("AssumeRoleWithWebIdentityRequest", &[
+    m("RoleArn", String).required(),
+    m("RoleSessionName", String),
+    m("WebIdentityToken", String).required(),
+    m("ProviderId", String),
+    m("PolicyArns", List(&m("member", Structure(&POLICY_DESCRIPTOR_TYPE_SHAPE)))),
+    m("Policy", String),
+    m("DurationSeconds", Integer),
+    m("MinimumSessionTokenSize", Integer),
+]);
+static ASSUME_ROLE_WITH_WEB_IDENTITY_RESPONSE_SHAPE: model::Structure = model::Structure::new("AssumeRoleWithWebIdentityResponse", &[
+    m("Credentials", Structure(&CREDENTIALS_SHAPE)),
+    m("SubjectFromWebIdentityToken", String),
+    m("AssumedRoleUser", Structure(&ASSUMED_ROLE_USER_SHAPE)),
+    m("PackedPolicySize", Integer),
+    m("Provider", String),
+    m("Audience", String),
+    m("SourceIdentity", String),
+    m("SessionTokenUtilization", Integer),
+    m("SessionTokenSize", Integer),
+    m("TrustedIdentityPropagationContext", Structure(&TRUSTED_IDENTITY_PROPAGATION_CONTEXT_SHAPE)),
+]);
 static CREDENTIALS_SHAPE: model::Structure = model::Structure::new("Credentials", &[
     m("AccessKeyId", String).required(),
     m("SecretAccessKey", String).required(),
@@ -74,6 +102,12 @@ static GET_CALLER_IDENTITY_RESPONSE_SHAPE: model::Structure = model::Structure::
     m("Account", String),
     m("Arn", String),
 ]);
+static ORIGIN_IDENTITY_SHAPE: model::Structure = model::Structure::new("OriginIdentity", &[
+    m("Subject", String),
+    m("SubjectType", String),
+    m("Issuer", String),
+    m("FederatedProviderArn", String),
+]);
 static POLICY_DESCRIPTOR_TYPE_SHAPE: model::Structure = model::Structure::new("PolicyDescriptorType", &[
     m("arn", String),
 ]);
@@ -84,4 +118,11 @@ static PROVIDED_CONTEXT_SHAPE: model::Structure = model::Structure::new("Provide
 static TAG_SHAPE: model::Structure = model::Structure::new("Tag", &[
     m("Key", String).required(),
     m("Value", String).required(),
+]);
+static TRANSACTION_CONTEXT_SHAPE: model::Structure = model::Structure::new("TransactionContext", &[
+    m("IdentityProvider", Map(&m("value", String))),
+]);
+static TRUSTED_IDENTITY_PROPAGATION_CONTEXT_SHAPE: model::Structure = model::Structure::new("TrustedIdentityPropagationContext", &[
+    m("OriginIdentity", Structure(&ORIGIN_IDENTITY_SHAPE)),
+    m("TransactionContext", Structure(&TRANSACTION_CONTEXT_SHAPE)),
 ]);

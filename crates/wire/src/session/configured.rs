@@ -30,12 +30,21 @@ impl Configured<'_> {
 
     /// Where a profile's role or a web identity is assumed. The task's endpoint may be for its own
     /// service alone, so it comes after the configured one, and is passed over if it is AWS's.
-    pub fn sts_url(&self) -> Result<String, String> {
-        let (service, settings) = (&sts::SERVICE, self.settings);
-        let own = settings.endpoint_url.clone().filter(|url| !endpoint::is_on_aws(&url.value));
-        let (region, given) = (settings.region.as_ref(), self.url(service.id)?.or(own));
+    pub fn sts_endpoint(&self) -> Result<Endpoint, String> {
+        let own = self.settings.endpoint_url.clone().filter(|url| !endpoint::is_on_aws(&url.value));
+        self.issuing_endpoint(&sts::SERVICE, self.settings.region.as_ref(), own)
+    }
+
+    /// That of a service which issues credentials. `own` serves if none is configured.
+    pub fn issuing_endpoint(
+        &self,
+        service: &Service,
+        region: Option<&Sourced<String>>,
+        own: Option<Sourced<String>>,
+    ) -> Result<Endpoint, String> {
+        let given = self.url(service.id)?.or(own);
         let endpoint = endpoint::resolve(service, region, given, self.fips(), self.dual_stack());
-        Ok(endpoint.map_err(|error| error.to_string())?.url.trim_end_matches('/').to_owned())
+        endpoint.map_err(|error| error.to_string())
     }
 
     /// The region in which credentials are asked for.

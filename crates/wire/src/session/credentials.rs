@@ -8,12 +8,12 @@ use tokio::sync::Mutex;
 
 use super::configured::Configured;
 use super::files::SharedFiles;
+use super::issuer::Issuer;
 use super::keys::check_supplied;
-use super::sdk::Sdk;
 use super::settings::{Identity, Settings, Sourced};
 use super::source::{self, Chain, Source};
 use super::supplied::expires_within;
-use super::{instance, login, process};
+use super::{container, instance, login, process};
 use crate::error::Error;
 use crate::wire::Wire;
 
@@ -114,7 +114,7 @@ impl CredentialSource {
         let configured = Configured { settings, files: &files, profile: &profile };
         let chain = source::choose(configured).map_err(Lack::Unusable)?;
         let is_last_resort = matches!(chain.source, Source::Instance) && chain.roles.is_empty();
-        let credentials = Box::pin(follow(chain, Sdk { wire, configured })).await;
+        let credentials = Box::pin(follow(chain, Issuer { wire, configured })).await;
         credentials.map_err(|reason| match is_last_resort {
             true => Lack::NoSource(format!("no keys or role are set there, and {reason}")),
             false => Lack::Unusable(reason),
@@ -122,26 +122,26 @@ impl CredentialSource {
     }
 }
 
-async fn follow(Chain { source, roles }: Chain, sdk: Sdk<'_>) -> Result<Credentials, String> {
-    let environment = &sdk.configured.settings.environment;
+async fn follow(Chain { source, roles }: Chain, issuer: Issuer<'_>) -> Result<Credentials, String> {
+    let environment = &issuer.configured.settings.environment;
     let (mut credentials, supplier) = match source {
         Source::Keys(keys) => (keys.credentials(), "the settings".into()),
-        Source::WebIdentity(identity) => (identity.credentials(sdk).await?, "STS".into()),
-        Source::Sso(sso) => (sso.credentials(sdk).await?, "SSO".into()),
+        Source::WebIdentity(identity) => (identity.credentials(issuer).await?, "STS".into()),
+        Source::Sso(sso) => (sso.credentials(issuer).await?, "SSO".into()),
         Source::Login { profile, session } => {
-            (login::credentials(sdk, &profile, &session).await?, "`aws login`".into())
+            (login::credentials(issuer, &profile, &session).await?, "`aws login`".into())
         }
         Source::Process(command) => {
             (process::credentials(&command, environment).await?, command.source)
         }
-        Source::Container => (sdk.container_credentials().await?, "the container".into()),
-        Source::Instance => (instance::credentials(sdk).await?, "the instance".into()),
+        Source::Container => (container::credentials(issuer).await?, "the container".into()),
+        Source::Instance => (instance::credentials(issuer).await?, "the instance".into()),
     };
     check_supplied(&credentials, &supplier)?;
     for role in &roles {
         credentials = match role.mfa_serial {
-            Some(_) => sdk.wire.mfa.session(sdk, role, credentials).await?,
-            None => role.assume(sdk, credentials, None).await?,
+            Some(_) => issuer.wire.mfa.session(issuer, role, credentials).await?,
+            None => role.assume(issuer, credentials, None).await?,
         };
         check_supplied(&credentials, &role.arn)?;
     }

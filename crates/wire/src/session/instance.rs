@@ -7,9 +7,9 @@ use aws_credential_types::Credentials;
 use bytes::Bytes;
 use http::{Method, StatusCode};
 
-use super::bridge::send_patiently;
 use super::configured::Configured;
-use super::sdk::Sdk;
+use super::issuer::Issuer;
+use super::issuer::send_patiently;
 use super::settings::Sourced;
 use super::supplied;
 use crate::transport::{HttpOptions, Response, TransportError};
@@ -24,8 +24,8 @@ struct Metadata<'a> {
     attempts: u32,
 }
 
-pub(super) async fn credentials(sdk: Sdk<'_>) -> Result<Credentials, String> {
-    let Sdk { wire, configured } = sdk;
+pub(super) async fn credentials(issuer: Issuer<'_>) -> Result<Credentials, String> {
+    let Issuer { wire, configured } = issuer;
     let disabled = configured.settings.environment.get("AWS_EC2_METADATA_DISABLED");
     if disabled.is_some_and(|value| value.eq_ignore_ascii_case("true")) {
         return Err("AWS_EC2_METADATA_DISABLED turns the instance's metadata off".into());

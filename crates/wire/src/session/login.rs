@@ -11,9 +11,9 @@ use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::bridge::send_patiently;
 use super::configured::Configured;
-use super::sdk::Sdk;
+use super::issuer::Issuer;
+use super::issuer::send_patiently;
 use super::supplied::{self, expires_within};
 use super::token_cache::{Document, RENEW_WITHIN, TokenCache, text};
 use crate::wire::Wire;
@@ -44,12 +44,12 @@ struct Refusal {
 }
 
 pub(super) async fn credentials(
-    sdk: Sdk<'_>,
+    issuer: Issuer<'_>,
     profile: &str,
     session: &str,
 ) -> Result<Credentials, String> {
-    let cache = TokenCache::of_login(&sdk.configured.settings.environment, session);
-    current(sdk, &cache).await.map_err(|reason| {
+    let cache = TokenCache::of_login(&issuer.configured.settings.environment, session);
+    current(issuer, &cache).await.map_err(|reason| {
         format!(
             "cannot use the session of `aws login` in {cache}: {reason}. To sign in again, run \
              `aws login --profile {profile}`"
@@ -57,8 +57,8 @@ pub(super) async fn credentials(
     })
 }
 
-async fn current(sdk: Sdk<'_>, cache: &TokenCache) -> Result<Credentials, String> {
-    let clock = sdk.wire.clock();
+async fn current(issuer: Issuer<'_>, cache: &TokenCache) -> Result<Credentials, String> {
+    let clock = issuer.wire.clock();
     let is_due = |keys: &Credentials| expires_within(keys, clock, RENEW_WITHIN);
     let _lock = if is_due(&keys_of(&cache.read()?)?) { cache.lock(clock).await } else { None };
     let mut token = cache.read()?;
@@ -66,7 +66,7 @@ async fn current(sdk: Sdk<'_>, cache: &TokenCache) -> Result<Credentials, String
     if !is_due(&old) {
         return Ok(old);
     }
-    let mut renewal = match renew(sdk, &token).await {
+    let mut renewal = match renew(issuer, &token).await {
         Ok(renewal) => renewal,
         Err(_) if !expires_within(&old, clock, Duration::ZERO) => return Ok(old),
         Err(reason) => return Err(format!("it could not be renewed ({reason})")),
@@ -86,8 +86,8 @@ fn keys_of(token: &Document) -> Result<Credentials, String> {
     supplied::read(token.get("accessToken").ok_or("it has no `accessToken`")?)
 }
 
-async fn renew(sdk: Sdk<'_>, token: &Document) -> Result<Renewal, String> {
-    let url = url(sdk.configured, text(token, "signInRegion").ok())?;
+async fn renew(issuer: Issuer<'_>, token: &Document) -> Result<Renewal, String> {
+    let url = url(issuer.configured, text(token, "signInRegion").ok())?;
     let key = private_key(text(token, "dpopKey")?).ok_or("its `dpopKey` is no P-256 key")?;
     let body = json!({
         "clientId": text(token, "clientId")?,
@@ -97,11 +97,11 @@ async fn renew(sdk: Sdk<'_>, token: &Document) -> Result<Renewal, String> {
     let request = || {
         http::Request::post(&url)
             .header(http::header::CONTENT_TYPE, "application/json")
-            .header("dpop", proof(sdk.wire, &key, &url)?)
+            .header("dpop", proof(issuer.wire, &key, &url)?)
             .body(body.to_string().into())
             .map_err(|_| "the endpoint for signing in is not a URL".to_owned())
     };
-    let reply = send_patiently(sdk.wire, &sdk.configured.settings.http, 3, request).await;
+    let reply = send_patiently(issuer.wire, &issuer.configured.settings.http, 3, request).await;
     let reply = reply.map_err(|error| error.to_string())?;
     if !reply.status().is_success() {
         let Refusal { error, message } = serde_json::from_slice(reply.body()).unwrap_or_default();

@@ -9,8 +9,8 @@ use futures_util::future::BoxFuture;
 use serde_json::json;
 use tokio::sync::Mutex;
 
+use super::issuer::Issuer;
 use super::profile_role::ProfileRole;
-use super::sdk::Sdk;
 use super::supplied::{self, expires_within};
 use super::token_cache::TokenCache;
 use crate::secret::Secret;
@@ -31,16 +31,16 @@ pub(crate) struct Mfa {
 impl Mfa {
     pub(super) async fn session(
         &self,
-        sdk: Sdk<'_>,
+        issuer: Issuer<'_>,
         role: &ProfileRole,
         caller: Credentials,
     ) -> Result<Credentials, String> {
-        let (clock, name, profile) = (sdk.wire.clock(), cache_name(role), &role.profile);
+        let (clock, name, profile) = (issuer.wire.clock(), cache_name(role), &role.profile);
         let mut sessions = self.sessions.lock().await;
         let earlier = sessions.get(&name);
         let ask = self.ask.filter(|_| earlier.is_none());
         let margin = if ask.is_some() { WORTH_STARTING_WITH } else { Duration::ZERO };
-        let cache = TokenCache::of_cli(&sdk.configured.settings.environment, &name);
+        let cache = TokenCache::of_cli(&issuer.configured.settings.environment, &name);
         let saved = cache.read().ok().and_then(|it| supplied::read(it.get("Credentials")?).ok());
         let usable = (saved.iter().chain(earlier.into_iter().flatten()))
             .filter(|session| !expires_within(session, clock, margin))
@@ -51,7 +51,7 @@ impl Mfa {
         );
         let session = match (usable, ask, earlier) {
             (Some(session), ..) => Ok(session.clone()),
-            (None, Some(ask), _) => with_code(ask, sdk, role, caller).await,
+            (None, Some(ask), _) => with_code(ask, issuer, role, caller).await,
             (None, None, Some(Err(reason))) => Err(reason.clone()),
             (None, None, Some(Ok(_))) => Err(format!(
                 "the MFA session of profile `{profile}` has ended, and settle asks for a code only \
@@ -69,7 +69,7 @@ impl Mfa {
 
 async fn with_code(
     ask: AskSecret,
-    sdk: Sdk<'_>,
+    issuer: Issuer<'_>,
     role: &ProfileRole,
     caller: Credentials,
 ) -> Result<Credentials, String> {
@@ -80,7 +80,7 @@ async fn with_code(
     };
     let code = (ask(format!("MFA code for {serial} (profile {profile}):")).await.filter(is_code))
         .ok_or_else(|| format!("profile `{profile}` needs an MFA code of six digits"))?;
-    role.assume(sdk, caller, Some(code)).await
+    role.assume(issuer, caller, Some(code)).await
 }
 
 /// What the AWS CLI files a session under: its request, as Python writes JSON, with sorted keys.

@@ -1,24 +1,25 @@
 //! Settings, resolved against the environment and the shared config files.
 
-mod bridge;
 mod configured;
+mod container;
 mod credentials;
 pub(crate) mod endpoint;
 mod files;
 mod instance;
+mod issuer;
 mod keys;
 mod login;
 pub(crate) mod mfa;
 mod process;
 mod profile_role;
 pub(crate) mod role;
-mod sdk;
 pub(crate) mod settings;
 pub(crate) mod signing;
 mod source;
 mod sso;
 mod supplied;
 mod token_cache;
+mod web_identity;
 
 use std::collections::HashSet;
 use std::sync::{Mutex, PoisonError};

@@ -1,14 +1,14 @@
-//! A role that a profile assumes. aws-config's provider for this takes no MFA code.
+//! A role that a profile assumes.
 
-use aws_config::identity::IdentityCache;
 use aws_credential_types::Credentials;
-use aws_sdk_sts::error::ProvideErrorMetadata;
+use serde_json::json;
 
 use super::files::Profile;
-use super::sdk::Sdk;
+use super::issuer::Issuer;
 use super::settings::Sourced;
-use crate::error::with_causes;
-use crate::secret::{MASK, Secret};
+use super::supplied;
+use crate::api::sts::ASSUME_ROLE;
+use crate::secret::Secret;
 
 pub(super) struct ProfileRole {
     pub profile: String,
@@ -42,43 +42,22 @@ impl ProfileRole {
 
     pub async fn assume(
         &self,
-        sdk: Sdk<'_>,
+        issuer: Issuer<'_>,
         caller: Credentials,
         code: Option<Secret>,
     ) -> Result<Credentials, String> {
-        let token = caller.session_token().map(str::to_owned);
-        let config = aws_sdk_sts::config::Builder::from(&sdk.for_sts([]).await?)
-            .credentials_provider(caller)
-            .identity_cache(IdentityCache::no_cache());
-        let usual_name = || format!("settle-{}", sdk.wire.clock().now().as_second());
-        let request = aws_sdk_sts::Client::from_conf(config.build())
-            .assume_role()
-            .role_arn(&self.arn)
-            .role_session_name(self.session_name.clone().unwrap_or_else(usual_name))
-            .set_external_id(self.external_id.clone())
-            .set_duration_seconds(self.seconds)
-            .set_serial_number(self.mfa_serial.clone())
-            .set_token_code(code.as_ref().map(|code| code.expose().to_owned()));
-        let failed = |reason: &str| {
+        let input = json!({
+            "RoleArn": self.arn,
+            "RoleSessionName": self.session_name.clone().unwrap_or_else(|| issuer.session_name()),
+            "ExternalId": self.external_id,
+            "DurationSeconds": self.seconds,
+            "SerialNumber": self.mfa_serial,
+            "TokenCode": code.as_ref().map(Secret::expose),
+        });
+        let endpoint = issuer.configured.sts_endpoint()?;
+        let reply = issuer.call(&ASSUME_ROLE, &endpoint, input, Some(&caller)).await;
+        reply.and_then(|reply| supplied::read(&reply["Credentials"])).map_err(|reason| {
             format!("the role of profile `{}` could not be assumed: {reason}", self.profile)
-        };
-        let reply = Box::pin(request.send()).await.map_err(|error| {
-            let reason = match error.code() {
-                Some(name) => format!("{name}: {}", error.message().unwrap_or_default()),
-                None => with_causes(&error),
-            };
-            // STS quotes what it finds fault with.
-            let secrets = token.as_deref().into_iter().chain(code.as_ref().map(Secret::expose));
-            let secrets = secrets.filter(|secret| !secret.is_empty());
-            failed(&secrets.fold(reason, |reason, secret| reason.replace(secret, MASK)))
-        })?;
-        let issued = reply.credentials.ok_or_else(|| failed("STS's reply holds no keys"))?;
-        Ok(Credentials::new(
-            issued.access_key_id,
-            issued.secret_access_key,
-            Some(issued.session_token),
-            issued.expiration.try_into().ok(),
-            "role",
-        ))
+        })
     }
 }

@@ -1,15 +1,13 @@
 //! Chooses where credentials come from, in botocore's order. Nothing is called or run here.
 
 use super::configured::Configured;
+use super::container::ADDRESSES as CONTAINER;
 use super::files::{Profile, SharedFiles};
 use super::keys;
 use super::profile_role::ProfileRole;
-use super::sdk::WebIdentity;
 use super::settings::{Environment, Identity, Keys, Sourced};
 use super::sso::Sso;
-
-const CONTAINER: [&str; 2] =
-    ["AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", "AWS_CONTAINER_CREDENTIALS_FULL_URI"];
+use super::web_identity::WebIdentity;
 
 pub(super) struct Chain {
     pub source: Source,

@@ -1,25 +1,19 @@
-//! IAM Identity Center. aws-config makes the calls, from a profile and a token that are written
-//! out for it in memory, in the one spelling that it reads.
+//! IAM Identity Center: a token from `aws sso login`, which is exchanged for a role's keys.
 
-use std::collections::HashMap;
+use std::time::Duration;
 
 use aws_credential_types::Credentials;
-use aws_types::os_shim_internal::Fs;
 use jiff::Timestamp;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::configured::Configured;
 use super::files::{Profile, Section, SharedFiles};
-use super::sdk::{Sdk, Variables, provided};
+use super::issuer::Issuer;
 use super::settings::Sourced;
 use super::supplied;
-use super::token_cache::{Document, RENEW_WITHIN, TokenCache, sha1_name, text};
-
-/// What aws-config knows the session by, whatever its real name holds.
-const STAND_IN: &str = "session";
-const HOME: &str = "/memory";
-const CONFIG_FILE: &str = "/memory/config";
-const RENEWED: [&str; 3] = ["accessToken", "expiresAt", "refreshToken"];
+use super::token_cache::{Document, RENEW_WITHIN, TokenCache, text};
+use crate::api::sso::GET_ROLE_CREDENTIALS;
+use crate::api::sso_oidc::CREATE_TOKEN;
+use crate::model::Operation;
 
 pub(super) struct Sso {
     profile: String,
@@ -57,46 +51,68 @@ impl Sso {
         }))
     }
 
-    pub async fn credentials(&self, sdk: Sdk<'_>) -> Result<Credentials, String> {
-        let cache = TokenCache::of_sso(&sdk.configured.settings.environment, &self.cache_name);
+    pub async fn credentials(&self, issuer: Issuer<'_>) -> Result<Credentials, String> {
+        let cache = TokenCache::of_sso(&issuer.configured.settings.environment, &self.cache_name);
         let failed = |reason: String| {
             format!("{reason}. To sign in again, run `aws sso login --profile {}`", self.profile)
         };
         let read = || {
             token(&cache).map_err(|why| failed(format!("cannot use the SSO token {cache}: {why}")))
         };
-        let clock = sdk.wire.clock();
-        let is_due = self.has_session && clock.until(read()?.1) <= RENEW_WITHIN;
-        let _lock = if is_due { cache.lock(clock).await } else { None };
-        let (mut token, _) = read()?;
-
-        let path = format!("{HOME}/.aws/sso/cache/{}", sha1_name(STAND_IN));
-        let handed = Value::from(token.clone()).to_string();
-        let files = [(CONFIG_FILE.into(), self.config()), (path.clone(), handed.clone())];
-        let files = Fs::from_map(HashMap::from(files));
-        let config = sdk.config(variables(sdk.configured)?, files.clone()).await;
-        let credentials = provided(&config).await;
-
-        if let Ok(after) = files.read_to_end(&path).await
-            && after != handed.as_bytes()
-            && let Ok(after) = serde_json::from_slice::<Document>(&after)
-        {
-            token.extend(after.into_iter().filter(|(name, _)| RENEWED.contains(&name.as_str())));
-            cache.save(&token);
+        let clock = issuer.wire.clock();
+        let is_due = |expiry| self.has_session && clock.until(expiry) <= RENEW_WITHIN;
+        let _lock = if is_due(read()?.1) { cache.lock(clock).await } else { None };
+        let (mut token, expiry) = read()?;
+        let renewal = match is_due(expiry) {
+            true => self.renew(issuer, &mut token).await.map(|()| cache.save(&token)),
+            false => Err("only that of an `sso-session` can be".into()),
+        };
+        if let Some(why) = renewal.err().filter(|_| expiry <= clock.now()) {
+            return Err(failed(format!("the SSO token has expired, and was not renewed: {why}")));
         }
+        let credentials = self.exchange(issuer, &token).await;
         credentials.map_err(|reason| failed(format!("SSO gave no credentials: {reason}")))
     }
 
-    fn config(&self) -> String {
-        let Self { account, role, region, .. } = self;
-        let session = match self.has_session {
-            true => format!("sso_session={STAND_IN}\n[sso-session {STAND_IN}]\n"),
-            false => String::new(),
-        };
-        format!(
-            "[default]\nsso_account_id={account}\nsso_role_name={role}\n{session}\
-             sso_region={region}\nsso_start_url={STAND_IN}\n"
-        )
+    async fn renew(&self, issuer: Issuer<'_>, token: &mut Document) -> Result<(), String> {
+        let input = json!({
+            "grantType": "refresh_token",
+            "clientId": text(token, "clientId")?,
+            "clientSecret": text(token, "clientSecret")?,
+            "refreshToken": text(token, "refreshToken")?,
+        });
+        let reply = self.call(issuer, &CREATE_TOKEN, input).await?;
+        let issued = reply["accessToken"].as_str().zip(reply["expiresIn"].as_u64());
+        let (access, seconds) = issued.ok_or("the reply holds no token")?;
+        let expiry = issuer.wire.clock().after(Duration::from_secs(seconds));
+        token.insert("accessToken".into(), access.into());
+        token.insert("expiresAt".into(), expiry.strftime("%Y-%m-%dT%H:%M:%SZ").to_string().into());
+        token.extend(reply.get("refreshToken").map(|it| ("refreshToken".into(), it.clone())));
+        Ok(())
+    }
+
+    async fn exchange(&self, issuer: Issuer<'_>, token: &Document) -> Result<Credentials, String> {
+        let access = text(token, "accessToken")?;
+        let input =
+            json!({"accountId": self.account, "roleName": self.role, "accessToken": access});
+        let mut issued = self.call(issuer, &GET_ROLE_CREDENTIALS, input).await?;
+        let issued = issued.get_mut("roleCredentials").filter(|it| it.is_object());
+        let issued = issued.ok_or("the reply holds no keys")?;
+        let expiry = issued["expiration"].as_i64().map(Timestamp::from_millisecond);
+        issued["Expiration"] = expiry.and_then(Result::ok).map(|it| it.to_string()).into();
+        supplied::read(issued)
+    }
+
+    async fn call(
+        &self,
+        issuer: Issuer<'_>,
+        operation: &Operation,
+        input: Value,
+    ) -> Result<Value, String> {
+        let region = Sourced::new(self.region.clone(), "`sso_region`");
+        let endpoint =
+            issuer.configured.issuing_endpoint(operation.service, Some(&region), None)?;
+        issuer.call(operation, &endpoint, input, None).await
     }
 }
 
@@ -117,7 +133,7 @@ pub(super) fn session<'a>(
     }
 }
 
-/// AWS allows no white space in these, and aws-config would take what follows some for a comment.
+/// AWS allows no white space in these.
 fn word(section: &Section, key: &str) -> Result<String, String> {
     let Sourced { value, source } = section.required(key)?;
     match value.contains(char::is_whitespace) {
@@ -126,34 +142,9 @@ fn word(section: &Section, key: &str) -> Result<String, String> {
     }
 }
 
-/// The token with its times respelt, and when it expires.
+/// The token, and when it expires.
 fn token(cache: &TokenCache) -> Result<(Document, Timestamp), String> {
-    let mut token = cache.read()?;
-    let mut respell = |member: &str| {
-        let time = supplied::time(text(&token, member)?, member)?;
-        token.insert(member.into(), time.to_string().into());
-        Ok::<_, String>(time)
-    };
-    let expiry = respell("expiresAt")?;
-    // Without it the token cannot be renewed, but still serves until it expires.
-    if respell("registrationExpiresAt").is_err() {
-        token.remove("registrationExpiresAt");
-    }
+    let token = cache.read()?;
+    let expiry = supplied::time(text(&token, "expiresAt")?, "expiresAt")?;
     Ok((token, expiry))
-}
-
-fn variables(configured: Configured<'_>) -> Result<Variables, String> {
-    let mut variables = Variables::new();
-    for service in ["SSO", "SSO_OIDC"] {
-        let url = configured.url(service)?;
-        variables.extend(url.map(|url| (format!("AWS_ENDPOINT_URL_{service}"), url.value)));
-    }
-    // aws-config refuses these switches beside an endpoint.
-    if variables.is_empty() {
-        variables.insert("AWS_USE_FIPS_ENDPOINT".into(), configured.fips().to_string());
-        variables.insert("AWS_USE_DUALSTACK_ENDPOINT".into(), configured.dual_stack().to_string());
-    }
-    variables.insert("HOME".into(), HOME.into());
-    variables.insert("AWS_CONFIG_FILE".into(), CONFIG_FILE.into());
-    Ok(variables)
 }

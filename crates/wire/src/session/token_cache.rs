@@ -89,7 +89,7 @@ pub(super) fn text<'a>(document: &'a Document, member: &str) -> Result<&'a str, 
     document.get(member).and_then(Value::as_str).ok_or_else(|| format!("it has no `{member}`"))
 }
 
-pub(super) fn sha1_name(name: &str) -> String {
+fn sha1_name(name: &str) -> String {
     file_name(&<Sha1 as sha1::Digest>::digest(name))
 }
 

@@ -1,12 +1,6 @@
 //! `state: absent`.
 
-use std::time::Duration;
-
-use serde_json::{Value, json};
-use settle_engine::context::Context;
-use settle_engine::converge::{Plan, Resource};
-use settle_engine::diff::Diff;
-use settle_engine::finding::{Finding, Result};
+use settle_engine::prelude::*;
 
 use super::{RESUME, result};
 use crate::cloudformation::operation::Operation;
@@ -35,7 +29,7 @@ impl Resource for Absence {
     type Observed = Observed;
     type Step = Step;
 
-    async fn observe(&self, context: &Context<'_>) -> Result<Observed> {
+    async fn observe(&self, context: &Reader<'_>) -> Result<Observed> {
         let mut stack = stack::find(context, &self.stack_name).await?;
         // A deletion may cut a creation short, and has to wait for anything else.
         let in_the_way = |stack: &Stack| {

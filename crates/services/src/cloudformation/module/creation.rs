@@ -1,7 +1,6 @@
 //! Compares a stack that has just been created, by this task or by something else, with the task.
 
-use settle_engine::context::Context;
-use settle_engine::finding::Result;
+use settle_engine::prelude::*;
 
 use super::differences;
 use super::proposal::{self, Preview};

@@ -2,11 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::json;
-use settle_engine::arn::Arn;
-use settle_engine::context::Context;
-use settle_engine::finding::{Finding, Result};
-use settle_engine::view::Described;
+use settle_engine::prelude::*;
 use settle_template::data::may_hold_data;
 use settle_template::{Template, Values};
 

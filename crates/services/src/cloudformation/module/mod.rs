@@ -9,11 +9,7 @@ mod present;
 mod proposal;
 mod result;
 
-use settle_engine::context::Context;
-use settle_engine::converge::converge;
-use settle_engine::finding::Result;
-use settle_engine::module::{Module, Permission, permissions};
-use settle_engine::options::{Arguments, State};
+use settle_engine::prelude::*;
 use settle_wire::api::cloudformation;
 
 use super::operation;
@@ -70,7 +66,7 @@ pub(crate) static MODULE: Module = Module {
 
 async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     let options: Options = arguments.parse()?;
-    let context = &context.at_least_as_patient_as(options.backoff());
+    let context = &context.through(context.at_least_as_patient_as(options.backoff()));
     match options.state {
         State::Present => converge(context, options.presence()?).await,
         State::Absent => converge(context, options.absence()?).await,

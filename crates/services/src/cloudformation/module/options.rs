@@ -2,12 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Duration;
 
-use serde_json::{Map, Value, json};
-use settle_engine::finding::{Finding, Result};
-use settle_engine::options::{Kind, State, coerce, filled, options};
-use settle_engine::tags::Tags;
+use settle_engine::options::coerce;
+use settle_engine::prelude::*;
 use settle_template::Template;
 use settle_template::limits::INLINE_BYTES;
 

@@ -1,13 +1,8 @@
 //! `state: present`.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
 
-use serde_json::{Value, json};
-use settle_engine::context::Context;
-use settle_engine::converge::{Plan, Resource};
-use settle_engine::finding::{Finding, Result, Verdict};
-use settle_engine::view::Described;
+use settle_engine::prelude::*;
 
 use super::proposal::{self, Preview, Wanted};
 use super::{RESUME, creation, differences, guard, result};
@@ -66,7 +61,8 @@ impl Resource for Presence {
     type Step = Step;
     const READS_BACK_ITS_CREATION: bool = true;
 
-    async fn observe(&self, context: &Context<'_>) -> Result<Observed> {
+    async fn observe(&self, context: &Reader<'_>) -> Result<Observed> {
+        let context = &context.for_drafts();
         context.keep_secrets(self.request.undisclosed(None).secrets);
         let found = stack::find_idle(context, &self.request.stack_name, self.timeout).await?;
         let Some(stack) = found else { return Ok(Observed::default()) };
@@ -211,7 +207,7 @@ impl Resource for Presence {
         observed.stack.is_none().then(|| format!("stack {}", self.request.stack_name))
     }
 
-    async fn foresee(&self, context: &Context<'_>, _: &Observed) -> Result<()> {
+    async fn foresee(&self, context: &Context<'_>, _: &mut Observed) -> Result<()> {
         stack::would_change(context);
         Ok(())
     }
@@ -289,7 +285,7 @@ impl Presence {
 
     async fn follow(
         &self,
-        context: &Context<'_>,
+        context: &Reader<'_>,
         operation: Operation,
         observed: &mut Observed,
     ) -> Result<()> {

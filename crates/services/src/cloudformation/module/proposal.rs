@@ -1,8 +1,7 @@
 //! The module's two uses of change sets: check mode's question, and `create_changeset`.
 
-use serde_json::{Value, json};
-use settle_engine::context::Context;
-use settle_engine::finding::{Finding, Result, Verdict};
+use settle_engine::prelude::*;
+
 use sha2::{Digest, Sha256};
 
 use crate::cloudformation::change_set::{self, ChangeSet, Proposal, Summary};
@@ -78,7 +77,7 @@ pub(super) struct Wanted {
 
 impl Wanted {
     pub async fn look_for(
-        context: &Context<'_>,
+        context: &Reader<'_>,
         request: &Request,
         stack: &Stack,
         name: Option<&str>,

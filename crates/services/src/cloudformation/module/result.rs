@@ -1,14 +1,13 @@
 //! The keys of the module's result, which have one form whatever the task had to do.
 
-use serde_json::{Value, json};
-use settle_engine::context::Context;
+use settle_engine::prelude::*;
 
 use crate::cloudformation::event::Event;
 use crate::cloudformation::operation::Operation;
 use crate::cloudformation::stack::ResourceView;
 use crate::cloudformation::status::{Action, Phase};
 
-pub(super) fn report_events(context: &Context<'_>, operation: Option<&Operation>, limit: usize) {
+pub(super) fn report_events(context: &Reader<'_>, operation: Option<&Operation>, limit: usize) {
     let (mut events, mut log) = (Vec::new(), Vec::new());
     if let Some(operation) = operation {
         for event in operation.events().iter().rev().take(limit) {

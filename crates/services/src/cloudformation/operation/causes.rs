@@ -1,6 +1,7 @@
 //! Rules for the messages with which ordinary resources fail.
 
-use settle_engine::cause::{Cause, Wording, by_wording};
+use settle_engine::cause::{Wording, by_wording};
+use settle_engine::prelude::*;
 
 #[rustfmt::skip]
 const WORDINGS: &[Wording] = &[

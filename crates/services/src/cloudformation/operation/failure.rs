@@ -1,9 +1,7 @@
 //! Why an operation failed. Most failed events are only echoes of the first.
 
-use serde_json::json;
-use settle_engine::cause::{Cause, says};
-use settle_engine::context::Context;
-use settle_engine::finding::{Finding, Result, Verdict};
+use settle_engine::cause::says;
+use settle_engine::prelude::*;
 
 use super::judge::Placed;
 use super::{Operation, causes, custom_resource};
@@ -132,7 +130,7 @@ impl Operation {
 
     /// Adds what the wait has gathered, and the way on. Nothing that goes wrong here replaces the
     /// finding.
-    pub(super) async fn explain(&self, context: &Context<'_>, mut finding: Finding) -> Finding {
+    pub(super) async fn explain(&self, context: &Reader<'_>, mut finding: Finding) -> Finding {
         let failures = self.failures();
         if finding.verdict == Verdict::Unknown {
             finding = finding.evidence(failures.first().map(Placed::line));
@@ -178,7 +176,7 @@ impl Operation {
     /// Goes from a resource's failure to what is behind it.
     async fn trace(
         &self,
-        context: &Context<'_>,
+        context: &Reader<'_>,
         first: Placed<'_>,
         finding: Finding,
     ) -> Result<Finding> {

@@ -1,11 +1,6 @@
 //! `settle why stack`.
 
-use std::time::Duration;
-
-use settle_engine::context::Context;
-use settle_engine::finding::{Finding, Result};
-use settle_engine::view::Moment;
-use settle_engine::wait::Resume;
+use settle_engine::prelude::*;
 
 use super::Operation;
 use super::custom_resource::{self, Symptom};
@@ -21,7 +16,7 @@ const SLOW: Duration = Duration::from_secs(120);
 const CURRENT_REJECTION: Duration = Duration::from_secs(3600);
 const BUSY_SHOWN: usize = 10;
 
-pub(super) fn missing(context: &Context<'_>, name: &str) -> Finding {
+pub(super) fn missing(context: &Reader<'_>, name: &str) -> Finding {
     let list = ["cloudformation", "list-stacks", "--stack-status-filter", "DELETE_COMPLETE"];
     Finding::failed(format!("There is no stack {name}")).next_step(format!(
         "Check the region. A deleted stack answers only to its ARN: {}",
@@ -29,7 +24,7 @@ pub(super) fn missing(context: &Context<'_>, name: &str) -> Finding {
     ))
 }
 
-pub async fn why(context: &Context<'_>, name: &str) -> Result<String> {
+pub async fn why(context: &Reader<'_>, name: &str) -> Result<String> {
     let stack = stack::describe(context, name).await?;
     let stack =
         stack.ok_or_else(|| missing(context, name).left_open(again(context, Kind::Stack, name)))?;
@@ -69,7 +64,7 @@ pub async fn why(context: &Context<'_>, name: &str) -> Result<String> {
 
 impl Operation {
     /// What an operation in which nothing has failed is waiting for.
-    async fn stall(&self, context: &Context<'_>, stack: &Stack) -> Result<Finding> {
+    async fn stall(&self, context: &Reader<'_>, stack: &Stack) -> Result<Finding> {
         let (starts, name, noun) = (self.starts(), &self.stack_name, self.action.noun());
         let mut busy: Vec<_> = self
             .in_progress()
@@ -124,7 +119,7 @@ impl Operation {
 /// With the events unreadable: adds a line for each resource at work, and gives the failure of the
 /// first ECS service among them that has one.
 async fn busy_resources(
-    context: &Context<'_>,
+    context: &Reader<'_>,
     stack: &Stack,
     lines: &mut Vec<String>,
 ) -> Result<Option<Finding>> {

@@ -1,12 +1,9 @@
 //! What the reads so far mean. Everything here is pure.
 
 use std::collections::HashMap;
-use std::time::Duration;
 
-use jiff::Timestamp;
-use settle_engine::finding::Finding;
 use settle_engine::patience::STALE_READS;
-use settle_engine::wait::{Resume, Status};
+use settle_engine::prelude::*;
 
 use super::Operation;
 use crate::cloudformation::event::Event;

@@ -2,12 +2,10 @@
 
 use std::collections::HashMap;
 
-use jiff::Timestamp;
-use settle_engine::context::Context;
-use settle_engine::finding::{Finding, Result};
 use settle_engine::patience::STALE_READS;
 use settle_engine::picture::Row;
-use settle_engine::wait::{Awaited, Group, Standings, Status, Watch, never_seen};
+use settle_engine::prelude::*;
+use settle_engine::wait::never_seen;
 
 use super::inquiry::missing;
 use super::overture::{Overture, Overtures};
@@ -43,11 +41,11 @@ impl Stacks {
     }
 
     /// The call that started the operation may be only a moment old.
-    fn may_be_stale(&self, context: &Context<'_>) -> bool {
+    fn may_be_stale(&self, context: &Reader<'_>) -> bool {
         self.began.is_some_and(|began| context.clock().since(began) < STALE_READS)
     }
 
-    fn unless_stale(&self, context: &Context<'_>, finding: Finding) -> Status<String> {
+    fn unless_stale(&self, context: &Reader<'_>, finding: Finding) -> Status<String> {
         match self.may_be_stale(context) {
             true => Status::Waiting(finding.cause.clone()),
             false => Status::Failed(finding),
@@ -55,7 +53,7 @@ impl Stacks {
     }
 
     /// Takes up the stack's operation, or says why there is none of the kind that is awaited.
-    async fn join(&mut self, context: &Context<'_>, name: &str) -> Result<Option<Status<String>>> {
+    async fn join(&mut self, context: &Reader<'_>, name: &str) -> Result<Option<Status<String>>> {
         let (state, since) = (self.awaited.state, self.awaited.pin::<Timestamp>(SINCE));
         let Some(stack) = stack::describe(context, name).await? else {
             return Ok(Some(match state {
@@ -113,7 +111,7 @@ impl Stacks {
     }
 
     /// How a stack stands whose events tell of another operation than the awaited one.
-    fn mistaken(&mut self, context: &Context<'_>, name: &str) -> Option<Status<String>> {
+    fn mistaken(&mut self, context: &Reader<'_>, name: &str) -> Option<Status<String>> {
         let (is_pinned, may_be_stale) = (self.is_pinned(), self.may_be_stale(context));
         let operation = self.followed.get_mut(name)?;
         let (first, described) = (operation.events().first()?, operation.before.as_ref()?);
@@ -143,7 +141,7 @@ impl Stacks {
 }
 
 impl Group for Stacks {
-    async fn look(&mut self, context: &Context<'_>, standings: &mut Standings) -> Result<()> {
+    async fn look(&mut self, context: &Reader<'_>, standings: &mut Standings) -> Result<()> {
         self.began.get_or_insert(context.clock().now());
         for name in standings.open() {
             if !self.followed.contains_key(&name)
@@ -181,7 +179,7 @@ impl Group for Stacks {
         Ok(())
     }
 
-    async fn explain(&mut self, context: &Context<'_>, name: &str, finding: Finding) -> Finding {
+    async fn explain(&mut self, context: &Reader<'_>, name: &str, finding: Finding) -> Finding {
         let Some(operation) = self.followed.get(name) else { return finding };
         operation.explain(context, finding).await.scrubbed(|text| operation.scrub(context, text))
     }

@@ -19,12 +19,8 @@ mod secrets;
 mod start;
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
-use jiff::Timestamp;
-use settle_engine::context::{Context, Thing};
-use settle_engine::finding::{Finding, Result, Verdict};
-use settle_engine::wait::{Wait, Watch};
+use settle_engine::prelude::*;
 
 use super::event::{Event, Feed};
 use super::request::Request;
@@ -130,7 +126,7 @@ impl Operation {
     /// Waits for the end, rollback included. `resume` says how to take the wait up again.
     pub async fn follow(
         &mut self,
-        context: &Context<'_>,
+        context: &Reader<'_>,
         timeout: Duration,
         resume: &str,
     ) -> Result<()> {
@@ -138,7 +134,7 @@ impl Operation {
         self.following = true;
         let ending = Wait::new(subject, timeout).resume(resume).run(context, self).await;
         if self.ending().is_some_and(|status| status.is_deleted()) {
-            context.unmade(Thing::Stack, &self.stack_id);
+            context.doubts().unmade(Thing::Stack, &self.stack_id);
         }
         match ending {
             Ok(()) => {
@@ -155,7 +151,7 @@ impl Operation {
 
     /// Looks once, without waiting: why it failed, or what has gone wrong so far. `None` if
     /// nothing has.
-    pub async fn diagnose(&mut self, context: &Context<'_>) -> Result<Option<Finding>> {
+    pub async fn diagnose(&mut self, context: &Reader<'_>) -> Result<Option<Finding>> {
         self.observe(context).await?;
         if !self.skips_deletion && self.events_lag(false) {
             self.go_by_description();
@@ -184,14 +180,14 @@ impl Operation {
     }
 
     /// The context for evidence from outside CloudFormation.
-    async fn reader<'a>(&self, context: &Context<'a>) -> Result<Context<'a>> {
+    async fn reader<'a>(&self, context: &Reader<'a>) -> Result<Reader<'a>> {
         let Some(role) = self.lookup_role.clone() else { return Ok(context.clone()) };
         let assumed = context.diagnostic("assume the lookup role", context.assume(role)).await?;
         Ok(assumed.unwrap_or_else(|| context.clone()))
     }
 
     /// Takes secrets, `NoEcho` values among them, out of text that AWS wrote.
-    pub fn scrub(&self, context: &Context<'_>, text: &str) -> String {
+    pub fn scrub(&self, context: &Reader<'_>, text: &str) -> String {
         self.undisclosed.scrub(&context.scrub(text))
     }
 

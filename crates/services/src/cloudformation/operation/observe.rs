@@ -1,13 +1,8 @@
 //! Reads an operation: new events at every depth, and the evidence that a rollback would destroy.
 
-use std::time::Duration;
-
-use settle_engine::context::Context;
-use settle_engine::finding::Result;
 use settle_engine::patience::STALE_READS;
 use settle_engine::picture::Row;
-use settle_engine::view::Moment;
-use settle_engine::wait::{Awaited, Status, Watch};
+use settle_engine::prelude::*;
 use settle_wire::clock::later;
 
 use super::{Nested, Operation, REQUEST_TOKEN, SINCE};
@@ -25,7 +20,7 @@ impl Watch for Operation {
     type Observation = ();
     type Done = ();
 
-    async fn observe(&mut self, context: &Context<'_>) -> Result<()> {
+    async fn observe(&mut self, context: &Reader<'_>) -> Result<()> {
         self.now = context.clock().now();
         self.began.get_or_insert(self.now);
         let new = self.read_events(context).await?;
@@ -69,7 +64,7 @@ impl Operation {
     }
 
     /// Returns the events that are new.
-    async fn read_events(&mut self, context: &Context<'_>) -> Result<Vec<Event>> {
+    async fn read_events(&mut self, context: &Reader<'_>) -> Result<Vec<Event>> {
         let joining = self.token.is_none();
         let Some(feed) = &mut self.feed else { return Ok(Vec::new()) };
         // Going back in time, the latest operation opens just before the stack is at rest again.
@@ -149,7 +144,7 @@ impl Operation {
         ours && event.stack_status().is_some_and(|status| status.is_busy())
     }
 
-    async fn read_nested(&mut self, context: &Context<'_>, new: Vec<Event>) -> Result<()> {
+    async fn read_nested(&mut self, context: &Reader<'_>, new: Vec<Event>) -> Result<()> {
         let Some(since) = self.events().first().map(|event| event.timestamp) else { return Ok(()) };
         self.note_nested("", &new);
         let mut read = Vec::new();
@@ -190,7 +185,7 @@ impl Operation {
         unread.find(|(_, nested)| has_news(nested)).map(|(arn, _)| arn.clone())
     }
 
-    async fn read_stack(&mut self, context: &Context<'_>) -> Result<()> {
+    async fn read_stack(&mut self, context: &Reader<'_>) -> Result<()> {
         // With nothing started, the description that the caller had is the first read.
         if self.token.is_none() && self.described_at.is_none() {
             (self.described, self.described_at) = (true, Some(self.now));
@@ -213,7 +208,7 @@ impl Operation {
     }
 
     /// CloudFormation says nothing of why a service does not become stable.
-    async fn read_services(&mut self, context: &Context<'_>) -> Result<()> {
+    async fn read_services(&mut self, context: &Reader<'_>) -> Result<()> {
         let cause = self.failures().first().map(|at| at.event.clone());
         let failed = cause.filter(|event| Some(&event.event_id) != self.announced.as_ref());
         let waiting = self.in_progress().into_iter().map(|at| (at.event.clone(), false));
@@ -247,7 +242,7 @@ impl Operation {
     }
 
     /// A rollback can take as long as the operation, and the cause need not wait for it.
-    fn announce_failure(&mut self, context: &Context<'_>) {
+    fn announce_failure(&mut self, context: &Reader<'_>) {
         let Some(cause) = self.failures().into_iter().next() else { return };
         if self.announced.as_ref() != Some(&cause.event.event_id) {
             self.say(context, &cause.line());
@@ -255,7 +250,7 @@ impl Operation {
         }
     }
 
-    fn say(&self, context: &Context<'_>, line: &str) {
+    fn say(&self, context: &Reader<'_>, line: &str) {
         if self.following {
             context.progress(&format!("{}: {}", self.stack_name, self.scrub(context, line)));
         }

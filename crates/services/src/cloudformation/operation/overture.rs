@@ -2,14 +2,9 @@
 //! stack's status as it was.
 
 use std::collections::HashMap;
-use std::time::Duration;
 
-use jiff::Timestamp;
-use settle_engine::context::Context;
-use settle_engine::finding::{Finding, Result};
 use settle_engine::patience::STALE_READS;
-use settle_engine::view::Moment;
-use settle_engine::wait::Awaited;
+use settle_engine::prelude::*;
 use settle_wire::clock::later;
 
 use super::{REQUEST_TOKEN, SINCE};
@@ -47,7 +42,7 @@ impl Overtures {
     /// For a wait that began at `began`.
     pub async fn read(
         &mut self,
-        context: &Context<'_>,
+        context: &Reader<'_>,
         stack: &Stack,
         awaited: &Awaited,
         began: Timestamp,

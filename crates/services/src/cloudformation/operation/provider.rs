@@ -2,10 +2,8 @@
 //! failure shows, since the rollback deletes the functions and puts the old template back.
 
 use std::collections::HashSet;
-use std::time::Duration;
 
-use settle_engine::context::Context;
-use settle_engine::finding::Result;
+use settle_engine::prelude::*;
 use settle_template::graph::{Graph, Input, Provider};
 use settle_template::{Template, Values, assembly};
 
@@ -37,7 +35,7 @@ pub(super) struct Framework {
 }
 
 impl Operation {
-    pub(super) async fn read_provider(&mut self, context: &Context<'_>) -> Result<()> {
+    pub(super) async fn read_provider(&mut self, context: &Reader<'_>) -> Result<()> {
         let failures = self.failures();
         let failure =
             failures.first().filter(|at| at.event.is_custom_resource() && self.provider.is_none());
@@ -102,7 +100,7 @@ impl Operation {
     /// has events only for what it touches, and a deleted stack has nothing but events.
     async fn known_resources(
         &self,
-        context: &Context<'_>,
+        context: &Reader<'_>,
         wanted: &str,
     ) -> Result<Vec<[String; 3]>> {
         let events = self.timeline().into_iter().map(|at| at.event);
@@ -131,7 +129,7 @@ impl Operation {
     /// The CDK keeps the framework's function, its role and its policy in one template.
     async fn framework(
         &self,
-        context: &Context<'_>,
+        context: &Reader<'_>,
         service_token: &str,
     ) -> Result<Option<Framework>> {
         let Some(function_name) = service_token.split(':').nth(6) else { return Ok(None) };

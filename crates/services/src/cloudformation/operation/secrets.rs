@@ -4,8 +4,7 @@
 //! known here. The events show each resource's resolved properties, and the template shows which
 //! of those are made from such a value.
 
-use settle_engine::context::Context;
-use settle_engine::finding::Result;
+use settle_engine::prelude::*;
 use settle_template::secrecy::{carries_secret, walk};
 use settle_template::{Template, text};
 
@@ -17,7 +16,7 @@ use crate::cloudformation::stack;
 const JOINTS: &[char] = &[':', '/', '@', '=', ',', ';', '&', '"', '\'', ' ', '\n'];
 
 impl Operation {
-    pub(super) async fn learn_secrets(&mut self, context: &Context<'_>) -> Result<()> {
+    pub(super) async fn learn_secrets(&mut self, context: &Reader<'_>) -> Result<()> {
         let timeline = self.timeline();
         let failures = timeline.iter().filter(|at| at.event.has_failed()).count();
         if failures == self.examined {

@@ -1,11 +1,6 @@
 //! Starts an operation exactly once, under a request token that its events will carry.
 
-use serde::Deserialize;
-use serde_json::{Map, Value, json};
-use settle_engine::context::{Context, ReadBack};
-use settle_engine::finding::{Finding, Result};
-use settle_engine::view::given;
-use settle_engine::wait::Resume;
+use settle_engine::prelude::*;
 use settle_wire::api::cloudformation;
 use settle_wire::model;
 
@@ -77,7 +72,10 @@ impl Operation {
         let token = format!("settle-{}", context.token());
         input.insert("ClientRequestToken".into(), token.as_str().into());
         (self.token, self.undisclosed) = (Some(token), undisclosed);
-        let reply = match context.write_once(call, input.into(), &self).await {
+        let reply = match context
+            .write_once(call, input.into(), async || self.read_back(context).await)
+            .await
+        {
             Ok(reply) => reply,
             // The token is random, so it was an earlier attempt of this call that used it.
             Err(finding) if is_replay(&finding) => {
@@ -120,10 +118,8 @@ pub(in crate::cloudformation) fn refusal(finding: Finding, undisclosed: &Undiscl
     finding.scrubbed(|text| undisclosed.scrub(text))
 }
 
-impl ReadBack for &Operation {
-    type Reply = Reply;
-
-    async fn read_back(&self, context: &Context<'_>) -> Result<Option<Reply>> {
+impl Operation {
+    pub async fn read_back(&self, context: &Reader<'_>) -> Result<Option<Reply>> {
         let name = if self.stack_id.is_empty() { &self.stack_name } else { &self.stack_id };
         let Some(stack) = stack::describe(context, name).await? else { return Ok(None) };
         let mut feed = self.feed.clone().unwrap_or_default();

@@ -2,13 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use serde::de::IgnoredAny;
-use serde_json::{Value, json};
-use settle_engine::context::{Context, ReadBack};
-use settle_engine::finding::{Finding, Result, Verdict};
 use settle_engine::patience::READ_BACK;
-use settle_engine::view::name_in;
-use settle_engine::wait::{Status, Wait, Watch};
+use settle_engine::prelude::*;
 use settle_wire::MASK;
 use settle_wire::api::ec2;
 
@@ -149,10 +144,13 @@ async fn send(context: &Context<'_>, call: &Call, ids: &[String]) -> Result<()> 
             (&ec2::REPLACE_IAM_INSTANCE_PROFILE_ASSOCIATION, input)
         }
     };
-    context.write_once(operation, input, Effect { id, call }).await.map(drop)
+    context
+        .write_once(operation, input, async || Effect { id, call }.read_back(context).await)
+        .await
+        .map(drop)
 }
 
-async fn association(context: &Context<'_>, id: &str) -> Result<String> {
+async fn association(context: &Reader<'_>, id: &str) -> Result<String> {
     let filters = Filters::default().and("instance-id", [id]);
     let all: Vec<Association> =
         filters.read(context, &ec2::DESCRIBE_IAM_INSTANCE_PROFILE_ASSOCIATIONS).await?;
@@ -183,10 +181,8 @@ struct Effect<'a> {
     call: &'a Call,
 }
 
-impl ReadBack for Effect<'_> {
-    type Reply = IgnoredAny;
-
-    async fn read_back(&self, context: &Context<'_>) -> Result<Option<IgnoredAny>> {
+impl Effect<'_> {
+    pub async fn read_back(&self, context: &Reader<'_>) -> Result<Option<IgnoredAny>> {
         let shows = |instance: &Instance| match self.call {
             Call::Attach { interface, .. } => {
                 instance.network_interfaces.iter().any(|it| it.network_interface_id == *interface)
@@ -204,7 +200,7 @@ impl ReadBack for Effect<'_> {
     }
 }
 
-async fn confirm(context: &Context<'_>, mut applied: Applied<'_>) -> Result<()> {
+async fn confirm(context: &Reader<'_>, mut applied: Applied<'_>) -> Result<()> {
     match Wait::new("changes to show", READ_BACK).run(context, &mut applied).await {
         Err(finding) if finding.is_timeout() => {
             for (id, option) in applied.unseen {
@@ -228,7 +224,7 @@ impl Watch for Applied<'_> {
     type Observation = Vec<String>;
     type Done = ();
 
-    async fn observe(&mut self, context: &Context<'_>) -> Result<Vec<String>> {
+    async fn observe(&mut self, context: &Reader<'_>) -> Result<Vec<String>> {
         let ids = distinct(self.unseen.iter().map(|(id, _)| id.clone()).collect());
         let instances = view::with_ids(context, &ids).await?;
         let details = &mut self.fleet.details;

@@ -1,8 +1,6 @@
 //! The user data for `aap_callback`.
 
-use settle_engine::context::Context;
-use settle_engine::finding::{Finding, Result};
-use settle_engine::options::{filled, options};
+use settle_engine::prelude::*;
 
 options! {
     pub(super) struct Callback {
@@ -36,7 +34,7 @@ New-NetFirewallRule -DisplayName 'WinRM over HTTPS' -Direction Inbound -Protocol
 ";
 
 impl Callback {
-    pub fn script(self, context: &Context<'_>) -> Result<String> {
+    pub fn script(self, context: &Reader<'_>) -> Result<String> {
         let parts = [self.tower_address, self.job_template_id, self.host_config_key].map(filled);
         if self.windows {
             if parts.iter().any(Option::is_some) {

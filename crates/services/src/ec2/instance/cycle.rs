@@ -2,12 +2,9 @@
 //! first, one that cannot start is put back as it was, and a batch that fails spares the rest.
 
 use std::collections::{BTreeSet, VecDeque};
-use std::time::Duration;
 
-use settle_engine::context::Context;
-use settle_engine::finding::{Finding, Result, Verdict};
 use settle_engine::patience::READ_BACK;
-use settle_engine::view::members;
+use settle_engine::prelude::*;
 
 use super::changes::{Change, Needs};
 use super::fleet::Fleet;
@@ -92,7 +89,7 @@ fn spare(fleet: &mut Fleet, queue: &mut VecDeque<Member>) {
 /// Whether the matches that have the new type already pass their status checks. Otherwise each
 /// retry of a resize that breaks instances would break one more.
 async fn resized_ones_pass(
-    context: &Context<'_>,
+    context: &Reader<'_>,
     wanted: &Wanted,
     fleet: &mut Fleet,
 ) -> Result<bool> {

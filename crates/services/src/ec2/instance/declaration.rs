@@ -1,6 +1,6 @@
 //! The options inside the mappings that `ec2_instance` takes.
 
-use settle_engine::options::{Kind, Opt};
+use settle_engine::prelude::*;
 
 const TEXTS: Kind = Kind::List(&Kind::Text);
 const SWITCH: &[&str] = &["enabled", "disabled"];

@@ -2,10 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::{Map, Value, json};
-use settle_engine::context::Context;
-use settle_engine::finding::Result;
-use settle_engine::view::Described;
+use settle_engine::prelude::*;
 use settle_wire::api::ec2;
 use settle_wire::batch_size;
 
@@ -39,14 +36,14 @@ parts! {
     Volume { volume_id: String }
 }
 
-async fn attribute(context: &Context<'_>, id: &str, name: &str) -> Result<Attributes> {
+async fn attribute(context: &Reader<'_>, id: &str, name: &str) -> Result<Attributes> {
     context
         .read(&ec2::DESCRIBE_INSTANCE_ATTRIBUTE, json!({"InstanceId": id, "Attribute": name}))
         .await
 }
 
 /// Unless it is given ids, EC2 lists only the instances whose credits are unlimited.
-async fn credits(context: &Context<'_>, instances: &[&Instance]) -> Result<Vec<Credits>> {
+async fn credits(context: &Reader<'_>, instances: &[&Instance]) -> Result<Vec<Credits>> {
     let operation = &ec2::DESCRIBE_INSTANCE_CREDIT_SPECIFICATIONS;
     let burstable = instances.iter().filter(|it| is_burstable(&it.instance_type));
     let (ids, mut credits) = (Vec::from_iter(burstable.map(|it| &it.id)), Vec::new());
@@ -64,7 +61,7 @@ fn is_burstable(instance_type: &str) -> bool {
 impl Details {
     pub async fn read(
         &mut self,
-        context: &Context<'_>,
+        context: &Reader<'_>,
         settings: &Settings,
         instances: &[&Instance],
     ) -> Result<()> {
@@ -93,7 +90,7 @@ impl Details {
 
     pub async fn resolve_groups(
         &mut self,
-        context: &Context<'_>,
+        context: &Reader<'_>,
         settings: &Settings,
         instances: &[&Instance],
     ) -> Result<()> {
@@ -108,7 +105,7 @@ impl Details {
         Ok(())
     }
 
-    async fn resolve_keys(&mut self, context: &Context<'_>, settings: &Settings) -> Result<()> {
+    async fn resolve_keys(&mut self, context: &Reader<'_>, settings: &Settings) -> Result<()> {
         let keys = settings.volumes.iter().filter_map(|it| it.pointer("/Ebs/KmsKeyId")?.as_str());
         for key in keys.filter(|key| !key.is_empty()) {
             if !self.volumes.is_empty() && !self.keys.contains_key(key) {
@@ -120,7 +117,7 @@ impl Details {
 
     async fn read_attributes(
         &mut self,
-        context: &Context<'_>,
+        context: &Reader<'_>,
         settings: &Settings,
         id: &str,
     ) -> Result<()> {

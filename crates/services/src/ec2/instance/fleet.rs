@@ -3,10 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use serde_json::{Map, Value};
-use settle_engine::context::Context;
-use settle_engine::converge::{Plan, Resource};
-use settle_engine::finding::{Finding, Result};
+use settle_engine::prelude::*;
 
 use super::changes::{self, Call, Change};
 use super::details::Details;
@@ -87,7 +84,7 @@ impl Request {
     }
 
     /// The task's ending, with every instance that is not as asked.
-    pub fn conclude(&self, context: &Context<'_>, ending: Result<()>) -> Result<()> {
+    pub fn conclude(&self, context: &Reader<'_>, ending: Result<()>) -> Result<()> {
         let Some((record, log)) = self.memory().take() else { return ending };
         let goal = self.wanted.goal;
         let left_stopped = |id: &&String| {
@@ -124,7 +121,7 @@ impl Request {
     }
 
     /// In check mode, a task that launches nothing may match what an earlier one would launch.
-    pub fn unless_launch_foreseen(&self, context: &Context<'_>) -> Result<()> {
+    pub fn unless_launch_foreseen(&self, context: &Reader<'_>) -> Result<()> {
         match self.wanted.shortfall(0) {
             0 => self.wanted.selector.unless_foreseen(context),
             _ => Ok(()),
@@ -139,7 +136,7 @@ impl Request {
         *self.memory() = Some((fleet.record.clone(), fleet.roster.log.clone()));
     }
 
-    async fn find(&self, context: &Context<'_>) -> Result<Fleet> {
+    async fn find(&self, context: &Reader<'_>) -> Result<Fleet> {
         let (wanted, mut fleet) = (&self.wanted, Fleet::default());
         // `count` needs no match, and a loose one would put strangers among its ids.
         if matches!(wanted.quantity, Quantity::More(_)) && wanted.selector.is_loose() {
@@ -249,7 +246,7 @@ impl Resource for &Request {
     /// A plan from a stale read would stop an instance again, or leave it stopped.
     const IS_COSTLY_TO_REDO: bool = true;
 
-    async fn observe(&self, context: &Context<'_>) -> Result<Fleet> {
+    async fn observe(&self, context: &Reader<'_>) -> Result<Fleet> {
         let (wanted, memory) = (&self.wanted, self.memory().clone());
         let mut fleet = match memory {
             None => self.find(context).await?,
@@ -319,7 +316,7 @@ impl Resource for &Request {
             && self.wanted.outline(fleet).is_ok_and(|outline| outline.changes().any(shows))
     }
 
-    async fn foresee(&self, context: &Context<'_>, fleet: &Fleet) -> Result<()> {
+    async fn foresee(&self, context: &Context<'_>, fleet: &mut Fleet) -> Result<()> {
         if fleet.record.specification.is_some() {
             selector::would_launch(context, &self.wanted.settings);
         }

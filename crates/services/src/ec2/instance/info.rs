@@ -1,14 +1,9 @@
 //! The `ec2_instance_info` module.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
 
-use serde_json::{Map, Value, json};
-use settle_engine::context::Context;
-use settle_engine::finding::{Finding, Result};
 use settle_engine::lookup::side_by_side;
-use settle_engine::module::{Module, Permission};
-use settle_engine::options::{Arguments, options};
+use settle_engine::prelude::*;
 use settle_wire::api::ec2;
 
 use crate::ec2::filters::Filters;
@@ -77,7 +72,7 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
 }
 
 async fn with_attributes(
-    context: &Context<'_>,
+    context: &Reader<'_>,
     mut instance: view::Instance,
     names: &[String],
 ) -> Result<Value> {

@@ -1,11 +1,7 @@
 //! Launches instances.
 
 use base64::Engine;
-use serde_json::{Map, Value, json};
-use settle_engine::context::{Context, Thing};
-use settle_engine::finding::{Finding, Result};
-use settle_engine::view::{given, members};
-use settle_engine::wait::{Awaited, Resume};
+use settle_engine::prelude::*;
 use settle_wire::api::ec2;
 use settle_wire::{MASK, batch_size};
 
@@ -24,7 +20,7 @@ pub(super) fn encoded(text: &str) -> String {
 
 /// The input of RunInstances, as the result shows it: with the user data not yet encoded.
 pub(super) async fn specification(
-    context: &Context<'_>,
+    context: &Reader<'_>,
     settings: &Settings,
     count: usize,
 ) -> Result<Map<String, Value>> {
@@ -173,7 +169,7 @@ pub(super) async fn run(
         input.insert("ClientToken".into(), context.token().into());
         let ids: Vec<String> = reply.instances.iter().map(|it| it.id.clone()).collect();
         let key = wanted.selector.key();
-        ids.iter().for_each(|id| context.made(Thing::Ec2, id, &[&key]));
+        ids.iter().for_each(|id| context.doubts().made(Thing::Ec2, id, &[&key]));
         context.started(format!("instances {}", ids.join(", ")));
         fleet.record.launched.extend(ids);
         fleet.roster.add_launched(reply.instances);

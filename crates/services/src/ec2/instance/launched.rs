@@ -1,11 +1,9 @@
 //! Reads new instances back whole, since a launch can take less than it was sent.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
 
-use settle_engine::context::Context;
-use settle_engine::finding::{Finding, Result};
 use settle_engine::patience::STALE_READS;
+use settle_engine::prelude::*;
 
 use super::apply;
 use super::changes::{self, Change, Needs};
@@ -50,7 +48,7 @@ pub(super) async fn read_back(
 }
 
 async fn differences(
-    context: &Context<'_>,
+    context: &Reader<'_>,
     settings: &Settings,
     fleet: &mut Fleet,
 ) -> Result<Vec<(String, Change)>> {

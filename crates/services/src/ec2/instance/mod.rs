@@ -17,11 +17,7 @@ mod plan;
 mod report;
 mod selector;
 
-use settle_engine::context::Context;
-use settle_engine::converge::converge;
-use settle_engine::finding::Result;
-use settle_engine::module::{Module, Permission};
-use settle_engine::options::Arguments;
+use settle_engine::prelude::*;
 use settle_wire::api::ec2;
 
 use crate::kms;

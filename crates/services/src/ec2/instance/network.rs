@@ -2,12 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use serde::Deserialize;
-use serde_json::{Value, json};
-use settle_engine::context::Context;
-use settle_engine::finding::{Finding, Result};
-use settle_engine::options::filled;
-use settle_engine::view::given;
+use settle_engine::prelude::*;
 use settle_wire::api::ec2;
 
 use crate::ec2::filters::Filters;
@@ -93,7 +88,7 @@ impl NewInterface {
 
 impl Network {
     /// Takes in the older form, numbers the interfaces, and refuses what AWS would.
-    pub fn completed(mut self, context: &Context<'_>, older: Option<OlderNetwork>) -> Result<Self> {
+    pub fn completed(mut self, context: &Reader<'_>, older: Option<OlderNetwork>) -> Result<Self> {
         if let Some(OlderNetwork { interfaces, source_dest_check, interface }) = older {
             if source_dest_check.is_some() && self.source_dest_check.is_some() {
                 context
@@ -168,7 +163,7 @@ impl Network {
     }
 
     /// The named subnet, or else the default one.
-    pub async fn primary_subnet(&self, context: &Context<'_>) -> Result<String> {
+    pub async fn primary_subnet(&self, context: &Reader<'_>) -> Result<String> {
         if let Some(subnet) = self.named_subnet() {
             return Ok(subnet.clone());
         }
@@ -193,7 +188,7 @@ impl Network {
     /// The `NetworkInterfaces` of a launch. A template's own are kept unless the task has some.
     pub async fn specifications(
         &self,
-        context: &Context<'_>,
+        context: &Reader<'_>,
         count: usize,
         has_template: bool,
     ) -> Result<Vec<Value>> {

@@ -1,15 +1,7 @@
 //! From the options of `ec2_instance` to what they ask for.
 
-use std::time::Duration;
-
-use serde::Deserialize;
-use serde_json::{Map, Value, json};
-use settle_engine::context::Context;
-use settle_engine::finding::{Finding, Result};
 use settle_engine::naming::pascal_keys;
-use settle_engine::options::{Kind, filled, options};
-use settle_engine::tags::Tags;
-use settle_engine::view::given;
+use settle_engine::prelude::*;
 use settle_wire::api::ec2;
 
 use super::callback::Callback;
@@ -239,7 +231,7 @@ impl Goal {
 }
 
 impl Options {
-    pub fn wanted(mut self, context: &Context<'_>) -> Result<Wanted> {
+    pub fn wanted(mut self, context: &Reader<'_>) -> Result<Wanted> {
         self.security_groups = self.security_groups.map(distinct).filter(|it| !it.is_empty());
         self.refuse_clashes()?;
         let (goal, wait, timeout) = (self.state, self.wait, Duration::from_secs(self.wait_timeout));
@@ -303,7 +295,7 @@ impl Options {
         }
     }
 
-    fn quantity(&self, context: &Context<'_>) -> Quantity {
+    fn quantity(&self, context: &Reader<'_>) -> Quantity {
         match (self.count, self.exact_count) {
             // "None more" must not widen into "all that match".
             (Some(0), _) => Quantity::More(0),
@@ -321,7 +313,7 @@ impl Options {
         }
     }
 
-    fn settings(self, context: &Context<'_>) -> Result<Settings> {
+    fn settings(self, context: &Reader<'_>) -> Result<Settings> {
         let purge_tags = self.purge_tags && self.tags.is_some();
         let mut tags = self.tags.unwrap_or_default();
         tags.0.extend(filled(self.name).map(|name| ("Name".to_owned(), name)));

@@ -4,12 +4,8 @@
 //! gets a tag. A note on this machine covers a task that is killed, or that may not tag.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
 
-use serde::de::IgnoredAny;
-use serde_json::json;
-use settle_engine::context::Context;
-use settle_engine::finding::Result;
+use settle_engine::prelude::*;
 use settle_wire::api::ec2;
 
 use super::fleet::Fleet;
@@ -38,12 +34,14 @@ fn is_tagged(instance: &Instance) -> bool {
 
 /// Those that an earlier task's cycle left down. A task that wants them stopped settles that.
 pub(super) fn left_down(
-    context: &Context<'_>,
+    context: &Reader<'_>,
     wanted: &Wanted,
     instances: &[Instance],
 ) -> BTreeSet<String> {
     let is_marked = |it: &&Instance| {
-        it.state_reason.code == NO_CAPACITY || is_tagged(it) || context.is_claimed(&note(it))
+        it.state_reason.code == NO_CAPACITY
+            || is_tagged(it)
+            || context.doubts().is_claimed(&note(it))
     };
     let marked = instances.iter().filter(|it| it.state().is_down()).filter(is_marked);
     if wanted.goal != Goal::Stopped {
@@ -51,15 +49,15 @@ pub(super) fn left_down(
         return resumed.map(|it| it.id.clone()).collect();
     }
     if !context.check_mode() {
-        marked.for_each(|it| context.claim_for(&note(it), Duration::ZERO));
+        marked.for_each(|it| context.doubts().claim_for(&note(it), Duration::ZERO));
     }
     BTreeSet::new()
 }
 
 /// Before a batch is stopped. Gives the notes for [`end`].
-pub(super) fn begin(context: &Context<'_>, fleet: &Fleet, ids: &[String]) -> Vec<String> {
+pub(super) fn begin(context: &Reader<'_>, fleet: &Fleet, ids: &[String]) -> Vec<String> {
     let notes: Vec<String> = fleet.pick(ids).into_iter().map(note).collect();
-    notes.iter().for_each(|note| context.claim_for(note, NOTE_LIFE));
+    notes.iter().for_each(|note| context.doubts().claim_for(note, NOTE_LIFE));
     notes
 }
 
@@ -77,9 +75,9 @@ pub(super) async fn end(
         let was_started = log.has_moved(Target::Running, id);
         let is_stopping = log.has_moved(Target::Stopped, id) && !was_started;
         if is_down {
-            context.claim_for(&note(instance), NOTE_LIFE);
+            context.doubts().claim_for(&note(instance), NOTE_LIFE);
         } else if ending.is_ok() && !is_stopping {
-            context.claim_for(&first_note, Duration::ZERO);
+            context.doubts().claim_for(&first_note, Duration::ZERO);
         }
         let stays_down = is_stopping || (is_down && (!was_started || log.stuck.contains(id)));
         untagged.extend((stays_down && !is_tagged(instance)).then_some(instance));

@@ -2,9 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::{Map, Value, json};
-use settle_engine::diff::Diff;
-use settle_engine::finding::{Finding, Result};
+use settle_engine::prelude::*;
 
 use super::changes::{self, Change, Needs};
 use super::cycle::Member;

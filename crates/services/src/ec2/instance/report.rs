@@ -1,7 +1,6 @@
 //! The result of `ec2_instance`.
 
-use serde_json::{Value, json};
-use settle_engine::context::{Context, Thing};
+use settle_engine::prelude::*;
 
 use super::fleet::Fleet;
 use super::options::{Goal, Quantity, Wanted};
@@ -71,7 +70,7 @@ fn moved(fleet: &Fleet, target: Target) -> Vec<String> {
     fleet.record.matched.iter().filter(succeeded).cloned().collect()
 }
 
-fn movements(context: &Context<'_>, goal: Goal, fleet: &Fleet) {
+fn movements(context: &Reader<'_>, goal: Goal, fleet: &Fleet) {
     let (target, prefixes, done): (_, &[&str], _) = match goal {
         Goal::Present => return,
         Goal::Running | Goal::Started => (Target::Running, &["start", "reboot"], "started"),

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use settle_engine::context::{Context, Thing};
-use settle_engine::finding::{Finding, Result};
+use settle_engine::prelude::*;
 
 use super::options::{Goal, Settings};
 use crate::ec2::filters::Filters;
@@ -103,7 +102,7 @@ impl Selector {
     }
 
     /// Ends the task if an earlier one would launch instances with all the tags that it selects by.
-    pub fn unless_foreseen(&self, context: &Context<'_>) -> Result<()> {
+    pub fn unless_foreseen(&self, context: &Reader<'_>) -> Result<()> {
         let mut tags = match &self.basis {
             Basis::Nothing | Basis::Ids(..) => return Ok(()),
             Basis::Filters(filters) => filters.on_tags().collect(),
@@ -125,12 +124,12 @@ impl Selector {
 
     pub async fn find(
         &self,
-        context: &Context<'_>,
+        context: &Reader<'_>,
         goal: Goal,
         settings: &Settings,
     ) -> Result<Matches> {
         // What an earlier task launched for this selector must show, or it would be launched twice.
-        if let Some(id) = context.recently_made(Thing::Ec2, &self.key()) {
+        if let Some(id) = context.doubts().made_as(Thing::Ec2, &self.key()) {
             view::existing(context, &[id]).await?;
         }
         let (filters, name) = match &self.basis {
@@ -153,7 +152,7 @@ impl Selector {
 
     async fn find_ids(
         &self,
-        context: &Context<'_>,
+        context: &Reader<'_>,
         goal: Goal,
         ids: &[String],
         filters: &Filters,
@@ -191,7 +190,7 @@ fn tagged(key: &str, value: &str) -> String {
 }
 
 /// Tells later tasks in check mode by which tags they would find the new instances.
-pub(super) fn would_launch(context: &Context<'_>, settings: &Settings) {
+pub(super) fn would_launch(context: &Reader<'_>, settings: &Settings) {
     for (key, value) in &settings.tags.0 {
         context.would_make(Thing::Ec2, &[&tagged(key, value)]);
     }
@@ -205,7 +204,7 @@ fn is_in_play(instance: &Instance, goal: Goal) -> bool {
 
 /// Keeps those that pass the filters too.
 pub(super) async fn narrow(
-    context: &Context<'_>,
+    context: &Reader<'_>,
     instances: &mut Vec<Instance>,
     filters: &Filters,
 ) -> Result<()> {
@@ -223,7 +222,7 @@ pub(super) async fn narrow(
 }
 
 async fn likeness(
-    context: &Context<'_>,
+    context: &Reader<'_>,
     name: &Option<String>,
     settings: &Settings,
 ) -> Result<Filters> {

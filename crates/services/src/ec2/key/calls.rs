@@ -1,27 +1,17 @@
 //! Calls about key pairs. None takes a token, so making one reads back after a lost reply.
 
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::cell::Cell;
 
-use serde::Deserialize;
-use serde::de::IgnoredAny;
-use serde_json::{Value, json};
-use settle_engine::context::{Context, ReadBack, Thing};
-use settle_engine::finding::{Finding, Result};
-use settle_engine::patience::STALE_READS;
-use settle_engine::tags::Tags;
-use settle_engine::view::given;
-use settle_engine::wait::Resume;
+use settle_engine::prelude::*;
 use settle_wire::api::ec2;
-use settle_wire::model::Operation;
 
 use super::material::Material;
 use crate::ec2::tag::calls::on_creation;
 
-const NAME_PAUSE: Duration = Duration::from_secs(2);
+pub(super) const DUPLICATE: &[&str] = &["InvalidKeyPair.Duplicate"];
 
 /// It has no `Debug`, since it can hold a private key.
-#[derive(Clone, Default, Deserialize)]
+#[derive(Clone, Default, Deserialize, Serialize)]
 #[serde(default, rename_all = "PascalCase")]
 pub(super) struct Key {
     #[serde(rename = "KeyPairId")]
@@ -33,7 +23,7 @@ pub(super) struct Key {
     pub key_type: Option<String>,
     pub public_key: Option<String>,
     /// Only CreateKeyPair's reply has it.
-    #[serde(rename = "KeyMaterial")]
+    #[serde(rename = "KeyMaterial", skip_serializing)]
     pub private_key: Option<String>,
     pub tags: Tags,
 }
@@ -54,22 +44,18 @@ pub(super) struct Order<'a> {
     pub replaces: Option<&'a str>,
 }
 
-pub(super) fn is_duplicate(finding: &Finding) -> bool {
-    finding.refusal().is_some_and(|error| error.code == "InvalidKeyPair.Duplicate")
-}
-
-pub(super) async fn find(context: &Context<'_>, name: &str) -> Result<Option<Key>> {
+pub(super) async fn find(context: &Reader<'_>, name: &str) -> Result<Option<Key>> {
     let input = json!({"KeyNames": [name], "IncludePublicKey": true});
     let keys: Option<Keys> = context.find(&ec2::DESCRIBE_KEY_PAIRS, input).await?;
     Ok(keys.into_iter().flat_map(|keys| keys.key_pairs).find(|key| key.name == name))
 }
 
 pub(super) async fn delete(context: &Context<'_>, key: &Key) -> Result<()> {
-    context.unmade(Thing::Ec2, &key.id);
+    context.doubts().unmade(Thing::Ec2, &key.id);
     context.write::<IgnoredAny>(&ec2::DELETE_KEY_PAIR, json!({"KeyName": key.name})).await.map(drop)
 }
 
-pub(super) fn delete_command(context: &Context<'_>, key: &Key) -> String {
+pub(super) fn delete_command(context: &Reader<'_>, key: &Key) -> String {
     context.aws_command(&["ec2", "delete-key-pair", "--key-pair-id", &key.id])
 }
 
@@ -90,7 +76,7 @@ impl Order<'_> {
         self.send(context, &ec2::CREATE_KEY_PAIR, json!({"KeyType": key_type})).await
     }
 
-    async fn look(self, context: &Context<'_>) -> Result<Option<Key>> {
+    async fn look(self, context: &Reader<'_>) -> Result<Option<Key>> {
         Ok(find(context, self.name).await?.filter(|key| Some(key.id.as_str()) != self.replaces))
     }
 
@@ -102,43 +88,27 @@ impl Order<'_> {
     ) -> Result<Key> {
         input["KeyName"] = self.name.into();
         input["TagSpecifications"] = self.tags.and_then(|it| on_creation(it, &["key-pair"])).into();
-        let (input, started) = (Value::from(given(input)), context.clock().now());
-        let in_doubt = AtomicBool::new(false);
-        loop {
-            let finding =
-                match context.write_once(operation, input.clone(), Made(self, &in_doubt)).await {
-                    Err(finding) if is_duplicate(&finding) => finding,
-                    other => return other,
-                };
+        let in_doubt = Cell::new(false);
+        let effect = async || {
+            in_doubt.set(true);
+            self.look(context).await
+        };
+        match context.write_once(operation, given(input).into(), effect).await {
             // The name may be taken by this task's own write, which showed too late.
-            if in_doubt.load(Ordering::Relaxed) {
-                context.mark_changed();
-                let key = context.insist(Thing::Ec2, self.name, || self.look(context)).await?;
-                return key.ok_or_else(|| {
-                    let (action, name) = (operation.action(), self.name);
-                    let look = ["ec2", "describe-key-pairs", "--key-names", name];
-                    let resume = Resume::read(context, "See whose it is", &look)
-                        .and("If this task made it, any private key is lost: delete it, and run the task again.");
-                    Finding::unknown(format!("{action} got no answer, and AWS now calls the name {name} taken"), resume)
-                });
-            }
-            if self.replaces.is_none() || context.clock().since(started) >= STALE_READS {
-                return Err(finding);
-            }
-            context.progress("AWS has not freed the old key pair's name yet");
-            context.pause(NAME_PAUSE).await?;
+            Err(finding) if in_doubt.get() && finding.has_code(DUPLICATE) => context.mark_changed(),
+            other => return other,
         }
-    }
-}
-
-/// It notes that a reply was lost.
-struct Made<'a>(Order<'a>, &'a AtomicBool);
-
-impl ReadBack for Made<'_> {
-    type Reply = Key;
-
-    async fn read_back(&self, context: &Context<'_>) -> Result<Option<Key>> {
-        self.1.store(true, Ordering::Relaxed);
-        self.0.look(context).await
+        let key = context.insist(Thing::Ec2, self.name, || self.look(context)).await?;
+        key.ok_or_else(|| {
+            let (action, name) = (operation.action(), self.name);
+            let look = ["ec2", "describe-key-pairs", "--key-names", name];
+            let resume = Resume::read(context, "See whose it is", &look).and(
+                "If this task made it, any private key is lost: delete it, and run the task again.",
+            );
+            Finding::unknown(
+                format!("{action} got no answer, and AWS now calls the name {name} taken"),
+                resume,
+            )
+        })
     }
 }

@@ -4,7 +4,8 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use settle_engine::finding::{Finding, Result};
+use settle_engine::prelude::*;
+
 use tempfile::NamedTempFile;
 
 const MOST_LINKS: usize = 40;

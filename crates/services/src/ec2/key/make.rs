@@ -1,21 +1,20 @@
 //! Makes a key pair, in place of an old one if need be, without losing either.
 
-use std::time::Duration;
+use settle_engine::patience::UNINTERRUPTED;
+use settle_engine::prelude::*;
 
-use settle_engine::context::{Context, Thing};
-use settle_engine::finding::{Finding, Result};
-use settle_engine::tags::{TagChanges, Tags};
-
-use super::calls::{self, Key, Order};
+use super::Options;
+use super::calls::{self, DUPLICATE, Key, Order};
 use super::file::KeyFile;
 use super::material::Material;
-use super::resource::KeyPair;
 use crate::ec2::tag;
 
-/// For this long, an interrupt does not stop a step that must not be left half done.
-const UNINTERRUPTED: Duration = Duration::from_secs(300);
+pub(super) struct Maker {
+    pub options: Options,
+    pub material: Option<Material>,
+}
 
-impl KeyPair {
+impl Maker {
     /// Has AWS judge `material` under another name, and gives its fingerprint.
     pub(super) async fn trial(&self, context: &Context<'_>, material: &Material) -> Result<String> {
         // Policies that were written for upstream's module allow this prefix.
@@ -43,11 +42,8 @@ impl KeyPair {
         let file = path.map(KeyFile::open).transpose()?;
         let Some(old) = current.clone() else {
             let made = self.new_key(context, file, None).await;
-            let in_use = |finding: Finding| match calls::is_duplicate(&finding) {
-                true => finding.into_conflict(),
-                false => finding,
-            };
-            *current = Some(made.map_err(in_use)?);
+            *current =
+                Some(made.map_err(|it| it.conflict_if(|error| DUPLICATE.contains(&&*error.code)))?);
             return Ok(());
         };
         context.unless_interrupted(async {}).await?;
@@ -57,7 +53,12 @@ impl KeyPair {
         *current = None;
         match self.new_key(context, file, Some(&old.id)).await {
             Ok(key) => {
-                *current = Some(key);
+                let Options { tags, purge_tags, .. } = &self.options;
+                let is_kept = |name: &String| {
+                    tags.as_ref().is_none_or(|it| !purge_tags && !it.0.contains_key(name))
+                };
+                let kept = Tags(old.tags.0.into_iter().filter(|(name, _)| is_kept(name)).collect());
+                keep_tags(context, current.insert(key), kept).await;
                 Ok(())
             }
             Err(finding) => Err(finding.evidence([put_back(context, &old, current).await])),
@@ -97,8 +98,10 @@ impl KeyPair {
                 Err(error) => return Err(discard(context, &key, &error).await),
             }
         }
-        context.made(Thing::Ec2, &key.id, &[name]);
-        context.started(format!("key pair {name} ({})", key.id));
+        if replaces.is_some() {
+            context.doubts().made(Thing::Ec2, &key.id, &[name]);
+            context.started(format!("key pair {name} ({})", key.id));
+        }
         Ok(key)
     }
 }
@@ -114,13 +117,15 @@ async fn discard(context: &Context<'_>, key: &Key, error: &std::io::Error) -> Fi
     finding.next_step(format!("Delete it: {}", calls::delete_command(context, key)))
 }
 
-/// Gives a new key pair tags of the one that it replaces. Only AWS sets `aws:` tags.
-pub(super) async fn keep_tags(context: &Context<'_>, key: &mut Key, mut set: Tags) -> Result<()> {
+/// Gives a new key pair tags of the one that it replaces. Only AWS sets `aws:` tags. Whatever stops
+/// this must not cost the private key, which a failure would mask.
+async fn keep_tags(context: &Context<'_>, key: &mut Key, mut set: Tags) {
     set.0.retain(|name, _| !name.starts_with("aws:"));
     let changes = TagChanges { set, remove: Vec::new() };
-    tag::calls::write(context, std::slice::from_ref(&key.id), &changes).await?;
-    key.tags = key.tags.after(&changes);
-    Ok(())
+    match tag::calls::write(context, std::slice::from_ref(&key.id), &changes).await {
+        Ok(()) => key.tags = key.tags.after(&changes),
+        Err(finding) => context.go_without("keep the old key pair's tags", &finding),
+    }
 }
 
 /// Imports the old public key again, so that its private key still works. Says how that went.
@@ -131,11 +136,9 @@ async fn put_back(context: &Context<'_>, old: &Key, current: &mut Option<Key>) -
     let order = Order { name: &old.name, tags: None, replaces: Some(&old.id) };
     match async { order.import(context, &Material::new(public_key)?).await }.await {
         Ok(key) => {
-            context.made(Thing::Ec2, &key.id, &[&old.name]);
+            context.doubts().made(Thing::Ec2, &key.id, &[&old.name]);
             let key = current.insert(key);
-            if let Err(finding) = keep_tags(context, key, old.tags.clone()).await {
-                context.go_without("keep the old key pair's tags", &finding);
-            }
+            keep_tags(context, key, old.tags.clone()).await;
             format!("The old public key was put back, as {}.", key.id)
         }
         Err(finding) => format!(

@@ -2,7 +2,7 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use settle_engine::finding::{Finding, Result};
+use settle_engine::prelude::*;
 use ssh_key::PublicKey;
 
 pub(super) struct Material(String);

@@ -6,12 +6,7 @@ mod make;
 mod material;
 mod resource;
 
-use settle_engine::context::Context;
-use settle_engine::converge::converge;
-use settle_engine::finding::{Finding, Result};
-use settle_engine::module::{Module, Permission};
-use settle_engine::options::{Arguments, Kind, State, options};
-use settle_engine::tags::Tags;
+use settle_engine::prelude::*;
 use settle_wire::api::ec2;
 
 use material::Material;
@@ -86,5 +81,5 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
             "`file_name` has no effect with `key_material`: there is no private key to save.",
         );
     }
-    converge(context, resource::KeyPair { options, material }).await
+    resource::run(context, options, material).await
 }

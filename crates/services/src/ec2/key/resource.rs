@@ -1,264 +1,197 @@
-//! Takes a key pair from what it is to what a task wants.
+//! A key pair, for the driver.
 
+use std::cell::{Cell, RefCell};
 use std::path::Path;
 
-use jiff::Timestamp;
-use serde_json::{Value, json};
-use settle_engine::context::Context;
-use settle_engine::converge::{Plan, Resource};
-use settle_engine::diff::Diff;
-use settle_engine::finding::{Finding, Result};
-use settle_engine::options::State;
-use settle_engine::patience::{READ_BACK, STALE_READS};
-use settle_engine::tags::{TagChanges, Tags};
-use settle_engine::view::given;
-use settle_engine::wait::{Status, Wait, Watch};
+use settle_engine::prelude::*;
+use settle_wire::api::ec2;
 
 use super::Options;
 use super::calls::{self, Key};
-use super::make::keep_tags;
+use super::make::Maker;
 use super::material::Material;
-use crate::ec2::tag;
+use crate::ec2::tag::calls::{TAGGING, on_creation};
 
-pub(super) struct KeyPair {
-    pub options: Options,
-    pub material: Option<Material>,
+struct KeyPair {
+    maker: Maker,
+    is_rehearsal: bool,
+    /// What this task has left under the name, once it has begun to make a key.
+    made: RefCell<Option<Option<Key>>>,
+    /// A trial has shown that `key_material` is the key that AWS has.
+    is_proven_same: Cell<bool>,
 }
 
-pub(super) struct Seen {
-    first: Option<Key>,
-    /// Whether `first` is another key than the task asks for.
-    differs: bool,
-    latest: Option<Key>,
-    wrote: bool,
+pub(super) async fn run(
+    context: &Context<'_>,
+    options: Options,
+    material: Option<Material>,
+) -> Result<()> {
+    let (maker, is_rehearsal) = (Maker { options, material }, context.check_mode());
+    let pair =
+        KeyPair { maker, is_rehearsal, made: RefCell::default(), is_proven_same: false.into() };
+    match (drive(context, &pair).await, pair.made.take().flatten()) {
+        // A failed result is masked, and this is the only copy. The reply itself showed the key.
+        (Err(finding), Some(Key { private_key: Some(_), key_type, .. }))
+            if key_type.is_none()
+                || pair
+                    .maker
+                    .options
+                    .key_type
+                    .as_ref()
+                    .is_none_or(|it| Some(it) == key_type.as_ref()) =>
+        {
+            context.go_without("read the new key pair back", &finding);
+            Ok(())
+        }
+        (ending, _) => ending,
+    }
 }
 
-pub(super) enum Step {
-    Delete,
-    /// It replaces any key pair of that name.
-    Make,
-    /// Gives the new key the old one's tags that the task does not manage.
-    KeepTags(Tags),
-    Retag(TagChanges),
+fn held(key: &Key) -> Held {
+    let (id, tags) = (key.id.clone(), Some(key.tags.clone()));
+    Held { identity: json!({"Resources": [id]}), id, tags, ..Held::new(members(json!(key))) }
 }
 
 impl KeyPair {
-    async fn differs(&self, context: &Context<'_>, key: &Key) -> Result<bool> {
-        let Some(material) = &self.material else {
-            let wanted = &self.options.key_type;
-            return Ok(wanted.is_some() && key.key_type.is_some() && *wanted != key.key_type);
-        };
-        let same = key.public_key.as_ref().and_then(|known| material.is_same_as(known));
-        if same == Some(true) || !self.options.force {
-            return Ok(same == Some(false));
-        }
-        if context.check_mode() {
-            if same.is_none() {
-                context.warn("`key_material` is not in OpenSSH's form, so check mode takes it for a new key.");
+    /// How `key` compares with the one that the task asks for.
+    fn likeness(&self, key: &Key) -> Likeness {
+        let Maker { options, material } = &self.maker;
+        let shown = key.public_key.as_ref();
+        match material.as_ref().map(|it| shown.and_then(|shown| it.is_same_as(shown))) {
+            _ if self.is_proven_same.get()
+                || self.made.borrow().iter().flatten().any(|it| it.id == key.id) =>
+            {
+                Likeness::Same
             }
-            return Ok(true);
+            Some(Some(is_same)) => Likeness::of(is_same),
+            Some(None) if options.force => Likeness::Unsure,
+            _ => Likeness::of(
+                options.key_type.is_none()
+                    || key.key_type.is_none()
+                    || options.key_type == key.key_type,
+            ),
         }
-        Ok(self.trial(context, material).await? != key.fingerprint)
-    }
-
-    fn tag_changes(&self, tags: &Tags) -> TagChanges {
-        let changes = |wanted| tags.changes_to(wanted, self.options.purge_tags);
-        self.options.tags.as_ref().map(changes).unwrap_or_default()
-    }
-
-    /// A new key pair is given the tags that it did not take.
-    async fn read_back(
-        &self,
-        context: &Context<'_>,
-        key: &Key,
-        is_new: bool,
-    ) -> Result<Option<Key>> {
-        let wait = || Wait::new(format!("key pair {}", key.name), READ_BACK);
-        let lag_ends = is_new.then(|| context.clock().after(STALE_READS));
-        let mut shown = Shown { wanted: self, key, lag_ends, may_lag: true };
-        let found = wait().run(context, &mut shown).await?;
-        let changes = found.as_ref().map(|it| self.tag_changes(&it.tags)).unwrap_or_default();
-        if changes.is_empty() {
-            return Ok(found);
-        }
-        tag::calls::write(context, std::slice::from_ref(&key.id), &changes).await?;
-        wait().run(context, &mut Shown { lag_ends: None, ..shown }).await
-    }
-
-    fn makes_a_key(&self, seen: &Seen) -> bool {
-        seen.first.is_none() || (seen.differs && self.options.force)
     }
 }
 
-impl Resource for KeyPair {
-    type Observed = Seen;
-    type Step = Step;
-    const WAITS_ONLY_TO_READ_BACK: bool = true;
-    /// Another observation would not have the private key.
-    const READS_BACK_ITS_CREATION: bool = true;
-
-    async fn observe(&self, context: &Context<'_>) -> Result<Seen> {
-        let (first, mut differs) = (calls::find(context, &self.options.name).await?, false);
-        if let Some(key) = first.as_ref().filter(|_| self.options.state == State::Present) {
-            differs = self.differs(context, key).await?;
-            let path =
-                self.options.file_name.as_ref().filter(|_| self.material.is_none() && !differs);
-            if let Some(path) = path.filter(|path| !Path::new(path).exists()) {
-                context.warn(format!(
-                    "{path} was not written: key pair {} already exists, and AWS gives a private key only once.",
-                    key.name
-                ));
-            }
-        }
-        Ok(Seen { latest: first.clone(), first, differs, wrote: false })
+impl Driven for KeyPair {
+    fn describe(&self) -> Description {
+        let Options { name, state, .. } = &self.maker.options;
+        let about = Description::new("key pair", name, Thing::Ec2, json!({"KeyName": name}));
+        Description { in_turn: true, ..about }.living(
+            *state,
+            &ec2::CREATE_KEY_PAIR,
+            &ec2::DELETE_KEY_PAIR,
+        )
     }
 
-    fn plan(&self, seen: &Seen) -> Result<Plan<Step>> {
-        let (options, old, mut diff) = (&self.options, seen.first.as_ref(), Diff::default());
-        let before = if old.is_some() { "present" } else { "absent" };
-        if options.state == State::Absent {
-            diff.add("state", before, "absent");
-            return Ok(Plan {
-                steps: old.map(|_| Step::Delete).into_iter().collect(),
-                diff,
-                warnings: Vec::new(),
-            });
-        }
-        diff.add("state", before, "present");
-        let tags = old.map(|old| old.tags.clone()).unwrap_or_default();
-        let changes = self.tag_changes(&tags);
-        let mut kept = tags.after(&changes);
-        diff.add("tags", &tags, &kept);
-        let (mut steps, mut warnings) = (Vec::new(), Vec::new());
-        if self.makes_a_key(seen) {
-            diff.add("key", old.map(|old| old.fingerprint.clone()), "a new key");
-            if options.key_type.is_some() {
-                diff.add(
-                    "key_type",
-                    old.and_then(|old| old.key_type.clone()),
-                    options.key_type.clone(),
-                );
-            }
-            let is_given =
-                |key: &str| options.tags.as_ref().is_some_and(|it| it.0.contains_key(key));
-            kept.0.retain(|key, _| !is_given(key));
-            steps.push(Step::Make);
-            steps.extend((!kept.0.is_empty()).then_some(Step::KeepTags(kept)));
-        } else {
-            steps.extend((!changes.is_empty()).then_some(Step::Retag(changes)));
-            warnings.extend(seen.differs.then(|| {
-                format!(
-                    "Key pair {} differs from the task's, and `force: false` keeps it.",
-                    options.name
-                )
-            }));
-        }
-        Ok(Plan { steps, diff, warnings })
+    async fn find(&self, reader: &Reader<'_>) -> Result<Option<Held>> {
+        Ok(calls::find(reader, &self.maker.options.name).await?.as_ref().map(held))
     }
 
-    async fn act(&self, context: &Context<'_>, step: Step, seen: &mut Seen) -> Result<()> {
-        seen.wrote = true;
-        match (step, &mut seen.latest) {
-            (Step::Make, latest) => self.make(context, latest).await?,
-            (_, None) => {}
-            (Step::Delete, Some(key)) => calls::delete(context, key).await?,
-            (Step::Retag(changes), Some(key)) => {
-                tag::calls::write(context, std::slice::from_ref(&key.id), &changes).await?;
-                key.tags = key.tags.after(&changes);
-            }
-            (Step::KeepTags(set), Some(key)) => {
-                // Whatever stops this must not cost the private key, which a failure would mask.
-                if let Err(finding) = keep_tags(context, key, set).await {
-                    context.go_without("keep the old key pair's tags", &finding);
-                }
-            }
+    fn fields(&self, held: &Held) -> Result<Vec<Field>> {
+        let (Maker { options, material }, key) = (&self.maker, held.view::<Key>()?);
+        let (name, likeness) =
+            (&options.name, if held.exists() { self.likeness(&key) } else { Likeness::Different });
+        let is_kept = held.exists() && (likeness == Likeness::Same || !options.force);
+        let unwritten = options.file_name.as_ref().filter(|path| {
+            likeness == Likeness::Same
+                && material.is_none()
+                && self.made.borrow().is_none()
+                && !Path::new(path).exists()
+        });
+        let warnings = [
+            (is_kept && likeness != Likeness::Same).then(|| format!("Key pair {name} differs from the task's, and `force: false` keeps it.")),
+            (self.is_rehearsal && likeness == Likeness::Unsure).then(|| "`key_material` is not in OpenSSH's form, so check mode takes it for a new key.".into()),
+            unwritten.map(|path| format!("{path} was not written: key pair {name} already exists, and AWS gives a private key only once.")),
+        ];
+        let key = Field::new("key", held.member("KeyFingerprint").clone(), Some("a new key"));
+        let key_type =
+            held.field("key_type", "KeyType", options.key_type.clone().filter(|_| !is_kept));
+        let mut fields = vec![
+            key.taken_as(if is_kept { Likeness::Same } else { likeness })
+                .warning(warnings.into_iter().flatten()),
+            key_type,
+        ];
+        fields = fields
+            .into_iter()
+            .map(|it| it.sent_as(json!({"KeyName": name})).set_by(&ec2::CREATE_KEY_PAIR))
+            .collect();
+        // A key that this task has made must show the tags that it was given, kept ones too.
+        let mut wanted = options.tags.clone();
+        if let Some(made) = self.made.borrow().iter().flatten().next() {
+            wanted.get_or_insert_default().0.extend(made.tags.0.clone());
         }
-        Ok(())
+        let on_creation = options.tags.as_ref().and_then(|tags| on_creation(tags, &["key-pair"]));
+        let tags =
+            TAGGING.field(held, wanted.as_ref(), options.purge_tags && options.tags.is_some());
+        fields.push(tags.sent_as(json!({"TagSpecifications": on_creation})));
+        Ok(fields)
     }
 
-    async fn wait(&self, context: &Context<'_>, seen: &mut Seen) -> Result<()> {
-        let is_new = self.options.state == State::Present && self.makes_a_key(seen);
-        let Some(key) = seen.latest.as_mut().filter(|_| seen.wrote) else { return Ok(()) };
-        match self.read_back(context, key, is_new).await {
-            Ok(None) => {}
-            Ok(Some(shown)) => *key = Key { private_key: key.private_key.take(), ..shown },
-            // A failed result is masked, and this is the only copy. The reply itself showed the key.
-            Err(finding) if key.private_key.is_some() => {
-                context.go_without("read the new key pair back", &finding);
-            }
-            Err(finding) => return Err(finding),
+    async fn write(&self, context: &Context<'_>, write: Write<'_>) -> Result<Option<Held>> {
+        if *write.operation != ec2::CREATE_KEY_PAIR {
+            return write.send().await;
         }
-        let wanted = self.options.key_type.as_ref().filter(|_| is_new && self.material.is_none());
-        match wanted.zip(key.key_type.as_ref()).filter(|(wanted, shown)| wanted != shown) {
+        let mut current = write.held.exists().then(|| write.held.view::<Key>()).transpose()?;
+        if let Some((old, material)) = current.as_ref().zip(self.maker.material.as_ref())
+            && self.maker.trial(context, material).await? == old.fingerprint
+        {
+            self.is_proven_same.set(true);
+            return Ok(None);
+        }
+        let made = self.maker.make(context, &mut current).await;
+        if current.as_ref().map_or("", |key| &key.id) != write.held.id {
+            self.made.replace(Some(current.clone()));
+        }
+        made.map(|()| current.as_ref().map(held))
+    }
+
+    async fn finish(&self, _: &Context<'_>, held: &Held) -> Result<()> {
+        let (Options { name, key_type, .. }, shown) =
+            (&self.maker.options, held.view::<Key>()?.key_type);
+        match key_type
+            .as_ref()
+            .zip(shown)
+            .filter(|(wanted, shown)| *wanted != shown && self.made.borrow().is_some())
+        {
             Some((wanted, shown)) => Err(Finding::failed(format!(
-                "AWS made key pair {} with the `key_type` {shown}, not {wanted}",
-                key.name
+                "AWS made key pair {name} with the `key_type` {shown}, not {wanted}"
             ))),
             None => Ok(()),
         }
     }
 
-    fn missing(&self, seen: &Seen) -> Option<String> {
-        let is_missing = self.options.state == State::Present && seen.first.is_none();
-        is_missing.then(|| format!("key pair {}", self.options.name))
-    }
-
-    fn report(&self, context: &Context<'_>, seen: Seen) {
-        let is_new = self.makes_a_key(&seen);
-        let message = match (self.options.state, seen.first.is_some()) {
-            (State::Absent, true) => "key deleted",
-            (State::Absent, false) => "key did not exist",
-            (State::Present, false) => "key pair created",
-            (State::Present, true) if is_new => "key pair updated",
-            (State::Present, true) => "key pair already exists",
+    fn report(&self, context: &Context<'_>, before: &Held, after: Held) {
+        let (state, made) = (self.maker.options.state, self.made.borrow().clone());
+        let would_be_new = self.is_rehearsal && self.fields(before).is_ok_and(|it| it[0].differs());
+        context.report(
+            "msg",
+            match (state, before.exists()) {
+                (State::Absent, true) => "key deleted",
+                (State::Absent, false) => "key did not exist",
+                (State::Present, false) => "key pair created",
+                (State::Present, true) if would_be_new || made.is_some() => "key pair updated",
+                (State::Present, true) => "key pair already exists",
+            },
+        );
+        let shown = after.view::<Key>().ok().filter(|_| after.exists());
+        let key = match (made, shown) {
+            (Some(Some(made)), Some(shown)) if made.id == shown.id => {
+                Some(Key { private_key: made.private_key, ..shown })
+            }
+            (made, shown) => made.unwrap_or(shown),
         };
-        let is_there = self.options.state == State::Present && !(is_new && context.check_mode());
-        let key = seen.latest.filter(|_| is_there).map(|key| {
-            Value::from(given(json!({
+        let key = key.filter(|_| state == State::Present && !would_be_new).map(|key| {
+            given(json!({
                 "name": key.name,
                 "fingerprint": key.fingerprint,
                 "id": key.id,
                 "tags": key.tags,
                 "private_key": key.private_key,
                 "type": key.key_type,
-            })))
+            }))
         });
         context.report("key", key);
-        context.report("msg", message);
-    }
-}
-
-struct Shown<'a> {
-    wanted: &'a KeyPair,
-    /// The one that was deleted, made or tagged.
-    key: &'a Key,
-    /// From then on, tags that do not show are not waited for.
-    lag_ends: Option<Timestamp>,
-    may_lag: bool,
-}
-
-impl Watch for Shown<'_> {
-    type Observation = Option<Key>;
-    type Done = Option<Key>;
-
-    async fn observe(&mut self, context: &Context<'_>) -> Result<Option<Key>> {
-        self.may_lag = self.lag_ends.is_none_or(|end| context.clock().now() < end);
-        Ok(calls::find(context, &self.key.name).await?.filter(|key| key.id == self.key.id))
-    }
-
-    fn judge(&self, found: Option<Key>) -> Status<Option<Key>> {
-        let has_tags = |key: &Key| {
-            self.wanted.tag_changes(&key.tags).is_empty()
-                && key.tags.changes_to(&self.key.tags, false).is_empty()
-        };
-        match (self.wanted.options.state, found) {
-            (State::Absent, None) => Status::Done(None),
-            (State::Absent, Some(_)) => Status::Waiting("AWS still shows it".into()),
-            (State::Present, None) => Status::Waiting("AWS does not show it yet".into()),
-            (State::Present, Some(key)) if has_tags(&key) || !self.may_lag => {
-                Status::Done(Some(key))
-            }
-            (State::Present, Some(_)) => Status::Waiting("AWS does not show its tags yet".into()),
-        }
     }
 }

@@ -1,12 +1,6 @@
 //! Brings instances to one state: call for those that are ready, wait, and route them again.
 
-use std::time::Duration;
-
-use serde::de::IgnoredAny;
-use serde_json::json;
-use settle_engine::context::{Context, ReadBack};
-use settle_engine::finding::{Finding, Result};
-use settle_engine::wait::{Awaited, Status, Wait, Watch};
+use settle_engine::prelude::*;
 use settle_wire::AwsError;
 
 use super::route::{Route, Target, route};
@@ -103,7 +97,7 @@ impl Journey {
         }
     }
 
-    fn time_out(&self, context: &Context<'_>, roster: &mut Roster, ids: &[String], why: &Finding) {
+    fn time_out(&self, context: &Reader<'_>, roster: &mut Roster, ids: &[String], why: &Finding) {
         for id in self.bearings(context, roster, ids).waiting {
             let standing = roster.instances.get(&id).map(|it| it.standing()).unwrap_or_default();
             let (seconds, wanted) = (self.timeout.as_secs(), self.target.state());
@@ -112,7 +106,7 @@ impl Journey {
         }
     }
 
-    fn bearings(&self, context: &Context<'_>, roster: &Roster, ids: &[String]) -> Bearings {
+    fn bearings(&self, context: &Reader<'_>, roster: &Roster, ids: &[String]) -> Bearings {
         let (mut bearings, mut reasons) = (Bearings::default(), Vec::new());
         let now = context.clock().now();
         for id in ids.iter().filter(|id| !roster.log.stuck.contains(*id)) {
@@ -147,7 +141,12 @@ impl Journey {
                 context.progress(&format!("asked {sent} of {} to {}", ids.len(), target.verb()));
             }
             let input = json!({"InstanceIds": batch});
-            match context.write_once(operation, input, Departed { target, ids: &batch }).await {
+            match context
+                .write_once(operation, input, async || {
+                    Departed { target, ids: &batch }.read_back(context).await
+                })
+                .await
+            {
                 Ok(_) => {
                     sent += batch.len();
                     for instance in batch.iter().filter_map(|id| roster.instances.get(id)) {
@@ -223,7 +222,7 @@ impl Watch for Travel<'_> {
     type Observation = Bearings;
     type Done = ();
 
-    async fn observe(&mut self, context: &Context<'_>) -> Result<Bearings> {
+    async fn observe(&mut self, context: &Reader<'_>) -> Result<Bearings> {
         self.roster.refresh(context, &self.open).await?;
         let bearings = self.journey.bearings(context, self.roster, &self.open);
         self.open.clone_from(&bearings.waiting);
@@ -253,10 +252,8 @@ struct Departed<'a> {
     ids: &'a [String],
 }
 
-impl ReadBack for Departed<'_> {
-    type Reply = IgnoredAny;
-
-    async fn read_back(&self, context: &Context<'_>) -> Result<Option<IgnoredAny>> {
+impl Departed<'_> {
+    pub async fn read_back(&self, context: &Reader<'_>) -> Result<Option<IgnoredAny>> {
         let instances = view::with_ids(context, self.ids).await?;
         let left = instances.iter().filter(|it| !route(it.state(), self.target).needs_call());
         Ok((left.count() == self.ids.len()).then_some(IgnoredAny))

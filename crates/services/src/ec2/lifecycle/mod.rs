@@ -6,10 +6,7 @@ pub(super) mod status_checks;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use jiff::Timestamp;
-use settle_engine::context::Context;
-use settle_engine::finding::{Finding, Result, Verdict};
-use settle_engine::view::Moment;
+use settle_engine::prelude::*;
 
 use super::view::{self, Instance, Reason, State};
 pub(super) use journey::{Journey, is_state_conflict};
@@ -61,7 +58,7 @@ impl Roster {
     }
 
     /// One that AWS leaves out keeps its last description.
-    pub async fn refresh(&mut self, context: &Context<'_>, ids: &[String]) -> Result<()> {
+    pub async fn refresh(&mut self, context: &Reader<'_>, ids: &[String]) -> Result<()> {
         self.update(view::with_ids(context, ids).await?);
         Ok(())
     }

@@ -1,12 +1,8 @@
 //! Waits until running instances pass EC2's status checks.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
-use serde_json::json;
-use settle_engine::context::Context;
-use settle_engine::finding::{Finding, Result};
-use settle_engine::wait::{Awaited, Status, Wait, Watch};
+use settle_engine::prelude::*;
 use settle_wire::api::ec2;
 use settle_wire::batch_size;
 
@@ -16,7 +12,7 @@ use crate::ec2::view::{self, Instance, State, some_of};
 use crate::subject::Kind;
 
 pub(in crate::ec2) async fn await_passing(
-    context: &Context<'_>,
+    context: &Reader<'_>,
     roster: &mut Roster,
     ids: &[String],
     timeout: Duration,
@@ -44,7 +40,7 @@ struct Passing<'a> {
 
 impl Passing<'_> {
     /// A stale status may show an earlier stop, so the instance's own description decides.
-    async fn drop_fallen(&mut self, context: &Context<'_>, ids: &[String]) -> Result<()> {
+    async fn drop_fallen(&mut self, context: &Reader<'_>, ids: &[String]) -> Result<()> {
         for instance in view::with_ids(context, ids).await? {
             let id = instance.id.clone();
             let same_run = |known: &Instance| known.launch_time <= instance.launch_time;
@@ -66,7 +62,7 @@ impl Watch for Passing<'_> {
     type Observation = Vec<String>;
     type Done = ();
 
-    async fn observe(&mut self, context: &Context<'_>) -> Result<Vec<String>> {
+    async fn observe(&mut self, context: &Reader<'_>) -> Result<Vec<String>> {
         let (ids, mut fallen) = (self.open.keys().cloned().collect::<Vec<_>>(), Vec::new());
         for batch in ids.chunks(batch_size(&ec2::DESCRIBE_INSTANCE_STATUS)) {
             let input = json!({"InstanceIds": batch, "IncludeAllInstances": true});

@@ -8,8 +8,8 @@ pub(crate) mod subnets;
 pub(crate) mod vpcs;
 pub(crate) mod zones;
 
-use settle_engine::lookup::{Item, with_tags};
-use settle_engine::options::{Kind, Opt, options};
+use settle_engine::lookup::with_tags;
+use settle_engine::prelude::*;
 
 const FILTERS: Opt = Opt::new(
     "filters",

@@ -1,10 +1,6 @@
 //! The `ec2_vpc_subnet_info` module.
 
-use settle_engine::context::Context;
-use settle_engine::finding::Result;
-use settle_engine::lookup::Item;
-use settle_engine::module::{Module, Permission};
-use settle_engine::options::{Arguments, options};
+use settle_engine::prelude::*;
 use settle_wire::api::ec2;
 
 use super::{FILTERS, with_id};

@@ -1,10 +1,7 @@
 //! The `aws_az_info` module.
 
-use settle_engine::context::Context;
-use settle_engine::finding::Result;
 use settle_engine::lookup::plain;
-use settle_engine::module::{Module, Permission};
-use settle_engine::options::Arguments;
+use settle_engine::prelude::*;
 use settle_wire::api::ec2;
 
 use super::{FILTERS, OnlyFilters};

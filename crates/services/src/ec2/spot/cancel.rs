@@ -1,15 +1,7 @@
 //! `state: absent`: cancels requests, and perhaps terminates their instances.
 
-use std::time::Duration;
-
-use serde::de::IgnoredAny;
-use serde_json::json;
-use settle_engine::context::{Context, Thing};
-use settle_engine::converge::{Plan, Resource};
-use settle_engine::diff::Diff;
-use settle_engine::finding::Result;
 use settle_engine::patience::READ_BACK;
-use settle_engine::wait::{Awaited, Status, Wait, Watch};
+use settle_engine::prelude::*;
 use settle_wire::api::ec2;
 use settle_wire::batch_size;
 
@@ -47,7 +39,7 @@ pub(super) async fn cancel(context: &Context<'_>, ids: &[String]) -> Result<Vec<
     for batch in ids.chunks(batch_size(operation)) {
         context.write::<IgnoredAny>(operation, json!({"SpotInstanceRequestIds": batch})).await?;
     }
-    ids.iter().for_each(|id| context.unmade(Thing::Ec2, id));
+    ids.iter().for_each(|id| context.doubts().unmade(Thing::Ec2, id));
     Wait::new("spot requests to be cancelled", READ_BACK).run(context, &mut Over(ids)).await
 }
 
@@ -90,7 +82,7 @@ impl Holdings {
         self.requests.iter().filter(is_alive).filter_map(|it| it.instance().cloned()).collect()
     }
 
-    async fn read_instances(&mut self, context: &Context<'_>) -> Result<()> {
+    async fn read_instances(&mut self, context: &Reader<'_>) -> Result<()> {
         let mut requests = self.requests.clone();
         // AWS forgets a terminated instance sooner than its request, so there is none to wait for.
         requests.retain(|request| !request.status.code.contains("terminated"));
@@ -107,7 +99,7 @@ impl Resource for Cancellation {
     type Observed = Holdings;
     type Step = Step;
 
-    async fn observe(&self, context: &Context<'_>) -> Result<Holdings> {
+    async fn observe(&self, context: &Reader<'_>) -> Result<Holdings> {
         let requests = view::existing(context, &self.ids).await?;
         let mut holdings = Holdings { requests, ..Holdings::default() };
         if self.terminate {
@@ -174,7 +166,7 @@ impl Watch for Over<'_> {
     type Observation = Vec<Request>;
     type Done = Vec<Request>;
 
-    async fn observe(&mut self, context: &Context<'_>) -> Result<Vec<Request>> {
+    async fn observe(&mut self, context: &Reader<'_>) -> Result<Vec<Request>> {
         view::with_ids(context, self.0).await
     }
 

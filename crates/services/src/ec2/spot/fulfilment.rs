@@ -1,12 +1,8 @@
 //! Follows spot requests to running instances, and tags each thing as it appears.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
 
-use settle_engine::context::{Context, Thing};
-use settle_engine::finding::{Finding, Result};
-use settle_engine::tags::{TagChanges, Tags};
-use settle_engine::wait::{Awaited, Status, Wait, Watch};
+use settle_engine::prelude::*;
 use settle_wire::api::ec2;
 
 use super::view::{self, Request};
@@ -77,7 +73,7 @@ impl<'a> Fulfilment<'a> {
     }
 
     async fn tag(&mut self, context: &Context<'_>, ids: &[String]) -> Result<()> {
-        ids.iter().for_each(|id| context.made(Thing::Ec2, id, &[]));
+        ids.iter().for_each(|id| context.doubts().made(Thing::Ec2, id, &[]));
         let mut batches = Batches::new(&ec2::CREATE_TAGS, ids);
         while let Some(batch) = batches.next() {
             match tag::calls::write(context, &batch, &self.tags).await {
@@ -112,7 +108,7 @@ impl<'a> Fulfilment<'a> {
         instances::distinct(ids)
     }
 
-    async fn read_tags(&mut self, context: &Context<'_>) -> Result<()> {
+    async fn read_tags(&mut self, context: &Reader<'_>) -> Result<()> {
         let ids = self.unsettled();
         match context.optional("read the tags back", tag::calls::read(context, &ids)).await? {
             Some(mut tags) => {
@@ -164,7 +160,7 @@ impl Watch for Fulfilment<'_> {
     /// What to tag next; nothing when all is done.
     type Done = Vec<String>;
 
-    async fn observe(&mut self, context: &Context<'_>) -> Result<Progress> {
+    async fn observe(&mut self, context: &Reader<'_>) -> Result<Progress> {
         let requests = view::with_ids(context, &view::ids(self.requests)).await?;
         view::update(self.requests, requests);
         let ids = view::instance_ids(self.requests);

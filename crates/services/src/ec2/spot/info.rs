@@ -1,11 +1,7 @@
 //! The `ec2_spot_instance_info` module.
 
-use serde_json::{Map, Value};
-use settle_engine::context::Context;
-use settle_engine::finding::Result;
-use settle_engine::module::{Module, Permission};
 use settle_engine::naming::snake_keys;
-use settle_engine::options::{Arguments, options};
+use settle_engine::prelude::*;
 use settle_wire::api::ec2;
 
 use crate::ec2::filters::Filters;

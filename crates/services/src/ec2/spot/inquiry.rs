@@ -2,9 +2,7 @@
 
 use std::collections::HashMap;
 
-use settle_engine::context::Context;
-use settle_engine::finding::{Finding, Result};
-use settle_engine::wait::{Awaited, Group, Standings, Status};
+use settle_engine::prelude::*;
 
 use super::view::{self, Request, State};
 use crate::ec2::causes;
@@ -17,7 +15,7 @@ fn missing(id: &str) -> Finding {
 
 /// Adds why the first of them is held or has ended, if a rule knows its status.
 pub(super) fn explain<'a>(
-    context: &Context<'_>,
+    context: &Reader<'_>,
     finding: Finding,
     requests: impl IntoIterator<Item = &'a Request>,
 ) -> Finding {
@@ -37,7 +35,7 @@ fn has_instance(request: &Request) -> Option<&String> {
     request.instance().filter(|_| codes.contains(&request.status.code.as_str()))
 }
 
-pub(crate) async fn why(context: &Context<'_>, id: &str) -> Result<String> {
+pub(crate) async fn why(context: &Reader<'_>, id: &str) -> Result<String> {
     let request = view::with_ids(context, &[id.to_owned()]).await?.pop();
     let request = request.ok_or_else(|| missing(id).left_open(again(context, Kind::Spot, id)))?;
     let code = request.status.code.as_str();
@@ -76,7 +74,7 @@ impl Requests {
 }
 
 impl Group for Requests {
-    async fn look(&mut self, context: &Context<'_>, standings: &mut Standings) -> Result<()> {
+    async fn look(&mut self, context: &Reader<'_>, standings: &mut Standings) -> Result<()> {
         let open = standings.open();
         self.seen.extend(
             view::with_ids(context, &open).await?.into_iter().map(|it| (it.id.clone(), it)),
@@ -91,7 +89,7 @@ impl Group for Requests {
         Ok(())
     }
 
-    async fn explain(&mut self, context: &Context<'_>, id: &str, finding: Finding) -> Finding {
+    async fn explain(&mut self, context: &Reader<'_>, id: &str, finding: Finding) -> Finding {
         explain(context, finding, self.seen.get(id))
     }
 }

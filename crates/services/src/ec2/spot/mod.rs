@@ -8,11 +8,7 @@ mod options;
 mod purchase;
 mod view;
 
-use settle_engine::context::{Context, Thing};
-use settle_engine::converge::converge;
-use settle_engine::finding::Result;
-use settle_engine::module::{Module, Permission};
-use settle_engine::options::{Arguments, State};
+use settle_engine::prelude::*;
 use settle_wire::api::ec2;
 
 pub(super) use cancel::prevent_replacement;

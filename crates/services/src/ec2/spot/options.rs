@@ -1,14 +1,7 @@
 //! The options of `ec2_spot_instance`, and what they ask for.
 
-use std::time::Duration;
-
-use serde_json::{Map, Value, json};
-use settle_engine::context::Context;
-use settle_engine::finding::{Finding, Result};
 use settle_engine::naming::pascal_keys;
-use settle_engine::options::{Kind, Opt, State, options};
-use settle_engine::tags::Tags;
-use settle_engine::view::given;
+use settle_engine::prelude::*;
 use settle_wire::api::ec2;
 
 use super::cancel::Cancellation;
@@ -107,7 +100,7 @@ options! {
 }
 
 impl Options {
-    pub fn purchase(self, context: &Context<'_>) -> Result<Purchase> {
+    pub fn purchase(self, context: &Reader<'_>) -> Result<Purchase> {
         if self.terminate_instances {
             return Err(Finding::refused("`terminate_instances` is only for `state: absent`"));
         }

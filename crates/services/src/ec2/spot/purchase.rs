@@ -1,15 +1,8 @@
 //! `state: present`: makes the requests, and gives them up in good order if they stall.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
 
-use serde::Deserialize;
-use serde_json::{Map, Value, json};
-use settle_engine::context::{Context, Thing};
-use settle_engine::converge::{Plan, Resource};
-use settle_engine::diff::Diff;
-use settle_engine::finding::{Finding, Result, Verdict};
-use settle_engine::tags::Tags;
+use settle_engine::prelude::*;
 use settle_wire::api::ec2;
 
 use super::cancel;
@@ -51,7 +44,7 @@ impl Resource for Purchase {
     type Observed = Bought;
     type Step = Buy;
 
-    async fn observe(&self, context: &Context<'_>) -> Result<Bought> {
+    async fn observe(&self, context: &Reader<'_>) -> Result<Bought> {
         let mut bought = Bought::default();
         if self.has_token && !context.check_mode() {
             let everything = Filters::default();
@@ -77,10 +70,10 @@ impl Resource for Purchase {
         bought.requests = reply.spot_instance_requests;
         let mut new = view::ids(&bought.requests);
         new.retain(|id| {
-            !bought.earlier.contains(id) && context.recently_made(Thing::Ec2, id).is_none()
+            !bought.earlier.contains(id) && context.doubts().made_as(Thing::Ec2, id).is_none()
         });
         if !new.is_empty() {
-            new.iter().for_each(|id| context.made(Thing::Ec2, id, &[]));
+            new.iter().for_each(|id| context.doubts().made(Thing::Ec2, id, &[]));
             context.started(format!("spot requests {}", new.join(", ")));
         } else {
             context.mark_unchanged();
@@ -102,7 +95,7 @@ impl Resource for Purchase {
         }
     }
 
-    async fn foresee(&self, context: &Context<'_>, _: &Bought) -> Result<()> {
+    async fn foresee(&self, context: &Context<'_>, _: &mut Bought) -> Result<()> {
         let ids = context.would_make_unnamed(Thing::Ec2, self.count as usize, 17);
         let request = |id: &String| {
             let id = format!("sir-{id}");
@@ -216,7 +209,7 @@ impl Purchase {
         super::inquiry::explain(context, finding.evidence(lines), &before)
     }
 
-    fn how_to_go_on(&self, context: &Context<'_>, ids: &[String]) -> String {
+    fn how_to_go_on(&self, context: &Reader<'_>, ids: &[String]) -> String {
         let words = ["ec2", "cancel-spot-instance-requests", "--spot-instance-request-ids"];
         let words: Vec<&str> = words.into_iter().chain(ids.iter().map(String::as_str)).collect();
         let again = if self.has_token {

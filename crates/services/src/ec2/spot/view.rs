@@ -1,10 +1,6 @@
 //! Spot requests, as DescribeSpotInstanceRequests gives them.
 
-use serde::Deserialize;
-use settle_engine::context::Context;
-use settle_engine::finding::Result;
-use settle_engine::tags::Tags;
-use settle_engine::view::Described;
+use settle_engine::prelude::*;
 use settle_wire::api::ec2;
 
 use crate::ec2::filters::Filters;
@@ -61,13 +57,13 @@ impl RequestView {
 }
 
 /// Those that AWS shows now.
-pub(super) async fn with_ids(context: &Context<'_>, ids: &[String]) -> Result<Vec<Request>> {
+pub(super) async fn with_ids(context: &Reader<'_>, ids: &[String]) -> Result<Vec<Request>> {
     let filters = Filters::default().and("spot-instance-request-id", ids);
     filters.read(context, &ec2::DESCRIBE_SPOT_INSTANCE_REQUESTS).await
 }
 
 /// Those that exist, after giving new ids time to show.
-pub(super) async fn existing(context: &Context<'_>, ids: &[String]) -> Result<Vec<Request>> {
+pub(super) async fn existing(context: &Reader<'_>, ids: &[String]) -> Result<Vec<Request>> {
     let (mut awaited, mut found) = (Awaited::new(context, ids), Vec::new());
     loop {
         found.extend(with_ids(context, &awaited.ids).await?);

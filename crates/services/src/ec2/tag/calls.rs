@@ -2,15 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use serde::de::IgnoredAny;
-use serde_json::{Value, json};
-use settle_engine::context::Context;
-use settle_engine::finding::Result;
-use settle_engine::tags::{TagChanges, Tags};
+use settle_engine::prelude::*;
 use settle_wire::api::ec2;
 
 use crate::ec2::filters::Filters;
 use crate::ec2::view::parts;
+
+pub(in crate::ec2) const TAGGING: Tagging =
+    Tagging { add: &ec2::CREATE_TAGS, remove: &ec2::DELETE_TAGS };
 
 parts! {
     Tag { resource_id: String, key: String, value: String }
@@ -18,7 +17,7 @@ parts! {
 
 /// A resource with no tags is left out, as is one that does not exist.
 pub(in crate::ec2) async fn read(
-    context: &Context<'_>,
+    context: &Reader<'_>,
     ids: &[String],
 ) -> Result<BTreeMap<String, Tags>> {
     let filters = Filters::default().and("resource-id", ids);
@@ -34,17 +33,7 @@ pub(in crate::ec2) async fn write(
     ids: &[String],
     changes: &TagChanges,
 ) -> Result<()> {
-    // Removal comes first, to make room under the limit of 50. With no keys it would remove all.
-    if !changes.remove.is_empty() {
-        let keys: Value = changes.remove.iter().map(|key| json!({"Key": key})).collect();
-        let input = json!({"Resources": ids, "Tags": keys});
-        context.write::<IgnoredAny>(&ec2::DELETE_TAGS, input).await?;
-    }
-    if !changes.set.0.is_empty() {
-        let input = json!({"Resources": ids, "Tags": changes.set.to_pairs("Key", "Value")});
-        context.write::<IgnoredAny>(&ec2::CREATE_TAGS, input).await?;
-    }
-    Ok(())
+    TAGGING.write(context, json!({"Resources": ids}), changes).await
 }
 
 /// Tags for what a call creates, of each of these resource types.

@@ -3,18 +3,8 @@
 pub(super) mod calls;
 pub(crate) mod info;
 
-use std::collections::BTreeMap;
-
-use serde_json::Value;
-use settle_engine::context::Context;
-use settle_engine::converge::{Plan, Resource, converge};
-use settle_engine::diff::Diff;
-use settle_engine::finding::{Finding, Result};
-use settle_engine::module::{Module, Permission};
-use settle_engine::options::{Arguments, Kind, State, coerce, options};
-use settle_engine::patience::READ_BACK;
-use settle_engine::tags::{TagChanges, Tags};
-use settle_engine::wait::{Status, Wait, Watch};
+use settle_engine::prelude::*;
+use settle_engine::tag_edit::TagEdit;
 use settle_wire::api::ec2;
 
 /// Marks an instance that a resize stopped and could not start again.
@@ -58,7 +48,7 @@ options! {
         resource: String,
         /// The tags. With `state: absent`, a tag goes only if its value is the one given; a key
         /// with no value goes whatever it holds.
-        tags: BTreeMap<String, Value> as (Kind::Mapping),
+        tags: Map<String, Value>,
         /// Whether the resource should have these tags.
         state: State => default("present").choices(&["present", "absent"]),
         /// With `state: present`, remove the tags that `tags` does not have.
@@ -66,116 +56,60 @@ options! {
     }
 }
 
-struct Tagging {
-    resource: String,
-    tags: BTreeMap<String, Option<String>>,
-    state: State,
-    purge: bool,
-}
-
-struct Seen {
-    first: Tags,
-    latest: Tags,
+struct Retagging {
+    options: Options,
+    edit: TagEdit,
 }
 
 async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
-    let Options { resource, tags, state, purge_tags: purge } = arguments.parse()?;
-    let tag = |(key, value): (String, Value)| match coerce::text(&value) {
-        None if !value.is_null() => {
-            let found = coerce::type_of(&value);
-            Err(Finding::refused(format!("`tags.{key}` must be text, not {found}")))
-        }
-        text => Ok((key, text)),
-    };
-    let tags = tags.into_iter().map(tag).collect::<Result<_>>()?;
-    if purge && state == State::Absent {
+    let options: Options = arguments.parse()?;
+    let is_present = options.state == State::Present;
+    if options.purge_tags && !is_present {
         context.warn("`purge_tags` has no effect with `state: absent`.");
     }
-    converge(context, Tagging { resource, tags, state, purge }).await
+    let edit = TagEdit::new(&options.tags, options.state, options.purge_tags && is_present)?;
+    drive(context, &Retagging { options, edit }).await
 }
 
-async fn tags_of(context: &Context<'_>, resource: &str) -> Result<Tags> {
+async fn tags_of(reader: &Reader<'_>, resource: &str) -> Result<Tags> {
     if resource.trim().is_empty() {
         return Err(Finding::refused("`resource` is empty"));
     }
-    Ok(calls::read(context, &[resource.to_owned()]).await?.remove(resource).unwrap_or_default())
+    Ok(calls::read(reader, &[resource.to_owned()]).await?.remove(resource).unwrap_or_default())
 }
 
-impl Tagging {
-    fn changes(&self, current: &Tags) -> TagChanges {
-        if self.state == State::Present {
-            let tag = |(key, value): (String, Option<String>)| (key, value.unwrap_or_default());
-            let wanted = Tags(self.tags.clone().into_iter().map(tag).collect());
-            return changes(current, &wanted, self.purge);
-        }
-        let goes = |(key, value): &(&String, &String)| {
-            self.tags.get(*key).is_some_and(|given| given.as_ref().is_none_or(|it| it == *value))
-        };
-        let remove = current.0.iter().filter(goes).map(|(key, _)| key.clone()).collect();
-        TagChanges { set: Tags::default(), remove }
+impl Retagging {
+    fn changes(&self, held: &Held) -> TagChanges {
+        let mut changes = self.edit.changes(&held.tags.clone().unwrap_or_default());
+        changes.remove.retain(|key| key != LEFT_DOWN || self.options.state == State::Absent);
+        changes
     }
 }
 
-impl Resource for Tagging {
-    type Observed = Seen;
-    type Step = TagChanges;
-
-    async fn observe(&self, context: &Context<'_>) -> Result<Seen> {
-        let tags = tags_of(context, &self.resource).await?;
-        Ok(Seen { first: tags.clone(), latest: tags })
+impl Driven for Retagging {
+    fn describe(&self) -> Description {
+        let id = &self.options.resource;
+        Description::new("the tags of", id, Thing::Ec2, json!({"Resources": [id]}))
     }
 
-    fn plan(&self, seen: &Seen) -> Result<Plan<TagChanges>> {
-        let (changes, mut diff) = (self.changes(&seen.first), Diff::default());
-        diff.add("tags", &seen.first, &seen.first.after(&changes));
-        Ok(if changes.is_empty() { Plan::nothing() } else { Plan::single(changes, diff) })
+    async fn find(&self, reader: &Reader<'_>) -> Result<Option<Held>> {
+        let tags = Some(tags_of(reader, &self.options.resource).await?);
+        Ok(Some(Held { tags, ..Held::new(Map::new()) }))
     }
 
-    async fn act(&self, context: &Context<'_>, changes: TagChanges, _: &mut Seen) -> Result<()> {
-        calls::write(context, std::slice::from_ref(&self.resource), &changes).await
+    fn fields(&self, held: &Held) -> Result<Vec<Field>> {
+        Ok(vec![calls::TAGGING.changing(held, &self.changes(held))])
     }
 
-    async fn wait(&self, context: &Context<'_>, seen: &mut Seen) -> Result<()> {
-        let changes = self.changes(&seen.first);
-        if !changes.is_empty() {
-            let wait = Wait::new(format!("the tags of {}", self.resource), READ_BACK);
-            seen.latest = wait.run(context, &mut Shown(&self.resource, changes)).await?;
-        }
-        Ok(())
-    }
-
-    fn has_missed_a_change(&self, seen: &Seen) -> bool {
-        !self.changes(&seen.latest).is_empty()
-    }
-
-    fn report(&self, context: &Context<'_>, Seen { first, latest }: Seen) {
-        let (changes, mut removed) = (self.changes(&first), first);
-        removed.0.retain(|key, _| changes.remove.contains(key));
-        if self.state == State::Absent || !removed.0.is_empty() {
+    fn report(&self, context: &Context<'_>, before: &Held, after: Held) {
+        let changes = self.changes(before);
+        let removed = changes.removed_from(&before.tags.clone().unwrap_or_default());
+        if self.options.state == State::Absent || !removed.0.is_empty() {
             context.report("removed_tags", &removed);
         }
-        if self.state == State::Present {
+        if self.options.state == State::Present {
             context.report("added_tags", &changes.set);
         }
-        context.report("tags", &latest);
-    }
-}
-
-struct Shown<'a>(&'a str, TagChanges);
-
-impl Watch for Shown<'_> {
-    type Observation = Tags;
-    type Done = Tags;
-
-    async fn observe(&mut self, context: &Context<'_>) -> Result<Tags> {
-        tags_of(context, self.0).await
-    }
-
-    fn judge(&self, tags: Tags) -> Status<Tags> {
-        if self.1.shown_in(&tags) {
-            Status::Done(tags)
-        } else {
-            Status::Waiting("AWS does not show the new tags yet".into())
-        }
+        context.report("tags", &after.tags.unwrap_or_default());
     }
 }

@@ -1,10 +1,6 @@
 //! Reads how a load balancer checks its targets, and what lets it reach them.
 
-use serde::Deserialize;
-use serde_json::json;
-use settle_engine::context::Context;
-use settle_engine::finding::Result;
-use settle_engine::module::Permission;
+use settle_engine::prelude::*;
 use settle_wire::api::{ec2, elbv2};
 
 use crate::ec2::security_groups;
@@ -91,10 +87,7 @@ impl Firewall {
     }
 }
 
-pub(super) async fn health_check(
-    context: &Context<'_>,
-    group: &str,
-) -> Result<Option<HealthCheck>> {
+pub(super) async fn health_check(context: &Reader<'_>, group: &str) -> Result<Option<HealthCheck>> {
     let read =
         context.find_all(&elbv2::DESCRIBE_TARGET_GROUPS, json!({"TargetGroupArns": [group]}));
     let groups = context.diagnostic("read the health check", read).await?;
@@ -103,7 +96,7 @@ pub(super) async fn health_check(
 
 /// `None` unless every group that bears on the matter could be read.
 pub(super) async fn firewall(
-    context: &Context<'_>,
+    context: &Reader<'_>,
     check: &HealthCheck,
     groups: &[String],
 ) -> Result<Option<Firewall>> {
@@ -134,7 +127,7 @@ pub(super) async fn firewall(
 }
 
 /// Where a task is a target, by its own port bindings.
-pub(super) async fn host_of(context: &Context<'_>, task: &Task, port: i64) -> Result<Option<Host>> {
+pub(super) async fn host_of(context: &Reader<'_>, task: &Task, port: i64) -> Result<Option<Host>> {
     let mut bindings = task.containers.iter().flat_map(|container| &container.network_bindings);
     let binding = bindings.find(|binding| binding.container_port == port);
     let (Some(binding), Some(arn), Some(cluster)) = (binding, task.host(), task.cluster()) else {
@@ -146,7 +139,7 @@ pub(super) async fn host_of(context: &Context<'_>, task: &Task, port: i64) -> Re
 }
 
 pub(super) async fn host_firewall(
-    context: &Context<'_>,
+    context: &Reader<'_>,
     check: &HealthCheck,
     host: Host,
 ) -> Result<Option<Firewall>> {

@@ -1,6 +1,7 @@
 //! Why a container that started did not stay up.
 
-use settle_engine::cause::{Cause, says};
+use settle_engine::cause::says;
+use settle_engine::prelude::*;
 
 use super::Case;
 use crate::ecs::task_definition::view::ContainerDefinition;

@@ -1,7 +1,8 @@
 //! Why a load balancer's health check fails.
 
 use settle_engine::arn::target_group_in;
-use settle_engine::cause::{Cause, between, says};
+use settle_engine::cause::{between, says};
+use settle_engine::prelude::*;
 
 use super::Case;
 use super::balancer::{Firewall, HealthCheck};

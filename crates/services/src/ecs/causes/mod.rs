@@ -6,9 +6,8 @@ mod health;
 mod placement;
 mod start;
 
-use settle_engine::cause::{Cause, between};
-use settle_engine::context::Context;
-use settle_engine::finding::Result;
+use settle_engine::cause::between;
+use settle_engine::prelude::*;
 
 use super::service::view::{Event, ServiceView, Vpc};
 use super::stopped::{Downfall, LogLine};
@@ -50,7 +49,7 @@ pub(super) struct Case<'a> {
 }
 
 pub(super) async fn of_task(
-    context: &Context<'_>,
+    context: &Reader<'_>,
     case: Case<'_>,
     scene: &Scene<'_>,
 ) -> Result<Cause> {
@@ -65,7 +64,7 @@ pub(super) async fn of_task(
 
 /// Why the load balancer turns the tasks down.
 pub(super) async fn of_targets(
-    context: &Context<'_>,
+    context: &Reader<'_>,
     case: Option<Case<'_>>,
     scene: &Scene<'_>,
 ) -> Result<Cause> {
@@ -103,7 +102,7 @@ pub(super) async fn of_targets(
 
 /// The instance and port that were checked. An event names them even after the task has gone.
 async fn host(
-    context: &Context<'_>,
+    context: &Reader<'_>,
     facts: &health::Facts<'_>,
     scene: &Scene<'_>,
 ) -> Result<Option<balancer::Host>> {

@@ -1,6 +1,7 @@
 //! What the scheduler says in its events: why it launches nothing, or why it gave up.
 
-use settle_engine::cause::{Cause, Wording, by_wording, says};
+use settle_engine::cause::{Wording, by_wording, says};
+use settle_engine::prelude::*;
 
 #[rustfmt::skip]
 const WORDINGS: &[Wording] = &[

@@ -1,7 +1,7 @@
 //! Why a task could not start. ECS says, but deep inside a long chain of wrapped errors.
 
-use settle_engine::cause::{Cause, Wording, by_wording, says};
-use settle_engine::view::name_in;
+use settle_engine::cause::{Wording, by_wording, says};
+use settle_engine::prelude::*;
 
 use super::Case;
 use crate::ecs::service::view::Vpc;

@@ -1,129 +1,97 @@
-//! Clusters that someone else set up: `settle why` and `settle wait`.
+//! Clusters that someone else set up: `settle why`, `settle wait` and `state: has_instances`.
 
-use serde::Deserialize;
-use serde_json::json;
-use settle_engine::context::Context;
-use settle_engine::finding::{Finding, Result};
-use settle_engine::wait::{Awaited, Group, Standings, Status, never_seen};
-use settle_wire::api::ecs;
+use settle_engine::prelude::*;
+use settle_engine::wait::never_seen;
 
-use super::absent::deletion;
-use super::instances::NONE_YET;
-use super::present::failure;
-use super::view::{self, Attachments, Cluster, ClusterStatus};
-use crate::ecs::Failure;
+use super::view::{self, Cluster};
 use crate::ecs::service::survey;
-use crate::subject::{Kind, again, under_way};
+use crate::subject::{Kind, again, missing, under_way};
 
-const CLUSTERS_A_CALL: usize = 100;
+const NONE_YET: &str = "no container instance has registered";
 
-fn missing(name: &str) -> Finding {
-    Finding::failed(format!("There is no cluster {name}"))
-        .next_step("Check the name and the region.")
-}
-
-fn readiness(cluster: &Cluster) -> Status<String> {
-    match (cluster.status, cluster.attachments_status) {
-        (ClusterStatus::Failed, _) | (_, Attachments::UpdateFailed) => {
-            Status::Failed(failure(cluster))
+fn standing(cluster: &Cluster, state: &str) -> Status<String> {
+    let (instances, services) =
+        (cluster.registered_container_instances_count, cluster.active_services_count);
+    match (state, view::condition(cluster, state == "active")) {
+        ("deleted", Condition::Missing) => Status::Done("deleted".into()),
+        ("deleted", Condition::Going(why)) | ("active", Condition::Busy(why)) => {
+            Status::Waiting(why)
         }
-        (ClusterStatus::Deprovisioning | ClusterStatus::Inactive, _) => Status::Failed(
-            Finding::failed(format!("Cluster {} is being deleted", cluster.cluster_name)),
+        ("deleted", _) => Status::Waiting("ECS still shows the cluster".into()),
+        (_, Condition::Failed(finding)) => Status::Failed(finding),
+        (_, Condition::Going(_)) => Status::Failed(Finding::failed(format!(
+            "Cluster {} is being deleted",
+            cluster.cluster_name
+        ))),
+        ("active", _) => {
+            Status::Done(format!("active; container instances: {instances}, services: {services}"))
+        }
+        _ => Status::of(
+            (instances > 0).then(|| format!("container instances: {instances}")),
+            NONE_YET,
         ),
-        (ClusterStatus::Provisioning, _) => Status::Waiting("it is being provisioned".into()),
-        (_, Attachments::UpdateInProgress) => {
-            Status::Waiting("its capacity providers are being updated".into())
-        }
-        (ClusterStatus::Active, Attachments::AtRest) => Status::Done(format!(
-            "active; container instances: {}, services: {}",
-            cluster.registered_container_instances_count, cluster.active_services_count
-        )),
     }
 }
 
-pub(crate) async fn why(context: &Context<'_>, name: &str) -> Result<String> {
-    let cluster =
-        view::find(context, name).await?.filter(|it| it.status != ClusterStatus::Inactive);
-    let cluster =
-        cluster.ok_or_else(|| missing(name).left_open(again(context, Kind::Cluster, name)))?;
-    let unfinished = |reason, state| {
-        let awaited = Awaited::new(Kind::Cluster, [name.to_owned()], state);
-        under_way(context, format!("Cluster {name}: {reason}"), &awaited)
+pub(crate) async fn why(reader: &Reader<'_>, name: &str) -> Result<String> {
+    let unknown = || missing("cluster", name).left_open(again(reader, Kind::Cluster, name));
+    let cluster = view::alive(reader, name).await?.ok_or_else(unknown)?;
+    let (state, status) = match cluster.status == "DEPROVISIONING" {
+        true => ("deleted", Status::Waiting("it is being deleted".into())),
+        false => ("active", standing(&cluster, "active")),
     };
-    match readiness(&cluster) {
-        _ if cluster.status == ClusterStatus::Deprovisioning => {
-            Err(unfinished("it is being deleted".to_owned(), "deleted"))
+    let awaited = Awaited::new(Kind::Cluster, [name.to_owned()], state);
+    match status {
+        Status::Done(is) => {
+            Ok(format!("cluster {name} is {is}; {}", survey(reader, &cluster.cluster_name).await?))
         }
-        Status::Done(summary) => {
-            let services = survey(context, &cluster.cluster_name).await?;
-            Ok(format!("cluster {name} is {summary}; {services}"))
-        }
-        Status::Waiting(reason) => Err(unfinished(reason, "active")),
+        Status::Waiting(why) => Err(under_way(reader, format!("Cluster {name}: {why}"), &awaited)),
         Status::Failed(finding) => Err(finding),
     }
 }
 
-pub(crate) struct Clusters {
-    state: &'static str,
-}
-
-impl Clusters {
-    pub fn new(state: &'static str) -> Self {
-        Self { state }
-    }
-
-    /// `early` is while a read may still be from before the cluster was made.
-    fn status(
-        &self,
-        context: &Context<'_>,
-        name: &str,
-        found: Option<&Cluster>,
-        early: bool,
-    ) -> Status<String> {
-        let alive = found.filter(|cluster| cluster.status != ClusterStatus::Inactive);
-        match (self.state, alive) {
-            ("deleted", _) if found.is_none() => never_seen(context, name),
-            ("deleted", _) => deletion(found).map(|()| "deleted".into()),
-            (_, None) if early => Status::Waiting("ECS does not show it yet".into()),
-            (_, None) => Status::Failed(missing(name)),
-            ("has-instances", Some(cluster))
-                if !matches!(
-                    cluster.status,
-                    ClusterStatus::Failed | ClusterStatus::Deprovisioning
-                ) =>
-            {
-                match cluster.registered_container_instances_count {
-                    0 => Status::Waiting(NONE_YET.into()),
-                    count => Status::Done(format!("container instances: {count}")),
-                }
-            }
-            (_, Some(cluster)) => readiness(cluster),
+pub(super) async fn await_instance(
+    reader: &Reader<'_>,
+    name: &str,
+    timeout: Duration,
+) -> Result<()> {
+    let look = async |reader: &Reader<'_>, _| {
+        let cluster = view::expect(reader, name).await?;
+        reader.report("cluster", cluster.whole.clone());
+        Ok(standing(&cluster, "has-instances").map(drop))
+    };
+    if reader.check_mode() {
+        // The instances that earlier tasks would have launched will never come.
+        let is_foreseen = reader.foreseen(Thing::Cluster, name).is_some();
+        if is_foreseen || !matches!(look(reader, Default::default()).await?, Status::Done(())) {
+            reader.warn(format!("In {name}, {NONE_YET}. Check mode does not wait for one."));
         }
+        return Ok(());
     }
+    Wait::new(format!("an instance in cluster {name}"), timeout)
+        .awaiting(Awaited::new(Kind::Cluster, [name.to_owned()], "has-instances"))
+        .resume(format!("Check that the instances have ECS_CLUSTER={name} in /etc/ecs/ecs.config, an instance role and a route to ECS."))
+        .until(reader, look)
+        .await
 }
+
+/// With the state that they are to reach.
+pub(crate) struct Clusters(pub &'static str);
 
 impl Group for Clusters {
     fn goal(&self, state: &'static str) -> &'static str {
         if state == "has-instances" { "given an instance" } else { state }
     }
 
-    async fn look(&mut self, context: &Context<'_>, standings: &mut Standings) -> Result<()> {
-        #[derive(Deserialize, Default)]
-        #[serde(default)]
-        struct Reply {
-            clusters: Vec<Cluster>,
-            failures: Vec<Failure>,
-        }
-        for names in standings.open().chunks(CLUSTERS_A_CALL) {
-            let input = json!({"clusters": names, "include": ["ATTACHMENTS"]});
-            let Reply { clusters, failures } = context.read(&ecs::DESCRIBE_CLUSTERS, input).await?;
-            Failure::allow_only_missing(&failures, "a cluster")?;
-            let early = standings.may_be_stale(context);
-            for name in names {
-                let named = clusters.iter().filter(|cluster| cluster.cluster_name == *name);
-                let found = named.min_by_key(|cluster| cluster.status == ClusterStatus::Inactive);
-                standings.set(name, self.status(context, name, found, early));
-            }
+    async fn look(&mut self, reader: &Reader<'_>, standings: &mut Standings) -> Result<()> {
+        let clusters = view::describe(reader, &standings.open()).await?;
+        for name in standings.open() {
+            let status = match clusters.iter().find(|cluster| cluster.cluster_name == name) {
+                Some(it) if it.status != "INACTIVE" || self.0 == "deleted" => standing(it, self.0),
+                None if self.0 == "deleted" => never_seen(reader, &name),
+                _ => standings.unseen(reader, "ECS", missing("cluster", &name)),
+            };
+            standings.set(&name, status);
         }
         Ok(())
     }

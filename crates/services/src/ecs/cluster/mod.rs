@@ -1,27 +1,16 @@
 //! The `ecs_cluster` module.
 
-mod absent;
 pub(crate) mod inquiry;
-mod instances;
-mod present;
 mod providers;
 pub(super) mod view;
 
-use std::time::Duration;
-
-use serde::Deserialize;
-use settle_engine::context::{Context, READ_ACCOUNT};
-use settle_engine::converge::converge;
-use settle_engine::finding::{Finding, Result};
-use settle_engine::module::{Module, Permission};
-use settle_engine::options::{Arguments, Kind, options};
+use settle_engine::context::READ_ACCOUNT;
+use settle_engine::prelude::*;
 use settle_wire::api::ecs;
 
-use absent::Absence;
-use present::Presence;
-use providers::{Wanted, WantedShare};
-
-const USUAL_TIMEOUT: u64 = 600;
+use crate::subject;
+use providers::{Providers, WantedShare};
+use view::{Cluster, ClusterView};
 
 #[rustfmt::skip]
 pub(crate) static MODULE: Module = Module {
@@ -34,7 +23,7 @@ pub(crate) static MODULE: Module = Module {
     ],
     options: Options::OPTIONS,
     returns: &[
-        ("cluster", "The cluster as DescribeClusters gives it, with its attachments, settings and tags. With `state: absent`, as it was before. In check mode, a new one has only its ARN and its name."),
+        ("cluster", "The cluster as DescribeClusters gives it, with its attachments, settings and tags. With `state: absent`, as it was before. In check mode, a new one has only its ARN and what the task gives."),
     ],
     permissions: &[
         Permission::needed(&ecs::DESCRIBE_CLUSTERS, "always"),
@@ -59,7 +48,7 @@ pub(crate) static MODULE: Module = Module {
 options! {
     struct Options {
         /// `has_instances` changes nothing, and waits until a container instance has registered.
-        state: State as (Kind::Text) => choices(&["present", "absent", "has_instances"]),
+        state: String => choices(&["present", "absent", "has_instances"]),
         /// The cluster's name.
         name: String,
         /// The providers that the cluster may use.
@@ -80,38 +69,104 @@ options! {
     }
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum State {
-    Present,
-    Absent,
-    HasInstances,
-}
-
 async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     let options: Options = arguments.parse()?;
-    let name = options.name;
-    // ECS would take an empty name for the cluster called `default`.
-    if name.is_empty() {
-        return Err(Finding::refused("`name` is empty"));
-    }
-    let timeout = |usual| Duration::from_secs(options.wait_timeout.unwrap_or(usual));
-    let wanted = Wanted::new(
-        options.capacity_providers,
-        options.capacity_provider_strategy,
-        options.purge_capacity_providers,
-    );
-    match options.state {
-        State::Present => {
-            converge(context, Presence { name, wanted, timeout: timeout(USUAL_TIMEOUT) }).await
+    match options.state.as_str() {
+        // ECS would take an empty name for the cluster called `default`.
+        _ if options.name.is_empty() => Err(Finding::refused("`name` is empty")),
+        "has_instances" if options.providers(&Providers::default())? != Providers::default() => {
+            let options = "`capacity_providers` and `capacity_provider_strategy`";
+            Err(Finding::refused(format!("{options} need `state: present`")))
         }
-        State::Absent => converge(context, Absence { name, timeout: timeout(USUAL_TIMEOUT) }).await,
-        State::HasInstances if wanted.names_any() => Err(Finding::refused(
-            "`capacity_providers` and `capacity_provider_strategy` need `state: present`",
-        )),
-        State::HasInstances => {
+        "has_instances" => {
             let usual = options.delay.saturating_mul(options.repeat + 1).min(u32::MAX.into());
-            instances::await_first(context, &name, timeout(usual)).await
+            let timeout = Duration::from_secs(options.wait_timeout.unwrap_or(usual));
+            inquiry::await_instance(context, &options.name, timeout).await
+        }
+        _ => drive(context, &options).await,
+    }
+}
+
+impl Options {
+    fn providers(&self, held: &Providers) -> Result<Providers> {
+        let (names, strategy) = (&self.capacity_providers, &self.capacity_provider_strategy);
+        held.after(names.as_deref(), strategy.as_deref(), self.purge_capacity_providers)
+    }
+
+    fn manages_providers(&self) -> bool {
+        let is_given =
+            self.capacity_providers.is_some() || self.capacity_provider_strategy.is_some();
+        is_given || self.purge_capacity_providers == Some(true)
+    }
+
+    fn held(&self, cluster: Cluster) -> Held {
+        let (condition, id) =
+            (view::condition(&cluster, self.manages_providers()), &cluster.cluster_arn);
+        Held { condition, id: id.clone(), ..Held::new(cluster.whole) }
+    }
+}
+
+impl Driven for Options {
+    fn describe(&self) -> Description {
+        let (name, short) = (&self.name, name_in(&self.name));
+        let state = if self.state == "absent" { State::Absent } else { State::Present };
+        let identity = json!({"cluster": name, "clusterName": short});
+        Description {
+            arn: Some(("ecs", format!("cluster/{short}"))),
+            timeout: Duration::from_secs(self.wait_timeout.unwrap_or(600)),
+            awaited: Some((subject::Kind::Cluster.word(), "active")),
+            ..Description::new("cluster", name, Thing::Cluster, identity)
+        }
+        .living(state, &ecs::CREATE_CLUSTER, &ecs::DELETE_CLUSTER)
+    }
+
+    async fn find(&self, reader: &Reader<'_>) -> Result<Option<Held>> {
+        Ok(view::find(reader, &self.name).await?.map(|cluster| self.held(cluster)))
+    }
+
+    fn fields(&self, held: &Held) -> Result<Vec<Field>> {
+        let cluster: ClusterView = held.view()?;
+        let (before, mut is_broken) = (Providers::of(&cluster), false);
+        match &held.condition {
+            Condition::Failed(finding) if cluster.status == "FAILED" => return Err(finding.clone()),
+            // After a failed update the lists can be right although the providers do not work.
+            Condition::Failed(_) => is_broken = true,
+            _ => {}
+        }
+        let after = self.providers(&before)?;
+        let repair = Field::new(
+            "attachmentsStatus",
+            "UPDATE_FAILED",
+            is_broken.then_some("UPDATE_COMPLETE"),
+        );
+        let fields = [Field::several("providers", before.shown(), after.shown()), repair];
+        Ok(fields
+            .map(|it| it.sent_as(after.request()).set_by(&ecs::PUT_CLUSTER_CAPACITY_PROVIDERS))
+            .into())
+    }
+
+    async fn write(&self, context: &Context<'_>, write: Write<'_>) -> Result<Option<Held>> {
+        let (before, is_creation) = (write.held, *write.operation == ecs::CREATE_CLUSTER);
+        let reply = write.send_and_read(|view::Reply { cluster }| Some(self.held(cluster))).await;
+        let held = match reply {
+            Err(finding) => return Err(view::explain(context, &before.view()?, finding).await?),
+            Ok(held) => held.unwrap_or_default(),
+        };
+        // If somebody else has just made it, ECS returns theirs. One that only lacks something
+        // cannot be told from a create that did not take, and loses nothing by an update.
+        let shown = Providers::of(&held.view()?);
+        if is_creation && !shown.is_part_of(&self.providers(&shown)?) {
+            let cause = format!("The cluster {} exists already, with other providers", self.name);
+            return Err(Finding::failed(cause).into_conflict());
+        }
+        Ok(Some(held))
+    }
+
+    fn report(&self, context: &Context<'_>, before: &Held, after: Held) {
+        let mut held = if self.state == "absent" { before.clone() } else { after };
+        if !held.id.is_empty() {
+            held.members.insert("clusterArn".into(), held.id.into());
+            context.report("cluster", held.members);
         }
     }
 }

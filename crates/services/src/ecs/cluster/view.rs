@@ -1,54 +1,28 @@
 //! A cluster, as logic reads it.
 
-use serde::{Deserialize, Serialize};
-use serde_json::json;
-use settle_engine::context::{Context, Thing};
-use settle_engine::finding::{Finding, Result};
-use settle_engine::view::Described;
+use settle_engine::prelude::*;
 use settle_wire::api::ecs;
 
 use crate::ecs::Failure;
 
 pub(in crate::ecs) type Cluster = Described<ClusterView>;
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub(in crate::ecs) struct ClusterView {
     pub cluster_arn: String,
     pub cluster_name: String,
-    pub status: ClusterStatus,
-    pub attachments_status: Attachments,
+    pub status: String,
+    /// That of the scaling policies and the like that ECS makes for capacity providers.
+    attachments_status: String,
     pub capacity_providers: Vec<String>,
     pub default_capacity_provider_strategy: Vec<Share>,
     pub registered_container_instances_count: usize,
     pub active_services_count: usize,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, Serialize)]
-#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
-pub(in crate::ecs) enum ClusterStatus {
-    Active,
-    Failed,
-    Deprovisioning,
-    Inactive,
-    #[default]
-    #[serde(other)]
-    Provisioning,
-}
-
-/// The scaling policies and the like that ECS makes for a cluster's capacity providers.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
-pub(in crate::ecs) enum Attachments {
-    UpdateInProgress,
-    UpdateFailed,
-    #[default]
-    #[serde(other)]
-    AtRest,
-}
-
 /// A provider's part in a strategy.
-#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+#[derive(Clone, Default, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase", default)]
 pub(in crate::ecs) struct Share {
     pub capacity_provider: String,
@@ -56,41 +30,85 @@ pub(in crate::ecs) struct Share {
     pub base: u32,
 }
 
-/// What the calls that change a cluster reply.
 #[derive(Deserialize)]
 pub(super) struct Reply {
     pub cluster: Cluster,
 }
 
-/// The cluster of this name or ARN in any status, or `None` if there is none.
-pub(in crate::ecs) async fn find(context: &Context<'_>, name: &str) -> Result<Option<Cluster>> {
+pub(super) fn condition(cluster: &Cluster, with_providers: bool) -> Condition {
+    let failed = |step| {
+        let name = &cluster.cluster_name;
+        Finding::failed(format!("ECS could not set up the capacity providers of {name}"))
+            .evidence([format!("providers: {}", cluster.capacity_providers.join(", "))])
+            .evidence(cluster.whole.get("attachments").map(|it| format!("attachments: {it}")))
+            .next_step(format!("Check the providers' Auto Scaling groups, then {step}."))
+    };
+    match (&*cluster.status, if with_providers { &*cluster.attachments_status } else { "" }) {
+        ("INACTIVE", _) => Condition::Missing,
+        ("DEPROVISIONING", _) => {
+            Condition::Going("its capacity providers are being released".into())
+        }
+        ("FAILED", _) => Condition::Failed(failed("delete the cluster and create it again")),
+        (_, "UPDATE_FAILED") => Condition::Failed(failed("set the providers again")),
+        ("ACTIVE", "UPDATE_IN_PROGRESS") => {
+            Condition::Busy("its capacity providers are being updated".into())
+        }
+        ("ACTIVE", _) => Condition::Ready,
+        _ => Condition::Busy("it is being provisioned".into()),
+    }
+}
+
+/// Those of these names or ARNs, in any status. Deleted ones come last.
+pub(super) async fn describe(reader: &Reader<'_>, names: &[String]) -> Result<Vec<Cluster>> {
     #[derive(Deserialize, Default)]
     #[serde(default)]
     struct Reply {
         clusters: Vec<Cluster>,
         failures: Vec<Failure>,
     }
-    loop {
-        let input = json!({"clusters": [name], "include": ["ATTACHMENTS", "SETTINGS", "TAGS"]});
-        let Reply { clusters, failures } = context.read(&ecs::DESCRIBE_CLUSTERS, input).await?;
-        let found = clusters.into_iter().min_by_key(|it| it.status == ClusterStatus::Inactive);
-        if found.is_none() && !failures.iter().any(Failure::is_missing) {
-            return Err(Finding::failed(format!("ECS did not describe the cluster {name}"))
-                .evidence(failures.iter().map(Failure::to_string)));
-        }
-        let gone = found.as_ref().is_none_or(|cluster| cluster.status == ClusterStatus::Inactive);
-        if !(gone && context.doubts_absence(Thing::Cluster, name).await?) {
-            return Ok(found);
-        }
-    }
+    let input = |names: &[String]| json!({"clusters": names, "include": ["ATTACHMENTS", "SETTINGS", "TAGS"]});
+    let replies: Vec<Reply> = reader.read_batches(&ecs::DESCRIBE_CLUSTERS, names, input).await?;
+    Failure::allow_only_missing(replies.iter().flat_map(|it| &it.failures), "a cluster")?;
+    let mut clusters: Vec<Cluster> = replies.into_iter().flat_map(|it| it.clusters).collect();
+    clusters.sort_by_key(|it| it.status == "INACTIVE");
+    Ok(clusters)
+}
+
+pub(super) async fn find(reader: &Reader<'_>, name: &str) -> Result<Option<Cluster>> {
+    Ok(describe(reader, &[name.to_owned()]).await?.into_iter().next())
+}
+
+pub(in crate::ecs) async fn alive(reader: &Reader<'_>, name: &str) -> Result<Option<Cluster>> {
+    Ok(find(reader, name).await?.filter(|it| it.status != "INACTIVE"))
 }
 
 /// A cluster that ought to exist. An earlier task may just have made it.
-pub(in crate::ecs) async fn expect(context: &Context<'_>, name: &str) -> Result<Cluster> {
-    context.unless_foreseen(Thing::Cluster, name)?;
-    let look = || async {
-        Ok(find(context, name).await?.filter(|it| it.status != ClusterStatus::Inactive))
-    };
-    let found = context.insist(Thing::Cluster, name, look).await?;
+pub(in crate::ecs) async fn expect(reader: &Reader<'_>, name: &str) -> Result<Cluster> {
+    reader.unless_foreseen(Thing::Cluster, name)?;
+    let found = reader.insist(Thing::Cluster, name, || alive(reader, name)).await?;
     found.ok_or_else(|| Finding::failed(format!("There is no cluster {name}")))
+}
+
+/// Services that drain and tasks that are stopping hold up a deletion only for a while.
+pub(super) async fn explain(
+    reader: &Reader<'_>,
+    cluster: &ClusterView,
+    refusal: Finding,
+) -> Result<Finding> {
+    let code = refusal.refusal().map(|error| error.code.clone()).unwrap_or_default();
+    if code == "ClusterContainsContainerInstancesException" {
+        return Ok(refusal.next_step("Terminate or deregister its container instances first."));
+    } else if !code.starts_with("ClusterContains") {
+        return Ok(refusal);
+    } else if cluster.active_services_count > 0 {
+        return Ok(refusal.next_step("Delete its services first."));
+    }
+    let input = json!({"cluster": cluster.cluster_name, "desiredStatus": "RUNNING"});
+    let running = reader.read_all::<String>(&ecs::LIST_TASKS, input);
+    let running = reader.diagnostic("list the cluster's tasks", running).await?.unwrap_or_default();
+    let lines = running.iter().take(5).map(|arn| format!("running: {arn}"));
+    Ok(refusal
+        .next_step("Stop its tasks first.")
+        .evidence(lines)
+        .conflict_if(|_| running.is_empty()))
 }

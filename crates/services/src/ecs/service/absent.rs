@@ -1,13 +1,6 @@
 //! `state: absent` and `state: deleting`.
 
-use std::time::Duration;
-
-use serde_json::json;
-use settle_engine::context::{Context, ReadBack, Thing};
-use settle_engine::converge::{Plan, Resource};
-use settle_engine::diff::Diff;
-use settle_engine::finding::{Finding, Result};
-use settle_engine::wait::{Awaited, Status, Wait, Watch};
+use settle_engine::prelude::*;
 use settle_wire::api::ecs;
 
 use super::view::{Reply, Service, ServiceName, ServiceStatus};
@@ -23,7 +16,7 @@ pub(super) struct Absence {
 pub(super) struct Delete;
 
 impl Absence {
-    pub async fn await_deletion(&self, context: &Context<'_>) -> Result<()> {
+    pub async fn await_deletion(&self, context: &Reader<'_>) -> Result<()> {
         let Some(service) = self.observe(context).await? else {
             return Err(Finding::failed(format!("There is no service {}", self.service.key())));
         };
@@ -41,7 +34,7 @@ impl Resource for Absence {
     type Observed = Option<Service>;
     type Step = Delete;
 
-    async fn observe(&self, context: &Context<'_>) -> Result<Option<Service>> {
+    async fn observe(&self, context: &Reader<'_>) -> Result<Option<Service>> {
         context.unless_foreseen(Thing::Service, &self.service.key())?;
         self.service.find(context).await
     }
@@ -65,14 +58,21 @@ impl Resource for Absence {
         observed: &mut Option<Service>,
     ) -> Result<()> {
         let input = json!({"cluster": self.service.cluster, "service": self.service.name, "force": self.force});
-        observed.iter().for_each(|service| context.unmade(Thing::Service, &service.service_arn));
-        context.write_once(&ecs::DELETE_SERVICE, input, self).await.map(drop).map_err(|finding| {
-            if finding.refusal().is_some_and(|error| error.says("scaled above 0")) {
-                finding.next_step("Set `desired_count: 0` first, or give `force_deletion: true`.")
-            } else {
-                finding.conflict_if(|error| error.code == "ServiceNotActiveException")
-            }
-        })
+        observed
+            .iter()
+            .for_each(|service| context.doubts().unmade(Thing::Service, &service.service_arn));
+        context
+            .write_once(&ecs::DELETE_SERVICE, input, async || self.read_back(context).await)
+            .await
+            .map(drop)
+            .map_err(|finding| {
+                if finding.refusal().is_some_and(|error| error.says("scaled above 0")) {
+                    finding
+                        .next_step("Set `desired_count: 0` first, or give `force_deletion: true`.")
+                } else {
+                    finding.conflict_if(|error| error.code == "ServiceNotActiveException")
+                }
+            })
     }
 
     async fn wait(&self, context: &Context<'_>, observed: &mut Option<Service>) -> Result<()> {
@@ -92,10 +92,8 @@ impl Resource for Absence {
     }
 }
 
-impl ReadBack for &Absence {
-    type Reply = Reply;
-
-    async fn read_back(&self, context: &Context<'_>) -> Result<Option<Reply>> {
+impl Absence {
+    pub async fn read_back(&self, context: &Reader<'_>) -> Result<Option<Reply>> {
         let service = self.service.find(context).await?;
         Ok(service
             .filter(|service| service.status != ServiceStatus::Active)
@@ -104,7 +102,7 @@ impl ReadBack for &Absence {
 }
 
 pub(super) async fn until_inactive(
-    context: &Context<'_>,
+    context: &Reader<'_>,
     service: &ServiceName,
     timeout: Duration,
 ) -> Result<()> {
@@ -119,7 +117,7 @@ impl Watch for Inactive<'_> {
     type Observation = Option<Service>;
     type Done = ();
 
-    async fn observe(&mut self, context: &Context<'_>) -> Result<Option<Service>> {
+    async fn observe(&mut self, context: &Reader<'_>) -> Result<Option<Service>> {
         self.0.find(context).await
     }
 

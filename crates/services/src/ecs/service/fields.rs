@@ -1,8 +1,6 @@
 //! Compares the fields that UpdateService can change with a service's own.
 
-use serde_json::{Map, Value, json};
-use settle_engine::diff::{Diff, unordered};
-use settle_engine::view::name_in;
+use settle_engine::prelude::*;
 
 /// The members of `deploymentConfiguration` that ECS takes with one strategy only.
 const STRATEGY_SETTINGS: &[(&str, &str)] = &[

@@ -9,11 +9,8 @@ pub(crate) mod terms;
 mod updated;
 pub(super) mod view;
 
-use settle_engine::context::{Context, READ_ACCOUNT};
-use settle_engine::converge::converge;
-use settle_engine::finding::Result;
-use settle_engine::module::{Module, Permission};
-use settle_engine::options::Arguments;
+use settle_engine::context::READ_ACCOUNT;
+use settle_engine::prelude::*;
 use settle_wire::api::{ecs, elbv2};
 
 use super::{network, stopped};
@@ -78,7 +75,7 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     let options: Options = arguments.parse()?;
     match options.state {
         State::Present => {
-            let context = &context.on_terms(options.terms()?);
+            let context = &context.through(context.on_terms(options.terms()?));
             converge(context, options.presence(context).await?).await
         }
         State::Absent => converge(context, options.absence()).await,

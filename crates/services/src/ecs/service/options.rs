@@ -1,14 +1,6 @@
 //! The options of `ecs_service`, and what they ask for.
 
-use std::time::Duration;
-
-use serde::Deserialize;
-use serde_json::{Map, Value, json};
-use settle_engine::context::{Context, Thing};
-use settle_engine::finding::{Finding, Result};
-use settle_engine::options::{Kind, filled, options};
-use settle_engine::tags::Tags;
-use settle_engine::view::given;
+use settle_engine::prelude::*;
 use settle_wire::api::ecs;
 
 use super::absent::Absence;
@@ -124,7 +116,7 @@ impl Options {
     }
 
     /// Looks up what the options name: security groups, and the latest revision of a family.
-    pub async fn presence(self, context: &Context<'_>) -> Result<Presence> {
+    pub async fn presence(self, context: &Reader<'_>) -> Result<Presence> {
         let verify = self.verify(context)?;
         let timeout = self.wait_timeout.map(Duration::from_secs).unwrap_or_else(|| {
             Duration::from_secs(self.repeat * self.delay).max(SHORTEST_ROLLOUT_DEADLINE)
@@ -202,7 +194,7 @@ impl Options {
         })
     }
 
-    fn verify(&self, context: &Context<'_>) -> Result<Verify> {
+    fn verify(&self, context: &Reader<'_>) -> Result<Verify> {
         let declined = match (self.wait, self.delay) {
             (Some(false), _) => Some("`wait` is false"),
             (_, 0) => Some("`delay` is 0"),
@@ -226,7 +218,7 @@ impl Options {
 }
 
 /// A bare family stands for its latest active revision. If that cannot be read, ECS chooses.
-async fn pinned(context: &Context<'_>, name: String) -> Result<String> {
+async fn pinned(context: &Reader<'_>, name: String) -> Result<String> {
     if task_definition::revision_in(&name).is_some() {
         return Ok(name);
     }

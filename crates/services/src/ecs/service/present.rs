@@ -1,15 +1,9 @@
 //! `state: present`: the service exists as asked, and its deployment is healthy.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
 
-use jiff::Timestamp;
-use serde_json::{Map, Value, json};
-use settle_engine::context::{Context, Thing};
-use settle_engine::converge::{Plan, Resource, keeps_changing};
-use settle_engine::finding::{Finding, Result, Verdict};
-use settle_engine::tags::{TagChanges, Tags};
-use settle_engine::view::{given, name_in};
+use settle_engine::converge::keeps_changing;
+use settle_engine::prelude::*;
 use settle_wire::api::ecs;
 
 use super::absent::until_inactive;
@@ -76,9 +70,9 @@ impl Resource for Presence {
     type Observed = Observed;
     type Step = Step;
 
-    async fn observe(&self, context: &Context<'_>) -> Result<Observed> {
+    async fn observe(&self, context: &Reader<'_>) -> Result<Observed> {
         // A read from before an earlier task's write could make a real change look like none.
-        let earlier: Written = context.last_write(&self.service.key()).unwrap_or_default();
+        let earlier: Written = context.doubts().recall(&self.service.key()).unwrap_or_default();
         loop {
             let service = self.service.find(context).await?;
             let service = service.filter(|service| service.status != ServiceStatus::Inactive);
@@ -144,7 +138,7 @@ impl Resource for Presence {
                 }
             }
         }
-        context.remember_write(&self.service.key(), observed.written.clone());
+        context.doubts().remember(&self.service.key(), &observed.written);
         Ok(())
     }
 
@@ -202,7 +196,7 @@ impl Resource for Presence {
             && matches!(step, Step::Update { changes, .. } if is_scaling(changes)))
     }
 
-    async fn foresee(&self, context: &Context<'_>, observed: &Observed) -> Result<()> {
+    async fn foresee(&self, context: &Context<'_>, observed: &mut Observed) -> Result<()> {
         if let Some(name) = self.fields.get("taskDefinition").and_then(Value::as_str)
             && self.plan(observed)?.diff.fields().contains(&"taskDefinition")
         {
@@ -374,10 +368,10 @@ impl Presence {
             |error: &settle_wire::AwsError| error.says("not idempotent") || error.says("draining");
         let reply = context.write::<Reply>(&ecs::CREATE_SERVICE, request.into()).await;
         let service = reply.map_err(|finding| finding.conflict_if(exists))?.service;
-        context.made(
+        context.doubts().made(
             Thing::Service,
             &service.service_arn,
-            &[&self.service.key(), &service.service_name],
+            &[&self.service.key(), &service.service_name, &self.service.sibling_key()],
         );
         context.started(format!("service {}", service.service_arn));
         Ok(service)
@@ -401,7 +395,7 @@ impl Presence {
             context.mark_unchanged();
         }
         written.record(context, Some(service), &after, changes.keys().cloned());
-        context.remember_write(&self.service.key(), written.clone());
+        context.doubts().remember(&self.service.key(), &written);
         self.force.store(false, Ordering::Relaxed);
         *service = after;
         Ok(())
@@ -428,7 +422,11 @@ impl Presence {
         })));
         let check = Updated { name: &self.service, before, changes, force };
         let gone = ["ServiceNotActiveException", "ServiceNotFoundException"];
-        let reply = context.write_once(&ecs::UPDATE_SERVICE, request.into(), check).await;
+        let reply = context
+            .write_once(&ecs::UPDATE_SERVICE, request.into(), async || {
+                check.read_back(context).await
+            })
+            .await;
         Ok(reply
             .map_err(|finding| finding.conflict_if(|error| gone.contains(&error.code.as_str())))?
             .service)

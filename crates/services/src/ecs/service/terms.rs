@@ -1,11 +1,7 @@
 //! What a task or a command asks of a service's rollout, beyond healthy tasks.
 
-use std::time::Duration;
-
 use settle_engine::context;
-use settle_engine::finding::{Finding, Result};
-use settle_engine::options::{Kind, Opt};
-use settle_engine::resume::Awaited;
+use settle_engine::prelude::*;
 
 use crate::subject;
 

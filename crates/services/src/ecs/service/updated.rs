@@ -1,9 +1,6 @@
 //! Whether an UpdateService whose reply was lost took effect.
 
-use serde_json::{Map, Value};
-use settle_engine::context::{Context, ReadBack};
-use settle_engine::finding::{Finding, Result};
-use settle_engine::view::name_in;
+use settle_engine::prelude::*;
 
 use super::fields;
 use super::view::{Reply, Service, ServiceName};
@@ -16,12 +13,10 @@ pub(super) struct Updated<'a> {
     pub force: bool,
 }
 
-impl ReadBack for Updated<'_> {
-    type Reply = Reply;
-
+impl Updated<'_> {
     /// The update is sent again only if the service is just as it was. Once anything else has
     /// moved it, sending again could undo a rollback or another pipeline's deployment.
-    async fn read_back(&self, context: &Context<'_>) -> Result<Option<Reply>> {
+    pub async fn read_back(&self, context: &Reader<'_>) -> Result<Option<Reply>> {
         let Some(service) = self.name.find(context).await? else { return Ok(None) };
         let known = |id: &str| self.before.deployments.iter().any(|old| old.id == id);
         let new: Vec<_> = service.deployments.iter().filter(|it| !known(&it.id)).collect();

@@ -2,12 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use serde::Deserialize;
-use serde_json::json;
-use settle_engine::context::{Context, Thing};
-use settle_engine::finding::{Finding, Result};
-use settle_engine::tags::Tags;
-use settle_engine::view::{Described, Moment, name_in};
+use settle_engine::prelude::*;
 use settle_wire::api::ecs;
 
 use crate::ecs::Failure;
@@ -225,13 +220,18 @@ impl ServiceName {
         Self { cluster: cluster.into(), name: name.into() }
     }
 
-    /// The name under which this run remembers having made it.
+    /// What every service of its cluster answers to.
+    pub fn sibling_key(&self) -> String {
+        Self { cluster: self.cluster.clone(), name: String::new() }.key()
+    }
+
+    /// The name under which later tasks remember that it was made.
     pub fn key(&self) -> String {
         format!("{}/{}", name_in(&self.cluster), name_in(&self.name))
     }
 
     /// The service in any status, or `None` if it or its cluster does not exist.
-    pub async fn find(&self, context: &Context<'_>) -> Result<Option<Service>> {
+    pub async fn find(&self, context: &Reader<'_>) -> Result<Option<Service>> {
         loop {
             let input =
                 json!({"cluster": self.cluster, "services": [self.name], "include": ["TAGS"]});
@@ -267,7 +267,7 @@ struct Listing {
 
 /// Those of these `CLUSTER/NAME`s that exist in any status, in as few calls as ECS allows.
 pub(super) async fn find_many(
-    context: &Context<'_>,
+    context: &Reader<'_>,
     keys: &[String],
 ) -> Result<HashMap<String, Service>> {
     let mut clusters = BTreeMap::<String, Vec<String>>::new();

@@ -2,21 +2,11 @@
 
 mod resource;
 
-use std::collections::BTreeSet;
-
-use serde_json::{Map, Value};
-use settle_engine::context::Context;
-use settle_engine::converge::{Plan, Resource, converge};
-use settle_engine::diff::Diff;
-use settle_engine::finding::{Finding, Result};
-use settle_engine::module::{Module, Permission};
-use settle_engine::options::{Arguments, Kind, State, coerce, options};
-use settle_engine::patience::READ_BACK;
-use settle_engine::tags::{TagChanges, Tags};
-use settle_engine::view::name_in;
+use settle_engine::prelude::*;
+use settle_engine::tag_edit::TagEdit;
 use settle_wire::api::ecs;
 
-use super::tagging::{self, tags_of};
+use super::tagging::{TAGGING, tags_of};
 use resource::ResourceType;
 
 #[rustfmt::skip]
@@ -73,24 +63,19 @@ options! {
     }
 }
 
-struct Tagging {
+struct Retagging {
     arn: String,
-    tags: Tags,
-    options: Options,
-}
-
-struct Observed {
-    before: Tags,
-    /// What this task has written, and what ECS has shown since.
-    written: Option<TagChanges>,
-    latest: Tags,
+    edit: TagEdit,
+    timeout: Duration,
 }
 
 async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     let options: Options = arguments.parse()?;
-    let (name, tags) = (options.name()?, options.tags()?);
+    let (name, edit) =
+        (options.name()?, TagEdit::new(&options.tags, options.state, options.purge_tags)?);
     let arn = resource::arn_of(context, &options.cluster_name, options.resource_type, name).await?;
-    converge(context, Tagging { arn, tags, options }).await
+    let timeout = options.wait_timeout.map_or(patience::READ_BACK, Duration::from_secs);
+    drive(context, &Retagging { arn, edit, timeout }).await
 }
 
 impl Options {
@@ -110,88 +95,37 @@ impl Options {
             (_, None) => Err(Finding::refused("This `resource_type` needs `resource`")),
         }
     }
-
-    /// They are not declared as text, since null and empty text differ with `state: absent`.
-    fn tags(&self) -> Result<Tags> {
-        let entry = |(key, value): (&String, &Value)| {
-            let text = coerce::text(value).or(value.is_null().then(String::new));
-            let found = coerce::type_of(value);
-            let fault = || Finding::refused(format!("`tags.{key}` must be text, not {found}"));
-            Ok((key.clone(), text.ok_or_else(fault)?))
-        };
-        self.tags.iter().map(entry).collect::<Result<_>>().map(Tags)
-    }
 }
 
-impl Tagging {
-    fn changes(&self, held: &Tags) -> TagChanges {
-        let changes = held.changes_to(&self.tags, self.options.purge_tags);
-        if self.options.state == State::Present {
-            return changes;
+impl Driven for Retagging {
+    fn describe(&self) -> Description {
+        let identity = json!({"resourceArn": self.arn});
+        let about = Description::new("the tags of", &self.arn, Thing::Cluster, identity);
+        Description { timeout: self.timeout, ..about }
+    }
+
+    async fn find(&self, reader: &Reader<'_>) -> Result<Option<Held>> {
+        Ok(Some(Held { tags: Some(tags_of(reader, &self.arn).await?), ..Held::new(Map::new()) }))
+    }
+
+    fn fields(&self, held: &Held) -> Result<Vec<Field>> {
+        Ok(vec![TAGGING.changing(held, &self.edit.changes(&held.tags.clone().unwrap_or_default()))])
+    }
+
+    fn report(&self, context: &Context<'_>, before: &Held, after: Held) {
+        let [before, after] = [before.tags.clone(), after.tags].map(Option::unwrap_or_default);
+        let mut changes = self.edit.changes(&before);
+        // After a failure, only a part may have gone through.
+        if !context.check_mode() {
+            changes.set.0.retain(|key, value| after.0.get(key) == Some(value));
+            changes.remove.retain(|key| !after.0.contains_key(key));
         }
-        let matching = held.0.iter().filter(|(key, value)| {
-            self.tags.0.get(*key) == Some(value)
-                || self.options.tags.get(*key).is_some_and(Value::is_null)
-        });
-        let remove: BTreeSet<_> =
-            matching.map(|(key, _)| key.clone()).chain(changes.remove).collect();
-        TagChanges { set: Tags::default(), remove: remove.into_iter().collect() }
-    }
-}
-
-impl Resource for Tagging {
-    type Observed = Observed;
-    type Step = TagChanges;
-
-    async fn observe(&self, context: &Context<'_>) -> Result<Observed> {
-        let tags = tags_of(context, &self.arn).await?;
-        Ok(Observed { before: tags.clone(), written: None, latest: tags })
-    }
-
-    fn plan(&self, Observed { before, .. }: &Observed) -> Result<Plan<TagChanges>> {
-        let changes = self.changes(before);
-        let mut diff = Diff::default();
-        diff.add("tags", before, &before.after(&changes));
-        Ok(if changes.is_empty() { Plan::nothing() } else { Plan::single(changes, diff) })
-    }
-
-    async fn act(
-        &self,
-        context: &Context<'_>,
-        changes: TagChanges,
-        observed: &mut Observed,
-    ) -> Result<()> {
-        if let Err(finding) = tagging::apply(context, &self.arn, &changes).await {
-            // The removals may have gone through.
-            let tags = context.diagnostic("read the tags again", tags_of(context, &self.arn)).await;
-            if let Ok(Some(tags)) = tags {
-                observed.written = Some(observed.before.changes_to(&tags, true));
-                observed.latest = tags;
-            }
-            return Err(finding);
-        }
-        observed.written = Some(changes);
-        Ok(())
-    }
-
-    async fn wait(&self, context: &Context<'_>, observed: &mut Observed) -> Result<()> {
-        let Some(changes) = &observed.written else { return Ok(()) };
-        let timeout = self.options.wait_timeout.map_or(READ_BACK, std::time::Duration::from_secs);
-        tagging::until_shown(context, &self.arn, changes, &mut observed.latest, timeout).await
-    }
-
-    fn has_missed_a_change(&self, observed: &Observed) -> bool {
-        !self.changes(&observed.latest).is_empty()
-    }
-
-    fn report(&self, context: &Context<'_>, Observed { mut before, written, latest }: Observed) {
-        context.report("tags", &latest);
-        let predicted = context.check_mode().then(|| self.changes(&before));
-        let TagChanges { set, remove } = written.or(predicted).unwrap_or_default();
-        before.0.retain(|key, _| remove.contains(key));
-        for (key, tags) in [("added_tags", set), ("removed_tags", before)] {
+        context.report("tags", &after);
+        for (key, tags) in
+            [("added_tags", &changes.set), ("removed_tags", &changes.removed_from(&before))]
+        {
             if !tags.0.is_empty() {
-                context.report(key, &tags);
+                context.report(key, tags);
             }
         }
     }

@@ -1,9 +1,6 @@
 //! Finds the ARN of what is to be tagged.
 
-use serde::Deserialize;
-use serde_json::json;
-use settle_engine::context::{Context, Thing};
-use settle_engine::finding::{Finding, Result};
+use settle_engine::prelude::*;
 use settle_wire::api::ecs;
 
 use crate::ecs::service::view::{ServiceName, ServiceStatus};
@@ -20,7 +17,7 @@ pub(super) enum ResourceType {
 }
 
 pub(super) async fn arn_of(
-    context: &Context<'_>,
+    context: &Reader<'_>,
     cluster: &str,
     kind: ResourceType,
     name: &str,
@@ -60,7 +57,7 @@ pub(super) async fn arn_of(
 }
 
 async fn container_instance(
-    context: &Context<'_>,
+    context: &Reader<'_>,
     cluster: &str,
     name: &str,
 ) -> Result<Option<String>> {

@@ -2,10 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use settle_engine::cause::Cause;
-use settle_engine::context::Context;
-use settle_engine::finding::{Finding, Result};
-use settle_engine::wait::{Awaited, Group, Resume, Standings, Status};
+use settle_engine::prelude::*;
 
 use super::serving::{service_of, why_running};
 use super::starting::{Start, start_of};
@@ -31,7 +28,7 @@ fn has_complained(container: &Container) -> bool {
 
 /// Whether its work ended with exit code 0, if that can be told. Only essential containers decide,
 /// and only the task definition says which those are.
-pub(super) async fn succeeded(context: &Context<'_>, task: &Task) -> Result<Option<bool>> {
+pub(super) async fn succeeded(context: &Reader<'_>, task: &Task) -> Result<Option<bool>> {
     if !may_have_succeeded(task) {
         return Ok(Some(false));
     }
@@ -64,7 +61,7 @@ pub(super) async fn succeeded(context: &Context<'_>, task: &Task) -> Result<Opti
     Ok((clean == essential.len()).then_some(true))
 }
 
-fn mixed_ending(context: &Context<'_>, task: &Task) -> Finding {
+fn mixed_ending(context: &Reader<'_>, task: &Task) -> Finding {
     let (cluster, id) = (task.cluster().unwrap_or("default"), task.id());
     let cause = format!(
         "Task {id} has a container that exited with code 0 and one that did not, and either may be its job"
@@ -106,7 +103,7 @@ fn outside_cause(task: &Task) -> Cause {
     }
 }
 
-async fn explain(context: &Context<'_>, finding: Finding, task: &Task) -> Result<Finding> {
+async fn explain(context: &Reader<'_>, finding: Finding, task: &Task) -> Result<Finding> {
     if !task.has_failed() && !task.is_wanted() {
         let finding = outside_cause(task).explain(context, finding);
         return Ok(finding.evidence(stopped::summaries(context, &[task])));
@@ -116,7 +113,7 @@ async fn explain(context: &Context<'_>, finding: Finding, task: &Task) -> Result
     stopped::explain_in(context, finding, &[task], &scene.unwrap_or_default()).await
 }
 
-pub(crate) async fn why(context: &Context<'_>, name: &str) -> Result<String> {
+pub(crate) async fn why(context: &Reader<'_>, name: &str) -> Result<String> {
     let (cluster, id) = name.split_once('/').unwrap_or(("default", name));
     let found: Vec<Task> = task_view::describe(context, cluster, &[id.to_owned()]).await?;
     let Some(task) = found.first() else {
@@ -159,7 +156,7 @@ impl Tasks {
         Self { state, seen: HashMap::new() }
     }
 
-    async fn status(&self, context: &Context<'_>, task: &Task) -> Result<Status<String>> {
+    async fn status(&self, context: &Reader<'_>, task: &Task) -> Result<Status<String>> {
         let stopped = task.last_status == TaskStatus::Stopped;
         Ok(match self.state {
             "running" if task.is_wanted() && task.last_status == TaskStatus::Running => {
@@ -183,7 +180,7 @@ impl Tasks {
 }
 
 impl Group for Tasks {
-    async fn look(&mut self, context: &Context<'_>, standings: &mut Standings) -> Result<()> {
+    async fn look(&mut self, context: &Reader<'_>, standings: &mut Standings) -> Result<()> {
         let (open, mut clusters) = (standings.open(), BTreeMap::<&str, Vec<String>>::new());
         for (cluster, id) in open.iter().filter_map(|name| name.split_once('/')) {
             clusters.entry(cluster).or_default().push(id.to_owned());
@@ -203,7 +200,7 @@ impl Group for Tasks {
         Ok(())
     }
 
-    async fn explain(&mut self, context: &Context<'_>, name: &str, finding: Finding) -> Finding {
+    async fn explain(&mut self, context: &Reader<'_>, name: &str, finding: Finding) -> Finding {
         let Some(task) = self.seen.get(name).filter(|task| !task.is_wanted()) else {
             return finding;
         };

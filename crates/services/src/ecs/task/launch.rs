@@ -1,14 +1,8 @@
 //! `operation: run` and `operation: start`.
 
 use std::collections::HashSet;
-use std::time::Duration;
 
-use serde_json::{Map, Value, json};
-use settle_engine::context::{Context, Thing};
-use settle_engine::converge::{Plan, Resource};
-use settle_engine::diff::Diff;
-use settle_engine::finding::{Finding, Result};
-use settle_engine::view::name_in;
+use settle_engine::prelude::*;
 use settle_wire::api::ecs;
 use settle_wire::batch_size;
 
@@ -70,7 +64,7 @@ impl Resource for Launch {
     type Observed = Observed;
     type Step = Places;
 
-    async fn observe(&self, context: &Context<'_>) -> Result<Observed> {
+    async fn observe(&self, context: &Reader<'_>) -> Result<Observed> {
         let mut observed = Observed::default();
         if matches!(self.places, Places::Instances(_)) && !context.check_mode() {
             let loss = "prepare for a lost reply from StartTask";
@@ -101,12 +95,14 @@ impl Resource for Launch {
             Places::Instances(instances) => {
                 let check =
                     NewTasks { launch: self, instances, earlier: observed.earlier.as_ref() };
-                context.write_once(&ecs::START_TASK, request, check).await?
+                context
+                    .write_once(&ecs::START_TASK, request, async || check.read_back(context).await)
+                    .await?
             }
         };
         for task in &reply.tasks {
-            context.made(Thing::Task, &task.task_arn, &[task.id()]);
-            context.claim(&task.task_arn);
+            context.doubts().made(Thing::Task, &task.task_arn, &[task.id()]);
+            context.doubts().claim(&task.task_arn);
             context.started(format!("task {}", task.task_arn));
             observed.earlier.iter_mut().for_each(|known| _ = known.insert(task.task_arn.clone()));
         }
@@ -142,7 +138,7 @@ impl Resource for Launch {
         }
     }
 
-    async fn foresee(&self, context: &Context<'_>, _: &Observed) -> Result<()> {
+    async fn foresee(&self, context: &Context<'_>, _: &mut Observed) -> Result<()> {
         prerequisites::cluster(context, &self.cluster).await?;
         prerequisites::definition(context, &self.definition).await?;
         let stem =
@@ -175,7 +171,7 @@ impl Launch {
         request
     }
 
-    fn unplaced(&self, context: &Context<'_>, made: &Reply) -> Finding {
+    fn unplaced(&self, context: &Reader<'_>, made: &Reply) -> Finding {
         let (placed, wanted) = (made.tasks.len(), self.places.count());
         let mut reasons: Vec<String> =
             made.failures.iter().map(|failure| context.scrub(&failure.to_string())).collect();

@@ -1,13 +1,9 @@
 //! StartTask takes no token, so the tasks of a call whose reply was lost have to be looked for.
 
 use std::collections::HashSet;
-use std::time::Duration;
 
-use serde_json::json;
-use settle_engine::context::{Context, ReadBack};
-use settle_engine::finding::{Finding, Result, Verdict};
 use settle_engine::patience::STALE_READS;
-use settle_engine::view::{Described, name_in};
+use settle_engine::prelude::*;
 use settle_wire::api::ecs;
 
 use super::launch::Launch;
@@ -23,7 +19,7 @@ pub(super) struct NewTasks<'a> {
 }
 
 /// The family's tasks in the cluster. A short job may have stopped already, so those count too.
-pub(super) async fn family_tasks(context: &Context<'_>, launch: &Launch) -> Result<Vec<String>> {
+pub(super) async fn family_tasks(context: &Reader<'_>, launch: &Launch) -> Result<Vec<String>> {
     let (mut arns, family) = (Vec::new(), family_in(&launch.definition));
     // In this order, a task that stops between the two calls is not missed.
     for status in ["RUNNING", "STOPPED"] {
@@ -35,10 +31,8 @@ pub(super) async fn family_tasks(context: &Context<'_>, launch: &Launch) -> Resu
     Ok(arns)
 }
 
-impl ReadBack for NewTasks<'_> {
-    type Reply = Reply;
-
-    async fn read_back(&self, context: &Context<'_>) -> Result<Option<Reply>> {
+impl NewTasks<'_> {
+    pub async fn read_back(&self, context: &Reader<'_>) -> Result<Option<Reply>> {
         let mut reply = self.look(context).await?;
         if reply.tasks.is_empty() {
             return Ok(None);
@@ -65,14 +59,14 @@ impl ReadBack for NewTasks<'_> {
 }
 
 impl NewTasks<'_> {
-    async fn look(&self, context: &Context<'_>) -> Result<Reply> {
+    async fn look(&self, context: &Reader<'_>) -> Result<Reply> {
         let Launch { cluster, definition, started_by, .. } = self.launch;
         let earlier = self.earlier.ok_or_else(|| {
             Finding::failed("Without ecs:ListTasks, its tasks cannot be looked for.")
         })?;
         let mut arns = family_tasks(context, self.launch).await?;
         // The first list may have been too stale to hold what an earlier task made.
-        arns.retain(|arn| !earlier.contains(arn) && !context.is_claimed(arn));
+        arns.retain(|arn| !earlier.contains(arn) && !context.doubts().is_claimed(arn));
         let mut tasks: Vec<Described<Task>> = task_view::describe(context, cluster, &arns).await?;
         tasks.retain(|task| runs(task, definition) && task.started_by == *started_by);
         tasks.sort_by_key(|task| std::cmp::Reverse(task.created_at));

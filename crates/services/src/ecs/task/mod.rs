@@ -9,14 +9,8 @@ mod serving;
 mod starting;
 mod stop;
 
-use serde::Deserialize;
-use serde_json::json;
-use settle_engine::context::{Context, READ_ACCOUNT, Thing};
-use settle_engine::converge::converge;
-use settle_engine::finding::{Finding, Result};
-use settle_engine::module::{Module, Permission};
-use settle_engine::options::Arguments;
-use settle_engine::view::{Described, name_in};
+use settle_engine::context::READ_ACCOUNT;
+use settle_engine::prelude::*;
 use settle_wire::api::ecs;
 
 use super::task_definition::view::family_in;
@@ -90,7 +84,7 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     }
 }
 
-async fn find(context: &Context<'_>, cluster: &str, task: &str) -> Result<Option<Described<Task>>> {
+async fn find(context: &Reader<'_>, cluster: &str, task: &str) -> Result<Option<Described<Task>>> {
     let input = json!({"cluster": cluster, "tasks": [task]});
     let reply: Reply = context.read(&ecs::DESCRIBE_TASKS, input).await?;
     Failure::allow_only_missing(reply.failures.iter().map(|it| &**it), "a task")?;
@@ -99,7 +93,7 @@ async fn find(context: &Context<'_>, cluster: &str, task: &str) -> Result<Option
 
 /// A task that ought to exist, by id or ARN. It may just have been made.
 pub(super) async fn expect(
-    context: &Context<'_>,
+    context: &Reader<'_>,
     cluster: &str,
     task: &str,
 ) -> Result<Described<Task>> {

@@ -1,14 +1,6 @@
 //! The options of `ecs_task`, and which operations take them.
 
-use std::time::Duration;
-
-use serde::Deserialize;
-use serde_json::{Value, json};
-use settle_engine::context::Context;
-use settle_engine::finding::{Finding, Result};
-use settle_engine::options::{Kind, options};
-use settle_engine::tags::Tags;
-use settle_engine::view::given;
+use settle_engine::prelude::*;
 use settle_wire::api::ecs;
 
 use super::launch::{Launch, Places};
@@ -61,7 +53,7 @@ pub(super) enum Operation {
 impl Options {
     /// Refuses the options that mean nothing to this operation.
     pub fn refuse_misfits(&self) -> Result<()> {
-        use Operation::{Run, Start};
+        use self::Operation::{Run, Start};
         let fargate = self.launch_type.as_deref() == Some("FARGATE");
         let uses: [(&str, bool, &[Operation]); 8] = [
             ("count", self.count.is_some(), &[Run]),
@@ -86,7 +78,7 @@ impl Options {
         Ok(())
     }
 
-    pub async fn launch(self, context: &Context<'_>) -> Result<Launch> {
+    pub async fn launch(self, context: &Reader<'_>) -> Result<Launch> {
         let definition =
             self.task_definition.clone().ok_or_else(|| self.fault("needs `task_definition`"))?;
         let places = match (self.operation, &self.container_instances, self.count.unwrap_or(1)) {

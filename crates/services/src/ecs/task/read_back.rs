@@ -1,11 +1,6 @@
 //! Holds new tasks against what was asked for. Only their tags can be put right afterwards.
 
-use serde::Deserialize;
-use serde_json::{Map, Value};
-use settle_engine::context::Context;
-use settle_engine::finding::Result;
-use settle_engine::tags::Tags;
-use settle_engine::view::Described;
+use settle_engine::prelude::*;
 
 use crate::ecs::tagging;
 use crate::ecs::task_view::Task;

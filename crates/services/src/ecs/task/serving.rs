@@ -1,11 +1,6 @@
 //! `settle why task`, for a task that runs.
 
-use std::time::Duration;
-
-use settle_engine::context::Context;
-use settle_engine::finding::{Finding, Result};
-use settle_engine::view::Moment;
-use settle_engine::wait::Awaited;
+use settle_engine::prelude::*;
 use settle_wire::clock::later;
 
 use crate::ecs::causes::Scene;
@@ -15,7 +10,7 @@ use crate::ecs::stopped;
 use crate::ecs::task_view::Task;
 use crate::subject::{Kind, under_way};
 
-pub(super) async fn service_of(context: &Context<'_>, task: &Task) -> Result<Option<Service>> {
+pub(super) async fn service_of(context: &Reader<'_>, task: &Task) -> Result<Option<Service>> {
     let Some((name, cluster)) = task.group.strip_prefix("service:").zip(task.cluster()) else {
         return Ok(None);
     };
@@ -25,7 +20,7 @@ pub(super) async fn service_of(context: &Context<'_>, task: &Task) -> Result<Opt
 
 /// A service's task does its work only if its load balancers take it.
 pub(super) async fn why_running(
-    context: &Context<'_>,
+    context: &Reader<'_>,
     cluster: &str,
     task: &Task,
 ) -> Result<String> {

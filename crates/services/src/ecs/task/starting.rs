@@ -1,12 +1,8 @@
 //! The wait for new tasks to start.
 
 use std::collections::HashMap;
-use std::time::Duration;
 
-use settle_engine::context::Context;
-use settle_engine::finding::{Finding, Result};
-use settle_engine::view::{Described, name_in};
-use settle_engine::wait::{Awaited, Status, Wait, Watch};
+use settle_engine::prelude::*;
 
 use crate::ecs::stopped;
 use crate::ecs::task_view::{self, StopCode, Task, TaskStatus};
@@ -37,7 +33,7 @@ pub(super) fn start_of(task: &Task) -> Start {
 
 /// Keeps `tasks` up to date, however the wait ends.
 pub(super) async fn until_started(
-    context: &Context<'_>,
+    context: &Reader<'_>,
     cluster: &str,
     tasks: &mut [Described<Task>],
     timeout: Duration,
@@ -79,7 +75,7 @@ impl Watch for Starting<'_> {
     type Observation = Vec<Start>;
     type Done = ();
 
-    async fn observe(&mut self, context: &Context<'_>) -> Result<Vec<Start>> {
+    async fn observe(&mut self, context: &Reader<'_>) -> Result<Vec<Start>> {
         let arns: Vec<String> = self.tasks.iter().map(|task| task.task_arn.clone()).collect();
         let seen: Vec<Described<Task>> = task_view::describe(context, self.cluster, &arns).await?;
         let mut seen: HashMap<_, _> =

@@ -1,14 +1,6 @@
 //! `operation: stop`.
 
-use std::time::Duration;
-
-use serde::Deserialize;
-use serde_json::json;
-use settle_engine::context::Context;
-use settle_engine::converge::{Plan, Resource};
-use settle_engine::finding::Result;
-use settle_engine::view::{Described, name_in};
-use settle_engine::wait::{Awaited, Status, Wait, Watch};
+use settle_engine::prelude::*;
 use settle_wire::api::ecs;
 
 use super::{expect, find, runs};
@@ -31,7 +23,7 @@ impl Resource for Stop {
     type Observed = Observed;
     type Step = StopTask;
 
-    async fn observe(&self, context: &Context<'_>) -> Result<Observed> {
+    async fn observe(&self, context: &Reader<'_>) -> Result<Observed> {
         let task = expect(context, &self.cluster, &self.task);
         match self.wait {
             Some(_) => task.await.map(Some),
@@ -62,7 +54,7 @@ impl Resource for Stop {
         let input = json!({"cluster": self.cluster, "task": self.task});
         let task = context.write::<Reply>(&ecs::STOP_TASK, input).await?.task;
         // On its way from one list to the other, it may be in neither.
-        context.claim(&observed.insert(task).task_arn);
+        context.doubts().claim(&observed.insert(task).task_arn);
         Ok(())
     }
 
@@ -90,7 +82,7 @@ impl Watch for Stopping<'_> {
     type Observation = TaskStatus;
     type Done = ();
 
-    async fn observe(&mut self, context: &Context<'_>) -> Result<TaskStatus> {
+    async fn observe(&mut self, context: &Reader<'_>) -> Result<TaskStatus> {
         // A read that does not show the request to stop is stale.
         let fresh = find(context, self.cluster, &self.task.task_arn).await?;
         if let Some(fresh) = fresh.filter(|task| !task.is_wanted()) {

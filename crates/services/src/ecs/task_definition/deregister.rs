@@ -1,10 +1,6 @@
 //! `state: absent`: one revision is not active.
 
-use serde_json::json;
-use settle_engine::context::{Context, ReadBack, Thing};
-use settle_engine::converge::{Plan, Resource};
-use settle_engine::diff::Diff;
-use settle_engine::finding::Result;
+use settle_engine::prelude::*;
 use settle_wire::api::ecs;
 
 use super::view::{self, Definition, Reply, Status};
@@ -19,7 +15,7 @@ impl Resource for Deregistration {
     type Observed = Option<Definition>;
     type Step = Deregister;
 
-    async fn observe(&self, context: &Context<'_>) -> Result<Option<Definition>> {
+    async fn observe(&self, context: &Reader<'_>) -> Result<Option<Definition>> {
         context.unless_foreseen(Thing::TaskDefinition, &self.name)?;
         view::find(context, &self.name).await
     }
@@ -39,9 +35,13 @@ impl Resource for Deregistration {
         observed: &mut Option<Definition>,
     ) -> Result<()> {
         let input = json!({"taskDefinition": self.name});
-        let gone =
-            context.write_once(&ecs::DEREGISTER_TASK_DEFINITION, input, self).await?.definition();
-        context.unmade(Thing::TaskDefinition, &gone.task_definition_arn);
+        let gone = context
+            .write_once(&ecs::DEREGISTER_TASK_DEFINITION, input, async || {
+                self.read_back(context).await
+            })
+            .await?
+            .definition();
+        context.doubts().unmade(Thing::TaskDefinition, &gone.task_definition_arn);
         *observed = Some(gone);
         Ok(())
     }
@@ -58,10 +58,8 @@ impl Resource for Deregistration {
     }
 }
 
-impl ReadBack for &Deregistration {
-    type Reply = Reply;
-
-    async fn read_back(&self, context: &Context<'_>) -> Result<Option<Reply>> {
+impl Deregistration {
+    pub async fn read_back(&self, context: &Reader<'_>) -> Result<Option<Reply>> {
         let found = self.observe(context).await?.filter(|found| found.status == Status::Inactive);
         Ok(found.map(Reply::from))
     }

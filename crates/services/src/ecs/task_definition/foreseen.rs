@@ -1,15 +1,12 @@
 //! A revision that check mode would register.
 
-use serde_json::{Map, Value, json};
-use settle_engine::context::Context;
-use settle_engine::finding::Result;
-use settle_engine::view::members;
+use settle_engine::prelude::*;
 
 use super::view::Definition;
 
 /// The members by which ECS would describe it, beside its content.
 pub(super) async fn identity(
-    context: &Context<'_>,
+    context: &Reader<'_>,
     family: &str,
     revision: u32,
     previous: Option<&Definition>,

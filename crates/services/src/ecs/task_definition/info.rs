@@ -1,10 +1,8 @@
 //! The `ecs_taskdefinition_info` module.
 
-use settle_engine::context::{Context, READ_ACCOUNT, Thing};
-use settle_engine::finding::Result;
-use settle_engine::module::{Module, Permission};
+use settle_engine::context::READ_ACCOUNT;
 use settle_engine::naming::snake_keys;
-use settle_engine::options::{Arguments, options};
+use settle_engine::prelude::*;
 use settle_wire::api::ecs;
 
 use super::{foreseen, view};

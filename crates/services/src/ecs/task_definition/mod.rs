@@ -8,11 +8,8 @@ mod options;
 mod register;
 pub(super) mod view;
 
-use settle_engine::context::{Context, READ_ACCOUNT};
-use settle_engine::converge::converge;
-use settle_engine::finding::Result;
-use settle_engine::module::{Module, Permission};
-use settle_engine::options::{Arguments, State};
+use settle_engine::context::READ_ACCOUNT;
+use settle_engine::prelude::*;
 use settle_wire::api::ecs;
 
 use options::Options;

@@ -1,9 +1,7 @@
 //! A normal form for task definitions: two that ECS would run alike come out equal.
 
-use serde_json::{Map, Value, json};
-use settle_engine::diff::{Diff, unordered};
 use settle_engine::naming::snake_case;
-use settle_engine::view::members;
+use settle_engine::prelude::*;
 use settle_wire::api::ecs;
 use settle_wire::model::{Shape, Structure};
 

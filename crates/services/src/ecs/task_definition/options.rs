@@ -1,10 +1,6 @@
 //! The options of `ecs_taskdefinition`: one for each member of RegisterTaskDefinition.
 
-use serde_json::{Map, Value, json};
-use settle_engine::finding::{Finding, Result};
-use settle_engine::options::{Kind, State, filled, options};
-use settle_engine::tags::Tags;
-use settle_engine::view::given;
+use settle_engine::prelude::*;
 use settle_wire::api::ecs;
 
 use super::deregister::Deregistration;

@@ -1,11 +1,6 @@
 //! `state: present`: a revision with the wanted content exists.
 
-use serde_json::{Map, Value};
-use settle_engine::context::{Context, ReadBack, Thing};
-use settle_engine::converge::{Plan, Resource};
-use settle_engine::diff::Diff;
-use settle_engine::finding::{Finding, Result};
-use settle_engine::tags::Tags;
+use settle_engine::prelude::*;
 use settle_wire::api::ecs;
 
 use super::foreseen;
@@ -42,7 +37,7 @@ pub(super) enum Step {
 }
 
 impl Registration {
-    async fn numbered(&self, context: &Context<'_>, revision: u32) -> Result<Option<Definition>> {
+    async fn numbered(&self, context: &Reader<'_>, revision: u32) -> Result<Option<Definition>> {
         view::find(context, &format!("{}:{revision}", self.family)).await
     }
 
@@ -102,10 +97,18 @@ impl Registration {
             input.insert("tags".into(), self.tags.to_pairs("key", "value").into());
         }
         observed.candidate = None;
-        let reply = context.write_once(&ecs::REGISTER_TASK_DEFINITION, input.into(), check).await?;
+        let reply = context
+            .write_once(&ecs::REGISTER_TASK_DEFINITION, input.into(), async || {
+                check.read_back(context).await
+            })
+            .await?;
         let made = observed.candidate.insert(reply.definition());
         let name = format!("{}:{}", made.family, made.revision);
-        context.made(Thing::TaskDefinition, &made.task_definition_arn, &[&name, &made.family]);
+        context.doubts().made(
+            Thing::TaskDefinition,
+            &made.task_definition_arn,
+            &[&name, &made.family],
+        );
         context.outdate_observation();
         context.started(format!("task definition {name}"));
         if let Some(expected) = expected.filter(|expected| *expected != made.revision) {
@@ -133,7 +136,7 @@ impl Resource for Registration {
     type Observed = Observed;
     type Step = Step;
 
-    async fn observe(&self, context: &Context<'_>) -> Result<Observed> {
+    async fn observe(&self, context: &Reader<'_>) -> Result<Observed> {
         let foreseen = context.foreseen(Thing::TaskDefinition, &self.family);
         let Some(revision) = self.revision else {
             let latest = view::find(context, &self.family).await?;
@@ -204,7 +207,7 @@ impl Resource for Registration {
         Ok(())
     }
 
-    async fn foresee(&self, context: &Context<'_>, observed: &Observed) -> Result<()> {
+    async fn foresee(&self, context: &Context<'_>, observed: &mut Observed) -> Result<()> {
         let [Step::Register { expected }] = self.plan(observed)?.steps[..] else { return Ok(()) };
         let (family, revision) = (&self.family, expected.unwrap_or(self.next(observed)));
         let previous = observed.previous.as_ref();
@@ -234,10 +237,8 @@ struct NewRevision<'a> {
     after: u32,
 }
 
-impl ReadBack for NewRevision<'_> {
-    type Reply = Reply;
-
-    async fn read_back(&self, context: &Context<'_>) -> Result<Option<Reply>> {
+impl NewRevision<'_> {
+    pub async fn read_back(&self, context: &Reader<'_>) -> Result<Option<Reply>> {
         let mut next = view::find(context, &self.wanted.family).await?;
         for _ in 0..MOST_RIVALS {
             let Some(found) = next.filter(|found| found.revision > self.after) else { break };

@@ -2,12 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
-use serde_json::json;
-use settle_engine::context::{Context, Thing};
-use settle_engine::finding::Result;
-use settle_engine::tags::Tags;
-use settle_engine::view::{Described, name_in};
+use settle_engine::prelude::*;
 use settle_wire::api::ecs;
 
 pub(in crate::ecs) type Definition = Described<DefinitionView>;
@@ -101,10 +96,10 @@ impl DefinitionView {
 }
 
 /// Finds a revision by ARN or as `family:revision`. A bare family gives its latest active one.
-pub(in crate::ecs) async fn find(context: &Context<'_>, name: &str) -> Result<Option<Definition>> {
+pub(in crate::ecs) async fn find(context: &Reader<'_>, name: &str) -> Result<Option<Definition>> {
     let found = describe(context, name).await?;
     // A stale read can still give the revision before the one that this run registered.
-    match (found, context.recently_made(Thing::TaskDefinition, name)) {
+    match (found, context.doubts().made_as(Thing::TaskDefinition, name)) {
         (Some(found), Some(made))
             if revision_in(&made).is_some_and(|made| made > found.revision) =>
         {
@@ -115,7 +110,7 @@ pub(in crate::ecs) async fn find(context: &Context<'_>, name: &str) -> Result<Op
     }
 }
 
-async fn describe(context: &Context<'_>, name: &str) -> Result<Option<Definition>> {
+async fn describe(context: &Reader<'_>, name: &str) -> Result<Option<Definition>> {
     let input = json!({"taskDefinition": name, "include": ["TAGS"]});
     Ok(context.find(&ecs::DESCRIBE_TASK_DEFINITION, input).await?.map(Reply::definition))
 }

@@ -2,130 +2,93 @@
 
 use std::collections::HashMap;
 
-use jiff::Timestamp;
-use settle_engine::context::Context;
-use settle_engine::finding::{Confidence, Finding, Result};
-use settle_engine::view::Moment;
-use settle_engine::wait::{Awaited, Group, Standings, Status, Watch, never_seen};
+use settle_engine::prelude::*;
+use settle_engine::wait::never_seen;
 
-use super::health::{Serving, line};
-use super::view::{self, Listed, Target};
-use crate::subject::{Kind, again, under_way};
+use super::group::find;
+use super::targets::{self, Listed};
+use crate::subject::{Kind, again, missing, under_way};
 
-const TARGETS_SHOWN: usize = 10;
-
-fn missing(name: &str) -> Finding {
-    Finding::failed(format!("There is no target group {name}"))
-        .next_step("Check the name and the region.")
-}
-
-pub(crate) async fn why(context: &Context<'_>, name: &str) -> Result<String> {
-    let group = view::find(context, name).await?;
-    let group =
-        group.ok_or_else(|| missing(name).left_open(again(context, Kind::TargetGroup, name)))?;
-    let arn = &group.target_group_arn;
-    let listed = view::targets(context, arn).await?;
-    let is_bad = |it: &&Listed| matches!(it.target_health.state.as_str(), "unhealthy" | "unused");
-    let registered: Vec<&Listed> = listed.iter().filter(|it| it.is_registered()).collect();
-    let bad: Vec<&Listed> = registered.iter().copied().filter(is_bad).collect();
+pub(crate) async fn why(reader: &Reader<'_>, name: &str) -> Result<String> {
+    let unknown =
+        || missing("target group", name).left_open(again(reader, Kind::TargetGroup, name));
+    let arn = find(reader, name).await?.ok_or_else(unknown)?.id;
+    let mut listed = targets::read(reader, &arn).await?;
+    listed.retain(Listed::is_registered);
+    let is_bad = |it: &&Listed| matches!(it.health.state.as_str(), "unhealthy" | "unused");
+    let (bad, now) = (Vec::from_iter(listed.iter().filter(is_bad)), Moment(reader.clock().now()));
     if !bad.is_empty() {
-        let cause = format!(
-            "Target group {name}: {} of {} targets are not healthy",
-            bad.len(),
-            registered.len()
-        );
-        let now = Moment(context.clock().now());
-        let describe = ["elbv2", "describe-target-groups", "--target-group-arns", arn];
-        return Err(Finding::failed(cause)
-            .at_most(Confidence::Unclear)
-            .evidence(bad.iter().take(TARGETS_SHOWN).map(|it| format!("{now} {}", line(it))))
-            .next_step(
-                "If they are an ECS service's tasks, `settle why service` goes on to the cause.",
-            )
-            .further_step(format!("See the health check: {}", context.aws_command(&describe))));
+        let (count, all) = (bad.len(), listed.len());
+        let describe = ["elbv2", "describe-target-groups", "--target-group-arns", &arn];
+        return Err(Finding::failed(format!(
+            "Target group {name}: {count} of {all} targets are not healthy"
+        ))
+        .at_most(Confidence::Unclear)
+        .evidence(bad.iter().take(10).map(|it| format!("{now} {it}")))
+        .next_step("If they are an ECS service's tasks, `settle why service` goes on to the cause.")
+        .further_step(format!("See the health check: {}", reader.aws_command(&describe))));
     }
     let awaited = Awaited::new(Kind::TargetGroup, [name.to_owned()], "healthy");
-    match Groups::new(&awaited).status(context, name, arn, listed, context.clock().now()) {
+    match standing(&awaited, &listed, Duration::ZERO) {
         Status::Done(summary) => Ok(format!("target group {name} has {summary}")),
-        Status::Waiting(reason) => {
-            Err(under_way(context, format!("Target group {name}: {reason}"), &awaited))
+        Status::Waiting(why) => {
+            Err(under_way(reader, format!("Target group {name}: {why}"), &awaited))
         }
         Status::Failed(finding) => Err(finding),
     }
 }
 
-/// An IPv6 address has colons too, so a pin is compared and never parsed.
-fn names(pin: &str, target: &Target) -> bool {
-    pin == target.id || pin == target.to_string()
-}
-
-pub(crate) struct Groups {
-    state: &'static str,
-    /// As `ID` or `ID:PORT`.
-    pinned: Vec<String>,
-    arns: HashMap<String, String>,
-}
-
-impl Groups {
-    pub fn new(awaited: &Awaited) -> Self {
-        let (state, pinned) = (awaited.state, awaited.pins("target").cloned().collect());
-        Self { state, pinned, arns: HashMap::new() }
-    }
-
-    fn status(
-        &self,
-        context: &Context<'_>,
-        name: &str,
-        arn: &str,
-        listed: Vec<Listed>,
-        started: Timestamp,
-    ) -> Status<String> {
-        let is_asked = |target: &Target| {
-            self.pinned.is_empty() || self.pinned.iter().any(|pin| names(pin, target))
+fn standing(awaited: &Awaited, listed: &[Listed], waited: Duration) -> Status<String> {
+    // An IPv6 address has colons too, so a pin, `ID` or `ID:PORT`, is compared and never parsed.
+    let names = |pin: &str, it: &Listed| pin == it.target.id || pin == it.target.name();
+    let pins: Vec<&String> = awaited.pins("target").collect();
+    let mut asked =
+        listed.iter().filter(|it| pins.is_empty() || pins.iter().any(|pin| names(pin, it)));
+    if awaited.state == "drained" {
+        return match asked.find(|it| it.is_draining() || (it.is_registered() && !pins.is_empty())) {
+            Some(it) if it.is_draining() => Status::Waiting(it.to_string()),
+            Some(it) => Status::Waiting(format!("{} is still registered", it.target.name())),
+            None => Status::Done("drained".into()),
         };
-        if self.state == "drained" {
-            let stays =
-                |it: &&Listed| it.is_draining() || (it.is_registered() && !self.pinned.is_empty());
-            return match listed.iter().filter(stays).find(|it| is_asked(&it.target)) {
-                Some(it) if it.is_draining() => Status::Waiting(line(it)),
-                Some(it) => Status::Waiting(format!("{} is still registered", it.target)),
-                None => Status::Done("drained".into()),
-            };
-        }
-        let registered = listed.iter().filter(|it| it.is_registered()).map(|it| &it.target);
-        let wanted: Vec<Target> = registered.filter(|it| is_asked(it)).cloned().collect();
-        if let Some(pin) = self.pinned.iter().find(|pin| !wanted.iter().any(|it| names(pin, it))) {
-            return Status::Waiting(format!("{pin} is not registered"));
-        }
-        let drained = self.state == "steady";
-        let summary = match (wanted.len(), drained) {
-            (0, _) => return Status::Waiting("no target is registered".into()),
-            (count, false) => format!("{count} of {count} targets healthy"),
-            (count, true) => format!("{count} of {count} targets healthy, and none drains"),
-        };
-        let serving = Serving { name, arn, wanted, drained, started };
-        serving.judge((listed, context.clock().since(started))).map(|()| summary)
     }
+    let wanted: Vec<&Listed> = asked.filter(|it| it.is_registered()).collect();
+    if let Some(pin) = pins.iter().find(|pin| !wanted.iter().any(|it| names(pin, it))) {
+        return Status::Waiting(format!("{pin} is not registered"));
+    } else if wanted.is_empty() {
+        return Status::Waiting("no target is registered".into());
+    }
+    let (count, drained) = (wanted.len(), awaited.state == "steady");
+    let rest = if drained { ", and none drains" } else { "" };
+    targets::serving(
+        listed,
+        &Vec::from_iter(wanted.iter().map(|it| it.target.name())),
+        drained,
+        waited,
+    )
+    .map(|()| format!("{count} of {count} targets healthy{rest}"))
 }
+
+/// With the ARN of each that has been seen.
+pub(crate) struct Groups(pub Awaited, pub HashMap<String, String>);
 
 impl Group for Groups {
-    async fn look(&mut self, context: &Context<'_>, standings: &mut Standings) -> Result<()> {
+    async fn look(&mut self, reader: &Reader<'_>, standings: &mut Standings) -> Result<()> {
+        let Self(awaited, arns) = self;
         for name in standings.open() {
-            let seen = self.arns.get(&name).cloned();
-            let arn = match &seen {
-                Some(_) if self.state != "deleted" => seen.clone(),
-                _ => view::find(context, &name).await?.map(|it| it.target_group_arn.clone()),
+            let arn = match arns.get(&name) {
+                Some(arn) if awaited.state != "deleted" => Some(arn.clone()),
+                _ => find(reader, &name).await?.map(|group| group.id),
             };
-            self.arns.extend(arn.clone().map(|arn| (name.clone(), arn)));
-            let status = match (self.state, arn) {
+            arns.extend(arn.clone().map(|arn| (name.clone(), arn)));
+            let status = match (awaited.state, arn) {
                 ("deleted", Some(_)) => Status::Waiting("it still exists".into()),
-                ("deleted", None) if seen.is_some() => Status::Done("deleted".into()),
-                ("deleted", None) => never_seen(context, &name),
+                ("deleted", None) if arns.contains_key(&name) => Status::Done("deleted".into()),
+                ("deleted", None) => never_seen(reader, &name),
+                (_, None) => standings.unseen(reader, "ELB", missing("target group", &name)),
                 (_, Some(arn)) => {
-                    let listed = view::targets(context, &arn).await?;
-                    self.status(context, &name, &arn, listed, standings.began)
+                    let listed = targets::read(reader, &arn).await?;
+                    standing(awaited, &listed, reader.clock().since(standings.began))
                 }
-                (_, None) => standings.unseen(context, "ELB", missing(&name)),
             };
             standings.set(&name, status);
         }

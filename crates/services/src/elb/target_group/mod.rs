@@ -1,21 +1,14 @@
 //! The `elb_target_group` module.
 
-mod absent;
-mod health;
+mod group;
 pub(crate) mod inquiry;
 mod options;
-mod plan;
-mod present;
-mod view;
+mod targets;
 
-use settle_engine::context::{Context, READ_ACCOUNT};
-use settle_engine::converge::converge;
-use settle_engine::finding::Result;
-use settle_engine::module::{Module, Permission};
-use settle_engine::options::{Arguments, State};
+use settle_engine::context::READ_ACCOUNT;
+use settle_engine::prelude::*;
 use settle_wire::api::elbv2;
 
-use absent::Deletion;
 use options::Options;
 
 #[rustfmt::skip]
@@ -63,14 +56,5 @@ pub(crate) static MODULE: Module = Module {
     health_check_path: /health
     deregistration_delay_timeout: 30
 ",
-    run: |context, arguments| Box::pin(run(context, arguments)),
+    run: |context, arguments| Box::pin(group::run(context, arguments)),
 };
-
-async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
-    let options: Options = arguments.parse()?;
-    let started = context.clock().now();
-    match options.state {
-        State::Present => converge(context, options.wanted()).await,
-        State::Absent => converge(context, Deletion { name: options.name, started }).await,
-    }
-}

@@ -1,16 +1,10 @@
-//! From the options to what is wanted, in ELB's own terms.
+//! What a task may say about a target group, and the same in ELB's terms.
 
-use std::sync::atomic::AtomicBool;
-use std::time::Duration;
-
-use serde_json::json;
-use settle_engine::options::{Kind, State, options};
-use settle_engine::tags::Tags;
-use settle_engine::view::given;
+use settle_engine::lookup::text;
+use settle_engine::prelude::*;
 use settle_wire::api::elbv2;
 
-use super::present::Wanted;
-use super::view::Target;
+use super::targets::Target;
 
 #[rustfmt::skip]
 const PROTOCOLS: &[&str] = &["http", "https", "tcp", "tls", "udp", "tcp_udp", "HTTP", "HTTPS", "TCP", "TLS", "UDP", "TCP_UDP"];
@@ -29,7 +23,7 @@ options! {
         /// The version, for HTTP and HTTPS.
         protocol_version: Option<String> => choices(&["GRPC", "HTTP1", "HTTP2"]),
         /// The port of a target that names none.
-        port: Option<u16>,
+        pub port: Option<u16>,
         /// The VPC.
         vpc_id: Option<String>,
         /// The protocol of health checks.
@@ -39,7 +33,7 @@ options! {
         /// The path of HTTP and HTTPS health checks.
         health_check_path: Option<String>,
         /// The codes that pass an HTTP or HTTPS health check, such as `200,302` or `200-299`.
-        successful_response_codes: Option<String>,
+        pub successful_response_codes: Option<String>,
         /// Seconds between health checks.
         health_check_interval: Option<u32>,
         /// Seconds after which a health check has failed.
@@ -71,23 +65,42 @@ options! {
         proxy_protocol_v2_enabled: Option<bool>,
         /// All of the group's targets, each with an `Id`, and perhaps a `Port` and an
         /// `AvailabilityZone`. `[]` deregisters every target.
-        targets: Option<Vec<Target>> as (Kind::Aws(&elbv2::REGISTER_TARGETS, "Targets")),
+        pub targets: Option<Vec<Target>> as (Kind::Aws(&elbv2::REGISTER_TARGETS, "Targets")),
         /// With `false`, `targets` applies only when the group is created.
-        modify_targets: bool => default("true"),
+        pub modify_targets: bool => default("true"),
         /// The group's tags.
-        tags: Option<Tags> => aliases(&["resource_tags"]),
+        pub tags: Option<Tags> => aliases(&["resource_tags"]),
         /// Whether to remove the tags that `tags` does not name.
-        purge_tags: bool => default("true"),
+        pub purge_tags: bool => default("true"),
         /// Whether to wait until `targets` are healthy and the others have drained.
-        wait: bool => default("false"),
+        pub wait: bool => default("false"),
         /// How many seconds each wait for targets may take.
-        wait_timeout: u64 => default("200"),
+        pub wait_timeout: u64 => default("200"),
     }
 }
 
 impl Options {
-    pub fn wanted(self) -> Wanted {
-        let capitals = |protocol: Option<String>| protocol.map(|protocol| protocol.to_uppercase());
+    /// The members of CreateTargetGroup, as far as the task gives them.
+    pub fn settings(&self) -> Map<String, Value> {
+        let capitals = |protocol: &Option<String>| protocol.as_deref().map(str::to_uppercase);
+        given(json!({
+            "TargetType": self.target_type,
+            "Protocol": capitals(&self.protocol),
+            "ProtocolVersion": self.protocol_version,
+            "Port": self.port,
+            "VpcId": self.vpc_id,
+            "HealthCheckProtocol": capitals(&self.health_check_protocol),
+            "HealthCheckPort": self.health_check_port,
+            "HealthCheckPath": self.health_check_path,
+            "HealthCheckIntervalSeconds": self.health_check_interval,
+            "HealthCheckTimeoutSeconds": self.health_check_timeout,
+            "HealthyThresholdCount": self.healthy_threshold_count,
+            "UnhealthyThresholdCount": self.unhealthy_threshold_count,
+        }))
+    }
+
+    /// ELB takes every attribute as text, with `true` and `false` as JSON spells them.
+    pub fn attributes(&self) -> Tags {
         let attributes = given(json!({
             "deregistration_delay.timeout_seconds": self.deregistration_delay_timeout,
             "deregistration_delay.connection_termination.enabled": self.deregistration_connection_termination,
@@ -100,36 +113,34 @@ impl Options {
             "preserve_client_ip.enabled": self.preserve_client_ip_enabled,
             "proxy_protocol_v2.enabled": self.proxy_protocol_v2_enabled,
         }));
-        // ELB takes every attribute as text, with `true` and `false` as JSON spells them.
-        let attributes = attributes.into_iter().map(|(key, value)| {
-            (key, value.as_str().map_or_else(|| value.to_string(), str::to_owned))
-        });
-        Wanted {
-            name: self.name,
-            fixed: given(json!({
-                "TargetType": self.target_type,
-                "Protocol": capitals(self.protocol),
-                "ProtocolVersion": self.protocol_version,
-                "Port": self.port,
-                "VpcId": self.vpc_id,
-            })),
-            health_check: given(json!({
-                "HealthCheckProtocol": capitals(self.health_check_protocol),
-                "HealthCheckPort": self.health_check_port,
-                "HealthCheckPath": self.health_check_path,
-                "HealthCheckIntervalSeconds": self.health_check_interval,
-                "HealthCheckTimeoutSeconds": self.health_check_timeout,
-                "HealthyThresholdCount": self.healthy_threshold_count,
-                "UnhealthyThresholdCount": self.unhealthy_threshold_count,
-            })),
-            codes: self.successful_response_codes,
-            attributes: Tags(attributes.collect()),
-            targets: self.targets,
-            modify_targets: self.modify_targets,
-            tags: self.tags,
-            purge_tags: self.purge_tags,
-            wait: self.wait.then(|| Duration::from_secs(self.wait_timeout)),
-            created: AtomicBool::new(false),
+        let text = |value: Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        Tags(attributes.into_iter().map(|(key, value)| (key, text(value))).collect())
+    }
+
+    /// What cannot hold together. `group` has the settings as they will be.
+    pub fn fault(&self, group: &Map<String, Value>, is_new: bool) -> Option<&'static str> {
+        let network = [self.protocol.is_some(), self.port.is_some(), self.vpc_id.is_some()];
+        let is_function = text(group, "TargetType") == "lambda";
+        let targets = self.targets.as_deref().unwrap_or_default();
+        let over_http = |member| Some(group.get(member)?.as_str()?.starts_with("HTTP"));
+        let checks_content =
+            self.successful_response_codes.is_some() || self.health_check_path.is_some();
+        if is_function && (network.contains(&true) || self.protocol_version.is_some()) {
+            Some("a function's group takes no `protocol`, `protocol_version`, `port` or `vpc_id`")
+        } else if is_function && (targets.len() > 1 || targets.iter().any(|it| it.port.is_some())) {
+            Some("a function's group takes one of `targets`, with no `Port`")
+        } else if !is_function && is_new && network.contains(&false) {
+            Some("it does not exist, and creating it needs `protocol`, `port` and `vpc_id`")
+        } else if checks_content
+            && over_http("HealthCheckProtocol").or(over_http("Protocol")) == Some(false)
+        {
+            Some(
+                "`health_check_path` and `successful_response_codes` need an HTTP or HTTPS health check",
+            )
+        } else {
+            let terminates = self.deregistration_connection_termination == Some(true);
+            (terminates && over_http("Protocol") == Some(true))
+                .then_some("`deregistration_connection_termination` is not for HTTP or HTTPS")
         }
     }
 }

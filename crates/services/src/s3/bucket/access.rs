@@ -1,14 +1,11 @@
 //! The settings that say who may use a bucket, and who pays.
 
-use serde::Deserialize;
-use serde_json::{Map, Value, json};
-use settle_engine::finding::Result;
 use settle_engine::naming::{pascal_keys, snake_keys};
-use settle_engine::view::Described;
+use settle_engine::prelude::*;
 use settle_wire::api::s3;
 
 use super::options::Options;
-use super::setting::{Change, Setting};
+use super::setting::{Setting, field};
 pub(super) use crate::s3::grants::Grants as Acl;
 
 #[derive(Deserialize)]
@@ -24,11 +21,11 @@ impl Payer {
 }
 
 impl Setting for Payer {
-    fn change(&self, options: &Options) -> Result<Change> {
+    fn field(&self, options: &Options) -> Result<Field> {
         let payer = if options.requester_pays == Some(true) { "Requester" } else { "BucketOwner" };
         let input = json!({"RequestPaymentConfiguration": {"Payer": payer}});
         let (before, after) = (self.is_requester().into(), options.requester_pays.into());
-        Ok(Change::of("requester_pays", before, after, (&s3::PUT_BUCKET_REQUEST_PAYMENT, input)))
+        Ok(field("requester_pays", before, after, (&s3::PUT_BUCKET_REQUEST_PAYMENT, input)))
     }
 
     fn report(&self) -> Value {
@@ -43,7 +40,7 @@ pub(super) struct PublicAccess {
 }
 
 impl Setting for PublicAccess {
-    fn change(&self, options: &Options) -> Result<Change> {
+    fn field(&self, options: &Options) -> Result<Field> {
         let write = match options.public_access.clone() {
             Some(block) => (
                 &s3::PUT_PUBLIC_ACCESS_BLOCK,
@@ -52,7 +49,7 @@ impl Setting for PublicAccess {
             None => (&s3::DELETE_PUBLIC_ACCESS_BLOCK, json!({})),
         };
         let before = self.block.clone().map(|block| snake_keys(block, &[]));
-        Ok(Change::of("public_access", before.into(), options.public_access.clone().into(), write))
+        Ok(field("public_access", before.into(), options.public_access.clone().into(), write))
     }
 
     fn report(&self) -> Value {
@@ -91,7 +88,7 @@ impl Ownership {
 }
 
 impl Setting for Ownership {
-    fn change(&self, options: &Options) -> Result<Change> {
+    fn field(&self, options: &Options) -> Result<Field> {
         let wanted = options.object_ownership.as_deref();
         let write = match wanted {
             Some(name) => (
@@ -100,7 +97,7 @@ impl Setting for Ownership {
             ),
             None => (&s3::DELETE_BUCKET_OWNERSHIP_CONTROLS, json!({})),
         };
-        Ok(Change::of("object_ownership", self.name().into(), wanted.into(), write))
+        Ok(field("object_ownership", self.name().into(), wanted.into(), write))
     }
 
     fn report(&self) -> Value {
@@ -109,9 +106,9 @@ impl Setting for Ownership {
 }
 
 impl Setting for Described<Acl> {
-    fn change(&self, options: &Options) -> Result<Change> {
+    fn field(&self, options: &Options) -> Result<Field> {
         let write = (&s3::PUT_BUCKET_ACL, json!({"ACL": options.acl}));
-        Ok(Change::of("acl", self.name().into(), options.acl.clone().into(), write))
+        Ok(field("acl", self.name().into(), options.acl.clone().into(), write))
     }
 
     fn report(&self) -> Value {

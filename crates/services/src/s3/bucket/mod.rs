@@ -1,22 +1,15 @@
 //! The `s3_bucket` module.
 
-mod absent;
 mod access;
+mod emptying;
 mod options;
 mod policy;
-mod present;
+mod resource;
 mod setting;
+mod settings;
 mod storage;
 
-use serde::de::IgnoredAny;
-use serde_json::json;
-use settle_engine::context::{Context, ReadBack};
-use settle_engine::converge::converge;
-use settle_engine::finding::Result;
-use settle_engine::module::{Module, Permission};
-use settle_engine::options::{Arguments, State};
-use settle_engine::patience::READ_BACK;
-use settle_engine::wait::{Status, Wait, Watch};
+use settle_engine::prelude::*;
 use settle_wire::api::s3;
 
 use super::Address;
@@ -100,7 +93,7 @@ pub(crate) static MODULE: Module = Module {
 };
 
 async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
-    let options: Options = arguments.parse()?;
+    let (own, options) = (context, arguments.parse::<Options>()?);
     let Options { ceph, dualstack, validate_bucket_name, ref name, .. } = options;
     let asked = Store { ceph, dualstack, validate_bucket_name }.open(context, name)?;
     if options.state == State::Present {
@@ -113,60 +106,8 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     if let Some((region, asked)) = context.region().zip(asked.region()).filter(|(a, b)| a != b) {
         context.warn(format!("The bucket {name} is in {region}, not in {asked}."));
     }
-    match options.state {
-        State::Present => converge(&context, present::Bucket::new(&options)).await,
-        State::Absent => {
-            let ending = converge(&context, absent::Deletion { name, force: options.force }).await;
-            let loss = || format!("Some of what bucket {name} held may be deleted already.");
-            ending.map_err(|finding| finding.evidence(options.force.then(loss)))
-        }
-    }
-}
-
-async fn exists(context: &Context<'_>, name: &str) -> Result<bool> {
-    Ok(context.find::<IgnoredAny>(&s3::HEAD_BUCKET, json!({"Bucket": name})).await?.is_some())
-}
-
-/// That a bucket exists, or that it does not.
-#[derive(Clone, Copy)]
-struct Existence<'a> {
-    name: &'a str,
-    wanted: bool,
-}
-
-impl Existence<'_> {
-    async fn wait(mut self, context: &Context<'_>) -> Result<()> {
-        let event = if self.wanted { "creation" } else { "deletion" };
-        let subject = format!("the {event} of bucket {}", self.name);
-        Wait::new(subject, READ_BACK).run(context, &mut self).await
-    }
-}
-
-impl ReadBack for Existence<'_> {
-    type Reply = IgnoredAny;
-
-    fn is_absence(&self) -> bool {
-        !self.wanted
-    }
-
-    async fn read_back(&self, context: &Context<'_>) -> Result<Option<IgnoredAny>> {
-        Ok((exists(context, self.name).await? == self.wanted).then_some(IgnoredAny))
-    }
-}
-
-impl Watch for Existence<'_> {
-    type Observation = bool;
-    type Done = ();
-
-    async fn observe(&mut self, context: &Context<'_>) -> Result<bool> {
-        exists(context, self.name).await
-    }
-
-    fn judge(&self, exists: bool) -> Status<()> {
-        match (exists, self.wanted) {
-            (true, false) => Status::Waiting(format!("S3 still shows {}", self.name)),
-            (false, true) => Status::Waiting(format!("S3 does not show {} yet", self.name)),
-            _ => Status::Done(()),
-        }
-    }
+    let loss = options.force && options.state == State::Absent;
+    let loss = loss.then(|| format!("Some of what bucket {name} held may be deleted already."));
+    let bucket = resource::Bucket { options: &options, region: context.region() };
+    drive(&own.through(context.clone()), &bucket).await.map_err(|finding| finding.evidence(loss))
 }

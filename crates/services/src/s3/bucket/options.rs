@@ -1,9 +1,6 @@
 //! What a task may say about a bucket.
 
-use serde_json::{Map, Value};
-use settle_engine::finding::{Finding, Result};
-use settle_engine::options::{Kind, Opt, State, options};
-use settle_engine::tags::Tags;
+use settle_engine::prelude::*;
 
 #[rustfmt::skip]
 const PUBLIC_ACCESS: Kind = Kind::Options(&[

@@ -1,13 +1,10 @@
 //! A bucket's policy, compared by what it means: S3 gives it back in a form of its own.
 
-use serde::Deserialize;
-use serde_json::{Map, Value, json};
-use settle_engine::diff::unordered;
-use settle_engine::finding::{Finding, Result};
+use settle_engine::prelude::*;
 use settle_wire::api::s3;
 
 use super::options::Options;
-use super::setting::{Change, Setting};
+use super::setting::{Setting, field};
 
 /// What a policy without a `Version` has.
 const FIRST_VERSION: &str = "2008-10-17";
@@ -36,7 +33,7 @@ impl Policy {
 }
 
 impl Setting for Policy {
-    fn change(&self, options: &Options) -> Result<Change> {
+    fn field(&self, options: &Options) -> Result<Field> {
         let wanted = parse(options.policy.as_deref().unwrap_or("null")).map_err(|error| {
             Finding::refused(format!("`policy` is not a JSON object: {error}"))
                 .next_step("To remove the policy, give the text \"null\".")
@@ -46,8 +43,10 @@ impl Setting for Policy {
             false => (&s3::PUT_BUCKET_POLICY, json!({"Policy": json!(wanted).to_string()})),
         };
         let (held, wanted) = (meaning(self.document()), meaning(wanted));
-        let doubt = (held != wanted && may_stand_for(&held, &wanted)).then_some(UNCOMPARED);
-        Ok(Change { doubt, ..Change::of("policy", held, wanted, write) })
+        let is_unsure = held != wanted && may_stand_for(&held, &wanted);
+        let field =
+            field("policy", held, wanted, write).taken_as(is_unsure.then_some(Likeness::Unsure));
+        Ok(field.warning(is_unsure.then(|| UNCOMPARED.to_owned())))
     }
 
     fn report(&self) -> Value {

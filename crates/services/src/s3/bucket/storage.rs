@@ -1,19 +1,11 @@
 //! The settings that say how a bucket keeps, labels and lists its objects.
 
-use std::collections::BTreeMap;
-
-use serde::Deserialize;
-use serde_json::{Map, Value, json};
-use settle_engine::diff::{Diff, unordered};
-use settle_engine::finding::{Finding, Result};
 use settle_engine::naming::pascal_keys;
-use settle_engine::options::filled;
-use settle_engine::tags::Tags;
-use settle_engine::view::{Described, given};
+use settle_engine::prelude::*;
 use settle_wire::api::s3;
 
 use super::options::{Inventory, Options};
-use super::setting::{Change, Setting};
+use super::setting::{Setting, field};
 use crate::s3::encryption::{Encryption, Method, Rule};
 
 const ENABLED: &str = "Enabled";
@@ -35,10 +27,10 @@ pub(super) struct Versioning {
 }
 
 impl Setting for Versioning {
-    fn change(&self, options: &Options) -> Result<Change> {
+    fn field(&self, options: &Options) -> Result<Field> {
         let input = json!({"VersioningConfiguration": status(options.versioning)});
         let (before, after) = (is_enabled(&self.status).into(), options.versioning.into());
-        Ok(Change::of("versioning", before, after, (&s3::PUT_BUCKET_VERSIONING, input)))
+        Ok(field("versioning", before, after, (&s3::PUT_BUCKET_VERSIONING, input)))
     }
 
     fn report(&self) -> Value {
@@ -59,11 +51,11 @@ pub(super) struct Acceleration {
 }
 
 impl Setting for Acceleration {
-    fn change(&self, options: &Options) -> Result<Change> {
+    fn field(&self, options: &Options) -> Result<Field> {
         let input = json!({"AccelerateConfiguration": status(options.accelerate_enabled)});
         let write = (&s3::PUT_BUCKET_ACCELERATE_CONFIGURATION, input);
         let (before, after) = (is_enabled(&self.status).into(), options.accelerate_enabled.into());
-        Ok(Change::of("accelerate_enabled", before, after, write))
+        Ok(field("accelerate_enabled", before, after, write))
     }
 
     fn report(&self) -> Value {
@@ -73,19 +65,19 @@ impl Setting for Acceleration {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
-pub(super) struct Tagging {
+pub(super) struct TagSet {
     tag_set: Tags,
 }
 
-impl Setting for Tagging {
-    fn change(&self, options: &Options) -> Result<Change> {
+impl Setting for TagSet {
+    fn field(&self, options: &Options) -> Result<Field> {
         let (tags, wanted) = (&self.tag_set, options.tags.clone().unwrap_or_default());
         let after = tags.after(&tags.changes_to(&wanted, options.purge_tags));
         let write = match after.to_pairs("Key", "Value") {
             pairs if pairs.is_empty() => (&s3::DELETE_BUCKET_TAGGING, json!({})),
             pairs => (&s3::PUT_BUCKET_TAGGING, json!({"Tagging": {"TagSet": pairs}})),
         };
-        Ok(Change::of("tags", tags.into(), (&after).into(), write))
+        Ok(field("tags", tags.into(), (&after).into(), write))
     }
 
     fn report(&self) -> Value {
@@ -94,14 +86,14 @@ impl Setting for Tagging {
 }
 
 impl Setting for Encryption {
-    fn change(&self, options: &Options) -> Result<Change> {
+    fn field(&self, options: &Options) -> Result<Field> {
         let (before, mut after) = (self.rule(), self.rule());
         let is_default = before.method.as_ref().is_none_or(|it| it.algorithm == "AES256");
         match options.encryption.clone() {
             Some(none) if none == "none" => {
                 let shown = if is_default { None } else { before.method.map(|it| it.algorithm) };
                 let write = (&s3::DELETE_BUCKET_ENCRYPTION, json!({}));
-                return Ok(Change::of("encryption", shown.into(), Value::Null, write));
+                return Ok(field("encryption", shown.into(), Value::Null, write));
             }
             Some(algorithm) => {
                 after.method =
@@ -122,7 +114,7 @@ impl Setting for Encryption {
         };
         let input = json!({"ServerSideEncryptionConfiguration": {"Rules": [after]}});
         let write = (&s3::PUT_BUCKET_ENCRYPTION, input);
-        Ok(Change::of("encryption", fields(&before), fields(&after), write))
+        Ok(field("encryption", fields(&before), fields(&after), write))
     }
 
     fn report(&self) -> Value {
@@ -166,28 +158,25 @@ impl Setting for ObjectLock {
         )))
     }
 
-    fn change(&self, options: &Options) -> Result<Change> {
-        let mut change = Change::default();
+    fn field(&self, options: &Options) -> Result<Field> {
+        let mut before = self.lock.rule.default_retention.clone();
+        before.retain(|_, value| *value != 0);
+        let mut after = before.clone();
         if let Some(wanted) = &options.object_lock_default_retention {
-            let mut before = self.lock.rule.default_retention.clone();
-            before.retain(|_, value| *value != 0);
-            let mut after = before.clone();
-            after.extend([
-                ("Mode".into(), json!(wanted.mode)),
-                ("Days".into(), json!(wanted.days)),
-                ("Years".into(), json!(wanted.years)),
-            ]);
-            let after = given(after.into());
-            let lock = json!({"ObjectLockEnabled": ENABLED, "Rule": {"DefaultRetention": after}});
-            let write =
-                (&s3::PUT_OBJECT_LOCK_CONFIGURATION, json!({"ObjectLockConfiguration": lock}));
-            change =
-                Change::of("object_lock_default_retention", before.into(), after.into(), write);
+            after.extend(members(
+                json!({"Mode": wanted.mode, "Days": wanted.days, "Years": wanted.years}),
+            ));
         }
-        // The call that creates the bucket sets this.
-        let enabled = is_enabled(&self.lock.object_lock_enabled);
-        change.diff.add("object_lock_enabled", enabled, options.object_lock_enabled);
-        Ok(change)
+        // The call that creates the bucket turns it on.
+        let (enabled, after) = (is_enabled(&self.lock.object_lock_enabled), given(after.into()));
+        let side = |on, period| json!({"object_lock_enabled": on, "object_lock_default_retention": period});
+        let lock = json!({"ObjectLockEnabled": ENABLED, "Rule": {"DefaultRetention": after}});
+        Ok(Field::several(
+            "object_lock",
+            side(Some(enabled), before),
+            side(options.object_lock_enabled, after),
+        )
+        .calling(&s3::PUT_OBJECT_LOCK_CONFIGURATION, json!({"ObjectLockConfiguration": lock})))
     }
 
     fn report(&self) -> Value {
@@ -254,26 +243,23 @@ fn with_fields(listed: &Described<Listed>, fields: Vec<Value>) -> Value {
 }
 
 impl Setting for Inventories {
-    fn change(&self, options: &Options) -> Result<Change> {
-        let mut others: BTreeMap<&str, _> =
-            self.all.iter().map(|it| (it.id.as_str(), it)).collect();
-        let (mut diff, mut writes) = (Diff::default(), Vec::new());
+    fn field(&self, options: &Options) -> Result<Field> {
         let normal =
             |it: &Described<Listed>| with_fields(it, unordered(it.optional_fields.clone()));
-        for wanted in options.inventory.iter().flatten() {
-            let current = others.remove(wanted.id.as_str());
-            let (before, after) = (Value::from(current.map(normal)), wanted.configuration(current));
-            if before != after {
-                let input = json!({"Id": wanted.id, "InventoryConfiguration": after});
-                writes.push((&s3::PUT_BUCKET_INVENTORY_CONFIGURATION, input));
-                diff.add(&format!("inventory.{}", wanted.id), before, after);
-            }
+        let held: Map<_, _> = self.all.iter().map(|it| (it.id.clone(), normal(it))).collect();
+        let entry = |wanted: &Inventory| {
+            (wanted.id.clone(), wanted.configuration(self.all.iter().find(|it| it.id == wanted.id)))
+        };
+        let wanted: Map<_, _> = options.inventory.iter().flatten().map(entry).collect();
+        let mut field = Field::new("inventory", held.clone(), Some(wanted.clone()));
+        for (id, after) in wanted.iter().filter(|(id, after)| held.get(*id) != Some(after)) {
+            let input = json!({"Id": id, "InventoryConfiguration": after});
+            field = field.calling(&s3::PUT_BUCKET_INVENTORY_CONFIGURATION, input);
         }
-        for (id, other) in others {
-            writes.push((&s3::DELETE_BUCKET_INVENTORY_CONFIGURATION, json!({"Id": id})));
-            diff.add(&format!("inventory.{id}"), normal(other), Value::Null);
+        for id in held.keys().filter(|id| !wanted.contains_key(*id)) {
+            field = field.calling(&s3::DELETE_BUCKET_INVENTORY_CONFIGURATION, json!({"Id": id}));
         }
-        Ok(Change { diff, writes, doubt: None })
+        Ok(field)
     }
 
     fn report(&self) -> Value {

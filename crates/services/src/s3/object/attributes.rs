@@ -4,13 +4,8 @@ use std::sync::OnceLock;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use jiff::Timestamp;
 use md5::{Digest, Md5};
-use serde_json::{Map, Value, json};
-use settle_engine::context::Context;
-use settle_engine::diff::Diff;
-use settle_engine::finding::{Finding, Result};
-use settle_engine::view::given;
+use settle_engine::prelude::*;
 use settle_wire::codec::scalar;
 use settle_wire::model::Shape;
 
@@ -170,7 +165,7 @@ impl Attributes {
     }
 
     /// Resolves the task's KMS key, once there is an object's to compare it with.
-    pub async fn resolve_key(&self, context: &Context<'_>, head: &Head) -> Result<()> {
+    pub async fn resolve_key(&self, context: &Reader<'_>, head: &Head) -> Result<()> {
         let is_needed = head.whole.contains_key(KEY) && self.resolved_key.get().is_none();
         if let Some(key) = self.stored.get(KEY).and_then(Value::as_str).filter(|_| is_needed) {
             let resolved = kms::resolve(context, key).await?;

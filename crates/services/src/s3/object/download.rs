@@ -6,10 +6,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::PathBuf;
 
 use futures_util::{StreamExt, stream};
-use settle_engine::context::Context;
-use settle_engine::converge::{Plan, Resource};
-use settle_engine::diff::Diff;
-use settle_engine::finding::{Finding, Result};
+use settle_engine::prelude::*;
 use tempfile::NamedTempFile;
 
 use super::options::{Options, Overwrite};
@@ -54,7 +51,7 @@ impl<'a> Download<'a> {
         }
     }
 
-    async fn fetch(&self, context: &Context<'_>, observed: &Observed) -> Result<()> {
+    async fn fetch(&self, context: &Reader<'_>, observed: &Observed) -> Result<()> {
         // A new file gets what the umask leaves. A replacement is private until it has its mode.
         let mode = if observed.file.is_some() { 0o600 } else { 0o666 };
         let mut new = tempfile::Builder::new()
@@ -87,7 +84,7 @@ impl Resource for Download<'_> {
     type Observed = Observed;
     type Step = ();
 
-    async fn observe(&self, context: &Context<'_>) -> Result<Observed> {
+    async fn observe(&self, context: &Reader<'_>) -> Result<Observed> {
         let file = self.existing().map_err(|error| self.unusable(error))?;
         let head = head::require(context, self.from).await?;
         let is_good = match (&file, self.overwrite) {

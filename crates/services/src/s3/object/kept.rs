@@ -1,11 +1,7 @@
 //! S3 changes a header only by replacing the object. All else that the object has goes in the same
 //! call, so that no failure can lose it; and if that cannot be read, nothing is written.
 
-use serde_json::{Map, Value, json};
-use settle_engine::context::Context;
-use settle_engine::finding::{Finding, Result};
-use settle_engine::tags::Tags;
-use settle_engine::view::given;
+use settle_engine::prelude::*;
 use settle_wire::codec::in_path;
 
 use super::attributes::carried_over;
@@ -15,7 +11,7 @@ use crate::s3::head::Head;
 
 /// Nothing, if the store refuses the read for another reason than a denial: it has no such thing.
 pub(super) fn if_offered<T>(
-    context: &Context<'_>,
+    context: &Reader<'_>,
     loss: &str,
     read: Result<T>,
 ) -> Result<Option<T>> {
@@ -32,7 +28,7 @@ impl Placement<'_, '_> {
     /// The members of a write over `head`, whose content stays or may stay.
     pub async fn kept(
         &self,
-        context: &Context<'_>,
+        context: &Reader<'_>,
         head: &Head,
         observed: &Observed,
     ) -> Result<Map<String, Value>> {
@@ -62,7 +58,7 @@ impl Placement<'_, '_> {
     }
 
     /// The members with which a write gives its object the tags of the one at `at`.
-    pub async fn tags_of(&self, context: &Context<'_>, at: &Address) -> Result<Map<String, Value>> {
+    pub async fn tags_of(&self, context: &Reader<'_>, at: &Address) -> Result<Map<String, Value>> {
         let tags =
             if_offered(context, "keep the object's tags", placement::tags(context, at).await);
         let tags = tags.map_err(|finding| self.would_lose(finding, "tags", "`tags`"))?;

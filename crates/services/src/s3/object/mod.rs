@@ -10,14 +10,8 @@ mod placement;
 mod removal;
 mod write;
 
-use std::time::Duration;
-
 use futures_util::future::join_all;
-use serde_json::{Value, json};
-use settle_engine::context::{Context, Thing};
-use settle_engine::converge::converge;
-use settle_engine::finding::{Finding, Result};
-use settle_engine::options::Arguments;
+use settle_engine::prelude::*;
 use settle_wire::api::s3;
 
 use super::locate::{Presence, Store, locate};
@@ -39,10 +33,10 @@ struct Task<'a> {
     at: Address,
 }
 
-async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
+async fn run(own: &Context<'_>, arguments: Arguments) -> Result<()> {
     let options = arguments.parse::<Options>()?.tidied();
     let Options { ceph, dualstack, validate_bucket_name, ref bucket, .. } = options;
-    let context = Store { ceph, dualstack, validate_bucket_name }.open(context, bucket)?;
+    let context = Store { ceph, dualstack, validate_bucket_name }.open(own, bucket)?;
     options.check()?;
     let (content, attributes) = (options.content()?, Attributes::of(&options)?);
     attributes.warnings.iter().for_each(|warning| context.warn(warning));
@@ -52,7 +46,7 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     if let Some(version) = at.version.as_deref().filter(|_| options.mode == Mode::Delobj) {
         return Err(version_is_kept(&context, &at, version));
     }
-    let context = find_bucket(&context, &at, &options).await?;
+    let context = own.through(find_bucket(&context, &at, &options).await?);
     let task = Task { context, options, attributes, at };
     match task.options.mode {
         Mode::Put | Mode::Create => task.put(content).await,
@@ -69,7 +63,7 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
 
 /// Upstream disregards `version` here, and only hides the key behind a delete marker. A playbook
 /// that was written for it must not begin to destroy versions.
-fn version_is_kept(context: &Context<'_>, at: &Address, version: &str) -> Finding {
+fn version_is_kept(context: &Reader<'_>, at: &Address, version: &str) -> Finding {
     let [bucket, key, version] =
         [("bucket", &*at.bucket), ("key", &at.key), ("version-id", version)]
             .map(|(flag, value)| format!("--{flag}={value}"));
@@ -79,10 +73,10 @@ fn version_is_kept(context: &Context<'_>, at: &Address, version: &str) -> Findin
 }
 
 async fn find_bucket<'a>(
-    context: &Context<'a>,
+    context: &Reader<'a>,
     at: &Address,
     options: &Options,
-) -> Result<Context<'a>> {
+) -> Result<Reader<'a>> {
     let look = || async move {
         match locate(context, at).await? {
             (_, Presence::Forbidden(finding)) if !options.ignore_nonexistent_bucket => Err(finding
@@ -119,7 +113,7 @@ impl<'a> Task<'a> {
             ..Address::new(&source.bucket, source.key().unwrap_or(&source.prefix))
         };
         let there = match source.bucket == self.at.bucket {
-            true => self.context.clone(),
+            true => Reader::clone(&self.context),
             // A role that may only read the source's objects learns its region all the same.
             false => locate(&self.context, &from).await?.0,
         };

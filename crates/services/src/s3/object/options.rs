@@ -7,10 +7,8 @@ use std::path::Path;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use serde::Deserialize;
-use settle_engine::finding::{Finding, Result};
-use settle_engine::options::{Kind, coerce, options};
-use settle_engine::tags::Tags;
+use settle_engine::options::coerce;
+use settle_engine::prelude::*;
 
 use crate::s3::{Content, has_status};
 

@@ -1,14 +1,7 @@
 //! `put`, `create` and `copy`: an object has its content, headers, tags and ACL.
 
-use serde::Deserialize;
-use serde::de::IgnoredAny;
-use serde_json::{Map, Value, json};
-use settle_engine::context::{Context, Thing};
-use settle_engine::converge::{Plan, Resource};
-use settle_engine::finding::Result;
 use settle_engine::patience::READ_BACK;
-use settle_engine::tags::Tags;
-use settle_engine::wait::{Status, Wait, Watch};
+use settle_engine::prelude::*;
 use settle_wire::api::s3;
 
 use super::attributes::Attributes;
@@ -17,12 +10,12 @@ use super::options::{Mode, Options, Overwrite};
 use super::write::explained;
 use crate::s3::grants::Grants;
 use crate::s3::head::{self, Head};
-use crate::s3::{Address, Content, compare, has_code};
+use crate::s3::{Address, Content, compare};
 
 pub(super) enum Origin<'t, 'a> {
     Content(&'t Content),
     /// With a context in its bucket's region.
-    Object(&'t Context<'a>, Box<Address>),
+    Object(&'t Reader<'a>, Box<Address>),
 }
 
 pub(super) struct Placement<'t, 'a> {
@@ -66,7 +59,7 @@ pub(super) enum Step {
     Label(Option<Tags>),
 }
 
-pub(super) async fn tags(context: &Context<'_>, at: &Address) -> Result<Tags> {
+pub(super) async fn tags(context: &Reader<'_>, at: &Address) -> Result<Tags> {
     #[derive(Deserialize)]
     #[serde(rename_all = "PascalCase")]
     struct Tagging {
@@ -81,7 +74,7 @@ impl Resource for Placement<'_, '_> {
     type Observed = Observed;
     type Step = Step;
 
-    async fn observe(&self, context: &Context<'_>) -> Result<Observed> {
+    async fn observe(&self, context: &Reader<'_>) -> Result<Observed> {
         let mut observed = Observed { has_content: Some(false), ..Observed::default() };
         observed.size = match &self.origin {
             Origin::Content(content) => content.size()?,
@@ -168,7 +161,7 @@ impl Resource for Placement<'_, '_> {
             match written.await {
                 // In a bucket without ACLs, every object is private.
                 Err(finding)
-                    if has_code(&finding, &["AccessControlListNotSupported"])
+                    if finding.has_code(&["AccessControlListNotSupported"])
                         && self.audience() == Some("private") => {}
                 written => drop(written.map_err(explained)?),
             }
@@ -184,7 +177,7 @@ impl Resource for Placement<'_, '_> {
         Ok(())
     }
 
-    async fn foresee(&self, context: &Context<'_>, observed: &Observed) -> Result<()> {
+    async fn foresee(&self, context: &Context<'_>, observed: &mut Observed) -> Result<()> {
         if observed.current.is_none() {
             context.would_make(Thing::Object, &[&self.to.to_string()]);
         }
@@ -209,7 +202,7 @@ impl Placement<'_, '_> {
     /// Whether `head` describes the content that is to be written.
     pub async fn is_in(
         &self,
-        context: &Context<'_>,
+        context: &Reader<'_>,
         head: &Head,
         source: Option<&Head>,
     ) -> Result<Option<bool>> {
@@ -234,12 +227,12 @@ impl Placement<'_, '_> {
         }
     }
 
-    pub async fn grants(&self, context: &Context<'_>) -> Result<Option<Grants>> {
+    pub async fn grants(&self, context: &Reader<'_>) -> Result<Option<Grants>> {
         let input = self.to.input(&s3::GET_OBJECT_ACL, json!({}));
         if_offered(context, "read the object's ACL", context.read(&s3::GET_OBJECT_ACL, input).await)
     }
 
-    async fn labels(&self, context: &Context<'_>) -> Result<Labels> {
+    async fn labels(&self, context: &Reader<'_>) -> Result<Labels> {
         const LOSS: &str = "compare `permission` with the ACL, and takes it as changed";
         let read = tags(context, &self.to);
         let tags = match self.options.tags {
@@ -267,7 +260,7 @@ impl Watch for Labelled<'_, '_, '_> {
     type Observation = Labels;
     type Done = Labels;
 
-    async fn observe(&mut self, context: &Context<'_>) -> Result<Labels> {
+    async fn observe(&mut self, context: &Reader<'_>) -> Result<Labels> {
         self.placement.labels(context).await
     }
 

@@ -1,13 +1,7 @@
 //! `delobj`: S3 no longer shows the object.
 
-use serde::de::IgnoredAny;
-use serde_json::json;
-use settle_engine::context::{Context, ReadBack};
-use settle_engine::converge::{Plan, Resource};
-use settle_engine::diff::Diff;
-use settle_engine::finding::Result;
 use settle_engine::patience::READ_BACK;
-use settle_engine::wait::{Status, Wait, Watch};
+use settle_engine::prelude::*;
 use settle_wire::api::s3::DELETE_OBJECT;
 
 use crate::s3::{Address, has_status, head};
@@ -24,7 +18,7 @@ pub(super) enum Sighting {
 }
 
 impl Removal<'_> {
-    async fn look(&self, context: &Context<'_>) -> Result<Sighting> {
+    async fn look(&self, context: &Reader<'_>) -> Result<Sighting> {
         match head::find(context, self.0).await {
             Ok(None) => Ok(Sighting::Absent),
             Ok(Some(_)) => Ok(Sighting::Present),
@@ -40,7 +34,7 @@ impl Resource for Removal<'_> {
     type Observed = Sighting;
     type Step = ();
 
-    async fn observe(&self, context: &Context<'_>) -> Result<Sighting> {
+    async fn observe(&self, context: &Reader<'_>) -> Result<Sighting> {
         self.look(context).await
     }
 
@@ -60,7 +54,10 @@ impl Resource for Removal<'_> {
     async fn act(&self, context: &Context<'_>, (): (), _: &mut Sighting) -> Result<()> {
         // Sent twice, it would leave two delete markers.
         let input = self.0.input(&DELETE_OBJECT, json!({}));
-        context.write_once(&DELETE_OBJECT, input, *self).await.map(drop)
+        context
+            .write_once(&DELETE_OBJECT, input, async || self.read_back(context).await)
+            .await
+            .map(drop)
     }
 
     async fn wait(&self, context: &Context<'_>, sighting: &mut Sighting) -> Result<()> {
@@ -82,10 +79,8 @@ impl Resource for Removal<'_> {
     }
 }
 
-impl ReadBack for Removal<'_> {
-    type Reply = IgnoredAny;
-
-    async fn read_back(&self, context: &Context<'_>) -> Result<Option<IgnoredAny>> {
+impl Removal<'_> {
+    pub async fn read_back(&self, context: &Reader<'_>) -> Result<Option<IgnoredAny>> {
         Ok((self.look(context).await? == Sighting::Absent).then_some(IgnoredAny))
     }
 }
@@ -94,7 +89,7 @@ impl Watch for Removal<'_> {
     type Observation = Sighting;
     type Done = ();
 
-    async fn observe(&mut self, context: &Context<'_>) -> Result<Sighting> {
+    async fn observe(&mut self, context: &Reader<'_>) -> Result<Sighting> {
         self.look(context).await
     }
 

@@ -1,12 +1,7 @@
 //! Writes an object once, and reads it back.
 
-use serde::Deserialize;
-use serde_json::{Map, Value, json};
-use settle_engine::context::Context;
-use settle_engine::finding::{Finding, Result};
 use settle_engine::patience::READ_BACK;
-use settle_engine::view::given;
-use settle_engine::wait::{Status, Wait, Watch};
+use settle_engine::prelude::*;
 use settle_wire::api::s3::COPY_OBJECT;
 use settle_wire::codec::in_path;
 
@@ -15,7 +10,7 @@ use super::options::Overwrite;
 use super::placement::{Observed, Origin, Placement};
 use crate::s3::head::{self, Head};
 use crate::s3::multipart::{self, PART_SIZE, Parts};
-use crate::s3::{self, Address, Stored, has_code, has_status};
+use crate::s3::{self, Address, Stored, has_status};
 
 const LARGEST_WHOLE_COPY: u64 = 5 << 30;
 /// Another write got there first.
@@ -98,7 +93,7 @@ impl Placement<'_, '_> {
         context: &Context<'_>,
         to: Address,
         kept: Option<Map<String, Value>>,
-        (there, from, source): (&Context<'_>, &Address, &Head),
+        (there, from, source): (&Reader<'_>, &Address, &Head),
     ) -> Result<Stored> {
         let version = from.version.as_ref().map(|id| format!("?versionId={}", in_path(id)));
         let path = in_path(&format!("{}/{}", from.bucket, from.key)) + &version.unwrap_or_default();
@@ -124,7 +119,7 @@ impl Placement<'_, '_> {
 }
 
 pub(super) fn explained(finding: Finding) -> Finding {
-    if has_code(&finding, &["AccessControlListNotSupported"]) {
+    if finding.has_code(&["AccessControlListNotSupported"]) {
         return finding
             .next_step("Leave `permission` out, and grant access in the bucket's policy.");
     }
@@ -142,7 +137,7 @@ impl Watch for Shown<'_, '_, '_> {
     type Observation = Option<Head>;
     type Done = ();
 
-    async fn observe(&mut self, context: &Context<'_>) -> Result<Option<Head>> {
+    async fn observe(&mut self, context: &Reader<'_>) -> Result<Option<Head>> {
         let Some(head) = head::find(context, &self.placement.to).await? else { return Ok(None) };
         let Observed { current, source, .. } = self.before;
         let is_ours = match &self.stored.e_tag {

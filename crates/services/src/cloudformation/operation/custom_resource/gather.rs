@@ -1,8 +1,7 @@
 //! Adds what a rollback leaves, the templates and the logs, to what was read as the failure showed.
 
 use jiff::SignedDuration;
-use settle_engine::context::Context;
-use settle_engine::finding::Result;
+use settle_engine::prelude::*;
 
 use super::super::Operation;
 use super::super::judge::Placed;
@@ -16,7 +15,7 @@ const MARGIN: SignedDuration = SignedDuration::from_secs(60);
 
 /// With the log that says most, to be shown.
 pub(super) async fn facts(
-    context: &Context<'_>,
+    context: &Reader<'_>,
     operation: &Operation,
     resource: Placed<'_>,
 ) -> Result<(Facts, Option<Log>)> {

@@ -10,15 +10,14 @@ mod rules;
 mod symptom;
 mod templates;
 
-use settle_engine::context::Context;
-use settle_engine::finding::{Finding, Result};
+use settle_engine::prelude::*;
 
 use super::Operation;
 use super::judge::Placed;
 pub(super) use symptom::Symptom;
 
 pub(super) async fn explain(
-    context: &Context<'_>,
+    context: &Reader<'_>,
     operation: &Operation,
     resource: Placed<'_>,
     symptom: Symptom,

@@ -1,6 +1,7 @@
 //! The mask, and the triggers that may hide behind it.
 
-use settle_engine::cause::{Cause, says};
+use settle_engine::cause::says;
+use settle_engine::prelude::*;
 
 use super::facts::{Facts, Network};
 use super::symptom::{Polls, Symptom};

@@ -3,8 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use settle_engine::context::Context;
-use settle_engine::finding::Result;
+use settle_engine::prelude::*;
 use settle_template::assembly::Stack;
 use settle_template::concurrency::{Pool, Schedule};
 use settle_template::graph::{Graph, Id, Input, Provider};
@@ -28,7 +27,7 @@ pub(super) struct Functions {
 }
 
 pub(super) async fn find(
-    context: &Context<'_>,
+    context: &Reader<'_>,
     operation: &Operation,
     resource: Placed<'_>,
 ) -> Result<Functions> {
@@ -87,14 +86,14 @@ fn blueprint(
     }
 }
 
-async fn template(context: &Context<'_>, stack_id: &str) -> Result<Option<Template>> {
+async fn template(context: &Reader<'_>, stack_id: &str) -> Result<Option<Template>> {
     let body = context.diagnostic("read the templates", stack::template(context, stack_id)).await?;
     Ok(body.flatten().and_then(|body| Template::parse(&body, stack_id).ok()))
 }
 
 /// A resource's own name. The events have it if this operation touched the resource.
 pub(super) async fn physical_id(
-    context: &Context<'_>,
+    context: &Reader<'_>,
     operation: &Operation,
     path: Option<String>,
 ) -> Result<Option<String>> {

@@ -3,12 +3,9 @@
 mod interfaces;
 mod volumes;
 
-use serde_json::{Map, Value, json};
 use settle_engine::naming::snake_case;
-use settle_engine::tags::TagChanges;
-use settle_engine::view::{members, name_in};
+use settle_engine::prelude::*;
 use settle_wire::api::ec2;
-use settle_wire::model::Operation;
 
 use super::details::Details;
 use super::launch::{self, encoded};

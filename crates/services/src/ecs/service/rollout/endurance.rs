@@ -1,10 +1,8 @@
 //! Whether tasks that have become healthy stay so, and how much time ECS itself needs.
 
 use std::collections::HashSet;
-use std::time::Duration;
 
-use jiff::Timestamp;
-use settle_engine::view::Moment;
+use settle_engine::prelude::*;
 use settle_wire::clock::later;
 
 use super::exits::PROBATION;

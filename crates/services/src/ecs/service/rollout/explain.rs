@@ -1,12 +1,6 @@
 //! From a rollout's symptom to its cause, after a wait or in the one look of `settle why`.
 
-use std::time::Duration;
-
-use settle_engine::cause::Cause;
-use settle_engine::context::Context;
-use settle_engine::finding::{Finding, Result, Verdict};
-use settle_engine::view::name_in;
-use settle_engine::wait::{Resume, Status, Watch};
+use settle_engine::prelude::*;
 use settle_wire::clock::later;
 
 use super::many::missing;
@@ -24,7 +18,7 @@ const QUIET: Duration = Duration::from_secs(300);
 
 impl Rollout {
     /// Adds what the wait has gathered. Nothing that goes wrong here replaces the finding.
-    pub async fn explain(&self, context: &Context<'_>, finding: Finding) -> Finding {
+    pub async fn explain(&self, context: &Reader<'_>, finding: Finding) -> Finding {
         let gathered = |finding: Finding| {
             let lines =
                 self.answers.values().map(|answer| answer.line.clone()).chain(self.complaints());
@@ -37,7 +31,7 @@ impl Rollout {
         gathered(self.with_cause(&context.for_evidence(), finding.clone()).await.unwrap_or(finding))
     }
 
-    async fn with_cause(&self, context: &Context<'_>, finding: Finding) -> Result<Finding> {
+    async fn with_cause(&self, context: &Reader<'_>, finding: Finding) -> Result<Finding> {
         let failed = self.failed_tasks();
         let alarms = &self.service.deployment_configuration.alarms.alarm_names;
         let verdict = self.ecs_verdict();
@@ -91,7 +85,7 @@ impl Rollout {
     }
 
     /// The rollout has ended, and nothing shows whether it went well.
-    pub fn unverified(&self, context: &Context<'_>, summary: &str) -> Finding {
+    pub fn unverified(&self, context: &Reader<'_>, summary: &str) -> Finding {
         let ours = self.deployment.as_ref().filter(|_| self.service.outside_controller().is_none());
         let ServiceName { cluster, name } = &self.name;
         let resume = match ours {
@@ -155,7 +149,7 @@ impl Rollout {
     }
 
     /// One look at a service, in which every failure that ECS remembers counts.
-    pub async fn look_at(context: &Context<'_>, name: &str, service: Service) -> Result<Self> {
+    pub async fn look_at(context: &Reader<'_>, name: &str, service: Service) -> Result<Self> {
         let mut rollout = Self::join(context, ServiceName::of(name), service);
         rollout.memory = Duration::MAX;
         rollout.read_details(context).await?;
@@ -163,7 +157,7 @@ impl Rollout {
     }
 
     /// What that look shows, without the cause.
-    pub fn verdict(&self, context: &Context<'_>) -> Result<String> {
+    pub fn verdict(&self, context: &Reader<'_>) -> Result<String> {
         let (name, status) = (self.name.key(), self.status());
         let trouble = self.trouble(matches!(status, Status::Done(_)));
         Err(match (status, trouble) {
@@ -196,7 +190,7 @@ impl Rollout {
     }
 }
 
-pub(crate) async fn why(context: &Context<'_>, name: &str) -> Result<String> {
+pub(crate) async fn why(context: &Reader<'_>, name: &str) -> Result<String> {
     let service = ServiceName::of(name).find(context).await?;
     let service = service.filter(|service| service.status == ServiceStatus::Active);
     let service =

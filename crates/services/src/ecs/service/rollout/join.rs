@@ -1,9 +1,7 @@
 //! Takes up a service whose deployment someone else started, and which may have failed already.
 
-use std::time::Duration;
-
 use settle_engine::cause::between;
-use settle_engine::context::Context;
+use settle_engine::prelude::*;
 use settle_wire::clock::later;
 
 use super::exits::HOUR;
@@ -17,7 +15,7 @@ const SAME_MOMENT: Duration = Duration::from_secs(5);
 
 impl Rollout {
     /// Follows the last deployment that anyone asked for. A rollback is ECS's own doing.
-    pub fn join(context: &Context<'_>, name: ServiceName, service: Service) -> Self {
+    pub fn join(context: &Reader<'_>, name: ServiceName, service: Service) -> Self {
         let failed = rolled_back(&service);
         let mut rollout = Self::new(context, name, service, Written::default());
         if let Some(failed) = failed {

@@ -1,10 +1,6 @@
 //! The rules by which a rollout is done, failed or still going.
 
-use std::time::Duration;
-
-use settle_engine::finding::Finding;
-use settle_engine::view::name_in;
-use settle_engine::wait::Status;
+use settle_engine::prelude::*;
 use settle_wire::clock::later;
 
 use super::Ending;

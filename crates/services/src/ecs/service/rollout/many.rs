@@ -1,15 +1,11 @@
 //! `settle wait service`: many rollouts, with one DescribeServices for every ten.
 
 use std::collections::{BTreeMap, HashMap};
-use std::time::Duration;
 
-use jiff::Timestamp;
-use settle_engine::context::Context;
-use settle_engine::finding::{Finding, Result};
 use settle_engine::patience::STALE_READS;
 use settle_engine::picture::Row;
-use settle_engine::view::name_in;
-use settle_engine::wait::{Awaited, Group, Standings, Status, Watch, never_seen};
+use settle_engine::prelude::*;
+use settle_engine::wait::never_seen;
 
 use super::record::Rollout;
 use super::standing::Standing;
@@ -45,7 +41,7 @@ impl Rollouts {
     /// Chooses the deployment to follow, or says why there is none.
     async fn join(
         &self,
-        context: &Context<'_>,
+        context: &Reader<'_>,
         name: &str,
         service: Option<Service>,
     ) -> Result<std::result::Result<Rollout, Status<String>>> {
@@ -91,7 +87,7 @@ impl Rollouts {
         })
     }
 
-    fn status(&self, context: &Context<'_>, rollout: &Rollout) -> Status<String> {
+    fn status(&self, context: &Reader<'_>, rollout: &Rollout) -> Status<String> {
         match rollout.status() {
             Status::Done(ending) if !ending.verified => {
                 Status::Failed(rollout.unverified(context, &ending.summary))
@@ -128,7 +124,7 @@ impl Rollouts {
 }
 
 impl Group for Rollouts {
-    async fn look(&mut self, context: &Context<'_>, standings: &mut Standings) -> Result<()> {
+    async fn look(&mut self, context: &Reader<'_>, standings: &mut Standings) -> Result<()> {
         self.began.get_or_insert(context.clock().now());
         let mut open = standings.open();
         let mut services = view::find_many(context, &open).await?;
@@ -160,7 +156,7 @@ impl Group for Rollouts {
         Ok(())
     }
 
-    async fn explain(&mut self, context: &Context<'_>, name: &str, finding: Finding) -> Finding {
+    async fn explain(&mut self, context: &Reader<'_>, name: &str, finding: Finding) -> Finding {
         match self.followed.get(name) {
             Some(rollout) => rollout.explain(context, finding).await,
             None => finding,
@@ -184,7 +180,7 @@ impl Group for Rollouts {
 pub(crate) struct Deletions;
 
 impl Group for Deletions {
-    async fn look(&mut self, context: &Context<'_>, standings: &mut Standings) -> Result<()> {
+    async fn look(&mut self, context: &Reader<'_>, standings: &mut Standings) -> Result<()> {
         let open = standings.open();
         let mut services = view::find_many(context, &open).await?;
         for name in open {

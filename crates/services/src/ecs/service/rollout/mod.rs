@@ -22,18 +22,12 @@ mod survey;
 mod targets;
 mod written;
 
-use std::time::Duration;
-
-use settle_engine::context::Context;
-use settle_engine::finding::{Result, Verdict};
-use settle_engine::view::name_in;
-use settle_engine::wait::Wait;
-
 use super::view::{Service, ServiceName};
 pub(crate) use explain::why;
 pub(super) use join::is_rollback;
 pub(crate) use many::{Deletions, Rollouts};
 use record::Rollout;
+use settle_engine::prelude::*;
 pub(in crate::ecs) use survey::survey;
 pub(in crate::ecs) use targets::{Condition, Targets};
 pub(super) use written::Written;
@@ -45,7 +39,7 @@ pub(super) struct Ending {
 
 /// Follows the primary deployment of `service`, and leaves the last read of it there.
 pub(super) async fn verify(
-    context: &Context<'_>,
+    context: &Reader<'_>,
     name: &ServiceName,
     service: &mut Service,
     written: &Written,

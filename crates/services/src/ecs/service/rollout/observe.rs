@@ -1,14 +1,9 @@
 //! Reads a rollout's tasks and targets, as often as the rate limits allow.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::time::Duration;
 
-use serde_json::json;
-use settle_engine::context::Context;
-use settle_engine::finding::Result;
 use settle_engine::picture::Row;
-use settle_engine::view::name_in;
-use settle_engine::wait::{Awaited, Status, Watch};
+use settle_engine::prelude::*;
 use settle_wire::api::{ecs, elbv2};
 
 use super::Ending;
@@ -25,7 +20,7 @@ impl Rollout {
             .pinned("task-definition", revision.filter(|it| !it.is_empty()))
     }
 
-    async fn read_tasks(&mut self, context: &Context<'_>) -> Result<()> {
+    async fn read_tasks(&mut self, context: &Reader<'_>) -> Result<()> {
         // `startedBy` cannot be combined with other filters, and stopped tasks need one.
         let list = |status| {
             let input = json!({"cluster": self.name.cluster, "serviceName": self.service.service_name, "desiredStatus": status});
@@ -63,7 +58,7 @@ impl Rollout {
         Ok(())
     }
 
-    async fn read_targets(&mut self, context: &Context<'_>) -> Result<()> {
+    async fn read_targets(&mut self, context: &Reader<'_>) -> Result<()> {
         let ours: Vec<&Task> = self.live_tasks().filter(|task| self.is_ours(task)).collect();
         if ours.iter().any(|task| task.last_status == TaskStatus::Running) {
             let mut targets = self.targets.clone().unwrap_or_default();
@@ -74,7 +69,7 @@ impl Rollout {
     }
 
     /// Reads the tasks and targets that go with the last read of the service.
-    pub async fn read_details(&mut self, context: &Context<'_>) -> Result<()> {
+    pub async fn read_details(&mut self, context: &Reader<'_>) -> Result<()> {
         self.fresh = false;
         self.note_changes(context.clock().now());
         let in_progress = match self.standing() {
@@ -131,7 +126,7 @@ impl Watch for Rollout {
     type Observation = ();
     type Done = Ending;
 
-    async fn observe(&mut self, context: &Context<'_>) -> Result<()> {
+    async fn observe(&mut self, context: &Reader<'_>) -> Result<()> {
         // With no write, the observation that the plan was made from is the first poll.
         if std::mem::replace(&mut self.polled, true) || self.written.at.is_some() {
             let service = self.name.find(context).await?;

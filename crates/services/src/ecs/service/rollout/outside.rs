@@ -1,7 +1,6 @@
 //! ECS does not show how CodeDeploy's deployments stand, but it shows whether the service is down.
 
-use settle_engine::finding::Finding;
-use settle_engine::wait::Status;
+use settle_engine::prelude::*;
 use settle_wire::clock::later;
 
 use super::Ending;

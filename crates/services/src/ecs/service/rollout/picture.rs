@@ -1,7 +1,7 @@
 //! A rollout as a terminal shows it: new and old tasks, each with its health.
 
 use settle_engine::picture::{Mark, Row};
-use settle_engine::view::name_in;
+use settle_engine::prelude::*;
 
 use super::record::Rollout;
 use super::targets::Condition;

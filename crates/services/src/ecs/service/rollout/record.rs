@@ -1,12 +1,9 @@
 //! All that is known of a rollout, with the evidence that a rollback would destroy.
 
 use std::collections::{BTreeMap, HashSet};
-use std::time::Duration;
 
-use jiff::Timestamp;
-use settle_engine::context::Context;
 use settle_engine::patience::STALE_READS;
-use settle_engine::view::Moment;
+use settle_engine::prelude::*;
 use settle_wire::clock::later;
 
 use super::endurance::Endurance;
@@ -79,7 +76,7 @@ pub(super) struct Rollout {
 
 impl Rollout {
     pub fn new(
-        context: &Context<'_>,
+        context: &Reader<'_>,
         name: ServiceName,
         service: Service,
         written: Written,

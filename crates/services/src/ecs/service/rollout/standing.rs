@@ -1,7 +1,6 @@
 //! Whether the followed deployment is still the one that the service runs.
 
-use settle_engine::finding::Finding;
-use settle_engine::view::name_in;
+use settle_engine::prelude::*;
 
 use super::record::Rollout;
 use super::written::Agreement;

@@ -2,11 +2,7 @@
 
 use std::cmp::Reverse;
 
-use serde_json::json;
-use settle_engine::context::Context;
-use settle_engine::finding::{Finding, Result, Verdict};
-use settle_engine::view::name_in;
-use settle_engine::wait::Awaited;
+use settle_engine::prelude::*;
 use settle_wire::api::ecs;
 
 use super::join::is_rollback;
@@ -37,7 +33,7 @@ struct Patient<'a> {
 }
 
 /// What is well with a cluster's services, or the finding of the worst one, with the others listed.
-pub(in crate::ecs) async fn survey(context: &Context<'_>, cluster: &str) -> Result<String> {
+pub(in crate::ecs) async fn survey(context: &Reader<'_>, cluster: &str) -> Result<String> {
     let Some(services) = context.optional("see the services", services(context, cluster)).await?
     else {
         return Ok("its services were not read".into());
@@ -81,7 +77,7 @@ pub(in crate::ecs) async fn survey(context: &Context<'_>, cluster: &str) -> Resu
     Err(finding.evidence(others).evidence(roll_call(&unexamined)))
 }
 
-async fn services(context: &Context<'_>, cluster: &str) -> Result<Vec<(String, Service)>> {
+async fn services(context: &Reader<'_>, cluster: &str) -> Result<Vec<(String, Service)>> {
     let input = json!({"cluster": cluster, "maxResults": 100});
     let arns: Vec<String> = context.read_all(&ecs::LIST_SERVICES, input).await?;
     let keys = Vec::from_iter(arns.iter().map(|arn| format!("{cluster}/{}", name_in(arn))));
@@ -90,7 +86,7 @@ async fn services(context: &Context<'_>, cluster: &str) -> Result<Vec<(String, S
 }
 
 /// Newest first. Between two crashes, only these show that a service is not well.
-async fn failed_tasks(context: &Context<'_>, cluster: &str) -> Result<Vec<Task>> {
+async fn failed_tasks(context: &Reader<'_>, cluster: &str) -> Result<Vec<Task>> {
     let input = json!({"cluster": cluster, "desiredStatus": "STOPPED"});
     let arns: Vec<String> = context.read_all(&ecs::LIST_TASKS, input).await?;
     let mut tasks: Vec<Task> = task_view::describe(context, cluster, &arns).await?;
@@ -137,7 +133,7 @@ impl<'a> Suspect<'a> {
             && (last.is_some_and(is_steady) || service.outside_controller().is_some())
     }
 
-    async fn examine(self, context: &Context<'_>) -> Result<Option<Patient<'a>>> {
+    async fn examine(self, context: &Reader<'_>) -> Result<Option<Patient<'a>>> {
         let (key, service) = (&self.key, &self.service);
         if service.outside_controller().is_none() {
             let rollout = Rollout::look_at(context, key, service.clone()).await?;
@@ -164,7 +160,7 @@ impl<'a> Suspect<'a> {
 }
 
 impl Patient<'_> {
-    async fn explained(&self, context: &Context<'_>) -> Result<Finding> {
+    async fn explained(&self, context: &Reader<'_>) -> Result<Finding> {
         match &self.rollout {
             Some(rollout) => Ok(rollout.explain(context, self.finding.clone()).await),
             None => stopped::explain(context, self.finding.clone(), &self.suspect.failed).await,

@@ -2,11 +2,8 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use serde::Deserialize;
-use serde_json::json;
 use settle_engine::arn::target_group_in;
-use settle_engine::context::Context;
-use settle_engine::finding::Result;
+use settle_engine::prelude::*;
 use settle_wire::api::elbv2;
 
 use crate::ecs::service::view::LoadBalancer;
@@ -109,7 +106,7 @@ impl Targets {
     /// Reads every group of these load balancers, and the instances that `tasks` are known by.
     pub async fn read(
         &mut self,
-        context: &Context<'_>,
+        context: &Reader<'_>,
         cluster: &str,
         balancers: &[LoadBalancer],
         tasks: &[&Task],

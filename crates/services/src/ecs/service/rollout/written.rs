@@ -1,12 +1,6 @@
 //! What a task wrote, so that a read from before the write is never taken for the result.
 
-use std::time::Duration;
-
-use jiff::Timestamp;
-use serde_json::Value;
-use settle_engine::context::Context;
-use settle_engine::tags::TagChanges;
-use settle_engine::view::name_in;
+use settle_engine::prelude::*;
 
 use crate::ecs::service::fields;
 use crate::ecs::service::view::Service;
@@ -14,7 +8,7 @@ use crate::ecs::service::view::Service;
 /// How long a service's old state is taken for a stale read, and not for someone else's change.
 const UNSEEN_PATIENCE: Duration = Duration::from_secs(120);
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Deserialize, Serialize)]
 pub(in crate::ecs::service) struct Written {
     pub tags: TagChanges,
     pub is_creation: bool,
@@ -39,7 +33,7 @@ pub(super) enum Agreement {
 impl Written {
     pub fn record(
         &mut self,
-        context: &Context<'_>,
+        context: &Reader<'_>,
         before: Option<&Service>,
         after: &Service,
         changed: impl IntoIterator<Item = String>,
@@ -62,7 +56,7 @@ impl Written {
         }
     }
 
-    pub fn record_tags(&mut self, context: &Context<'_>, changes: TagChanges) {
+    pub fn record_tags(&mut self, context: &Reader<'_>, changes: TagChanges) {
         self.at = Some(context.clock().now());
         self.tags = changes;
     }

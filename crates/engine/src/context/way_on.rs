@@ -4,7 +4,7 @@ use serde_json::Value;
 use settle_wire::facts::Command;
 use settle_wire::model::Operation;
 
-use super::Context;
+use super::Reader;
 use crate::resume::{Awaited, Resume};
 
 /// The wait that succeeds only if the write was carried out.
@@ -19,7 +19,7 @@ fn awaited(operation: &Operation, input: &Value) -> Option<Awaited> {
     }))
 }
 
-impl Context<'_> {
+impl Reader<'_> {
     /// To run the task again, unless that may repeat something that it has done.
     pub fn rerun(&self) -> Resume {
         self.ledger().instead_of_rerun.clone().unwrap_or_else(Resume::rerun)
@@ -32,6 +32,7 @@ impl Context<'_> {
 
     /// Notes a write that was carried out, or may have been.
     pub(super) fn note_write(&self, operation: &Operation, input: &Value) {
+        self.ledger().written.insert(operation.name);
         if let Some(look) = self.look(operation, operation.facts.look, input) {
             self.ledger().instead_of_rerun = Some(look);
         }
