@@ -33,10 +33,10 @@ def pytest_addoption(parser):
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport():
-    """A check that cannot run has failed."""
+def pytest_runtest_makereport(item):
+    """A check that cannot run has failed, unless it reads what the user has to fetch first."""
     report = yield
-    if report.skipped:
+    if report.skipped and not item.get_closest_marker("fetched"):
         report.outcome = "failed"
     return report
 

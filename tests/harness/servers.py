@@ -77,6 +77,9 @@ class Handler(BaseHTTPRequestHandler):
     def do_PUT(self):
         self.do_POST()
 
+    def do_HEAD(self):
+        self.do_POST()
+
     def log_message(self, *_):
         pass
 

@@ -1,0 +1,1 @@
+"""Turns recorded replies into cases for test_recorded_replies.py."""
