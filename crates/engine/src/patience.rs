@@ -24,6 +24,8 @@ pub const INTERRUPT: Duration = seconds(5);
 pub const CLAIM: Duration = seconds(600);
 /// Between two looks at something that AWS does not show, or does not allow, yet.
 pub const LOOK_AGAIN: Duration = seconds(2);
+/// How long a task that has failed or been interrupted may take to tidy up.
+pub const CLEAN_UP: Duration = seconds(30);
 /// For this long, an interrupt does not stop a step that must not be left half done.
 pub const UNINTERRUPTED: Duration = seconds(300);
 /// How long the user's later tasks know of a failure that AWS does not record.

@@ -8,42 +8,43 @@ use settle_wire::batch_size;
 /// A policy may deny single resources. Past this many denials, it is taken to deny them all.
 const MOST_DENIALS: u32 = 20;
 
-pub(super) struct Batches {
-    queue: VecDeque<Vec<String>>,
-    denials: u32,
-    pub refused: Vec<(String, Finding)>,
-}
+/// The refusals that say that an instance's state has moved. A spot request learns of its
+/// instance's stop a while after the instance shows it.
+pub(super) const STATE_CONFLICTS: &[&str] =
+    &["IncorrectInstanceState", "IncorrectSpotRequestState", "IncorrectState"];
 
-impl Batches {
-    pub fn new(operation: &Operation, ids: &[String]) -> Self {
-        let queue = ids.chunks(batch_size(operation)).map(<[String]>::to_vec).collect();
-        Self { queue, denials: 0, refused: Vec::new() }
-    }
-
-    pub fn next(&mut self) -> Option<Vec<String>> {
-        self.queue.pop_front()
-    }
-
-    /// Finds whose fault a refusal is. Anything but a refusal ends the work.
-    pub fn split(&mut self, mut batch: Vec<String>, finding: Finding) -> Result<()> {
-        let Some(error) = finding.refusal().filter(|_| finding.verdict == Verdict::Failed) else {
+/// Gives the ids that were refused, each with why. Any other failure, or a conflict, ends the work.
+pub(super) async fn in_batches(
+    operation: &Operation,
+    ids: &[String],
+    mut write: impl AsyncFnMut(&[String]) -> Result<()>,
+) -> Result<Vec<(String, Finding)>> {
+    let mut queue = VecDeque::from_iter(ids.chunks(batch_size(operation)).map(<[_]>::to_vec));
+    let (mut refused, mut denials) = (Vec::new(), 0);
+    while let Some(mut batch) = queue.pop_front() {
+        let Err(finding) = write(&batch).await else { continue };
+        let refusal = finding.refusal();
+        let is_unanswered = finding.error.is_some() && refusal.is_none();
+        if finding.conflict || is_unanswered || finding.verdict != Verdict::Failed {
             return Err(finding);
-        };
-        let words = || error.message.split(|c: char| !c.is_ascii_alphanumeric() && c != '-');
+        }
+        let message = refusal.map_or("", |error| &error.message);
+        let words = || message.split(|c: char| !c.is_ascii_alphanumeric() && c != '-');
         let is_named = |id: &String| words().any(|word| word == id);
         let any_named = batch.iter().any(is_named);
-        self.denials += u32::from(error.is_denied());
-        let all_denied = error.is_denied() && (!any_named || self.denials > MOST_DENIALS);
-        if batch.len() == 1 || all_denied {
-            self.refused.extend(batch.into_iter().map(|id| (id, finding.clone())));
+        denials += u32::from(finding.is_denied());
+        let all_denied = finding.is_denied() && (!any_named || denials > MOST_DENIALS);
+        // Each part of the batch would wait for it to pass all over again.
+        let has_lasted = refusal.and_then(|it| operation.facts.passing(it, |_| true)).is_some();
+        if batch.len() == 1 || all_denied || has_lasted {
+            refused.extend(batch.into_iter().map(|id| (id, finding.clone())));
         } else if any_named {
-            let (named, rest): (Vec<_>, Vec<_>) = batch.into_iter().partition(is_named);
-            self.queue.extend(named.into_iter().map(|id| vec![id]));
-            self.queue.extend(Some(rest).filter(|rest| !rest.is_empty()));
+            queue.extend(batch.extract_if(.., |id| is_named(id)).map(|id| vec![id]));
+            queue.extend(Some(batch).filter(|rest| !rest.is_empty()));
         } else {
             let half = batch.split_off(batch.len() / 2);
-            self.queue.extend([batch, half]);
+            queue.extend([batch, half]);
         }
-        Ok(())
     }
+    Ok(refused)
 }

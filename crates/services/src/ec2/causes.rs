@@ -3,6 +3,8 @@
 use settle_engine::cause::{Wording, by_wording};
 use settle_engine::prelude::*;
 
+use super::view::Instance;
+
 #[rustfmt::skip]
 const STATE_REASONS: &[Wording] = &[
     Wording(&["invalidkmskey"], "volume-key", "EC2 cannot use the KMS key of an encrypted volume", "Enable the key, and allow whoever launches the instance kms:CreateGrant on it. For Auto Scaling and spot, that is their service-linked role."),
@@ -25,8 +27,17 @@ const SPOT_STATUSES: &[Wording] = &[
     Wording(&["schedule-expired"], "spot-expired", "it expired before AWS could fulfil it", "Make a new request, with a later `valid_until`."),
 ];
 
+/// Adds why an instance is down, if a rule knows its state reason.
+pub(super) fn explain(context: &Reader<'_>, finding: Finding, instance: &Instance) -> Finding {
+    let reason = &instance.state_reason;
+    match of_state(&format!("{} {}", reason.code, reason.message)) {
+        Some(cause) if !instance.state().is_up() => cause.explain(context, finding),
+        _ => finding,
+    }
+}
+
 /// From the code of an instance's state reason, and its message.
-pub(super) fn of_state(reason: &str) -> Option<Cause> {
+fn of_state(reason: &str) -> Option<Cause> {
     // EC2 gives no more than this when it may not use a volume's key, and seldom otherwise.
     let key = || {
         reason.contains("Client.InternalError").then(|| {
@@ -43,33 +54,20 @@ pub(super) fn of_spot_status(code: &str) -> Option<Cause> {
 
 /// From the statuses of its checks. A host that fails takes the instance's check down with it.
 pub(super) fn of_checks(id: &str, system: &str, volumes: &str, instance: &str) -> Option<Cause> {
-    Some(match "impaired" {
-        bad if system == bad => {
-            Cause::certain("host-impaired", "AWS's host or its network has a fault").run(
-                "Stop it and start it again, which moves it to another host",
-                &["ec2", "stop-instances", "--instance-ids", id],
-            )
-        }
-        bad if volumes == bad => {
-            Cause::certain("volume-impaired", "an attached volume does not complete I/O").run(
-                "See which",
-                &[
-                    "ec2",
-                    "describe-volume-status",
-                    "--filters",
-                    "Name=volume-status.status,Values=impaired",
-                ],
-            )
-        }
-        bad if instance == bad => Cause::certain(
-            "system-unreachable",
-            "its operating system does not answer on the network",
-        )
-        .run(
-            "Look for a failed mount, a kernel panic or a lack of memory",
-            &["ec2", "get-console-output", "--instance-id", id, "--output", "text"],
-        ),
-        _ => return None,
+    let impaired = "Name=volume-status.status,Values=impaired";
+    Some(if system == "impaired" {
+        let advice = "Stop it and start it again, which moves it to another host";
+        Cause::certain("host-impaired", "AWS's host or its network has a fault")
+            .run(advice, &["ec2", "stop-instances", "--instance-ids", id])
+    } else if volumes == "impaired" {
+        Cause::certain("volume-impaired", "an attached volume does not complete I/O")
+            .run("See which", &["ec2", "describe-volume-status", "--filters", impaired])
+    } else if instance == "impaired" {
+        let advice = "Look for a failed mount, a kernel panic or a lack of memory";
+        Cause::certain("system-unreachable", "its operating system does not answer on the network")
+            .run(advice, &["ec2", "get-console-output", "--instance-id", id, "--output", "text"])
+    } else {
+        return None;
     })
 }
 

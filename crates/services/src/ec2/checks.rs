@@ -35,12 +35,8 @@ impl Checks {
     }
 
     pub fn cause(&self) -> Option<Cause> {
-        let Self { instance_id, system_status, attached_ebs_status, instance_status, .. } = self;
-        causes::of_checks(
-            instance_id,
-            &system_status.status,
-            &attached_ebs_status.status,
-            &instance_status.status,
-        )
+        let checks = [&self.system_status, &self.attached_ebs_status, &self.instance_status];
+        let [system, volumes, instance] = checks.map(|check| &check.status);
+        causes::of_checks(&self.instance_id, system, volumes, instance)
     }
 }

@@ -13,7 +13,7 @@ pub(super) struct Filters(Vec<(String, Vec<String>)>);
 
 impl Filters {
     /// From a `filters` option. Its values keep their wildcards.
-    pub fn given(option: Map<String, Value>) -> Result<Self> {
+    pub fn given(option: Option<Map<String, Value>>) -> Result<Self> {
         let filter = |(name, value): (String, Value)| {
             let on_tag = name.starts_with("tag:");
             let mut values = Vec::new();
@@ -28,7 +28,7 @@ impl Filters {
             }
             Ok((if on_tag { name } else { name.replace('_', "-") }, values))
         };
-        option.into_iter().map(filter).collect::<Result<_>>().map(Self)
+        option.into_iter().flatten().map(filter).collect::<Result<_>>().map(Self)
     }
 
     /// Adds a filter whose values are literal text.

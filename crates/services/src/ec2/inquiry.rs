@@ -11,18 +11,13 @@ use super::checks::{Checks, Notice};
 use super::view::{self, Instance, State};
 use crate::subject::{Kind, again, under_way};
 
-async fn checks(context: &Reader<'_>, ids: &[String]) -> Result<Vec<Checks>> {
-    let mut checks = Vec::new();
-    for batch in ids.chunks(settle_wire::batch_size(&ec2::DESCRIBE_INSTANCE_STATUS)) {
-        let input = json!({"InstanceIds": batch});
-        checks.extend(
-            context
-                .find_all::<Checks>(&ec2::DESCRIBE_INSTANCE_STATUS, input)
-                .await?
-                .unwrap_or_default(),
-        );
+async fn checks(context: &Reader<'_>, ids: &[String]) -> Result<HashMap<String, Checks>> {
+    let (operation, mut checks) = (&ec2::DESCRIBE_INSTANCE_STATUS, Vec::<Checks>::new());
+    for batch in ids.chunks(settle_wire::batch_size(operation)) {
+        let found = context.find_all(operation, json!({"InstanceIds": batch})).await?;
+        checks.extend(found.unwrap_or_default());
     }
-    Ok(checks)
+    Ok(checks.into_iter().map(|checks| (checks.instance_id.clone(), checks)).collect())
 }
 
 fn missing(id: &str) -> Finding {
@@ -31,23 +26,13 @@ fn missing(id: &str) -> Finding {
     )
 }
 
-/// Adds why an instance is down, if a rule knows its state reason.
-pub(super) fn explain(context: &Reader<'_>, finding: Finding, instance: &Instance) -> Finding {
-    let reason = &instance.state_reason;
-    let cause = causes::of_state(&format!("{} {}", reason.code, reason.message));
-    cause
-        .filter(|_| !instance.state().is_up())
-        .into_iter()
-        .fold(finding, |it, cause| cause.explain(context, it))
+fn trouble(instance: &Instance, standing: String) -> Finding {
+    Finding::failed(format!("Instance {} is {standing}", instance.id))
+        .evidence([format!("{} it was last started", instance.launch_time)])
 }
 
 fn fallen(context: &Reader<'_>, instance: &Instance) -> Finding {
-    let finding = Finding::failed(format!("Instance {} is {}", instance.id, instance.standing()));
-    explain(
-        context,
-        finding.evidence([format!("{} it was last started", instance.launch_time)]),
-        instance,
-    )
+    causes::explain(context, trouble(instance, instance.standing()), instance)
 }
 
 pub(crate) async fn why(context: &Reader<'_>, id: &str) -> Result<String> {
@@ -56,11 +41,8 @@ pub(crate) async fn why(context: &Reader<'_>, id: &str) -> Result<String> {
     let instance =
         instance.ok_or_else(|| missing(id).left_open(again(context, Kind::Instance, id)))?;
     let unfinished = |standing: String, state| {
-        under_way(
-            context,
-            format!("Instance {id}: {standing}"),
-            &Awaited::new(Kind::Instance, ids.clone(), state),
-        )
+        let awaited = Awaited::new(Kind::Instance, ids.clone(), state);
+        under_way(context, format!("Instance {id}: {standing}"), &awaited)
     };
     let asked_for = instance.state_reason.code.is_empty()
         || instance.state_reason.code.contains("UserInitiated");
@@ -78,26 +60,21 @@ pub(crate) async fn why(context: &Reader<'_>, id: &str) -> Result<String> {
         }
         State::ShuttingDown => return Err(unfinished(standing, "terminated")),
         State::Stopped | State::Terminated => {
-            return Ok(format!("instance {id} is {}, as somebody asked", instance.state()));
+            return Ok(format!("instance {id} is {}, as somebody asked", instance.state().name()));
         }
     }
     let checks = context.diagnostic("read the status checks", checks(context, &ids)).await?;
-    let Some(checks) = checks.into_iter().flatten().next() else {
+    let Some(checks) = checks.and_then(|mut checks| checks.remove(id)) else {
         return Err(unfinished("it is running, and its status checks are not known".into(), "ok"));
     };
-    for Notice { code, description, not_before } in
-        checks.events.iter().filter(|it| !it.description.starts_with('['))
-    {
+    let notices = checks.events.iter().filter(|it| !it.description.starts_with('['));
+    for Notice { code, description, not_before } in notices {
         context.warn(format!("AWS has scheduled {code} from {not_before}: {description}"));
     }
     match checks.cause() {
         Some(cause) => {
-            let finding =
-                Finding::failed(format!("Instance {id} is running, but {}", checks.standing()));
-            Err(cause.explain(
-                context,
-                finding.evidence([format!("{} it was last started", instance.launch_time)]),
-            ))
+            let standing = format!("running, but {}", checks.standing());
+            Err(cause.explain(context, trouble(&instance, standing)))
         }
         None if checks.pass() => {
             Ok(format!("instance {id} is running, and passes its status checks"))
@@ -127,9 +104,7 @@ impl Instances {
             };
         };
         match (self.state, instance.state()) {
-            ("running", State::Running)
-            | ("stopped", State::Stopped)
-            | ("terminated", State::Terminated) => Status::Done(self.state.into()),
+            (wanted, state) if wanted == state.name() => Status::Done(wanted.into()),
             ("ok", State::Running) => match self.checks.get(id) {
                 Some(checks) if checks.pass() => {
                     Status::Done("running, and passes its status checks".into())
@@ -152,13 +127,10 @@ impl Group for Instances {
     async fn look(&mut self, context: &Reader<'_>, standings: &mut Standings) -> Result<()> {
         let open = standings.open();
         let instances = view::with_ids(context, &open).await?;
-        let running =
-            instances.iter().filter(|it| self.state == "ok" && it.state() == State::Running);
-        let running: Vec<String> = running.map(|instance| instance.id.clone()).collect();
+        let is_checked = |it: &&Instance| self.state == "ok" && it.state() == State::Running;
+        let running = view::ids_of(instances.iter().filter(is_checked));
         self.seen.extend(instances.into_iter().map(|instance| (instance.id.clone(), instance)));
-        let checks = checks(context, &running).await?;
-        self.checks =
-            checks.into_iter().map(|checks| (checks.instance_id.clone(), checks)).collect();
+        self.checks = checks(context, &running).await?;
         for id in open {
             standings.set(&id, self.status(context, &id, standings.may_be_stale(context)));
         }

@@ -6,20 +6,11 @@ use settle_engine::prelude::*;
 use settle_wire::api::ec2;
 
 use super::filters::Filters;
+use super::view::{self, parts};
 
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-struct Subnet {
-    vpc_id: String,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-struct Group {
-    group_id: String,
-    group_name: String,
-    #[serde(default)]
-    owner_id: String,
+parts! {
+    Subnet { vpc_id: String }
+    Group { group_id: String, group_name: String, owner_id: String }
 }
 
 fn is_id(group: &str) -> bool {
@@ -73,7 +64,7 @@ fn only(known: &[Group], name: &str, vpc: &str) -> Result<String> {
 
 /// The ids of an instance's groups. One that EC2 does not show has none.
 pub(crate) async fn of_instance(context: &Reader<'_>, id: &str) -> Result<Vec<String>> {
-    let instances = super::view::with_ids(context, &[id.to_owned()]).await?;
+    let instances = view::with_ids(context, &[id.to_owned()]).await?;
     let groups = instances.iter().flat_map(|instance| &instance.security_groups);
     Ok(groups.map(|group| group.group_id.clone()).collect())
 }

@@ -1,17 +1,12 @@
 //! Instances, as DescribeInstances gives them.
 
 use std::collections::BTreeSet;
-use std::fmt;
 
 use settle_engine::naming::snake_keys;
 use settle_engine::prelude::*;
 use settle_wire::api::ec2;
 
 use super::filters::Filters;
-
-/// An earlier task may just have made an id that the user gave.
-const NEW_ID_PATIENCE: Duration = Duration::from_secs(10);
-const ABSENCE_PAUSE: Duration = Duration::from_secs(2);
 
 pub(super) type Instance = Described<InstanceView>;
 
@@ -120,11 +115,9 @@ impl State {
     pub fn is_down(self) -> bool {
         matches!(self, Self::Stopping | Self::Stopped)
     }
-}
 
-impl fmt::Display for State {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(match self {
+    pub fn name(self) -> &'static str {
+        match self {
             Self::Pending => "pending",
             Self::Running => "running",
             Self::Stopping => "stopping",
@@ -132,7 +125,7 @@ impl fmt::Display for State {
             Self::ShuttingDown => "shutting-down",
             Self::Terminated => "terminated",
             Self::Unknown => "in an unknown state",
-        })
+        }
     }
 }
 
@@ -145,8 +138,8 @@ impl InstanceView {
     pub fn standing(&self) -> String {
         let Reason { code, message } = &self.state_reason;
         match if message.is_empty() { code } else { message } {
-            reason if reason.is_empty() || self.state().is_up() => self.state().to_string(),
-            reason => format!("{} ({reason})", self.state()),
+            reason if reason.is_empty() || self.state().is_up() => self.state().name().into(),
+            reason => format!("{} ({reason})", self.state().name()),
         }
     }
 
@@ -186,41 +179,57 @@ pub(super) async fn with_ids(context: &Reader<'_>, ids: &[String]) -> Result<Vec
 
 /// Those that exist, after giving new ids time to show.
 pub(super) async fn existing(context: &Reader<'_>, ids: &[String]) -> Result<Vec<Instance>> {
-    let (mut awaited, mut found) = (Awaited::new(context, ids), Vec::new());
+    once_shown(context, ids, async |ids| with_ids(context, ids).await, |it| &it.id).await
+}
+
+/// Reads again those of `ids` whose absence may be a stale answer. Another tool may just have made
+/// any of them.
+pub(super) async fn once_shown<T>(
+    context: &Reader<'_>,
+    ids: &[String],
+    read: impl AsyncFn(&[String]) -> Result<Vec<T>>,
+    id_of: fn(&T) -> &String,
+) -> Result<Vec<T>> {
+    let spread = context.clock().after(Duration::from_secs(Thing::Ec2.identity().spread));
+    let is_doubted = |id: &str| {
+        context.clock().now() < spread || context.doubts().made_as(Thing::Ec2, id).is_some()
+    };
+    let (mut unseen, mut found) = (ids.to_vec(), Vec::new());
     loop {
-        found.extend(with_ids(context, &awaited.ids).await?);
-        if !awaited.look_again(context, found.iter().map(|it| it.id.clone()).collect()).await? {
+        found.extend(read(&unseen).await?);
+        let shown: BTreeSet<&String> = found.iter().map(id_of).collect();
+        unseen.retain(|id| !shown.contains(id) && is_doubted(id));
+        if unseen.is_empty() {
             return Ok(found);
         }
+        context.progress(&format!("AWS does not show {} yet", some_of(&unseen)));
+        context.pause(patience::LOOK_AGAIN).await?;
     }
 }
 
-/// Ids that AWS has not shown yet.
-pub(super) struct Awaited {
-    pub ids: Vec<String>,
-    give_up: jiff::Timestamp,
-}
-
-impl Awaited {
-    pub fn new(context: &Reader<'_>, ids: &[String]) -> Self {
-        Self { ids: ids.to_vec(), give_up: context.clock().after(NEW_ID_PATIENCE) }
-    }
-
-    /// Pauses, and says to read again, while the absence of any may be a stale answer.
-    pub async fn look_again(
-        &mut self,
-        context: &Reader<'_>,
-        shown: BTreeSet<String>,
-    ) -> Result<bool> {
-        let early = context.clock().now() < self.give_up;
-        let doubted = |id: &String| early || context.doubts().made_as(Thing::Ec2, id).is_some();
-        self.ids.retain(|id| !shown.contains(id) && doubted(id));
-        if !self.ids.is_empty() {
-            context.progress(&format!("AWS does not show {} yet", some_of(&self.ids)));
-            context.pause(ABSENCE_PAUSE).await?;
+/// Those of `ids` that exist and pass the filters, and the ids that do not exist.
+pub(super) async fn among(
+    context: &Reader<'_>,
+    ids: &[String],
+    filters: &Filters,
+) -> Result<(Vec<Instance>, Vec<String>)> {
+    let mut found = existing(context, ids).await?;
+    let shown: BTreeSet<&String> = found.iter().map(|it| &it.id).collect();
+    let unknown = ids.iter().filter(|id| !shown.contains(id)).cloned().collect();
+    if !filters.is_empty() {
+        let mut filters = filters.clone();
+        // Two filters of one name would not both apply.
+        if !filters.has("instance-id") {
+            filters = filters.and("instance-id", ids_of(&found));
         }
-        Ok(!self.ids.is_empty())
+        let passing = BTreeSet::from_iter(ids_of(&matching(context, &filters).await?));
+        found.retain(|instance| passing.contains(&instance.id));
     }
+    Ok((found, unknown))
+}
+
+pub(super) fn ids_of<'a>(instances: impl IntoIterator<Item = &'a Instance>) -> Vec<String> {
+    instances.into_iter().map(|instance| instance.id.clone()).collect()
 }
 
 /// The first few of a list, for a line that must stay short.
@@ -235,8 +244,8 @@ pub(super) fn some_of(items: &[String]) -> String {
 }
 
 /// Without repeats, or the '' that templates give for a value that is not set.
-pub(super) fn distinct(ids: Vec<String>) -> Vec<String> {
+pub(super) fn distinct(ids: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<String> {
     let mut seen = BTreeSet::new();
-    let ids = ids.into_iter().map(|id| id.trim().to_owned());
+    let ids = ids.into_iter().map(|id| id.as_ref().trim().to_owned());
     ids.filter(|id| !id.is_empty() && seen.insert(id.clone())).collect()
 }

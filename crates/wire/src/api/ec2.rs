@@ -241,7 +241,7 @@ pub static START_INSTANCES: model::Operation = model::Operation {
     service: &SERVICE, name: "StartInstances", token: None,
     input: &START_INSTANCES_REQUEST_SHAPE, output: &START_INSTANCES_RESULT_SHAPE,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("StartInstances", 5, 2)], batch: 200, counts: Some(("InstanceIds", b("StartInstances (InstanceIds)", 1000, 2))), missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::Role), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], wait: &[facts::Command { words: "instance {InstanceIds} --for running", only_if: None, advice: None }], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("StartInstances", 5, 2)], batch: 200, counts: Some(("InstanceIds", b("StartInstances (InstanceIds)", 1000, 2))), missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::Role), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], passing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["launchplan instance type does not match"] }, 300, &[])], wait: &[facts::Command { words: "instance {InstanceIds} --for running", only_if: None, advice: None }], ..facts::USUAL },
 };
 pub static STOP_INSTANCES: model::Operation = model::Operation {
     service: &SERVICE, name: "StopInstances", token: None,

@@ -2,24 +2,31 @@
 
 use std::collections::BTreeSet;
 
-use settle_engine::patience::READ_BACK;
 use settle_engine::prelude::*;
-use settle_wire::MASK;
 use settle_wire::api::ec2;
 
 use super::changes::{self, Call, Change, Needs};
-use super::fleet::{Fleet, Record};
-use super::launch::profile;
-use super::options::Settings;
-use crate::ec2::batches::Batches;
+use super::details::Details;
+use super::fleet::Fleet;
+use super::settings::Settings;
+use crate::ec2::batches::{STATE_CONFLICTS, in_batches};
 use crate::ec2::filters::Filters;
-use crate::ec2::lifecycle::is_state_conflict;
 use crate::ec2::tag;
 use crate::ec2::view::{self, Instance, Reason, distinct, parts, some_of};
 
+/// Upstream's module never makes these calls, so roles that were written for it lack them.
+const OPTIONAL: [&Operation; 6] = [
+    &ec2::MONITOR_INSTANCES,
+    &ec2::UNMONITOR_INSTANCES,
+    &ec2::MODIFY_INSTANCE_CREDIT_SPECIFICATION,
+    &ec2::MODIFY_INSTANCE_CPU_OPTIONS,
+    &ec2::MODIFY_INSTANCE_PLACEMENT,
+    &ec2::MODIFY_NETWORK_INTERFACE_ATTRIBUTE,
+];
+
 parts! {
     Association { association_id: String, state: String }
-    CreditsReply { unsuccessful_instance_credit_specifications: Vec<Unsuccessful> }
+    Reply { unsuccessful_instance_credit_specifications: Vec<Unsuccessful> }
     Unsuccessful { error: Reason }
 }
 
@@ -27,74 +34,44 @@ parts! {
 pub(super) async fn run(
     context: &Context<'_>,
     settings: &Settings,
-    fleet: &mut Fleet,
-    changes: Vec<(String, Change)>,
+    fleet: &mut Fleet<'_>,
+    changes: Vec<Change>,
 ) -> Result<()> {
     let mut sent = BTreeSet::new();
-    for (change, mut ids) in grouped(changes) {
-        let Some(call) = &change.call else { continue };
-        let option = &change.option;
-        for id in ids
-            .extract_if(.., |id| {
-                change.needs != Needs::Nothing && fleet.roster.log.stuck.contains(id)
-            })
-            .collect::<Vec<_>>()
-        {
-            fleet.roster.log.trouble(
-                &id,
-                Finding::unknown(format!("`{option}` was not applied"), context.rerun()),
-            );
+    for (change, ids) in grouped(changes) {
+        let (option, log) = (&change.option, &mut fleet.roster.log);
+        let not_applied = format!("`{option}` was not applied");
+        if change.needs() != Needs::Nothing && log.stuck.contains(&change.id) {
+            log.trouble(&change.id, Finding::unknown(not_applied, context.rerun()));
+            continue;
         }
-        let mut batches = Batches::new(&ec2::CREATE_TAGS, &ids);
-        while let Some(batch) = batches.next() {
-            match send(context, call, &batch).await {
-                Ok(()) => {
-                    batch.iter().for_each(|id| fleet.record.note(id, &change));
-                    sent.extend(batch.into_iter().map(|id| (id, option.clone())));
-                }
-                Err(finding) if finding.refusal().is_some_and(is_state_conflict) => {
-                    return Err(finding.conflict_if(is_state_conflict));
-                }
-                Err(finding) if finding.error.is_none() && finding.verdict == Verdict::Failed => {
-                    batches.refused.extend(batch.into_iter().map(|id| (id, finding.clone())));
-                }
-                Err(finding) => batches.split(batch, finding)?,
-            }
-        }
-        for (id, finding) in batches.refused {
+        let write = async |batch: &[String]| {
+            let answer = send(context, settings, &fleet.details, &change, batch).await;
+            answer.map_err(|it| it.conflict_if(|error| STATE_CONFLICTS.contains(&&*error.code)))?;
+            batch.iter().for_each(|id| fleet.record.note(id, &change));
+            sent.extend(batch.iter().map(|id| (id.clone(), option.clone())));
+            Ok(())
+        };
+        for (id, finding) in in_batches(&ec2::CREATE_TAGS, &ids, write).await? {
             fleet.record.abandoned.insert((id.clone(), option.clone()));
-            if finding.is_denied() && is_optional(call) {
-                let action = finding.action.as_deref().unwrap_or_default();
+            let action = finding.action.as_deref().unwrap_or_default();
+            if finding.is_denied() && OPTIONAL.iter().any(|it| it.action() == action) {
                 context.warn(format!("{action} is denied, so settle could not change `{option}`."));
             } else {
-                let cause = format!("`{option}` was not applied. {}", finding.cause);
-                fleet.roster.log.trouble(&id, finding.with_cause(cause));
+                let cause = format!("{not_applied}. {}", finding.cause);
+                log.trouble(&id, finding.with_cause(cause));
             }
         }
     }
-    confirm(context, Applied { settings, fleet, unseen: sent }).await
-}
-
-impl Record {
-    pub fn note(&mut self, id: &str, change: &Change) {
-        self.modified.insert(id.to_owned());
-        if let Some(Call::Modify(operation, input)) = &change.call
-            && **operation == ec2::MODIFY_INSTANCE_ATTRIBUTE
-        {
-            let secret = input.contains_key("UserData");
-            let input = if secret { json!({"UserData": {"Value": MASK}}) } else { json!(input) };
-            if !self.attributes.contains(&input) {
-                self.attributes.push(input);
-            }
-        }
-    }
+    confirm(context, settings, fleet, sent).await
 }
 
 /// Equal changes go together where one call takes many instances.
-fn grouped(changes: Vec<(String, Change)>) -> Vec<(Change, Vec<String>)> {
+fn grouped(changes: Vec<Change>) -> Vec<(Change, Vec<String>)> {
     let (mut shared, mut single) = (Vec::<(Change, Vec<String>)>::new(), Vec::new());
-    for (id, change) in changes {
-        if !matches!(change.call, Some(Call::Tags(_) | Call::Monitoring(_))) {
+    for change in changes {
+        let id = change.id.clone();
+        if matches!(change.call, Some(Call::Single(..))) {
             single.push((change, vec![id]));
         } else if let Some((_, ids)) = shared.iter_mut().find(|(it, _)| it.call == change.call) {
             ids.push(id);
@@ -106,149 +83,80 @@ fn grouped(changes: Vec<(String, Change)>) -> Vec<(Change, Vec<String>)> {
     shared
 }
 
-/// Upstream's module never makes these calls, so roles that were written for it lack them.
-fn is_optional(call: &Call) -> bool {
-    match call {
-        Call::Monitoring(_) | Call::Credits(_) | Call::Interface(_) => true,
-        Call::Modify(operation, _) => {
-            [&ec2::MODIFY_INSTANCE_CPU_OPTIONS, &ec2::MODIFY_INSTANCE_PLACEMENT].contains(operation)
-        }
-        _ => false,
-    }
-}
-
-async fn send(context: &Context<'_>, call: &Call, ids: &[String]) -> Result<()> {
-    let id = ids.first().map(String::as_str).unwrap_or_default();
-    let (operation, input) = match call {
-        Call::Tags(changes) => return tag::calls::write(context, ids, changes).await,
-        Call::Credits(credits) => return set_credits(context, id, credits).await,
-        Call::Monitoring(true) => (&ec2::MONITOR_INSTANCES, json!({"InstanceIds": ids})),
-        Call::Monitoring(false) => (&ec2::UNMONITOR_INSTANCES, json!({"InstanceIds": ids})),
-        Call::Interface(input) => (&ec2::MODIFY_NETWORK_INTERFACE_ATTRIBUTE, input.clone()),
-        Call::Modify(operation, input) => {
-            let mut input = input.clone();
-            input.insert("InstanceId".into(), id.into());
-            (*operation, input.into())
-        }
-        Call::Attach { interface, index } => {
-            let input =
-                json!({"InstanceId": id, "NetworkInterfaceId": interface, "DeviceIndex": index});
-            (&ec2::ATTACH_NETWORK_INTERFACE, input)
-        }
-        Call::AddProfile(name) => {
-            let input = json!({"InstanceId": id, "IamInstanceProfile": profile(name)});
-            (&ec2::ASSOCIATE_IAM_INSTANCE_PROFILE, input)
-        }
-        Call::ReplaceProfile(name) => {
-            let input = json!({"AssociationId": association(context, id).await?, "IamInstanceProfile": profile(name)});
-            (&ec2::REPLACE_IAM_INSTANCE_PROFILE_ASSOCIATION, input)
-        }
+async fn send(
+    context: &Context<'_>,
+    settings: &Settings,
+    details: &Details,
+    change: &Change,
+    ids: &[String],
+) -> Result<()> {
+    let (operation, mut input) = match &change.call {
+        None => return Ok(()),
+        Some(Call::Tags(changes)) => return tag::calls::write(context, ids, changes).await,
+        Some(Call::Switch(operation)) => (*operation, json!({"InstanceIds": ids})),
+        Some(Call::Single(operation, input, _)) => (*operation, input.clone()),
     };
-    context
-        .write_once(operation, input, async || Effect { id, call }.read_back(context).await)
-        .await
-        .map(drop)
+    if operation.input.member("InstanceId").is_some() {
+        input["InstanceId"] = json!(change.id);
+    } else if operation.input.member("AssociationId").is_some() {
+        input["AssociationId"] = association(context, &change.id).await?.into();
+    }
+    let is_changed = |instance: &&Instance| {
+        changes::of(settings, instance, details).iter().all(|it| it.option != change.option)
+    };
+    let effect = async || {
+        let changed = view::with_ids(context, ids).await?.iter().filter(is_changed).count();
+        Ok((changed == ids.len()).then(Reply::default))
+    };
+    let reply = context.write_once(operation, input, effect).await?;
+    // The call for credits reports a refusal inside a successful reply.
+    match reply.unsuccessful_instance_credit_specifications.first().map(|it| &it.error) {
+        Some(Reason { code, message }) => Err(Finding::failed(format!("{code}: {message}"))),
+        None => Ok(()),
+    }
 }
 
 async fn association(context: &Reader<'_>, id: &str) -> Result<String> {
     let filters = Filters::default().and("instance-id", [id]);
     let all: Vec<Association> =
         filters.read(context, &ec2::DESCRIBE_IAM_INSTANCE_PROFILE_ASSOCIATIONS).await?;
-    let current =
-        all.into_iter().find(|it| matches!(it.state.as_str(), "associated" | "associating"));
-    current
-        .map(|it| it.association_id)
-        .ok_or_else(|| Finding::failed("AWS shows no association to replace"))
+    let current = all.into_iter().find(|it| matches!(&*it.state, "associated" | "associating"));
+    let none = || Finding::failed("AWS shows no association to replace");
+    Ok(current.ok_or_else(none)?.association_id)
 }
 
-/// This call reports a refusal inside a successful reply.
-async fn set_credits(context: &Context<'_>, id: &str, credits: &str) -> Result<()> {
-    let input: Value =
-        json!({"InstanceCreditSpecifications": [{"InstanceId": id, "CpuCredits": credits}]});
-    let reply: CreditsReply =
-        context.write(&ec2::MODIFY_INSTANCE_CREDIT_SPECIFICATION, input).await?;
-    match reply.unsuccessful_instance_credit_specifications.first() {
-        Some(Unsuccessful { error }) => {
-            Err(Finding::failed(format!("{}: {}", error.code, error.message)))
+/// `unseen` has each instance and option that still differs.
+async fn confirm(
+    context: &Reader<'_>,
+    settings: &Settings,
+    fleet: &mut Fleet<'_>,
+    mut unseen: BTreeSet<(String, String)>,
+) -> Result<()> {
+    let wait = Wait::new("changes to show", patience::READ_BACK);
+    let wait = wait.until(context, async |context, _| {
+        let instances = view::with_ids(context, &distinct(unseen.iter().map(|(id, _)| id))).await?;
+        fleet.details.read(context, settings, &Vec::from_iter(&instances)).await?;
+        for instance in &instances {
+            let changes = changes::of(settings, instance, &fleet.details);
+            let differs = |option: &String| {
+                changes.iter().any(|change| change.option == *option)
+                    || (option == "metadata_options" && instance.is_applying_metadata_options())
+            };
+            unseen.retain(|(id, option)| *id != instance.id || differs(option));
         }
-        None => Ok(()),
-    }
-}
-
-/// For the calls that fail when repeated.
-struct Effect<'a> {
-    id: &'a str,
-    call: &'a Call,
-}
-
-impl Effect<'_> {
-    pub async fn read_back(&self, context: &Reader<'_>) -> Result<Option<IgnoredAny>> {
-        let shows = |instance: &Instance| match self.call {
-            Call::Attach { interface, .. } => {
-                instance.network_interfaces.iter().any(|it| it.network_interface_id == *interface)
-            }
-            Call::AddProfile(name) | Call::ReplaceProfile(name) => {
-                name_in(&instance.iam_instance_profile.arn) == name_in(name)
-            }
-            _ => false,
-        };
-        Ok(view::with_ids(context, &[self.id.to_owned()])
-            .await?
-            .iter()
-            .any(shows)
-            .then_some(IgnoredAny))
-    }
-}
-
-async fn confirm(context: &Reader<'_>, mut applied: Applied<'_>) -> Result<()> {
-    match Wait::new("changes to show", READ_BACK).run(context, &mut applied).await {
+        fleet.roster.update(instances);
+        let lines = Vec::from_iter(unseen.iter().map(|(id, option)| format!("`{option}` of {id}")));
+        let reason = format!("AWS does not show {} yet", some_of(&lines));
+        Ok(Status::of(unseen.is_empty().then_some(()), reason))
+    });
+    match wait.await {
         Err(finding) if finding.is_timeout() => {
-            for (id, option) in applied.unseen {
+            for (id, option) in unseen {
                 let cause = format!("AWS accepted the new `{option}`, but does not show it");
-                applied.fleet.roster.log.trouble(&id, finding.clone().with_cause(cause));
+                fleet.roster.log.trouble(&id, finding.clone().with_cause(cause));
             }
             Ok(())
         }
         ending => ending,
-    }
-}
-
-struct Applied<'a> {
-    settings: &'a Settings,
-    fleet: &'a mut Fleet,
-    /// Each instance and option that still differs.
-    unseen: BTreeSet<(String, String)>,
-}
-
-impl Watch for Applied<'_> {
-    type Observation = Vec<String>;
-    type Done = ();
-
-    async fn observe(&mut self, context: &Reader<'_>) -> Result<Vec<String>> {
-        let ids = distinct(self.unseen.iter().map(|(id, _)| id.clone()).collect());
-        let instances = view::with_ids(context, &ids).await?;
-        let details = &mut self.fleet.details;
-        details.read(context, self.settings, &instances.iter().collect::<Vec<_>>()).await?;
-        let mut differing = BTreeSet::new();
-        for instance in &instances {
-            let changes = changes::of(self.settings, instance, details);
-            differing
-                .extend(changes.into_iter().map(|change| (instance.id.clone(), change.option)));
-            if instance.is_applying_metadata_options() {
-                differing.insert((instance.id.clone(), "metadata_options".into()));
-            }
-        }
-        let shown: BTreeSet<&String> = instances.iter().map(|instance| &instance.id).collect();
-        self.unseen.retain(|entry| !shown.contains(&entry.0) || differing.contains(entry));
-        self.fleet.roster.update(instances);
-        Ok(self.unseen.iter().map(|(id, option)| format!("`{option}` of {id}")).collect())
-    }
-
-    fn judge(&self, unseen: Vec<String>) -> Status<()> {
-        if unseen.is_empty() {
-            Status::Done(())
-        } else {
-            Status::Waiting(format!("AWS does not show {} yet", some_of(&unseen)))
-        }
     }
 }

@@ -2,6 +2,8 @@
 
 use settle_engine::prelude::*;
 
+use super::settings::encoded;
+
 options! {
     pub(super) struct Callback {
         /// The controller's host. Its certificate is not checked.
@@ -68,7 +70,7 @@ fn windows(password: Option<&str>) -> String {
         format!(
             "$password = [Text.Encoding]::UTF8.GetString([Convert]::FromBase64String('{}'))\n\
              Set-LocalUser Administrator -Password (ConvertTo-SecureString $password -AsPlainText -Force)\n",
-            super::launch::encoded(password)
+            encoded(password)
         )
     });
     format!("<powershell>\n{}{OPEN_WINRM}</powershell>\n", set_password.unwrap_or_default())

@@ -1,54 +1,8 @@
-//! The options inside the mappings that `ec2_instance` takes.
+//! The options inside the mappings that `ec2_instance` passes on to AWS key by key.
 
 use settle_engine::prelude::*;
 
-const TEXTS: Kind = Kind::List(&Kind::Text);
 const SWITCH: &[&str] = &["enabled", "disabled"];
-
-const DEVICE_INDEX: Opt = Opt::new(
-    "device_index",
-    Kind::Count,
-    "Its position; 0 is the primary interface. Otherwise the first that is free.",
-);
-const SUBNET: Opt = Opt::new("subnet_id", Kind::Text, "Its subnet, in place of `vpc_subnet_id`.");
-const GROUPS: Opt =
-    Opt::new("groups", TEXTS, "Its security groups, in place of `security_groups`.");
-const DESCRIPTION: Opt = Opt::new("description", Kind::Text, "Its description.");
-const PUBLIC_IP: Opt = Opt::new(
-    "assign_public_ip",
-    Kind::Boolean,
-    "Whether it gets a public address. Otherwise the subnet decides.",
-);
-const PRIVATE_IP: Opt = Opt::new("private_ip_address", Kind::Text, "Its private IPv4 address.");
-const IPV6: Opt = Opt::new("ipv6_addresses", TEXTS, "Its IPv6 addresses.");
-const DELETE: Opt = Opt::new(
-    "delete_on_termination",
-    Kind::Boolean,
-    "Whether it goes with the instance; true at launch.",
-);
-
-#[rustfmt::skip]
-pub(super) const NETWORK_INTERFACES: Kind = Kind::List(&Kind::Options(&[
-    DEVICE_INDEX, SUBNET, GROUPS, DESCRIPTION, PUBLIC_IP, PRIVATE_IP, IPV6, DELETE,
-    Opt::new("private_ip_addresses", Kind::List(&Kind::Options(&[
-        Opt::new("private_ip_address", Kind::Text, "The address.").required(),
-        Opt::new("primary", Kind::Boolean, "Whether it is the primary one."),
-    ])), "Several private IPv4 addresses."),
-]));
-
-#[rustfmt::skip]
-pub(super) const NETWORK_INTERFACES_IDS: Kind = Kind::List(&Kind::Options(&[
-    Opt::new("id", Kind::Text, "The interface's id.").required(),
-    DEVICE_INDEX,
-]));
-
-#[rustfmt::skip]
-pub(super) const NETWORK: Kind = Kind::Options(&[
-    Opt::new("interfaces", Kind::List(&Kind::Anything), "Existing interfaces: ids, or mappings with an `id`."),
-    DEVICE_INDEX, SUBNET, GROUPS, DESCRIPTION, PUBLIC_IP, PRIVATE_IP, IPV6, DELETE,
-    Opt::new("private_ip_addresses", Kind::List(&Kind::Anything), "Several private IPv4 addresses."),
-    Opt::new("source_dest_check", Kind::Boolean, "As the option of that name, which wins."),
-]);
 
 #[rustfmt::skip]
 pub(super) const PLACEMENT: Kind = Kind::Options(&[
@@ -75,8 +29,3 @@ pub(super) const METADATA_OPTIONS: Kind = Kind::Options(&[
     Opt::new("http_protocol_ipv6", Kind::Text, "Whether it answers over IPv6; `disabled` at launch.").choices(SWITCH),
     Opt::new("instance_metadata_tags", Kind::Text, "Whether it serves the tags; `disabled` at launch.").choices(SWITCH),
 ]);
-
-#[rustfmt::skip]
-pub(super) const LICENSE_SPECIFICATIONS: Kind = Kind::List(&Kind::Options(&[
-    Opt::new("license_configuration_arn", Kind::Text, "Its ARN.").required(),
-]));

@@ -6,19 +6,18 @@ use settle_engine::prelude::*;
 use settle_wire::api::ec2;
 use settle_wire::batch_size;
 
-use super::options::Settings;
+use super::settings::Settings;
 use crate::ec2::filters::Filters;
 use crate::ec2::security_groups;
 use crate::ec2::view::{Instance, parts};
 use crate::kms;
 
-/// By instance id. What IAM does not let it read is missing, and is not compared.
+/// What IAM does not let it read is missing, and is not compared.
 #[derive(Default)]
 pub(super) struct Details {
-    pub protection: BTreeMap<String, bool>,
-    pub shutdown_behavior: BTreeMap<String, String>,
-    /// Encoded.
-    pub user_data: BTreeMap<String, String>,
+    /// By the attribute's name and the instance's id. User data is encoded.
+    attributes: BTreeMap<(&'static str, String), Value>,
+    /// By instance id.
     pub cpu_credits: BTreeMap<String, String>,
     /// By volume id.
     pub volumes: BTreeMap<String, Map<String, Value>>,
@@ -29,17 +28,8 @@ pub(super) struct Details {
 }
 
 parts! {
-    Attributes { disable_api_termination: Flag, instance_initiated_shutdown_behavior: Text, user_data: Text }
-    Flag { value: bool }
-    Text { value: String }
     Credits { instance_id: String, cpu_credits: String }
     Volume { volume_id: String }
-}
-
-async fn attribute(context: &Reader<'_>, id: &str, name: &str) -> Result<Attributes> {
-    context
-        .read(&ec2::DESCRIBE_INSTANCE_ATTRIBUTE, json!({"InstanceId": id, "Attribute": name}))
-        .await
 }
 
 /// Unless it is given ids, EC2 lists only the instances whose credits are unlimited.
@@ -59,6 +49,10 @@ fn is_burstable(instance_type: &str) -> bool {
 }
 
 impl Details {
+    pub fn attribute(&self, name: &'static str, id: &str) -> Option<&Value> {
+        self.attributes.get(&(name, id.to_owned()))
+    }
+
     pub async fn read(
         &mut self,
         context: &Reader<'_>,
@@ -77,8 +71,8 @@ impl Details {
         }
         if !settings.volumes.is_empty() {
             let devices = instances.iter().flat_map(|instance| &instance.block_device_mappings);
-            let ids: Vec<String> = devices.map(|device| device.ebs.volume_id.clone()).collect();
-            let filters = Filters::default().and("volume-id", &ids);
+            let ids = devices.map(|device| &device.ebs.volume_id);
+            let filters = Filters::default().and("volume-id", ids);
             let read = filters.read::<Described<Volume>>(context, &ec2::DESCRIBE_VOLUMES);
             let volumes = context.optional("compare `volumes`", read).await?;
             self.volumes
@@ -121,21 +115,29 @@ impl Details {
         settings: &Settings,
         id: &str,
     ) -> Result<()> {
-        if settings.termination_protection.is_some() {
-            let reply = attribute(context, id, "disableApiTermination").await?;
-            self.protection.insert(id.into(), reply.disable_api_termination.value);
-        }
-        if settings.shutdown_behavior.is_some() {
-            let read = attribute(context, id, "instanceInitiatedShutdownBehavior");
-            let reply =
-                context.optional("compare `instance_initiated_shutdown_behavior`", read).await?;
-            self.shutdown_behavior
-                .extend(reply.map(|it| (id.into(), it.instance_initiated_shutdown_behavior.value)));
-        }
-        if settings.user_data.is_some() {
-            let reply =
-                context.optional("compare `user_data`", attribute(context, id, "userData")).await?;
-            self.user_data.extend(reply.map(|it| (id.into(), it.user_data.value)));
+        // Each with its value where AWS shows none, and what is lost if it may not be read.
+        let wanted = [
+            settings.termination_protection.map(|_| ("disableApiTermination", json!(false), None)),
+            settings.shutdown_behavior.as_ref().map(|_| {
+                let loss = "compare `instance_initiated_shutdown_behavior`";
+                ("instanceInitiatedShutdownBehavior", json!(""), Some(loss))
+            }),
+            settings
+                .user_data
+                .as_ref()
+                .map(|_| ("userData", json!(""), Some("compare `user_data`"))),
+        ];
+        for (name, unset, loss) in wanted.into_iter().flatten() {
+            let input = json!({"InstanceId": id, "Attribute": name});
+            let member = name[..1].to_uppercase() + &name[1..];
+            let read =
+                context.read_member::<Item>(&ec2::DESCRIBE_INSTANCE_ATTRIBUTE, input, &member);
+            let shown = match loss {
+                Some(loss) => context.optional(loss, read).await?,
+                None => Some(read.await?),
+            };
+            let value = shown.map(|mut it| it.remove("Value").unwrap_or(unset));
+            self.attributes.extend(value.map(|value| ((name, id.to_owned()), value)));
         }
         Ok(())
     }

@@ -1,7 +1,5 @@
 //! The `ec2_instance_info` module.
 
-use std::collections::BTreeSet;
-
 use settle_engine::lookup::side_by_side;
 use settle_engine::prelude::*;
 use settle_wire::api::ec2;
@@ -45,19 +43,15 @@ options! {
 
 async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     let options: Options = arguments.parse()?;
-    let filters = Filters::given(options.filters.unwrap_or_default())?;
+    let filters = Filters::given(options.filters)?;
     let mut instances = match options.instance_ids.filter(|ids| !ids.is_empty()).map(distinct) {
         None => view::matching(context, &filters).await?,
         Some(ids) if ids.is_empty() => {
             return Err(Finding::refused("`instance_ids` holds only empty text"));
         }
         Some(ids) => {
-            let mut found = view::existing(context, &ids).await?;
-            let shown: BTreeSet<&String> = found.iter().map(|instance| &instance.id).collect();
-            for id in ids.iter().filter(|id| !shown.contains(id)) {
-                context.warn(format!("There is no instance {id}."));
-            }
-            super::selector::narrow(context, &mut found, &filters).await?;
+            let (found, unknown) = view::among(context, &ids, &filters).await?;
+            unknown.iter().for_each(|id| context.warn(format!("There is no instance {id}.")));
             found
         }
     };

@@ -1,22 +1,17 @@
 //! Launches instances.
 
-use base64::Engine;
 use settle_engine::prelude::*;
 use settle_wire::api::ec2;
 use settle_wire::{MASK, batch_size};
 
 use super::fleet::Fleet;
-use super::options::{Settings, Wanted};
+use super::settings::{Settings, encoded};
 use crate::ec2::security_groups;
 use crate::ec2::tag::calls::on_creation;
 use crate::ec2::view::{self, Reservation};
 use crate::subject::Kind;
 
 const LARGEST_USER_DATA: usize = 16 * 1024;
-
-pub(super) fn encoded(text: &str) -> String {
-    base64::engine::general_purpose::STANDARD.encode(text)
-}
 
 /// The input of RunInstances, as the result shows it: with the user data not yet encoded.
 pub(super) async fn specification(
@@ -37,14 +32,11 @@ pub(super) async fn specification(
     if template.is_some() || !network.existing.is_empty() {
         placement.extend(given(json!({"AvailabilityZone": network.zone})));
     }
-    let tagged: &[&str] = match settings.market {
-        Some(_) if !is_spot(settings) => &["volume", "instance"],
-        Some(_) if !network.existing.is_empty() => {
-            &["volume", "instance", "spot-instances-request"]
-        }
-        Some(_) => &["volume", "instance", "spot-instances-request", "network-interface"],
-        None => &["volume", "instance"],
-    };
+    let mut tagged = vec!["volume", "instance"];
+    if settings.is_spot() {
+        tagged.push("spot-instances-request");
+        tagged.extend(network.existing.is_empty().then_some("network-interface"));
+    }
     let user_data = settings.user_data.as_deref();
     // Defaults would override the template's own settings, and could turn IMDSv1 back on.
     let metadata = if template.is_some() { json!({}) } else { metadata_defaults() };
@@ -64,7 +56,7 @@ pub(super) async fn specification(
         "InstanceMarketOptions": settings.market.clone().map(|it| over(json!({"MarketType": "spot"}), it)),
         "KeyName": settings.key_name,
         "UserData": if settings.has_callback { Some(MASK) } else { user_data },
-        "IamInstanceProfile": settings.profile.as_deref().map(profile),
+        "IamInstanceProfile": settings.profile(),
         "NetworkInterfaces": interfaces,
         "SubnetId": subnet,
         "SecurityGroupIds": groups,
@@ -84,7 +76,7 @@ pub(super) async fn specification(
         "MetadataOptions": metadata.filter(|it| !it.is_empty()),
         "LicenseSpecifications": settings.licenses.iter().map(license).collect::<Value>(),
         "AdditionalInfo": settings.additional_info,
-        "TagSpecifications": on_creation(&settings.tags, tagged),
+        "TagSpecifications": on_creation(&settings.tags, &tagged),
     })));
     specification.retain(|_, value| *value != json!([]));
     Ok(specification)
@@ -117,17 +109,6 @@ fn check(settings: &Settings) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn is_spot(settings: &Settings) -> bool {
-    settings
-        .market
-        .as_ref()
-        .is_some_and(|it| it.get("MarketType").is_none_or(|kind| kind == "spot"))
-}
-
-pub(super) fn profile(name_or_arn: &str) -> Value {
-    json!({if name_or_arn.starts_with("arn:") { "Arn" } else { "Name" }: name_or_arn})
-}
-
 fn over(defaults: Value, given: Map<String, Value>) -> Map<String, Value> {
     members(defaults).into_iter().chain(given).collect()
 }
@@ -153,12 +134,8 @@ fn with_gp3_defaults(mut volume: Value) -> Value {
 }
 
 /// Returns when AWS shows the new instances, so that the next task finds them.
-pub(super) async fn run(
-    context: &Context<'_>,
-    wanted: &Wanted,
-    fleet: &mut Fleet,
-    count: usize,
-) -> Result<()> {
+pub(super) async fn run(context: &Context<'_>, fleet: &mut Fleet<'_>, count: usize) -> Result<()> {
+    let wanted = fleet.wanted;
     let mut input = fleet.record.specification.clone().unwrap_or_default();
     input.extend(given(json!({"UserData": wanted.settings.user_data.as_deref().map(encoded)})));
     let most = batch_size(&ec2::RUN_INSTANCES);
@@ -167,8 +144,7 @@ pub(super) async fn run(
         input.extend(members(json!({"MinCount": size, "MaxCount": size})));
         let reply: Reservation = context.write(&ec2::RUN_INSTANCES, input.clone().into()).await?;
         input.insert("ClientToken".into(), context.token().into());
-        let ids: Vec<String> = reply.instances.iter().map(|it| it.id.clone()).collect();
-        let key = wanted.selector.key();
+        let (ids, key) = (view::ids_of(&reply.instances), wanted.selector.key());
         ids.iter().for_each(|id| context.doubts().made(Thing::Ec2, id, &[&key]));
         context.started(format!("instances {}", ids.join(", ")));
         fleet.record.launched.extend(ids);

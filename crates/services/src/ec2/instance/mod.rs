@@ -15,14 +15,16 @@ mod options;
 mod outage;
 mod plan;
 mod report;
+mod request;
 mod selector;
+mod settings;
 
 use settle_engine::prelude::*;
 use settle_wire::api::ec2;
 
 use crate::kms;
-use fleet::Request;
 use options::Options;
+use request::Request;
 
 #[rustfmt::skip]
 pub(crate) static MODULE: Module = Module {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use serde::de::DeserializeOwned;
 use settle_engine::prelude::*;
 use settle_wire::api::ec2;
 
@@ -19,41 +20,67 @@ pub(super) struct Network {
     pub existing: Vec<ExistingInterface>,
 }
 
-#[derive(Clone, Default, PartialEq, Deserialize)]
-pub(super) struct NewInterface {
-    device_index: Option<u32>,
-    pub subnet_id: Option<String>,
-    groups: Option<Vec<String>>,
-    pub description: Option<String>,
-    pub assign_public_ip: Option<bool>,
-    pub private_ip_address: Option<String>,
-    pub private_ip_addresses: Option<Vec<Address>>,
-    pub ipv6_addresses: Option<Vec<String>>,
-    pub delete_on_termination: Option<bool>,
+options! {
+    #[derive(Clone, Default, PartialEq)]
+    pub(super) struct NewInterface {
+        /// Its position; 0 is the primary interface. Otherwise the first that is free.
+        device_index: Option<u32>,
+        /// Its subnet, in place of `vpc_subnet_id`.
+        pub subnet_id: Option<String>,
+        /// Its security groups, in place of `security_groups`.
+        groups: Option<Vec<String>>,
+        /// Its description.
+        pub description: Option<String>,
+        /// Whether it gets a public address. Otherwise the subnet decides.
+        pub assign_public_ip: Option<bool>,
+        /// Its private IPv4 address.
+        pub private_ip_address: Option<String>,
+        /// Its IPv6 addresses.
+        pub ipv6_addresses: Option<Vec<String>>,
+        /// Whether it goes with the instance; true at launch.
+        pub delete_on_termination: Option<bool>,
+        /// Several private IPv4 addresses.
+        pub private_ip_addresses: Option<Vec<Address>>,
+    }
 }
 
-#[derive(Clone, PartialEq, Deserialize)]
-#[serde(
-    untagged,
-    expecting = "each of `private_ip_addresses` is text, or has `private_ip_address`"
-)]
-pub(super) enum Address {
-    Plain(String),
-    Marked { private_ip_address: String, primary: Option<bool> },
+options! {
+    #[derive(Clone, PartialEq)]
+    pub(super) struct Address {
+        /// The address.
+        pub private_ip_address: String,
+        /// Whether it is the primary one.
+        primary: Option<bool>,
+    }
 }
 
-#[derive(Clone, Deserialize)]
-#[serde(untagged, expecting = "each of `network.interfaces` is an id, or has `id`")]
-pub(super) enum ExistingInterface {
-    Plain(String),
-    Placed { id: String, device_index: Option<u32> },
+options! {
+    #[derive(Clone)]
+    pub(super) struct ExistingInterface {
+        /// The interface's id.
+        pub id: String,
+        /// Its position; 0 is the primary interface. Otherwise the first that is free.
+        device_index: Option<u32>,
+    }
+}
+
+options! {
+    /// The keys of `network` that are not as a new interface has them.
+    struct OlderKeys {
+        /// Existing interfaces: ids, or mappings with an `id`.
+        interfaces: Option<Vec<Value>>,
+        /// Several private IPv4 addresses.
+        private_ip_addresses: Option<Vec<Value>>,
+        /// As the option of that name, which wins.
+        source_dest_check: Option<bool>,
+    }
 }
 
 /// The `network` option.
 #[derive(Deserialize)]
 pub(super) struct OlderNetwork {
-    interfaces: Option<Vec<ExistingInterface>>,
-    source_dest_check: Option<bool>,
+    #[serde(flatten)]
+    own: OlderKeys,
     #[serde(flatten)]
     interface: NewInterface,
 }
@@ -62,22 +89,28 @@ parts! {
     Subnet { subnet_id: String, availability_zone: String }
 }
 
-impl Address {
-    pub fn parts(&self) -> (&str, Option<bool>) {
-        match self {
-            Self::Plain(address) => (address, None),
-            Self::Marked { private_ip_address, primary } => (private_ip_address, *primary),
-        }
-    }
+impl OlderNetwork {
+    pub const OPTIONS: &[Opt] = &match (OlderKeys::OPTIONS, NewInterface::OPTIONS) {
+        (
+            &[interfaces, addresses, check],
+            &[index, subnet, groups, about, public, private, ipv6, delete, _],
+        ) => [
+            interfaces, index, subnet, groups, about, public, private, ipv6, delete, addresses,
+            check,
+        ],
+        _ => panic!("`network` must take every key of a new interface"),
+    };
 }
 
-impl ExistingInterface {
-    pub fn parts(&self) -> (&str, Option<u32>) {
-        match self {
-            Self::Plain(id) => (id, None),
-            Self::Placed { id, device_index } => (id, *device_index),
-        }
-    }
+/// In `network`, an item may be just the text of its first key, or have keys that mean nothing here.
+fn loosely<T: DeserializeOwned>(items: Vec<Value>, keys: &[Opt], rule: &str) -> Result<Vec<T>> {
+    let read = |item: Value| {
+        let known = keys.iter().map(|key| (key.name, item[key.name].clone()));
+        let item = if item.is_string() { json!({keys[0].name: item}) } else { known.collect() };
+        T::deserialize(item)
+            .map_err(|_| Finding::refused(format!("The options cannot be read: {rule}")))
+    };
+    items.into_iter().map(read).collect()
 }
 
 impl NewInterface {
@@ -89,28 +122,16 @@ impl NewInterface {
 impl Network {
     /// Takes in the older form, numbers the interfaces, and refuses what AWS would.
     pub fn completed(mut self, context: &Reader<'_>, older: Option<OlderNetwork>) -> Result<Self> {
-        if let Some(OlderNetwork { interfaces, source_dest_check, interface }) = older {
-            if source_dest_check.is_some() && self.source_dest_check.is_some() {
-                context
-                    .warn("`network.source_dest_check` has no effect beside `source_dest_check`.");
-            }
-            self.source_dest_check = self.source_dest_check.or(source_dest_check);
-            self.existing = interfaces.unwrap_or_default();
-            match (interface == NewInterface::default(), self.existing.is_empty()) {
-                (true, _) => {}
-                (false, true) => self.new = vec![interface],
-                (false, false) => context.warn("Beside `network.interfaces`, the keys of `network` that describe a new interface have no effect."),
-            }
+        if let Some(older) = older {
+            self.take_in(context, older)?;
         }
-        let mut taken: BTreeSet<u32> = self.existing.iter().filter_map(|it| it.parts().1).collect();
-        taken.extend(self.new.iter().filter_map(|it| it.device_index));
-        let mut free = (0..).filter(|index| !taken.contains(index));
+        let mut free = self.free_positions(&[]);
         for interface in &mut self.new {
             interface.device_index = interface.device_index.or_else(|| free.next());
             interface.subnet_id = filled(interface.subnet_id.take());
             interface.private_ip_address = filled(interface.private_ip_address.take());
             let addresses = interface.private_ip_addresses.iter().flatten();
-            if addresses.filter(|address| address.parts().1 == Some(true)).count() > 1 {
+            if addresses.filter(|address| address.primary == Some(true)).count() > 1 {
                 return Err(Finding::refused(
                     "Only one of an interface's `private_ip_addresses` can be `primary`",
                 ));
@@ -128,6 +149,34 @@ impl Network {
             ));
         }
         Ok(self)
+    }
+
+    fn take_in(&mut self, context: &Reader<'_>, older: OlderNetwork) -> Result<()> {
+        let OlderNetwork { own, mut interface } = older;
+        if own.source_dest_check.is_some() && self.source_dest_check.is_some() {
+            context.warn("`network.source_dest_check` has no effect beside `source_dest_check`.");
+        }
+        self.source_dest_check = self.source_dest_check.or(own.source_dest_check);
+        let rule = "each of `network.interfaces` is an id, or has `id`";
+        self.existing =
+            loosely(own.interfaces.unwrap_or_default(), ExistingInterface::OPTIONS, rule)?;
+        let rule = "each of `private_ip_addresses` is text, or has `private_ip_address`";
+        let addresses = own.private_ip_addresses.map(|it| loosely(it, Address::OPTIONS, rule));
+        interface.private_ip_addresses = addresses.transpose()?;
+        match (interface == NewInterface::default(), self.existing.is_empty()) {
+            (true, _) => {}
+            (false, true) => self.new = vec![interface],
+            (false, false) => context.warn("Beside `network.interfaces`, the keys of `network` that describe a new interface have no effect."),
+        }
+        Ok(())
+    }
+
+    /// The positions that neither the task nor an attached interface takes.
+    fn free_positions(&self, attached: &[(&str, u32)]) -> impl Iterator<Item = u32> + use<> {
+        let mut taken: BTreeSet<u32> = attached.iter().map(|(_, index)| *index).collect();
+        taken.extend(self.new.iter().filter_map(|it| it.device_index));
+        taken.extend(self.existing.iter().filter_map(|it| it.device_index));
+        (0..).filter(move |index| !taken.contains(index))
     }
 
     /// The primary interface's subnet, if the task names it.
@@ -153,11 +202,8 @@ impl Network {
 
     /// Each existing interface with its position: as given, or else the first that is free.
     pub fn attachments(&self, attached: &[(&str, u32)]) -> Vec<(&str, u32)> {
-        let mut taken: BTreeSet<u32> = attached.iter().map(|(_, index)| *index).collect();
-        taken.extend(self.new.iter().map(NewInterface::index));
-        taken.extend(self.existing.iter().filter_map(|it| it.parts().1));
-        let mut free = (0..).filter(|index| !taken.contains(index));
-        let wanted = self.existing.iter().map(ExistingInterface::parts);
+        let mut free = self.free_positions(attached);
+        let wanted = self.existing.iter().map(|it| (it.id.as_str(), it.device_index));
         let missing = wanted.filter(|(id, _)| !attached.iter().any(|(known, _)| known == id));
         missing.map(|(id, index)| (id, index.or_else(|| free.next()).unwrap_or_default())).collect()
     }
@@ -173,7 +219,7 @@ impl Network {
         let first_zone = subnets.iter().map(|it| &it.availability_zone).min();
         let zone = self.zone.as_ref().or(first_zone);
         let in_zone = subnets.iter().filter(|it| Some(&it.availability_zone) == zone);
-        let ids = distinct(in_zone.map(|it| it.subnet_id.clone()).collect());
+        let ids = distinct(in_zone.map(|it| &it.subnet_id));
         let place = zone.map_or("this region", String::as_str);
         let cause = match &ids[..] {
             [id] => return Ok(id.clone()),
@@ -222,10 +268,10 @@ fn specification(
     single: bool,
     count: usize,
 ) -> Result<Value> {
-    let address =
-        |(address, primary)| given(json!({"PrivateIpAddress": address, "Primary": primary}));
-    let addresses: Vec<_> =
-        interface.private_ip_addresses.iter().flatten().map(|it| address(it.parts())).collect();
+    let address = |it: &Address| {
+        given(json!({"PrivateIpAddress": it.private_ip_address, "Primary": it.primary}))
+    };
+    let addresses: Vec<_> = interface.private_ip_addresses.iter().flatten().map(address).collect();
     let ipv6: Vec<_> =
         interface.ipv6_addresses.iter().flatten().map(|it| json!({"Ipv6Address": it})).collect();
     let fixed = [

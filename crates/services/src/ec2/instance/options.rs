@@ -5,12 +5,10 @@ use settle_engine::prelude::*;
 use settle_wire::api::ec2;
 
 use super::callback::Callback;
-use super::declaration::{
-    CPU_OPTIONS, LICENSE_SPECIFICATIONS, METADATA_OPTIONS, NETWORK, NETWORK_INTERFACES,
-    NETWORK_INTERFACES_IDS, PLACEMENT,
-};
+use super::declaration::{CPU_OPTIONS, METADATA_OPTIONS, PLACEMENT};
 use super::network::{ExistingInterface, Network, NewInterface, OlderNetwork};
 use super::selector::Selector;
+use super::settings::{Goal, Settings, Template};
 use crate::ec2::filters::Filters;
 use crate::ec2::view::distinct;
 
@@ -79,11 +77,11 @@ options! {
         /// Whether traffic must be to or from the instance itself.
         source_dest_check: Option<bool>,
         /// Interfaces to create at launch.
-        network_interfaces: Option<Vec<NewInterface>> as (NETWORK_INTERFACES),
+        network_interfaces: Option<Vec<NewInterface>>,
         /// Existing interfaces to attach. None is ever detached.
-        network_interfaces_ids: Option<Vec<ExistingInterface>> as (NETWORK_INTERFACES_IDS),
+        network_interfaces_ids: Option<Vec<ExistingInterface>>,
         /// The older form of `network_interfaces` and `network_interfaces_ids`.
-        network: Option<OlderNetwork> as (NETWORK),
+        network: Option<OlderNetwork> as (Kind::Options(OlderNetwork::OPTIONS)),
         /// Block devices, each with `device_name` and `ebs`, `virtual_name` or `no_device`. After
         /// launch only `delete_on_termination` is changed.
         volumes: Option<Vec<Value>> as (Kind::Aws(&ec2::RUN_INSTANCES, "BlockDeviceMappings")),
@@ -112,23 +110,10 @@ options! {
         /// managed.
         metadata_options: Option<Map<String, Value>> as (METADATA_OPTIONS),
         /// License configurations.
-        license_specifications: Option<Vec<License>> as (LICENSE_SPECIFICATIONS),
+        license_specifications: Option<Vec<License>>,
         /// Passed to RunInstances; AWS reserves it.
         additional_info: Option<String>,
     }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum Goal {
-    Present,
-    Running,
-    Started,
-    Stopped,
-    Rebooted,
-    Restarted,
-    #[serde(alias = "absent")]
-    Terminated,
 }
 
 options! {
@@ -144,20 +129,10 @@ options! {
 }
 
 options! {
-    #[derive(Clone)]
-    pub(super) struct Template {
-        /// Its id.
-        pub id: Option<String>,
-        /// Its name, in place of `id`.
-        pub name: Option<String>,
-        /// A number, `$Latest` or `$Default`.
-        pub version: Option<String>,
+    struct License {
+        /// Its ARN.
+        license_configuration_arn: String,
     }
-}
-
-#[derive(Deserialize)]
-struct License {
-    license_configuration_arn: String,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -177,59 +152,6 @@ pub(super) struct Wanted {
     pub batch_size: Option<usize>,
 }
 
-/// What the instances should be like. Mappings have AWS's keys, and only those that were given.
-#[derive(Clone, Default)]
-pub(super) struct Settings {
-    pub tags: Tags,
-    pub purge_tags: bool,
-    pub image: Option<String>,
-    pub kernel: Option<String>,
-    pub ramdisk: Option<String>,
-    pub instance_type: Option<String>,
-    pub template: Option<Template>,
-    pub market: Option<Map<String, Value>>,
-    pub key_name: Option<String>,
-    pub user_data: Option<String>,
-    /// The user data holds a key or a password that even the result must not have.
-    pub has_callback: bool,
-    pub profile: Option<String>,
-    pub network: Network,
-    pub volumes: Vec<Value>,
-    pub ebs_optimized: Option<bool>,
-    pub placement: Map<String, Value>,
-    pub termination_protection: Option<bool>,
-    pub shutdown_behavior: Option<String>,
-    pub hibernation: Option<bool>,
-    pub monitoring: Option<bool>,
-    pub cpu_credits: Option<String>,
-    pub cpu_options: Map<String, Value>,
-    pub metadata: Option<Map<String, Value>>,
-    pub licenses: Vec<String>,
-    pub additional_info: Option<String>,
-}
-
-impl Goal {
-    pub fn restarts(self) -> bool {
-        matches!(self, Self::Rebooted | Self::Restarted)
-    }
-
-    pub fn ends_running(self) -> bool {
-        self.restarts() || matches!(self, Self::Running | Self::Started)
-    }
-
-    pub fn awaits_status_checks(self) -> bool {
-        matches!(self, Self::Started | Self::Restarted)
-    }
-
-    pub fn may_launch(self) -> bool {
-        !matches!(self, Self::Stopped | Self::Terminated)
-    }
-
-    pub fn disrupts(self) -> bool {
-        self.restarts() || !self.may_launch()
-    }
-}
-
 impl Options {
     pub fn wanted(mut self, context: &Reader<'_>) -> Result<Wanted> {
         self.security_groups = self.security_groups.map(distinct).filter(|it| !it.is_empty());
@@ -237,7 +159,7 @@ impl Options {
         let (goal, wait, timeout) = (self.state, self.wait, Duration::from_secs(self.wait_timeout));
         let (quantity, batch_size) = (self.quantity(context), self.batch_size()?);
         let ids = self.instance_ids.take().map(distinct);
-        let filters = Filters::given(self.filters.take().unwrap_or_default())?;
+        let filters = Filters::given(self.filters.take())?;
         let name = filled(self.name.clone());
         let terminates = matches!(quantity, Quantity::Exactly(_));
         // A new type stops an instance too.
@@ -250,11 +172,8 @@ impl Options {
         }
         let settings = self.settings(context)?;
         let selector = Selector::new(ids, filters, name, goal, &settings);
-        if terminates
-            && selector.is_loose()
-            && settings.template.is_some()
-            && settings.image.is_none()
-        {
+        let only_template = settings.template.is_some() && settings.image.is_none();
+        if terminates && selector.is_loose() && only_template {
             let cause = "`exact_count` has nothing to count by, since `launch_template` selects no instances";
             return Err(Finding::refused(cause).next_step("Give `name` or `filters`."));
         }
@@ -339,7 +258,8 @@ impl Options {
             name: filled(name),
             version: filled(version),
         });
-        let (image, licenses) = (self.image.unwrap_or_default(), self.license_specifications);
+        let image = self.image.unwrap_or_default();
+        let licenses = self.license_specifications.into_iter().flatten();
         let image_id = filled(self.image_id).or(filled(image.id));
         if let Some(parameter) = image_id.as_ref().filter(|id| id.starts_with("resolve:")) {
             context.warn(format!("The image {parameter} is used at launch, and is not compared."));
@@ -368,11 +288,7 @@ impl Options {
             cpu_credits: self.cpu_credit_specification,
             cpu_options: pascal_keys(self.cpu_options.unwrap_or_default()),
             metadata: self.metadata_options.map(pascal_keys),
-            licenses: licenses
-                .into_iter()
-                .flatten()
-                .map(|it| it.license_configuration_arn)
-                .collect(),
+            licenses: licenses.map(|it| it.license_configuration_arn).collect(),
             additional_info: filled(self.additional_info),
         })
     }

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use settle_engine::prelude::*;
 
 use super::changes::{self, Change, Needs};
-use super::cycle::Member;
 use super::fleet::Fleet;
-use super::options::{Goal, Quantity, Wanted};
+use super::options::{Quantity, Wanted};
+use super::settings::Goal;
 use crate::ec2::lifecycle::{Target, route};
 use crate::ec2::view::{Instance, distinct, some_of};
 
@@ -16,33 +16,35 @@ pub(super) enum Step {
     Send(Target, Vec<String>),
     /// Brings instances to a state that a later step needs.
     Reach(Target, Vec<String>),
-    Apply(Vec<(String, Change)>),
+    Apply(Vec<Change>),
     /// Stops, changes and starts instances, some at a time.
     Cycle(Vec<Member>),
     Launch(usize),
 }
 
+/// An instance in a cycle.
+pub(super) struct Member {
+    pub id: String,
+    pub while_stopped: Vec<Change>,
+    pub after_start: Vec<Change>,
+}
+
 #[derive(Default)]
 pub(super) struct Outline {
     pub diff: Diff,
-    pub unapplied: Vec<Unapplied>,
+    /// Each with why.
+    pub unapplied: Vec<(Change, &'static str)>,
     /// Those whose state a call will change.
     pub moves: Vec<(Target, String)>,
     pub launch: usize,
     terminate: Vec<String>,
-    before_stop: Vec<(String, Change)>,
+    before_stop: Vec<Change>,
     stop: Vec<String>,
-    while_stopped: Vec<(String, Change)>,
+    while_stopped: Vec<Change>,
     start: Vec<String>,
-    after_start: Vec<(String, Change)>,
+    after_start: Vec<Change>,
     /// Those of `start` that go through a cycle, in place of the steps that all others share.
     cycled: Vec<String>,
-}
-
-pub(super) struct Unapplied {
-    pub id: String,
-    pub option: String,
-    pub reason: &'static str,
 }
 
 const LAUNCH_ONLY: &str = "it is set only at launch";
@@ -62,8 +64,8 @@ impl Wanted {
         }
     }
 
-    pub fn outline(&self, fleet: &Fleet) -> Result<Outline> {
-        let (mut outline, mut kept) = (Outline::default(), fleet.managed(self));
+    pub fn outline(&self, fleet: &Fleet<'_>) -> Result<Outline> {
+        let (mut outline, mut kept) = (Outline::default(), fleet.managed());
         let matching = kept.len();
         for instance in self.take_surplus(&mut kept)? {
             outline.terminate.push(instance.id.clone());
@@ -75,7 +77,7 @@ impl Wanted {
         }
         // Stopped matches that have the new type must show that it works before another is stopped.
         let mut cold = outline.while_stopped.iter();
-        if self.goal.awaits_status_checks() && cold.any(|(_, it)| it.needs == Needs::Outage) {
+        if self.goal.awaits_status_checks() && cold.any(|it| it.needs() == Needs::Outage) {
             for instance in kept.iter().filter(|it| it.state().is_down()) {
                 let id = &instance.id;
                 if self.settings.instance_type.as_ref() == Some(&instance.instance_type)
@@ -115,10 +117,7 @@ impl Wanted {
             let launch = json!({"count": outline.launch, "image_id": image, "instance_type": kind});
             outline.diff.add("launch", Value::Null, launch);
         }
-        for instance in fleet.launched() {
-            let changes = changes::after_launch(&self.settings, instance, &fleet.details);
-            outline.before_stop.extend(changes.into_iter().map(|it| (instance.id.clone(), it)));
-        }
+        outline.before_stop.extend(fleet.after_launch());
         Ok(outline)
     }
 
@@ -153,11 +152,16 @@ impl Wanted {
         Ok(surplus)
     }
 
-    fn outline_one(&self, outline: &mut Outline, instance: &Instance, fleet: &Fleet) -> Result<()> {
+    fn outline_one(
+        &self,
+        outline: &mut Outline,
+        instance: &Instance,
+        fleet: &Fleet<'_>,
+    ) -> Result<()> {
         let (id, state, log) = (&instance.id, instance.state(), &fleet.roster.log);
         let mut changes = changes::of(&self.settings, instance, &fleet.details);
-        changes.retain(|it| !fleet.record.abandoned.contains(&(id.clone(), it.option.clone())));
-        let outage = state.is_up() && changes.iter().any(|change| change.needs == Needs::Outage);
+        changes.retain(|it| !fleet.record.abandoned.contains(&it.key()));
+        let outage = state.is_up() && changes.iter().any(|change| change.needs() == Needs::Outage);
         if outage && !self.selector.may_disrupt(instance) && !self.selector.rules_out_new() {
             let cause = format!(
                 "A new `instance_type` would stop {id}, which passes `filters` but has another `name`"
@@ -172,7 +176,7 @@ impl Wanted {
         let starts = self.goal.ends_running() || resumes;
         let mut needs_stop = stops;
         for change in changes {
-            let phase = match change.needs {
+            let phase = match change.needs() {
                 _ if change.after == "" => Err(EMPTY),
                 _ if change.call.is_none() => Err(LAUNCH_ONLY),
                 Needs::Nothing => Ok(&mut outline.before_stop),
@@ -190,13 +194,9 @@ impl Wanted {
                     let side =
                         |value: &Value| Map::from_iter([(change.option.clone(), value.clone())]);
                     outline.diff.add(id, side(&change.before), side(&change.after));
-                    phase.push((id.clone(), change));
+                    phase.push(change);
                 }
-                Err(reason) => outline.unapplied.push(Unapplied {
-                    id: id.clone(),
-                    option: change.option,
-                    reason,
-                }),
+                Err(reason) => outline.unapplied.push((change, reason)),
             }
         }
         if needs_stop {
@@ -217,11 +217,7 @@ impl Wanted {
         }
         if stops && starts && state.is_up() {
             outline.moves.extend([(Target::Stopped, id.clone()), (Target::Running, id.clone())]);
-            outline.diff.add(
-                id,
-                json!({"state": state.to_string()}),
-                json!({"state": "stopped, then running"}),
-            );
+            outline.show_state(instance, "stopped, then running");
         } else if starts || stops {
             outline.move_to(instance, if starts { Target::Running } else { Target::Stopped });
         }
@@ -233,27 +229,30 @@ impl Outline {
     fn move_to(&mut self, instance: &Instance, target: Target) {
         if route(instance.state(), target).needs_call() {
             self.moves.push((target, instance.id.clone()));
-            let [before, after] =
-                [instance.state(), target.state()].map(|it| json!({"state": it.to_string()}));
-            self.diff.add(&instance.id, before, after);
+            self.show_state(instance, target.state().name());
         }
     }
 
-    pub fn changes(&self) -> impl Iterator<Item = &(String, Change)> {
+    fn show_state(&mut self, instance: &Instance, after: &str) {
+        let [before, after] = [instance.state().name(), after].map(|it| json!({"state": it}));
+        self.diff.add(&instance.id, before, after);
+    }
+
+    pub fn changes(&self) -> impl Iterator<Item = &Change> {
         self.before_stop.iter().chain(&self.while_stopped).chain(&self.after_start)
     }
 
     /// Names the instances that it would change, if any.
     fn touched(&self) -> Option<String> {
-        let ids = self.moves.iter().map(|(_, id)| id).chain(self.changes().map(|(id, _)| id));
-        let ids = distinct(ids.cloned().collect());
+        let ids = self.moves.iter().map(|(_, id)| id).chain(self.changes().map(|it| &it.id));
+        let ids = distinct(ids);
         (!ids.is_empty()).then(|| some_of(&ids))
     }
 
     /// One warning for each option, however many instances differ.
     pub fn warnings(&self) -> Vec<String> {
         let mut groups = BTreeMap::<_, Vec<String>>::new();
-        for Unapplied { id, option, reason } in &self.unapplied {
+        for (Change { id, option, .. }, reason) in &self.unapplied {
             groups.entry((option, reason)).or_default().push(id.clone());
         }
         let warning = |((option, reason), ids): (_, Vec<String>)| {
@@ -264,9 +263,7 @@ impl Outline {
 
     fn take_cycle(&mut self) -> Vec<Member> {
         let members = self.cycled.iter().map(|id| {
-            let own = |all: &mut Vec<(String, Change)>| {
-                all.extract_if(.., |(owner, _)| owner == id).map(|(_, change)| change).collect()
-            };
+            let own = |all: &mut Vec<Change>| all.extract_if(.., |it| it.id == *id).collect();
             let (while_stopped, after_start) =
                 (own(&mut self.while_stopped), own(&mut self.after_start));
             Member { id: id.clone(), while_stopped, after_start }

@@ -3,19 +3,21 @@
 use settle_engine::prelude::*;
 
 use super::fleet::Fleet;
-use super::options::{Goal, Quantity, Wanted};
-use super::plan::{Outline, Unapplied};
+use super::options::Quantity;
+use super::plan::Outline;
+use super::settings::Goal;
 use crate::ec2::lifecycle::Target;
 use crate::ec2::view;
 
-pub(super) fn write(context: &Context<'_>, wanted: &Wanted, mut fleet: Fleet) {
+pub(super) fn write(context: &Context<'_>, mut fleet: Fleet<'_>) {
+    let wanted = fleet.wanted;
     // What a new plan would still leave undone, or in check mode what the plan would do.
     let outline = wanted.outline(&fleet).unwrap_or_default();
     if context.check_mode() {
-        assume(&mut fleet, &outline);
+        fleet.roster.log.moved.extend(outline.moves.iter().cloned());
+        outline.changes().for_each(|change| fleet.record.note(&change.id, change));
     }
-    let record = &fleet.record;
-    let ids = [&record.matched[..], &record.launched].concat();
+    let (record, ids) = (&fleet.record, fleet.record.ids());
     if let Some(specification) = &record.specification {
         context.report("spec", specification.clone());
     }
@@ -33,11 +35,9 @@ pub(super) fn write(context: &Context<'_>, wanted: &Wanted, mut fleet: Fleet) {
     }
     context.report("instance_ids", ids.clone());
     if wanted.wait || record.launched.is_empty() {
-        let instances = fleet.pick(&ids).into_iter();
-        context.report(
-            "instances",
-            instances.map(|it| view::to_result(it.whole.clone(), &it.tags)).collect::<Value>(),
-        );
+        let results =
+            fleet.pick(&ids).into_iter().map(|it| view::to_result(it.whole.clone(), &it.tags));
+        context.report("instances", Value::from_iter(results));
     }
     if ids.is_empty() {
         return context.report("msg", "No matching instances found");
@@ -59,42 +59,36 @@ pub(super) fn write(context: &Context<'_>, wanted: &Wanted, mut fleet: Fleet) {
     }
 }
 
-fn assume(fleet: &mut Fleet, outline: &Outline) {
-    fleet.roster.log.moved.extend(outline.moves.iter().cloned());
-    outline.changes().for_each(|(id, change)| fleet.record.note(id, change));
-}
-
-fn moved(fleet: &Fleet, target: Target) -> Vec<String> {
+fn moved(fleet: &Fleet<'_>, target: Target) -> Vec<String> {
     let log = &fleet.roster.log;
     let succeeded = |id: &&String| log.has_moved(target, id) && !log.stuck.contains(*id);
     fleet.record.matched.iter().filter(succeeded).cloned().collect()
 }
 
-fn movements(context: &Reader<'_>, goal: Goal, fleet: &Fleet) {
-    let (target, prefixes, done): (_, &[&str], _) = match goal {
+fn movements(context: &Reader<'_>, goal: Goal, fleet: &Fleet<'_>) {
+    let (prefixes, done): (&[&str], _) = match goal {
         Goal::Present => return,
-        Goal::Running | Goal::Started => (Target::Running, &["start", "reboot"], "started"),
-        Goal::Rebooted | Goal::Restarted => (Target::Running, &["reboot"], "restarted"),
-        Goal::Stopped => (Target::Stopped, &["stop"], "stopped"),
-        Goal::Terminated => (Target::Terminated, &["terminate"], "terminated"),
+        Goal::Running | Goal::Started => (&["start", "reboot"], "started"),
+        Goal::Rebooted | Goal::Restarted => (&["reboot"], "restarted"),
+        Goal::Stopped => (&["stop"], "stopped"),
+        Goal::Terminated => (&["terminate"], "terminated"),
     };
     context.report("msg", format!("Instances {done}"));
     for prefix in prefixes {
-        context.report(&format!("{prefix}_success"), moved(fleet, target));
+        context.report(&format!("{prefix}_success"), moved(fleet, goal.target()));
         context.report(&format!("{prefix}_failed"), json!(fleet.roster.log.stuck));
     }
 }
 
-fn unapplied(fleet: &Fleet, outline: &Outline) -> Value {
+fn unapplied(fleet: &Fleet<'_>, outline: &Outline) -> Value {
     let entry = |id: &str, option: &str, reason: &str| json!({"instance_id": id, "option": option, "reason": reason});
-    let planned =
-        outline.unapplied.iter().map(|Unapplied { id, option, reason }| entry(id, option, reason));
+    let planned = outline.unapplied.iter().map(|(it, reason)| entry(&it.id, &it.option, reason));
     let refused =
         fleet.record.abandoned.iter().map(|(id, option)| entry(id, option, "AWS refused it"));
     planned.chain(refused).collect()
 }
 
-fn each_instance(fleet: &Fleet, ids: &[String]) -> Value {
+fn each_instance(fleet: &Fleet<'_>, ids: &[String]) -> Value {
     let (record, log) = (&fleet.record, &fleet.roster.log);
     let unusable = log.troubles.keys().filter(|id| !fleet.roster.instances.contains_key(*id));
     let entry = |id: &String| {
@@ -106,8 +100,8 @@ fn each_instance(fleet: &Fleet, ids: &[String]) -> Value {
         let errors = log.troubles.get(id).into_iter().flatten();
         json!({
             "instance_id": id,
-            "previous_state": first.map(ToString::to_string),
-            "state": instance.map(|instance| instance.state().to_string()),
+            "previous_state": first.map(|state| state.name()),
+            "state": instance.map(|instance| instance.state().name()),
             "changed": launched || moved || record.modified.contains(id),
             "errors": errors.map(|finding| &finding.cause).collect::<Vec<_>>(),
         })

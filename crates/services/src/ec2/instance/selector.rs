@@ -1,10 +1,8 @@
 //! Which instances a task means. This is where the module could destroy the wrong things.
 
-use std::collections::BTreeSet;
-
 use settle_engine::prelude::*;
 
-use super::options::{Goal, Settings};
+use super::settings::{Goal, Settings};
 use crate::ec2::filters::Filters;
 use crate::ec2::view::{self, Instance};
 
@@ -32,8 +30,8 @@ enum Basis {
 #[derive(Default)]
 pub(super) struct Matches {
     pub instances: Vec<Instance>,
-    /// Ids that the task gives and cannot act on.
-    pub unusable: Vec<(String, Finding)>,
+    /// Ids that the task gives and cannot act on, each with why.
+    pub unusable: Vec<(String, String)>,
 }
 
 impl Selector {
@@ -158,30 +156,16 @@ impl Selector {
         filters: &Filters,
     ) -> Result<Matches> {
         ids.iter().try_for_each(|id| context.unless_foreseen(Thing::Ec2, id))?;
-        let (mut found, mut matches) = (view::existing(context, ids).await?, Matches::default());
-        let shown: BTreeSet<&String> = found.iter().map(|instance| &instance.id).collect();
-        for id in ids.iter().filter(|id| !shown.contains(id) && goal != Goal::Terminated) {
-            matches.unusable.push((id.clone(), Finding::failed("there is no such instance")));
+        let (mut instances, unknown) = view::among(context, ids, filters).await?;
+        let unknown = unknown.into_iter().map(|id| (id, "there is no such instance".to_owned()));
+        let gone = instances.extract_if(.., |it| !is_in_play(it, goal));
+        let gone = gone.map(|it| (it.id.clone(), format!("it is {}", it.standing())));
+        let unusable = unknown.chain(gone).filter(|_| goal != Goal::Terminated).collect();
+        for spared in instances.extract_if(.., |it| self.disrupts && !self.may_disrupt(it)) {
+            let name = self.name.as_deref().unwrap_or_default();
+            context.warn(format!("{} is not named {name:?}, so it is left alone.", spared.id));
         }
-        narrow(context, &mut found, filters).await?;
-        for instance in found {
-            let cause = if !is_in_play(&instance, goal) {
-                if goal == Goal::Terminated {
-                    continue;
-                }
-                format!("it is {}", instance.standing())
-            } else if self.disrupts && !self.may_disrupt(&instance) {
-                let name = self.name.as_deref().unwrap_or_default();
-                context
-                    .warn(format!("{} is not named {name:?}, so it is left alone.", instance.id));
-                continue;
-            } else {
-                matches.instances.push(instance);
-                continue;
-            };
-            matches.unusable.push((instance.id.clone(), Finding::failed(cause)));
-        }
-        Ok(matches)
+        Ok(Matches { instances, unusable })
     }
 }
 
@@ -202,25 +186,6 @@ fn is_in_play(instance: &Instance, goal: Goal) -> bool {
     state.is_alive() || (goal == Goal::Terminated && state != view::State::Terminated)
 }
 
-/// Keeps those that pass the filters too.
-pub(super) async fn narrow(
-    context: &Reader<'_>,
-    instances: &mut Vec<Instance>,
-    filters: &Filters,
-) -> Result<()> {
-    if !filters.is_empty() {
-        let mut filters = filters.clone();
-        // Two filters of one name would not both apply.
-        if !filters.has("instance-id") {
-            filters = filters.and("instance-id", instances.iter().map(|instance| &instance.id));
-        }
-        let passing = view::matching(context, &filters).await?;
-        let passing: BTreeSet<&String> = passing.iter().map(|instance| &instance.id).collect();
-        instances.retain(|instance| passing.contains(&instance.id));
-    }
-    Ok(())
-}
-
 async fn likeness(
     context: &Reader<'_>,
     name: &Option<String>,
@@ -228,7 +193,7 @@ async fn likeness(
 ) -> Result<Filters> {
     let (network, mut filters) = (&settings.network, Filters::default());
     if !network.existing.is_empty() && (name.is_none() || network.subnet.is_none()) {
-        let ids = network.existing.iter().map(|interface| interface.parts().0);
+        let ids = network.existing.iter().map(|interface| &interface.id);
         filters = filters.and("network-interface.network-interface-id", ids);
     } else if settings.template.is_none() {
         filters = filters.and("subnet-id", [network.primary_subnet(context).await?]);

@@ -1,19 +1,11 @@
 //! Brings instances to one state: call for those that are ready, wait, and route them again.
 
 use settle_engine::prelude::*;
-use settle_wire::AwsError;
 
 use super::route::{Route, Target, route};
-use super::{Departure, Roster};
-use crate::ec2::batches::Batches;
-use crate::ec2::inquiry;
+use super::{Departure, Roster, resumable};
+use crate::ec2::batches::{STATE_CONFLICTS, in_batches};
 use crate::ec2::view::{self, Instance, State, some_of};
-use crate::subject::Kind;
-
-const CONFLICT_PAUSE: Duration = Duration::from_secs(1);
-const LONGEST_CONFLICT_PAUSE: Duration = Duration::from_secs(8);
-/// How long a read may still show a restarted instance's earlier run.
-const RESTART_DOUBT: Duration = Duration::from_secs(10);
 
 pub(in crate::ec2) struct Journey {
     pub target: Target,
@@ -27,22 +19,9 @@ pub(in crate::ec2) struct Journey {
 struct Bearings {
     ready: Vec<String>,
     waiting: Vec<String>,
-    failed: Vec<(String, String)>,
+    failed: Vec<(Instance, String)>,
     /// What the first few are waiting in.
     reason: String,
-}
-
-pub(in crate::ec2) fn is_state_conflict(error: &AwsError) -> bool {
-    // A spot request learns of its instance's stop a while after the instance shows it.
-    matches!(
-        error.code.as_str(),
-        "IncorrectInstanceState" | "IncorrectSpotRequestState" | "IncorrectState"
-    )
-}
-
-/// For a moment after a change of type, a start still expects the former one.
-fn is_too_soon(error: &AwsError) -> bool {
-    error.code == "InvalidParameterValue" && error.says("launchplan instance type does not match")
 }
 
 impl Journey {
@@ -53,57 +32,68 @@ impl Journey {
         roster: &mut Roster,
         ids: &[String],
     ) -> Result<()> {
-        let clock = context.clock();
         // Only waiting counts against the timeout: AWS's pace for thousands of starts is slower.
-        let (mut left, mut pause) = (self.timeout, CONFLICT_PAUSE);
-        let mut open = ids.to_vec();
+        let (mut left, mut open) = (self.timeout, ids.to_vec());
         loop {
             let Bearings { ready, waiting, failed, .. } = self.bearings(context, roster, &open);
-            for (id, cause) in failed {
-                let known = roster.instances.get(&id).into_iter();
-                let finding = known.fold(Finding::failed(cause), |finding, it| {
-                    inquiry::explain(context, finding, it)
-                });
-                roster.log.give_up(&id, finding);
-            }
+            failed.into_iter().for_each(|(instance, cause)| roster.lose(context, &instance, cause));
             open = [&ready[..], &waiting].concat();
             if open.is_empty() {
                 return Ok(());
             }
-            if !ready.is_empty() {
-                let conflicts = self.send(context, roster, &ready).await?;
-                if left.is_zero() {
-                    conflicts.into_iter().for_each(|(id, why)| roster.log.give_up(&id, why));
-                } else if !conflicts.is_empty() {
-                    context.progress("the state moved; looking again");
-                    context.pause(pause.min(left)).await?;
-                    (left, pause) =
-                        (left.saturating_sub(pause), (pause * 2).min(LONGEST_CONFLICT_PAUSE));
-                    let moved: Vec<String> = conflicts.into_iter().map(|(id, _)| id).collect();
-                    roster.refresh(context, &moved).await?;
-                }
+            if ready.is_empty() {
+                let started = context.clock().now();
+                self.travel(context, roster, waiting, left).await?;
+                left = left.saturating_sub(context.clock().since(started));
                 continue;
             }
-            let started = clock.now();
-            let wait = Wait::new(format!("instances to {}", self.target.verb()), left);
-            match wait.run(context, &mut Travel { journey: self, roster, open: waiting }).await {
-                Err(finding) if finding.is_timeout() => {
-                    self.time_out(context, roster, &open, &finding);
-                    left = Duration::ZERO;
+            let mut moved = Vec::new();
+            for (id, finding) in self.send(context, roster, &ready).await? {
+                if finding.has_code(STATE_CONFLICTS) && !left.is_zero() {
+                    moved.push(id);
+                } else if finding.refusal().is_some_and(|it| it.says("disableapitermination")) {
+                    let step = "Set `termination_protection: false` in an earlier task.";
+                    roster.log.give_up(&id, finding.next_step(step));
+                } else {
+                    roster.log.give_up(&id, finding);
                 }
-                ending => ending?,
             }
-            left = left.saturating_sub(clock.since(started));
+            if !moved.is_empty() {
+                context.progress("the state moved; looking again");
+                context.pause(patience::LOOK_AGAIN.min(left)).await?;
+                left = left.saturating_sub(patience::LOOK_AGAIN);
+                roster.refresh(context, &moved).await?;
+            }
         }
     }
 
-    fn time_out(&self, context: &Reader<'_>, roster: &mut Roster, ids: &[String], why: &Finding) {
-        for id in self.bearings(context, roster, ids).waiting {
-            let standing = roster.instances.get(&id).map(|it| it.standing()).unwrap_or_default();
-            let (seconds, wanted) = (self.timeout.as_secs(), self.target.state());
-            let cause = format!("it is {standing}, not {wanted}, after {seconds} s");
-            roster.log.give_up(&id, why.clone().with_cause(cause));
+    /// Ends when some instance needs a call, or none is left to wait for.
+    async fn travel(
+        &self,
+        context: &Reader<'_>,
+        roster: &mut Roster,
+        mut open: Vec<String>,
+        left: Duration,
+    ) -> Result<()> {
+        let wait = Wait::new(format!("instances to {}", self.target.verb()), left);
+        let wait = wait.until(context, async |context, _| {
+            roster.refresh(context, &open).await?;
+            let Bearings { ready, waiting, reason, .. } = self.bearings(context, roster, &open);
+            open = waiting;
+            Ok(Status::of((open.is_empty() || !ready.is_empty()).then_some(()), reason))
+        });
+        let Err(finding) = wait.await else { return Ok(()) };
+        let (seconds, wanted) = (self.timeout.as_secs(), self.target.state().name());
+        let finding = resumable(context, finding, open.clone(), wanted);
+        if !finding.is_timeout() {
+            return Err(finding);
         }
+        for id in open {
+            let standing = roster.instances.get(&id).map(|it| it.standing()).unwrap_or_default();
+            let cause = format!("it is {standing}, not {wanted}, after {seconds} s");
+            roster.log.give_up(&id, finding.clone().with_cause(cause));
+        }
+        Ok(())
     }
 
     fn bearings(&self, context: &Reader<'_>, roster: &Roster, ids: &[String]) -> Bearings {
@@ -118,61 +108,42 @@ impl Journey {
                 Ok(Route::Call) => bearings.ready.push(id.clone()),
                 Ok(_) => {
                     bearings.waiting.push(id.clone());
-                    reasons.push(format!("{id} is {}", instance.state()));
+                    reasons.push(format!("{id} is {}", instance.state().name()));
                 }
-                Err(cause) => bearings.failed.push((id.clone(), cause)),
+                Err(cause) => bearings.failed.push((instance.clone(), cause)),
             }
         }
         Bearings { reason: some_of(&reasons), ..bearings }
     }
 
-    /// Returns those that AWS refused because their state had moved.
+    /// Gives those that AWS refused.
     async fn send(
         &self,
         context: &Context<'_>,
         roster: &mut Roster,
         ids: &[String],
     ) -> Result<Vec<(String, Finding)>> {
-        let (target, operation) = (self.target, self.target.operation());
-        let (mut batches, mut conflicts) = (Batches::new(operation, ids), Vec::new());
-        let mut sent = 0;
-        while let Some(batch) = batches.next() {
+        let (target, mut sent) = (self.target, 0);
+        let write = async |batch: &[String]| {
             if sent > 0 {
                 context.progress(&format!("asked {sent} of {} to {}", ids.len(), target.verb()));
             }
-            let input = json!({"InstanceIds": batch});
-            match context
-                .write_once(operation, input, async || {
-                    Departed { target, ids: &batch }.read_back(context).await
-                })
-                .await
-            {
-                Ok(_) => {
-                    sent += batch.len();
-                    for instance in batch.iter().filter_map(|id| roster.instances.get(id)) {
-                        let restarted = roster.log.has_moved(Target::Stopped, &instance.id);
-                        let doubt = restarted.then(|| context.clock().after(RESTART_DOUBT));
-                        roster.log.depart(instance, target, doubt);
-                        roster.log.moved.insert((target, instance.id.clone()));
-                    }
-                }
-                Err(finding) if finding.refusal().is_some_and(is_too_soon) => {
-                    conflicts.extend(batch.into_iter().map(|id| (id, finding.clone())));
-                }
-                Err(finding) => batches.split(batch, finding)?,
+            let effect = async || {
+                let instances = view::with_ids(context, batch).await?;
+                let left = instances.iter().filter(|it| !route(it.state(), target).needs_call());
+                Ok((left.count() == batch.len()).then_some(IgnoredAny))
+            };
+            context.write_once(target.operation(), json!({"InstanceIds": batch}), effect).await?;
+            sent += batch.len();
+            for instance in batch.iter().filter_map(|id| roster.instances.get(id)) {
+                let restarted = roster.log.has_moved(Target::Stopped, &instance.id);
+                let doubt = restarted.then(|| context.clock().after(patience::STALE_READS));
+                roster.log.depart(instance, target, doubt);
+                roster.log.moved.insert((target, instance.id.clone()));
             }
-        }
-        for (id, finding) in batches.refused {
-            match finding.refusal() {
-                Some(error) if is_state_conflict(error) => conflicts.push((id, finding)),
-                Some(error) if error.says("disableapitermination") => {
-                    let step = "Set `termination_protection: false` in an earlier task.";
-                    roster.log.give_up(&id, finding.next_step(step));
-                }
-                _ => roster.log.give_up(&id, finding),
-            }
-        }
-        Ok(conflicts)
+            Ok(())
+        };
+        in_batches(target.operation(), ids, write).await
     }
 }
 
@@ -181,7 +152,7 @@ fn next(
     instance: &Instance,
     target: Target,
     departure: Option<&Departure>,
-    now: jiff::Timestamp,
+    now: Timestamp,
 ) -> std::result::Result<Route, String> {
     let route = route(instance.state(), target);
     if route == Route::Impossible {
@@ -202,60 +173,12 @@ fn next(
         {
             Ok(Route::Await)
         }
-        (Target::Stopped, State::Pending | State::Running) if started_since => {
-            Err(format!("something else has started it again, and it is {}", instance.state()))
-        }
+        (Target::Stopped, State::Pending | State::Running) if started_since => Err(format!(
+            "something else has started it again, and it is {}",
+            instance.state().name()
+        )),
         // Anything else that seems to need the call again is a stale read.
         _ if route.needs_call() => Ok(Route::Await),
         _ => Ok(route),
-    }
-}
-
-/// Ends when some instance needs a call, or none is left to wait for.
-struct Travel<'a> {
-    journey: &'a Journey,
-    roster: &'a mut Roster,
-    open: Vec<String>,
-}
-
-impl Watch for Travel<'_> {
-    type Observation = Bearings;
-    type Done = ();
-
-    async fn observe(&mut self, context: &Reader<'_>) -> Result<Bearings> {
-        self.roster.refresh(context, &self.open).await?;
-        let bearings = self.journey.bearings(context, self.roster, &self.open);
-        self.open.clone_from(&bearings.waiting);
-        Ok(bearings)
-    }
-
-    fn judge(&self, bearings: Bearings) -> Status<()> {
-        if bearings.waiting.is_empty() || !bearings.ready.is_empty() {
-            Status::Done(())
-        } else {
-            Status::Waiting(bearings.reason)
-        }
-    }
-
-    fn awaited(&self) -> Option<Awaited> {
-        let state = match self.journey.target {
-            Target::Running => "running",
-            Target::Stopped => "stopped",
-            Target::Terminated => "terminated",
-        };
-        Some(Awaited::new(Kind::Instance, self.open.clone(), state))
-    }
-}
-
-struct Departed<'a> {
-    target: Target,
-    ids: &'a [String],
-}
-
-impl Departed<'_> {
-    pub async fn read_back(&self, context: &Reader<'_>) -> Result<Option<IgnoredAny>> {
-        let instances = view::with_ids(context, self.ids).await?;
-        let left = instances.iter().filter(|it| !route(it.state(), self.target).needs_call());
-        Ok((left.count() == self.ids.len()).then_some(IgnoredAny))
     }
 }

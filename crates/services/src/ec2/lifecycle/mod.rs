@@ -2,14 +2,16 @@
 
 mod journey;
 mod route;
-pub(super) mod status_checks;
+mod status_checks;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use settle_engine::prelude::*;
 
+use super::causes;
 use super::view::{self, Instance, Reason, State};
-pub(super) use journey::{Journey, is_state_conflict};
+use crate::subject::Kind;
+pub(super) use journey::Journey;
 pub(super) use route::{Target, route};
 
 /// The instances that a task deals with, as last seen, and what it has done to them.
@@ -40,6 +42,19 @@ struct Departure {
     doubt_until: Option<Timestamp>,
 }
 
+/// The way on from a wait that has not seen `ids` reach a state.
+fn resumable(
+    context: &Reader<'_>,
+    finding: Finding,
+    ids: Vec<String>,
+    state: &'static str,
+) -> Finding {
+    if finding.verdict == Verdict::Failed || ids.is_empty() {
+        return finding;
+    }
+    finding.left_open(Resume::wait(context, &Awaited::new(Kind::Instance, ids, state)))
+}
+
 impl Roster {
     pub fn update(&mut self, mut instances: Vec<Instance>) {
         instances.retain(|instance| !self.has_later_than(instance));
@@ -61,6 +76,11 @@ impl Roster {
     pub async fn refresh(&mut self, context: &Reader<'_>, ids: &[String]) -> Result<()> {
         self.update(view::with_ids(context, ids).await?);
         Ok(())
+    }
+
+    /// Gives up on an instance that has gone the wrong way, with AWS's reason for that.
+    fn lose(&mut self, context: &Reader<'_>, instance: &Instance, cause: String) {
+        self.log.give_up(&instance.id, causes::explain(context, Finding::failed(cause), instance));
     }
 
     /// Takes in instances that are on their way to running.
@@ -94,12 +114,14 @@ impl Log {
         self.moved.remove(&(Target::Running, id.to_owned()));
     }
 
-    /// Those of `ids` that are stuck will miss the task's later steps.
-    pub fn leave_midway(&mut self, ids: &[String], rest: &str) {
+    /// For a wait for `ids` that has further steps after it, which those that are stuck will miss.
+    pub fn midway(&mut self, context: &Reader<'_>, ids: &[String], wait: Result<()>) -> Result<()> {
+        let rest = context.steps_left();
         let troubles = self.troubles.iter_mut().filter(|(id, _)| ids.contains(id));
         for finding in troubles.flat_map(|(_, all)| all) {
-            *finding = finding.clone().midway(rest);
+            *finding = finding.clone().midway(&rest);
         }
+        wait.map_err(|finding| finding.midway(&rest))
     }
 
     fn depart(&mut self, instance: &Instance, target: Target, doubt_until: Option<Timestamp>) {

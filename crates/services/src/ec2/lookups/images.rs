@@ -48,7 +48,7 @@ options! {
 
 async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     let options: Options = arguments.parse()?;
-    let (mut filters, mut own) = (Filters::given(options.filters.unwrap_or_default())?, false);
+    let (mut filters, mut own) = (Filters::given(options.filters)?, false);
     for owner in options.owners.unwrap_or_default() {
         match owner.as_str() {
             "self" => own = true,

@@ -8,8 +8,11 @@ pub(crate) mod subnets;
 pub(crate) mod vpcs;
 pub(crate) mod zones;
 
+use futures_util::future::LocalBoxFuture;
 use settle_engine::lookup::with_tags;
 use settle_engine::prelude::*;
+
+use super::filters::Filters;
 
 const FILTERS: Opt = Opt::new(
     "filters",
@@ -22,6 +25,21 @@ options! {
     struct OnlyFilters {
         filters: Option<Item> = FILTERS,
     }
+}
+
+/// Runs such a module. `id` is the member that tells two items apart, and `key` that of the result.
+fn list<'a>(
+    context: &'a Reader<'_>,
+    arguments: Arguments,
+    operation: &'static Operation,
+    id: &'static str,
+    shape: fn(Item) -> Item,
+    key: &'static str,
+) -> LocalBoxFuture<'a, Result<()>> {
+    Box::pin(async move {
+        let OnlyFilters { filters } = arguments.parse()?;
+        Filters::given(filters)?.lookup(operation, id).shaped(shape).report(context, key).await
+    })
 }
 
 /// Repeats the member `id` under the key `id`.

@@ -4,8 +4,7 @@ use settle_engine::lookup::plain;
 use settle_engine::prelude::*;
 use settle_wire::api::ec2;
 
-use super::OnlyFilters;
-use crate::ec2::filters::Filters;
+use super::{OnlyFilters, list};
 
 #[rustfmt::skip]
 pub(crate) static MODULE: Module = Module {
@@ -21,14 +20,7 @@ pub(crate) static MODULE: Module = Module {
     filters: {region-name: \"eu-*\"}
   register: europe
 ",
-    run: |context, arguments| Box::pin(run(context, arguments)),
+    run: |context, arguments| {
+        list(context, arguments, &ec2::DESCRIBE_REGIONS, "RegionName", plain, "regions")
+    },
 };
-
-async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
-    let OnlyFilters { filters } = arguments.parse()?;
-    Filters::given(filters.unwrap_or_default())?
-        .lookup(&ec2::DESCRIBE_REGIONS, "RegionName")
-        .shaped(plain)
-        .report(context, "regions")
-        .await
-}

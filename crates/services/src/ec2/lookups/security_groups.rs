@@ -1,10 +1,10 @@
 //! The `ec2_security_group_info` module.
 
+use settle_engine::lookup::with_tags;
 use settle_engine::prelude::*;
 use settle_wire::api::ec2;
 
-use super::{FILTERS, OnlyFilters};
-use crate::ec2::filters::Filters;
+use super::{OnlyFilters, list};
 
 #[rustfmt::skip]
 pub(crate) static MODULE: Module = Module {
@@ -12,7 +12,7 @@ pub(crate) static MODULE: Module = Module {
     former_names: &["ec2_group_info", "ec2_group_facts"],
     summary: "Describes security groups, with their rules.",
     notes: &[],
-    options: &[FILTERS],
+    options: OnlyFilters::OPTIONS,
     returns: &[("security_groups", "The groups, as DescribeSecurityGroups gives them, with snake-case keys and `tags` as a mapping.")],
     permissions: &[Permission::needed(&ec2::DESCRIBE_SECURITY_GROUPS, "always")],
     example: "\
@@ -20,13 +20,7 @@ pub(crate) static MODULE: Module = Module {
     filters: {group-name: web, vpc-id: vpc-0123456789abcdef0}
   register: found
 ",
-    run: |context, arguments| Box::pin(run(context, arguments)),
+    run: |context, arguments| {
+        list(context, arguments, &ec2::DESCRIBE_SECURITY_GROUPS, "GroupId", with_tags, "security_groups")
+    },
 };
-
-async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
-    let OnlyFilters { filters } = arguments.parse()?;
-    Filters::given(filters.unwrap_or_default())?
-        .lookup(&ec2::DESCRIBE_SECURITY_GROUPS, "GroupId")
-        .report(context, "security_groups")
-        .await
-}

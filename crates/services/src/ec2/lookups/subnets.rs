@@ -33,7 +33,7 @@ options! {
 
 async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     let Options { subnet_ids, filters } = arguments.parse()?;
-    Filters::given(filters.unwrap_or_default())?
+    Filters::given(filters)?
         .lookup(&ec2::DESCRIBE_SUBNETS, "SubnetId")
         .only("SubnetIds", subnet_ids.unwrap_or_default(), "subnets")
         .shaped(|subnet| with_id(subnet, "SubnetId"))

@@ -38,7 +38,7 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     let Options { vpc_ids, filters } = arguments.parse()?;
     let attribute =
         |name, member| Detail::new(&ec2::DESCRIBE_VPC_ATTRIBUTE, "VpcId").attribute(name, member);
-    Filters::given(filters.unwrap_or_default())?
+    Filters::given(filters)?
         .lookup(&ec2::DESCRIBE_VPCS, "VpcId")
         .only("VpcIds", vpc_ids.unwrap_or_default(), "VPCs")
         .detail(attribute("enableDnsSupport", "EnableDnsSupport"))

@@ -4,8 +4,7 @@ use settle_engine::lookup::plain;
 use settle_engine::prelude::*;
 use settle_wire::api::ec2;
 
-use super::{FILTERS, OnlyFilters};
-use crate::ec2::filters::Filters;
+use super::{OnlyFilters, list};
 
 #[rustfmt::skip]
 pub(crate) static MODULE: Module = Module {
@@ -13,7 +12,7 @@ pub(crate) static MODULE: Module = Module {
     former_names: &["aws_az_facts"],
     summary: "Lists the region's Availability Zones, and the Local and Wavelength Zones that the account has enabled.",
     notes: &[],
-    options: &[FILTERS],
+    options: OnlyFilters::OPTIONS,
     returns: &[("availability_zones", "The zones, as DescribeAvailabilityZones gives them, with snake-case keys such as `zone_name` and `zone_id`.")],
     permissions: &[Permission::needed(&ec2::DESCRIBE_AVAILABILITY_ZONES, "always")],
     example: "\
@@ -21,14 +20,7 @@ pub(crate) static MODULE: Module = Module {
     filters: {zone-type: availability-zone}
   register: zones
 ",
-    run: |context, arguments| Box::pin(run(context, arguments)),
+    run: |context, arguments| {
+        list(context, arguments, &ec2::DESCRIBE_AVAILABILITY_ZONES, "ZoneName", plain, "availability_zones")
+    },
 };
-
-async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
-    let OnlyFilters { filters } = arguments.parse()?;
-    Filters::given(filters.unwrap_or_default())?
-        .lookup(&ec2::DESCRIBE_AVAILABILITY_ZONES, "ZoneName")
-        .shaped(plain)
-        .report(context, "availability_zones")
-        .await
-}

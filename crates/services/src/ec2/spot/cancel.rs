@@ -1,6 +1,5 @@
 //! `state: absent`: cancels requests, and perhaps terminates their instances.
 
-use settle_engine::patience::READ_BACK;
 use settle_engine::prelude::*;
 use settle_wire::api::ec2;
 use settle_wire::batch_size;
@@ -9,8 +8,6 @@ use super::view::{self, Request};
 use crate::ec2::lifecycle::{Journey, Roster, Target};
 use crate::ec2::view::{self as instances, some_of};
 use crate::subject::Kind;
-
-const UNSEEN_TERMINATION: &str = "see the instances terminate";
 
 pub(super) struct Cancellation {
     pub ids: Vec<String>,
@@ -40,7 +37,14 @@ pub(super) async fn cancel(context: &Context<'_>, ids: &[String]) -> Result<Vec<
         context.write::<IgnoredAny>(operation, json!({"SpotInstanceRequestIds": batch})).await?;
     }
     ids.iter().for_each(|id| context.doubts().unmade(Thing::Ec2, id));
-    Wait::new("spot requests to be cancelled", READ_BACK).run(context, &mut Over(ids)).await
+    let wait = Wait::new("spot requests to be cancelled", patience::READ_BACK);
+    let look = async |context: &Reader<'_>, _| {
+        let requests = view::with_ids(context, ids).await?;
+        let live =
+            Vec::from_iter(requests.iter().filter(|it| !it.is_over()).map(|it| it.standing()));
+        Ok(Status::of(live.is_empty().then_some(requests), some_of(&live)))
+    };
+    wait.awaiting(Awaited::new(Kind::Spot, ids.to_vec(), "cancelled")).until(context, look).await
 }
 
 /// A persistent request would replace an instance that is terminated. It is cancelled if the task
@@ -68,14 +72,12 @@ pub(in crate::ec2) async fn prevent_replacement(
 
 impl Holdings {
     fn live_requests(&self) -> Vec<String> {
-        self.requests.iter().filter(|it| !it.is_over()).map(|it| it.id.clone()).collect()
+        view::ids(self.requests.iter().filter(|it| !it.is_over()))
     }
 
     fn live_instances(&self) -> Vec<String> {
-        let is_alive = |request: &&Request| match request
-            .instance()
-            .and_then(|id| self.roster.instances.get(id))
-        {
+        let known = |request: &Request| self.roster.instances.get(request.instance()?);
+        let is_alive = |request: &&Request| match known(request) {
             Some(instance) => instance.state().is_alive(),
             None => self.blind && !request.status.code.contains("terminated"),
         };
@@ -87,11 +89,18 @@ impl Holdings {
         // AWS forgets a terminated instance sooner than its request, so there is none to wait for.
         requests.retain(|request| !request.status.code.contains("terminated"));
         let ids = view::instance_ids(&requests);
-        match context.optional(UNSEEN_TERMINATION, instances::existing(context, &ids)).await? {
+        let read = instances::existing(context, &ids);
+        match context.optional("see the instances terminate", read).await? {
             Some(instances) => self.roster.update(instances),
             None => self.blind = true,
         }
         Ok(())
+    }
+}
+
+impl Cancellation {
+    fn journey(&self, await_arrival: bool) -> Journey {
+        Journey { target: Target::Terminated, await_arrival, timeout: self.timeout }
     }
 }
 
@@ -131,21 +140,17 @@ impl Resource for Cancellation {
         }
         holdings.read_instances(context).await?;
         let (ids, operation) = (holdings.live_instances(), &ec2::TERMINATE_INSTANCES);
-        for batch in
-            ids.chunks(batch_size(operation)).filter(|_| holdings.blind).collect::<Vec<_>>()
-        {
-            context.write::<IgnoredAny>(operation, json!({"InstanceIds": batch})).await?;
+        if holdings.blind {
+            for batch in ids.chunks(batch_size(operation)) {
+                context.write::<IgnoredAny>(operation, json!({"InstanceIds": batch})).await?;
+            }
         }
-        let journey =
-            Journey { target: Target::Terminated, await_arrival: false, timeout: self.timeout };
-        journey.run(context, &mut holdings.roster, &ids).await
+        self.journey(false).run(context, &mut holdings.roster, &ids).await
     }
 
     async fn wait(&self, context: &Context<'_>, holdings: &mut Holdings) -> Result<()> {
         let ids: Vec<String> = holdings.roster.instances.keys().cloned().collect();
-        let journey =
-            Journey { target: Target::Terminated, await_arrival: self.wait, timeout: self.timeout };
-        journey.run(context, &mut holdings.roster, &ids).await?;
+        self.journey(self.wait).run(context, &mut holdings.roster, &ids).await?;
         holdings.roster.log.verdict("terminate", ids.len())
     }
 
@@ -157,26 +162,5 @@ impl Resource for Cancellation {
         let list = if ids.is_empty() { "none".into() } else { ids.join(", ") };
         context.report("msg", format!("Spot requests {done}: {list}"));
         context.report("instance_ids", view::instance_ids(&holdings.requests));
-    }
-}
-
-struct Over<'a>(&'a [String]);
-
-impl Watch for Over<'_> {
-    type Observation = Vec<Request>;
-    type Done = Vec<Request>;
-
-    async fn observe(&mut self, context: &Reader<'_>) -> Result<Vec<Request>> {
-        view::with_ids(context, self.0).await
-    }
-
-    fn judge(&self, requests: Vec<Request>) -> Status<Vec<Request>> {
-        let live: Vec<String> =
-            requests.iter().filter(|it| !it.is_over()).map(|it| it.standing()).collect();
-        if live.is_empty() { Status::Done(requests) } else { Status::Waiting(some_of(&live)) }
-    }
-
-    fn awaited(&self) -> Option<Awaited> {
-        Some(Awaited::new(Kind::Spot, self.0.to_vec(), "cancelled"))
     }
 }

@@ -6,7 +6,7 @@ use settle_engine::prelude::*;
 use settle_wire::api::ec2;
 
 use super::view::{self, Request};
-use crate::ec2::batches::Batches;
+use crate::ec2::batches::in_batches;
 use crate::ec2::tag;
 use crate::ec2::view::{self as instances, Instance, State, some_of};
 use crate::subject::Kind;
@@ -25,8 +25,7 @@ pub(super) struct Fulfilment<'a> {
 }
 
 /// What one look shows.
-#[derive(Default)]
-pub(super) struct Progress {
+struct Progress {
     untagged: Vec<String>,
     waiting: Vec<String>,
     failures: Vec<String>,
@@ -47,8 +46,10 @@ impl<'a> Fulfilment<'a> {
     pub async fn run(&mut self, context: &Context<'_>, timeout: Duration) -> Result<()> {
         let deadline = context.clock().after(timeout);
         loop {
-            let wait = Wait::new(SUBJECT, timeout).ending_at(deadline);
-            let untagged = wait.run(context, self).await?;
+            let awaited = Awaited::new(Kind::Spot, view::ids(&*self.requests), "fulfilled");
+            let wait = Wait::new(SUBJECT, timeout).ending_at(deadline).awaiting(awaited);
+            let look = async |context: &Reader<'_>, _| Ok(self.observe(context).await?.status());
+            let untagged = wait.until(context, look).await?;
             if untagged.is_empty() {
                 return Ok(());
             }
@@ -74,14 +75,12 @@ impl<'a> Fulfilment<'a> {
 
     async fn tag(&mut self, context: &Context<'_>, ids: &[String]) -> Result<()> {
         ids.iter().for_each(|id| context.doubts().made(Thing::Ec2, id, &[]));
-        let mut batches = Batches::new(&ec2::CREATE_TAGS, ids);
-        while let Some(batch) = batches.next() {
-            match tag::calls::write(context, &batch, &self.tags).await {
-                Ok(()) => self.sent.extend(batch),
-                Err(finding) => batches.split(batch, finding)?,
-            }
-        }
-        for (id, finding) in batches.refused {
+        let write = async |batch: &[String]| {
+            tag::calls::write(context, batch, &self.tags).await?;
+            self.sent.extend(batch.iter().cloned());
+            Ok(())
+        };
+        for (id, finding) in in_batches(&ec2::CREATE_TAGS, ids, write).await? {
             if finding.is_denied() {
                 context.warn(format!("ec2:CreateTags is denied, so settle could not tag {id}."));
             } else {
@@ -97,13 +96,10 @@ impl<'a> Fulfilment<'a> {
         let mut ids = self.billing();
         for instance in self.billing().iter().filter_map(|id| self.instance(id)) {
             ids.extend(instance.block_device_mappings.iter().map(|it| it.ebs.volume_id.clone()));
-            ids.extend(
-                instance.network_interfaces.iter().map(|it| it.network_interface_id.clone()),
-            );
+            let interfaces = instance.network_interfaces.iter();
+            ids.extend(interfaces.map(|it| it.network_interface_id.clone()));
         }
-        ids.extend(
-            self.requests.iter().filter(|it| !self.tags.shown_in(&it.tags)).map(|it| it.id.clone()),
-        );
+        ids.extend(view::ids(self.requests.iter().filter(|it| !self.tags.shown_in(&it.tags))));
         ids.retain(|id| !self.tags.is_empty() && !self.settled.contains(id));
         instances::distinct(ids)
     }
@@ -120,78 +116,61 @@ impl<'a> Fulfilment<'a> {
         Ok(())
     }
 
-    fn progress(&self) -> Progress {
-        let mut progress = Progress { failures: self.refusals.clone(), ..Progress::default() };
-        for request in self.requests.iter() {
-            let Some(id) = request.instance() else {
-                let list =
-                    if request.is_over() { &mut progress.failures } else { &mut progress.waiting };
-                list.push(request.standing());
-                continue;
-            };
-            match self.instance(id) {
-                None if self.instances.is_none() => {}
-                None => progress.waiting.push(format!("AWS does not show {id} yet")),
-                Some(it) if !it.state().is_alive() => {
-                    progress.failures.push(format!("{id} is {}", it.standing()))
-                }
-                Some(it) if it.state() == State::Pending => {
-                    progress.waiting.push(format!("{id} is pending"))
-                }
-                Some(it) if it.root_device_type == "ebs" && it.block_device_mappings.is_empty() => {
-                    progress.waiting.push(format!("{id} shows no volumes yet"));
-                }
-                Some(_) => {}
-            }
-        }
-        for id in self.unsettled() {
-            if self.sent.contains(&id) {
-                progress.waiting.push(format!("{id} does not show its tags yet"));
-            } else {
-                progress.untagged.push(id);
-            }
-        }
-        progress
-    }
-}
-
-impl Watch for Fulfilment<'_> {
-    type Observation = Progress;
-    /// What to tag next; nothing when all is done.
-    type Done = Vec<String>;
-
     async fn observe(&mut self, context: &Reader<'_>) -> Result<Progress> {
-        let requests = view::with_ids(context, &view::ids(self.requests)).await?;
+        let requests = view::with_ids(context, &view::ids(&*self.requests)).await?;
         view::update(self.requests, requests);
         let ids = view::instance_ids(self.requests);
         let loss = "see the instances start, or tag their volumes and network interfaces";
-        match (
-            context.optional(loss, instances::with_ids(context, &ids)).await?,
-            &mut self.instances,
-        ) {
-            (Some(seen), Some(known)) => {
-                known.extend(seen.into_iter().map(|it| (it.id.clone(), it)))
-            }
-            _ => self.instances = None,
+        let seen = context.optional(loss, instances::with_ids(context, &ids)).await?;
+        match seen.zip(self.instances.as_mut()) {
+            Some((seen, known)) => known.extend(seen.into_iter().map(|it| (it.id.clone(), it))),
+            None => self.instances = None,
         }
         self.read_tags(context).await?;
         Ok(self.progress())
     }
 
-    fn judge(&self, Progress { untagged, waiting, failures }: Progress) -> Status<Vec<String>> {
+    fn progress(&self) -> Progress {
+        let (mut waiting, mut failures) = (Vec::new(), self.refusals.clone());
+        for request in self.requests.iter() {
+            let Some(id) = request.instance() else {
+                let list = if request.is_over() { &mut failures } else { &mut waiting };
+                list.push(request.standing());
+                continue;
+            };
+            match self.instance(id) {
+                None if self.instances.is_none() => {}
+                None => waiting.push(format!("AWS does not show {id} yet")),
+                Some(it) if !it.state().is_alive() => {
+                    failures.push(format!("{id} is {}", it.standing()));
+                }
+                Some(it) if it.state() == State::Pending => {
+                    waiting.push(format!("{id} is pending"))
+                }
+                Some(it) if it.root_device_type == "ebs" && it.block_device_mappings.is_empty() => {
+                    waiting.push(format!("{id} shows no volumes yet"));
+                }
+                Some(_) => {}
+            }
+        }
+        let mut untagged = self.unsettled();
+        let sent = untagged.extract_if(.., |id| self.sent.contains(id));
+        waiting.extend(sent.map(|id| format!("{id} does not show its tags yet")));
+        Progress { untagged, waiting, failures }
+    }
+}
+
+impl Progress {
+    /// It is done with what to tag next, which is nothing when all is done.
+    fn status(self) -> Status<Vec<String>> {
+        let Self { untagged, waiting, failures } = self;
         if !untagged.is_empty() || (waiting.is_empty() && failures.is_empty()) {
             Status::Done(untagged)
         } else if !waiting.is_empty() {
             Status::Waiting(some_of(&[waiting, failures].concat()))
         } else {
-            Status::Failed(
-                Finding::failed("The spot requests did not all give a running, tagged instance")
-                    .evidence(failures),
-            )
+            let cause = "The spot requests did not all give a running, tagged instance";
+            Status::Failed(Finding::failed(cause).evidence(failures))
         }
-    }
-
-    fn awaited(&self) -> Option<Awaited> {
-        Some(Awaited::new(Kind::Spot, view::ids(self.requests), "fulfilled"))
     }
 }

@@ -36,13 +36,10 @@ options! {
 async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     let options: Options = arguments.parse()?;
     let ids = options.spot_instance_request_ids.unwrap_or_default();
-    Filters::given(options.filters.unwrap_or_default())?
+    let ids = ids.iter().map(|id| id.trim().into()).collect();
+    Filters::given(options.filters)?
         .lookup(&ec2::DESCRIBE_SPOT_INSTANCE_REQUESTS, "SpotInstanceRequestId")
-        .only(
-            "SpotInstanceRequestIds",
-            ids.iter().map(|id| id.trim().into()).collect(),
-            "spot requests",
-        )
+        .only("SpotInstanceRequestIds", ids, "spot requests")
         .shaped(|request| snake_keys(request, &[]))
         .report(context, "spot_request")
         .await

@@ -76,9 +76,8 @@ impl Requests {
 impl Group for Requests {
     async fn look(&mut self, context: &Reader<'_>, standings: &mut Standings) -> Result<()> {
         let open = standings.open();
-        self.seen.extend(
-            view::with_ids(context, &open).await?.into_iter().map(|it| (it.id.clone(), it)),
-        );
+        let requests = view::with_ids(context, &open).await?;
+        self.seen.extend(requests.into_iter().map(|it| (it.id.clone(), it)));
         for id in open {
             let status = match self.seen.get(&id) {
                 Some(request) => self.status(request),

@@ -9,66 +9,116 @@ use super::purchase::Purchase;
 use crate::ec2::tag::calls::on_creation;
 use crate::ec2::view::distinct;
 
-const TEXTS: Kind = Kind::List(&Kind::Text);
-
 const fn member(path: &'static str) -> Kind {
     Kind::Aws(&ec2::REQUEST_SPOT_INSTANCES, path)
 }
 
-#[rustfmt::skip]
-const SPECIFICATION: &[Opt] = &[
-    Opt::new("image_id", Kind::Text, "The image."),
-    Opt::new("instance_type", Kind::Text, "The instance type."),
-    Opt::new("subnet_id", Kind::Text, "The subnet."),
-    Opt::new("security_group_ids", TEXTS, "Security groups, by id."),
-    Opt::new("security_groups", TEXTS, "Security groups of the default VPC, by name."),
-    Opt::new("key_name", Kind::Text, "The SSH key pair."),
-    Opt::new("user_data", Kind::Text, "User data, already in base64.").secret(),
-    Opt::new("iam_instance_profile", member("LaunchSpecification.IamInstanceProfile"), "Its `arn` or `name`."),
-    Opt::new("block_device_mappings", member("LaunchSpecification.BlockDeviceMappings"), "Each has `device_name` and `ebs`, `virtual_name` or `no_device`."),
-    Opt::new("ebs_optimized", Kind::Boolean, "Whether it has throughput of its own to EBS.").default("false"),
-    Opt::new("kernel_id", Kind::Text, "A kernel in place of the image's."),
-    Opt::new("ramdisk_id", Kind::Text, "A RAM disk in place of the image's."),
-    Opt::new("monitoring", Kind::Options(&[
-        Opt::new("enabled", Kind::Boolean, "Whether CloudWatch gets metrics every minute.").default("false"),
-    ]), "Detailed monitoring."),
-    Opt::new("placement", Kind::Options(&[
-        Opt::new("availability_zone", Kind::Text, "The zone."),
-        Opt::new("group_name", Kind::Text, "The placement group."),
-        Opt::new("tenancy", Kind::Text, "Whether it shares hardware.").default("default").choices(&["default", "dedicated", "host"]),
-    ]), "Where it runs."),
-    Opt::new("network_interfaces", Kind::List(&Kind::Options(INTERFACE)), "Its network interfaces."),
-];
+options! {
+    #[derive(Serialize)]
+    struct Specification {
+        /// The image.
+        image_id: Option<String>,
+        /// The instance type.
+        instance_type: Option<String>,
+        /// The subnet.
+        subnet_id: Option<String>,
+        /// Security groups, by id.
+        security_group_ids: Option<Vec<String>>,
+        /// Security groups of the default VPC, by name.
+        security_groups: Option<Vec<String>>,
+        /// The SSH key pair.
+        key_name: Option<String>,
+        /// User data, already in base64.
+        user_data: Option<String> => secret(),
+        /// Its `arn` or `name`.
+        iam_instance_profile: Option<Value> as (member("LaunchSpecification.IamInstanceProfile")),
+        /// Each has `device_name` and `ebs`, `virtual_name` or `no_device`.
+        block_device_mappings: Option<Value> as (member("LaunchSpecification.BlockDeviceMappings")),
+        /// Whether it has throughput of its own to EBS.
+        ebs_optimized: bool => default("false"),
+        /// A kernel in place of the image's.
+        kernel_id: Option<String>,
+        /// A RAM disk in place of the image's.
+        ramdisk_id: Option<String>,
+        /// Detailed monitoring.
+        monitoring: Option<Monitoring>,
+        /// Where it runs.
+        placement: Option<Placement>,
+        /// Its network interfaces.
+        network_interfaces: Option<Vec<Interface>>,
+    }
+}
 
-#[rustfmt::skip]
-const INTERFACE: &[Opt] = &[
-    Opt::new("device_index", Kind::Count, "Its position; 0 is the primary interface."),
-    Opt::new("network_card_index", Kind::Count, "Its network card."),
-    Opt::new("network_interface_id", Kind::Text, "An existing interface to attach."),
-    Opt::new("interface_type", Kind::Text, "Its kind.").choices(&["interface", "efa"]),
-    Opt::new("subnet_id", Kind::Text, "Its subnet."),
-    Opt::new("groups", TEXTS, "Its security groups, by id."),
-    Opt::new("description", Kind::Text, "Its description."),
-    Opt::new("delete_on_termination", Kind::Boolean, "Whether it goes with the instance."),
-    Opt::new("associate_public_ip_address", Kind::Boolean, "Whether it gets a public address."),
-    Opt::new("associate_carrier_ip_address", Kind::Boolean, "Whether it gets a carrier address, in a Wavelength zone."),
-    Opt::new("private_ip_address", Kind::Text, "Its private IPv4 address."),
-    Opt::new("private_ip_addresses", member("LaunchSpecification.NetworkInterfaces.PrivateIpAddresses"), "Each has `private_ip_address` and perhaps `primary`."),
-    Opt::new("secondary_private_ip_address_count", Kind::Count, "How many more private addresses AWS picks."),
-    Opt::new("ipv4_prefixes", member("LaunchSpecification.NetworkInterfaces.Ipv4Prefixes"), "Each has `ipv4_prefix`."),
-    Opt::new("ipv4_prefix_count", Kind::Count, "How many IPv4 prefixes AWS picks."),
-    Opt::new("ipv6_addresses", member("LaunchSpecification.NetworkInterfaces.Ipv6Addresses"), "Each has `ipv6address`."),
-    Opt::new("ipv6_address_count", Kind::Count, "How many IPv6 addresses AWS picks."),
-    Opt::new("ipv6_prefixes", member("LaunchSpecification.NetworkInterfaces.Ipv6Prefixes"), "Each has `ipv6_prefix`."),
-    Opt::new("ipv6_prefix_count", Kind::Count, "How many IPv6 prefixes AWS picks."),
-];
+options! {
+    #[derive(Serialize)]
+    struct Monitoring {
+        /// Whether CloudWatch gets metrics every minute.
+        enabled: bool => default("false"),
+    }
+}
+
+options! {
+    #[derive(Serialize)]
+    struct Placement {
+        /// The zone.
+        availability_zone: Option<String>,
+        /// The placement group.
+        group_name: Option<String>,
+        /// Whether it shares hardware.
+        tenancy: String => default("default").choices(&["default", "dedicated", "host"]),
+    }
+}
+
+options! {
+    #[derive(Serialize)]
+    struct Interface {
+        /// Its position; 0 is the primary interface.
+        device_index: Option<u32>,
+        /// Its network card.
+        network_card_index: Option<u32>,
+        /// An existing interface to attach.
+        network_interface_id: Option<String>,
+        /// Its kind.
+        interface_type: Option<String> => choices(&["interface", "efa"]),
+        /// Its subnet.
+        subnet_id: Option<String>,
+        /// Its security groups, by id.
+        groups: Option<Vec<String>>,
+        /// Its description.
+        description: Option<String>,
+        /// Whether it goes with the instance.
+        delete_on_termination: Option<bool>,
+        /// Whether it gets a public address.
+        associate_public_ip_address: Option<bool>,
+        /// Whether it gets a carrier address, in a Wavelength zone.
+        associate_carrier_ip_address: Option<bool>,
+        /// Its private IPv4 address.
+        private_ip_address: Option<String>,
+        /// Each has `private_ip_address` and perhaps `primary`.
+        private_ip_addresses: Option<Value> as (member("LaunchSpecification.NetworkInterfaces.PrivateIpAddresses")),
+        /// How many more private addresses AWS picks.
+        secondary_private_ip_address_count: Option<u32>,
+        /// Each has `ipv4_prefix`.
+        ipv4_prefixes: Option<Value> as (member("LaunchSpecification.NetworkInterfaces.Ipv4Prefixes")),
+        /// How many IPv4 prefixes AWS picks.
+        ipv4_prefix_count: Option<u32>,
+        /// Each has `ipv6address`.
+        ipv6_addresses: Option<Value> as (member("LaunchSpecification.NetworkInterfaces.Ipv6Addresses")),
+        /// How many IPv6 addresses AWS picks.
+        ipv6_address_count: Option<u32>,
+        /// Each has `ipv6_prefix`.
+        ipv6_prefixes: Option<Value> as (member("LaunchSpecification.NetworkInterfaces.Ipv6Prefixes")),
+        /// How many IPv6 prefixes AWS picks.
+        ipv6_prefix_count: Option<u32>,
+    }
+}
 
 options! {
     pub(super) struct Options {
         /// `present` makes requests, and `absent` cancels them.
         pub state: State => default("present").choices(&["present", "absent"]),
         /// What to launch. `state: present` needs it.
-        launch_specification: Option<Map<String, Value>> as (Kind::Options(SPECIFICATION)),
+        launch_specification: Option<Specification>,
         /// How many instances.
         count: u32 => default("1"),
         /// Tags for the requests, instances, volumes and network interfaces.
@@ -92,7 +142,7 @@ options! {
         /// Seconds to wait.
         wait_timeout: u64 => default("600").added(),
         /// The requests to cancel. `state: absent` needs them.
-        spot_instance_request_ids: Option<Vec<String>> as (TEXTS),
+        spot_instance_request_ids: Option<Vec<String>>,
         /// With `state: absent`, also terminate the requests' instances, even if they were
         /// cancelled before.
         terminate_instances: bool => default("false"),
@@ -118,7 +168,7 @@ impl Options {
             context.warn("Instances that this persistent request launches later will have no tags. `ec2_instance` with `instance_market_options` and `exact_count` tags at launch.");
         }
         let mut input = given(json!({
-            "LaunchSpecification": pascal_keys(specification),
+            "LaunchSpecification": pascal_keys(members(json!(specification))),
             "InstanceCount": self.count,
             "SpotPrice": self.spot_price,
             "Type": self.spot_type,

@@ -12,9 +12,6 @@ use crate::ec2::filters::Filters;
 use crate::ec2::tag;
 use crate::ec2::view::to_result;
 
-/// How long the clean-up may take, even after Ctrl-C.
-const CLEAN_UP: Duration = Duration::from_secs(30);
-
 pub(super) struct Purchase {
     pub input: Map<String, Value>,
     pub count: u32,
@@ -32,8 +29,6 @@ pub(super) struct Bought {
     requests: Vec<Request>,
 }
 
-pub(super) struct Buy;
-
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
 struct Reply {
@@ -42,7 +37,7 @@ struct Reply {
 
 impl Resource for Purchase {
     type Observed = Bought;
-    type Step = Buy;
+    type Step = ();
 
     async fn observe(&self, context: &Reader<'_>) -> Result<Bought> {
         let mut bought = Bought::default();
@@ -56,15 +51,12 @@ impl Resource for Purchase {
         Ok(bought)
     }
 
-    fn plan(&self, _: &Bought) -> Result<Plan<Buy>> {
+    fn plan(&self, _: &Bought) -> Result<Plan<()>> {
         let diff = Diff::between(&Value::Null, &self.input.clone().into());
-        Ok(match self.count {
-            0 => Plan::nothing(),
-            _ => Plan::single(Buy, diff),
-        })
+        Ok(if self.count == 0 { Plan::nothing() } else { Plan::single((), diff) })
     }
 
-    async fn act(&self, context: &Context<'_>, _: Buy, bought: &mut Bought) -> Result<()> {
+    async fn act(&self, context: &Context<'_>, (): (), bought: &mut Bought) -> Result<()> {
         let reply: Reply =
             context.write(&ec2::REQUEST_SPOT_INSTANCES, self.input.clone().into()).await?;
         bought.requests = reply.spot_instance_requests;
@@ -87,12 +79,10 @@ impl Resource for Purchase {
             return self.read_back(&bought.requests);
         }
         let mut fulfilment = Fulfilment::new(&self.tags, &mut bought.requests);
-        match fulfilment.run(context, self.timeout).await {
-            Ok(()) => self.read_back(&bought.requests),
-            Err(finding) => {
-                Err(self.give_up(&context.for_cleanup(CLEAN_UP), fulfilment, finding).await)
-            }
-        }
+        let Err(finding) = fulfilment.run(context, self.timeout).await else {
+            return self.read_back(&bought.requests);
+        };
+        Err(self.give_up(&context.for_cleanup(patience::CLEAN_UP), fulfilment, finding).await)
     }
 
     async fn foresee(&self, context: &Context<'_>, _: &mut Bought) -> Result<()> {
@@ -159,15 +149,12 @@ impl Purchase {
         mut fulfilment: Fulfilment<'_>,
         mut finding: Finding,
     ) -> Finding {
-        let unfulfilled = |requests: &[Request]| -> Vec<Request> {
-            requests.iter().filter(|it| !it.is_over() && it.instance().is_none()).cloned().collect()
-        };
-        let (held, mut lines) = (unfulfilled(fulfilment.requests), Vec::new());
         // Cancelling replaces the status that says why a request was held.
         let before = fulfilment.requests.clone();
-        if !held.is_empty() && !self.persistent && !self.has_token {
-            lines.extend(held.iter().map(|request| request.standing()));
-            let ids = view::ids(&held);
+        let held = || before.iter().filter(|it| !it.is_over() && it.instance().is_none());
+        let (ids, mut lines) = (view::ids(held()), Vec::new());
+        if !ids.is_empty() && !self.persistent && !self.has_token {
+            lines.extend(held().map(|request| request.standing()));
             match cancel::cancel(context, &ids).await {
                 Ok(cancelled) => {
                     view::update(fulfilment.requests, cancelled);
@@ -176,17 +163,14 @@ impl Purchase {
                     finding = finding.into_failure().next_step("Try another instance type, zone or `spot_price`, or a longer `wait_timeout`.");
                 }
                 Err(failure) => {
-                    lines.push(format!(
-                        "May still be open, and launch instances: {}. {}",
-                        ids.join(", "),
-                        failure.cause
-                    ));
+                    let (open, cause) = (ids.join(", "), &failure.cause);
+                    lines.push(format!("May still be open, and launch instances: {open}. {cause}"));
                     finding = finding.further_step(self.how_to_go_on(context, &ids));
                 }
             }
-        } else if !held.is_empty() {
-            lines.extend(held.iter().map(|request| format!("Still open: {}", request.standing())));
-            finding = finding.further_step(self.how_to_go_on(context, &view::ids(&held)));
+        } else if !ids.is_empty() {
+            lines.extend(held().map(|request| format!("Still open: {}", request.standing())));
+            finding = finding.further_step(self.how_to_go_on(context, &ids));
         } else if finding.verdict != Verdict::Failed && !self.has_token {
             finding = finding.further_step(
                 "Running the task again would buy more. Tag what is missing with `ec2_tag`.",

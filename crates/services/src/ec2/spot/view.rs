@@ -4,7 +4,7 @@ use settle_engine::prelude::*;
 use settle_wire::api::ec2;
 
 use crate::ec2::filters::Filters;
-use crate::ec2::view::{Awaited, Reason};
+use crate::ec2::view::{Reason, once_shown};
 
 pub(super) type Request = Described<RequestView>;
 
@@ -18,7 +18,7 @@ pub(super) struct RequestView {
     #[serde(rename = "Type")]
     kind: String,
     instance_id: String,
-    pub create_time: settle_engine::view::Moment,
+    pub create_time: Moment,
     pub tags: Tags,
 }
 
@@ -64,13 +64,7 @@ pub(super) async fn with_ids(context: &Reader<'_>, ids: &[String]) -> Result<Vec
 
 /// Those that exist, after giving new ids time to show.
 pub(super) async fn existing(context: &Reader<'_>, ids: &[String]) -> Result<Vec<Request>> {
-    let (mut awaited, mut found) = (Awaited::new(context, ids), Vec::new());
-    loop {
-        found.extend(with_ids(context, &awaited.ids).await?);
-        if !awaited.look_again(context, found.iter().map(|it| it.id.clone()).collect()).await? {
-            return Ok(found);
-        }
-    }
+    once_shown(context, ids, async |ids| with_ids(context, ids).await, |it| &it.id).await
 }
 
 /// Takes in newer descriptions. A stale one never takes a request's instance away.
@@ -84,8 +78,8 @@ pub(super) fn update(requests: &mut [Request], newer: Vec<Request>) {
     }
 }
 
-pub(super) fn ids(requests: &[Request]) -> Vec<String> {
-    requests.iter().map(|request| request.id.clone()).collect()
+pub(super) fn ids<'a>(requests: impl IntoIterator<Item = &'a Request>) -> Vec<String> {
+    requests.into_iter().map(|request| request.id.clone()).collect()
 }
 
 pub(super) fn instance_ids(requests: &[Request]) -> Vec<String> {

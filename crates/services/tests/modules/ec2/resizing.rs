@@ -220,3 +220,45 @@ async fn a_retry_stops_no_more_while_a_resized_instance_fails_its_status_checks(
     account.run(INSTANCE, resize(json!({"state": "started"}))).await;
     assert_eq!(running(&account, "t3.micro"), 2);
 }
+
+/// Its calls to stop the instance are all throttled.
+async fn a_resize_that_stops_nothing(interrupt_after: Option<u64>) -> Account {
+    let account = account(
+        "instances: [{id: i-1, name: web}]
+faults: [{kind: throttle, operation: StopInstances, until: 1000}]",
+    );
+    let how = How { interrupt_after, ..How::default() };
+    assert_eq!(account.run_with(INSTANCE, resize(json!({})), how).await["failed"], true);
+    account.pass(1000).await;
+    assert_eq!(account.states(), ["running"]);
+    account
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_task_that_stops_an_instance_ends_the_note_of_an_interrupted_resize() {
+    let account = a_resize_that_stops_nothing(Some(5)).await;
+    account.run(INSTANCE, json!({"name": "web", "state": "stopped"})).await.changed();
+    account.converges(INSTANCE, resize(json!({}))).await;
+    assert_eq!(account.states(), ["stopped"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_resize_that_is_known_to_have_stopped_nothing_leaves_no_note() {
+    let account = a_resize_that_stops_nothing(None).await;
+    account.ask("StopInstances", json!({"InstanceIds": ["i-1"]}));
+    account.pass(300).await;
+    account.converges(INSTANCE, resize(json!({}))).await;
+    assert_eq!(account.states(), ["stopped"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_start_that_stays_refused_is_waited_out_once_for_all_instances() {
+    let account = account(
+        "instances: [{id: i-n, count: 6, name: web, state: stopped}]
+faults: [{kind: error, operation: StartInstances, code: InvalidParameterValue,
+          message: LaunchPlan instance type does not match attribute value}]",
+    );
+    let ran = account.run(INSTANCE, json!({"name": "web", "state": "running"})).await;
+    let seconds = ran.ends(Verdict::Failed, &["6 of 6", "LaunchPlan"]).seconds;
+    assert!((300.0..330.0).contains(&seconds), "{seconds}");
+}

@@ -8,17 +8,17 @@ use settle_engine::prelude::*;
 use settle_wire::api::ec2;
 
 use super::details::Details;
-use super::launch::{self, encoded};
-use super::options::Settings;
+use super::settings::{Settings, encoded};
 use crate::ec2::tag;
 use crate::ec2::view::Instance;
 
 #[derive(Debug, Clone)]
 pub(super) struct Change {
+    /// The instance.
+    pub id: String,
     pub option: String,
     pub before: Value,
     pub after: Value,
-    pub needs: Needs,
     /// None if only a launch can set it, or if it would only erase something.
     pub call: Option<Call>,
 }
@@ -36,17 +36,10 @@ pub(super) enum Needs {
 #[derive(Debug, Clone, PartialEq)]
 pub(super) enum Call {
     Tags(TagChanges),
-    Monitoring(bool),
-    Credits(String),
-    AddProfile(String),
-    ReplaceProfile(String),
-    Attach {
-        interface: String,
-        index: u32,
-    },
-    Interface(Value),
-    /// An input that lacks only the instance's id.
-    Modify(&'static Operation, Map<String, Value>),
+    /// A call that takes nothing but many instances.
+    Switch(&'static Operation),
+    /// A call for one instance, with an input that lacks the instance's id.
+    Single(&'static Operation, Value, Needs),
 }
 
 struct Comparison<'a> {
@@ -71,32 +64,38 @@ pub(super) fn of(settings: &Settings, instance: &Instance, details: &Details) ->
 
 /// What a launch may have left undone: RunInstances takes no `source_dest_check`, and a template's
 /// interface keeps the template's groups.
-pub(super) fn after_launch(
-    settings: &Settings,
-    instance: &Instance,
-    details: &Details,
-) -> Vec<Change> {
-    let mut comparison = Comparison { settings, instance, details, changes: Vec::new() };
+pub(super) fn after_launch(settings: &Settings, new: &Instance, details: &Details) -> Vec<Change> {
+    let mut comparison = Comparison { settings, instance: new, details, changes: Vec::new() };
     comparison.reachability();
     comparison.changes
 }
 
-fn attribute(input: Value) -> Option<Call> {
-    Some(Call::Modify(&ec2::MODIFY_INSTANCE_ATTRIBUTE, members(input)))
+fn attribute(input: Value) -> Call {
+    Call::Single(&ec2::MODIFY_INSTANCE_ATTRIBUTE, input, Needs::Nothing)
 }
 
 impl Change {
+    pub fn needs(&self) -> Needs {
+        match self.call {
+            Some(Call::Single(_, _, needs)) => needs,
+            _ => Needs::Nothing,
+        }
+    }
+
+    /// The instance and the option.
+    pub fn key(&self) -> (String, String) {
+        (self.id.clone(), self.option.clone())
+    }
+
     /// The change that takes this one back, if it is a single call with the value.
     pub fn reversed(&self) -> Option<Self> {
-        let Some(Call::Modify(operation, input)) = &self.call else { return None };
-        let input = match &self.before {
-            Value::Object(former) => former.clone(),
-            former => {
-                input.keys().map(|member| (member.clone(), json!({"Value": former}))).collect()
-            }
-        };
+        let Some(Call::Single(operation, input, needs)) = &self.call else { return None };
         let (before, after) = (self.after.clone(), self.before.clone());
-        Some(Self { before, after, call: Some(Call::Modify(operation, input)), ..self.clone() })
+        let member = input.as_object()?.keys().next()?;
+        let input =
+            if after.is_object() { after.clone() } else { json!({member: {"Value": after}}) };
+        let call = Some(Call::Single(operation, input, *needs));
+        Some(Self { before, after, call, ..self.clone() })
     }
 }
 
@@ -105,25 +104,20 @@ impl Comparison<'_> {
     fn compare(
         &mut self,
         option: &str,
-        before: Value,
-        after: Value,
-        needs: Needs,
-        call: Option<Call>,
+        before: impl Serialize,
+        after: impl Serialize,
+        call: impl Into<Option<Call>>,
     ) {
+        let (before, after) = (json!(before), json!(after));
         if !before.is_null() && !after.is_null() && before != after {
             // Templates give empty text for what is not set.
-            let call = call.filter(|_| after != "");
-            self.changes.push(Change { option: option.into(), before, after, needs, call });
+            let (id, call) = (self.instance.id.clone(), call.into().filter(|_| after != ""));
+            self.changes.push(Change { id, option: option.into(), before, after, call });
         }
     }
 
-    fn fixed(&mut self, option: &str, before: Value, after: Value) {
-        self.compare(option, before, after, Needs::Nothing, None);
-    }
-
-    fn attribute(&mut self, option: &str, member: &str, before: Value, after: Value, needs: Needs) {
-        let call = attribute(json!({member: {"Value": after}}));
-        self.compare(option, before, after, needs, call);
+    fn fixed(&mut self, option: &str, before: impl Serialize, after: impl Serialize) {
+        self.compare(option, before, after, None);
     }
 
     /// Compares the keys that are given, and sends them together.
@@ -139,24 +133,16 @@ impl Comparison<'_> {
         let (blanks, wanted): (Map<_, _>, Map<_, _>) =
             wanted.into_iter().partition(|(_, value)| *value == "");
         for (key, before) in blanks.keys().map(known) {
-            self.fixed(&format!("{option}.{}", snake_case(&key)), before, "".into());
+            self.fixed(&format!("{option}.{}", snake_case(&key)), before, "");
         }
         let before: Map<String, Value> = wanted.keys().map(known).collect();
-        let call = Some(Call::Modify(operation, wanted.clone()));
-        self.compare(option, before.into(), wanted.into(), needs, call);
+        self.compare(option, before, &wanted, Call::Single(operation, json!(wanted), needs));
     }
 
     fn tags(&mut self) {
         let tags = &self.instance.tags;
         let changes = tag::changes(tags, &self.settings.tags, self.settings.purge_tags);
-        let after = tags.after(&changes);
-        self.compare(
-            "tags",
-            tags.into(),
-            (&after).into(),
-            Needs::Nothing,
-            Some(Call::Tags(changes)),
-        );
+        self.compare("tags", tags, tags.after(&changes), Call::Tags(changes));
     }
 
     #[rustfmt::skip]
@@ -168,57 +154,50 @@ impl Comparison<'_> {
         let optimised = |on: bool| json!(settings.ebs_optimized.filter(|wanted| *wanted == on));
         for (option, member, before, after, needs) in [
             ("ebs_optimized", "EbsOptimized", json!(instance.ebs_optimized), optimised(false), Needs::Stopped),
-            ("termination_protection", "DisableApiTermination", json!(details.protection.get(id)), json!(settings.termination_protection), Needs::Nothing),
+            ("termination_protection", "DisableApiTermination", json!(details.attribute("disableApiTermination", id)), json!(settings.termination_protection), Needs::Nothing),
             ("instance_type", "InstanceType", json!(instance.instance_type), json!(settings.instance_type), Needs::Outage),
             ("ebs_optimized", "EbsOptimized", json!(instance.ebs_optimized), optimised(true), Needs::Stopped),
-            ("user_data", "UserData", json!(details.user_data.get(id)), json!(user_data), Needs::Stopped),
+            ("user_data", "UserData", json!(details.attribute("userData", id)), json!(user_data), Needs::Stopped),
             ("image.kernel", "Kernel", json!(instance.kernel_id), json!(settings.kernel), Needs::Stopped),
             ("image.ramdisk", "Ramdisk", json!(instance.ramdisk_id), json!(settings.ramdisk), Needs::Stopped),
         ] {
+            let call = Call::Single(&ec2::MODIFY_INSTANCE_ATTRIBUTE, json!({member: {"Value": after}}), needs);
             // AWS never changes a spot instance's type, and a stop may lose its capacity.
-            if needs == Needs::Outage && instance.instance_lifecycle == "spot" {
-                self.fixed(option, before, after);
-            } else {
-                self.attribute(option, member, before, after, needs);
-            }
+            let is_fixed = needs == Needs::Outage && instance.instance_lifecycle == "spot";
+            self.compare(option, before, after, (!is_fixed).then_some(call));
         }
-        let (before, after) = (json!(details.shutdown_behavior.get(id)), json!(settings.shutdown_behavior));
-        let call = attribute(json!({"Attribute": "instanceInitiatedShutdownBehavior", "Value": after}));
-        self.compare("instance_initiated_shutdown_behavior", before, after, Needs::Nothing, call);
+        let (name, after) = ("instanceInitiatedShutdownBehavior", &settings.shutdown_behavior);
+        let call = attribute(json!({"Attribute": name, "Value": after}));
+        self.compare("instance_initiated_shutdown_behavior", details.attribute(name, id), after, call);
     }
 
     fn services(&mut self) {
         let Self { settings, instance, details, .. } = *self;
-        let metadata = settings.metadata.clone().unwrap_or_default();
-        let operation = &ec2::MODIFY_INSTANCE_METADATA_OPTIONS;
-        self.mapping(
-            "metadata_options",
-            &instance.metadata_options,
-            metadata,
-            Needs::Nothing,
-            operation,
-        );
+        let (before, after) = (&instance.metadata_options, settings.metadata.clone());
+        let modify = &ec2::MODIFY_INSTANCE_METADATA_OPTIONS;
+        self.mapping("metadata_options", before, after.unwrap_or_default(), Needs::Nothing, modify);
+
         let monitored = matches!(instance.monitoring.state.as_str(), "enabled" | "pending");
-        let call = settings.monitoring.map(Call::Monitoring);
-        self.compare(
-            "detailed_monitoring",
-            monitored.into(),
-            json!(settings.monitoring),
-            Needs::Nothing,
-            call,
-        );
+        let switch = if monitored { &ec2::UNMONITOR_INSTANCES } else { &ec2::MONITOR_INSTANCES };
+        self.compare("detailed_monitoring", monitored, settings.monitoring, Call::Switch(switch));
+
         let (before, after) = (details.cpu_credits.get(&instance.id), &settings.cpu_credits);
-        let call = after.clone().map(Call::Credits);
-        self.compare("cpu_credit_specification", json!(before), json!(after), Needs::Nothing, call);
-        if let Some(wanted) = settings.profile.clone() {
-            let arn = instance.iam_instance_profile.arn.as_str();
-            let current = if wanted.starts_with("arn:") { arn } else { name_in(arn) };
-            let (needs, call) = match arn {
-                "" => (Needs::Nothing, Call::AddProfile(wanted.clone())),
-                _ => (Needs::Running, Call::ReplaceProfile(wanted.clone())),
-            };
-            self.compare("iam_instance_profile", current.into(), wanted.into(), needs, Some(call));
-        }
+        let credits = json!([{"InstanceId": instance.id, "CpuCredits": after}]);
+        let input = json!({"InstanceCreditSpecifications": credits});
+        let call = Call::Single(&ec2::MODIFY_INSTANCE_CREDIT_SPECIFICATION, input, Needs::Nothing);
+        self.compare("cpu_credit_specification", before, after, call);
+
+        let Some(after) = &settings.profile else { return };
+        let arn = instance.iam_instance_profile.arn.as_str();
+        let before = if after.starts_with("arn:") { arn } else { name_in(arn) };
+        let input = json!({"IamInstanceProfile": settings.profile()});
+        let call = match arn {
+            "" => Call::Single(&ec2::ASSOCIATE_IAM_INSTANCE_PROFILE, input, Needs::Nothing),
+            _ => {
+                Call::Single(&ec2::REPLACE_IAM_INSTANCE_PROFILE_ASSOCIATION, input, Needs::Running)
+            }
+        };
+        self.compare("iam_instance_profile", before, after, call);
     }
 
     fn hardware(&mut self) {
@@ -235,28 +214,37 @@ impl Comparison<'_> {
     }
 
     /// What only a launch sets.
-    #[rustfmt::skip]
     fn origin(&mut self) {
         let Self { settings, instance, .. } = *self;
-        let tag = |key| json!(instance.tags.0.get(key).cloned().unwrap_or_default());
-        let template = settings.template.as_ref();
-        let version = template.and_then(|it| it.version.as_ref()).filter(|it| !it.starts_with('$'));
-        let licensed = |arn: &&String| instance.licenses.iter().any(|it| it.license_configuration_arn == **arn);
         // EC2 looks such an image up in Parameter Store, and shows only what it found.
         let image = settings.image.as_ref().filter(|it| !it.starts_with("resolve:"));
-        let spot = settings.market.as_ref().map(|_| launch::is_spot(settings));
-        for (option, before, after) in [
-            ("image_id", json!(instance.image_id), json!(image)),
-            ("key_name", json!(instance.key_name), json!(settings.key_name)),
-            ("vpc_subnet_id", json!(instance.subnet_id), json!(settings.network.named_subnet())),
-            ("availability_zone", json!(instance.placement.get("AvailabilityZone")), json!(settings.network.zone)),
-            ("hibernation_options", json!(instance.hibernation_options.configured), json!(settings.hibernation)),
-            ("launch_template.id", tag("aws:ec2launchtemplate:id"), json!(template.and_then(|it| it.id.as_ref()))),
-            ("launch_template.version", tag("aws:ec2launchtemplate:version"), json!(version)),
-            ("license_specifications", json!(settings.licenses.iter().filter(licensed).collect::<Vec<_>>()), json!(settings.licenses)),
-            ("instance_market_options", json!(instance.instance_lifecycle == "spot"), json!(spot)),
-        ] {
-            self.fixed(option, before, after);
+        self.fixed("image_id", &instance.image_id, image);
+        self.fixed("key_name", &instance.key_name, &settings.key_name);
+        self.fixed("vpc_subnet_id", &instance.subnet_id, settings.network.named_subnet());
+        let zone = instance.placement.get("AvailabilityZone");
+        self.fixed("availability_zone", zone, &settings.network.zone);
+        let hibernates = instance.hibernation_options.configured;
+        self.fixed("hibernation_options", hibernates, settings.hibernation);
+        if let Some(template) = &settings.template {
+            let tag = |key| instance.tags.0.get(key).cloned().unwrap_or_default();
+            let version = template.version.as_ref().filter(|it| !it.starts_with('$'));
+            self.fixed("launch_template.id", tag("aws:ec2launchtemplate:id"), &template.id);
+            self.fixed("launch_template.version", tag("aws:ec2launchtemplate:version"), version);
         }
+        let licenses = instance.licenses.iter().map(|it| &it.license_configuration_arn);
+        self.included("license_specifications", licenses, &settings.licenses);
+        let spot = settings.market.as_ref().map(|_| settings.is_spot());
+        self.fixed("instance_market_options", instance.instance_lifecycle == "spot", spot);
+    }
+
+    /// For a list that only a launch sets, and that may hold more than is wanted.
+    fn included<'v>(
+        &mut self,
+        option: &str,
+        held: impl Iterator<Item = &'v String>,
+        wanted: impl IntoIterator<Item = &'v String>,
+    ) {
+        let (held, wanted) = (Vec::from_iter(held), Vec::from_iter(wanted));
+        self.fixed(option, Vec::from_iter(wanted.iter().filter(|it| held.contains(it))), &wanted);
     }
 }

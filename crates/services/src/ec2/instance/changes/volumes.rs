@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use settle_engine::naming::snake_case;
 
-use super::{Comparison, Needs, attribute};
+use super::{Comparison, attribute};
 use crate::ec2::view::parts;
 use crate::kms;
 
@@ -32,37 +32,27 @@ impl Comparison<'_> {
             let Some(device) = devices.iter().find(|device| device.device_name == name) else {
                 // A pending instance does not show its volumes at first.
                 if !devices.is_empty() {
-                    self.fixed(&option, "absent".into(), "present".into());
+                    self.fixed(&option, "absent", "present");
                 }
                 continue;
             };
             let after = json!(ebs.get("DeleteOnTermination"));
             let mapping = json!({"DeviceName": name, "Ebs": {"DeleteOnTermination": after}});
             let call = attribute(json!({"BlockDeviceMappings": [mapping]}));
-            let before = device.ebs.delete_on_termination.into();
-            self.compare(
-                &format!("{option}.delete_on_termination"),
-                before,
-                after,
-                Needs::Nothing,
-                call,
-            );
+            let before = device.ebs.delete_on_termination;
+            self.compare(&format!("{option}.delete_on_termination"), before, after, call);
             let volume = details.volumes.get(&device.ebs.volume_id);
             let given = ebs.get("KmsKeyId").and_then(Value::as_str);
             let key = given.and_then(|key| details.keys.get(key)).filter(|key| !kms::is_alias(key));
             if let Some((volume, key)) = volume.zip(key) {
                 let held = volume.get("KmsKeyId").and_then(Value::as_str).unwrap_or_default();
                 if !kms::names(key, held) && given != Some(held) {
-                    self.fixed(&format!("{option}.kms_key_id"), held.into(), json!(given));
+                    self.fixed(&format!("{option}.kms_key_id"), held, given);
                 }
             }
             for (member, described) in PROPERTIES {
-                let before = json!(volume.and_then(|volume| volume.get(*described)));
-                self.fixed(
-                    &format!("{option}.{}", snake_case(member)),
-                    before,
-                    json!(ebs.get(*member)),
-                );
+                let before = volume.and_then(|volume| volume.get(*described));
+                self.fixed(&format!("{option}.{}", snake_case(member)), before, ebs.get(*member));
             }
         }
     }
