@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
 /// A resource as AWS described it, with a typed view of the parts that logic reads.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Described<View> {
     pub whole: Map<String, Value>,
     view: View,

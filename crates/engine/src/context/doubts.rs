@@ -19,7 +19,8 @@ pub struct Doubts<'a> {
     pub(super) scope: String,
 }
 
-pub(super) fn digest(of: impl Hash) -> u64 {
+/// Stands for a value in what is shared between processes.
+pub fn digest(of: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
     of.hash(&mut hasher);
     hasher.finish()

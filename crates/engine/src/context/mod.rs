@@ -34,7 +34,7 @@ use crate::picture::Row;
 pub use caller::Caller;
 pub use calls::{unless_absent, view};
 pub use commands::Terms;
-pub use doubts::Doubts;
+pub use doubts::{Doubts, digest};
 pub use forecast::{Forecast, READ_ACCOUNT};
 pub use ledger::Ledger;
 pub use run::{Rehearsal, Run, Task};

@@ -8,7 +8,6 @@ use crate::context::{Context, Reader};
 use crate::diff::Diff;
 use crate::finding::{Finding, Result};
 use crate::patience;
-use crate::patience::STALE_READS;
 use creation::Creation;
 pub(crate) use creation::own;
 
@@ -21,8 +20,6 @@ pub trait Resource {
     type Step;
     /// Then a second plan is made only once no read can be from before the task's own writes.
     const IS_COSTLY_TO_REDO: bool = false;
-    /// Then its own steps read back all that a new thing must have, and it is not observed again.
-    const READS_BACK_ITS_CREATION: bool = false;
 
     async fn observe(&self, reader: &Reader<'_>) -> Result<Self::Observed>;
 
@@ -47,14 +44,9 @@ pub trait Resource {
     }
 
     /// What the plan's first step creates, such as "log group web", if AWS shows none. A resource
-    /// that says so is held to the rules in [`creation`].
+    /// that says so is held to the rule in [`creation`]. It reads its own creation back.
     fn missing(&self, _: &Self::Observed) -> Option<String> {
         None
-    }
-
-    /// False for a step that is planned only because a read hides what it would change.
-    fn can_show(&self, _: &Self::Observed, _: &Self::Step) -> bool {
-        true
     }
 
     /// In check mode, in place of a plan's steps: tells later tasks, and the result, of anything
@@ -147,13 +139,8 @@ async fn carry_out<R: Resource>(
             ending => ending?,
         }
     }
-    let lag_ends = context.clock().after(STALE_READS);
-    match resource.wait(context, observed).await {
-        Ok(()) if resource.has_missed_a_change(observed) => Err(keeps_changing()),
-        // Boxed, since it holds every future of the resource once more.
-        Ok(()) => Box::pin(creation.read_back(context, resource, observed, lag_ends)).await,
-        ending => ending,
-    }
+    resource.wait(context, observed).await?;
+    if resource.has_missed_a_change(observed) { Err(keeps_changing()) } else { Ok(()) }
 }
 
 /// Leads to a new plan, and is the task's end only if that goes on for minutes.

@@ -55,7 +55,6 @@ enum Step {
 impl Resource for Driver<'_> {
     type Observed = Seen;
     type Step = Step;
-    const READS_BACK_ITS_CREATION: bool = true;
 
     /// A change that is under way may yet be undone, so the plan is made once it has ended.
     async fn observe(&self, context: &Reader<'_>) -> Result<Seen> {

@@ -59,21 +59,17 @@ impl FailingTasks {
     /// Brings `finding` up to date, and says whether it changed.
     pub async fn read(&mut self, context: &Reader<'_>) -> Result<bool> {
         let arn = self.service_arn.clone();
-        let cluster = cluster_in(&arn);
-        let (cluster, name) = (cluster.unwrap_or("default"), name_in(&arn));
+        let (cluster, name) = (cluster_in(&arn).unwrap_or("default"), name_in(&arn));
         let read = self.read_stopped(context, cluster, name);
         let is_blind = context.optional("read the service's stopped tasks", read).await?.is_none();
-        let mut failed: Vec<&Task> = self
-            .stopped
-            .values()
-            .filter(|task| task.group.strip_prefix("service:") == Some(name))
-            .filter(|task| task.has_failed() && task.ended_at().is_some_and(|at| at >= self.since))
-            .collect();
+        let is_new = |task: &&Task| task.has_failed() && task.ended_at() >= Some(self.since);
+        let own = self.stopped.values().filter(|task| task.service() == Some(name));
+        let mut failed: Vec<&Task> = own.filter(is_new).collect();
         failed.sort_by_key(|task| std::cmp::Reverse(task.ended_at()));
         if !failed.is_empty() && failed.len() <= self.explained {
             return Ok(false);
         }
-        let key = ServiceName { cluster: cluster.into(), name: name.into() };
+        let key = ServiceName::new(cluster, name);
         let service =
             context.diagnostic("read the service's events", key.find(context)).await?.flatten();
         let scene = service.as_ref().map(|it| Scene::since(it, self.since)).unwrap_or_default();
@@ -94,15 +90,14 @@ impl FailingTasks {
             });
             let is_news = finding.is_some() && self.finding.is_none();
             // A rollback's events say nothing of what went before.
-            let is_over = scene.events.first().is_some_and(|it| it.message.contains("has started"));
+            let is_over = scene.events.first().is_some_and(|it| it.says("has started"));
             self.finding = finding.or(self.finding.take().filter(|_| !is_over));
             return Ok(is_news);
         };
-        let (count, kind) = (failed.len(), stopped::kind_of_failure(latest));
-        let tasks = if count == 1 { "1 task".into() } else { format!("{count} tasks") };
+        let (tasks, kind) = (task_view::counted(failed.len()), latest.kind_of_failure());
         let finding = Finding::failed(format!("{tasks} of service {name} {kind}"));
         self.finding = Some(stopped::explain_in(context, finding, &failed, &scene).await?);
-        self.explained = count;
+        self.explained = failed.len();
         Ok(true)
     }
 }

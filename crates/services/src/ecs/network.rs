@@ -3,7 +3,7 @@
 use settle_engine::prelude::*;
 use settle_wire::api::ec2;
 
-use crate::ec2::security_groups;
+use crate::ec2::security_groups::ids_of;
 
 #[rustfmt::skip]
 pub(super) const OPTION: Opt = Opt::new("network_configuration", Kind::Options(Network::OPTIONS), "The network of tasks in `awsvpc` mode. Fargate requires it.");
@@ -24,19 +24,16 @@ options! {
     }
 }
 
-impl Network {
-    /// As ECS takes it, with only what the task gave.
-    pub async fn resolve(&self, context: &Reader<'_>) -> Result<Value> {
-        let groups = match (&self.security_groups, self.subnets.first()) {
-            (Some(groups), Some(subnet)) => {
-                Some(security_groups::ids_of(context, groups, subnet).await?)
-            }
-            (groups, _) => groups.clone(),
-        };
-        let public =
-            self.assign_public_ip.map(|public| if public { "ENABLED" } else { "DISABLED" });
-        let network =
-            json!({"subnets": self.subnets, "securityGroups": groups, "assignPublicIp": public});
-        Ok(json!({"awsvpcConfiguration": given(network)}))
-    }
+/// As ECS takes it, with only what the task gave.
+pub(super) async fn resolve(context: &Reader<'_>, network: &Option<Network>) -> Result<Value> {
+    let Some(Network { subnets, security_groups, assign_public_ip }) = network else {
+        return Ok(Value::Null);
+    };
+    let groups = match (security_groups, subnets.first()) {
+        (Some(groups), Some(subnet)) => Some(ids_of(context, groups, subnet).await?),
+        (groups, _) => groups.clone(),
+    };
+    let public = assign_public_ip.map(|public| if public { "ENABLED" } else { "DISABLED" });
+    let network = json!({"subnets": subnets, "securityGroups": groups, "assignPublicIp": public});
+    Ok(json!({"awsvpcConfiguration": given(network)}))
 }

@@ -34,7 +34,7 @@ async fn require<Look: Future<Output = Result<Option<()>>>>(
         return Ok(());
     }
     let loss = format!("look for the {noun}");
-    let found = context.optional(&loss, Box::pin(context.insist(thing, name, look))).await?;
+    let found = context.optional(&loss, context.insist(thing, name, look)).await?;
     if found != Some(None) {
         return Ok(());
     }

@@ -5,7 +5,7 @@ use settle_wire::api::ecs;
 use settle_wire::batch_size;
 
 use super::Failure;
-use super::service::view::{Service, ServiceName, ServiceStatus};
+use super::service::view::{self, Listing, ServiceName, ServiceStatus};
 
 #[rustfmt::skip]
 pub(crate) static MODULE: Module = Module {
@@ -45,13 +45,6 @@ options! {
     }
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Descriptions {
-    services: Vec<Service>,
-    failures: Vec<Described<Failure>>,
-}
-
 async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     let options: Options = arguments.parse()?;
     let cluster = options.cluster.as_deref().filter(|name| !name.is_empty()).unwrap_or("default");
@@ -89,13 +82,12 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
 }
 
 fn key(cluster: &str, name: &str) -> String {
-    ServiceName { cluster: cluster.to_owned(), name: name.to_owned() }.key()
+    ServiceName::new(cluster, name).key()
 }
 
 async fn list(context: &Reader<'_>, cluster: &str) -> Result<Vec<String>> {
     loop {
-        let input = json!({"cluster": cluster, "maxResults": 100});
-        let arns: Vec<String> = context.read_all(&ecs::LIST_SERVICES, input).await?;
+        let arns = view::list(context, cluster).await?;
         let made = context.doubts().all_made_as(Thing::Service, &key(cluster, ""));
         match made.iter().find(|arn| !arns.contains(arn)) {
             Some(unlisted) if context.doubts_absence(Thing::Service, unlisted).await? => {}
@@ -104,10 +96,10 @@ async fn list(context: &Reader<'_>, cluster: &str) -> Result<Vec<String>> {
     }
 }
 
-async fn describe(context: &Reader<'_>, cluster: &str, names: &[String]) -> Result<Descriptions> {
+async fn describe(context: &Reader<'_>, cluster: &str, names: &[String]) -> Result<Listing> {
     loop {
         let input = json!({"cluster": cluster, "services": names});
-        let reply: Descriptions = context.read(&ecs::DESCRIBE_SERVICES, input).await?;
+        let reply: Listing = context.read(&ecs::DESCRIBE_SERVICES, input).await?;
         Failure::allow_only_missing(reply.failures.iter().map(|it| &**it), "a service")?;
         let shown = |name: &str| {
             let mut alive = reply.services.iter().filter(|it| it.status != ServiceStatus::Inactive);

@@ -1,13 +1,13 @@
 //! Evidence from tasks that stopped: why, with what exit code, and where their logs are.
 
 use settle_engine::arn::target_group_in;
-use settle_engine::cause::{between, says};
+use settle_engine::cause::between;
 use settle_engine::prelude::*;
 use settle_wire::api::{ecs, logs};
 
-use super::causes::{self, Case, Scene};
+use super::causes::{self, Case, LogLine, Scene};
 use super::task_definition::view::{self, Definition, DefinitionView};
-use super::task_view::{Container, StopCode, Task};
+use super::task_view::{Downfall, Task};
 
 const TASKS_SHOWN: usize = 3;
 const LOG_LINES_SHOWN: usize = 20;
@@ -20,54 +20,6 @@ pub(crate) const READ_DEFINITION: Permission =
     Permission::optional(&ecs::DESCRIBE_TASK_DEFINITION, "health checks, and the way to the logs");
 pub(crate) const READ_LOGS: Permission =
     Permission::optional(&logs::GET_LOG_EVENTS, "a failed task's last log lines");
-
-/// What kind of failure a task had.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Downfall {
-    OutOfMemory,
-    NoStart,
-    ContainerCheck,
-    BalancerCheck,
-    Exit,
-}
-
-impl Downfall {
-    pub fn of(task: &Task) -> Self {
-        let reason = task.stopped_reason.as_deref().unwrap_or_default();
-        if task.containers.iter().any(Container::ran_out_of_memory) {
-            Self::OutOfMemory
-        } else if task.stop_code == Some(StopCode::TaskFailedToStart) {
-            Self::NoStart
-        } else if says(reason, &["container health check"])
-            || (task.is_wanted() && task.containers.iter().any(Container::is_unhealthy))
-        {
-            Self::ContainerCheck
-        } else if says(reason, &["health check"]) || task.is_wanted() {
-            Self::BalancerCheck
-        } else {
-            Self::Exit
-        }
-    }
-}
-
-/// Completes "the tasks ...".
-pub(super) fn kind_of_failure(task: &Task) -> &'static str {
-    match Downfall::of(task) {
-        Downfall::OutOfMemory => "ran out of memory",
-        Downfall::NoStart => "could not start",
-        Downfall::ContainerCheck => "failed the container health check",
-        Downfall::BalancerCheck => "failed the load balancer's health check",
-        Downfall::Exit => "exited",
-    }
-}
-
-#[derive(Debug, Deserialize)]
-pub(super) struct LogLine {
-    /// In milliseconds.
-    #[serde(default)]
-    pub timestamp: i64,
-    pub message: String,
-}
 
 /// For tasks of no service.
 pub(super) async fn explain(
@@ -88,13 +40,12 @@ pub(super) async fn explain_in(
 ) -> Result<Finding> {
     let Some(&first) = tasks.first() else { return Ok(finding) };
     // One that is still draining has not shown its exit codes, or the end of its log.
-    let alike =
-        |task: &&Task| task.stopped_at.is_some() && Downfall::of(task) == Downfall::of(first);
+    let alike = |task: &&Task| task.stopped_at.is_some() && task.downfall() == first.downfall();
     let task = tasks.iter().copied().find(alike).unwrap_or(first);
     let definition = read_definition(context, &task.task_definition_arn).await?;
     let definition = definition.as_deref();
     // A task that never started wrote nothing.
-    let ran = definition.filter(|_| Downfall::of(task) != Downfall::NoStart);
+    let ran = definition.filter(|_| task.downfall() != Downfall::NoStart);
     let stream = ran.and_then(|definition| log_stream(definition, task));
     let log = match &stream {
         Some(stream) => last_lines(context, stream).await?,
@@ -132,20 +83,16 @@ pub(super) async fn read_definition(
 
 /// A line for each of the first few that have stopped. ECS's long reasons are given once.
 pub(super) fn summaries(context: &Reader<'_>, tasks: &[&Task]) -> Vec<String> {
-    let tasks: Vec<&&Task> = tasks.iter().filter(|task| !task.is_wanted()).collect();
-    let (mut lines, mut previous) = (Vec::new(), String::new());
-    for task in tasks.iter().take(TASKS_SHOWN) {
+    let mut previous = String::new();
+    let line = |task: &&Task| {
         let at = task.ended_at().map(|at| format!("{at} ")).unwrap_or_default();
         let after = task.lifetime().map(|lifetime| format!(" after {} s", lifetime.as_secs()));
         let reason = context.scrub(&reason(task));
-        let told = if reason == previous { "the same" } else { &reason };
-        lines.push(format!("{at}task {} stopped{}: {told}", task.id(), after.unwrap_or_default()));
-        previous = reason;
-    }
-    if tasks.len() > TASKS_SHOWN {
-        lines.push(format!("and {} more", tasks.len() - TASKS_SHOWN));
-    }
-    lines
+        let is_repeat = std::mem::replace(&mut previous, reason.clone()) == reason;
+        let told = if is_repeat { "the same" } else { &reason };
+        format!("{at}task {} stopped{}: {told}", task.id(), after.unwrap_or_default())
+    };
+    few(tasks.iter().filter(|task| !task.is_wanted()).map(line), TASKS_SHOWN)
 }
 
 /// ECS's words, with a target group's name in place of its long ARN.
@@ -160,7 +107,7 @@ fn reason(task: &Task) -> String {
     let reason = task.stopped_reason.as_deref().unwrap_or("no reason given");
     let mut line = in_brief(reason);
     // After a health check has failed, the exit codes are only those of ECS's own signal.
-    let checked = matches!(Downfall::of(task), Downfall::ContainerCheck | Downfall::BalancerCheck);
+    let checked = matches!(task.downfall(), Downfall::ContainerCheck | Downfall::BalancerCheck);
     for container in &task.containers {
         let exit = container.exit_code.filter(|_| !checked).map(|code| format!("exit code {code}"));
         let own_reason = container.reason.clone().filter(|own| !reason.contains(own.as_str()));

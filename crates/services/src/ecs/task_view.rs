@@ -2,9 +2,12 @@
 
 use serde::de::DeserializeOwned;
 use settle_engine::arn::cluster_in;
+use settle_engine::cause::says;
 use settle_engine::prelude::*;
 use settle_wire::api::ecs;
+use settle_wire::clock::later;
 
+use super::Failure;
 use super::task_definition::view::DefinitionView;
 
 /// Docker picks dynamic host ports from here up.
@@ -23,7 +26,7 @@ pub(super) struct Task {
     pub stop_code: Option<StopCode>,
     pub stopped_reason: Option<String>,
     /// `service:NAME` for a service's task.
-    pub group: String,
+    group: String,
     pub memory: Option<String>,
     pub created_at: Moment,
     pub started_at: Option<Moment>,
@@ -99,6 +102,16 @@ struct Detail {
     value: String,
 }
 
+/// What kind of failure a task had.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Downfall {
+    OutOfMemory,
+    NoStart,
+    ContainerCheck,
+    BalancerCheck,
+    Exit,
+}
+
 impl Container {
     pub fn ran_out_of_memory(&self) -> bool {
         self.reason.as_ref().is_some_and(|reason| reason.contains("OutOfMemory"))
@@ -114,12 +127,14 @@ impl Task {
         cluster_in(&self.task_arn)
     }
 
+    pub fn service(&self) -> Option<&str> {
+        self.group.strip_prefix("service:")
+    }
+
     /// The container most likely to blame: an essential one that ended or ailed by itself.
     pub fn culprit(&self, definition: Option<&DefinitionView>) -> Option<&Container> {
-        let defined = || definition.iter().flat_map(|it| &it.container_definitions);
         self.containers.iter().rev().max_by_key(|container| {
-            let optional =
-                defined().any(|it| it.name == container.name && it.essential == Some(false));
+            let optional = definition.is_some_and(|it| it.is_optional(&container.name));
             // 143 and 137 are what ECS's own signals cause in the containers that it stops.
             let blame = match container.exit_code {
                 _ if container.ran_out_of_memory() || container.is_unhealthy() => 4,
@@ -143,15 +158,44 @@ impl Task {
 
     /// It stopped through its own fault, and not through scaling, a deployment or a person.
     pub fn has_failed(&self) -> bool {
-        let unhealthy = self
-            .stopped_reason
-            .as_ref()
-            .is_some_and(|reason| reason.to_lowercase().contains("health check"));
-        let own_fault = matches!(
-            self.stop_code,
-            Some(StopCode::TaskFailedToStart | StopCode::EssentialContainerExited)
-        );
-        !self.is_wanted() && (own_fault || unhealthy)
+        use StopCode::{EssentialContainerExited, TaskFailedToStart};
+        let own_fault =
+            matches!(self.stop_code, Some(TaskFailedToStart | EssentialContainerExited));
+        !self.is_wanted() && (own_fault || self.was_stopped_for("health check"))
+    }
+
+    fn was_stopped_for(&self, phrase: &str) -> bool {
+        self.stopped_reason.as_ref().is_some_and(|reason| says(reason, &[phrase]))
+    }
+
+    pub fn downfall(&self) -> Downfall {
+        let ails = self.is_wanted() && self.containers.iter().any(Container::is_unhealthy);
+        if self.containers.iter().any(Container::ran_out_of_memory) {
+            Downfall::OutOfMemory
+        } else if self.stop_code == Some(StopCode::TaskFailedToStart) {
+            Downfall::NoStart
+        } else if ails || self.was_stopped_for("container health check") {
+            Downfall::ContainerCheck
+        } else if self.is_wanted() || self.was_stopped_for("health check") {
+            Downfall::BalancerCheck
+        } else {
+            Downfall::Exit
+        }
+    }
+
+    /// Completes "the tasks ...".
+    pub fn kind_of_failure(&self) -> &'static str {
+        match self.downfall() {
+            Downfall::OutOfMemory => "ran out of memory",
+            Downfall::NoStart => "could not start",
+            Downfall::ContainerCheck => "failed the container health check",
+            Downfall::BalancerCheck => "failed the load balancer's health check",
+            Downfall::Exit => "exited",
+        }
+    }
+
+    pub fn is_younger_than(&self, age: Duration, now: Timestamp) -> bool {
+        !age.is_zero() && self.started_at.is_some_and(|at| later(at.0, age) > now)
     }
 
     /// When ECS began to stop it.
@@ -178,20 +222,46 @@ impl Task {
     }
 }
 
+/// Such as "1 task" or "3 tasks".
+pub(super) fn counted(count: usize) -> String {
+    if count == 1 { "1 task".into() } else { format!("{count} tasks") }
+}
+
+/// What RunTask, StartTask and DescribeTasks all reply.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Reply {
+    pub tasks: Vec<Described<Task>>,
+    pub failures: Vec<Described<Failure>>,
+}
+
 /// Describes any number of tasks. Those that ECS does not show are left out.
 pub(super) async fn describe<T: DeserializeOwned>(
     context: &Reader<'_>,
     cluster: &str,
     arns: &[String],
 ) -> Result<Vec<T>> {
-    #[derive(Deserialize)]
-    struct Reply<T> {
-        #[serde(default = "Vec::new")]
-        tasks: Vec<T>,
+    let mut tasks = Vec::new();
+    for batch in arns.chunks(settle_wire::batch_size(&ecs::DESCRIBE_TASKS)) {
+        let input = json!({"cluster": cluster, "tasks": batch});
+        tasks.append(&mut context.read_member(&ecs::DESCRIBE_TASKS, input, "tasks").await?);
     }
-    let input = |arns: &[String]| json!({"cluster": cluster, "tasks": arns});
-    let replies: Vec<Reply<T>> = context.read_batches(&ecs::DESCRIBE_TASKS, arns, input).await?;
-    Ok(replies.into_iter().flat_map(|reply| reply.tasks).collect())
+    Ok(tasks)
+}
+
+/// What DescribeContainerInstances replies.
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub(super) struct Instances {
+    pub container_instances: Vec<Instance>,
+    pub failures: Vec<Failure>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Instance {
+    pub container_instance_arn: String,
+    ec2_instance_id: Option<String>,
 }
 
 /// Each container instance's ARN, with its EC2 id.
@@ -200,21 +270,9 @@ pub(super) async fn ec2_ids(
     cluster: &str,
     arns: &[String],
 ) -> Result<Vec<(String, String)>> {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Reply {
-        #[serde(default)]
-        container_instances: Vec<Instance>,
-    }
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Instance {
-        container_instance_arn: String,
-        ec2_instance_id: String,
-    }
     let input = |arns: &[String]| json!({"cluster": cluster, "containerInstances": arns});
-    let replies: Vec<Reply> =
+    let replies: Vec<Instances> =
         context.read_batches(&ecs::DESCRIBE_CONTAINER_INSTANCES, arns, input).await?;
     let instances = replies.into_iter().flat_map(|reply| reply.container_instances);
-    Ok(instances.map(|it| (it.container_instance_arn, it.ec2_instance_id)).collect())
+    Ok(instances.filter_map(|it| Some((it.container_instance_arn, it.ec2_instance_id?))).collect())
 }

@@ -54,6 +54,14 @@ async fn reading_a_new_service_back_neither_forces_a_deployment_nor_undoes_autos
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_new_service_may_name_a_family_that_cannot_be_looked_up() {
+    let account = shop("", "permissions: {deny: [DescribeTaskDefinition]}");
+    let ran = account.run("ecs_service", new_service(json!({"task_definition": "web"}))).await;
+    assert_eq!(ran.changed()["verified"], true);
+    assert_eq!(account.count("UpdateService"), 0);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_new_cluster_gets_what_ecs_left_out() {
     let strategy = json!([{"capacity_provider": "FARGATE", "weight": 1}]);
     let task = json!({"name": "new", "state": "present", "capacity_providers": ["FARGATE"], "capacity_provider_strategy": strategy});

@@ -2,8 +2,10 @@
 
 use serde_json::json;
 use settle_engine::Verdict;
+use settle_wire::pacing::Pacer;
+use tempfile::TempDir;
 
-use crate::account::Account;
+use crate::account::{Account, with};
 use crate::ecs_service::{MODULE, shop, truth, web};
 
 fn event(delay: u32, change: &str) -> String {
@@ -75,7 +77,7 @@ async fn a_change_that_shows_only_during_verification_is_planned_again() {
         "target_groups: [web]",
         "faults: [{kind: stale, seconds: 5, operation: DescribeServices}]",
     );
-    let other = account.another_process(settle_wire::pacing::Pacer::private(), 2);
+    let other = account.another_process(Pacer::private(), 2);
     other.run(MODULE, web(json!({"desired_count": 0, "wait": false}))).await.changed();
     account.pass(3).await;
     account.run(MODULE, web(json!({"desired_count": 2}))).await.changed();
@@ -154,10 +156,58 @@ async fn a_bare_family_means_the_revision_that_another_process_has_just_register
     let account =
         shop("", "faults: [{kind: stale, seconds: 5, operation: DescribeTaskDefinition}]");
     account.run(MODULE, web(json!({"task_definition": "web"}))).await.changed();
-    let process = |seed| {
-        account.another_process(settle_wire::pacing::Pacer::shared(folder.path().into()), seed)
-    };
+    let process = |seed| process(&account, &folder, seed);
     process(2).run("ecs_taskdefinition", crate::ecs_taskdefinition::task()).await.changed();
     process(3).run(MODULE, web(json!({"task_definition": "web"}))).await.changed();
     assert!(truth(&account)["taskDefinition"].as_str().unwrap().ends_with("web:4"));
+}
+
+/// One of the user's processes, which share `folder`.
+fn process(account: &Account, folder: &TempDir, seed: u64) -> Account {
+    account.another_process(Pacer::shared(folder.path().into()), seed)
+}
+
+const STALE: &str = "faults: [{kind: stale, seconds: 50, operation: DescribeServices}]";
+
+#[tokio::test(start_paused = true)]
+async fn a_stale_read_does_not_hide_the_update_of_another_process() {
+    for (there, back, field) in [
+        (
+            json!({"task_definition": "web:2"}),
+            json!({"task_definition": "web:1"}),
+            "taskDefinition",
+        ),
+        (json!({"desired_count": 0}), json!({"desired_count": 2}), "desiredCount"),
+        (json!({"tags": {"team": "shop"}}), json!({"tags": {}, "purge_tags": true}), "tags"),
+    ] {
+        let (account, folder) = (shop("", STALE), tempfile::tempdir().unwrap());
+        let before = truth(&account)[field].clone();
+        for (seed, task) in [(2, there), (3, back)] {
+            let task = web(with(task, json!({"wait": false})));
+            process(&account, &folder, seed).run(MODULE, task).await.changed();
+        }
+        assert_eq!(truth(&account)[field], before);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_wait_follows_the_deployment_that_another_process_has_just_begun() {
+    let account =
+        shop("", &format!("{STALE}\nimages: [{{name: 'example/web:2', exits_after: 5}}]"));
+    let folder = tempfile::tempdir().unwrap();
+    let update = web(json!({"task_definition": "web:2", "wait": false}));
+    process(&account, &folder, 2).run(MODULE, update).await.changed();
+    let wait = json!({"kind": "service", "name": "shop/web"});
+    let ran = process(&account, &folder, 3).run("settle.aws.wait", wait).await;
+    ran.ends(Verdict::Failed, &["(web:2) is failing"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn what_processes_share_of_an_update_holds_none_of_its_values() {
+    let (account, folder) = (shop("", ""), tempfile::tempdir().unwrap());
+    let constraint = json!({"type": "memberOf", "expression": "attribute:tier == private-tier"});
+    let task = json!({"placement_constraints": [constraint], "tags": {"private-key": "private-value"}, "wait": false});
+    process(&account, &folder, 2).run(MODULE, web(task)).await.changed();
+    let notes = std::fs::read_to_string(folder.path().join("notes")).unwrap();
+    assert!(notes.contains("placementConstraints") && !notes.contains("private-"), "{notes}");
 }

@@ -59,7 +59,6 @@ pub(super) enum Step {
 impl Resource for Presence {
     type Observed = Observed;
     type Step = Step;
-    const READS_BACK_ITS_CREATION: bool = true;
 
     async fn observe(&self, context: &Reader<'_>) -> Result<Observed> {
         let context = &context.for_drafts();

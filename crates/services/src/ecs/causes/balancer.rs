@@ -66,9 +66,9 @@ struct Ingress {
     from_port: i64,
     to_port: i64,
     user_id_group_pairs: Vec<SecurityGroup>,
-    ip_ranges: Vec<serde::de::IgnoredAny>,
-    ipv6_ranges: Vec<serde::de::IgnoredAny>,
-    prefix_list_ids: Vec<serde::de::IgnoredAny>,
+    ip_ranges: Vec<IgnoredAny>,
+    ipv6_ranges: Vec<IgnoredAny>,
+    prefix_list_ids: Vec<IgnoredAny>,
 }
 
 impl Firewall {

@@ -4,13 +4,6 @@ use settle_engine::cause::says;
 use settle_engine::prelude::*;
 
 use super::Case;
-use crate::ecs::task_definition::view::ContainerDefinition;
-
-impl<'a> Case<'a> {
-    fn defined(&self, name: &str) -> Option<&'a ContainerDefinition> {
-        self.definition?.container_definitions.iter().find(|container| container.name == name)
-    }
-}
 
 pub(super) fn out_of_memory(case: Case<'_>) -> Cause {
     let Some(container) = case.task.containers.iter().find(|it| it.ran_out_of_memory()) else {
@@ -21,18 +14,16 @@ pub(super) fn out_of_memory(case: Case<'_>) -> Cause {
         (None, Some(shared)) => format!("the task's {shared} MiB allow"),
         (None, None) => "its instance had left".into(),
     };
-    Cause::certain(
-        "out-of-memory",
-        format!("container {} needed more memory than {limit}", container.name),
-    )
-    .advise("Raise `memory` in the task definition, or keep the application's heap below it.")
+    let statement = format!("container {} needed more memory than {limit}", container.name);
+    Cause::certain("out-of-memory", statement)
+        .advise("Raise `memory` in the task definition, or keep the application's heap below it.")
 }
 
 pub(super) fn container_check(case: Case<'_>) -> Cause {
     let Some(container) = case.task.containers.iter().find(|it| it.is_unhealthy()) else {
         return Cause::unclear();
     };
-    let check = case.defined(&container.name).and_then(|it| it.health_check.as_ref());
+    let check = case.definition.and_then(|it| it.container(&container.name)?.health_check.as_ref());
     // The command is left out, since it can hold a password.
     let settings = check.map(|check| {
         let (interval, retries, start) = (check.interval, check.retries, check.start_period);
@@ -68,11 +59,8 @@ pub(super) fn cause(case: Case<'_>, in_service: bool) -> Cause {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
-    use super::super::fixture;
+    use super::super::{LogLine, fixture};
     use super::*;
-    use crate::ecs::stopped::LogLine;
 
     #[test]
     fn the_container_that_left_by_itself_is_the_one_that_is_judged() {
@@ -100,11 +88,8 @@ mod tests {
         {
             let container = json!({"name": "web", "memory": own, "reason": "OutOfMemoryError"});
             let task = fixture(json!({"memory": "1024", "containers": [container]}));
-            assert!(
-                out_of_memory(Case { task: &task, definition: None, log: &[] })
-                    .statement
-                    .contains(limit)
-            );
+            let cause = out_of_memory(Case { task: &task, definition: None, log: &[] });
+            assert!(cause.statement.contains(limit));
         }
     }
 }

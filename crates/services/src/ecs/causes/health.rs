@@ -60,12 +60,11 @@ impl Facts<'_> {
     /// Such as "GET /health on port 8080".
     fn request(&self) -> String {
         let Some(check) = &self.check else { return "the health check".into() };
-        let port = self.fixed_port().or(self.port).map(|port| format!(" on port {port}"));
+        let port = self.fixed_port().or(self.port);
+        let port = port.map(|port| format!(" on port {port}")).unwrap_or_default();
         match check.health_check_path.as_str() {
-            "" => {
-                format!("a {} connection{}", check.health_check_protocol, port.unwrap_or_default())
-            }
-            path => format!("GET {path}{}", port.unwrap_or_default()),
+            "" => format!("a {} connection{port}", check.health_check_protocol),
+            path => format!("GET {path}{port}"),
         }
     }
 
@@ -166,7 +165,7 @@ fn short_grace(facts: &Facts<'_>) -> Option<Cause> {
     let cause = Cause::likely("grace-period", statement).evidence([format!(
         "the log says that it was up after {up} s; ECS stopped the task after {lifetime} s"
     )]);
-    let (cluster, service) = (case.task.cluster()?, case.task.group.strip_prefix("service:")?);
+    let (cluster, service) = (case.task.cluster()?, case.task.service()?);
     let seconds = (passes * 3 / 2).next_multiple_of(30).to_string();
     let update = ["ecs", "update-service", "--cluster", cluster, "--service", service];
     let longer = ["--health-check-grace-period-seconds", &seconds];
@@ -213,11 +212,8 @@ fn no_answer(facts: &Facts<'_>) -> Cause {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::{Value, json};
-
-    use super::super::fixture;
+    use super::super::{LogLine, fixture};
     use super::*;
-    use crate::ecs::stopped::LogLine;
 
     fn facts(answer: &str) -> Facts<'static> {
         Facts {

@@ -10,9 +10,8 @@ use settle_engine::cause::between;
 use settle_engine::prelude::*;
 
 use super::service::view::{Event, ServiceView, Vpc};
-use super::stopped::{Downfall, LogLine};
 use super::task_definition::view::DefinitionView;
-use super::task_view::Task;
+use super::task_view::{Downfall, Task};
 pub(crate) use balancer::{READ_BALANCER, READ_FIREWALL, READ_HEALTH_CHECK, READ_HOST};
 pub(super) use placement::{alarm, is_blockage, placement};
 
@@ -29,7 +28,7 @@ pub(super) struct Scene<'a> {
 }
 
 impl<'a> Scene<'a> {
-    pub fn since(service: &'a ServiceView, began: settle_engine::view::Moment) -> Self {
+    pub fn since(service: &'a ServiceView, began: Moment) -> Self {
         Self {
             service: Some(service),
             network: service.network_configuration.awsvpc_configuration.as_ref(),
@@ -37,6 +36,14 @@ impl<'a> Scene<'a> {
             answers: Vec::new(),
         }
     }
+}
+
+#[derive(Debug, Deserialize)]
+pub(super) struct LogLine {
+    /// In milliseconds.
+    #[serde(default)]
+    pub timestamp: i64,
+    pub message: String,
 }
 
 /// One task that failed, or that still runs and fails its checks.
@@ -53,12 +60,12 @@ pub(super) async fn of_task(
     case: Case<'_>,
     scene: &Scene<'_>,
 ) -> Result<Cause> {
-    Ok(match Downfall::of(case.task) {
+    Ok(match case.task.downfall() {
         Downfall::OutOfMemory => exit::out_of_memory(case),
         Downfall::NoStart => start::cause(case, scene.network),
         Downfall::ContainerCheck => exit::container_check(case),
         Downfall::BalancerCheck => of_targets(context, Some(case), scene).await?,
-        Downfall::Exit => exit::cause(case, case.task.group.starts_with("service:")),
+        Downfall::Exit => exit::cause(case, case.task.service().is_some()),
     })
 }
 
@@ -69,7 +76,7 @@ pub(super) async fn of_targets(
     scene: &Scene<'_>,
 ) -> Result<Cause> {
     let group_in = |text| between(text, "(target-group ", ")");
-    let told = scene.events.iter().filter(|event| event.message.contains("is unhealthy"));
+    let told = scene.events.iter().filter(|event| event.says("is unhealthy"));
     let told = told.filter_map(|event| Some((group_in(&event.message)?, &*event.message)));
     let blamed = case.and_then(|case| group_in(case.task.stopped_reason.as_deref()?));
     let mut answers = scene.answers.iter().copied().chain(told).chain(blamed.map(|it| (it, "")));

@@ -112,8 +112,6 @@ fn pull(words: &str, case: Case<'_>) -> Option<Cause> {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::super::fixture;
     use super::*;
 
@@ -149,11 +147,8 @@ mod tests {
             ("InternalError: file not found", ""),
         ] {
             let task = fixture(json!({"stoppedReason": reason}));
-            assert_eq!(
-                cause(Case { task: &task, definition: None, log: &[] }, None).rule,
-                rule,
-                "{reason}"
-            );
+            let cause = cause(Case { task: &task, definition: None, log: &[] }, None);
+            assert_eq!(cause.rule, rule, "{reason}");
         }
     }
 }

@@ -3,26 +3,20 @@
 use settle_engine::prelude::*;
 use settle_wire::api::ecs;
 
+use super::options::Options;
 use super::view::{Reply, Service, ServiceName, ServiceStatus};
 use crate::subject::Kind;
 
-pub(super) struct Absence {
-    pub service: ServiceName,
-    pub force: bool,
-    pub wait: bool,
-    pub timeout: Duration,
-}
-
-pub(super) struct Delete;
+pub(super) struct Absence(pub Options);
 
 impl Absence {
     pub async fn await_deletion(&self, context: &Reader<'_>) -> Result<()> {
         let Some(service) = self.observe(context).await? else {
-            return Err(Finding::failed(format!("There is no service {}", self.service.key())));
+            return Err(Finding::failed(format!("There is no service {}", self.0.service().key())));
         };
         if service.status != ServiceStatus::Inactive {
             if !context.check_mode() {
-                until_inactive(context, &self.service, self.timeout).await?;
+                until_inactive(context, &self.0.service(), self.0.timeout(Duration::ZERO)).await?;
             }
             context.mark_changed();
         }
@@ -32,54 +26,46 @@ impl Absence {
 
 impl Resource for Absence {
     type Observed = Option<Service>;
-    type Step = Delete;
+    /// The ARN to delete.
+    type Step = String;
 
     async fn observe(&self, context: &Reader<'_>) -> Result<Option<Service>> {
-        context.unless_foreseen(Thing::Service, &self.service.key())?;
-        self.service.find(context).await
+        context.unless_foreseen(Thing::Service, &self.0.service().key())?;
+        self.0.service().find(context).await
     }
 
-    fn plan(&self, observed: &Option<Service>) -> Result<Plan<Delete>> {
-        let Some(service) =
-            observed.as_ref().filter(|service| service.status == ServiceStatus::Active)
-        else {
+    fn plan(&self, observed: &Option<Service>) -> Result<Plan<String>> {
+        let Some(service) = observed.as_ref().filter(|service| service.is_active()) else {
             return Ok(Plan::nothing());
         };
         let mut diff = Diff::default();
         diff.add("status", "ACTIVE", "INACTIVE");
         diff.add("desiredCount", service.desired_count, 0);
-        Ok(Plan::single(Delete, diff))
+        Ok(Plan::single(service.service_arn.clone(), diff))
     }
 
-    async fn act(
-        &self,
-        context: &Context<'_>,
-        _: Delete,
-        observed: &mut Option<Service>,
-    ) -> Result<()> {
-        let input = json!({"cluster": self.service.cluster, "service": self.service.name, "force": self.force});
-        observed
-            .iter()
-            .for_each(|service| context.doubts().unmade(Thing::Service, &service.service_arn));
-        context
-            .write_once(&ecs::DELETE_SERVICE, input, async || self.read_back(context).await)
-            .await
-            .map(drop)
-            .map_err(|finding| {
-                if finding.refusal().is_some_and(|error| error.says("scaled above 0")) {
-                    finding
-                        .next_step("Set `desired_count: 0` first, or give `force_deletion: true`.")
-                } else {
-                    finding.conflict_if(|error| error.code == "ServiceNotActiveException")
-                }
-            })
+    async fn act(&self, context: &Context<'_>, arn: String, _: &mut Option<Service>) -> Result<()> {
+        let (name, force) = (self.0.service(), self.0.force_deletion);
+        let input = json!({"cluster": name.cluster, "service": name.name, "force": force});
+        let effect = async || {
+            let going = name.find(context).await?.filter(|service| !service.is_active());
+            Ok(going.map(|service| Reply { service }))
+        };
+        context.doubts().unmade(Thing::Service, &arn);
+        match context.write_once(&ecs::DELETE_SERVICE, input, effect).await {
+            Ok(_) => Ok(()),
+            Err(finding) if finding.refusal().is_some_and(|it| it.says("scaled above 0")) => {
+                let step = "Set `desired_count: 0` first, or give `force_deletion: true`.";
+                Err(finding.next_step(step))
+            }
+            Err(finding) => Err(finding.conflict_if(|it| it.code == "ServiceNotActiveException")),
+        }
     }
 
     async fn wait(&self, context: &Context<'_>, observed: &mut Option<Service>) -> Result<()> {
-        if self.wait
-            && observed.as_ref().is_some_and(|service| service.status != ServiceStatus::Inactive)
-        {
-            until_inactive(context, &self.service, self.timeout).await?;
+        let lingers = observed.as_ref().is_some_and(|it| it.status != ServiceStatus::Inactive);
+        if lingers && self.0.wait == Some(true) {
+            until_inactive(context, &self.0.service(), self.0.timeout(Duration::ZERO)).await?;
         }
         Ok(())
     }
@@ -92,42 +78,15 @@ impl Resource for Absence {
     }
 }
 
-impl Absence {
-    pub async fn read_back(&self, context: &Reader<'_>) -> Result<Option<Reply>> {
-        let service = self.service.find(context).await?;
-        Ok(service
-            .filter(|service| service.status != ServiceStatus::Active)
-            .map(|service| Reply { service }))
-    }
-}
-
 pub(super) async fn until_inactive(
     context: &Reader<'_>,
     service: &ServiceName,
     timeout: Duration,
 ) -> Result<()> {
     Wait::new(format!("the deletion of service {}", service.key()), timeout)
-        .run(context, &mut Inactive(service))
+        .awaiting(Awaited::new(Kind::Service, [service.key()], "deleted"))
+        .until(context, async |reader, _| Ok(deletion(service.find(reader).await?)))
         .await
-}
-
-struct Inactive<'a>(&'a ServiceName);
-
-impl Watch for Inactive<'_> {
-    type Observation = Option<Service>;
-    type Done = ();
-
-    async fn observe(&mut self, context: &Reader<'_>) -> Result<Option<Service>> {
-        self.0.find(context).await
-    }
-
-    fn judge(&self, service: Option<Service>) -> Status<()> {
-        deletion(service)
-    }
-
-    fn awaited(&self) -> Option<Awaited> {
-        Some(Awaited::new(Kind::Service, [self.0.key()], "deleted"))
-    }
 }
 
 pub(super) fn deletion(service: Option<Service>) -> Status<()> {

@@ -1,5 +1,6 @@
 //! Compares the fields that UpdateService can change with a service's own.
 
+use settle_engine::context::digest;
 use settle_engine::prelude::*;
 
 /// The members of `deploymentConfiguration` that ECS takes with one strategy only.
@@ -40,13 +41,14 @@ pub(super) fn changes(
     let change = |(field, wanted): (&String, &Value)| {
         let before = current(service, field);
         let after = laid_over(&carried_over(&before, wanted), wanted);
-        (!same(field, &before, &after)).then(|| (field.clone(), after))
+        (normal(field, &before) != normal(field, &after)).then(|| (field.clone(), after))
     };
     wanted.iter().filter_map(change).collect()
 }
 
-pub(super) fn same(field: &str, one: &Value, other: &Value) -> bool {
-    normal(field, one) == normal(field, other)
+/// Equal for two services in which the field means the same.
+pub(super) fn fingerprint(service: &Map<String, Value>, field: &str) -> u64 {
+    digest(normal(field, &current(service, field)))
 }
 
 pub(super) fn diff(service: &Map<String, Value>, changes: &Map<String, Value>) -> Diff {
@@ -141,7 +143,6 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
-    use settle_engine::view::{given, members};
 
     #[test]
     fn keys_that_are_left_out_keep_their_values() {

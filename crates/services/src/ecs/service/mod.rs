@@ -14,7 +14,9 @@ use settle_engine::prelude::*;
 use settle_wire::api::{ecs, elbv2};
 
 use super::{network, stopped};
-use options::{Options, State};
+use absent::Absence;
+use options::Options;
+use present::Presence;
 pub(super) use rollout::{Condition, Targets, survey};
 pub(crate) use rollout::{Deletions, Rollouts, why};
 
@@ -73,12 +75,12 @@ pub(crate) static MODULE: Module = Module {
 
 async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     let options: Options = arguments.parse()?;
-    match options.state {
-        State::Present => {
+    match options.state.as_str() {
+        "absent" => converge(context, Absence(options)).await,
+        "deleting" => Absence(options).await_deletion(context).await,
+        _ => {
             let context = &context.through(context.on_terms(options.terms()?));
-            converge(context, options.presence(context).await?).await
+            converge(context, Presence::new(context, options).await?).await
         }
-        State::Absent => converge(context, options.absence()).await,
-        State::Deleting => options.absence().await_deletion(context).await,
     }
 }

@@ -1,16 +1,17 @@
 //! `state: present`: the service exists as asked, and its deployment is healthy.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::cell::Cell;
 
 use settle_engine::converge::keeps_changing;
+use settle_engine::naming::snake_case;
 use settle_engine::prelude::*;
 use settle_wire::api::ecs;
 
 use super::absent::until_inactive;
-use super::fields;
+use super::options::Options;
 use super::rollout::{self, Written};
-use super::updated::Updated;
-use super::view::{Deployment, Reply, RolloutState, Service, ServiceName, ServiceStatus};
+use super::view::{Deployment, Reply, Service, ServiceName, ServiceStatus};
+use super::{fields, updated};
 use crate::ecs::task_definition::view::revision_in;
 use crate::ecs::{prerequisites, tagging};
 
@@ -21,37 +22,24 @@ const CONTROLLERS_OWN: &[&str] =
 const NO_COUNT: &str =
     "`desired_count` is not applied: a daemon service runs one task on each instance.";
 
-const STALE_PAUSE: Duration = Duration::from_secs(2);
+const SHORTEST_DEADLINE: Duration = Duration::from_secs(600);
 
 pub(super) struct Presence {
-    pub service: ServiceName,
-    /// The given options that both CreateService and UpdateService take, in AWS's spelling.
-    pub fields: Map<String, Value>,
-    /// The fields, with their options, that were given as empty lists and are not to be purged.
-    pub unpurged: Vec<(&'static str, &'static str)>,
-    pub launch_type: Option<String>,
-    pub scheduling_strategy: Option<String>,
-    pub role: Option<String>,
-    pub client_token: Option<String>,
-    pub tags: Option<Tags>,
-    pub purge_tags: bool,
+    options: Options,
+    service: ServiceName,
+    /// See [`Options::fields`].
+    fields: Map<String, Value>,
     /// It is cleared once the deployment has been forced, which outlives a conflict.
-    pub force: AtomicBool,
-    /// ECS has taken the desired count of a new service. Autoscaling may move it from then on.
-    pub has_set_count: AtomicBool,
-    pub verify: Verify,
-    pub must_stay_stable: bool,
-    pub timeout: Duration,
-}
-
-pub(super) enum Verify {
-    On,
-    Off(&'static str),
+    force: Cell<bool>,
+    /// Why the deployment is not to be verified, if it is not.
+    unverified: Option<&'static str>,
+    timeout: Duration,
 }
 
 pub(super) struct Observed {
     service: Option<Service>,
     written: Written,
+    retagged: TagChanges,
     at: Timestamp,
 }
 
@@ -60,10 +48,7 @@ pub(super) enum Step {
     AwaitDeletion,
     Create,
     Retag(TagChanges),
-    Update {
-        changes: Map<String, Value>,
-        force: bool,
-    },
+    Update(Map<String, Value>),
 }
 
 impl Resource for Presence {
@@ -72,26 +57,26 @@ impl Resource for Presence {
 
     async fn observe(&self, context: &Reader<'_>) -> Result<Observed> {
         // A read from before an earlier task's write could make a real change look like none.
-        let earlier: Written = context.doubts().recall(&self.service.key()).unwrap_or_default();
+        let earlier = Written::recall(context, &self.service);
         loop {
             let service = self.service.find(context).await?;
             let service = service.filter(|service| service.status != ServiceStatus::Inactive);
             if service.is_none() && self.plan_creation(Vec::new()).is_err() {
                 context.unless_foreseen(Thing::Service, &self.service.key())?;
             }
-            let now = context.clock().now();
-            if !service.as_ref().is_some_and(|service| earlier.is_missing_from(service, now)) {
-                return Ok(Observed { service, written: Written::default(), at: now });
+            let at = context.clock().now();
+            if !service.as_ref().is_some_and(|service| earlier.is_missing_from(service, at)) {
+                let (written, retagged) = Default::default();
+                return Ok(Observed { service, written, retagged, at });
             }
-            context.progress("ECS does not show an earlier task's change yet");
-            context.pause(STALE_PAUSE).await?;
+            context.await_earlier_change().await?;
         }
     }
 
     fn plan(&self, observed: &Observed) -> Result<Plan<Step>> {
         self.refuse_unwatchable(observed.service.as_ref())?;
         match &observed.service {
-            Some(service) if service.status == ServiceStatus::Active => self.plan_update(service),
+            Some(service) if service.is_active() => self.plan_update(service),
             Some(_) => self.plan_creation(vec![Step::AwaitDeletion, Step::Create]),
             None => self.plan_creation(vec![Step::Create]),
         }
@@ -99,57 +84,32 @@ impl Resource for Presence {
 
     async fn act(&self, context: &Context<'_>, step: Step, observed: &mut Observed) -> Result<()> {
         match (step, &mut observed.service) {
-            (Step::AwaitDeletion, _) => {
-                until_inactive(context, &self.service, self.timeout).await?
-            }
-            (Step::Create, _) | (_, None) => {
-                let service = self.create(context).await?;
-                observed.written.record(context, None, &service, []);
-                // A repeated call is answered with the service as it is by then.
-                let wanted = self.fields.get("taskDefinition").and_then(Value::as_str);
-                let pinned = wanted.filter(|it| revision_in(it).is_some()).map(name_in);
-                let held = service.task_definition.as_deref().map(name_in);
-                let has_moved = pinned.zip(held).is_some_and(|(pinned, held)| pinned != held);
-                let lacking = fields::changes(&service.whole, &self.fields);
-                observed.service = Some(service);
-                if has_moved {
-                    return Err(keeps_changing());
-                }
-                self.has_set_count.store(!lacking.contains_key("desiredCount"), Ordering::Relaxed);
-                // Its first deployment is as new as a forced one.
-                self.force.store(false, Ordering::Relaxed);
-            }
+            (Step::AwaitDeletion, _) => until_inactive(context, &self.service, self.timeout).await,
+            (Step::Create, _) | (_, None) => self.create(context, observed).await,
             (Step::Retag(changes), Some(service)) => {
-                tagging::apply(context, &service.service_arn, &changes).await?;
-                observed.written.record_tags(context, changes);
+                observed.retagged =
+                    self.retag(context, service, &mut observed.written, changes).await?;
+                Ok(())
             }
-            (Step::Update { changes, force }, Some(service)) => {
+            (Step::Update(changes), Some(service)) => {
                 let planned = fields::changes(&service.whole, &self.fields);
-                self.apply(context, service, &mut observed.written, changes, force).await?;
+                self.update(context, service, &mut observed.written, changes).await?;
                 // The reply shows what had changed since the read, and so is not in the plan. No
                 // read is fresher, and by the next one ECS may have rolled the deployment back.
-                for step in self.plan_update(service)?.steps {
-                    let Step::Update { mut changes, .. } = step else { continue };
-                    changes.retain(|field, _| !planned.contains_key(field));
-                    if !changes.is_empty() {
-                        let force = changes.contains_key("capacityProviderStrategy");
-                        self.apply(context, service, &mut observed.written, changes, force).await?;
-                    }
-                }
+                let mut missed = self.lacking(service)?;
+                missed.retain(|field, _| !planned.contains_key(field));
+                self.update(context, service, &mut observed.written, missed).await
             }
         }
-        context.doubts().remember(&self.service.key(), &observed.written);
-        Ok(())
     }
 
     async fn wait(&self, context: &Context<'_>, observed: &mut Observed) -> Result<()> {
-        let (Verify::On, Some(service)) = (&self.verify, &mut observed.service) else {
+        let (None, Some(service)) = (self.unverified, &mut observed.service) else {
             return Ok(());
         };
         context.report("verified", false);
         let followed = service.primary().map(|it| it.id.clone());
-        let completed =
-            service.primary().filter(|it| it.rollout_state == Some(RolloutState::Completed));
+        let completed = service.primary().filter(|it| it.is_completed());
         let completed = completed.map(|it| it.task_definition.clone());
         let ending =
             rollout::verify(context, &self.service, service, &observed.written, self.timeout).await;
@@ -176,28 +136,19 @@ impl Resource for Presence {
 
     /// After an update, its reply has shown the settings, and autoscaling may have moved the count.
     fn has_missed_a_change(&self, Observed { service, written, .. }: &Observed) -> bool {
-        let verified = service.as_ref().filter(|_| matches!(self.verify, Verify::On));
+        let verified = service.as_ref().filter(|_| self.unverified.is_none());
         let plan = verified.and_then(|service| self.plan_update(service).ok());
-        let is_missed = |step: &Step| match step {
-            Step::Retag(_) => !written.is_creation,
-            _ => written.is_at_most_tags(),
-        };
+        let is_missed = |step: &Step| matches!(step, Step::Retag(_)) || written.is_at_most_tags();
         plan.is_some_and(|plan| plan.steps.iter().any(is_missed))
     }
 
     fn missing(&self, observed: &Observed) -> Option<String> {
-        let exists = observed.service.as_ref().is_some_and(|it| it.status == ServiceStatus::Active);
+        let exists = observed.service.as_ref().is_some_and(|service| service.is_active());
         (!exists).then(|| format!("service {}", self.service.key()))
     }
 
-    fn can_show(&self, _: &Observed, step: &Step) -> bool {
-        let is_scaling = |changes: &Map<String, Value>| changes.keys().eq(["desiredCount"]);
-        !(self.has_set_count.load(Ordering::Relaxed)
-            && matches!(step, Step::Update { changes, .. } if is_scaling(changes)))
-    }
-
     async fn foresee(&self, context: &Context<'_>, observed: &mut Observed) -> Result<()> {
-        if let Some(name) = self.fields.get("taskDefinition").and_then(Value::as_str)
+        if let Some(name) = self.definition()
             && self.plan(observed)?.diff.fields().contains(&"taskDefinition")
         {
             prerequisites::definition(context, name).await?;
@@ -213,20 +164,19 @@ impl Resource for Presence {
         service.extend(given(json!({
             "serviceArn": arn,
             "serviceName": name_in(&self.service.name),
-            "tags": Value::from(&self.tags.clone().unwrap_or_default()),
+            "tags": Value::from(&self.options.tags.clone().unwrap_or_default()),
         })));
         context.report("service", service);
         Ok(())
     }
 
-    fn report(&self, context: &Context<'_>, Observed { service, written, .. }: Observed) {
-        if let Some(mut service) = service.filter(|service| service.status == ServiceStatus::Active)
-        {
-            let tags = Value::from(&service.tags.after(&written.tags));
+    fn report(&self, context: &Context<'_>, Observed { service, retagged, .. }: Observed) {
+        if let Some(mut service) = service.filter(|service| service.is_active()) {
+            let tags = Value::from(&service.tags.after(&retagged));
             service.whole.insert("tags".into(), tags);
             context.report("service", service.whole);
         }
-        if let Verify::Off(reason) = self.verify {
+        if let Some(reason) = self.unverified {
             context.report("verified", false);
             context.report("verification", format!("unverified, because {reason}"));
         }
@@ -234,12 +184,27 @@ impl Resource for Presence {
 }
 
 impl Presence {
+    pub async fn new(context: &Reader<'_>, options: Options) -> Result<Self> {
+        Ok(Self {
+            unverified: options.unverified(context)?,
+            fields: options.fields(context).await?,
+            service: options.service(),
+            force: options.force_new_deployment.into(),
+            timeout: options.timeout(SHORTEST_DEADLINE),
+            options,
+        })
+    }
+
+    fn definition(&self) -> Option<&str> {
+        self.fields.get("taskDefinition")?.as_str()
+    }
+
     /// The tasks of another controller's deployment cannot be told from the old ones.
     fn refuse_unwatchable(&self, service: Option<&Service>) -> Result<()> {
         let asked = self.fields.get("deploymentController").and_then(|it| it["type"].as_str());
-        let active = service.filter(|service| service.status == ServiceStatus::Active);
+        let active = service.filter(|service| service.is_active());
         match asked.or(active.and_then(|service| service.outside_controller())) {
-            Some(controller) if self.must_stay_stable && controller != "ECS" => {
+            Some(controller) if self.options.must_stay_stable() && controller != "ECS" => {
                 Err(Finding::refused(format!(
                     "`stable_for` cannot be met, since the {controller} controller runs this service's deployments"
                 )))
@@ -249,7 +214,7 @@ impl Presence {
     }
 
     fn asks_for_daemon(&self) -> bool {
-        self.scheduling_strategy.as_deref() == Some("DAEMON")
+        self.options.scheduling_strategy.as_deref() == Some("DAEMON")
     }
 
     fn creation(&self) -> Map<String, Value> {
@@ -259,9 +224,9 @@ impl Presence {
             request.shift_remove("desiredCount");
         }
         request.extend(given(json!({
-            "launchType": self.launch_type,
-            "schedulingStrategy": self.scheduling_strategy,
-            "role": self.role,
+            "launchType": self.options.launch_type,
+            "schedulingStrategy": self.options.scheduling_strategy,
+            "role": filled(self.options.role.clone()),
         })));
         request
     }
@@ -271,10 +236,12 @@ impl Presence {
         let external =
             self.fields.get("deploymentController") == Some(&json!({"type": "EXTERNAL"}));
         let is_replica =
-            self.scheduling_strategy.as_deref().map_or(!external, |it| it == "REPLICA");
+            self.options.scheduling_strategy.as_deref().map_or(!external, |it| it == "REPLICA");
         let missing = if !has("taskDefinition") && !external {
             Some("`task_definition`")
-        } else if self.launch_type.as_deref() == Some("FARGATE") && !has("networkConfiguration") {
+        } else if self.options.launch_type.as_deref() == Some("FARGATE")
+            && !has("networkConfiguration")
+        {
             Some("`network_configuration`, to run on Fargate")
         } else if !has("desiredCount") && is_replica {
             Some("`desired_count`")
@@ -288,34 +255,35 @@ impl Presence {
             )));
         }
         let mut diff = fields::diff(&Map::new(), &self.creation());
-        diff.add("tags", Value::Null, self.tags.as_ref().map(Value::from));
+        diff.add("tags", Value::Null, self.options.tags.as_ref().map(Value::from));
         let warning = (self.asks_for_daemon() && has("desiredCount")).then(|| NO_COUNT.into());
         Ok(Plan { steps, diff, warnings: warning.into_iter().collect() })
     }
 
     fn plan_update(&self, service: &Service) -> Result<Plan<Step>> {
-        let mut plan = Plan::nothing();
+        let (mut plan, options) = (Plan::nothing(), &self.options);
         for (option, wanted, held) in [
-            ("scheduling_strategy", &self.scheduling_strategy, &service.scheduling_strategy),
-            ("launch_type", &self.launch_type, &service.launch_type),
+            ("scheduling_strategy", &options.scheduling_strategy, &service.scheduling_strategy),
+            ("launch_type", &options.launch_type, &service.launch_type),
         ] {
             if let Some(wanted) = wanted.as_ref().filter(|wanted| held.as_ref() != Some(wanted)) {
                 let held = held.as_deref().unwrap_or("a capacity provider strategy");
-                return Err(Finding::refused(format!(
-                    "`{option}` cannot be changed from {held} to {wanted}"
-                ))
-                .next_step("Leave the option out, or delete the service and create it again."));
+                let cause = format!("`{option}` cannot be changed from {held} to {wanted}");
+                let step = "Leave the option out, or delete the service and create it again.";
+                return Err(Finding::refused(cause).next_step(step));
             }
         }
-        if let Some((wanted, held)) = self.role.as_ref().zip(service.role_arn.as_ref())
-            && name_in(wanted) != name_in(held)
+        if let Some((wanted, held)) = filled(options.role.clone()).zip(service.role_arn.as_ref())
+            && name_in(&wanted) != name_in(held)
         {
             plan.warnings.push(format!(
                 "`role` is not applied: a service keeps its first role, here {held}."
             ));
         }
-        for (field, option) in &self.unpurged {
-            if fields::current(&service.whole, field) != json!([]) {
+        for (field, list, purge) in options.lists() {
+            let is_unpurged = !purge && list.as_ref().is_some_and(Vec::is_empty);
+            if is_unpurged && fields::current(&service.whole, field) != json!([]) {
+                let option = snake_case(field);
                 plan.warnings.push(format!("`{option}: []` is not applied: only `purge_{option}: true` removes what the service has."));
             }
         }
@@ -338,55 +306,120 @@ impl Presence {
         }
         plan.diff = fields::diff(&service.whole, &changes);
         // Tags go first, so that the new tasks inherit them.
-        let retag = self.tags.as_ref().map(|tags| service.tags.changes_to(tags, self.purge_tags));
-        if let Some(retag) = retag.filter(|retag| !retag.is_empty()) {
+        if let Some(retag) = self.tag_changes(service) {
             plan.diff.add("tags", &service.tags, &service.tags.after(&retag));
             plan.steps.push(Step::Retag(retag));
         }
-        // ECS refuses to change the strategy unless it may replace the tasks.
-        let force =
-            self.force.load(Ordering::Relaxed) || changes.contains_key("capacityProviderStrategy");
-        if force {
+        if self.forces(&changes) {
             plan.diff.add("forceNewDeployment", Value::Null, true);
         }
-        if force || !changes.is_empty() {
-            plan.steps.push(Step::Update { changes, force });
+        if self.forces(&changes) || !changes.is_empty() {
+            plan.steps.push(Step::Update(changes));
         }
         Ok(plan)
     }
 
-    async fn create(&self, context: &Context<'_>) -> Result<Service> {
-        let mut request = self.creation();
-        let tags = self.tags.as_ref().map(|tags| tags.to_pairs("key", "value"));
+    fn tag_changes(&self, service: &Service) -> Option<TagChanges> {
+        let changes = service.tags.changes_to(self.options.tags.as_ref()?, self.options.purge_tags);
+        Some(changes).filter(|changes| !changes.is_empty())
+    }
+
+    /// ECS refuses to change the strategy unless it may replace the tasks.
+    fn forces(&self, changes: &Map<String, Value>) -> bool {
+        self.force.get() || changes.contains_key("capacityProviderStrategy")
+    }
+
+    /// The fields that a reply does not show as asked. A bare family shows as some revision of it.
+    fn lacking(&self, reply: &Service) -> Result<Map<String, Value>> {
+        let Some(Step::Update(mut changes)) = self.plan_update(reply)?.steps.pop() else {
+            return Ok(Map::new());
+        };
+        let is_pinned = self.definition().and_then(revision_in).is_some();
+        changes.retain(|field, _| is_pinned || field != "taskDefinition");
+        Ok(changes)
+    }
+
+    /// The reply is the read-back: what ECS left out is applied once, and then fails the task.
+    async fn create(&self, context: &Context<'_>, observed: &mut Observed) -> Result<()> {
+        let (mut request, key) = (self.creation(), self.service.key());
+        let tags = self.options.tags.as_ref().map(|tags| tags.to_pairs("key", "value"));
         request.extend(given(json!({
             "cluster": self.service.cluster,
             "serviceName": self.service.name,
-            "clientToken": self.client_token,
+            "clientToken": filled(self.options.client_token.clone()),
             "tags": tags.filter(|tags| !tags.is_empty()),
         })));
-        let exists =
-            |error: &settle_wire::AwsError| error.says("not idempotent") || error.says("draining");
         let reply = context.write::<Reply>(&ecs::CREATE_SERVICE, request.into()).await;
-        let service = reply.map_err(|finding| finding.conflict_if(exists))?.service;
-        context.doubts().made(
-            Thing::Service,
-            &service.service_arn,
-            &[&self.service.key(), &service.service_name, &self.service.sibling_key()],
-        );
+        let reply = reply.map_err(|finding| {
+            finding.conflict_if(|error| error.says("not idempotent") || error.says("draining"))
+        })?;
+        let (service, written) = (observed.service.insert(reply.service), &mut observed.written);
+        let names = [&*key, &service.service_name, &self.service.sibling_key()];
+        context.doubts().made(Thing::Service, &service.service_arn, &names);
         context.started(format!("service {}", service.service_arn));
-        Ok(service)
+        written.record(context, &self.service, &Service::default(), service, &Map::new());
+        // A repeated call is answered with the service as it is by then.
+        let pinned = self.definition().filter(|it| revision_in(it).is_some()).map(name_in);
+        let held = service.task_definition.as_deref().map(name_in);
+        if pinned.zip(held).is_some_and(|(pinned, held)| pinned != held) {
+            return Err(keeps_changing());
+        }
+        // Its first deployment is as new as a forced one.
+        self.force.set(false);
+        if let Some(changes) = self.tag_changes(service) {
+            observed.retagged = self.retag(context, service, written, changes).await?;
+        }
+        let left_out = self.lacking(service)?;
+        self.update(context, service, written, left_out).await?;
+        let untaken = fields::diff(&service.whole, &self.lacking(service)?).fields().join(", ");
+        if untaken.is_empty() {
+            return Ok(());
+        }
+        Err(Finding::failed(format!(
+            "AWS accepted service {key} and a change to it, but shows other values for: {untaken}"
+        )))
     }
 
-    /// Updates `service`, in AWS and here.
-    async fn apply(
+    async fn retag(
+        &self,
+        context: &Context<'_>,
+        service: &Service,
+        written: &mut Written,
+        changes: TagChanges,
+    ) -> Result<TagChanges> {
+        tagging::apply(context, &service.service_arn, &changes).await?;
+        written.record_tags(context, &self.service, &changes);
+        Ok(changes)
+    }
+
+    /// Updates `service`, in AWS and here, if there is anything to change or to force.
+    async fn update(
         &self,
         context: &Context<'_>,
         service: &mut Service,
         written: &mut Written,
         changes: Map<String, Value>,
-        force: bool,
     ) -> Result<()> {
-        let mut after = self.update(context, service, &changes, force).await?;
+        let (mut request, force) = (changes.clone(), self.forces(&changes));
+        if changes.is_empty() && !force {
+            return Ok(());
+        }
+        // Otherwise a stale read could have it force a deployment of some other revision.
+        let revision =
+            self.definition().filter(|_| force && service.outside_controller().is_none());
+        request.extend(given(json!({
+            "cluster": self.service.cluster,
+            "service": self.service.name,
+            "taskDefinition": revision,
+            "forceNewDeployment": force.then_some(true),
+        })));
+        let effect = async || match self.service.find(context).await? {
+            Some(now) => updated::effect(service, now, &changes, force),
+            None => Ok(None),
+        };
+        let gone = ["ServiceNotActiveException", "ServiceNotFoundException"];
+        let reply = context.write_once(&ecs::UPDATE_SERVICE, request.into(), effect).await;
+        let mut after = reply.map_err(|it| it.conflict_if(|it| gone.contains(&&*it.code)))?.service;
         // This reply has no tags.
         after.view_mut().tags = service.tags.clone();
         // A bare family that could not be looked up may turn out to be in place already.
@@ -394,41 +427,9 @@ impl Presence {
         if nothing_else && after.task_definition == service.task_definition {
             context.mark_unchanged();
         }
-        written.record(context, Some(service), &after, changes.keys().cloned());
-        context.doubts().remember(&self.service.key(), &written);
-        self.force.store(false, Ordering::Relaxed);
+        written.record(context, &self.service, service, &after, &changes);
+        self.force.set(false);
         *service = after;
         Ok(())
-    }
-
-    async fn update(
-        &self,
-        context: &Context<'_>,
-        before: &Service,
-        changes: &Map<String, Value>,
-        force: bool,
-    ) -> Result<Service> {
-        let mut request = changes.clone();
-        // Otherwise a stale read could have it force a deployment of some other revision.
-        let revision = self
-            .fields
-            .get("taskDefinition")
-            .filter(|_| force && before.outside_controller().is_none());
-        request.extend(given(json!({
-            "cluster": self.service.cluster,
-            "service": self.service.name,
-            "taskDefinition": revision,
-            "forceNewDeployment": force.then_some(true),
-        })));
-        let check = Updated { name: &self.service, before, changes, force };
-        let gone = ["ServiceNotActiveException", "ServiceNotFoundException"];
-        let reply = context
-            .write_once(&ecs::UPDATE_SERVICE, request.into(), async || {
-                check.read_back(context).await
-            })
-            .await;
-        Ok(reply
-            .map_err(|finding| finding.conflict_if(|error| gone.contains(&error.code.as_str())))?
-            .service)
     }
 }

@@ -57,7 +57,7 @@ pub(in crate::ecs) struct Configuration {
     pub alarms: Guard,
     pub strategy: Option<String>,
     pub bake_time_in_minutes: u32,
-    pub lifecycle_hooks: Vec<serde::de::IgnoredAny>,
+    pub lifecycle_hooks: Vec<IgnoredAny>,
     pub early_success_criteria: EarlySuccess,
 }
 
@@ -164,13 +164,21 @@ pub(super) struct Reply {
 }
 
 /// Which service a task means. Either part may be a name or an ARN.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub(in crate::ecs) struct ServiceName {
     pub cluster: String,
     pub name: String,
 }
 
 impl ServiceView {
+    pub fn is_active(&self) -> bool {
+        self.status == ServiceStatus::Active
+    }
+
+    pub fn lists(&self, deployment: &str) -> bool {
+        self.deployments.iter().any(|it| it.id == deployment)
+    }
+
     pub fn primary(&self) -> Option<&Deployment> {
         self.deployments.iter().find(|deployment| deployment.status == DeploymentStatus::Primary)
     }
@@ -189,20 +197,35 @@ impl ServiceView {
 
     /// The controller that runs its deployments, unless that is ECS itself.
     pub fn outside_controller(&self) -> Option<&str> {
-        self.deployment_controller
-            .as_ref()
-            .map(|choice| choice.r#type.as_str())
-            .filter(|kind| *kind != "ECS")
+        Some(self.deployment_controller.as_ref()?.r#type.as_str()).filter(|kind| *kind != "ECS")
     }
 }
 
 impl Deployment {
+    pub fn is_completed(&self) -> bool {
+        self.rollout_state == Some(RolloutState::Completed)
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.rollout_state == Some(RolloutState::Failed)
+    }
+
     /// Its id, and its revision if that is known.
     pub fn label(&self) -> String {
         match name_in(&self.task_definition) {
             "" => self.id.clone(),
             revision => format!("{} ({revision})", self.id),
         }
+    }
+}
+
+impl Event {
+    pub fn says(&self, phrase: &str) -> bool {
+        self.message.contains(phrase)
+    }
+
+    pub fn is_steady(&self) -> bool {
+        self.says("has reached a steady state")
     }
 }
 
@@ -214,15 +237,19 @@ impl LoadBalancer {
 }
 
 impl ServiceName {
+    pub fn new(cluster: &str, name: &str) -> Self {
+        Self { cluster: cluster.into(), name: name.into() }
+    }
+
     /// From `CLUSTER/NAME`.
     pub fn of(key: &str) -> Self {
         let (cluster, name) = key.split_once('/').unwrap_or(("default", key));
-        Self { cluster: cluster.into(), name: name.into() }
+        Self::new(cluster, name)
     }
 
     /// What every service of its cluster answers to.
     pub fn sibling_key(&self) -> String {
-        Self { cluster: self.cluster.clone(), name: String::new() }.key()
+        Self::new(&self.cluster, "").key()
     }
 
     /// The name under which later tasks remember that it was made.
@@ -232,21 +259,16 @@ impl ServiceName {
 
     /// The service in any status, or `None` if it or its cluster does not exist.
     pub async fn find(&self, context: &Reader<'_>) -> Result<Option<Service>> {
+        let input = json!({"cluster": self.cluster, "services": [self.name], "include": ["TAGS"]});
         loop {
-            let input =
-                json!({"cluster": self.cluster, "services": [self.name], "include": ["TAGS"]});
-            let Some(Listing { services, failures }) =
-                context.find(&ecs::DESCRIBE_SERVICES, input).await?
-            else {
-                return Ok(None);
-            };
+            let listing = context.find(&ecs::DESCRIBE_SERVICES, input.clone()).await?;
+            let Some(Listing { services, failures }) = listing else { return Ok(None) };
             // A deleted service lingers for a while beside a new one of its name.
-            let found =
-                services.into_iter().min_by_key(|service| service.status != ServiceStatus::Active);
-            if found.is_none() && !failures.iter().any(Failure::is_missing) {
+            let found = services.into_iter().min_by_key(|service| !service.is_active());
+            if found.is_none() && !failures.iter().any(|failure| failure.is_missing()) {
                 let cause = format!("ECS did not describe the service {}", self.key());
                 return Err(
-                    Finding::failed(cause).evidence(failures.iter().map(Failure::to_string))
+                    Finding::failed(cause).evidence(failures.iter().map(|it| it.to_string()))
                 );
             }
             let gone =
@@ -260,9 +282,14 @@ impl ServiceName {
 
 #[derive(Deserialize, Default)]
 #[serde(default)]
-struct Listing {
-    services: Vec<Service>,
-    failures: Vec<Failure>,
+pub(in crate::ecs) struct Listing {
+    pub services: Vec<Service>,
+    pub failures: Vec<Described<Failure>>,
+}
+
+/// The ARNs of a cluster's services.
+pub(in crate::ecs) async fn list(context: &Reader<'_>, cluster: &str) -> Result<Vec<String>> {
+    context.read_all(&ecs::LIST_SERVICES, json!({"cluster": cluster, "maxResults": 100})).await
 }
 
 /// Those of these `CLUSTER/NAME`s that exist in any status, in as few calls as ECS allows.
@@ -280,9 +307,9 @@ pub(super) async fn find_many(
             let input = json!({"cluster": cluster, "services": batch});
             let Listing { mut services, failures } =
                 context.find(&ecs::DESCRIBE_SERVICES, input).await?.unwrap_or_default();
-            Failure::allow_only_missing(&failures, "a service")?;
+            Failure::allow_only_missing(failures.iter().map(|it| &**it), "a service")?;
             // The active one goes in last, over a deleted one of its name.
-            services.sort_by_key(|service| service.status == ServiceStatus::Active);
+            services.sort_by_key(|service| service.is_active());
             found.extend(
                 services.into_iter().map(|it| (format!("{cluster}/{}", it.service_name), it)),
             );

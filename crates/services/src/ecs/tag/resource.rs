@@ -4,6 +4,7 @@ use settle_engine::prelude::*;
 use settle_wire::api::ecs;
 
 use crate::ecs::service::view::{ServiceName, ServiceStatus};
+use crate::ecs::task_view::Instances;
 use crate::ecs::{Failure, cluster, task, task_definition};
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
@@ -30,7 +31,7 @@ pub(super) async fn arn_of(
             return Ok(task::expect(context, cluster, name).await?.task_arn.clone());
         }
         ResourceType::Service => {
-            let service = ServiceName { cluster: cluster.to_owned(), name: name.to_owned() };
+            let service = ServiceName::new(cluster, name);
             context.unless_foreseen(Thing::Service, &service.key())?;
             let look = || async {
                 let found = service.find(context).await?;
@@ -61,19 +62,8 @@ async fn container_instance(
     cluster: &str,
     name: &str,
 ) -> Result<Option<String>> {
-    #[derive(Default, Deserialize)]
-    #[serde(rename_all = "camelCase", default)]
-    struct Reply {
-        container_instances: Vec<Instance>,
-        failures: Vec<Failure>,
-    }
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Instance {
-        container_instance_arn: String,
-    }
     let input = json!({"cluster": cluster, "containerInstances": [name]});
-    let reply: Reply = context.read(&ecs::DESCRIBE_CONTAINER_INSTANCES, input).await?;
+    let reply: Instances = context.read(&ecs::DESCRIBE_CONTAINER_INSTANCES, input).await?;
     Failure::allow_only_missing(&reply.failures, "the instance")?;
     Ok(reply.container_instances.into_iter().next().map(|it| it.container_instance_arn))
 }

@@ -7,13 +7,9 @@ use settle_engine::prelude::*;
 use super::serving::{service_of, why_running};
 use super::starting::{Start, start_of};
 use crate::ecs::causes::Scene;
-use crate::ecs::stopped::{self, kind_of_failure};
+use crate::ecs::stopped;
 use crate::ecs::task_view::{self, Container, Health, StopCode, Task, TaskStatus};
 use crate::subject::{Kind, again, under_way};
-
-fn is_of_service(task: &Task) -> bool {
-    task.group.starts_with("service:")
-}
 
 /// It ended by itself, and some container's work ended well.
 fn may_have_succeeded(task: &Task) -> bool {
@@ -40,10 +36,7 @@ pub(super) async fn succeeded(context: &Reader<'_>, task: &Task) -> Result<Optio
     else {
         return Ok(task.containers.iter().any(has_complained).then_some(false));
     };
-    let is_optional = |container: &&Container| {
-        let mut defined = definition.container_definitions.iter();
-        defined.any(|it| it.name == container.name && it.essential == Some(false))
-    };
+    let is_optional = |container: &&Container| definition.is_optional(&container.name);
     let (sidecars, essential): (Vec<_>, Vec<_>) = task.containers.iter().partition(is_optional);
     for sidecar in sidecars.into_iter().filter(|it| has_complained(it)) {
         let what = match sidecar.exit_code.filter(|_| !sidecar.ran_out_of_memory()) {
@@ -72,7 +65,7 @@ fn mixed_ending(context: &Reader<'_>, task: &Task) -> Finding {
 }
 
 fn downfall(task: &Task) -> Finding {
-    let what = if task.has_failed() { kind_of_failure(task) } else { "was stopped" };
+    let what = if task.has_failed() { task.kind_of_failure() } else { "was stopped" };
     Finding::failed(format!("Task {} {what}", task.id()))
 }
 
@@ -89,15 +82,9 @@ fn outside_cause(task: &Task) -> Cause {
                 .advise("Run it again, or give it capacity that is not spot.")
         }
         Some(StopCode::UserInitiated) => {
-            Cause::certain("stopped-by-call", "something called StopTask").run(
-                "See who",
-                &[
-                    "cloudtrail",
-                    "lookup-events",
-                    "--lookup-attributes",
-                    "AttributeKey=EventName,AttributeValue=StopTask",
-                ],
-            )
+            let calls = "AttributeKey=EventName,AttributeValue=StopTask";
+            Cause::certain("stopped-by-call", "something called StopTask")
+                .run("See who", &["cloudtrail", "lookup-events", "--lookup-attributes", calls])
         }
         _ => Cause::unclear(),
     }
@@ -128,7 +115,7 @@ pub(crate) async fn why(context: &Reader<'_>, name: &str) -> Result<String> {
             let awaited = Awaited::new(Kind::Task, [name.to_owned()], "running");
             return Err(under_way(context, format!("Task {id} is still starting"), &awaited));
         }
-        _ if may_have_succeeded(task) && !is_of_service(task) => {
+        _ if may_have_succeeded(task) && task.service().is_none() => {
             match succeeded(context, task).await? {
                 Some(true) => return Ok(format!("task {id} finished with exit code 0")),
                 Some(false) => downfall(task),
@@ -136,10 +123,8 @@ pub(crate) async fn why(context: &Reader<'_>, name: &str) -> Result<String> {
             }
         }
         _ if !task.has_failed() && task.stop_code == Some(StopCode::ServiceSchedulerInitiated) => {
-            return Ok(format!(
-                "its service replaced it: {}",
-                stopped::summaries(context, &[task]).concat()
-            ));
+            let summary = stopped::summaries(context, &[task]).concat();
+            return Ok(format!("its service replaced it: {summary}"));
         }
         _ => downfall(task),
     };
@@ -210,8 +195,6 @@ impl Group for Tasks {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     #[test]

@@ -6,9 +6,10 @@ use settle_engine::prelude::*;
 use settle_wire::api::ecs;
 use settle_wire::batch_size;
 
-use super::lost_start::{self, NewTasks};
-use super::{Reply, read_back, starting};
+use super::lost_start::{Search, family_tasks};
+use super::{read_back, starting};
 use crate::ecs::prerequisites;
+use crate::ecs::task_view::Reply;
 
 const FAILURES_SHOWN: usize = 10;
 const ID_LENGTH: usize = 32;
@@ -68,8 +69,8 @@ impl Resource for Launch {
         let mut observed = Observed::default();
         if matches!(self.places, Places::Instances(_)) && !context.check_mode() {
             let loss = "prepare for a lost reply from StartTask";
-            let tasks = context.optional(loss, lost_start::family_tasks(context, self)).await?;
-            observed.earlier = tasks.map(HashSet::from_iter);
+            let tasks = family_tasks(context, &self.cluster, &self.definition);
+            observed.earlier = context.optional(loss, tasks).await?.map(HashSet::from_iter);
         }
         Ok(observed)
     }
@@ -93,11 +94,11 @@ impl Resource for Launch {
         let reply: Reply = match &chunk {
             Places::Anywhere(_) => context.write(&ecs::RUN_TASK, request).await?,
             Places::Instances(instances) => {
-                let check =
-                    NewTasks { launch: self, instances, earlier: observed.earlier.as_ref() };
-                context
-                    .write_once(&ecs::START_TASK, request, async || check.read_back(context).await)
-                    .await?
+                let Self { cluster, definition, started_by, .. } = self;
+                let search =
+                    Search { cluster, definition, started_by, earlier: observed.earlier.as_ref() };
+                let effect = async || search.find(context, instances).await;
+                context.write_once(&ecs::START_TASK, request, effect).await?
             }
         };
         for task in &reply.tasks {
@@ -116,11 +117,8 @@ impl Resource for Launch {
         Ok(())
     }
 
-    async fn wait(
-        &self,
-        context: &Context<'_>,
-        Observed { made, .. }: &mut Observed,
-    ) -> Result<()> {
+    async fn wait(&self, context: &Context<'_>, observed: &mut Observed) -> Result<()> {
+        let made = &mut observed.made;
         if made.tasks.len() < self.places.count() {
             return Err(self.unplaced(context, made));
         }
@@ -182,10 +180,9 @@ impl Launch {
             _ => "ask only for the rest: the tasks that were placed keep running",
         };
         let (definition, cluster) = (&self.definition, &self.cluster);
-        Finding::failed(format!(
-            "ECS placed {placed} of {wanted} tasks of {definition} in {cluster}"
-        ))
-        .evidence(reasons)
-        .next_step(format!("Provide what ECS lacks, then {again}."))
+        let cause = format!("ECS placed {placed} of {wanted} tasks of {definition} in {cluster}");
+        Finding::failed(cause)
+            .evidence(reasons)
+            .next_step(format!("Provide what ECS lacks, then {again}."))
     }
 }

@@ -2,28 +2,31 @@
 
 use std::collections::HashSet;
 
-use settle_engine::patience::STALE_READS;
 use settle_engine::prelude::*;
 use settle_wire::api::ecs;
 
-use super::launch::Launch;
-use super::{Reply, family_in, runs};
-use crate::ecs::task_view::{self, Task};
+use super::{family_in, runs};
+use crate::ecs::task_view::{self, Reply, Task};
 
-const PAUSE: Duration = Duration::from_secs(2);
-
-pub(super) struct NewTasks<'a> {
-    pub launch: &'a Launch,
-    pub instances: &'a [String],
+/// Where a launch's tasks would be, and what tells them from others.
+pub(super) struct Search<'a> {
+    pub cluster: &'a str,
+    pub definition: &'a str,
+    pub started_by: &'a Option<String>,
+    /// The family's tasks that the call cannot have made, if IAM lets them be listed.
     pub earlier: Option<&'a HashSet<String>>,
 }
 
 /// The family's tasks in the cluster. A short job may have stopped already, so those count too.
-pub(super) async fn family_tasks(context: &Reader<'_>, launch: &Launch) -> Result<Vec<String>> {
-    let (mut arns, family) = (Vec::new(), family_in(&launch.definition));
+pub(super) async fn family_tasks(
+    context: &Reader<'_>,
+    cluster: &str,
+    definition: &str,
+) -> Result<Vec<String>> {
+    let (mut arns, family) = (Vec::new(), family_in(definition));
     // In this order, a task that stops between the two calls is not missed.
     for status in ["RUNNING", "STOPPED"] {
-        let input = json!({"cluster": launch.cluster, "family": family, "desiredStatus": status});
+        let input = json!({"cluster": cluster, "family": family, "desiredStatus": status});
         arns.extend(context.read_all::<String>(&ecs::LIST_TASKS, input).await?);
     }
     arns.sort();
@@ -31,19 +34,19 @@ pub(super) async fn family_tasks(context: &Reader<'_>, launch: &Launch) -> Resul
     Ok(arns)
 }
 
-impl NewTasks<'_> {
-    pub async fn read_back(&self, context: &Reader<'_>) -> Result<Option<Reply>> {
-        let mut reply = self.look(context).await?;
+impl Search<'_> {
+    pub async fn find(&self, context: &Reader<'_>, instances: &[String]) -> Result<Option<Reply>> {
+        let mut reply = self.look(context, instances).await?;
         if reply.tasks.is_empty() {
             return Ok(None);
         }
         // Its other tasks may be late to show. So may its own, where another's has shown first.
         let started = context.clock().now();
-        while context.clock().since(started) < STALE_READS {
+        while context.clock().since(started) < patience::STALE_READS {
             // A read that fails must not lose the tasks that were found.
             let again = async {
-                context.pause(PAUSE).await?;
-                self.look(context).await
+                context.pause(patience::LOOK_AGAIN).await?;
+                self.look(context, instances).await
             };
             match again.await {
                 Ok(later) if later.tasks.len() > reply.tasks.len() => reply = later,
@@ -56,32 +59,29 @@ impl NewTasks<'_> {
         }
         Ok(Some(reply))
     }
-}
 
-impl NewTasks<'_> {
-    async fn look(&self, context: &Reader<'_>) -> Result<Reply> {
-        let Launch { cluster, definition, started_by, .. } = self.launch;
-        let earlier = self.earlier.ok_or_else(|| {
+    async fn look(&self, context: &Reader<'_>, instances: &[String]) -> Result<Reply> {
+        let Self { cluster, definition, started_by, earlier } = *self;
+        let earlier = earlier.ok_or_else(|| {
             Finding::failed("Without ecs:ListTasks, its tasks cannot be looked for.")
         })?;
-        let mut arns = family_tasks(context, self.launch).await?;
+        let mut arns = family_tasks(context, cluster, definition).await?;
         // The first list may have been too stale to hold what an earlier task made.
         arns.retain(|arn| !earlier.contains(arn) && !context.doubts().is_claimed(arn));
         let mut tasks: Vec<Described<Task>> = task_view::describe(context, cluster, &arns).await?;
         tasks.retain(|task| runs(task, definition) && task.started_by == *started_by);
         tasks.sort_by_key(|task| std::cmp::Reverse(task.created_at));
         let (all, mut reply) = (tasks.clone(), Reply::default());
-        for instance in self.instances {
+        for instance in instances {
             let there = |task: &Described<Task>| {
                 task.container_instance_arn.as_deref().map(name_in) == Some(name_in(instance))
             };
-            let wanted = self.instances.iter().filter(|it| name_in(it) == name_in(instance));
+            let wanted = instances.iter().filter(|it| name_in(it) == name_in(instance));
             let found = Vec::from_iter(all.iter().filter(|it| there(it)).map(|it| &*it.task_arn));
             if found.len() > wanted.count() {
+                let (count, found) = (found.len(), found.join(", "));
                 return Err(Finding::failed(format!(
-                    "Instance {instance} has {} new tasks, and any may be this call's: {}",
-                    found.len(),
-                    found.join(", ")
+                    "Instance {instance} has {count} new tasks, and any may be this call's: {found}"
                 )));
             }
             match tasks.iter().position(there) {

@@ -14,7 +14,7 @@ use settle_engine::prelude::*;
 use settle_wire::api::ecs;
 
 use super::task_definition::view::family_in;
-use super::task_view::Task;
+use super::task_view::{Reply, Task};
 use super::{Failure, network, stopped};
 pub(crate) use inquiry::{Tasks, why};
 use options::{Operation, Options};
@@ -27,7 +27,7 @@ pub(crate) static MODULE: Module = Module {
     notes: &[
         "`run` and `start` make new tasks every time. A task that ECS cannot place fails the run, with or without `wait`. The tasks that were placed keep running, and are in `task` however the run ends.",
         "With `wait`, a task that cannot start fails the run, with ECS's reason. So does a job that has already exited with an error, while one that has already ended well is a success. `wait` does not wait for a job to finish.",
-        "If the reply to `start` is lost, it looks for 30 s or more for new tasks of that definition and `started_by` on those instances before it tries again. If an instance has more than one, the outcome is unknown and they are listed. Give pipelines that can overlap different values of `started_by`.",
+        "If the reply to `start` is lost, it looks for 60 s or more for new tasks of that definition and `started_by` on those instances before it tries again. If an instance has more than one, the outcome is unknown and they are listed. Give pipelines that can overlap different values of `started_by`.",
     ],
     options: Options::OPTIONS,
     returns: &[
@@ -64,14 +64,6 @@ pub(crate) static MODULE: Module = Module {
 ",
     run: |context, arguments| Box::pin(run(context, arguments)),
 };
-
-/// What RunTask, StartTask and DescribeTasks all reply.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Reply {
-    tasks: Vec<Described<Task>>,
-    failures: Vec<Described<Failure>>,
-}
 
 async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     let options: Options = arguments.parse()?;

@@ -91,10 +91,7 @@ impl Options {
         if self.task.is_some() {
             context.warn("`task` is not applied: `run` and `start` make new tasks.");
         }
-        let network = match &self.network_configuration {
-            Some(network) => Some(network.resolve(context).await?),
-            None => None,
-        };
+        let network = network::resolve(context, &self.network_configuration).await?;
         let tags = self.tags.as_ref().map(|tags| tags.to_pairs("key", "value"));
         let request = given(json!({
             "cluster": self.cluster,

@@ -38,9 +38,15 @@ pub(super) async fn until_started(
     tasks: &mut [Described<Task>],
     timeout: Duration,
 ) -> Result<()> {
-    let wait = Wait::new(format!("the new tasks in cluster {cluster}"), timeout)
-        .resume("Running the task again makes more tasks.");
-    wait.run(context, &mut Starting { cluster, tasks }).await?;
+    let names = tasks.iter().map(|task| format!("{}/{}", name_in(cluster), task.id()));
+    Wait::new(format!("the new tasks in cluster {cluster}"), timeout)
+        .awaiting(Awaited::new(Kind::Task, names, "running"))
+        .resume("Running the task again makes more tasks.")
+        .until(context, async |reader, _| {
+            refresh(reader, cluster, tasks).await?;
+            Ok(status(tasks))
+        })
+        .await?;
 
     let all = || tasks.iter().map(|task| &**task);
     let failed: Vec<&Task> = all().filter(|task| start_of(task) == Start::Failed).collect();
@@ -50,9 +56,8 @@ pub(super) async fn until_started(
     }
     let has_exited =
         |task: &&Task| task.has_failed() && task.containers.iter().any(|it| it.exit_code.is_some());
-    let (exited, mut crashed): (Vec<&Task>, Vec<&Task>) =
-        (all().filter(has_exited).collect(), Vec::new());
-    for task in exited {
+    let mut crashed = Vec::new();
+    for task in all().filter(has_exited) {
         if super::inquiry::succeeded(context, task).await? == Some(false) {
             crashed.push(task);
         }
@@ -65,45 +70,26 @@ pub(super) async fn until_started(
     Ok(())
 }
 
-/// Ends when every task has started or one never will.
-struct Starting<'a> {
-    cluster: &'a str,
-    tasks: &'a mut [Described<Task>],
+async fn refresh(context: &Reader<'_>, cluster: &str, tasks: &mut [Described<Task>]) -> Result<()> {
+    let arns: Vec<String> = tasks.iter().map(|task| task.task_arn.clone()).collect();
+    let seen: Vec<Described<Task>> = task_view::describe(context, cluster, &arns).await?;
+    let mut seen: HashMap<_, _> = seen.into_iter().map(|it| (it.task_arn.clone(), it)).collect();
+    for task in tasks {
+        // A stale read shows a task as it was before, or not at all.
+        let Some(mut fresh) = seen.remove(&task.task_arn) else { continue };
+        if start_of(task) == Start::Pending || start_of(&fresh) != Start::Pending {
+            // These descriptions come without tags.
+            fresh.whole.extend(task.whole.remove_entry("tags"));
+            *task = fresh;
+        }
+    }
+    Ok(())
 }
 
-impl Watch for Starting<'_> {
-    type Observation = Vec<Start>;
-    type Done = ();
-
-    async fn observe(&mut self, context: &Reader<'_>) -> Result<Vec<Start>> {
-        let arns: Vec<String> = self.tasks.iter().map(|task| task.task_arn.clone()).collect();
-        let seen: Vec<Described<Task>> = task_view::describe(context, self.cluster, &arns).await?;
-        let mut seen: HashMap<_, _> =
-            seen.into_iter().map(|it| (it.task_arn.clone(), it)).collect();
-        for task in self.tasks.iter_mut() {
-            // A stale read shows a task as it was before, or not at all.
-            let Some(mut fresh) = seen.remove(&task.task_arn) else { continue };
-            if start_of(task) == Start::Pending || start_of(&fresh) != Start::Pending {
-                // These descriptions come without tags.
-                fresh.whole.extend(task.whole.remove_entry("tags"));
-                *task = fresh;
-            }
-        }
-        Ok(self.tasks.iter().map(|task| start_of(task)).collect())
-    }
-
-    fn judge(&self, starts: Vec<Start>) -> Status<()> {
-        let made = starts.iter().filter(|start| **start == Start::Made).count();
-        if made == starts.len() || starts.contains(&Start::Failed) {
-            Status::Done(())
-        } else {
-            Status::Waiting(format!("{made} of {} tasks started", starts.len()))
-        }
-    }
-
-    fn awaited(&self) -> Option<Awaited> {
-        let names =
-            self.tasks.iter().map(|task| format!("{}/{}", name_in(self.cluster), task.id()));
-        Some(Awaited::new(Kind::Task, names, "running"))
-    }
+/// Done when every task has started or one never will.
+fn status(tasks: &[Described<Task>]) -> Status<()> {
+    let count = |start| tasks.iter().filter(|task| start_of(task) == start).count();
+    let (made, total) = (count(Start::Made), tasks.len());
+    let is_over = made == total || count(Start::Failed) > 0;
+    Status::of(is_over.then_some(()), format!("{made} of {total} tasks started"))
 }

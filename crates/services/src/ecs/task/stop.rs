@@ -17,11 +17,9 @@ pub(super) struct Stop {
 /// `None` while IAM keeps the task from being read.
 type Observed = Option<Described<Task>>;
 
-pub(super) struct StopTask;
-
 impl Resource for Stop {
     type Observed = Observed;
-    type Step = StopTask;
+    type Step = ();
 
     async fn observe(&self, context: &Reader<'_>) -> Result<Observed> {
         let task = expect(context, &self.cluster, &self.task);
@@ -31,7 +29,7 @@ impl Resource for Stop {
         }
     }
 
-    fn plan(&self, observed: &Observed) -> Result<Plan<StopTask>> {
+    fn plan(&self, observed: &Observed) -> Result<Plan<()>> {
         let mut plan = Plan::nothing();
         if let Some((task, definition)) = observed.as_ref().zip(self.definition.as_ref())
             && !runs(task, definition)
@@ -41,12 +39,12 @@ impl Resource for Stop {
         }
         if observed.as_ref().is_none_or(|task| task.is_wanted()) {
             plan.diff.add("desiredStatus", "RUNNING", "STOPPED");
-            plan.steps.push(StopTask);
+            plan.steps.push(());
         }
         Ok(plan)
     }
 
-    async fn act(&self, context: &Context<'_>, _: StopTask, observed: &mut Observed) -> Result<()> {
+    async fn act(&self, context: &Context<'_>, (): (), observed: &mut Observed) -> Result<()> {
         #[derive(Deserialize)]
         struct Reply {
             task: Described<Task>,
@@ -59,48 +57,29 @@ impl Resource for Stop {
     }
 
     async fn wait(&self, context: &Context<'_>, observed: &mut Observed) -> Result<()> {
-        match (self.wait, observed) {
-            (Some(timeout), Some(task)) if task.last_status != TaskStatus::Stopped => {
-                let wait = Wait::new(format!("task {} to stop", task.id()), timeout);
-                wait.run(context, &mut Stopping { cluster: &self.cluster, task }).await
-            }
-            _ => Ok(()),
+        let (Some(timeout), Some(task)) = (self.wait, observed) else { return Ok(()) };
+        if task.last_status == TaskStatus::Stopped {
+            return Ok(());
         }
+        let name = format!("{}/{}", name_in(&self.cluster), task.id());
+        Wait::new(format!("task {} to stop", task.id()), timeout)
+            .awaiting(Awaited::new(Kind::Task, [name], "stopped"))
+            .until(context, async |reader, _| {
+                // A read that does not show the request to stop is stale.
+                let fresh = find(reader, &self.cluster, &task.task_arn).await?;
+                if let Some(fresh) = fresh.filter(|task| !task.is_wanted()) {
+                    *task = fresh;
+                }
+                Ok(match task.last_status {
+                    TaskStatus::Stopped => Status::Done(()),
+                    TaskStatus::Running => Status::Waiting("its containers still run".into()),
+                    TaskStatus::Moving => Status::Waiting("it is shutting down".into()),
+                })
+            })
+            .await
     }
 
     fn report(&self, context: &Context<'_>, observed: Observed) {
         observed.into_iter().for_each(|task| context.report("task", task.whole));
-    }
-}
-
-struct Stopping<'a> {
-    cluster: &'a str,
-    task: &'a mut Described<Task>,
-}
-
-impl Watch for Stopping<'_> {
-    type Observation = TaskStatus;
-    type Done = ();
-
-    async fn observe(&mut self, context: &Reader<'_>) -> Result<TaskStatus> {
-        // A read that does not show the request to stop is stale.
-        let fresh = find(context, self.cluster, &self.task.task_arn).await?;
-        if let Some(fresh) = fresh.filter(|task| !task.is_wanted()) {
-            *self.task = fresh;
-        }
-        Ok(self.task.last_status)
-    }
-
-    fn judge(&self, status: TaskStatus) -> Status<()> {
-        match status {
-            TaskStatus::Stopped => Status::Done(()),
-            TaskStatus::Running => Status::Waiting("its containers still run".into()),
-            TaskStatus::Moving => Status::Waiting("it is shutting down".into()),
-        }
-    }
-
-    fn awaited(&self) -> Option<Awaited> {
-        let name = format!("{}/{}", settle_engine::view::name_in(self.cluster), self.task.id());
-        Some(Awaited::new(Kind::Task, [name], "stopped"))
     }
 }

@@ -9,38 +9,36 @@ pub(super) struct Deregistration {
     pub name: String,
 }
 
-pub(super) struct Deregister;
-
 impl Resource for Deregistration {
     type Observed = Option<Definition>;
-    type Step = Deregister;
+    type Step = ();
 
     async fn observe(&self, context: &Reader<'_>) -> Result<Option<Definition>> {
         context.unless_foreseen(Thing::TaskDefinition, &self.name)?;
         view::find(context, &self.name).await
     }
 
-    fn plan(&self, observed: &Option<Definition>) -> Result<Plan<Deregister>> {
+    fn plan(&self, observed: &Option<Definition>) -> Result<Plan<()>> {
         if observed.as_ref().is_none_or(|definition| definition.status == Status::Inactive) {
             return Ok(Plan::nothing());
         }
         let diff = Diff::between(&json!({"status": "ACTIVE"}), &json!({"status": "INACTIVE"}));
-        Ok(Plan::single(Deregister, diff))
+        Ok(Plan::single((), diff))
     }
 
     async fn act(
         &self,
         context: &Context<'_>,
-        _: Deregister,
-        observed: &mut Option<Definition>,
+        (): (),
+        observed: &mut Self::Observed,
     ) -> Result<()> {
         let input = json!({"taskDefinition": self.name});
-        let gone = context
-            .write_once(&ecs::DEREGISTER_TASK_DEFINITION, input, async || {
-                self.read_back(context).await
-            })
-            .await?
-            .definition();
+        let effect = async || {
+            let found = self.observe(context).await?;
+            Ok(found.filter(|found| found.status == Status::Inactive).map(Reply::from))
+        };
+        let reply = context.write_once(&ecs::DEREGISTER_TASK_DEFINITION, input, effect).await?;
+        let gone = reply.definition();
         context.doubts().unmade(Thing::TaskDefinition, &gone.task_definition_arn);
         *observed = Some(gone);
         Ok(())
@@ -55,12 +53,5 @@ impl Resource for Deregistration {
         if let Some(definition) = observed {
             context.report("taskdefinition", definition.whole);
         }
-    }
-}
-
-impl Deregistration {
-    pub async fn read_back(&self, context: &Reader<'_>) -> Result<Option<Reply>> {
-        let found = self.observe(context).await?.filter(|found| found.status == Status::Inactive);
-        Ok(found.map(Reply::from))
     }
 }

@@ -62,7 +62,7 @@ impl Registration {
 
     fn plan_revision(&self, observed: &Observed) -> Plan<Step> {
         let previous = observed.previous.as_ref();
-        let (mut diff, lost) = succession(previous.map(|it| &it.whole), &self.request);
+        let (mut diff, mut lost) = succession(previous.map(|it| &it.whole), &self.request);
         let held = previous.map(|previous| previous.tags.clone()).unwrap_or_default();
         let tags = held.changes_to(&self.tags, true);
         diff.add("tags", &held, &held.after(&tags));
@@ -71,9 +71,7 @@ impl Registration {
         }
         let expected = self.revision.filter(|_| observed.candidate.is_none());
         let mut plan = Plan::single(Step::Register { expected }, diff);
-        let lost = Vec::from_iter(
-            lost.into_iter().chain(tags.remove.iter().map(|it| format!("the tag {it}"))),
-        );
+        lost.extend(tags.remove.iter().map(|key| format!("the tag {key}")));
         if let Some(previous) = previous.filter(|_| !lost.is_empty()) {
             plan.warnings.push(format!(
                 "The new revision drops what {}:{} has and this task does not give: {}.",
@@ -85,6 +83,22 @@ impl Registration {
         plan
     }
 
+    /// A revision with the wanted content that is later than `after`.
+    async fn newer(&self, context: &Reader<'_>, after: u32) -> Result<Option<Reply>> {
+        let mut next = view::find(context, &self.family).await?;
+        for _ in 0..MOST_RIVALS {
+            let Some(found) = next.filter(|found| found.revision > after) else { break };
+            if found.status == Status::Active && self.differences(&found).is_empty() {
+                return Ok(Some(found.into()));
+            }
+            if found.revision - 1 <= after {
+                break;
+            }
+            next = self.numbered(context, found.revision - 1).await?;
+        }
+        Ok(None)
+    }
+
     async fn register(
         &self,
         context: &Context<'_>,
@@ -92,32 +106,25 @@ impl Registration {
         observed: &mut Observed,
     ) -> Result<()> {
         let after = observed.previous.as_ref().map_or(0, |previous| previous.revision);
-        let (mut input, check) = (self.request.clone(), NewRevision { wanted: self, after });
+        let mut input = self.request.clone();
         if !self.tags.0.is_empty() {
             input.insert("tags".into(), self.tags.to_pairs("key", "value").into());
         }
         observed.candidate = None;
-        let reply = context
-            .write_once(&ecs::REGISTER_TASK_DEFINITION, input.into(), async || {
-                check.read_back(context).await
-            })
-            .await?;
+        let effect = async || self.newer(context, after).await;
+        let reply =
+            context.write_once(&ecs::REGISTER_TASK_DEFINITION, input.into(), effect).await?;
         let made = observed.candidate.insert(reply.definition());
-        let name = format!("{}:{}", made.family, made.revision);
-        context.doubts().made(
-            Thing::TaskDefinition,
-            &made.task_definition_arn,
-            &[&name, &made.family],
-        );
+        let (name, arn) = (format!("{}:{}", made.family, made.revision), &made.task_definition_arn);
+        context.doubts().made(Thing::TaskDefinition, arn, &[&name, &made.family]);
         context.outdate_observation();
         context.started(format!("task definition {name}"));
         if let Some(expected) = expected.filter(|expected| *expected != made.revision) {
-            return Err(Finding::failed(format!(
-                "AWS registered {name}, and not revision {expected} as the task asks"
-            ))
-            .next_step(
-                "Another registration came first. Check which revision your services should run.",
-            ));
+            let cause =
+                format!("AWS registered {name}, and not revision {expected} as the task asks");
+            let step =
+                "Another registration came first. Check which revision your services should run.";
+            return Err(Finding::failed(cause).next_step(step));
         }
         let (held, asked) = sides(Some(&made.whole), &self.request);
         refuse_untaken(&name, &asked.into(), &held.into()).map_err(|finding| {
@@ -228,28 +235,5 @@ impl Resource for Registration {
         if let Some(definition) = observed.candidate.filter(|_| !replaced) {
             context.report("taskdefinition", definition.whole);
         }
-    }
-}
-
-/// A revision with the wanted content that was not there before the write.
-struct NewRevision<'a> {
-    wanted: &'a Registration,
-    after: u32,
-}
-
-impl NewRevision<'_> {
-    pub async fn read_back(&self, context: &Reader<'_>) -> Result<Option<Reply>> {
-        let mut next = view::find(context, &self.wanted.family).await?;
-        for _ in 0..MOST_RIVALS {
-            let Some(found) = next.filter(|found| found.revision > self.after) else { break };
-            if found.status == Status::Active && self.wanted.differences(&found).is_empty() {
-                return Ok(Some(found.into()));
-            }
-            if found.revision - 1 <= self.after {
-                break;
-            }
-            next = self.wanted.numbered(context, found.revision - 1).await?;
-        }
-        Ok(None)
     }
 }

@@ -86,12 +86,18 @@ impl Reply {
 }
 
 impl DefinitionView {
+    pub fn container(&self, name: &str) -> Option<&ContainerDefinition> {
+        self.container_definitions.iter().find(|container| container.name == name)
+    }
+
+    pub fn is_optional(&self, container: &str) -> bool {
+        self.container(container).is_some_and(|it| it.essential == Some(false))
+    }
+
     /// ECS judges a task by the checks of its essential containers alone.
     pub fn has_health_check(&self) -> bool {
-        let checked = |container: &ContainerDefinition| {
-            container.essential != Some(false) && container.health_check.is_some()
-        };
-        self.container_definitions.iter().any(checked)
+        let mut containers = self.container_definitions.iter();
+        containers.any(|it| it.essential != Some(false) && it.health_check.is_some())
     }
 }
 
@@ -100,9 +106,7 @@ pub(in crate::ecs) async fn find(context: &Reader<'_>, name: &str) -> Result<Opt
     let found = describe(context, name).await?;
     // A stale read can still give the revision before the one that this run registered.
     match (found, context.doubts().made_as(Thing::TaskDefinition, name)) {
-        (Some(found), Some(made))
-            if revision_in(&made).is_some_and(|made| made > found.revision) =>
-        {
+        (Some(found), Some(made)) if revision_in(&made) > Some(found.revision) => {
             let made = describe(context, &made).await?;
             Ok(made.filter(|made| made.status != Status::Inactive).or(Some(found)))
         }

@@ -1,29 +1,14 @@
 //! Whether tasks that have become healthy stay so, and how much time ECS itself needs.
 
-use std::collections::HashSet;
-
 use settle_engine::prelude::*;
 use settle_wire::clock::later;
 
 use super::exits::PROBATION;
-use super::record::Rollout;
-use crate::ecs::service::view::RolloutState;
-use crate::ecs::stopped::kind_of_failure;
+use super::record::{Endurance, Rollout};
+use crate::ecs::task_view::counted;
 
 /// Two waves of old tasks, at the longest deregistration delay that ELB allows.
 const LONGEST_DRAINING: Duration = Duration::from_secs(7200);
-
-#[derive(Default)]
-pub(super) struct Endurance {
-    /// The deployment's tasks that were seen healthy, by ARN.
-    served: HashSet<String>,
-    /// Since when enough tasks have been healthy at every look, and how many that took.
-    spell: Option<(Timestamp, usize)>,
-    /// For when the tasks cannot be read: the newest event and the desired count, as they were
-    /// when the new tasks first ran alone.
-    taken_over: Option<(Moment, usize)>,
-    draining_for: Duration,
-}
 
 impl Rollout {
     /// Takes in a look at the tasks and their targets.
@@ -31,7 +16,7 @@ impl Rollout {
         let Some(ours) = self.current() else { return };
         let (tally, needed, desired) =
             (self.tally(ours), self.needed(ours), self.service.desired_count);
-        let is_alone = self.has_taken_over() || ours.rollout_state == Some(RolloutState::Completed);
+        let is_alone = self.has_taken_over() || ours.is_completed();
         let newest = self.service.events.first().map(|it| it.created_at).unwrap_or_default();
         let takeover = (is_alone && ours.running_count >= desired).then_some((newest, desired));
         let Endurance { served, spell, taken_over, .. } = &mut self.endurance;
@@ -44,11 +29,20 @@ impl Rollout {
         served.extend(tally.serving);
     }
 
-    /// Takes in the time since the last look.
-    pub fn note_draining(&mut self, now: Timestamp) {
+    /// Takes in the last read of the service, and the time since the one before.
+    pub fn note_changes(&mut self, now: Timestamp) {
         if self.draining() > 0 || (self.tasks.is_none() && self.has_taken_over()) {
             let passed: Duration = now.duration_since(self.now).try_into().unwrap_or_default();
             self.endurance.draining_for += passed;
+        }
+        self.now = now;
+        if let Some(ours) = self.current().filter(|it| it.has_failed()) {
+            self.failure_reason = Some(ours.rollout_state_reason.clone().unwrap_or_default());
+        }
+        let deployments = self.service.deployments.iter();
+        let counts = deployments.map(|it| (it.running_count, it.pending_count)).collect();
+        if self.counts != counts {
+            (self.counts, self.still_since) = (counts, now);
         }
     }
 
@@ -71,14 +65,13 @@ impl Rollout {
         if self.tasks.is_none() {
             let (since, _) = self.endurance.taken_over?;
             let mut events = self.events().take_while(|event| event.created_at > since);
-            let replaced = events.any(|event| event.message.contains("has started"));
+            let replaced = events.any(|event| event.says("has started"));
             return replaced.then(|| "ECS had to replace tasks that had taken over".into());
         }
         let mut failed = self.failed_tasks();
         failed.retain(|task| self.endurance.served.contains(&task.task_arn));
-        let (kind, count) = (kind_of_failure(failed.first()?), failed.len());
-        let tasks = if count == 1 { "1 task".into() } else { format!("{count} tasks") };
-        Some(format!("{tasks} {kind} after being healthy"))
+        let kind = failed.first()?.kind_of_failure();
+        Some(format!("{} {kind} after being healthy", counted(failed.len())))
     }
 
     /// Whether the tasks have been healthy for `stable_for`. A service of none has nothing to show.

@@ -93,9 +93,7 @@ impl Rollout {
 
     /// By the events, when each task was started that ECS has not stopped by choice. Oldest first.
     pub fn starts(&self) -> Vec<Timestamp> {
-        let saying = |phrase: &'static str| {
-            self.events().filter(move |event| event.message.contains(phrase))
-        };
+        let saying = |phrase| self.events().filter(move |event| event.says(phrase));
         let is_forced = |stop: &Event| {
             saying("unhealthy").chain(saying("health checks")).any(|complaint| {
                 let apart = stop.created_at.0.duration_since(complaint.created_at.0);

@@ -7,7 +7,7 @@ use super::many::missing;
 use super::record::Rollout;
 use super::standing::Standing;
 use crate::ecs::causes::{self, Scene};
-use crate::ecs::service::view::{Service, ServiceName, ServiceStatus};
+use crate::ecs::service::view::{Service, ServiceName};
 use crate::ecs::stopped;
 use crate::ecs::task_view::{Health, Task};
 use crate::subject::{Kind, again, under_way};
@@ -52,7 +52,7 @@ impl Rollout {
             None => self.events().map(|it| it.message.clone()).find(|it| causes::is_blockage(it)),
         };
         let ailing = self.ailing_tasks();
-        let unhealthy = scene.events.iter().any(|event| event.message.contains("is unhealthy"));
+        let unhealthy = scene.events.iter().any(|event| event.says("is unhealthy"));
         match blockage {
             Some(event) if failed.len() < LOOP => Ok(bare(causes::placement(&event))),
             _ if !failed.is_empty() => stopped::explain_in(context, finding, &failed, &scene).await,
@@ -81,7 +81,7 @@ impl Rollout {
         let ails = |task: &&Task| {
             task.health_status == Health::Unhealthy || self.turned_down.contains(&task.task_arn)
         };
-        self.live_tasks().filter(|task| self.is_ours(task)).filter(ails).collect()
+        self.our_live_tasks().filter(ails).collect()
     }
 
     /// The rollout has ended, and nothing shows whether it went well.
@@ -119,12 +119,8 @@ impl Rollout {
     fn trouble(&self, is_done: bool) -> Option<String> {
         let (ours, failed) = (self.current()?, self.failed_tasks());
         let longest = failed.iter().filter_map(|task| task.lifetime()).max().unwrap_or_default();
-        let lately = |quiet| {
-            failed
-                .first()
-                .and_then(|it| it.ended_at())
-                .is_some_and(|at| later(at.0, quiet) > self.now)
-        };
+        let latest = failed.first().and_then(|task| task.ended_at());
+        let lately = |quiet| latest.is_some_and(|at| later(at.0, quiet) > self.now);
         if (!is_done && lately(QUIET))
             || (failed.len() >= LOOP && (!is_done || lately(QUIET.max(longest * 2))))
         {
@@ -192,7 +188,7 @@ impl Rollout {
 
 pub(crate) async fn why(context: &Reader<'_>, name: &str) -> Result<String> {
     let service = ServiceName::of(name).find(context).await?;
-    let service = service.filter(|service| service.status == ServiceStatus::Active);
+    let service = service.filter(|service| service.is_active());
     let service =
         service.ok_or_else(|| missing(name).left_open(again(context, Kind::Service, name)))?;
     let rollout = Rollout::look_at(context, name, service).await?;

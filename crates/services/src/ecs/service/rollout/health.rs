@@ -6,11 +6,9 @@ use settle_wire::clock::later;
 
 use super::exits::Exit;
 use super::record::Rollout;
-use super::standing::is_steady;
 use super::targets::Condition;
-use crate::ecs::service::view::{Deployment, RolloutState};
-use crate::ecs::stopped::kind_of_failure;
-use crate::ecs::task_view::{Health, Task, TaskStatus};
+use crate::ecs::service::view::Deployment;
+use crate::ecs::task_view::{Health, Task, TaskStatus, counted};
 
 /// How long ECS lets a task with no health check run before it counts it as healthy.
 const UNCHECKED: Duration = Duration::from_secs(40);
@@ -34,9 +32,8 @@ pub(super) struct Tally {
 impl Rollout {
     /// Newest first.
     pub fn failed_tasks(&self) -> Vec<&Task> {
-        let tasks = self.tasks.iter().flat_map(|tasks| tasks.values());
-        let mut failed: Vec<&Task> =
-            tasks.filter(|task| self.is_ours(task) && task.has_failed()).collect();
+        let ours = self.known_tasks().filter(|task| self.is_ours(task));
+        let mut failed: Vec<&Task> = ours.filter(|task| task.has_failed()).collect();
         if !self.written.deployed {
             let reach = self.reach(&Vec::from_iter(failed.iter().copied().map(Exit::of)));
             failed.retain(|task| Exit::of(task).is_within(reach, self.began));
@@ -48,9 +45,9 @@ impl Rollout {
     /// Such as "3 tasks ran out of memory", for the newest kind of failure.
     pub fn symptom(&self) -> Option<String> {
         let failed = self.failed_tasks();
-        let kind = kind_of_failure(failed.first()?);
-        let count = failed.iter().filter(|task| kind_of_failure(task) == kind).count();
-        Some(format!("{count} {} {kind}", if count == 1 { "task" } else { "tasks" }))
+        let kind = failed.first()?.kind_of_failure();
+        let count = failed.iter().filter(|task| task.kind_of_failure() == kind).count();
+        Some(format!("{} {kind}", counted(count)))
     }
 
     pub fn tally(&self, ours: &Deployment) -> Tally {
@@ -62,29 +59,17 @@ impl Rollout {
             return Tally { live, healthy, on_probation, ..Tally::default() };
         }
         let balancers = &self.service.load_balancers;
-        let grouped: Vec<_> =
-            balancers.iter().filter(|balancer| balancer.target_group_arn.is_some()).collect();
-        let targets = self.targets.as_ref().filter(|_| !grouped.is_empty());
+        let grouped = balancers.iter().filter(|it| it.target_group_arn.is_some()).count();
+        let by_targets = self.targets.is_some() && grouped > 0;
         // Only ECS knows what an unreadable or Classic Load Balancer makes of the tasks.
-        let all_read =
-            balancers.is_empty() || (targets.is_some() && grouped.len() == balancers.len());
+        let all_read = balancers.is_empty() || (by_targets && grouped == balancers.len());
         let probation = self.probation(ours);
-        let ecs_vouches =
-            self.written.deployed && ours.rollout_state == Some(RolloutState::Completed);
-        let mut tally =
-            Tally { proven: all_read, by_targets: targets.is_some(), ..Tally::default() };
-        for task in self.live_tasks().filter(|task| self.is_ours(task)) {
+        let ecs_vouches = self.written.deployed && ours.is_completed();
+        let mut tally = Tally { proven: all_read, by_targets, ..Tally::default() };
+        for task in self.our_live_tasks() {
             tally.live += 1;
-            let members: Vec<_> = targets
-                .iter()
-                .flat_map(|targets| {
-                    grouped.iter().map(|balancer| targets.membership(task, balancer))
-                })
-                .collect();
-            let conditions = members.iter().map(|member| {
-                member.as_ref().map_or(Condition::Pending, |member| member.health.condition())
-            });
-            let worst = conditions.max();
+            let members = self.memberships(task);
+            let worst = members.iter().map(Condition::of).max();
             let container_passes = match task.health_status {
                 Health::Healthy => true,
                 Health::Unhealthy => false,
@@ -100,12 +85,9 @@ impl Rollout {
             let checked = task.health_status == Health::Healthy
                 || (self.has_health_check == Some(false) && worst == Some(Condition::Healthy));
             let trusted = checked || ecs_vouches || self.was_steady_with(task);
-            let is_younger_than = |age: Duration| {
-                !age.is_zero() && task.started_at.is_some_and(|at| later(at.0, age) > self.now)
-            };
-            let serves = trusted || !is_younger_than(UNCHECKED);
+            let serves = trusted || !task.is_younger_than(UNCHECKED, self.now);
             tally.serving.extend(serves.then(|| task.task_arn.clone()));
-            tally.on_probation += usize::from(!serves || is_younger_than(probation));
+            tally.on_probation += usize::from(!serves || task.is_younger_than(probation, self.now));
             let inherited = members.iter().flatten().any(|member| member.may_be_inherited());
             tally.proven &= checked && !inherited;
         }
@@ -114,7 +96,7 @@ impl Rollout {
 
     /// ECS has called the service steady since this task started.
     pub fn was_steady_with(&self, task: &Task) -> bool {
-        let steady = self.events().find(|event| is_steady(event));
+        let steady = self.events().find(|event| event.is_steady());
         steady.zip(task.started_at).is_some_and(|(steady, started)| steady.created_at >= started)
     }
 }

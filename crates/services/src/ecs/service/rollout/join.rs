@@ -6,9 +6,8 @@ use settle_wire::clock::later;
 
 use super::exits::HOUR;
 use super::record::Rollout;
-use super::standing::is_steady;
 use super::written::Written;
-use crate::ecs::service::view::{Deployment, RolloutState, Service, ServiceName, ServiceView};
+use crate::ecs::service::view::{Deployment, Service, ServiceName, ServiceView};
 
 /// ECS makes a rollback's deployment as it announces the rollback.
 const SAME_MOMENT: Duration = Duration::from_secs(5);
@@ -45,7 +44,7 @@ pub(in crate::ecs::service) fn is_rollback(service: &ServiceView) -> bool {
 /// the events tell.
 fn rolled_back(service: &ServiceView) -> Option<Deployment> {
     let primary = service.primary()?;
-    let announced = service.events.iter().position(|it| it.message.contains("rolling back"));
+    let announced = service.events.iter().position(|it| it.says("rolling back"));
     let announced = announced
         .filter(|at| primary.created_at.0 <= later(service.events[*at].created_at.0, SAME_MOMENT));
     let admits =
@@ -54,19 +53,13 @@ fn rolled_back(service: &ServiceView) -> Option<Deployment> {
         return None;
     }
     let others = service.deployments.iter().filter(|other| other.id != primary.id);
-    let failed = others.filter(|other| other.rollout_state == Some(RolloutState::Failed));
+    let failed = others.filter(|other| other.has_failed());
     if let Some(listed) = failed.max_by_key(|other| other.created_at) {
         return Some(listed.clone());
     }
-    let at = service.events.iter().position(|it| it.message.contains("deployment failed"))?;
+    let at = service.events.iter().position(|it| it.says("deployment failed"))?;
     let (message, earlier) = (&service.events[at].message, &service.events[at..]);
-    Some(Deployment {
-        id: between(message, "(deployment ", ")").filter(|id| *id != primary.id)?.to_owned(),
-        created_at: earlier
-            .iter()
-            .find(|it| is_steady(it))
-            .map(|it| it.created_at)
-            .unwrap_or_default(),
-        ..Deployment::default()
-    })
+    let id = between(message, "(deployment ", ")").filter(|id| *id != primary.id)?.to_owned();
+    let created_at = earlier.iter().find(|it| it.is_steady()).map(|it| it.created_at);
+    Some(Deployment { id, created_at: created_at.unwrap_or_default(), ..Deployment::default() })
 }

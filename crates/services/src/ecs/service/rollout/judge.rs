@@ -6,7 +6,7 @@ use settle_wire::clock::later;
 use super::Ending;
 use super::health::Tally;
 use super::record::Rollout;
-use super::standing::{Standing, is_steady};
+use super::standing::Standing;
 use crate::ecs::causes::is_blockage;
 use crate::ecs::service::view::{Deployment, RolloutState};
 
@@ -19,9 +19,7 @@ impl Rollout {
     pub fn status(&self) -> Status<Ending> {
         let ours = match self.standing() {
             Standing::Unverifiable(reason) => {
-                let summary = format!("unverified, because {reason}");
-                let ending = Status::Done(Ending { verified: false, summary });
-                return self.outside_trouble().unwrap_or(ending);
+                return self.outside_trouble().unwrap_or(Status::Done(Ending::unverified(&reason)));
             }
             Standing::Unseen(reason) => return Status::Waiting(reason),
             Standing::Lost(finding) => return Status::Failed(finding),
@@ -43,18 +41,8 @@ impl Rollout {
         if let Some(finding) = self.dead_end(ours, &tally).filter(|_| self.fresh) {
             return Status::Failed(finding);
         }
-        let remarks = [
-            obstacle.filter(|obstacle| !obstacle.is_empty()),
-            self.symptom(),
-            self.blockage(&tally),
-        ];
-        Status::Waiting(
-            [counts]
-                .into_iter()
-                .chain(remarks.into_iter().flatten())
-                .collect::<Vec<_>>()
-                .join("; "),
-        )
+        let remarks = [Some(counts), filled(obstacle), self.symptom(), self.blockage(&tally)];
+        Status::Waiting(Vec::from_iter(remarks.into_iter().flatten()).join("; "))
     }
 
     /// With no task running, a new revision has shown nothing.
@@ -67,13 +55,7 @@ impl Rollout {
         }
         let untried = self.service.desired_count == 0 && (emptied || self.written.deployed);
         Status::Done(match untried {
-            true => Ending {
-                verified: false,
-                summary: format!(
-                    "unverified, because no task runs {}",
-                    name_in(&ours.task_definition)
-                ),
-            },
+            true => Ending::unverified(&format!("no task runs {}", name_in(&ours.task_definition))),
             false => Ending { verified: true, summary },
         })
     }
@@ -81,7 +63,7 @@ impl Rollout {
     /// How many healthy tasks it takes.
     pub fn needed(&self, ours: &Deployment) -> usize {
         let early = &self.service.deployment_configuration.early_success_criteria;
-        match early.enable && ours.rollout_state == Some(RolloutState::Completed) {
+        match early.enable && ours.is_completed() {
             true => (self.service.desired_count * early.healthy_percent).div_ceil(100),
             false => self.service.desired_count,
         }
@@ -91,7 +73,8 @@ impl Rollout {
     fn obstacle(&self, ours: &Deployment, tally: &Tally) -> Option<String> {
         let desired = self.service.desired_count;
         let configuration = &self.service.deployment_configuration;
-        let steady = self.events().find(|event| is_steady(event)).map(|event| event.created_at);
+        let breaker = &configuration.deployment_circuit_breaker;
+        let steady = self.events().find(|event| event.is_steady()).map(|event| event.created_at);
         let completed = match ours.rollout_state {
             Some(state) => state == RolloutState::Completed,
             // ECS gives no state behind a Classic Load Balancer, or to a very old deployment.
@@ -123,9 +106,7 @@ impl Rollout {
             || !configuration.lifecycle_hooks.is_empty()
         {
             "ECS is shifting traffic or baking"
-        } else if configuration.deployment_circuit_breaker.enable
-            && configuration.deployment_circuit_breaker.rollback
-        {
+        } else if breaker.enable && breaker.rollback {
             "ECS can still roll back"
         } else if self.old_tasks_serve(ours) {
             "old tasks still serve"
@@ -150,31 +131,24 @@ impl Rollout {
 
     /// A state that will not mend by itself.
     fn dead_end(&self, ours: &Deployment, tally: &Tally) -> Option<Finding> {
-        let subject = format!("Deployment {} ({})", ours.id, name_in(&ours.task_definition));
-        if let Some(symptom) = self.crash_loop(tally.live) {
-            return Some(Finding::failed(format!("{subject} is failing: {symptom}")));
-        }
         let launches_failed = ours.failed_tasks.max(self.unhealthy_events());
-        if self.tasks.is_none() && launches_failed >= self.failure_limit() {
-            return Some(Finding::failed(format!(
-                "{subject} is failing: ECS counts {launches_failed} failed tasks"
-            )));
-        }
-        if let Some(count) = self.unseen_loop(ours) {
-            return Some(Finding::failed(format!(
-                "{subject} is failing: ECS had to replace {count} tasks"
-            )));
-        }
-        if self.unusable_since.is_some_and(|since| self.now >= later(since, UNUSABLE_PATIENCE)) {
-            return Some(Finding::failed(format!(
-                "{subject} has targets that can never turn healthy"
-            )));
-        }
         let stuck = self.now >= later(self.still_since, BLOCKED_PATIENCE)
             && tally.healthy == tally.live
             && !self.may_be_draining_unseen();
-        let blocked = stuck && self.blockage(tally).is_some();
-        blocked.then(|| Finding::failed(format!("{subject} cannot launch its tasks")))
+        let fault = if let Some(symptom) = self.crash_loop(tally.live) {
+            format!("is failing: {symptom}")
+        } else if self.tasks.is_none() && launches_failed >= self.failure_limit() {
+            format!("is failing: ECS counts {launches_failed} failed tasks")
+        } else if let Some(count) = self.unseen_loop(ours) {
+            format!("is failing: ECS had to replace {count} tasks")
+        } else if self.unusable_since.is_some_and(|it| self.now >= later(it, UNUSABLE_PATIENCE)) {
+            "has targets that can never turn healthy".into()
+        } else if stuck && self.blockage(tally).is_some() {
+            "cannot launch its tasks".into()
+        } else {
+            return None;
+        };
+        Some(Finding::failed(format!("Deployment {} {fault}", ours.label())))
     }
 
     /// Failures from before the wait count only while they go on.
@@ -189,11 +163,8 @@ impl Rollout {
     pub fn failure_limit(&self) -> usize {
         let breaker = &self.service.deployment_configuration.deployment_circuit_breaker;
         let share = |percent: usize| (self.service.desired_count * percent).div_ceil(100);
-        let threshold = match breaker
-            .threshold_configuration
-            .as_ref()
-            .map(|set| (set.r#type.as_str(), set.value))
-        {
+        let set = breaker.threshold_configuration.as_ref();
+        let threshold = match set.map(|set| (set.r#type.as_str(), set.value)) {
             Some(("COUNT", count)) => count,
             Some(("UNBOUNDED_PERCENT", percent)) => share(percent),
             other => share(other.map_or(50, |(_, percent)| percent)).clamp(3, 200),
@@ -211,19 +182,13 @@ impl Rollout {
 
     /// Events name no deployment, so these count only when the tasks cannot be read.
     fn unhealthy_events(&self) -> usize {
-        let since_steady = self.events().take_while(|event| !is_steady(event));
-        since_steady
-            .filter(|event| {
-                (self.written.deployed || self.is_rolling_out())
-                    && event.message.contains("is unhealthy")
-            })
-            .count()
+        let is_ours = self.written.deployed || self.is_rolling_out();
+        self.unsteady_events().filter(|event| is_ours && event.says("is unhealthy")).count()
     }
 
     /// ECS's own words, while tasks are missing because it cannot launch them.
     pub fn blockage(&self, tally: &Tally) -> Option<String> {
-        let mut since_steady = self.events().take_while(|event| !is_steady(event));
-        let event = since_steady.find(|event| is_blockage(&event.message))?;
+        let event = self.unsteady_events().find(|event| is_blockage(&event.message))?;
         (tally.live < self.service.desired_count).then(|| event.message.clone())
     }
 
@@ -244,8 +209,7 @@ impl Rollout {
     }
 
     fn summary(&self, ours: &Deployment, tally: &Tally, counts: String) -> String {
-        let mut summary =
-            format!("deployment {} ({}): {counts}", ours.id, name_in(&ours.task_definition));
+        let mut summary = format!("deployment {}: {counts}", ours.label());
         if self.service.desired_count == 0 {
             summary += ", since its desired count is 0";
         } else if !self.terms.stable_for.is_zero() {

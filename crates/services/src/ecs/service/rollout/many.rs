@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use settle_engine::patience::STALE_READS;
 use settle_engine::picture::Row;
 use settle_engine::prelude::*;
 use settle_engine::wait::never_seen;
@@ -10,9 +9,10 @@ use settle_engine::wait::never_seen;
 use super::record::Rollout;
 use super::standing::Standing;
 use super::written::Written;
-use crate::ecs::service::view::{self, Service, ServiceName, ServiceStatus};
+use crate::ecs::service::view::{self, Service, ServiceName};
 
-/// Just after an update, a stale read shows the last deployment at rest.
+/// Just after another tool's update, a stale read shows the last deployment at rest. Every wait
+/// for a service at rest takes this long, so it is less than a read may lag.
 const REST_DOUBT: Duration = Duration::from_secs(10);
 
 pub(crate) struct Rollouts {
@@ -21,7 +21,6 @@ pub(crate) struct Rollouts {
     followed: HashMap<String, Rollout>,
     /// When each one's tasks were last read, so that all get a turn when calls are scarce.
     turns: BTreeMap<String, Timestamp>,
-    began: Option<Timestamp>,
     /// How long a service must stay at rest before that is believed, when nothing is pinned.
     doubt: Duration,
 }
@@ -35,35 +34,32 @@ impl Rollouts {
     /// `spare` is the part of the timeout that `stable_for` does not need.
     pub fn new(pinned: Option<String>, spare: Duration) -> Self {
         let doubt = REST_DOUBT.min(spare / 2);
-        Self { pinned, followed: HashMap::new(), turns: BTreeMap::new(), began: None, doubt }
+        Self { pinned, followed: HashMap::new(), turns: BTreeMap::new(), doubt }
     }
 
     /// Chooses the deployment to follow, or says why there is none.
     async fn join(
         &self,
         context: &Reader<'_>,
+        standings: &Standings,
         name: &str,
         service: Option<Service>,
     ) -> Result<std::result::Result<Rollout, Status<String>>> {
         // The call that started the deployment may be only a moment old.
-        let may_be_stale =
-            self.began.is_some_and(|began| context.clock().since(began) < STALE_READS);
-        let Some(service) = service.filter(|service| service.status == ServiceStatus::Active)
-        else {
-            return Ok(Err(match may_be_stale {
-                true => Status::Waiting("ECS does not show it yet".into()),
-                false => Status::Failed(missing(name)),
-            }));
+        let may_be_stale = standings.may_be_stale(context);
+        let Some(service) = service.filter(|service| service.is_active()) else {
+            return Ok(Err(standings.unseen(context, "ECS", missing(name))));
         };
         let mut rollout = Rollout::join(context, ServiceName::of(name), service.clone());
         let Some(pinned) = &self.pinned else {
-            let is_early = self.began.is_some_and(|it| context.clock().since(it) < self.doubt);
-            return Ok(match is_early && !rollout.was_under_way {
-                true => {
-                    Err(Status::Waiting("making sure that no deployment has just begun".into()))
-                }
-                false => Ok(rollout),
-            });
+            let is_early = context.clock().since(standings.began) < self.doubt;
+            let is_unseen = rollout.failure_reason.is_none()
+                && Written::recall(context, &rollout.name).is_undeployed(&service, rollout.now);
+            if (is_early && !rollout.was_under_way) || (is_unseen && may_be_stale) {
+                let reason = "making sure that no deployment has just begun";
+                return Ok(Err(Status::Waiting(reason.into())));
+            }
+            return Ok(Ok(rollout));
         };
         if rollout.failure_reason.is_some() {
             // Its tasks may be all that still names the failed deployment's revision.
@@ -125,7 +121,6 @@ impl Rollouts {
 
 impl Group for Rollouts {
     async fn look(&mut self, context: &Reader<'_>, standings: &mut Standings) -> Result<()> {
-        self.began.get_or_insert(context.clock().now());
         let mut open = standings.open();
         let mut services = view::find_many(context, &open).await?;
         open.sort_by_key(|name| self.turns.get(name).copied());
@@ -133,7 +128,7 @@ impl Group for Rollouts {
             let service = services.remove(&name);
             match self.followed.get_mut(&name) {
                 Some(rollout) => rollout.take(service),
-                None => match self.join(context, &name, service).await? {
+                None => match self.join(context, standings, &name, service).await? {
                     Ok(rollout) => drop(self.followed.insert(name.clone(), rollout)),
                     Err(status) => {
                         standings.set(&name, status);

@@ -37,6 +37,12 @@ pub(super) struct Ending {
     pub summary: String,
 }
 
+impl Ending {
+    fn unverified(reason: &str) -> Self {
+        Self { verified: false, summary: format!("unverified, because {reason}") }
+    }
+}
+
 /// Follows the primary deployment of `service`, and leaves the last read of it there.
 pub(super) async fn verify(
     context: &Reader<'_>,

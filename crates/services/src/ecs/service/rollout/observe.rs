@@ -1,6 +1,6 @@
 //! Reads a rollout's tasks and targets, as often as the rate limits allow.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashSet};
 
 use settle_engine::picture::Row;
 use settle_engine::prelude::*;
@@ -9,7 +9,6 @@ use settle_wire::api::{ecs, elbv2};
 use super::Ending;
 use super::record::Rollout;
 use super::standing::Standing;
-use crate::ecs::service::view::RolloutState;
 use crate::ecs::stopped;
 use crate::ecs::task_view::{self, Task, TaskStatus};
 use crate::subject::Kind;
@@ -40,16 +39,13 @@ impl Rollout {
             wanted.iter().chain(&stopped).filter(may_change).cloned().collect();
         let tasks: Vec<Task> =
             task_view::describe(context, &self.name.cluster, &Vec::from_iter(arns)).await?;
-        self.tasks
-            .get_or_insert_default()
-            .extend(tasks.into_iter().map(|task| (task.task_arn.clone(), task)));
+        let known = self.tasks.get_or_insert_default();
+        known.extend(tasks.into_iter().map(|task| (task.task_arn.clone(), task)));
         self.wanted = wanted;
         // Of a deployment that ECS no longer lists, only its tasks tell the revision.
-        let mut known = self.tasks.iter().flat_map(BTreeMap::values);
-        let revision =
-            known.find(|task| self.is_ours(task)).map(|it| it.task_definition_arn.clone());
-        if let Some(ours) = self.deployment.as_mut().filter(|ours| ours.task_definition.is_empty())
-        {
+        let own = self.known_tasks().find(|task| self.is_ours(task));
+        let revision = own.map(|task| task.task_definition_arn.clone());
+        if let Some(ours) = self.deployment.as_mut().filter(|it| it.task_definition.is_empty()) {
             ours.task_definition = revision.unwrap_or_default();
         }
         if self.draining() > 0 {
@@ -59,7 +55,7 @@ impl Rollout {
     }
 
     async fn read_targets(&mut self, context: &Reader<'_>) -> Result<()> {
-        let ours: Vec<&Task> = self.live_tasks().filter(|task| self.is_ours(task)).collect();
+        let ours: Vec<&Task> = self.our_live_tasks().collect();
         if ours.iter().any(|task| task.last_status == TaskStatus::Running) {
             let mut targets = self.targets.clone().unwrap_or_default();
             targets.read(context, &self.name.cluster, &self.service.load_balancers, &ours).await?;
@@ -85,7 +81,7 @@ impl Rollout {
                 context.diagnostic("read the tasks", self.read_tasks(context)).await?;
                 return Ok(());
             }
-            Standing::Primary(ours) => ours.rollout_state != Some(RolloutState::Completed),
+            Standing::Primary(ours) => !ours.is_completed(),
         };
         // When calls are scarce, details wait until ECS says that the rollout is over.
         let has_room = [&ecs::LIST_TASKS, &elbv2::DESCRIBE_TARGET_HEALTH]
@@ -108,8 +104,7 @@ impl Rollout {
             self.targets = None;
         }
         self.keep_answers();
-        let unproven =
-            self.live_tasks().any(|task| self.is_ours(task) && !self.was_steady_with(task));
+        let unproven = self.our_live_tasks().any(|task| !self.was_steady_with(task));
         let needed = (in_progress || unproven) && self.tasks.is_some();
         let name = self.deployment.as_ref().map(|ours| ours.task_definition.as_str());
         if let Some(name) = name.filter(|_| needed && self.has_health_check.is_none()) {
@@ -128,7 +123,7 @@ impl Watch for Rollout {
 
     async fn observe(&mut self, context: &Reader<'_>) -> Result<()> {
         // With no write, the observation that the plan was made from is the first poll.
-        if std::mem::replace(&mut self.polled, true) || self.written.at.is_some() {
+        if std::mem::replace(&mut self.polled, true) || !self.written.is_empty() {
             let service = self.name.find(context).await?;
             self.take(service);
         }

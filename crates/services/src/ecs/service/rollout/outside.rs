@@ -29,10 +29,10 @@ impl Rollout {
             return None;
         }
         Some(match self.crash_loop(live) {
-            Some(symptom) => Status::Failed(Finding::failed(format!(
-                "Service {} is failing: {symptom}",
-                self.name.key()
-            ))),
+            Some(symptom) => {
+                let cause = format!("Service {} is failing: {symptom}", self.name.key());
+                Status::Failed(Finding::failed(cause))
+            }
             None if running >= desired => Status::Waiting("watching that its tasks stay up".into()),
             None => Status::Waiting(format!("{running} of {desired} tasks running")),
         })

@@ -5,7 +5,6 @@ use settle_engine::prelude::*;
 
 use super::record::Rollout;
 use super::targets::Condition;
-use crate::ecs::stopped::kind_of_failure;
 use crate::ecs::task_view::{Health, Task, TaskStatus};
 
 const FAILURES_SHOWN: usize = 3;
@@ -25,8 +24,7 @@ impl Rollout {
             } else {
                 Row::new(0, Mark::Leaving, format!("old {revision}"), format!("{running} running"))
             });
-            let tasks = self.tasks.iter().flat_map(|tasks| tasks.values());
-            let mut tasks: Vec<&Task> = tasks
+            let mut tasks: Vec<&Task> = (self.known_tasks())
                 .filter(|task| task.started_by.as_ref() == Some(&deployment.id))
                 .filter(|task| task.last_status != TaskStatus::Stopped && !task.has_failed())
                 .collect();
@@ -38,19 +36,16 @@ impl Rollout {
     }
 
     fn row(&self, task: &Task, is_ours: bool) -> Row {
-        let memberships = self.targets.iter().flat_map(|targets| {
-            self.service.load_balancers.iter().filter_map(|it| targets.membership(task, it))
-        });
-        let worst = memberships.max_by_key(|member| member.health.condition());
+        let worst = self.memberships(task).into_iter().flatten().max_by_key(|it| it.condition);
         let (mark, state) = match (task.last_status, worst) {
-            _ if task.has_failed() => (Mark::Failed, kind_of_failure(task).into()),
+            _ if task.has_failed() => (Mark::Failed, task.kind_of_failure().into()),
             _ if !task.is_wanted() => (Mark::Leaving, "draining".into()),
             _ if !is_ours => (Mark::Done, "serving".into()),
             (TaskStatus::Running, _) if task.health_status == Health::Unhealthy => {
                 (Mark::Failed, "unhealthy".into())
             }
             (TaskStatus::Running, Some(member)) => {
-                let mark = match member.health.condition() {
+                let mark = match member.condition {
                     Condition::Healthy | Condition::Unchecked => Mark::Done,
                     Condition::Pending => Mark::Working,
                     Condition::Unhealthy | Condition::Unusable => Mark::Failed,

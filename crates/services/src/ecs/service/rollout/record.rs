@@ -6,11 +6,10 @@ use settle_engine::patience::STALE_READS;
 use settle_engine::prelude::*;
 use settle_wire::clock::later;
 
-use super::endurance::Endurance;
-use super::targets::{Condition, Targets};
+use super::targets::{Condition, Membership, Targets};
 use super::written::Written;
 use crate::ecs::service::terms::Terms;
-use crate::ecs::service::view::{Deployment, RolloutState, Service, ServiceName, ServiceStatus};
+use crate::ecs::service::view::{Deployment, RolloutState, Service, ServiceName};
 use crate::ecs::task_view::{Task, TaskStatus};
 
 const RECENT: Duration = Duration::from_secs(300);
@@ -22,7 +21,20 @@ pub(super) struct Answer {
     pub line: String,
 }
 
+#[derive(Default)]
+pub(super) struct Endurance {
+    /// The deployment's tasks that were seen healthy, by ARN.
+    pub served: HashSet<String>,
+    /// Since when enough tasks have been healthy at every look, and how many that took.
+    pub spell: Option<(Timestamp, usize)>,
+    /// For when the tasks cannot be read: the newest event and the desired count, as they were
+    /// when the new tasks first ran alone.
+    pub taken_over: Option<(Moment, usize)>,
+    pub draining_for: Duration,
+}
+
 /// All that is known of a rollout.
+#[derive(Default)]
 pub(super) struct Rollout {
     pub name: ServiceName,
     pub written: Written,
@@ -67,7 +79,7 @@ pub(super) struct Rollout {
     pub turned_down: HashSet<String>,
     /// Since when no count has moved and nothing has drained, and those counts.
     pub still_since: Timestamp,
-    counts: Vec<(usize, usize)>,
+    pub counts: Vec<(usize, usize)>,
     /// Since when some target of ours has been unusable.
     pub unusable_since: Option<Timestamp>,
     pub endurance: Endurance,
@@ -86,7 +98,8 @@ impl Rollout {
             Some(state) => state != RolloutState::Completed,
             None => written.deployed || service.deployments.len() > 1,
         };
-        let others = service.deployments.iter().map(|deployment| deployment.id.clone());
+        let mut earlier = HashSet::from_iter(service.deployments.iter().map(|it| it.id.clone()));
+        earlier.retain(|id| deployment.as_ref().is_none_or(|ours| ours.id != *id));
         Self {
             name,
             written,
@@ -95,29 +108,16 @@ impl Rollout {
             memory: RECENT,
             began: now,
             now,
-            earlier: others
-                .filter(|id| deployment.as_ref().is_none_or(|ours| ours.id != *id))
-                .collect(),
+            earlier,
             first_live: deployment.as_ref().map_or(0, |it| it.running_count + it.pending_count),
-            watches_outside: false,
             deployment,
             first_count: service.desired_count,
             last_earlier_event: service.events.first().map(|it| it.created_at).unwrap_or_default(),
             service,
-            deleted: false,
-            failure_reason: None,
             tasks: Some(BTreeMap::new()),
-            wanted: HashSet::new(),
             targets: Some(Targets::default()),
-            has_health_check: None,
-            fresh: false,
-            answers: BTreeMap::new(),
-            turned_down: HashSet::new(),
             still_since: now,
-            counts: Vec::new(),
-            unusable_since: None,
-            endurance: Endurance::default(),
-            polled: false,
+            ..Self::default()
         }
     }
 
@@ -134,15 +134,28 @@ impl Rollout {
         self.deployment.as_ref().is_some_and(|ours| task.started_by.as_ref() == Some(&ours.id))
     }
 
+    pub fn known_tasks(&self) -> impl Iterator<Item = &Task> {
+        self.tasks.iter().flat_map(BTreeMap::values)
+    }
+
     /// The service's tasks that ECS wants running, of any deployment.
     pub fn live_tasks(&self) -> impl Iterator<Item = &Task> {
-        let tasks = self.tasks.iter().flat_map(BTreeMap::values);
-        tasks.filter(|task| task.is_wanted() && self.wanted.contains(&task.task_arn))
+        self.known_tasks().filter(|task| task.is_wanted() && self.wanted.contains(&task.task_arn))
+    }
+
+    pub fn our_live_tasks(&self) -> impl Iterator<Item = &Task> {
+        self.live_tasks().filter(|task| self.is_ours(task))
+    }
+
+    /// As [`Targets::memberships`], and none when the targets cannot be read.
+    pub fn memberships(&self, task: &Task) -> Vec<Option<Membership<'_>>> {
+        let balancers = &self.service.load_balancers;
+        self.targets.as_ref().map(|it| it.memberships(task, balancers)).unwrap_or_default()
     }
 
     /// How many tasks of other deployments are on their way out. ECS's counts leave them out.
     pub fn draining(&self) -> usize {
-        let old = self.tasks.iter().flat_map(BTreeMap::values).filter(|task| !self.is_ours(task));
+        let old = self.known_tasks().filter(|task| !self.is_ours(task));
         old.filter(|task| !task.is_wanted() && task.last_status != TaskStatus::Stopped).count()
     }
 
@@ -150,55 +163,30 @@ impl Rollout {
     pub fn take(&mut self, service: Option<Service>) {
         // A stale read shows a new service as missing, or as the last one that had its name.
         let is_stale = match &service {
-            Some(service) => {
-                service.created_at.is_some() && service.created_at < self.service.created_at
-            }
+            Some(read) => read.created_at.is_some() && read.created_at < self.service.created_at,
             None => self.now < later(self.began, STALE_READS),
         };
         if is_stale {
             return;
         }
-        self.deleted = service.as_ref().is_none_or(|it| it.status != ServiceStatus::Active);
+        self.deleted = service.as_ref().is_none_or(|it| !it.is_active());
         if let Some(service) = service {
             self.service = service;
         }
     }
 
-    pub fn note_changes(&mut self, now: Timestamp) {
-        self.note_draining(now);
-        self.now = now;
-        if let Some(ours) =
-            self.current().filter(|ours| ours.rollout_state == Some(RolloutState::Failed))
-        {
-            self.failure_reason = Some(ours.rollout_state_reason.clone().unwrap_or_default());
-        }
-        let deployments = self.service.deployments.iter();
-        let counts = deployments
-            .map(|deployment| (deployment.running_count, deployment.pending_count))
-            .collect();
-        if self.counts != counts {
-            (self.counts, self.still_since) = (counts, self.now);
-        }
-    }
-
     pub fn keep_answers(&mut self) {
-        let Some(targets) = &self.targets else { return };
+        if self.targets.is_none() {
+            return;
+        }
         let (mut answers, mut turned_down, mut unusable) = (Vec::new(), HashSet::new(), false);
-        for task in self.live_tasks().filter(|task| self.is_ours(task)) {
-            for balancer in &self.service.load_balancers {
-                let Some(member) = targets.membership(task, balancer) else { continue };
-                let condition = member.health.condition();
-                // An idle blue/green group is in no listener until the traffic shifts.
-                let idle = condition == Condition::Unusable && balancer.target_groups().count() > 1;
-                if matches!(condition, Condition::Unhealthy | Condition::Unusable) && !idle {
-                    unusable |= condition == Condition::Unusable;
-                    let (group, address) = (member.group_name(), &member.address);
-                    let (words, now) = (member.health.answer(), Moment(self.now));
-                    let line =
-                        format!("{now} target {}:{} in {group}: {words}", address.id, address.port);
-                    answers.push((member.group.to_owned(), Answer { words, line }));
-                    turned_down.insert(task.task_arn.clone());
-                }
+        for task in self.our_live_tasks() {
+            let members = self.memberships(task).into_iter().flatten();
+            for member in members.filter(|member| member.condition.is_bad()) {
+                unusable |= member.condition == Condition::Unusable;
+                let answer = Answer { words: member.health.answer(), line: member.line(self.now) };
+                answers.push((member.group.to_owned(), answer));
+                turned_down.insert(task.task_arn.clone());
             }
         }
         self.answers.extend(answers);

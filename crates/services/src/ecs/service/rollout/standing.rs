@@ -4,7 +4,7 @@ use settle_engine::prelude::*;
 
 use super::record::Rollout;
 use super::written::Agreement;
-use crate::ecs::service::view::{Deployment, DeploymentStatus, Event, RolloutState};
+use crate::ecs::service::view::{Deployment, DeploymentStatus, Event};
 use crate::ecs::stopped::in_brief;
 
 const COMPLAINTS_SHOWN: usize = 3;
@@ -23,14 +23,12 @@ pub(super) enum Standing<'a> {
 
 impl Rollout {
     pub fn standing(&self) -> Standing<'_> {
+        let (name, controller) = (self.name.key(), self.service.outside_controller());
         if self.deleted {
-            return Standing::Lost(Finding::failed(format!(
-                "The service {} was deleted during the wait",
-                self.name.key()
-            )));
+            let cause = format!("The service {name} was deleted during the wait");
+            return Standing::Lost(Finding::failed(cause));
         }
-        let followed =
-            self.deployment.as_ref().filter(|_| self.service.outside_controller().is_none());
+        let followed = self.deployment.as_ref().filter(|_| controller.is_none());
         let current = self.current().filter(|ours| ours.status == DeploymentStatus::Primary);
         if let Some(ours) = followed.filter(|_| current.is_none() || self.failure_reason.is_some())
         {
@@ -48,21 +46,14 @@ impl Rollout {
                 Standing::Unseen(format!("ECS does not show the new {field} yet"))
             }
             (Agreement::Overwritten(field), _) => {
-                let cause = format!(
-                    "Something else changed {field} of {} during the wait",
-                    self.name.key()
-                );
+                let cause = format!("Something else changed {field} of {name} during the wait");
                 Standing::Lost(Finding::failed(cause).likely())
             }
             (Agreement::Shown, Some(ours)) => Standing::Primary(ours),
-            (Agreement::Shown, None) => {
-                Standing::Unverifiable(match self.service.outside_controller() {
-                    Some(controller) => {
-                        format!("the {controller} controller runs this service's deployments")
-                    }
-                    None => "ECS lists no deployment for the service".into(),
-                })
-            }
+            (Agreement::Shown, None) => Standing::Unverifiable(match controller {
+                Some(kind) => format!("the {kind} controller runs this service's deployments"),
+                None => "ECS lists no deployment for the service".into(),
+            }),
         }
     }
 
@@ -72,21 +63,20 @@ impl Rollout {
         self.service.events.iter().filter(move |event| Some(event.created_at) >= began)
     }
 
+    /// Those since ECS last called the service steady.
+    pub fn unsteady_events(&self) -> impl Iterator<Item = &Event> {
+        self.events().take_while(|event| !event.is_steady())
+    }
+
     /// What ECS has complained of since the service was last steady.
     pub fn complaints(&self) -> Vec<String> {
-        let is_complaint =
-            |event: &&Event| COMPLAINTS.iter().any(|phrase| event.message.contains(phrase));
-        let since_steady = self
-            .events()
-            .skip_while(|event| !is_complaint(event))
-            .take_while(|event| !is_steady(event));
+        let is_complaint = |event: &&Event| COMPLAINTS.iter().any(|phrase| event.says(phrase));
+        let from_last = self.events().skip_while(|event| !is_complaint(event));
+        let since_steady = from_last.take_while(|event| !event.is_steady());
         // Events that differ only in the task or instance that they name are one complaint.
         let gist = |event: &Event| {
-            event
-                .message
-                .rsplit_once(") is ")
-                .map_or(&*event.message, |it| it.1)
-                .replace(|it: char| it.is_ascii_hexdigit(), "")
+            let words = event.message.rsplit_once(") is ").map_or(&*event.message, |it| it.1);
+            words.replace(|it: char| it.is_ascii_hexdigit(), "")
         };
         let mut shown: Vec<&Event> = Vec::new();
         for event in since_steady.filter(is_complaint) {
@@ -94,11 +84,8 @@ impl Rollout {
                 shown.push(event);
             }
         }
-        shown
-            .iter()
-            .rev()
-            .map(|it| format!("{} ECS: {}", it.created_at, in_brief(&it.message)))
-            .collect()
+        let line = |it: &Event| format!("{} ECS: {}", it.created_at, in_brief(&it.message));
+        shown.into_iter().rev().map(line).collect()
     }
 
     fn read_is_newer_than(&self, ours: &Deployment) -> bool {
@@ -114,15 +101,9 @@ impl Rollout {
     pub fn ecs_verdict(&self) -> Option<String> {
         let id = &self.deployment.as_ref()?.id;
         // Once a failed deployment is no longer listed, only an event says that it failed.
-        let says_failed = |event: &&Event| {
-            event.message.contains(id) && event.message.contains("deployment failed")
-        };
-        let told = self.events().find(says_failed).map(|event| event.message.clone());
-        self.failure_reason
-            .clone()
-            .filter(|reason| !reason.is_empty())
-            .or(told)
-            .or(self.failure_reason.clone())
+        let told = self.events().find(|event| event.says(id) && event.says("deployment failed"));
+        let given = self.failure_reason.clone();
+        filled(given.clone()).or(told.map(|event| event.message.clone())).or(given)
     }
 
     fn successor(&self) -> Option<&Deployment> {
@@ -141,37 +122,26 @@ impl Rollout {
 
     /// Its rollback was complete at the first look.
     pub fn was_lost_before(&self) -> bool {
-        self.successor().is_some_and(|it| {
-            it.rollout_state == Some(RolloutState::Completed) && it.updated_at.0 <= self.began
-        })
+        self.successor().is_some_and(|it| it.is_completed() && it.updated_at.0 <= self.began)
     }
 
     fn loss(&self, ours: &Deployment) -> Finding {
-        let (name, successor, reason) = (Deployment::label, self.successor(), self.ecs_verdict());
+        let (ours, reason) = (ours.label(), self.ecs_verdict());
         let symptom = self.symptom().map(|symptom| format!(": {symptom}")).unwrap_or_default();
-        let cause = match successor {
+        let cause = match self.successor() {
             Some(successor) if self.was_rolled_back() => {
-                format!(
-                    "Deployment {} was rolled back to {}{symptom}",
-                    name(ours),
-                    name_in(&successor.task_definition)
-                )
+                let revision = name_in(&successor.task_definition);
+                format!("Deployment {ours} was rolled back to {revision}{symptom}")
             }
             Some(successor) => {
-                return Finding::failed(format!("Deployment {} was superseded by {}", name(ours), name(successor)))
+                return Finding::failed(format!("Deployment {ours} was superseded by {}", successor.label()))
                     .next_step("Find out what else deploys this service; CloudTrail has the UpdateService call.");
             }
-            None if reason.is_some() => {
-                format!("ECS marked deployment {} as failed{symptom}", name(ours))
-            }
-            None => format!("ECS no longer lists deployment {}{symptom}", name(ours)),
+            None if reason.is_some() => format!("ECS marked deployment {ours} as failed{symptom}"),
+            None => format!("ECS no longer lists deployment {ours}{symptom}"),
         };
         // An event that gives the same reason is among the complaints.
-        let told = self.events().any(|event| event.message.contains("deployment failed"));
+        let told = self.events().any(|event| event.says("deployment failed"));
         Finding::failed(cause).evidence(reason.filter(|reason| !told && !reason.is_empty()))
     }
-}
-
-pub(super) fn is_steady(event: &Event) -> bool {
-    event.message.contains("has reached a steady state")
 }

@@ -7,8 +7,7 @@ use settle_wire::api::ecs;
 
 use super::join::is_rollback;
 use super::record::Rollout;
-use super::standing::is_steady;
-use crate::ecs::service::view::{self, RolloutState, Service, ServiceStatus};
+use crate::ecs::service::view::{self, RolloutState, Service};
 use crate::ecs::stopped;
 use crate::ecs::task_view::{self, Task};
 use crate::subject::{Kind, under_way};
@@ -78,11 +77,10 @@ pub(in crate::ecs) async fn survey(context: &Reader<'_>, cluster: &str) -> Resul
 }
 
 async fn services(context: &Reader<'_>, cluster: &str) -> Result<Vec<(String, Service)>> {
-    let input = json!({"cluster": cluster, "maxResults": 100});
-    let arns: Vec<String> = context.read_all(&ecs::LIST_SERVICES, input).await?;
+    let arns = view::list(context, cluster).await?;
     let keys = Vec::from_iter(arns.iter().map(|arn| format!("{cluster}/{}", name_in(arn))));
     let services = view::find_many(context, &keys).await?.into_iter();
-    Ok(services.filter(|(_, service)| service.status == ServiceStatus::Active).collect())
+    Ok(services.filter(|(_, service)| service.is_active()).collect())
 }
 
 /// Newest first. Between two crashes, only these show that a service is not well.
@@ -106,8 +104,8 @@ fn roll_call(unexamined: &[Suspect]) -> Option<String> {
 
 impl<'a> Suspect<'a> {
     fn among(failed: &'a [Task], key: String, service: Service) -> Option<Self> {
-        let group = format!("service:{}", service.service_name);
-        let failed = failed.iter().filter(|task| task.group == group).collect();
+        let failed =
+            failed.iter().filter(|task| task.service() == Some(&service.service_name)).collect();
         let suspect = Self { key, service, failed };
         (suspect.is_looping() || suspect.has_lost() || !suspect.is_at_rest()).then_some(suspect)
     }
@@ -118,19 +116,18 @@ impl<'a> Suspect<'a> {
 
     /// ECS has failed its last deployment.
     fn has_lost(&self) -> bool {
-        let state = self.service.primary().and_then(|primary| primary.rollout_state);
-        state == Some(RolloutState::Failed) || is_rollback(&self.service)
+        self.service.primary().is_some_and(|it| it.has_failed()) || is_rollback(&self.service)
     }
 
     fn is_at_rest(&self) -> bool {
         let service = &self.service;
         let state = service.primary().and_then(|primary| primary.rollout_state);
         // ECS posts these two events together, in either order.
-        let last = service.events.iter().find(|it| !it.message.contains("deployment completed"));
+        let last = service.events.iter().find(|it| !it.says("deployment completed"));
         service.running_count == service.desired_count
             && service.deployments.len() <= 1
             && state != Some(RolloutState::InProgress)
-            && (last.is_some_and(is_steady) || service.outside_controller().is_some())
+            && (last.is_some_and(|it| it.is_steady()) || service.outside_controller().is_some())
     }
 
     async fn examine(self, context: &Reader<'_>) -> Result<Option<Patient<'a>>> {
@@ -138,11 +135,8 @@ impl<'a> Suspect<'a> {
         if service.outside_controller().is_none() {
             let rollout = Rollout::look_at(context, key, service.clone()).await?;
             let finding = rollout.verdict(context).err();
-            return Ok(finding.map(|finding| Patient {
-                suspect: self,
-                finding,
-                rollout: Some(rollout),
-            }));
+            let rollout = Some(rollout);
+            return Ok(finding.map(|finding| Patient { suspect: self, finding, rollout }));
         }
         // Its deployments cannot be followed, and its counts and its tasks still speak.
         let (running, desired) = (service.running_count, service.desired_count);
@@ -150,7 +144,7 @@ impl<'a> Suspect<'a> {
         let latest = self.failed.first().filter(|_| self.is_looping());
         let finding = match latest {
             Some(task) => {
-                let (count, kind) = (self.failed.len(), stopped::kind_of_failure(task));
+                let (count, kind) = (self.failed.len(), task.kind_of_failure());
                 Finding::failed(format!("{state}, and {count} {kind} within the hour"))
             }
             None => Finding::unknown(state, crate::subject::again(context, Kind::Service, key)),

@@ -20,7 +20,7 @@ struct Target {
 /// A target's whole identity.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Deserialize)]
 #[serde(rename_all = "PascalCase")]
-pub(in crate::ecs) struct Address {
+struct Address {
     pub id: String,
     #[serde(default)]
     pub port: i64,
@@ -50,20 +50,31 @@ pub(in crate::ecs) enum Condition {
 /// What the load balancers say, and what it takes to match that to tasks.
 #[derive(Clone, Default)]
 pub(in crate::ecs) struct Targets {
-    pub groups: HashMap<String, HashMap<Address, TargetHealth>>,
+    groups: HashMap<String, HashMap<Address, TargetHealth>>,
     /// From a container instance's ARN to its EC2 id.
-    pub instances: HashMap<String, String>,
+    instances: HashMap<String, String>,
 }
 
 /// One task's standing in one target group.
 pub(in crate::ecs) struct Membership<'a> {
     pub group: &'a str,
-    pub address: Address,
+    address: Address,
     pub health: &'a TargetHealth,
+    pub condition: Condition,
+}
+
+impl Condition {
+    pub fn of(member: &Option<Membership<'_>>) -> Self {
+        member.as_ref().map_or(Self::Pending, |member| member.condition)
+    }
+
+    pub fn is_bad(self) -> bool {
+        matches!(self, Self::Unhealthy | Self::Unusable)
+    }
 }
 
 impl TargetHealth {
-    pub fn condition(&self) -> Condition {
+    fn condition(&self) -> Condition {
         match (self.state.as_str(), self.reason.as_deref()) {
             ("healthy", _) => Condition::Healthy,
             ("unhealthy", _) => Condition::Unhealthy,
@@ -74,12 +85,7 @@ impl TargetHealth {
     }
 
     pub fn in_brief(&self) -> &str {
-        match self.condition() {
-            Condition::Unhealthy | Condition::Unusable => {
-                self.description.as_ref().unwrap_or(&self.state)
-            }
-            _ => &self.state,
-        }
+        self.description.as_ref().filter(|_| self.condition().is_bad()).unwrap_or(&self.state)
     }
 
     /// In AWS's words.
@@ -94,6 +100,12 @@ impl Membership<'_> {
     /// The name in `arn:...:targetgroup/NAME/ID`.
     pub fn group_name(&self) -> &str {
         target_group_in(self.group)
+    }
+
+    /// The load balancer's answer, as evidence.
+    pub fn line(&self, now: Timestamp) -> String {
+        let (Address { id, port }, group) = (&self.address, self.group_name());
+        format!("{} target {id}:{port} in {group}: {}", Moment(now), self.health.answer())
     }
 
     /// An older task may have been this same target, and its health would then be that task's.
@@ -111,12 +123,6 @@ impl Targets {
         balancers: &[LoadBalancer],
         tasks: &[&Task],
     ) -> Result<()> {
-        #[derive(Deserialize)]
-        #[serde(rename_all = "PascalCase")]
-        struct Reply {
-            #[serde(default)]
-            target_health_descriptions: Vec<Target>,
-        }
         let groups: BTreeSet<&String> =
             balancers.iter().flat_map(|it| it.target_groups()).collect();
         if groups.is_empty() {
@@ -131,28 +137,39 @@ impl Targets {
             .extend(task_view::ec2_ids(context, cluster, &Vec::from_iter(unknown)).await?);
         for group in groups {
             let input = json!({"TargetGroupArn": group});
-            let reply: Reply = context.read(&elbv2::DESCRIBE_TARGET_HEALTH, input).await?;
-            let targets = reply.target_health_descriptions.into_iter();
-            let targets = targets.map(|target| (target.target, target.target_health)).collect();
+            let targets: Vec<Target> = context
+                .read_member(&elbv2::DESCRIBE_TARGET_HEALTH, input, "TargetHealthDescriptions")
+                .await?;
+            let targets = targets.into_iter().map(|it| (it.target, it.target_health)).collect();
             self.groups.insert(group.clone(), targets);
         }
         Ok(())
     }
 
-    /// The task's best standing among the groups of one load balancer entry.
-    pub fn membership<'a>(
+    /// The task's standing behind each load balancer that has target groups, if it is a target yet.
+    pub fn memberships<'a>(
         &'a self,
         task: &Task,
-        balancer: &'a LoadBalancer,
-    ) -> Option<Membership<'a>> {
+        balancers: &'a [LoadBalancer],
+    ) -> Vec<Option<Membership<'a>>> {
+        let grouped = balancers.iter().filter(|balancer| balancer.target_group_arn.is_some());
+        grouped.map(|balancer| self.best(task, balancer)).collect()
+    }
+
+    fn best<'a>(&'a self, task: &Task, balancer: &'a LoadBalancer) -> Option<Membership<'a>> {
         let addresses = self.addresses(task, balancer);
-        let memberships = balancer.target_groups().flat_map(|group| {
+        let members = balancer.target_groups().flat_map(|group| {
             addresses.iter().filter_map(move |address| {
-                let health = self.groups.get(group)?.get(address)?;
-                Some(Membership { group, address: address.clone(), health })
+                let (health, address) = (self.groups.get(group)?.get(address)?, address.clone());
+                Some(Membership { group, address, health, condition: health.condition() })
             })
         });
-        memberships.min_by_key(|membership| membership.health.condition())
+        let mut best = members.min_by_key(|member| member.condition)?;
+        // An idle blue/green group is in no listener until the traffic shifts.
+        if best.condition == Condition::Unusable && balancer.target_groups().count() > 1 {
+            best.condition = Condition::Pending;
+        }
+        Some(best)
     }
 
     fn addresses(&self, task: &Task, balancer: &LoadBalancer) -> Vec<Address> {
@@ -164,10 +181,8 @@ impl Targets {
         let containers =
             task.containers.iter().filter(|container| container.name == balancer.container_name);
         let bindings = containers.flat_map(|container| &container.network_bindings);
-        let mut ports: Vec<i64> = bindings
-            .filter(|binding| binding.container_port == port)
-            .map(|binding| binding.host_port)
-            .collect();
+        let bindings = bindings.filter(|binding| binding.container_port == port);
+        let mut ports: Vec<i64> = bindings.map(|binding| binding.host_port).collect();
         // In host mode a container's port is the instance's.
         if ports.is_empty() {
             ports.push(port);

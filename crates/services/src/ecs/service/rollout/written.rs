@@ -1,20 +1,20 @@
-//! What a task wrote, so that a read from before the write is never taken for the result.
+//! What a task wrote, so that a read from before the write is never taken for the result. The
+//! user's other processes learn it from a file, so it holds digests in place of values.
 
+use settle_engine::context::digest;
 use settle_engine::prelude::*;
+use settle_wire::clock::later;
 
-use crate::ecs::service::fields;
-use crate::ecs::service::view::Service;
-
-/// How long a service's old state is taken for a stale read, and not for someone else's change.
-const UNSEEN_PATIENCE: Duration = Duration::from_secs(120);
+use crate::ecs::service::fields::fingerprint;
+use crate::ecs::service::view::{Service, ServiceName};
 
 #[derive(Clone, Default, Deserialize, Serialize)]
 pub(in crate::ecs::service) struct Written {
-    pub tags: TagChanges,
-    pub is_creation: bool,
+    /// Each changed tag's key, with its value unless it was removed.
+    tags: Vec<(u64, Option<u64>)>,
     /// Each changed field, with its value before the write and in the write's reply.
-    fields: Vec<(String, Value, Value)>,
-    pub(super) at: Option<Timestamp>,
+    fields: Vec<(String, u64, u64)>,
+    at: Option<Timestamp>,
     /// The write made a new deployment.
     pub(super) deployed: bool,
     /// The deployments that the service had before that one.
@@ -31,34 +31,40 @@ pub(super) enum Agreement {
 }
 
 impl Written {
+    /// What the user's last task wrote to the service.
+    pub fn recall(context: &Reader<'_>, name: &ServiceName) -> Self {
+        context.doubts().recall(&name.key()).unwrap_or_default()
+    }
+
     pub fn record(
         &mut self,
         context: &Reader<'_>,
-        before: Option<&Service>,
+        name: &ServiceName,
+        before: &Service,
         after: &Service,
-        changed: impl IntoIterator<Item = String>,
+        changes: &Map<String, Value>,
     ) {
-        self.at = Some(context.clock().now());
-        self.is_creation = before.is_none();
-        let known = |id: &str| {
-            before.is_some_and(|before| before.deployments.iter().any(|old| old.id == id))
-        };
-        if let Some(new) = after.primary().filter(|primary| !known(&primary.id)) {
+        if let Some(new) = after.primary().filter(|primary| !before.lists(&primary.id)) {
             self.deployed = true;
-            let old = before.iter().flat_map(|before| &before.deployments);
-            self.replaced = old.map(|old| old.id.clone()).collect();
+            self.replaced = before.deployments.iter().map(|old| old.id.clone()).collect();
             context.started(format!("deployment {} of {}", new.id, name_in(&new.task_definition)));
         }
-        let Some(before) = before else { return };
-        for field in changed {
-            let [old, new] = [before, after].map(|service| fields::current(&service.whole, &field));
-            self.fields.push((field, old, new));
+        for field in changes.keys() {
+            let [old, new] = [before, after].map(|service| fingerprint(&service.whole, field));
+            self.fields.push((field.clone(), old, new));
         }
+        self.share(context, name);
     }
 
-    pub fn record_tags(&mut self, context: &Reader<'_>, changes: TagChanges) {
+    pub fn record_tags(&mut self, context: &Reader<'_>, name: &ServiceName, changes: &TagChanges) {
+        let set = changes.set.0.iter().map(|(key, value)| (digest(key), Some(digest(value))));
+        self.tags = set.chain(changes.remove.iter().map(|key| (digest(key), None))).collect();
+        self.share(context, name);
+    }
+
+    fn share(&mut self, context: &Reader<'_>, name: &ServiceName) {
         self.at = Some(context.clock().now());
-        self.tags = changes;
+        context.doubts().remember(&name.key(), self);
     }
 
     pub fn is_empty(&self) -> bool {
@@ -76,31 +82,35 @@ impl Written {
 
     /// Whether a read may be from before this write.
     pub fn is_missing_from(&self, service: &Service, now: Timestamp) -> bool {
-        let only_old = service.deployments.iter().all(|it| self.replaced.contains(&it.id));
-        let undeployed = self.deployed && only_old && self.may_be_unseen(now);
-        undeployed || matches!(self.agreement(service, now), Agreement::NotYet(_))
+        self.is_undeployed(service, now)
+            || matches!(self.agreement(service, now), Agreement::NotYet(_))
     }
 
+    /// The same, by its deployments alone.
+    pub(super) fn is_undeployed(&self, service: &Service, now: Timestamp) -> bool {
+        let only_old = service.deployments.iter().all(|it| self.replaced.contains(&it.id));
+        self.deployed && only_old && self.may_be_unseen(now)
+    }
+
+    /// Until then, the old state is taken for a stale read, and not for someone else's change.
     pub(super) fn may_be_unseen(&self, now: Timestamp) -> bool {
-        self.at.is_some_and(|at| now < settle_wire::clock::later(at, UNSEEN_PATIENCE))
+        self.at.is_some_and(|at| now < later(at, patience::READ_BACK))
     }
 
     pub(super) fn agreement(&self, service: &Service, now: Timestamp) -> Agreement {
         let stale = self.may_be_unseen(now);
         for (field, old, new) in &self.fields {
-            let held = fields::current(&service.whole, field);
-            if fields::same(field, &held, new) {
-                continue;
-            }
-            if stale && fields::same(field, &held, old) {
-                return Agreement::NotYet(field.clone());
-            }
-            // Autoscaling may move the count at any time, and the rollout follows it.
-            if field != "desiredCount" {
-                return Agreement::Overwritten(field.clone());
+            match fingerprint(&service.whole, field) {
+                held if held == *new => {}
+                held if held == *old && stale => return Agreement::NotYet(field.clone()),
+                // Autoscaling may move the count at any time, and the rollout follows it.
+                _ if field == "desiredCount" => {}
+                _ => return Agreement::Overwritten(field.clone()),
             }
         }
-        match self.tags.shown_in(&service.tags) {
+        let held =
+            |key| service.tags.0.iter().find(|it| digest(it.0) == key).map(|it| digest(it.1));
+        match self.tags.iter().all(|(key, value)| held(*key) == *value) {
             true => Agreement::Shown,
             false if stale => Agreement::NotYet("tags".into()),
             false => Agreement::Overwritten("tags".into()),
