@@ -1,7 +1,7 @@
 //! Change sets: what an update would do, asked before it is done.
 
+use settle_engine::cause::says;
 use settle_engine::prelude::*;
-use settle_wire::AwsError;
 use settle_wire::api::cloudformation;
 
 use super::operation::{self, Operation};
@@ -22,7 +22,7 @@ pub struct ChangeSet {
     pub id: String,
     pub stack_id: String,
     /// It can be empty, when only outputs or the like change.
-    pub changes: Vec<Described<Change>>,
+    pub changes: Vec<Described<Entry>>,
     stack_name: String,
     action: Action,
     /// The stack exists only because of this change set.
@@ -38,45 +38,24 @@ pub enum Proposal {
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(rename_all = "PascalCase", default)]
-pub struct Change {
+pub struct Entry {
     pub resource_change: ResourceChange,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(rename_all = "PascalCase", default)]
 pub struct ResourceChange {
-    pub action: Effect,
+    pub action: String,
     pub logical_resource_id: String,
     pub physical_resource_id: Option<String>,
     pub resource_type: String,
-    pub replacement: Replacement,
+    pub replacement: String,
     /// What becomes of the old resource, such as `Retain` or `ReplaceAndDelete`.
     pub policy_action: Option<String>,
     /// The attributes that change, such as `Properties` or `DeletionPolicy`.
     pub scope: Vec<String>,
     /// A nested stack's own change set.
     pub change_set_id: Option<String>,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
-pub enum Effect {
-    Add,
-    Modify,
-    Remove,
-    Import,
-    /// CloudFormation cannot tell yet.
-    #[default]
-    #[serde(other)]
-    Dynamic,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
-pub enum Replacement {
-    True,
-    Conditional,
-    #[default]
-    #[serde(other)]
-    False,
 }
 
 /// A stack with a transform gets the second wording, which is also UpdateStack's.
@@ -188,22 +167,9 @@ impl ChangeSet {
     }
 
     async fn delete(&self, context: &Context<'_>) -> Result<()> {
-        let give_up = context.clock().after(TIDYING_LIMIT);
-        // One that is still being worked out cannot be deleted.
-        let early = |error: &AwsError| error.code == "InvalidChangeSetStatus";
         context.doubts().unmade(Thing::ChangeSet, &self.id);
-        loop {
-            let input = json!({"ChangeSetName": self.id});
-            let call = &cloudformation::DELETE_CHANGE_SET;
-            let Err(finding) = context.write_draft::<IgnoredAny>(call, input).await else { break };
-            match finding.refusal() {
-                Some(error) if error.code == "ChangeSetNotFound" => break,
-                Some(error) if early(error) && context.clock().now() < give_up => {
-                    context.pause(Duration::from_secs(1)).await?;
-                }
-                _ => return Err(finding),
-            }
-        }
+        let (call, input) = (&cloudformation::DELETE_CHANGE_SET, json!({"ChangeSetName": self.id}));
+        unless_absent(call, context.write_draft::<IgnoredAny>(call, input).await)?;
         if !self.made_stack {
             return Ok(());
         }
@@ -224,8 +190,16 @@ impl ChangeSet {
 
     /// Gives AWS's reason if there is nothing to change.
     async fn until_ready(&mut self, context: &Reader<'_>) -> Result<Option<String>> {
+        let subject = json!({"ChangeSetName": self.id});
+        let look = async |reader: &Reader<'_>, _| {
+            let now: Summary =
+                reader.read(&cloudformation::DESCRIBE_CHANGE_SET, subject.clone()).await?;
+            let reason = format!("{}: working out the changes", self.stack_name);
+            Ok(Status::of((!now.is_pending()).then_some(now), reason))
+        };
         let wait = Wait::new(self.subject(), CREATION_TIMEOUT).resume(context.rerun().steps());
-        let description = wait.run(context, &mut Readiness(self)).await?;
+        let awaited = Awaited::new(Kind::ChangeSet, [self.id.clone()], "ready");
+        let description = wait.awaiting(awaited).until(context, look).await?;
         if description.status == "CREATE_COMPLETE" {
             self.changes = match description.next_token {
                 Some(_) => changes(context, &self.id).await?,
@@ -238,17 +212,8 @@ impl ChangeSet {
             return Ok(Some(reason));
         }
         let reason = if reason.is_empty() { description.status } else { reason };
-        let finding = Finding::refused(format!(
-            "CloudFormation rejected the change to {}: {reason}",
-            self.stack_name
-        ));
-        if !reason.to_lowercase().contains("validation") {
-            return Err(finding);
-        }
-        match validation_errors(context, json!({"ChangeSetName": self.id})).await {
-            Err(interrupt) if interrupt.verdict == Verdict::Interrupted => Err(interrupt),
-            lines => Err(finding.evidence(lines.unwrap_or_default())),
-        }
+        let cause = format!("CloudFormation rejected the change to {}: {reason}", self.stack_name);
+        Err(Finding::refused(cause).evidence(validation_errors(context, &reason, subject).await?))
     }
 }
 
@@ -261,8 +226,11 @@ pub struct Summary {
     pub description: String,
     pub status: String,
     pub status_reason: String,
-    pub creation_time: settle_engine::view::Moment,
+    pub creation_time: Moment,
     pub execution_status: String,
+    /// Only a description has these two.
+    changes: Vec<Described<Entry>>,
+    next_token: Option<String>,
 }
 
 impl Summary {
@@ -276,12 +244,16 @@ pub async fn list(context: &Reader<'_>, stack_id: &str) -> Result<Vec<Summary>> 
 }
 
 /// Every change in a change set, such as a nested stack's.
-pub async fn changes(context: &Reader<'_>, id: &str) -> Result<Vec<Described<Change>>> {
+pub async fn changes(context: &Reader<'_>, id: &str) -> Result<Vec<Described<Entry>>> {
     context.read_all(&cloudformation::DESCRIBE_CHANGE_SET, json!({"ChangeSetName": id})).await
 }
 
-/// Early validation puts its detail nowhere but in the failed events of `subject`.
-pub(super) async fn validation_errors(context: &Reader<'_>, subject: Value) -> Result<Vec<String>> {
+/// If `reason` speaks of early validation, its detail is nowhere but in the events of `subject`.
+pub(super) async fn validation_errors(
+    context: &Reader<'_>,
+    reason: &str,
+    subject: Value,
+) -> Result<Vec<String>> {
     #[derive(Default, Deserialize)]
     #[serde(rename_all = "PascalCase", default)]
     struct Failed {
@@ -290,6 +262,9 @@ pub(super) async fn validation_errors(context: &Reader<'_>, subject: Value) -> R
         validation_status_reason: Option<String>,
         validation_path: Option<String>,
         hook_status_reason: Option<String>,
+    }
+    if !says(reason, &["validation"]) {
+        return Ok(Vec::new());
     }
     let mut input = given(subject);
     input.insert("Filters".into(), json!({"FailedEvents": true}));
@@ -306,39 +281,4 @@ pub(super) async fn validation_errors(context: &Reader<'_>, subject: Value) -> R
         Some(context.scrub(&format!("{name} ({kind}): {reason}{place}")))
     };
     Ok(events.into_iter().filter_map(line).collect())
-}
-
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "PascalCase", default)]
-struct Description {
-    status: String,
-    status_reason: String,
-    changes: Vec<Described<Change>>,
-    next_token: Option<String>,
-}
-
-struct Readiness<'a>(&'a ChangeSet);
-
-impl Watch for Readiness<'_> {
-    type Observation = Description;
-    type Done = Description;
-
-    async fn observe(&mut self, context: &Reader<'_>) -> Result<Description> {
-        context
-            .read(&cloudformation::DESCRIBE_CHANGE_SET, json!({"ChangeSetName": self.0.id}))
-            .await
-    }
-
-    fn judge(&self, description: Description) -> Status<Description> {
-        match description.status.as_str() {
-            "CREATE_PENDING" | "CREATE_IN_PROGRESS" => {
-                Status::Waiting(format!("{}: working out the changes", self.0.stack_name))
-            }
-            _ => Status::Done(description),
-        }
-    }
-
-    fn awaited(&self) -> Option<Awaited> {
-        Some(Awaited::new(Kind::ChangeSet, [self.0.id.clone()], "ready"))
-    }
 }

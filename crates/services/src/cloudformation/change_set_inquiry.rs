@@ -60,42 +60,35 @@ pub(super) async fn rejection(
     };
     let made = format!("{} change set {name} was made{standing}", change.creation_time);
     let mut finding = Finding::failed(cause).evidence([made]);
-    if reason.to_lowercase().contains("validation") {
-        let subject = json!({"ChangeSetName": change.change_set_id});
-        let errors = change_set::validation_errors(context, subject).await?;
-        if let Some(cause) = errors.first().and_then(|error| causes::of_resource(error)) {
-            finding = cause.explain(context, finding);
-        }
-        finding = finding.evidence(errors);
+    let subject = json!({"ChangeSetName": change.change_set_id});
+    let errors = change_set::validation_errors(context, reason, subject).await?;
+    if let Some(cause) = errors.first().and_then(|error| causes::of_resource(error)) {
+        finding = cause.explain(context, finding);
     }
     let delete =
         ["cloudformation", "delete-change-set", "--change-set-name", &change.change_set_id];
-    let step = format!(
-        "Deploy a corrected template, or withdraw the change: {}",
-        context.aws_command(&delete)
-    );
-    Ok(Some(finding.further_step(step)))
+    let delete = context.aws_command(&delete);
+    let step = format!("Deploy a corrected template, or withdraw the change: {delete}");
+    Ok(Some(finding.evidence(errors).further_step(step)))
 }
 
 async fn status(context: &Reader<'_>, change: &Summary) -> Result<Status<String>> {
-    Ok(match rejection(context, change, None).await? {
-        Some(finding) => Status::Failed(finding),
-        None if change.is_pending() => {
+    if let Some(finding) = rejection(context, change, None).await? {
+        return Ok(Status::Failed(finding));
+    }
+    Ok(match (change.status.as_str(), change.execution_status.as_str()) {
+        _ if change.is_pending() => {
             Status::Waiting("CloudFormation is working out the changes".into())
         }
-        None if change.status == "FAILED" => Status::Done("holds no change".into()),
-        None => match (change.status.as_str(), change.execution_status.as_str()) {
-            ("CREATE_COMPLETE", "AVAILABLE") => Status::Done("is ready to be executed".into()),
-            ("CREATE_COMPLETE", execution)
-                if !matches!(execution, "OBSOLETE" | "EXECUTE_FAILED") =>
-            {
-                Status::Done(format!("was made, and its execution is {execution}"))
-            }
-            (status, execution) => Status::Failed(Finding::failed(format!(
-                "Change set {} is {status}, and its execution is {execution}",
-                change.change_set_name
-            ))),
-        },
+        ("FAILED", _) => Status::Done("holds no change".into()),
+        ("CREATE_COMPLETE", "AVAILABLE") => Status::Done("is ready to be executed".into()),
+        ("CREATE_COMPLETE", execution) if !matches!(execution, "OBSOLETE" | "EXECUTE_FAILED") => {
+            Status::Done(format!("was made, and its execution is {execution}"))
+        }
+        (status, execution) => Status::Failed(Finding::failed(format!(
+            "Change set {} is {status}, and its execution is {execution}",
+            change.change_set_name
+        ))),
     })
 }
 

@@ -4,10 +4,7 @@ use std::collections::VecDeque;
 
 use settle_engine::prelude::*;
 
-use super::change_set::{self, ChangeSet, Effect, Replacement, ResourceChange};
-
-/// Each change, with its resource's path of logical ids.
-pub type Listed = Vec<(String, ResourceChange)>;
+use super::change_set::{self, ChangeSet, ResourceChange};
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Change {
@@ -18,6 +15,8 @@ pub struct Change {
     pub kind: String,
     /// A policy keeps the resource that is removed or replaced.
     pub retained: bool,
+    #[serde(skip)]
+    pub(super) detail: ResourceChange,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -33,31 +32,33 @@ pub enum Action {
 }
 
 impl Change {
-    pub fn new(path: &str, change: &ResourceChange) -> Self {
-        let action = match (change.action, change.replacement) {
-            (Effect::Add, _) => Action::Add,
-            (Effect::Import, _) => Action::Import,
-            (Effect::Remove, _) => Action::Delete,
-            (_, Replacement::True) => Action::Replace,
-            (_, Replacement::Conditional) | (Effect::Dynamic, _) => Action::MayReplace,
-            (Effect::Modify, Replacement::False) => Action::Modify,
+    /// `above` is the path of the nested stack that it is in, such as `Network/`.
+    pub(super) fn new(above: &str, detail: ResourceChange) -> Self {
+        let action = match (detail.action.as_str(), detail.replacement.as_str()) {
+            ("Add", _) => Action::Add,
+            ("Import", _) => Action::Import,
+            ("Remove", _) => Action::Delete,
+            (_, "True") => Action::Replace,
+            ("Modify", replacement) if replacement != "Conditional" => Action::Modify,
+            _ => Action::MayReplace,
         };
-        let retained = change.policy_action.as_ref().is_some_and(|it| it.ends_with("Retain"));
-        Self { action, resource: path.into(), kind: change.resource_type.clone(), retained }
+        let resource = format!("{above}{}", detail.logical_resource_id);
+        let retained = detail.policy_action.as_ref().is_some_and(|it| it.ends_with("Retain"));
+        Self { action, resource, kind: detail.resource_type.clone(), retained, detail }
     }
 }
 
-pub async fn list(context: &Reader<'_>, change_set: &ChangeSet) -> Result<Listed> {
-    let top = change_set.changes.iter().map(|it| (String::new(), it.resource_change.clone()));
+pub async fn list(context: &Reader<'_>, change_set: &ChangeSet) -> Result<Vec<Change>> {
+    let top = change_set.changes.iter().map(|it| Change::new("", it.resource_change.clone()));
     let (mut pending, mut listed) = (VecDeque::from_iter(top), Vec::new());
-    while let Some((above, change)) = pending.pop_front() {
-        let resource = format!("{above}{}", change.logical_resource_id);
-        if let Some(id) = &change.change_set_id {
+    while let Some(change) = pending.pop_front() {
+        if let Some(id) = &change.detail.change_set_id {
+            let above = format!("{}/", change.resource);
             for inner in change_set::changes(context, id).await?.iter().rev() {
-                pending.push_front((format!("{resource}/"), inner.resource_change.clone()));
+                pending.push_front(Change::new(&above, inner.resource_change.clone()));
             }
         }
-        listed.push((resource, change));
+        listed.push(change);
     }
     Ok(listed)
 }

@@ -10,8 +10,6 @@ use settle_wire::api::cloudformation;
 
 use super::status::StackStatus;
 
-pub const STACK_TYPE: &str = resource_type::STACK;
-
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(rename_all = "PascalCase", default)]
 pub struct Event {
@@ -56,12 +54,12 @@ impl Event {
     }
 
     pub fn is_own(&self) -> bool {
-        self.resource_type == STACK_TYPE && self.physical_resource_id == self.stack_id
+        self.resource_type == resource_type::STACK && self.physical_resource_id == self.stack_id
     }
 
     /// The ARN of the nested stack that it is about.
     pub fn nested_stack(&self) -> Option<&str> {
-        let nested = self.resource_type == STACK_TYPE && !self.is_own();
+        let nested = self.resource_type == resource_type::STACK && !self.is_own();
         Some(self.physical_resource_id.as_str()).filter(|id| nested && id.starts_with("arn:"))
     }
 

@@ -5,7 +5,7 @@ use settle_engine::prelude::*;
 use settle_template::{Template, secrecy};
 use settle_wire::api::cloudformation;
 
-use super::stack::{self, Stack};
+use super::stack::{self, Deployed, Stack};
 use super::{change_set, outputs, policy};
 
 #[rustfmt::skip]
@@ -67,7 +67,7 @@ options! {
 
 async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     let options: Options = arguments.parse()?;
-    let stacks: Vec<Stack> = match options.stack_name.as_deref().filter(|name| !name.is_empty()) {
+    let stacks: Vec<Stack> = match filled(options.stack_name.as_deref()) {
         Some(arn) if arn.starts_with("arn:") => {
             Vec::from_iter(stack::describe(context, arn).await?)
         }
@@ -89,13 +89,13 @@ async fn facts(
     options: &Options,
     stack: &Stack,
 ) -> Result<Map<String, Value>> {
-    let id = &stack.stack_id;
+    let (id, deployed) = (&stack.stack_id, Deployed::of(&stack.stack_id));
     let body = match options.all_facts || options.stack_template {
-        true => Some(stack::template(context, id).await?.unwrap_or_default()),
+        true => Some(deployed.text(context).await?.unwrap_or_default()),
         false => None,
     };
-    let parsed = body.as_ref().and_then(|body| Template::parse(body, id).ok());
-    outputs::conceal(context, stack, parsed.as_ref()).await?;
+    let parsed = body.and_then(|body| Template::parse(body, id).ok());
+    outputs::conceal(context, stack, &deployed, parsed.as_ref()).await?;
     let mut facts = members(json!({
         "stack_description": stack.whole,
         "stack_outputs": stack.outputs(),
@@ -104,18 +104,15 @@ async fn facts(
     }));
     if options.all_facts || options.stack_resources {
         let resources = stack::resources(context, id).await?;
-        let ids = resources
-            .iter()
-            .map(|one| (&one.logical_resource_id, one.physical_resource_id.clone()));
+        let ids =
+            resources.iter().map(|it| (&it.logical_resource_id, it.physical_resource_id.clone()));
         facts.insert("stack_resources".into(), ids.collect());
-        facts.insert(
-            "stack_resource_list".into(),
-            resources.into_iter().map(|one| one.whole).collect(),
-        );
+        let list = resources.into_iter().map(|one| one.whole);
+        facts.insert("stack_resource_list".into(), list.collect());
     }
     if let Some(body) = body {
         let is_secret = parsed.as_ref().is_none_or(secrecy::hides_anything);
-        let template: Value = serde_json::from_str(&body).unwrap_or_else(|_| body.into());
+        let template: Value = serde_json::from_str(body).unwrap_or_else(|_| body.into());
         if is_secret {
             context.conceal(template.clone());
         }

@@ -6,11 +6,12 @@ use std::sync::Arc;
 
 use settle_engine::prelude::*;
 use settle_template::data::{self, Cleaner, DELETION, Keeps, REPLACEMENT};
-use settle_template::{Evaluator, Resource, Template, Values, resource_type};
+use settle_template::{Evaluator, Resource, Template, resource_type};
 
-use super::change_set::{Effect, Replacement, ResourceChange};
-use super::changes::{Action, Change, Listed};
-use super::stack;
+use super::change_set::ResourceChange;
+use super::changes::{Action, Change};
+use super::sides::Sides;
+use super::stack::{self, Deployed, ResourceView};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Loss {
@@ -69,126 +70,93 @@ pub fn refusal(stack: &str, losses: &[Loss], leave: &str) -> Finding {
         ))
 }
 
-/// A stack before and after the update, as far as its templates and their values are at hand.
-pub struct Sides<'a> {
-    pub deployed: Option<&'a Template>,
-    pub wanted: Option<&'a Template>,
-    pub before: Values,
-    pub after: Values,
-    /// The wanted templates of nested stacks, by their path of logical ids.
-    pub nested: &'a BTreeMap<String, Arc<Template>>,
-}
+/// The changes in one stack or nested stack, by logical id.
+type Siblings = BTreeMap<String, Change>;
 
-pub enum Known<'a> {
-    Changes(Listed),
-    /// There is no change set, so any of these that may change may be replaced. If they could not
-    /// be listed, the deployed template names them.
-    Resources(Option<&'a [Described<stack::ResourceView>]>),
-}
-
-/// A stack or a nested stack, before and after.
-#[derive(Default)]
-struct Level<'a> {
-    deployed: Option<Template>,
-    wanted: Option<&'a Template>,
-    before: Values,
-    after: Values,
-    /// By logical id.
-    changes: BTreeMap<String, (Action, ResourceChange)>,
-}
-
-pub async fn find(context: &Reader<'_>, sides: Sides<'_>, known: Known<'_>) -> Result<Vec<Loss>> {
-    let Sides { deployed, wanted, before, after, nested } = sides;
-    let top = Level { deployed: deployed.cloned(), wanted, before, after, ..Level::default() };
-    let listed = match known {
-        Known::Changes(listed) => listed,
-        Known::Resources(resources) => {
-            let declared = deployed.iter().flat_map(|it| &it.resources).map(|(name, it)| {
-                stack::ResourceView {
-                    logical_resource_id: name.clone(),
-                    resource_type: it.kind.clone(),
-                    ..stack::ResourceView::default()
-                }
-            });
-            let change = |it: &stack::ResourceView| {
-                Some((it.logical_resource_id.clone(), top.infer(it, false)?))
-            };
-            match resources {
-                Some(resources) => resources.iter().filter_map(|it| change(it)).collect(),
-                None => declared.filter_map(|it| change(&it)).collect(),
-            }
-        }
-    };
-    let mut levels = BTreeMap::from([(String::new(), top)]);
-    let (mut pending, mut losses) = (VecDeque::from(listed), Vec::new());
-    while let Some((path, change)) = pending.pop_front() {
-        let (above, name) = path.rsplit_once('/').unwrap_or(("", &path));
-        let shown = Change::new(&path, &change);
-        let loss = |fate, snapshot| Loss {
-            resource: path.clone(),
-            kind: change.resource_type.clone(),
-            fate,
-            snapshot,
-        };
-        let level = levels.entry(above.to_owned()).or_default();
-        let keeps = level.keeps(name, &change, shown.action);
-        let is_stack = change.resource_type == resource_type::STACK;
-        let holds_data = data::is_store(&change.resource_type) && !level.is_copy(name);
-        level.changes.insert(name.to_owned(), (shown.action, change.clone()));
-        let fate = match shown.action {
+/// `nested` holds the wanted templates of nested stacks, by their path of logical ids.
+pub async fn find(
+    context: &Reader<'_>,
+    top: Sides,
+    nested: &BTreeMap<String, Arc<Template>>,
+    changes: Vec<Change>,
+) -> Result<Vec<Loss>> {
+    let mut levels = BTreeMap::from([(String::new(), (top, Siblings::new()))]);
+    let (mut pending, mut losses) = (VecDeque::from(changes), Vec::new());
+    while let Some(change) = pending.pop_front() {
+        let Change { action, resource: path, kind, detail, .. } = &change;
+        let name = &detail.logical_resource_id;
+        let loss =
+            |fate, snapshot| Loss { resource: path.clone(), kind: kind.clone(), fate, snapshot };
+        let (sides, siblings) =
+            levels.entry(path[..path.len() - name.len()].to_owned()).or_default();
+        siblings.insert(name.clone(), change.clone());
+        let keeps = sides.keeps(detail, *action);
+        let fate = match action {
             Action::Add | Action::Import => continue,
             Action::Delete if keeps == Keeps::Resource => continue,
             Action::Delete => Some(Fate::Deleted),
             Action::Replace if keeps < Keeps::Resource => Some(Fate::Replaced),
             Action::MayReplace if keeps < Keeps::Resource => Some(Fate::MayBeReplaced),
-            _ if level.drops_a_replica(name, &change.resource_type) => Some(Fate::LosesReplica),
-            _ => level.may_end_retention(name, &change).then_some(Fate::NoLongerRetained),
+            _ if sides.drops_a_replica(name, kind) => Some(Fate::LosesReplica),
+            _ => sides.may_end_retention(name, detail).then_some(Fate::NoLongerRetained),
         };
-        losses.extend(fate.filter(|_| holds_data).map(|it| loss(it, keeps == Keeps::Snapshot)));
-        let Some(id) = change.physical_resource_id.as_deref().filter(|_| is_stack) else {
-            continue;
-        };
+        let fate = fate.filter(|_| sides.is_store(name, kind));
+        losses.extend(fate.map(|it| loss(it, keeps == Keeps::Snapshot)));
+        let is_stack = kind == resource_type::STACK;
+        let Some(id) = detail.physical_resource_id.as_ref().filter(|_| is_stack) else { continue };
 
-        let read = stack::parsed_template(context, id);
-        let deployed = context.diagnostic("read a nested template", read).await?.flatten();
-        let wanted = nested.get(&path).map(|template| &**template);
-        let inner = Level { deployed, wanted, ..Level::default() };
-        let prefix = format!("{path}/");
-        let goes = shown.action == Action::Delete || shown.action == Action::Replace;
-        let is_listed = pending.iter().any(|(path, _)| path.starts_with(&prefix));
-        if !is_listed && (goes || change.change_set_id.is_none()) {
+        let deployed = Deployed::of(id).evidence(context, "read a nested template").await?;
+        let inner = Sides { deployed, wanted: nested.get(path).cloned(), ..Sides::default() };
+        let above = format!("{path}/");
+        let goes = matches!(action, Action::Delete | Action::Replace);
+        let is_listed = pending.iter().any(|it| it.resource.starts_with(&above));
+        if !is_listed && (goes || detail.change_set_id.is_none()) {
             let read = stack::resources(context, id);
             match context.diagnostic("list a nested stack's resources", read).await? {
-                Some(resources) => pending.extend(resources.iter().filter_map(|resource| {
-                    let change = inner.infer(resource, goes)?;
-                    Some((format!("{prefix}{}", resource.logical_resource_id), change))
-                })),
+                Some(all) => {
+                    pending.extend(all.iter().filter_map(|it| inner.infer(&above, it, goes)))
+                }
                 None => losses.push(loss(Fate::Unseen, false)),
             }
         }
-        levels.insert(path, inner);
+        levels.insert(above, (inner, Siblings::new()));
     }
-    for (above, level) in &levels {
-        let cleaned = level.changes.keys().filter_map(|name| level.cleaned_by(name));
-        let ended = level.ended_retentions();
+    for (above, (sides, siblings)) in &levels {
+        let cleaned = siblings.values().filter_map(|change| sides.cleaned_by(change, siblings));
+        let ended = sides.ended_retentions();
         let ended = ended.map(|(name, it)| (name.clone(), it.kind.clone(), Fate::NoLongerRetained));
         for (name, kind, fate) in cleaned.chain(ended) {
-            let path = if above.is_empty() { name } else { format!("{above}/{name}") };
-            if !losses.iter().any(|loss| loss.resource == path) {
-                losses.push(Loss { resource: path, kind, fate, snapshot: false });
+            let resource = format!("{above}{name}");
+            if !losses.iter().any(|loss| loss.resource == resource) {
+                losses.push(Loss { resource, kind, fate, snapshot: false });
             }
         }
     }
     Ok(losses)
 }
 
-impl Level<'_> {
+impl Sides {
+    /// With no change set, any resource that may change may be replaced. If they could not be
+    /// `listed`, the deployed template names them.
+    pub(super) fn guess(&self, listed: Option<&[Described<ResourceView>]>) -> Vec<Change> {
+        if let Some(listed) = listed {
+            return listed.iter().filter_map(|it| self.infer("", it, false)).collect();
+        }
+        let declared = self.deployed.iter().flat_map(|it| &it.resources);
+        let declared = declared.map(|(name, it)| ResourceView {
+            logical_resource_id: name.clone(),
+            resource_type: it.kind.clone(),
+            ..ResourceView::default()
+        });
+        declared.filter_map(|it| self.infer("", &it, false)).collect()
+    }
+
     fn old(&self, name: &str) -> Option<&Resource> {
         self.deployed.as_ref()?.resources.get(name)
     }
 
     fn next(&self, name: &str) -> Option<&Resource> {
-        self.wanted?.resources.get(name)
+        self.wanted.as_ref()?.resources.get(name)
     }
 
     fn properties_before(&self, name: &str) -> Option<Value> {
@@ -197,12 +165,17 @@ impl Level<'_> {
     }
 
     fn properties_after(&self, name: &str) -> Option<Value> {
-        Some(Evaluator::new(self.wanted?, &self.after).resolve(&self.next(name)?.properties))
+        Some(
+            Evaluator::new(self.wanted.as_ref()?, &self.after)
+                .resolve(&self.next(name)?.properties),
+        )
     }
 
-    fn is_copy(&self, name: &str) -> bool {
+    /// Whether it holds data of which it is no mere copy.
+    fn is_store(&self, name: &str, kind: &str) -> bool {
         let declared = self.deployed.as_ref().zip(self.old(name));
-        declared.is_some_and(|(template, it)| template.is_copy(it, &self.before))
+        data::is_store(kind)
+            && !declared.is_some_and(|(template, it)| template.is_copy(it, &self.before))
     }
 
     fn drops_a_replica(&self, name: &str, kind: &str) -> bool {
@@ -211,32 +184,31 @@ impl Level<'_> {
     }
 
     /// The name, type and fate of what is lost if this change deletes a [`Cleaner`], or replaces it.
-    fn cleaned_by(&self, name: &str) -> Option<(String, String, Fate)> {
-        let (action, change) = self.changes.get(name)?;
-        let cleaner = Cleaner::of(&change.resource_type)?;
+    fn cleaned_by(&self, change: &Change, siblings: &Siblings) -> Option<(String, String, Fate)> {
+        let (name, cleaner) = (&change.detail.logical_resource_id, Cleaner::of(&change.kind)?);
         let (before, after) = (self.properties_before(name), self.properties_after(name));
         if before.as_ref().is_some_and(|it| cleaner.is_off(it)) {
             return None;
         }
         let named = before.as_ref().and_then(|it| it[cleaner.subject[0]]["Ref"].as_str());
         let store = named.and_then(|name| Some((name, self.old(name)?)));
-        let store_goes = store.and_then(|(name, _)| self.changes.get(name)).is_some_and(|it| {
-            matches!(it.0, Action::Delete | Action::Replace | Action::MayReplace)
+        let store_goes = store.and_then(|(name, _)| siblings.get(name)).is_some_and(|it| {
+            matches!(it.action, Action::Delete | Action::Replace | Action::MayReplace)
         });
         let moves = before.as_ref().zip(after).is_some_and(|(before, after)| {
             cleaner.subject.iter().any(|key| before[key] != after[key])
         });
-        let keeps = match action {
+        let keeps = match change.action {
             Action::Add | Action::Import => return None,
-            Action::Delete => self.keeps(name, change, *action),
-            _ if moves || store_goes => self.keeps(name, change, Action::Replace),
+            Action::Delete => self.keeps(&change.detail, Action::Delete),
+            _ if moves || store_goes => self.keeps(&change.detail, Action::Replace),
             _ => return None,
         };
         if keeps == Keeps::Resource {
             return None;
         }
         let Some((name, store)) = store.filter(|_| cleaner.tag.is_some()) else {
-            return Some((name.into(), change.resource_type.clone(), Fate::Deleted));
+            return Some((name.into(), change.kind.clone(), Fate::Deleted));
         };
         // CloudFormation takes the tag off a store that stays before it deletes anything.
         let is_spared =
@@ -249,11 +221,12 @@ impl Level<'_> {
     }
 
     fn kept_after(&self, name: &str, policy: &str) -> Option<Keeps> {
-        self.wanted?.keeps(self.next(name)?, policy, &self.after)
+        self.wanted.as_ref()?.keeps(self.next(name)?, policy, &self.after)
     }
 
     /// What is left of a resource that the change deletes or replaces.
-    fn keeps(&self, name: &str, change: &ResourceChange, action: Action) -> Keeps {
+    fn keeps(&self, change: &ResourceChange, action: Action) -> Keeps {
+        let name = &change.logical_resource_id;
         let declared = match change.policy_action.as_deref() {
             Some(policy) if policy.ends_with("Retain") => Some(Keeps::Resource),
             Some(policy) if policy.ends_with("Snapshot") => Some(Keeps::Snapshot),
@@ -278,17 +251,14 @@ impl Level<'_> {
     fn ended_retentions(&self) -> impl Iterator<Item = (&String, &Resource)> {
         let resources = self.deployed.iter().flat_map(|template| &template.resources);
         resources.filter(|(name, old)| {
-            let holds_data = old.is_stack() || (data::is_store(&old.kind) && !self.is_copy(name));
-            let Some(new) = self.next(name).filter(|_| holds_data) else {
-                return false;
-            };
-            let ends = |policy: &&str| match (
-                self.kept_before(name, policy),
-                self.kept_after(name, policy),
-            ) {
-                (None, None) => old.attributes.get(*policy) != new.attributes.get(*policy),
-                (before, after) => {
-                    after.unwrap_or(Keeps::Nothing) < before.unwrap_or(Keeps::Resource)
+            let holds_data = old.is_stack() || self.is_store(name, &old.kind);
+            let Some(new) = self.next(name).filter(|_| holds_data) else { return false };
+            let ends = |policy: &&str| {
+                let (before, after) =
+                    (self.kept_before(name, policy), self.kept_after(name, policy));
+                match before.or(after) {
+                    None => old.attributes.get(*policy) != new.attributes.get(*policy),
+                    Some(_) => after.unwrap_or(Keeps::Nothing) < before.unwrap_or(Keeps::Resource),
                 }
             };
             [DELETION, REPLACEMENT].iter().any(ends)
@@ -296,10 +266,11 @@ impl Level<'_> {
     }
 
     /// What can become of a resource in a stack that no change set looks into.
-    fn infer(&self, resource: &stack::ResourceView, goes: bool) -> Option<ResourceChange> {
+    fn infer(&self, above: &str, resource: &ResourceView, goes: bool) -> Option<Change> {
         let name = &resource.logical_resource_id;
         let is_stack = resource.resource_type == resource_type::STACK;
-        let is_removed = self.wanted.is_some_and(|it| !it.transformed) && self.next(name).is_none();
+        let is_removed =
+            self.wanted.as_ref().is_some_and(|it| !it.transformed) && self.next(name).is_none();
         // A reference may come to another value than before.
         let is_same = self.old(name).zip(self.next(name)).is_some_and(|(old, new)| {
             let after = self.properties_after(name);
@@ -308,13 +279,14 @@ impl Level<'_> {
                 && after == self.properties_before(name)
                 && after.as_ref().is_some_and(settle_template::is_known)
         });
-        (goes || is_stack || !is_same).then(|| ResourceChange {
-            action: if goes || is_removed { Effect::Remove } else { Effect::Modify },
-            replacement: if is_stack { Replacement::False } else { Replacement::Conditional },
+        let detail = ResourceChange {
+            action: if goes || is_removed { "Remove" } else { "Modify" }.into(),
+            replacement: if is_stack { "False" } else { "Conditional" }.into(),
             logical_resource_id: name.clone(),
             physical_resource_id: resource.physical_resource_id.clone(),
             resource_type: resource.resource_type.clone(),
             ..ResourceChange::default()
-        })
+        };
+        (goes || is_stack || !is_same).then(|| Change::new(above, detail))
     }
 }

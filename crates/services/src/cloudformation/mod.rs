@@ -16,6 +16,7 @@ pub mod parameters;
 mod policy;
 pub mod protection;
 pub mod request;
+pub mod sides;
 pub mod stack;
 pub mod status;
 pub mod stuck;

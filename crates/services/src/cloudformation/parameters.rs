@@ -6,6 +6,31 @@ use settle_template::{Template, Values};
 
 use super::stack::{HIDDEN, may_echo};
 
+/// A region's prefix, its partition, and its `AWS::URLSuffix`.
+const PARTITIONS: &[(&str, &str, &str)] = &[
+    ("cn-", "aws-cn", "amazonaws.com.cn"),
+    ("us-gov-", "aws-us-gov", "amazonaws.com"),
+    ("us-iso-", "aws-iso", "c2s.ic.gov"),
+    ("us-isob-", "aws-iso-b", "sc2s.sgov.gov"),
+    ("us-isof-", "aws-iso-f", "csp.hci.ic.gov"),
+    ("eu-isoe-", "aws-iso-e", "cloud.adc-e.uk"),
+    ("eusc-", "aws-eusc", "amazonaws.eu"),
+    ("", "aws", "amazonaws.com"),
+];
+
+/// The pseudo parameters, as far as they are known.
+pub fn pseudo(account: Option<&str>, region: Option<&str>, stack_name: Option<&str>) -> Values {
+    let partition = region.and_then(|region| PARTITIONS.iter().find(|it| region.starts_with(it.0)));
+    let values = [
+        ("AWS::AccountId", account),
+        ("AWS::Region", region),
+        ("AWS::Partition", partition.map(|(_, name, _)| *name)),
+        ("AWS::URLSuffix", partition.map(|(.., suffix)| *suffix)),
+        ("AWS::StackName", stack_name),
+    ];
+    values.into_iter().filter_map(|(name, value)| Some((name.into(), value?.into()))).collect()
+}
+
 #[derive(Default)]
 pub struct Parameters {
     /// `None` keeps the previous value.

@@ -27,44 +27,21 @@ impl Policy {
         }
         let input = json!({"StackName": stack.stack_id, "StackPolicyBody": self.body});
         context.write::<IgnoredAny>(&cloudformation::SET_STACK_POLICY, input).await?;
-        let mut watch = Shown { stack_id: &stack.stack_id, wanted: &self.document };
-        Wait::new(format!("stack {}", stack.stack_name), READ_BACK).run(context, &mut watch).await
+        let look = async |reader: &Reader<'_>, _| {
+            let is_shown = read(reader, &stack.stack_id).await? == self.document;
+            Ok(Status::of(is_shown.then_some(()), "the new policy does not show yet"))
+        };
+        Wait::new(format!("stack {}", stack.stack_name), READ_BACK).until(context, look).await
     }
 }
 
 /// Null if the stack has none.
 pub(super) async fn read(context: &Reader<'_>, stack_id: &str) -> Result<Value> {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "PascalCase")]
-    struct Reply {
-        stack_policy_body: Option<String>,
-    }
-    let input = json!({"StackName": stack_id});
-    let reply: Reply = context.read(&cloudformation::GET_STACK_POLICY, input).await?;
-    let Some(body) = reply.stack_policy_body.filter(|body| !body.is_empty()) else {
+    let (call, input) = (&cloudformation::GET_STACK_POLICY, json!({"StackName": stack_id}));
+    let body: String = context.read_member(call, input, "StackPolicyBody").await?;
+    if body.is_empty() {
         return Ok(Value::Null);
-    };
+    }
     serde_json::from_str(&body)
         .map_err(|error| Finding::failed(format!("The policy of {stack_id} is not JSON: {error}")))
-}
-
-struct Shown<'a> {
-    stack_id: &'a str,
-    wanted: &'a Value,
-}
-
-impl Watch for Shown<'_> {
-    type Observation = Value;
-    type Done = ();
-
-    async fn observe(&mut self, context: &Reader<'_>) -> Result<Value> {
-        read(context, self.stack_id).await
-    }
-
-    fn judge(&self, document: Value) -> Status<()> {
-        match document == *self.wanted {
-            true => Status::Done(()),
-            false => Status::Waiting("the new policy does not show yet".into()),
-        }
-    }
 }

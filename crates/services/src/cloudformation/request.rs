@@ -6,10 +6,11 @@ use std::sync::Arc;
 use settle_engine::prelude::*;
 use settle_template::Template;
 
-use super::stack::{HIDDEN, Stack, may_echo};
+use super::stack::{Stack, shows_other_than};
 use super::undisclosed::Undisclosed;
 
 pub const PARAMETERS: &str = "template_parameters";
+pub const TOPICS: &str = "notification_arns";
 pub const ROLE: &str = "role_arn";
 
 /// What is `None` stays as the stack has it.
@@ -68,13 +69,13 @@ impl Request {
             given
                 .as_ref()
                 .zip(shown.get(key))
-                .is_some_and(|(given, it)| it != HIDDEN && it != given && !may_echo(it, given))
+                .is_some_and(|(given, it)| shows_other_than(it, given))
         });
         let tags = self.tags.iter().any(|tags| !stack.tags.changes_to(tags, false).is_empty());
         let topics = (self.notification_arns.iter())
             .any(|it| BTreeSet::from_iter(it) != BTreeSet::from_iter(&stack.notification_arns));
         let role = self.role_arn.is_some() && self.role_arn != stack.role_arn;
-        [(PARAMETERS, parameters), ("tags", tags), ("notification_arns", topics), (ROLE, role)]
+        [(PARAMETERS, parameters), ("tags", tags), (TOPICS, topics), (ROLE, role)]
             .into_iter()
             .filter_map(|(option, differs)| differs.then_some(option))
             .collect()

@@ -1,7 +1,10 @@
 //! A stack, as logic reads it.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
+use settle_engine::lookup;
 use settle_engine::prelude::*;
 use settle_template::Template;
 use settle_wire::api::cloudformation;
@@ -18,7 +21,10 @@ pub fn may_echo(shown: &str, value: &str) -> bool {
     !value.is_ascii() && value.replace(|it: char| !it.is_ascii(), "?") == shown
 }
 
-const REVIEW_DOUBT: Duration = Duration::from_secs(10);
+/// Whether a parameter that shows as `shown` is sure to have another value than `value`.
+pub(super) fn shows_other_than(shown: &str, value: &str) -> bool {
+    shown != HIDDEN && shown != value && !may_echo(shown, value)
+}
 
 pub type Stack = Described<StackView>;
 
@@ -163,34 +169,53 @@ pub async fn resources(context: &Reader<'_>, id: &str) -> Result<Vec<Described<R
     context.read_all(&cloudformation::LIST_STACK_RESOURCES, json!({"StackName": id})).await
 }
 
-/// The template as it was sent, before any transform. A stack under review has none.
-pub async fn template(context: &Reader<'_>, id: &str) -> Result<Option<String>> {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "PascalCase")]
-    struct Reply {
-        template_body: Option<String>,
+/// A stack's template as it was sent, before any transform. It is read when it is first asked for.
+pub struct Deployed<'a> {
+    stack_id: &'a str,
+    text: OnceCell<Option<String>>,
+}
+
+impl<'a> Deployed<'a> {
+    pub fn of(stack_id: &'a str) -> Self {
+        Self { stack_id, text: OnceCell::new() }
     }
-    let input = json!({"StackName": id, "TemplateStage": "Original"});
-    let reply: Option<Reply> = context.find(&cloudformation::GET_TEMPLATE, input).await?;
-    Ok(reply.and_then(|reply| reply.template_body).filter(|body| !body.is_empty()))
+
+    /// A stack under review has none.
+    pub async fn text(&self, context: &Reader<'_>) -> Result<Option<&str>> {
+        if let Some(text) = self.text.get() {
+            return Ok(text.as_deref());
+        }
+        let input = json!({"StackName": self.stack_id, "TemplateStage": "Original"});
+        let reply: Option<Item> = context.find(&cloudformation::GET_TEMPLATE, input).await?;
+        let body = reply.map(|reply| lookup::text(&reply, "TemplateBody").to_owned());
+        Ok(self.text.get_or_init(|| body.filter(|body| !body.is_empty())).as_deref())
+    }
+
+    /// As settle reads it, if it can.
+    pub async fn template(&self, context: &Reader<'_>) -> Result<Option<Arc<Template>>> {
+        let text = self.text(context).await?;
+        Ok(text.and_then(|text| Template::parse(text, self.stack_id).ok()).map(Arc::new))
+    }
+
+    /// The same for a diagnosis, which goes on without `loss` if the read fails.
+    pub async fn evidence(
+        &self,
+        context: &Reader<'_>,
+        loss: &str,
+    ) -> Result<Option<Arc<Template>>> {
+        Ok(context.diagnostic(loss, self.template(context)).await?.flatten())
+    }
 }
 
-/// The same, as settle reads it, if it can.
-pub async fn parsed_template(context: &Reader<'_>, id: &str) -> Result<Option<Template>> {
-    Ok(template(context, id).await?.and_then(|text| Template::parse(&text, id).ok()))
-}
-
-/// Finds a stack, and believes that it is under review only if it stays so.
+/// Finds a stack, and believes that it is under review only if it stays so. Just after a change set
+/// is executed, a stale read still says that it is.
 pub async fn find_past_review(context: &Reader<'_>, name: &str) -> Result<Option<Stack>> {
-    let mut stack = find(context, name).await?;
-    // Just after a change set is executed, a stale read still says that it is under review.
-    let doubt_ends = context.clock().after(REVIEW_DOUBT);
-    while stack.as_ref().is_some_and(|stack| stack.status.phase == Phase::Review)
-        && context.clock().now() < doubt_ends
-    {
-        context.pause(REVIEW_DOUBT / 4).await?;
+    let mut stack = None;
+    let look = async || {
         stack = find(context, name).await?;
-    }
+        Ok(stack.as_ref().is_none_or(|it| it.status.phase != Phase::Review).then_some(()))
+    };
+    context.look_for(look).await?;
     Ok(stack)
 }
 
@@ -200,58 +225,26 @@ pub async fn find_idle(
     name: &str,
     timeout: Duration,
 ) -> Result<Option<Stack>> {
-    match find_past_review(context, name).await? {
-        Some(stack) if stack.status.is_busy() => {
-            let subject = format!("another operation on stack {}", stack.stack_name);
-            Wait::new(subject, timeout).run(context, &mut Idle(name)).await
-        }
-        idle => Ok(idle),
-    }
-}
-
-/// For a stack that holds nothing, whose deletion cannot fail.
-pub(super) async fn until_gone(context: &Reader<'_>, id: &str, timeout: Duration) -> Result<()> {
-    Wait::new("the deletion of an empty stack", timeout).run(context, &mut Gone(id)).await
-}
-
-struct Gone<'a>(&'a str);
-
-impl Watch for Gone<'_> {
-    type Observation = Option<Stack>;
-    type Done = ();
-
-    async fn observe(&mut self, context: &Reader<'_>) -> Result<Option<Stack>> {
-        describe(context, self.0).await
-    }
-
-    fn judge(&self, stack: Option<Stack>) -> Status<()> {
-        match stack.filter(|stack| !stack.status.is_deleted()) {
-            Some(stack) => Status::Waiting(format!("it is {}", stack.status)),
-            None => Status::Done(()),
-        }
-    }
-}
-
-struct Idle<'a>(&'a str);
-
-impl Watch for Idle<'_> {
-    type Observation = Option<Stack>;
-    type Done = Option<Stack>;
-
-    async fn observe(&mut self, context: &Reader<'_>) -> Result<Option<Stack>> {
-        find(context, self.0).await
-    }
-
-    fn judge(&self, stack: Option<Stack>) -> Status<Option<Stack>> {
-        match stack {
+    let found = find_past_review(context, name).await?;
+    let Some(busy) = found.as_ref().filter(|it| it.status.is_busy()) else { return Ok(found) };
+    let look = async |reader: &Reader<'_>, _| {
+        Ok(match find(reader, name).await? {
             Some(stack) if stack.status.is_busy() => {
                 Status::Waiting(format!("{} is busy: {}", stack.stack_name, stack.status))
             }
             idle => Status::Done(idle),
-        }
-    }
+        })
+    };
+    let wait = Wait::new(format!("another operation on stack {}", busy.stack_name), timeout);
+    let awaited = Awaited::new(Kind::Stack, [name.to_owned()], "complete");
+    wait.awaiting(awaited).until(context, look).await
+}
 
-    fn awaited(&self) -> Option<Awaited> {
-        Some(Awaited::new(Kind::Stack, [self.0.to_owned()], "complete"))
-    }
+/// For a stack that holds nothing, whose deletion cannot fail.
+pub(super) async fn until_gone(context: &Reader<'_>, id: &str, timeout: Duration) -> Result<()> {
+    let look = async |reader: &Reader<'_>, _| {
+        let left = describe(reader, id).await?.filter(|stack| !stack.status.is_deleted());
+        Ok(left.map_or(Status::Done(()), |it| Status::Waiting(format!("it is {}", it.status))))
+    };
+    Wait::new("the deletion of an empty stack", timeout).until(context, look).await
 }

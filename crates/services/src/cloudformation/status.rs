@@ -5,9 +5,10 @@ use std::fmt;
 use serde::Deserialize;
 
 /// What an operation does to a stack.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Action {
     Create,
+    #[default]
     Update,
     Delete,
     Import,

@@ -3,6 +3,7 @@
 use settle_engine::prelude::*;
 
 use super::operation::Operation;
+use super::request::Request;
 use super::stack::Stack;
 use super::status::{Action, Phase, StackStatus};
 
@@ -13,31 +14,23 @@ pub fn obstacle(context: &Reader<'_>, stack: &Stack, disable_rollback: bool) -> 
     if disable_rollback && matches!(status.as_str(), "CREATE_FAILED" | "UPDATE_FAILED") {
         return None;
     }
-    let way_out = way_out(context, name, status)?;
-    Some(
-        Finding::refused(format!("Stack {name} is {status} and cannot be updated"))
-            .next_step(way_out),
-    )
+    let finding = Finding::refused(format!("Stack {name} is {status} and cannot be updated"));
+    Some(finding.next_step(way_out(context, name, status)?))
 }
 
 /// Adds how the stack came to be stuck: its last operation's failure, and what that retained.
 pub async fn with_history(
     context: &Reader<'_>,
+    request: &Request,
     stack: &Stack,
     obstacle: Finding,
 ) -> Result<Finding> {
     let mut last = Operation::latest(stack);
     let failure = context.diagnostic("read why it failed", last.diagnose(context)).await?.flatten();
-    Ok(match failure {
-        Some(failure) => {
-            let links = failure.because.iter().map(|link| format!("because {}", link.statement));
-            obstacle
-                .evidence([failure.cause.clone()])
-                .evidence(links)
-                .evidence(failure.evidence.clone())
-        }
-        None => obstacle,
-    })
+    let Some(failure) = failure else { return Ok(obstacle) };
+    let links = failure.because.iter().map(|link| format!("because {}", link.statement));
+    let history = [failure.cause.clone()].into_iter().chain(links).chain(failure.evidence.clone());
+    Ok(request.scrubbed(obstacle.evidence(history), stack))
 }
 
 /// A first creation that was rolled back holds nothing but its name and its events.
@@ -47,36 +40,30 @@ pub fn is_empty_shell(status: &StackStatus) -> bool {
 
 /// What has to happen before a stack in this status takes an ordinary update, if anything.
 pub fn way_out(context: &Reader<'_>, name: &str, status: &StackStatus) -> Option<String> {
-    let command = |verb| context.aws_command(&["cloudformation", verb, "--stack-name", name]);
-    let delete = command("delete-stack");
-    Some(match status.as_str() {
-        "REVIEW_IN_PROGRESS" => format!(
-            "It holds only change sets that were never executed. Execute one, or delete the stack: {delete}"
-        ),
-        "ROLLBACK_COMPLETE" => {
-            format!("A stack whose creation was rolled back can only be deleted: {delete}")
+    let advice = match status.as_str() {
+        "REVIEW_IN_PROGRESS" => {
+            "It holds only change sets that were never executed. Execute one, or delete the stack"
         }
+        "ROLLBACK_COMPLETE" => "A stack whose creation was rolled back can only be deleted",
         "CREATE_FAILED" => {
-            format!(
-                "Retry with rollback disabled, which keeps what was created, or start again: {delete}"
-            )
+            "Retry with rollback disabled, which keeps what was created, or start again"
         }
-        "UPDATE_FAILED" => {
-            format!("Retry with rollback disabled, or roll back: {}", command("rollback-stack"))
+        "UPDATE_FAILED" => "Retry with rollback disabled, or roll back",
+        "ROLLBACK_FAILED" => "Fix what could not be deleted, then delete the stack",
+        "DELETE_FAILED" => {
+            "Fix what could not be deleted, or keep it with --retain-resources, and delete again"
         }
-        "ROLLBACK_FAILED" => {
-            format!("Fix what could not be deleted, then delete the stack: {delete}")
+        "UPDATE_ROLLBACK_FAILED" => {
+            "Fix what could not be rolled back, or pass it over with --resources-to-skip, and finish the rollback"
         }
-        "DELETE_FAILED" => format!(
-            "Fix what could not be deleted, or keep it with --retain-resources, and delete again: {delete}"
-        ),
-        "UPDATE_ROLLBACK_FAILED" => format!(
-            "Fix what could not be rolled back, or pass it over with --resources-to-skip, and finish the rollback: {}",
-            command("continue-update-rollback")
-        ),
-        "IMPORT_ROLLBACK_FAILED" => {
-            format!("Fix what could not be rolled back, then retry: {}", command("rollback-stack"))
-        }
+        "IMPORT_ROLLBACK_FAILED" => "Fix what could not be rolled back, then retry",
         _ => return None,
-    })
+    };
+    let verb = match status.as_str() {
+        "UPDATE_FAILED" | "IMPORT_ROLLBACK_FAILED" => "rollback-stack",
+        "UPDATE_ROLLBACK_FAILED" => "continue-update-rollback",
+        _ => "delete-stack",
+    };
+    let command = context.aws_command(&["cloudformation", verb, "--stack-name", name]);
+    Some(format!("{advice}: {command}"))
 }

@@ -259,7 +259,7 @@ async fn a_lost_reply_or_request_starts_one_operation() {
 #[tokio::test(start_paused = true)]
 async fn a_replay_that_aws_turns_down_is_still_followed() {
     let account = deployed(
-        "faults: [{kind: lose_reply, operation: UpdateStack, count: 1}, {kind: stale, operation: 'Describe*', seconds: 45}]",
+        "faults: [{kind: lose_reply, operation: UpdateStack, count: 1}, {kind: stale, operation: 'Describe*', seconds: 75}]",
     );
     assert_eq!(account.apply(sized("large")).await.changed()["stack_outputs"]["Size"], "large");
     assert_eq!(account.count("UpdateStack"), 2);
@@ -271,6 +271,13 @@ async fn the_outputs_are_this_updates_even_when_the_description_lags() {
     account.apply(sized("medium")).await.changed();
     account.sandbox.add_faults("[{kind: stale, operation: DescribeStacks, seconds: 25}]").unwrap();
     assert_eq!(account.apply(sized("large")).await.changed()["stack_outputs"]["Size"], "large");
+}
+
+#[tokio::test(start_paused = true)]
+async fn one_look_at_a_stack_reads_its_template_once() {
+    let account = deployed("");
+    account.apply(task(json!({}))).await.unchanged();
+    assert_eq!(account.count("GetTemplate"), 1);
 }
 
 #[tokio::test(start_paused = true)]

@@ -133,7 +133,7 @@ async fn a_review_is_believed_only_when_it_lasts() {
         with(change_set.clone(), json!({"ChangeSetType": "CREATE", "TemplateBody": TEMPLATE})),
     );
     account.apply(sized("large")).await.ends(Verdict::Refused, &["never executed"]);
-    account.sandbox.add_faults("[{kind: stale, after: ExecuteChangeSet, seconds: 5}]").unwrap();
+    account.sandbox.add_faults("[{kind: stale, after: ExecuteChangeSet, seconds: 55}]").unwrap();
     account.ask("ExecuteChangeSet", change_set);
     account.apply(sized("large")).await.changed();
 }

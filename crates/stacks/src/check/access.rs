@@ -1,24 +1,13 @@
 //! Where a stack goes, and the credentials that reach there.
 
+use std::cell::RefCell;
 use std::collections::HashSet;
 use std::fmt;
-use std::sync::{Mutex, PoisonError};
 
 use settle_engine::context::Caller;
 use settle_engine::prelude::*;
-use settle_template::Values;
+use settle_services::cloudformation::parameters::pseudo;
 use settle_template::assembly::{Role, Stack};
-
-/// A region's prefix, its partition, and its `AWS::URLSuffix`.
-const PARTITIONS: &[(&str, &str, &str)] = &[
-    ("cn-", "aws-cn", "amazonaws.com.cn"),
-    ("us-gov-", "aws-us-gov", "amazonaws.com"),
-    ("us-iso-", "aws-iso", "c2s.ic.gov"),
-    ("us-isob-", "aws-iso-b", "sc2s.sgov.gov"),
-    ("us-isof-", "aws-iso-f", "csp.hci.ic.gov"),
-    ("eu-isoe-", "aws-iso-e", "cloud.adc-e.uk"),
-    ("eusc-", "aws-eusc", "amazonaws.eu"),
-];
 
 /// An account and a region. Either can be unknown without credentials.
 #[derive(Clone, PartialEq, Eq)]
@@ -28,23 +17,10 @@ pub(crate) struct Place {
 }
 
 impl Place {
-    pub fn values(&self) -> Values {
-        let partition = self.region.as_ref().map(|region| {
-            let known = PARTITIONS.iter().find(|(prefix, ..)| region.starts_with(prefix));
-            known.map_or(("aws", "amazonaws.com"), |(_, name, suffix)| (name, suffix))
-        });
-        let values = [
-            ("AWS::AccountId", self.account.as_deref()),
-            ("AWS::Region", self.region.as_deref()),
-            ("AWS::Partition", partition.map(|(name, _)| name)),
-            ("AWS::URLSuffix", partition.map(|(_, suffix)| suffix)),
-        ];
-        values.into_iter().filter_map(|(name, value)| Some((name.into(), value?.into()))).collect()
-    }
-
     /// Fills in `${AWS::AccountId}` and its like.
     pub fn fill(&self, text: &str) -> String {
-        self.values().iter().fold(text.into(), |text, (name, value)| {
+        let values = pseudo(self.account.as_deref(), self.region.as_deref(), None);
+        values.iter().fold(text.into(), |text, (name, value)| {
             text.replace(&format!("${{{name}}}"), value.as_str().unwrap_or_default())
         })
     }
@@ -80,7 +56,7 @@ pub(crate) struct Access<'a> {
     /// The caller's account, or why AWS cannot be asked.
     pub account: Result<String>,
     /// The roles that STS has refused.
-    refused: Mutex<HashSet<String>>,
+    refused: RefCell<HashSet<String>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -115,7 +91,7 @@ impl<'a> Access<'a> {
 
     pub fn offline(context: &Context<'a>) -> Self {
         let account = Err(Finding::refused("--offline is given"));
-        Self { context: context.clone(), account, refused: Mutex::default() }
+        Self { context: context.clone(), account, refused: RefCell::default() }
     }
 
     pub fn place(&self, stack: &Stack) -> Place {
@@ -147,8 +123,7 @@ impl<'a> Access<'a> {
             };
         };
         let arn = place.fill(&role.arn);
-        let refused = || self.refused.lock().unwrap_or_else(PoisonError::into_inner);
-        if refused().contains(&arn) {
+        if self.refused.borrow().contains(&arn) {
             return Ok(own);
         }
         let is_same_account = Arn::read(&arn).is_some_and(|arn| arn.account == own_account);
@@ -157,7 +132,7 @@ impl<'a> Access<'a> {
                 own.warn(format!(
                     "{arn} cannot be assumed, so the caller's own credentials are used."
                 ));
-                refused().insert(arn);
+                self.refused.borrow_mut().insert(arn);
                 Ok(own)
             }
             Err(finding) if finding.is_denied() => Err(Finding::refused(format!(

@@ -3,80 +3,63 @@
 use futures_util::future::try_join_all;
 use settle_engine::prelude::*;
 use settle_template::assembly::{FileAsset, ImageAsset, Packaging};
+use settle_template::graph::Id;
 use settle_wire::api::ecr;
 
-use super::access::attempt;
 use super::object::Object;
-use super::report::{Check, Report, Severity, shortened};
+use super::report::{Check, Severity};
+use super::scene::{LINES_SHOWN, Scene};
 use super::site::Site;
-use super::survey::Scene;
 
-pub(super) async fn check(scene: &Scene<'_, '_>, report: &mut Report) -> Result<()> {
+pub(super) async fn check(scene: &Scene<'_, '_>) -> Result<()> {
     for (id, site) in scene.changing() {
-        let place = (scene.graph, id);
-        let is_at_hand = |asset: &FileAsset| match asset.packaging {
-            Packaging::File => asset.source.is_file(),
-            Packaging::Zip => asset.source.is_dir(),
-            Packaging::Command => false,
-        };
-        let absent: Vec<&FileAsset> =
-            site.stack.files.iter().filter(|it| !is_at_hand(it)).collect();
-        let published = try_join_all(
-            absent.iter().map(|it| async { attempt(is_in_s3(scene, site, it).await) }),
-        )
-        .await?;
-        let mut missing = Vec::new();
-        for (asset, published) in absent.into_iter().zip(&published) {
-            match (published, asset.packaging) {
-                (Ok(true), _) => {}
-                (_, Packaging::Command) => {
-                    let finding = Finding::failed(format!(
-                        "The asset {} is made by a command, and may not be in S3",
-                        asset.name
-                    ));
-                    let severity =
-                        if published.is_ok() { Severity::Failure } else { Severity::Warning };
-                    report.add(
-                        severity,
-                        Check::Assets,
-                        place,
-                        finding.next_step(publishing(scene, &asset.manifest, &asset.id)),
-                    );
-                }
-                _ => missing.push(asset.source.display().to_string()),
-            }
-        }
-        if !missing.is_empty() {
-            let (severity, elsewhere) = match published.iter().any(|it| matches!(it, Ok(false))) {
-                true => (Severity::Failure, " or in S3"),
-                false => (Severity::Warning, ""),
-            };
-            let finding =
-                Finding::failed(format!("Assets are not in the assembly's folder{elsewhere}"))
-                    .evidence(shortened(missing))
-                    .next_step("Run `cdk synth` again, and copy its whole folder.");
-            report.add(severity, Check::Assets, place, finding);
-        }
-        if let Some(Err(finding)) = published.iter().find(|it| it.is_err()) {
-            report.skip("which assets are published", &finding.cause);
-        }
+        files(scene, id, site).await?;
         for image in &site.stack.images {
-            match attempt(is_in_ecr(scene, site, image).await)? {
-                Ok(true) => {}
-                Ok(false) => {
-                    let repository =
-                        site.place.moved_to(image.region.as_deref()).fill(&image.repository);
-                    let finding = Finding::failed(format!(
-                        "The image {} is not in ECR, and settle builds no images",
-                        image.name
-                    ))
+            let is_published = is_in_ecr(scene, site, image).await;
+            if scene.or_skip("which images are published", is_published)? == Some(false) {
+                let repository =
+                    site.place.moved_to(image.region.as_deref()).fill(&image.repository);
+                let cause =
+                    format!("The image {} is not in ECR, and settle builds no images", image.name);
+                let finding = Finding::failed(cause)
                     .evidence([format!("{repository} has no tag {}", image.tag)])
                     .next_step(publishing(scene, &image.manifest, &image.id));
-                    report.add(Severity::Failure, Check::Assets, place, finding);
-                }
-                Err(finding) => report.skip("which images are published", &finding.cause),
+                scene.add(Severity::Failure, Check::Assets, id, finding);
             }
         }
+    }
+    Ok(())
+}
+
+async fn files(scene: &Scene<'_, '_>, id: Id, site: &Site<'_>) -> Result<()> {
+    let absent = site.stack.files.iter().filter(|asset| match asset.packaging {
+        Packaging::File => !asset.source.is_file(),
+        Packaging::Zip => !asset.source.is_dir(),
+        Packaging::Command => true,
+    });
+    let look = async |asset| {
+        scene.or_skip("which assets are published", is_in_s3(scene, site, asset).await)
+    };
+    let published = try_join_all(absent.clone().map(look)).await?;
+    let mut missing = Vec::new();
+    for (asset, published) in absent.zip(&published).filter(|(_, it)| **it != Some(true)) {
+        if asset.packaging != Packaging::Command {
+            missing.push(asset.source.display().to_string());
+            continue;
+        }
+        let cause = format!("The asset {} is made by a command, and may not be in S3", asset.name);
+        let finding =
+            Finding::failed(cause).next_step(publishing(scene, &asset.manifest, &asset.id));
+        scene.add(Severity::failure_if(published.is_some()), Check::Assets, id, finding);
+    }
+    if !missing.is_empty() {
+        let is_sure = published.contains(&Some(false));
+        let elsewhere = if is_sure { " or in S3" } else { "" };
+        let finding =
+            Finding::failed(format!("Assets are not in the assembly's folder{elsewhere}"))
+                .evidence(few(missing, LINES_SHOWN))
+                .next_step("Run `cdk synth` again, and copy its whole folder.");
+        scene.add(Severity::failure_if(is_sure), Check::Assets, id, finding);
     }
     Ok(())
 }

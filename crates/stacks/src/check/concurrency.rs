@@ -7,23 +7,19 @@ use settle_template::graph::{Id, Provider};
 
 use super::access::attempt;
 use super::providers::masked_by;
-use super::report::{Check, Demand, Report, Severity, shortened};
-use super::survey::{Purpose, Scene};
+use super::report::{Check, Demand, Severity};
+use super::scene::{LINES_SHOWN, Purpose, Scene};
 
 /// The lowest quota that new accounts are known to get.
 const NEW_ACCOUNT_QUOTA: u32 = 10;
 /// What a reservation must leave unreserved. Accounts with a low quota have a lower floor.
 const USUAL_FLOOR: u32 = 100;
 
-pub(super) async fn check(
-    scene: &Scene<'_, '_>,
-    schedule: &mut Schedule<'_>,
-    report: &mut Report,
-) -> Result<()> {
+pub(super) async fn check(scene: &Scene<'_, '_>, schedule: &mut Schedule<'_>) -> Result<()> {
     let graph = scene.graph;
     let unpaced = schedule.clone();
-    let pools = graph.pools();
-    for &pool in &pools {
+    let mut demands = Vec::new();
+    for pool in graph.pools() {
         let peak = unpaced.peak(pool);
         let Some(&(first, _)) = peak.resources.first() else { continue };
         let stack = graph.nodes[first].stack;
@@ -32,10 +28,10 @@ pub(super) async fn check(
                 (graph.path(function), graph.reserved_concurrency(function))
             }
             Pool::Unreserved(_) => {
-                (scene.sites[stack].place.to_string(), unreserved(scene, stack, report).await?)
+                (scene.sites[stack].place.to_string(), unreserved(scene, stack).await?)
             }
         };
-        report.concurrency.push(Demand { scope, peak: peak.executions, limit, paced_peak: None });
+        demands.push((pool, scope, peak.executions, limit));
         let excess = Excess { scene, pool, peak, stack };
         let (severity, finding) = match limit {
             Some(limit) if excess.peak.executions > limit => match excess.judge(limit, schedule) {
@@ -48,28 +44,24 @@ pub(super) async fn check(
             _ => continue,
         };
         let place = if let Pool::Reserved(function) = pool { function } else { stack };
-        report.add(severity, Check::Concurrency, (graph, place), finding);
+        scene.add(severity, Check::Concurrency, place, finding);
     }
-    for (demand, pool) in report.concurrency.iter_mut().zip(pools) {
-        if schedule.edges != unpaced.edges {
-            demand.paced_peak =
-                Some(schedule.peak(pool).executions).filter(|it| *it != demand.peak);
-        }
+    for (pool, scope, peak, limit) in demands {
+        let paced = (schedule.edges != unpaced.edges).then(|| schedule.peak(pool).executions);
+        let paced_peak = paced.filter(|it| *it != peak);
+        scene.report.borrow_mut().concurrency.push(Demand { scope, peak, limit, paced_peak });
     }
     Ok(())
 }
 
 /// The quota of a stack's environment, less what this deployment goes on to reserve.
-async fn unreserved(scene: &Scene<'_, '_>, stack: Id, report: &mut Report) -> Result<Option<u32>> {
+async fn unreserved(scene: &Scene<'_, '_>, stack: Id) -> Result<Option<u32>> {
     let (graph, site) = (scene.graph, &scene.sites[stack]);
     if scene.target.concurrency.is_some() {
         return Ok(scene.target.concurrency);
     }
     // The deploy role may not read Lambda; the lookup role may, unless it has been narrowed.
-    let read_as = async |role| {
-        let context = scene.access.reach(&site.place, role).await?;
-        read_quota(&context).await
-    };
+    let read_as = async |role| read_quota(&*scene.access.reach(&site.place, role).await?).await;
     let role = site.stack.lookup_role.as_ref();
     let answer = match attempt(read_as(role).await)? {
         Err(finding) if role.is_some() && finding.is_denied() => {
@@ -77,12 +69,8 @@ async fn unreserved(scene: &Scene<'_, '_>, stack: Id, report: &mut Report) -> Re
         }
         read => read,
     };
-    let quota = match answer {
-        Ok(quota) => quota,
-        Err(finding) => {
-            report.skip("the Lambda concurrency quota", &finding.cause);
-            return Ok(None);
-        }
+    let Some(quota) = scene.or_skip("the Lambda concurrency quota", answer)? else {
+        return Ok(None);
     };
     let new = scene
         .nodes()
@@ -98,8 +86,8 @@ async fn unreserved(scene: &Scene<'_, '_>, stack: Id, report: &mut Report) -> Re
             "Reserved concurrency would leave {left} of {quota} unreserved, and Lambda usually insists on {USUAL_FLOOR}"
         ));
         let finding =
-            finding.likely().evidence(shortened(lines)).next_step(more_quota(scene, stack));
-        report.add(Severity::Warning, Check::Concurrency, (graph, *function), finding);
+            finding.likely().evidence(few(lines, LINES_SHOWN)).next_step(more_quota(scene, stack));
+        scene.add(Severity::Warning, Check::Concurrency, *function, finding);
     }
     Ok(Some(left))
 }
@@ -132,10 +120,8 @@ impl Excess<'_, '_> {
         };
         let finding = self.finding(&bound);
         if matches!(self.scene.purpose, Purpose::Deploy { pace: false, .. }) {
-            return Some((
-                Severity::Warning,
-                finding.next_step(format!("Leave out --no-pace.\n{relief}")),
-            ));
+            let step = format!("Leave out --no-pace.\n{relief}");
+            return Some((Severity::Warning, finding.next_step(step)));
         }
         let mut paced = schedule.clone();
         let finding = match paced.fit(self.pool, limit) {
@@ -177,7 +163,7 @@ impl Excess<'_, '_> {
             "Custom resources can need {executions} Lambda executions at once, and {bound}"
         ))
         .likely()
-        .evidence(shortened(resources.map(line)))
+        .evidence(few(resources.map(line), LINES_SHOWN))
         .evidence(symptom)
     }
 }

@@ -9,6 +9,7 @@ mod concurrency;
 pub(crate) mod object;
 mod providers;
 mod report;
+pub(crate) mod scene;
 pub(crate) mod site;
 mod stacks;
 pub(crate) mod survey;
@@ -23,8 +24,9 @@ use settle_wire::api::{cloudformation, ecr, s3, ssm, sts};
 
 use access::Access;
 pub use report::{Check, Demand, Ordering, Problem, Report, Severity, Summary};
+use scene::Purpose;
 pub use settle_template::assembly::{Project, Setting};
-use survey::{Purpose, Survey};
+use survey::Survey;
 pub use target::Target;
 
 #[rustfmt::skip]
@@ -54,8 +56,7 @@ pub async fn check<'a>(
     let selection = target.read()?;
     let context = engine.context(COMMAND, progress, interrupt).await?;
     let access = if offline { Access::offline(&context) } else { Access::new(&context).await? };
-    let mut report =
-        Box::pin(Survey::new(&access, target, &selection, Purpose::Check)).await?.report;
+    let mut report = Survey::new(&access, target, &selection, Purpose::Check).await?.report;
     report.not_checked.extend(context.take_ledger().warnings);
     Ok(report)
 }

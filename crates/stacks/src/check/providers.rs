@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use settle_engine::prelude::*;
 use settle_template::graph::{Graph, Id, Provider};
 
-use super::report::{Check, Report, Severity, shortened};
-use super::survey::Scene;
+use super::report::{Check, Severity};
+use super::scene::{LINES_SHOWN, Scene};
 
 /// The role whose missing permission would hide a custom resource's real error.
 pub(super) fn masked_by(graph: &Graph, custom_resource: Id) -> Option<Id> {
@@ -16,7 +16,7 @@ pub(super) fn masked_by(graph: &Graph, custom_resource: Id) -> Option<Id> {
     graph.role_without_get_function(function, handler)
 }
 
-pub(super) fn check(scene: &Scene, report: &mut Report) {
+pub(super) fn check(scene: &Scene) {
     let graph = scene.graph;
     let (mut frameworks, mut outside) = (BTreeMap::<Id, Vec<Id>>::new(), Vec::new());
     for (id, node) in scene.nodes().filter(|(_, node)| node.is_custom()) {
@@ -29,13 +29,9 @@ pub(super) fn check(scene: &Scene, report: &mut Report) {
         }
     }
     if let Some(first) = outside.first() {
-        let more = if outside.len() > 1 {
-            format!(" and {} more", outside.len() - 1)
-        } else {
-            String::new()
-        };
-        let what = format!("the provider of {}{more}", graph.path(*first));
-        report.skip(&what, "no template here defines it, so each counts as one execution");
+        let more = (outside.len() > 1).then(|| format!(" and {} more", outside.len() - 1));
+        let what = format!("the provider of {}{}", graph.path(*first), more.unwrap_or_default());
+        scene.skip(&what, "no template here defines it, so each counts as one execution");
     }
     for (function, served) in frameworks {
         if let Some(role) = masked_by(graph, served[0]) {
@@ -45,23 +41,23 @@ pub(super) fn check(scene: &Scene, report: &mut Report) {
                     "when the handler is throttled or inactive, the only message is \"Waiter has timed out\"".into(),
                 ])
                 .next_step("Upgrade to aws-cdk-lib 2.178.1 or later, which grants it.");
-            report.add(Severity::Warning, Check::ProviderPermission, (graph, function), finding);
+            scene.add(Severity::Warning, Check::ProviderPermission, function, finding);
         }
         let cut_off = graph.subnets_without_lambda(function);
         if !cut_off.is_empty() {
             // A VPC that exists already may have been given a route outside its template.
             let is_new = cut_off.iter().any(|(_, vpc)| graph.nodes[*vpc].is_new);
             let is_used = served.iter().any(|id| graph.nodes[*id].runs);
-            let severity = if is_new && is_used { Severity::Failure } else { Severity::Warning };
+            let severity = Severity::failure_if(is_new && is_used);
             let line = |(subnet, _): &(Id, Id)| {
                 format!("{} has no route through a NAT or transit gateway", graph.path(*subnet))
             };
             let finding = Finding::failed("This provider framework cannot reach the Lambda API to call its handler")
                 .likely()
-                .evidence(shortened(cut_off.iter().map(line)))
+                .evidence(few(cut_off.iter().map(line), LINES_SHOWN))
                 .evidence(["the VPC has no endpoint for Lambda".into()])
                 .next_step("Add an interface endpoint for Lambda, or put the provider in subnets with a NAT gateway.");
-            report.add(severity, Check::ProviderNetwork, (graph, function), finding);
+            scene.add(severity, Check::ProviderNetwork, function, finding);
         }
     }
 }

@@ -1,7 +1,6 @@
 //! What a check finds.
 
 use settle_engine::prelude::*;
-use settle_template::graph::{Graph, Id};
 
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Report {
@@ -54,6 +53,12 @@ pub enum Severity {
     Warning,
 }
 
+impl Severity {
+    pub(super) fn failure_if(is_sure: bool) -> Self {
+        if is_sure { Self::Failure } else { Self::Warning }
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Check {
@@ -86,43 +91,4 @@ impl Report {
     pub fn expects_failure(&self) -> bool {
         self.problems.iter().any(|problem| problem.severity == Severity::Failure)
     }
-
-    pub(super) fn add(
-        &mut self,
-        severity: Severity,
-        check: Check,
-        (graph, id): (&Graph, Id),
-        finding: Finding,
-    ) {
-        let at = self.problems.partition_point(|problem| problem.severity <= severity);
-        let problem = Problem {
-            severity,
-            check,
-            cause: finding.cause.clone(),
-            path: graph.path(id),
-            source: graph.source(id),
-            evidence: finding.evidence.clone(),
-            confidence: finding.confidence,
-            next_step: finding.next_step.clone(),
-        };
-        self.problems.insert(at, problem);
-    }
-
-    pub(super) fn skip(&mut self, what: &str, why: &str) {
-        let line = format!("{what}: {why}");
-        if !self.not_checked.contains(&line) {
-            self.not_checked.push(line);
-        }
-    }
-}
-
-/// The first lines of a list that can be long.
-pub(super) fn shortened(lines: impl IntoIterator<Item = String>) -> Vec<String> {
-    const SHOWN: usize = 12;
-    let mut lines: Vec<String> = lines.into_iter().collect();
-    if lines.len() > SHOWN + 1 {
-        let more = lines.split_off(SHOWN).len();
-        lines.push(format!("and {more} more"));
-    }
-    lines
 }

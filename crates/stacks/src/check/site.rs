@@ -1,12 +1,13 @@
 //! One stack as it is wanted, beside what AWS holds under its name.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use settle_engine::prelude::*;
-use settle_services::cloudformation::parameters::Parameters;
-use settle_services::cloudformation::request::{Request, Source};
-use settle_services::cloudformation::stack::{self, Stack};
+use settle_services::cloudformation::parameters::{Parameters, pseudo};
+use settle_services::cloudformation::request::{Request, Source, TOPICS};
+use settle_services::cloudformation::sides::Sides;
+use settle_services::cloudformation::stack::{self, Deployed, Stack};
 use settle_services::cloudformation::status::Phase;
 use settle_services::cloudformation::stuck;
 use settle_template::concurrency::Paced;
@@ -22,7 +23,7 @@ pub(crate) struct Site<'a> {
     /// As the deploy role, or why the stack could not be looked at.
     pub context: Result<Context<'a>>,
     pub deployed: Option<Stack>,
-    pub deployed_template: Option<Template>,
+    pub deployed_template: Option<Arc<Template>>,
     /// The nested templates that are at hand, by their path of logical ids.
     pub nested: BTreeMap<String, Arc<Template>>,
     pub parameters: Parameters,
@@ -84,12 +85,16 @@ impl<'a> Site<'a> {
         }
         self.deployed = stack::find_past_review(&context, name).await?;
         if let Some(live) = self.live() {
-            let read = stack::template(&context, &live.stack_id);
-            let text =
-                context.optional("compare with the deployed template", read).await?.flatten();
-            self.deployed_template = text.and_then(|text| Template::parse(&text, name).ok());
+            let (deployed, loss) =
+                (Deployed::of(&live.stack_id), "compare with the deployed template");
+            let template = context.optional(loss, deployed.template(&context)).await?;
+            self.deployed_template = template.flatten();
         }
         Ok(context)
+    }
+
+    pub fn context(&self) -> Result<&Context<'a>> {
+        self.context.as_ref().map_err(Clone::clone)
     }
 
     /// The deployed stack, unless it is only a name that holds nothing.
@@ -122,28 +127,21 @@ impl<'a> Site<'a> {
         self.paced.text.as_deref().unwrap_or(&self.stack.template.text)
     }
 
-    /// What is known of the values that the deployed template was given.
-    pub fn deployed_values(&self) -> Values {
-        let Some((live, deployed)) = self.live().zip(self.deployed_template.as_ref()) else {
-            return Values::new();
-        };
-        self.values(&Parameters::new(deployed, &BTreeMap::new(), &live.parameters()))
+    pub fn pseudo(&self) -> Values {
+        let name = filled(Some(self.stack.name.as_str()));
+        pseudo(self.place.account.as_deref(), self.place.region.as_deref(), name)
     }
 
-    /// The pseudo parameters, with these parameters.
-    pub fn values(&self, parameters: &Parameters) -> Values {
-        let name = Some(&self.stack.name).filter(|name| !name.is_empty());
-        let name = name.map(|name| ("AWS::StackName".to_owned(), name.as_str().into()));
-        self.place.values().into_iter().chain(name).chain(parameters.values.clone()).collect()
+    pub fn sides(&self, wanted: Arc<Template>) -> Sides {
+        let templates = (self.deployed_template.clone(), Some(wanted));
+        Sides::new(self.live(), templates, &self.parameters, self.pseudo())
     }
 
     fn request(&self, target: &Target) -> Request {
         let held = || self.live().map(|stack| stack.tags.0.clone()).unwrap_or_default();
         let own = target.project_tags.clone().or(self.stack.tags.clone());
         let own = own.or_else(|| (!target.tags.is_empty()).then(held));
-        let tags = own.map(|own| {
-            Tags(own.into_iter().chain(target.tags.clone()).collect::<BTreeMap<_, _>>())
-        });
+        let tags = own.map(|own| Tags(own.into_iter().chain(target.tags.clone()).collect()));
         let role = target.role_arn.as_ref().or(self.stack.execution_role.as_ref());
         Request {
             stack_name: self.stack.name.clone(),
@@ -163,20 +161,10 @@ impl<'a> Site<'a> {
     /// means of a change, and no change itself.
     pub fn changed_settings(&self) -> Vec<String> {
         let Some(live) = self.live() else { return Vec::new() };
-        let Request { tags, notification_arns, .. } = &self.request;
-        let set = |arns: &[String]| arns.iter().cloned().collect::<BTreeSet<_>>();
-        let others = [
-            ("tags", tags.as_ref().is_some_and(|tags| tags.0 != live.tags.0)),
-            (
-                "notification topics",
-                notification_arns
-                    .as_ref()
-                    .is_some_and(|arns| set(arns) != set(&live.notification_arns)),
-            ),
-        ];
+        let tags = self.request.tags.as_ref().is_some_and(|tags| tags.0 != live.tags.0);
+        let topics = self.request.untaken(live).contains(&TOPICS);
+        let others = [tags.then_some("tags"), topics.then_some("notification topics")];
         let parameters = self.parameters.changed.iter().map(|name| format!("parameter {name}"));
-        parameters
-            .chain(others.into_iter().filter(|(_, differs)| *differs).map(|(name, _)| name.into()))
-            .collect()
+        parameters.chain(others.into_iter().flatten().map(String::from)).collect()
     }
 }

@@ -8,59 +8,53 @@ use settle_template::graph::{Id, Level};
 use settle_template::limits;
 use settle_wire::api::ssm;
 
-use super::access::attempt;
-use super::report::{Check, Report, Severity};
+use super::report::{Check, Severity};
+use super::scene::{Purpose, Scene};
 use super::site::Site;
-use super::survey::{Purpose, Scene};
 
-pub(super) async fn check(scene: &Scene<'_, '_>, report: &mut Report) -> Result<()> {
+pub(super) async fn check(scene: &Scene<'_, '_>) -> Result<()> {
     let graph = scene.graph;
     for (id, node) in scene.nodes().filter(|(_, node)| scene.sites[node.stack].may_change()) {
         match &node.level {
-            Some(level) => template(scene, id, level, report),
+            Some(level) => template(scene, id, level),
             None if node.is_nested_stack() => {
-                report.skip(
-                    &format!("the nested stack {}", graph.path(id)),
-                    "its template is not at hand",
-                );
+                let what = format!("the nested stack {}", graph.path(id));
+                scene.skip(&what, "its template is not at hand");
             }
             None => {}
         }
     }
     for (id, site) in scene.sites.iter().enumerate().filter(|(_, site)| site.selected) {
-        site.stack.remarks.iter().for_each(|it| remark(scene, id, it, report));
+        site.stack.remarks.iter().for_each(|it| remark(scene, id, it));
         if site.stack.template.is_empty {
-            empty(scene, id, site, report);
+            empty(scene, id, site);
         }
     }
     let mut bootstrapped = Vec::new();
     for (id, site) in scene.changing() {
-        parameters(scene, id, site, report);
-        status(scene, id, site, report).await?;
+        parameters(scene, id, site);
+        status(scene, id, site).await?;
         let need = (&site.place, &site.stack.bootstrap);
         if !bootstrapped.contains(&need) {
             bootstrapped.push(need);
-            bootstrap(scene, id, site, report).await?;
+            bootstrap(scene, id, site).await?;
         }
     }
     Ok(())
 }
 
 /// It counts even if the template is as deployed: the app says that it is wrong.
-fn remark(scene: &Scene, id: Id, Remark { is_error, path, message }: &Remark, report: &mut Report) {
-    let (severity, finding) = match is_error {
-        true => (
-            Severity::Failure,
-            Finding::failed(format!("The app reported an error: {message}"))
-                .next_step("Fix it, and run `cdk synth` again."),
-        ),
-        false => (Severity::Warning, Finding::failed(format!("The app warns: {message}"))),
+fn remark(scene: &Scene, id: Id, Remark { is_error, path, message }: &Remark) {
+    let finding = match is_error {
+        true => Finding::failed(format!("The app reported an error: {message}"))
+            .next_step("Fix it, and run `cdk synth` again."),
+        false => Finding::failed(format!("The app warns: {message}")),
     };
     let finding = finding.evidence((!path.is_empty()).then(|| format!("from {path}")));
-    report.add(severity, Check::Synthesis, (scene.graph, id), finding);
+    scene.add(Severity::failure_if(*is_error), Check::Synthesis, id, finding);
 }
 
-fn template(scene: &Scene, id: Id, level: &Level, report: &mut Report) {
+fn template(scene: &Scene, id: Id, level: &Level) {
     let (graph, template) = (scene.graph, &level.template);
     let site = scene.sites.get(id);
     let bytes = site.map_or(template.text.len(), |site| site.text().len());
@@ -76,14 +70,12 @@ fn template(scene: &Scene, id: Id, level: &Level, report: &mut Report) {
                 "The template has {count} {what}, and CloudFormation takes {limit}"
             ))
             .next_step("Move part of it into another stack or a nested stack.");
-            report.add(Severity::Failure, Check::Limits, (graph, id), finding);
+            scene.add(Severity::Failure, Check::Limits, id, finding);
         }
     }
     if template.transformed {
-        report.skip(
-            &format!("what macros add to {}", graph.path(id)),
-            "they run inside CloudFormation",
-        );
+        let what = format!("what macros add to {}", graph.path(id));
+        scene.skip(&what, "they run inside CloudFormation");
     }
     if !level.unset_parameters.is_empty() {
         let names = level.unset_parameters.join(", ");
@@ -91,16 +83,15 @@ fn template(scene: &Scene, id: Id, level: &Level, report: &mut Report) {
             "This nested stack is not given its required parameters: {names}"
         ))
         .next_step("Add them to its Parameters property.");
-        report.add(Severity::Failure, Check::Parameters, (graph, id), finding);
+        scene.add(Severity::Failure, Check::Parameters, id, finding);
     }
     // Whoever only checks may have other means of getting a template to S3.
-    let severity =
-        if scene.purpose == Purpose::Check { Severity::Warning } else { Severity::Failure };
+    let severity = Severity::failure_if(scene.purpose != Purpose::Check);
     match site {
         None if level.asset.is_none() => {
             let finding = Finding::failed("This nested stack's TemplateURL is a local path, which CloudFormation cannot read")
                 .next_step("Upload it with `aws cloudformation package`, and deploy the template that this writes.");
-            report.add(severity, Check::Assets, (graph, id), finding);
+            scene.add(severity, Check::Assets, id, finding);
         }
         Some(site)
             if bytes > limits::INLINE_BYTES
@@ -112,85 +103,68 @@ fn template(scene: &Scene, id: Id, level: &Level, report: &mut Report) {
                 limits::INLINE_BYTES
             ))
             .next_step("Name an S3 bucket for it with --bucket.");
-            report.add(severity, Check::Limits, (graph, id), finding);
+            scene.add(severity, Check::Limits, id, finding);
         }
         _ => {}
     }
 }
 
 /// `cdk deploy` passes over a stack without resources, or deletes it if it exists.
-fn empty(scene: &Scene, id: Id, site: &Site, report: &mut Report) {
-    let (severity, finding) = match &site.deployed {
-        Some(stack) if stack.status.phase != Phase::Review => (
-            Severity::Failure,
-            Finding::failed(format!(
-                "The template has no resources, but the stack {} exists, and settle does not delete it",
-                stack.stack_name
-            ))
-            .next_step(format!(
-                "Name the other stacks with --exclusively, or delete it: {}",
-                scene.access.context.cdk_command(&["cdk", "destroy", &site.stack.id])
-            )),
-        ),
-        _ => (
-            Severity::Warning,
-            Finding::failed("The template has no resources, so the stack is not deployed"),
-        ),
+fn empty(scene: &Scene, id: Id, site: &Site) {
+    let Some(stack) = site.deployed.as_ref().filter(|it| it.status.phase != Phase::Review) else {
+        let finding =
+            Finding::failed("The template has no resources, so the stack is not deployed");
+        return scene.add(Severity::Warning, Check::StackStatus, id, finding);
     };
-    report.add(severity, Check::StackStatus, (scene.graph, id), finding);
+    let cause = format!(
+        "The template has no resources, but the stack {} exists, and settle does not delete it",
+        stack.stack_name
+    );
+    let destroy = scene.access.context.cdk_command(&["cdk", "destroy", &site.stack.id]);
+    let step = format!("Name the other stacks with --exclusively, or delete it: {destroy}");
+    scene.add(Severity::Failure, Check::StackStatus, id, Finding::failed(cause).next_step(step));
 }
 
-fn parameters(scene: &Scene, id: Id, site: &Site, report: &mut Report) {
-    let (missing, place) = (&site.parameters.missing, (scene.graph, id));
+fn parameters(scene: &Scene, id: Id, site: &Site) {
+    // A doubt makes it a mere warning.
+    let add = |finding: Finding, doubt: Option<&str>| {
+        let finding = finding.evidence(doubt.map(str::to_owned));
+        scene.add(Severity::failure_if(doubt.is_none()), Check::Parameters, id, finding);
+    };
+    let missing = &site.parameters.missing;
     if !missing.is_empty() {
-        let flags: Vec<String> =
-            missing.iter().map(|name| format!("--parameter {name}=VALUE")).collect();
-        let finding =
-            Finding::failed(format!("Required parameters have no value: {}", missing.join(", ")))
-                .next_step(format!("Give them: {}", flags.join(" ")));
-        match site.context {
-            Ok(_) => report.add(Severity::Failure, Check::Parameters, place, finding),
-            Err(_) => {
-                let note = "if the stack exists already, they keep their previous values".into();
-                report.add(Severity::Warning, Check::Parameters, place, finding.evidence([note]));
-            }
-        }
+        let flags = Vec::from_iter(missing.iter().map(|name| format!("--parameter {name}=VALUE")));
+        let cause = format!("Required parameters have no value: {}", missing.join(", "));
+        let finding = Finding::failed(cause).next_step(format!("Give them: {}", flags.join(" ")));
+        let doubt = "if the stack exists already, they keep their previous values";
+        add(finding, site.context.is_err().then_some(doubt));
     }
     for name in &site.parameters.disallowed {
         let allowed = match &site.stack.template.parameters[name] {
             declared if declared.no_echo => "its AllowedValues, which NoEcho hides".to_owned(),
             declared => declared.allowed_values.join(", "),
         };
-        let finding = Finding::failed(format!(
-            "The value of the parameter {name} is not one that the template allows"
-        ))
-        .evidence([format!("it allows: {allowed}")])
-        .next_step(format!("Give one of them: --parameter {name}=VALUE"));
+        let cause =
+            format!("The value of the parameter {name} is not one that the template allows");
+        let finding = Finding::failed(cause)
+            .evidence([format!("it allows: {allowed}")])
+            .next_step(format!("Give one of them: --parameter {name}=VALUE"));
         // CloudFormation may echo a value in another form than it holds, so it has the last word.
-        if site.parameters.is_kept(name) {
-            let note = "it keeps its value, and this goes by how CloudFormation shows that".into();
-            report.add(Severity::Warning, Check::Parameters, place, finding.evidence([note]));
-        } else {
-            report.add(Severity::Failure, Check::Parameters, place, finding);
-        }
+        let doubt = "it keeps its value, and this goes by how CloudFormation shows that";
+        add(finding, site.parameters.is_kept(name).then_some(doubt));
     }
 }
 
-async fn status(scene: &Scene<'_, '_>, id: Id, site: &Site<'_>, report: &mut Report) -> Result<()> {
-    let (context, stack) = match (&site.context, &site.deployed) {
-        (Ok(context), Some(stack)) if stack.status.phase != Phase::Review => (context, stack),
-        (Ok(_), _) => return Ok(()),
-        (Err(finding), _) => {
-            report.skip(&format!("the status of {}", site.stack.id), &finding.cause);
-            return Ok(());
-        }
-    };
-    let place = (scene.graph, id);
+async fn status(scene: &Scene<'_, '_>, id: Id, site: &Site<'_>) -> Result<()> {
+    let context =
+        scene.or_skip(&format!("the status of {}", site.stack.id), site.context.clone())?;
+    let stack = site.deployed.as_ref().filter(|it| it.status.phase != Phase::Review);
+    let Some((context, stack)) = context.as_ref().zip(stack) else { return Ok(()) };
     if stack.status.is_busy() {
         let finding =
             Finding::failed(format!("Stack {} is busy: {}", stack.stack_name, stack.status))
                 .next_step("`settle deploy` waits for that to end.");
-        report.add(Severity::Warning, Check::StackStatus, place, finding);
+        scene.add(Severity::Warning, Check::StackStatus, id, finding);
     }
     let is_shell = stuck::is_empty_shell(&stack.status);
     let obstacle = match scene.purpose {
@@ -202,23 +176,17 @@ async fn status(scene: &Scene<'_, '_>, id: Id, site: &Site<'_>, report: &mut Rep
         Purpose::Check => stuck::obstacle(context, stack, false),
     };
     if let Some(obstacle) = obstacle {
-        let mut finding =
-            site.request.scrubbed(stuck::with_history(context, stack, obstacle).await?, stack);
+        let mut finding = stuck::with_history(context, &site.request, stack, obstacle).await?;
         if is_shell {
             finding =
                 finding.next_step("`settle deploy --recreate` deletes it and creates it again.");
         }
-        report.add(Severity::Failure, Check::StackStatus, place, finding);
+        scene.add(Severity::Failure, Check::StackStatus, id, finding);
     }
     Ok(())
 }
 
-async fn bootstrap(
-    scene: &Scene<'_, '_>,
-    id: Id,
-    site: &Site<'_>,
-    report: &mut Report,
-) -> Result<()> {
+async fn bootstrap(scene: &Scene<'_, '_>, id: Id, site: &Site<'_>) -> Result<()> {
     #[derive(Deserialize)]
     #[serde(rename_all = "PascalCase")]
     struct Reply {
@@ -231,30 +199,19 @@ async fn bootstrap(
     }
     let Some(needed) = &site.stack.bootstrap else { return Ok(()) };
     let (place, name) = (&site.place, site.place.fill(&needed.parameter));
-    let read = async {
-        let context = site.context.as_ref().map_err(Clone::clone)?;
-        context.find::<Reply>(&ssm::GET_PARAMETER, json!({"Name": name})).await
-    };
-    let (cause, evidence) = match attempt(read.await)?
-        .map(|found| found.map(|it| it.parameter.value))
-    {
-        Err(finding) => {
-            report.skip("the bootstrap version", &finding.cause);
-            return Ok(());
+    let input = json!({"Name": name});
+    let read = async { site.context()?.find::<Reply>(&ssm::GET_PARAMETER, input).await };
+    let Some(found) = scene.or_skip("the bootstrap version", read.await)? else { return Ok(()) };
+    let least = needed.version;
+    let finding = match found.map(|it| it.parameter.value) {
+        Some(version) if version.trim().parse().is_ok_and(|it: u32| it >= least) => return Ok(()),
+        Some(version) => {
+            let cause =
+                format!("The stack needs bootstrap version {least}, and {place} has {version}");
+            Finding::failed(cause).evidence([format!("read from the SSM parameter {name}")])
         }
-        Ok(Some(version)) if version.trim().parse().is_ok_and(|it: u32| it >= needed.version) => {
-            return Ok(());
-        }
-        Ok(Some(version)) => (
-            format!(
-                "The stack needs bootstrap version {}, and {place} has {version}",
-                needed.version
-            ),
-            format!("read from the SSM parameter {name}"),
-        ),
-        Ok(None) => {
-            (format!("{place} is not bootstrapped"), format!("there is no SSM parameter {name}"))
-        }
+        None => Finding::failed(format!("{place} is not bootstrapped"))
+            .evidence([format!("there is no SSM parameter {name}")]),
     };
     let qualifier =
         name.strip_prefix("/cdk-bootstrap/").and_then(|rest| rest.strip_suffix("/version"));
@@ -262,11 +219,6 @@ async fn bootstrap(
     let environment = place.to_string();
     let words = ["cdk", "bootstrap", &environment].into_iter().chain(flag.into_iter().flatten());
     let step = scene.access.context.cdk_command(&Vec::from_iter(words));
-    report.add(
-        Severity::Failure,
-        Check::Bootstrap,
-        (scene.graph, id),
-        Finding::failed(cause).evidence([evidence]).next_step(step),
-    );
+    scene.add(Severity::Failure, Check::Bootstrap, id, finding.next_step(step));
     Ok(())
 }

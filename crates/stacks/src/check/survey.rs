@@ -1,6 +1,8 @@
 //! Everything that is known before a deployment: AWS's side, the graph, the pacing, the problems.
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use futures_util::future::try_join_all;
 use settle_engine::prelude::*;
@@ -11,15 +13,10 @@ use settle_template::{Template, changed_resources};
 
 use super::access::Access;
 use super::report::{Ordering, Report, Summary};
+use super::scene::{Purpose, Scene};
 use super::site::Site;
 use super::target::{Selection, Target, refusal};
 use super::{assets, concurrency, providers, stacks};
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Purpose {
-    Check,
-    Deploy { pace: bool, disable_rollback: bool },
-}
 
 pub(crate) struct Survey<'a> {
     /// In the assembly's order.
@@ -27,26 +24,6 @@ pub(crate) struct Survey<'a> {
     /// For each stack, those that must have ended before it starts.
     pub after: Vec<Vec<usize>>,
     pub report: Report,
-}
-
-/// What each kind of check looks at.
-pub(super) struct Scene<'s, 'a> {
-    pub access: &'s Access<'a>,
-    pub target: &'s Target,
-    pub purpose: Purpose,
-    pub sites: &'s [Site<'a>],
-    pub graph: &'s Graph<'a>,
-}
-
-impl<'a> Scene<'_, 'a> {
-    pub fn changing(&self) -> impl Iterator<Item = (Id, &Site<'a>)> {
-        self.sites.iter().enumerate().filter(|(_, site)| site.may_change())
-    }
-
-    /// The nodes of the chosen stacks.
-    pub fn nodes(&self) -> impl Iterator<Item = (Id, &Node)> {
-        self.graph.existing().filter(|(_, node)| self.sites[node.stack].selected)
-    }
 }
 
 impl<'a> Survey<'a> {
@@ -60,22 +37,17 @@ impl<'a> Survey<'a> {
         let mut sites =
             try_join_all(all.map(|(stack, chosen)| Site::observe(access, target, stack, *chosen)))
                 .await?;
-        if purpose != Purpose::Check
-            && let Some(finding) = sites
+        if purpose != Purpose::Check {
+            sites
                 .iter()
                 .filter(|site| site.selected)
-                .find_map(|site| site.context.as_ref().err())
-        {
-            return Err(finding.clone());
+                .try_for_each(|site| site.context().map(drop))?;
         }
         refuse_namesakes(&sites)?;
         let input = |site: &Site<'a>| Input {
             stack: site.stack,
-            values: site.values(&site.parameters),
-            environment: sites
-                .iter()
-                .position(|other| other.place == site.place)
-                .unwrap_or_default(),
+            values: site.pseudo().into_iter().chain(site.parameters.values.clone()).collect(),
+            environment: sites.iter().position(|it| it.place == site.place).unwrap_or_default(),
         };
         let mut graph = Graph::new(sites.iter().map(input).collect()).map_err(refusal)?;
         for (id, node) in graph.existing().filter(|(_, node)| node.parent.is_some()) {
@@ -99,22 +71,22 @@ impl<'a> Survey<'a> {
             compare(site, id, &mut graph)?;
         }
 
-        let mut report = Report::default();
+        let report = &RefCell::default();
         let mut schedule = Schedule::new(&graph, kept.clone());
-        let scene = Scene { access, target, purpose, sites: &sites, graph: &graph };
-        concurrency::check(&scene, &mut schedule, &mut report).await?;
+        let scene = Scene { access, target, purpose, sites: &sites, graph: &graph, report };
+        concurrency::check(&scene, &mut schedule).await?;
         for (id, site) in sites.iter_mut().enumerate().filter(|(_, site)| site.may_change()) {
             site.paced = schedule.templates(id).map_err(refusal)?;
         }
 
-        let scene = Scene { access, target, purpose, sites: &sites, graph: &graph };
-        providers::check(&scene, &mut report);
-        stacks::check(&scene, &mut report).await?;
-        assets::check(&scene, &mut report).await?;
-        summarise(&scene, &schedule.edges, &kept, &mut report);
+        let scene = Scene { access, target, purpose, sites: &sites, graph: &graph, report };
+        providers::check(&scene);
+        stacks::check(&scene).await?;
+        assets::check(&scene).await?;
+        summarise(&scene, &schedule.edges, &kept);
         let after =
             |id: usize| sites[id].stack.after.iter().copied().chain(schedule.added(id)).collect();
-        Ok(Self { after: (0..sites.len()).map(after).collect(), sites, report })
+        Ok(Self { after: (0..sites.len()).map(after).collect(), sites, report: report.take() })
     }
 }
 
@@ -152,34 +124,32 @@ fn compare(site: &mut Site, id: Id, graph: &mut Graph) -> Result<()> {
     let paced =
         site.paced.text.as_ref().map(|text| Template::parse(text, &site.stack.template.file));
     let paced = paced.transpose().map_err(refusal)?;
-    let wanted = paced.as_ref().unwrap_or(&site.stack.template);
+    let wanted = paced.map_or_else(|| site.stack.template.clone(), Arc::new);
+    let sides = site.sides(wanted.clone());
 
     let is_opaque = |node: &Node| match &node.level {
         Some(level) => level.template.reads_from_outside(),
         None => node.is_nested_stack(),
     };
-    let can_drift = !site.parameters.uncertain.is_empty()
-        || graph.existing().any(|(_, node)| node.stack == id && is_opaque(node));
+    let can_drift = graph.existing().any(|(_, node)| node.stack == id && is_opaque(node));
     let status = &live.status;
     let is_sound = status.phase == Phase::Succeeded || status.is(Action::Update, Phase::RolledBack);
-    let matches = wanted.says_the_same_as(deployed) && site.changed_settings().is_empty();
-    let unchanged = matches && is_sound && !can_drift;
+    let matches = sides.matches && site.changed_settings().is_empty();
+    let unchanged = matches && sides.is_same && is_sound && !can_drift;
 
     if unchanged {
         graph.leave(id);
     } else if status.phase != Phase::Stuck {
-        let before = site.deployed_values();
-        let after = site.values(&site.parameters);
-        let changed =
-            changed_resources((deployed, &before), (wanted, &after), &site.parameters.uncertain);
+        let (before, after) = ((&**deployed, &sides.before), (&*wanted, &sides.after));
+        let changed = changed_resources(before, after, &site.parameters.uncertain);
         graph.update(id, deployed, &changed.map_err(refusal)?);
     }
     (site.matches, site.unchanged) = (matches, unchanged);
     Ok(())
 }
 
-fn summarise(scene: &Scene, edges: &BTreeSet<Edge>, kept: &BTreeSet<Edge>, report: &mut Report) {
-    let Scene { graph, sites, .. } = scene;
+fn summarise(scene: &Scene, edges: &BTreeSet<Edge>, kept: &BTreeSet<Edge>) {
+    let (Scene { graph, sites, .. }, mut report) = (scene, scene.report.borrow_mut());
     for (id, site) in sites.iter().enumerate().filter(|(_, site)| site.selected) {
         let members =
             || graph.existing().filter(|(_, node)| node.stack == id && node.parent.is_some());
@@ -194,12 +164,8 @@ fn summarise(scene: &Scene, edges: &BTreeSet<Edge>, kept: &BTreeSet<Edge>, repor
         let site = &sites[graph.nodes[edge.node].stack];
         if site.may_change() {
             let (waits, after) = (graph.path(edge.node), graph.path(edge.after));
-            report.pacing.push(Ordering {
-                stack: site.stack.id.clone(),
-                waits,
-                after,
-                kept: kept.contains(edge),
-            });
+            let (stack, kept) = (site.stack.id.clone(), kept.contains(edge));
+            report.pacing.push(Ordering { stack, waits, after, kept });
         }
     }
 }

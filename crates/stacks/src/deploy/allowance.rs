@@ -1,7 +1,7 @@
 //! `--allow-data-loss`: which resource each name stands for.
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use settle_engine::prelude::*;
 use settle_services::cloudformation::loss::{self, Loss};
@@ -9,17 +9,13 @@ use settle_template::data::may_hold_data;
 
 use crate::check::site::Site;
 
+#[derive(Default)]
 pub(super) struct Allowances<'a> {
     names: &'a [String],
-    state: Mutex<State>,
-}
-
-#[derive(Default)]
-struct State {
     /// Each name that has covered a loss, with that resource's full name.
-    used: BTreeSet<(String, String)>,
+    used: RefCell<BTreeSet<(String, String)>>,
     /// The full name of each resource that is known to hold data.
-    known: BTreeSet<String>,
+    known: RefCell<BTreeSet<String>>,
 }
 
 /// Whether `name` is `STACK:PATH`, or leaves out the stack, or the nested stacks too.
@@ -32,33 +28,26 @@ fn stands_for(name: &str, full: &str) -> bool {
 
 impl<'a> Allowances<'a> {
     pub fn new(names: &'a [String]) -> Self {
-        Self { names, state: Mutex::default() }
-    }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        Self { names, ..Self::default() }
     }
 
     /// The stages of an app share their logical ids, and leave for one is no leave for another.
     pub fn refuse_ambiguous(&self, sites: &[Site]) -> Result<()> {
-        let mut state = self.state();
+        let mut known = self.known.borrow_mut();
         for site in sites.iter().filter(|site| site.may_change() && site.live().is_some()) {
             let top = site.deployed_template.as_ref().unwrap_or(&site.stack.template);
-            let nested = site.nested.iter().map(|(path, it)| (format!("{path}/"), &**it));
+            let nested = site.nested.iter().map(|(path, it)| (format!("{path}/"), it));
             for (above, template) in nested.chain([(String::new(), top)]) {
                 let stores = template.resources.iter().filter(|(_, it)| may_hold_data(&it.kind));
-                state.known.extend(stores.map(|(id, _)| format!("{}:{above}{id}", site.stack.id)));
+                known.extend(stores.map(|(id, _)| format!("{}:{above}{id}", site.stack.id)));
             }
         }
-        for name in self.names.iter().filter(|name| !state.known.contains(*name)) {
-            let meant =
-                Vec::from_iter(state.known.iter().filter(|it| stands_for(name, it)).cloned());
+        for name in self.names.iter().filter(|name| !known.contains(*name)) {
+            let meant = Vec::from_iter(known.iter().filter(|it| stands_for(name, it)).cloned());
             if meant.len() > 1 {
-                return Err(Finding::refused(format!(
-                    "--allow-data-loss {name} fits several resources"
-                ))
-                .evidence(meant)
-                .next_step("Give each one that you mean as it is written above."));
+                let cause = format!("--allow-data-loss {name} fits several resources");
+                let step = "Give each one that you mean as it is written above.";
+                return Err(Finding::refused(cause).evidence(meant).next_step(step));
             }
         }
         Ok(())
@@ -66,28 +55,27 @@ impl<'a> Allowances<'a> {
 
     /// One name covers one resource.
     pub fn cover(&self, stack: &str, loss: &Loss) -> bool {
-        let (full, mut state) = (format!("{stack}:{}", loss.resource), self.state());
-        let is_free = |name: &&String| match state.known.contains(*name) {
+        let (full, mut used) = (format!("{stack}:{}", loss.resource), self.used.borrow_mut());
+        let is_free = |name: &&String| match self.known.borrow().contains(*name) {
             true => **name == full,
-            false => state.used.iter().all(|(used, taker)| used != *name || *taker == full),
+            false => used.iter().all(|(it, taker)| it != *name || *taker == full),
         };
         let mut fitting = self.names.iter().filter(|name| stands_for(name, &full)).filter(is_free);
         let Some(name) = fitting.next().cloned() else { return false };
-        state.used.insert((name, full));
+        used.insert((name, full));
         true
     }
 
     pub fn unused(&self) -> Vec<&'a String> {
-        let state = self.state();
-        self.names.iter().filter(|name| state.used.iter().all(|(used, _)| used != *name)).collect()
+        let used = self.used.borrow();
+        self.names.iter().filter(|name| used.iter().all(|(it, _)| it != *name)).collect()
     }
 
     pub fn refusal(&self, stack: &str, losses: &[Loss]) -> Finding {
-        let state = self.state();
+        let known = self.known.borrow();
         let name = |loss: &Loss| {
             let full = format!("{stack}:{}", loss.resource);
-            let is_shared =
-                state.known.iter().any(|it| *it != full && stands_for(&loss.resource, it));
+            let is_shared = known.iter().any(|it| *it != full && stands_for(&loss.resource, it));
             if is_shared { full } else { loss.resource.clone() }
         };
         let names: Vec<String> = losses.iter().map(name).collect();

@@ -8,8 +8,7 @@ mod publish;
 mod run;
 mod stack;
 
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::cell::{Cell, RefCell};
 
 use futures_util::future::BoxFuture;
 use settle_engine::Engine;
@@ -81,22 +80,8 @@ struct Deployment<'s, 'a> {
     /// Held while a stack's changes are shown and asked about.
     turn: tokio::sync::Mutex<()>,
     /// A stack has been touched. Assets and change sets only prepare that.
-    changed: AtomicBool,
-    outcomes: Mutex<Vec<StackOutcome>>,
-}
-
-impl Deployment<'_, '_> {
-    fn note_change(&self) {
-        self.changed.store(true, Ordering::Relaxed);
-    }
-
-    fn has_changed(&self) -> bool {
-        self.changed.load(Ordering::Relaxed)
-    }
-
-    fn outcomes(&self) -> MutexGuard<'_, Vec<StackOutcome>> {
-        self.outcomes.lock().unwrap_or_else(PoisonError::into_inner)
-    }
+    changed: Cell<bool>,
+    outcomes: RefCell<Vec<StackOutcome>>,
 }
 
 pub async fn deploy(
@@ -108,11 +93,8 @@ pub async fn deploy(
 ) -> Deployed {
     let mut deployed = Deployed::default();
     let finding = attempt(engine, target, options, operator, interrupt, &mut deployed).await.err();
-    Deployed {
-        verdict: finding.as_ref().map_or(Verdict::Settled, |it| it.verdict),
-        finding,
-        ..deployed
-    }
+    let verdict = finding.as_ref().map_or(Verdict::Settled, |it| it.verdict);
+    Deployed { verdict, finding, ..deployed }
 }
 
 async fn attempt(
@@ -147,16 +129,16 @@ async fn attempt(
         publisher: Publisher::new(&access, target.bucket.as_deref()),
         allowances: Allowances::new(&options.allow_data_loss),
         turn: tokio::sync::Mutex::default(),
-        changed: AtomicBool::new(false),
-        outcomes: Mutex::new(chosen.map(|(stack, _)| StackOutcome::not_started(stack)).collect()),
+        changed: Cell::new(false),
+        outcomes: RefCell::new(chosen.map(|(stack, _)| StackOutcome::not_started(stack)).collect()),
     };
-    let ending = Box::pin(deployment.run(&access, target, &selection)).await;
+    let ending = deployment.run(&access, target, &selection).await;
     for name in deployment.allowances.unused().into_iter().filter(|_| ending.is_ok()) {
         context.warn(format!("--allow-data-loss {name} was not needed: it names no loss."));
     }
     let ledger = context.take_ledger();
-    deployed.stacks = std::mem::take(&mut deployment.outcomes());
+    deployed.stacks = deployment.outcomes.take();
     (deployed.warnings, deployed.started, deployed.in_flight) =
         (ledger.warnings, ledger.started, ledger.in_flight);
-    ending.map_err(|finding| after_changes(finding, deployment.has_changed()))
+    ending.map_err(|finding| after_changes(finding, deployment.changed.get()))
 }

@@ -3,7 +3,7 @@
 use settle_engine::prelude::*;
 use settle_services::cloudformation::change_set::ChangeSet;
 use settle_services::cloudformation::changes::{self, Change};
-use settle_services::cloudformation::loss::{self, Known, Loss, Sides};
+use settle_services::cloudformation::loss::{self, Loss};
 
 use crate::check::site::Site;
 
@@ -25,36 +25,17 @@ impl Preview {
         site: &Site<'_>,
         change_set: Option<&ChangeSet>,
     ) -> Result<Self> {
-        let listed = match change_set {
-            Some(change_set) => changes::list(context, change_set).await?,
-            None => Vec::new(),
-        };
-        let changes = listed.iter().map(|(path, change)| Change::new(path, change)).collect();
-        let losses = match change_set {
-            Some(_) => {
-                let sides = Sides {
-                    deployed: site.deployed_template.as_ref(),
-                    wanted: Some(&site.stack.template),
-                    before: site.deployed_values(),
-                    after: site.values(&site.parameters),
-                    nested: &site.nested,
-                };
-                Box::pin(loss::find(context, sides, Known::Changes(listed))).await?
-            }
-            None => Vec::new(),
-        };
-        let mut settings = if change_set.is_some() { site.changed_settings() } else { Vec::new() };
-        let role = site.new_role().filter(|_| change_set.is_some());
-        settings.extend(role.map(|arn| format!("execution role {arn}")));
+        let (mut changes, mut losses, mut settings) = (Vec::new(), Vec::new(), Vec::new());
+        if let Some(change_set) = change_set {
+            changes = changes::list(context, change_set).await?;
+            let sides = site.sides(site.stack.template.clone());
+            losses = loss::find(context, sides, &site.nested, changes.clone()).await?;
+            settings = site.changed_settings();
+            settings.extend(site.new_role().map(|arn| format!("execution role {arn}")));
+        }
         let protection = site.new_protection().map(|on| if on { "on" } else { "off" });
         settings.extend(protection.map(|state| format!("termination protection {state}")));
-        Ok(Self {
-            stack: site.stack.id.clone(),
-            environment: site.place.to_string(),
-            creates: site.live().is_none(),
-            changes,
-            settings,
-            losses,
-        })
+        let (stack, environment) = (site.stack.id.clone(), site.place.to_string());
+        Ok(Self { stack, environment, creates: site.live().is_none(), changes, settings, losses })
     }
 }

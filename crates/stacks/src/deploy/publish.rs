@@ -1,8 +1,9 @@
 //! Gets a stack's files and templates to S3.
 
+use std::cell::RefCell;
 use std::collections::HashMap;
 use std::fs::File;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::rc::Rc;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use settle_engine::prelude::*;
@@ -20,16 +21,10 @@ use crate::check::site::Site;
 const UPLOADS_AT_ONCE: usize = 4;
 
 /// Work that is done once for each name, however many ask for it at the same time.
-struct Once<T>(Mutex<HashMap<String, Arc<OnceCell<T>>>>);
+type Once<T> = RefCell<HashMap<String, Rc<OnceCell<T>>>>;
 
-impl<T> Once<T> {
-    fn new() -> Self {
-        Self(Mutex::default())
-    }
-
-    fn cell(&self, name: String) -> Arc<OnceCell<T>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(name).or_default().clone()
-    }
+fn cell<T>(once: &Once<T>, name: String) -> Rc<OnceCell<T>> {
+    once.borrow_mut().entry(name).or_default().clone()
 }
 
 /// Stacks often share assets, so each object is seen to once.
@@ -43,17 +38,14 @@ pub(super) struct Publisher<'s, 'a> {
 
 impl<'s, 'a> Publisher<'s, 'a> {
     pub fn new(access: &'s Access<'a>, bucket: Option<&'s str>) -> Self {
-        Self { access, bucket, done: Once::new(), encryption: Once::new() }
+        Self { access, bucket, done: Once::default(), encryption: Once::default() }
     }
 
     /// Gives what CloudFormation is to read the template from.
     pub async fn publish(&self, site: &Site<'_>) -> Result<Source> {
         let own = site.stack.template_asset();
-        let files = site
-            .stack
-            .files
-            .iter()
-            .filter(|asset| own.is_none_or(|own| own.source != asset.source));
+        let is_own = |asset: &FileAsset| own.is_some_and(|own| own.source == asset.source);
+        let files = site.stack.files.iter().filter(|asset| !is_own(asset));
         let paced = site.paced.nested.iter().map(|(asset, text)| (asset, Some(text.as_str())));
         let uploads = stream::iter(files.map(|asset| (asset, None)).chain(paced)).map(Ok);
         let upload = async |(asset, text)| self.upload(site, asset, text).await.map(drop);
@@ -77,7 +69,7 @@ impl<'s, 'a> Publisher<'s, 'a> {
         text: Option<&str>,
     ) -> Result<String> {
         let object = Object::of(self.access, &site.place, asset).await?;
-        let (done, context) = (self.done.cell(object.url()), &object.context);
+        let (done, context) = (cell(&self.done, object.url()), &object.context);
         let upload = async || -> Result<()> {
             // Zipping can take long, so S3 is asked first.
             if object.holds(asset, text).await? {
@@ -90,7 +82,7 @@ impl<'s, 'a> Publisher<'s, 'a> {
                     Content::File(context.unless_interrupted(package(asset)).await??)
                 }
             };
-            let (to, known) = (object.address(), self.encryption.cell(object.bucket.clone()));
+            let (to, known) = (object.address(), cell(&self.encryption, object.bucket.clone()));
             let read = || encryption::as_the_bucket_has_it(context, &to);
             let members = known.get_or_try_init(read).await?.clone();
             s3::put(context, &to.with(members), &content).await.map(drop)

@@ -14,17 +14,17 @@ use settle_services::cloudformation::stuck;
 use settle_template::secrecy;
 use settle_wire::{AwsError, MASK};
 
-use super::{Deployment, Ending, Event, Question, RESUME, StackOutcome};
+use super::{Deployment, Ending, Event, Options, Question, RESUME, StackOutcome};
 use crate::check::access::Access;
+use crate::check::scene::Purpose;
 use crate::check::site::Site;
-use crate::check::survey::{Purpose, Survey};
+use crate::check::survey::Survey;
 use crate::check::target::Selection;
 use crate::check::{Severity, Target};
 
 const STACKS_AT_ONCE: usize = 10;
 /// How often someone else may get in first before the run gives up.
 const MOST_CONFLICTS: usize = 3;
-const SETTLING_PAUSE: Duration = Duration::from_secs(1);
 
 impl<'a> Deployment<'_, 'a> {
     pub(super) async fn run(
@@ -33,20 +33,18 @@ impl<'a> Deployment<'_, 'a> {
         target: &Target,
         selection: &'a Selection,
     ) -> Result<()> {
-        let purpose = Purpose::Deploy {
-            pace: self.options.pace,
-            disable_rollback: self.options.disable_rollback,
-        };
+        let Options { pace, disable_rollback, .. } = *self.options;
+        let purpose = Purpose::Deploy { pace, disable_rollback };
         let mut conflicts = 0;
         loop {
-            let mut survey = Box::pin(Survey::new(access, target, selection, purpose)).await?;
+            let mut survey = Survey::new(access, target, selection, purpose).await?;
             let busy = survey.sites.iter().filter_map(|site| Some((site, site.deployed.as_ref()?)));
             let busy: Vec<_> = busy.filter(|(_, stack)| stack.status.is_busy()).collect();
             if !busy.is_empty() {
                 let joined =
                     join_all(busy.into_iter().map(|(site, stack)| self.join(site, stack))).await;
                 gravest(joined.into_iter().filter_map(Result::err)).map_or(Ok(()), Err)?;
-                access.context.pause(SETTLING_PAUSE).await?;
+                access.context.pause(patience::LOOK_AGAIN).await?;
                 continue;
             }
             self.pass_checks(&mut survey)?;
@@ -63,7 +61,7 @@ impl<'a> Deployment<'_, 'a> {
 
     /// Follows an operation to its end. Its failure is this run's only if it deploys the same.
     async fn join(&self, site: &Site<'_>, stack: &Stack) -> Result<()> {
-        let context = site.context.as_ref().map_err(Clone::clone)?;
+        let context = site.context()?;
         let (id, status) = (site.stack.id.clone(), stack.status.to_string());
         self.operator.tell(Event::Joined { stack: id, status });
         // An update that is being undone may show the template that it goes back to.
@@ -112,11 +110,9 @@ impl<'a> Deployment<'_, 'a> {
         let (name, stack) = (&shell.stack_name, site.stack.id.clone());
         let finding =
             Finding::refused(format!("Stack {name} is {} and cannot be updated", shell.status));
-        let history = site
-            .request
-            .scrubbed(stuck::with_history(context, shell, finding.clone()).await?, shell);
-        self.operator
-            .tell(Event::RolledBack { stack: stack.clone(), evidence: history.evidence.clone() });
+        let history = stuck::with_history(context, &site.request, shell, finding.clone()).await?;
+        let evidence = history.evidence.clone();
+        self.operator.tell(Event::RolledBack { stack: stack.clone(), evidence });
         let asked = || context.unless_interrupted(self.operator.ask(Question::Recreate { stack }));
         if self.options.recreate || (self.operator.can_ask() && asked().await?) {
             return Ok(());
@@ -138,7 +134,7 @@ impl<'a> Deployment<'_, 'a> {
                 let at = waiting.remove(next);
                 let site = &survey.sites[at];
                 if site.selected {
-                    running.push(async move { (at, Box::pin(self.deploy_stack(site)).await) });
+                    running.push(async move { (at, self.deploy_stack(site).await) });
                 } else {
                     done[at] = true;
                 }
@@ -148,7 +144,7 @@ impl<'a> Deployment<'_, 'a> {
                     failures.len() > 1 || waiting.iter().any(|at| survey.sites[*at].selected);
                 return gravest(failures).map(|it| if has_rest { it.midway(RESUME) } else { it });
             };
-            let result = result.map_err(|finding| after_changes(finding, self.has_changed()));
+            let result = result.map_err(|finding| after_changes(finding, self.changed.get()));
             let result = result.map_err(|finding| finding.conflict_if(is_overtaken));
             done[at] = true;
             failures.extend(result.as_ref().err().cloned());
@@ -173,7 +169,7 @@ impl<'a> Deployment<'_, 'a> {
                 outcome.finding = Some(finding);
             }
         }
-        let mut outcomes = self.outcomes();
+        let mut outcomes = self.outcomes.borrow_mut();
         let Some(held) = outcomes.iter_mut().find(|held| held.stack == outcome.stack) else {
             return;
         };

@@ -15,14 +15,13 @@ use crate::check::site::Site;
 impl Deployment<'_, '_> {
     /// Gives the stack as it is afterwards.
     pub(super) async fn deploy_stack(&self, site: &Site<'_>) -> Result<(Ending, Option<Stack>)> {
-        let context = site.context.as_ref().map_err(Clone::clone)?;
+        let context = site.context()?;
         let mut stack = site.deployed.clone();
-        let change_set = match site.unchanged {
-            true => None,
-            false => {
-                self.propose(context, site, &mut stack).await.map_err(|it| it.midway(RESUME))?
-            }
-        };
+        let mut change_set = None;
+        if !site.unchanged {
+            change_set =
+                self.propose(context, site, &mut stack).await.map_err(|it| it.midway(RESUME))?;
+        }
         if let Some(role) = site.new_role().filter(|_| change_set.is_none()) {
             context.warn(format!(
                 "{} does not act as {role} yet: CloudFormation takes a new role only with a change.",
@@ -45,7 +44,7 @@ impl Deployment<'_, '_> {
         }
         // Only now, since a protected stack whose creation fails could not be deleted.
         if let Some((stack, on)) = stack.as_ref().zip(protection) {
-            self.note_change();
+            self.changed.set(true);
             protection::set(context, stack, on).await?;
         }
         if let Some(stack) = stack.as_ref().filter(|_| site.live().is_none()) {
@@ -67,17 +66,16 @@ impl Deployment<'_, '_> {
             // It may have been replaced while the user thought about it.
             let now = stack::describe(context, &shell.stack_id).await?;
             if let Some(shell) = now.filter(|now| stuck::is_empty_shell(&now.status)) {
-                self.note_change();
+                self.changed.set(true);
                 let mut deletion =
                     Operation::delete(context, &shell, request.role_arn.as_deref()).await?;
                 deletion.follow(context, self.options.timeout, RESUME).await?;
             }
         }
-        let (request, held) = (&request, stack.as_ref());
-        let propose = |nested: bool| async move {
-            let (name, more) =
-                (format!("settle-{}", context.token()), json!({"IncludeNestedStacks": nested}));
-            Box::pin(ChangeSet::propose(context, request, held, &name, more)).await
+        let propose = async |nested: bool| {
+            let name = format!("settle-{}", context.token());
+            let more = json!({"IncludeNestedStacks": nested});
+            ChangeSet::propose(context, &request, stack.as_ref(), &name, more).await
         };
         let proposal = match propose(true).await {
             // CloudFormation cannot look into every nested stack that it can deploy.
@@ -91,16 +89,12 @@ impl Deployment<'_, '_> {
             }
             other => other?,
         };
-        match proposal {
-            Proposal::Changes(change_set) => Ok(Some(*change_set)),
-            Proposal::NoChanges(_) => {
-                // With nothing to retry, a failure that was not rolled back still stands.
-                let failed = stack.as_ref().filter(|stack| stack.status.phase == Phase::Stuck);
-                failed
-                    .and_then(|stack| stuck::obstacle(context, stack, false))
-                    .map_or(Ok(None), Err)
-            }
+        if let Proposal::Changes(change_set) = proposal {
+            return Ok(Some(*change_set));
         }
+        // With nothing to retry, a failure that was not rolled back still stands.
+        let failed = stack.as_ref().filter(|stack| stack.status.phase == Phase::Stuck);
+        failed.and_then(|stack| stuck::obstacle(context, stack, false)).map_or(Ok(None), Err)
     }
 
     async fn execute(
@@ -120,7 +114,7 @@ impl Deployment<'_, '_> {
                 Err(finding) if finding.refusal().is_some() => finding,
                 // With no answer it may have begun, so the change set must stay.
                 started => {
-                    self.note_change();
+                    self.changed.set(true);
                     return started;
                 }
             },

@@ -37,7 +37,7 @@ pub static DELETE_CHANGE_SET: model::Operation = model::Operation {
     service: &SERVICE, name: "DeleteChangeSet", token: None,
     input: &DELETE_CHANGE_SET_INPUT_SHAPE, output: &DELETE_CHANGE_SET_OUTPUT_SHAPE,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("account", 50, 10)], repeatable: true, missing: &[(facts::Refusal { code: "ChangeSetNotFound", says: &[] }, super::Thing::ChangeSet), (facts::Refusal { code: "ValidationError", says: &["^stack", "does not exist|not found|not be found"] }, super::Thing::Stack), (facts::Refusal { code: "ValidationError", says: &["cannot be assumed"] }, super::Thing::Role)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], repeatable: true, missing: &[(facts::Refusal { code: "ChangeSetNotFound", says: &[] }, super::Thing::ChangeSet), (facts::Refusal { code: "ValidationError", says: &["^stack", "does not exist|not found|not be found"] }, super::Thing::Stack), (facts::Refusal { code: "ValidationError", says: &["cannot be assumed"] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "InvalidChangeSetStatus", says: &[] }, 60, &[])], ..facts::USUAL },
 };
 pub static DELETE_STACK: model::Operation = model::Operation {
     service: &SERVICE, name: "DeleteStack", token: None,

@@ -2,17 +2,13 @@
 
 use settle_engine::prelude::*;
 
+use super::options::Options;
 use super::{RESUME, result};
 use crate::cloudformation::operation::Operation;
 use crate::cloudformation::stack::{self, Stack};
 use crate::cloudformation::status::{Action, Phase};
 
-pub(super) struct Absence {
-    pub stack_name: String,
-    pub role_arn: Option<String>,
-    pub events_limit: usize,
-    pub timeout: Duration,
-}
+pub(super) struct Absence(pub Options);
 
 pub(super) struct Observed {
     stack: Option<Stack>,
@@ -30,14 +26,14 @@ impl Resource for Absence {
     type Step = Step;
 
     async fn observe(&self, context: &Reader<'_>) -> Result<Observed> {
-        let mut stack = stack::find(context, &self.stack_name).await?;
+        let mut stack = stack::find(context, &self.0.stack_name).await?;
         // A deletion may cut a creation short, and has to wait for anything else.
         let in_the_way = |stack: &Stack| {
             let running = |action| stack.status.is(action, Phase::Running);
             stack.status.is_busy() && !running(Action::Create) && !running(Action::Delete)
         };
         if stack.as_ref().is_some_and(in_the_way) && !context.check_mode() {
-            stack = stack::find_idle(context, &self.stack_name, self.timeout).await?;
+            stack = stack::find_idle(context, &self.0.stack_name, self.0.timeout()).await?;
         }
         Ok(Observed { stack, operation: None })
     }
@@ -59,7 +55,7 @@ impl Resource for Absence {
     async fn act(&self, context: &Context<'_>, step: Step, observed: &mut Observed) -> Result<()> {
         let Some(stack) = &observed.stack else { return Ok(()) };
         observed.operation = Some(match step {
-            Step::Delete => Operation::delete(context, stack, self.role_arn.as_deref()).await?,
+            Step::Delete => Operation::delete(context, stack, self.0.role().as_deref()).await?,
             Step::Join => Operation::latest(stack),
         });
         context.mark_changed();
@@ -68,7 +64,7 @@ impl Resource for Absence {
 
     async fn wait(&self, context: &Context<'_>, observed: &mut Observed) -> Result<()> {
         let Some(operation) = &mut observed.operation else { return Ok(()) };
-        let followed = operation.follow(context, self.timeout, RESUME).await;
+        let followed = operation.follow(context, self.0.timeout(), RESUME).await;
         // A failed creation that deletes its own stack ends as this task wants, too.
         if !operation.ending().is_some_and(|status| status.is_deleted()) {
             return followed;
@@ -80,7 +76,7 @@ impl Resource for Absence {
     }
 
     fn report(&self, context: &Context<'_>, Observed { stack, operation }: Observed) {
-        result::report_events(context, operation.as_ref(), self.events_limit);
+        result::report_events(context, operation.as_ref(), self.0.events_limit);
         if context.check_mode() {
             let said =
                 if stack.is_some() { "Stack would be deleted" } else { "Stack doesn't exist" };

@@ -9,21 +9,24 @@ use settle_template::secrecy::{Leaf, Secrecy, hidden_inputs, outline};
 use settle_wire::facts;
 
 use crate::cloudformation::request::{Request, Source};
-use crate::cloudformation::stack::{HIDDEN, Stack, may_echo};
+use crate::cloudformation::stack::{Stack, may_echo, shows_other_than};
 
 /// `deployed` is the stack's template, if it could be read.
-pub(super) fn between(stack: Option<&Stack>, deployed: Option<&str>, request: &Request) -> Diff {
+pub(super) fn between(
+    stack: Option<&Stack>,
+    deployed: Option<&Template>,
+    request: &Request,
+) -> Diff {
     let mut diff = Diff::default();
     if stack.is_none() {
         diff.add("stack", Value::Null, request.stack_name.as_str());
     }
-    let deployed = deployed.and_then(|text| Template::parse(text, "").ok());
     if let Some(wanted) =
         request.parsed.as_deref().filter(|_| stack.is_none() || deployed.is_some())
     {
-        templates(deployed.as_ref(), wanted, &mut diff);
+        templates(deployed, wanted, &mut diff);
     }
-    parameters(stack, deployed.as_ref(), request, &mut diff);
+    parameters(stack, deployed, request, &mut diff);
     if let Some(tags) = &request.tags {
         diff.add("tags", stack.map(|stack| Value::from(&stack.tags)), tags);
     }
@@ -74,8 +77,7 @@ fn parameters(
     let hidden: Vec<_> = template.into_iter().chain(deployed).map(hidden_inputs).collect();
     for (key, new) in wanted {
         let old = current.get(&key);
-        let differs = |old: &str, new: &str| old != HIDDEN && old != new && !may_echo(old, new);
-        let Some(new) = new.filter(|new| old.is_none_or(|old| differs(old, new))) else {
+        let Some(new) = new.filter(|new| old.is_none_or(|old| shows_other_than(old, new))) else {
             continue;
         };
         let is_known = template.is_some_and(|template| template.parameters.contains_key(&key));

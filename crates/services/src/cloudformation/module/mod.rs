@@ -1,19 +1,20 @@
 //! The `cloudformation` module.
 
 mod absent;
-mod creation;
 mod differences;
-mod guard;
 mod options;
 mod present;
 mod proposal;
 mod result;
+mod update;
 
 use settle_engine::prelude::*;
 use settle_wire::api::cloudformation;
 
 use super::operation;
+use absent::Absence;
 use options::Options;
+use present::Presence;
 
 const RESUME: &str =
     "Or run the task again: it waits for the operation in flight. `wait_timeout` allows more time.";
@@ -66,9 +67,13 @@ pub(crate) static MODULE: Module = Module {
 
 async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     let options: Options = arguments.parse()?;
+    // DescribeStacks takes an empty name for "every stack".
+    if options.stack_name.trim().is_empty() {
+        return Err(Finding::refused("`stack_name` is empty"));
+    }
     let context = &context.through(context.at_least_as_patient_as(options.backoff()));
     match options.state {
-        State::Present => converge(context, options.presence()?).await,
-        State::Absent => converge(context, options.absence()?).await,
+        State::Present => converge(context, Presence::new(options)?).await,
+        State::Absent => converge(context, Absence(options)).await,
     }
 }

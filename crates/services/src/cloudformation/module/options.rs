@@ -1,6 +1,5 @@
 //! The options of `cloudformation`, and what they ask for.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use settle_engine::options::coerce;
@@ -8,15 +7,13 @@ use settle_engine::prelude::*;
 use settle_template::Template;
 use settle_template::limits::INLINE_BYTES;
 
-use super::absent::Absence;
-use super::present::Presence;
 use crate::cloudformation::policy::Policy;
 use crate::cloudformation::request::{Request, Source};
 
 options! {
     pub(super) struct Options {
         /// The stack's name.
-        stack_name: String,
+        pub stack_name: String,
         /// Whether the stack should exist.
         pub state: State => default("present").choices(&["present", "absent"]),
         /// The template itself, up to 51,200 bytes. With no template at all, an existing stack
@@ -39,29 +36,29 @@ options! {
         /// SNS topics for the stack's events, between commas. Empty text removes them.
         notification_arns: Option<String>,
         /// Leave a failed creation or update as it fell. It also lets the task retry one.
-        disable_rollback: bool => default("false"),
+        pub disable_rollback: bool => default("false"),
         /// What becomes of a new stack that fails. Not with `disable_rollback`.
         on_create_failure: Option<String> => choices(&["DO_NOTHING", "ROLLBACK", "DELETE"]),
         /// Minutes after which CloudFormation fails a creation.
         create_timeout: Option<u32>,
         /// Whether the stack refuses to be deleted.
-        termination_protection: Option<bool>,
+        pub termination_protection: Option<bool>,
         /// The stack policy, which says what updates may touch.
         stack_policy_body: Option<String> as (Kind::Json),
         /// A file that holds the stack policy. `stack_policy_body` wins over it.
         stack_policy: Option<String>,
         /// A policy that replaces the stack's own for this update only.
-        stack_policy_on_update_body: Option<String> as (Kind::Json),
+        pub stack_policy_on_update_body: Option<String> as (Kind::Json),
         /// Leave a change set for someone to execute, in place of an update. A stack that does not
         /// exist is still created.
-        create_changeset: bool => default("false"),
+        pub create_changeset: bool => default("false"),
         /// That change set's name. By default it is made from what the task asks for.
-        changeset_name: Option<String>,
+        pub changeset_name: Option<String>,
         /// The logical ids of the resources whose data this update may lose. Name one in a nested
         /// stack as `Nested/Orders`.
-        allow_data_loss: Option<Vec<String>> => added(),
+        pub allow_data_loss: Option<Vec<String>> => added(),
         /// The most events that the result lists.
-        events_limit: usize => default("200"),
+        pub events_limit: usize => default("200"),
         /// A throttled call is retried for ten minutes, or for as long as this many doubling delays
         /// add up to, if that is longer.
         backoff_retries: u64 => default("10"),
@@ -81,30 +78,30 @@ impl Options {
         Duration::from_secs(seconds.min(u32::MAX.into()))
     }
 
-    pub fn absence(self) -> Result<Absence> {
-        Ok(Absence {
-            stack_name: self.name()?,
-            role_arn: filled(self.role_arn),
-            events_limit: self.events_limit,
-            timeout: Duration::from_secs(self.wait_timeout),
-        })
+    pub fn timeout(&self) -> Duration {
+        Duration::from_secs(self.wait_timeout)
     }
 
-    pub fn presence(self) -> Result<Presence> {
-        if self.disable_rollback && self.on_create_failure.is_some() {
-            return Err(Finding::refused(
-                "Give `disable_rollback` or `on_create_failure`, not both",
-            ));
-        }
-        let policy = match (&self.stack_policy_body, &self.stack_policy) {
-            (Some(body), _) => Some(Policy::parse("`stack_policy_body`", body.clone())?),
+    pub fn role(&self) -> Option<String> {
+        filled(self.role_arn.clone())
+    }
+
+    pub fn policy(&self) -> Result<Option<Policy>> {
+        match (&self.stack_policy_body, &self.stack_policy) {
+            (Some(body), _) => Policy::parse("`stack_policy_body`", body.clone()).map(Some),
             (None, Some(path)) => {
                 let text = read_file("stack_policy", path)?;
-                Some(Policy::parse(path, text.trim_start_matches('\u{feff}').to_owned())?)
+                Policy::parse(path, text.trim_start_matches('\u{feff}').to_owned()).map(Some)
             }
-            (None, None) => None,
-        };
-        let policy_body = policy.as_ref().map(|policy| &policy.body);
+            (None, None) => Ok(None),
+        }
+    }
+
+    pub fn request(&self) -> Result<Request> {
+        if self.disable_rollback && self.on_create_failure.is_some() {
+            let cause = "Give `disable_rollback` or `on_create_failure`, not both";
+            return Err(Finding::refused(cause));
+        }
         let topics = |text: &String| {
             text.split(',').map(str::trim).filter(|arn| !arn.is_empty()).map(String::from).collect()
         };
@@ -114,48 +111,37 @@ impl Options {
             Source::Body(body) => Template::parse(body, "template").ok().map(Arc::new),
             _ => None,
         };
-        Ok(Presence {
-            on_create: json!({
-                "OnFailure": self.on_create_failure,
-                "DisableRollback": self.on_create_failure.is_none().then_some(self.disable_rollback),
-                "TimeoutInMinutes": self.create_timeout,
-                "EnableTerminationProtection": self.termination_protection,
-                "StackPolicyBody": policy_body,
-            }),
-            on_update: json!({
-                "DisableRollback": self.disable_rollback,
-                "StackPolicyBody": policy_body,
-                "StackPolicyDuringUpdateBody": self.stack_policy_on_update_body,
-            }),
-            request: Request {
-                stack_name: self.name()?,
-                template,
-                parsed,
-                parameters: parameters(self.template_parameters)?,
-                capabilities: self.capabilities,
-                role_arn: filled(self.role_arn),
-                tags: self.tags,
-                notification_arns: self.notification_arns.as_ref().map(topics),
-            },
-            termination_protection: self.termination_protection,
-            policy,
-            disable_rollback: self.disable_rollback,
-            has_update_policy: self.stack_policy_on_update_body.is_some(),
-            only_propose: self.create_changeset,
-            change_set_name: filled(self.changeset_name),
-            allow_data_loss: self.allow_data_loss.unwrap_or_default(),
-            events_limit: self.events_limit,
-            timeout: Duration::from_secs(self.wait_timeout),
-            is_contested: false.into(),
+        let parameters = self.template_parameters.clone().into_iter().map(parameter);
+        Ok(Request {
+            stack_name: self.stack_name.clone(),
+            template,
+            parsed,
+            parameters: parameters.collect::<Result<_>>()?,
+            capabilities: self.capabilities.clone(),
+            role_arn: self.role(),
+            tags: self.tags.clone(),
+            notification_arns: self.notification_arns.as_ref().map(topics),
         })
     }
 
-    /// DescribeStacks takes an empty name for "every stack".
-    fn name(&self) -> Result<String> {
-        if self.stack_name.trim().is_empty() {
-            return Err(Finding::refused("`stack_name` is empty"));
-        }
-        Ok(self.stack_name.clone())
+    /// Further members of CreateStack.
+    pub fn on_create(&self, policy: Option<&Policy>) -> Value {
+        json!({
+            "OnFailure": self.on_create_failure,
+            "DisableRollback": self.on_create_failure.is_none().then_some(self.disable_rollback),
+            "TimeoutInMinutes": self.create_timeout,
+            "EnableTerminationProtection": self.termination_protection,
+            "StackPolicyBody": policy.map(|policy| &policy.body),
+        })
+    }
+
+    /// Further members of UpdateStack.
+    pub fn on_update(&self, policy: Option<&Policy>) -> Value {
+        json!({
+            "DisableRollback": self.disable_rollback,
+            "StackPolicyBody": policy.map(|policy| &policy.body),
+            "StackPolicyDuringUpdateBody": self.stack_policy_on_update_body,
+        })
     }
 
     fn source(&self) -> Result<Source> {
@@ -184,42 +170,24 @@ fn read_file(option: &str, path: &str) -> Result<String> {
 }
 
 /// Messages name a value's type and never the value, which may be `NoEcho`.
-fn parameters(given: Map<String, Value>) -> Result<BTreeMap<String, Option<String>>> {
-    let parameter = |(key, value): (String, Value)| {
-        let refuse =
-            |problem: &str| Finding::refused(format!("`template_parameters.{key}` {problem}"));
-        let value = match value {
-            Value::Object(mut form) => {
-                let (previous, value) = (form.remove("use_previous_value"), form.remove("value"));
-                if let Some(other) = form.keys().next() {
-                    return Err(refuse(&format!(
-                        "takes `value` or `use_previous_value`, not `{other}`"
-                    )));
-                }
-                match previous.filter(|flag| !flag.is_null()).map(|flag| coerce::boolean(&flag)) {
-                    Some(Some(true)) => return Ok((key, None)),
-                    Some(None) => {
-                        return Err(refuse("needs true or false in `use_previous_value`"));
-                    }
-                    _ => value.unwrap_or_default(),
-                }
-            }
-            value => value,
-        };
-        let text = match &value {
-            // CloudFormation's list parameters are text between commas.
-            Value::Array(items) => {
-                items.iter().map(coerce::text).collect::<Option<Vec<_>>>().map(|all| all.join(","))
-            }
-            scalar => coerce::text(scalar),
-        };
-        match text {
-            Some(text) => Ok((key, Some(text))),
-            None => Err(refuse(&format!(
-                "must be text or a list of text, not {}",
-                coerce::type_of(&value)
-            ))),
+fn parameter((key, mut value): (String, Value)) -> Result<(String, Option<String>)> {
+    let refuse = |problem: &str| Finding::refused(format!("`template_parameters.{key}` {problem}"));
+    if let Value::Object(form) = &mut value {
+        let (previous, inner) = (form.remove("use_previous_value"), form.remove("value"));
+        if let Some(other) = form.keys().next() {
+            return Err(refuse(&format!("takes `value` or `use_previous_value`, not `{other}`")));
         }
+        match previous.filter(|flag| !flag.is_null()).map(|flag| coerce::boolean(&flag)) {
+            Some(Some(true)) => return Ok((key, None)),
+            Some(None) => return Err(refuse("needs true or false in `use_previous_value`")),
+            _ => value = inner.unwrap_or_default(),
+        }
+    }
+    // CloudFormation's list parameters are text between commas.
+    let items = value.as_array().map_or(std::slice::from_ref(&value), Vec::as_slice);
+    let Some(texts) = items.iter().map(coerce::text).collect::<Option<Vec<_>>>() else {
+        let kind = coerce::type_of(&value);
+        return Err(refuse(&format!("must be text or a list of text, not {kind}")));
     };
-    given.into_iter().map(parameter).collect()
+    Ok((key, Some(texts.join(","))))
 }

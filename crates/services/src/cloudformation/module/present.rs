@@ -1,34 +1,27 @@
 //! `state: present`.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::cell::Cell;
+use std::sync::Arc;
 
 use settle_engine::prelude::*;
+use settle_template::Template;
 
+use super::options::Options;
 use super::proposal::{self, Preview, Wanted};
-use super::{RESUME, creation, differences, guard, result};
-use crate::cloudformation::event::STACK_TYPE;
+use super::update::Update;
+use super::{RESUME, differences, result};
 use crate::cloudformation::operation::Operation;
 use crate::cloudformation::policy::{self, Policy};
 use crate::cloudformation::request::{PARAMETERS, Request, Source, created_as_asked};
-use crate::cloudformation::stack::{self, ResourceView, Stack};
+use crate::cloudformation::stack::{self, Deployed, ResourceView, Stack};
 use crate::cloudformation::{outputs, protection, stuck};
 
 pub(super) struct Presence {
-    pub request: Request,
-    /// Further members of CreateStack and of UpdateStack.
-    pub on_create: Value,
-    pub on_update: Value,
-    pub termination_protection: Option<bool>,
-    pub policy: Option<Policy>,
-    pub disable_rollback: bool,
-    pub has_update_policy: bool,
-    pub only_propose: bool,
-    pub change_set_name: Option<String>,
-    pub allow_data_loss: Vec<String>,
-    pub events_limit: usize,
-    pub timeout: Duration,
+    options: Options,
+    request: Request,
+    policy: Option<Policy>,
     /// The task found no stack, so one that it finds later may be another's. It outlives a conflict.
-    pub is_contested: AtomicBool,
+    is_contested: Cell<bool>,
 }
 
 #[derive(Default)]
@@ -37,7 +30,7 @@ pub(super) struct Observed {
     obstacle: Option<Finding>,
     /// These are read only where they are needed.
     policy: Option<Value>,
-    template: Option<String>,
+    template: Option<Arc<Template>>,
     preview: Option<Preview>,
     change_set: Option<Wanted>,
     /// What came of the steps.
@@ -61,58 +54,47 @@ impl Resource for Presence {
     type Step = Step;
 
     async fn observe(&self, context: &Reader<'_>) -> Result<Observed> {
-        let context = &context.for_drafts();
-        context.keep_secrets(self.request.undisclosed(None).secrets);
-        let found = stack::find_idle(context, &self.request.stack_name, self.timeout).await?;
-        let Some(stack) = found else { return Ok(Observed::default()) };
-        outputs::conceal(context, &stack, self.request.parsed.as_deref()).await?;
-        let mut observed = Observed::default();
+        let (context, Self { options, request, .. }) = (&context.for_drafts(), self);
+        context.keep_secrets(request.undisclosed(None).secrets);
+        let found = stack::find_idle(context, &request.stack_name, options.timeout()).await?;
+        let Some(stack) = &found else { return Ok(Observed::default()) };
+        let deployed = &Deployed::of(&stack.stack_id);
+        outputs::conceal(context, stack, deployed, request.parsed.as_deref()).await?;
+        let mut observed = Observed { stack: found.clone(), ..Observed::default() };
         // Whoever executes a change set decides about rollback.
-        let may_retry = self.disable_rollback || self.only_propose;
-        if let Some(obstacle) = stuck::obstacle(context, &stack, may_retry) {
-            let obstacle = stuck::with_history(context, &stack, obstacle).await?;
-            observed.obstacle = Some(self.request.scrubbed(obstacle, &stack));
-            return Ok(Observed { stack: Some(stack), ..observed });
+        let may_retry = options.disable_rollback || options.create_changeset;
+        if let Some(obstacle) = stuck::obstacle(context, stack, may_retry) {
+            observed.obstacle = Some(stuck::with_history(context, request, stack, obstacle).await?);
+            return Ok(observed);
         }
-        if self.policy.is_some() {
-            let read = policy::read(context, &stack.stack_id);
-            observed.policy = context.optional("compare the stack policy", read).await?;
+        observed.policy = self.shown_policy(context, stack).await?;
+        if context.diff_mode() && !matches!(request.template, Source::Url(_)) {
+            observed.template = deployed.evidence(context, "compare the templates").await?;
         }
-        if context.diff_mode() && !matches!(self.request.template, Source::Url(_)) {
-            let read = stack::template(context, &stack.stack_id);
-            observed.template = context.diagnostic("compare the templates", read).await?.flatten();
-        }
-        if self.only_propose {
-            let name = self.change_set_name.as_deref();
-            observed.change_set =
-                Some(Wanted::look_for(context, &self.request, &stack, name).await?);
+        if options.create_changeset {
+            let name = filled(options.changeset_name.as_deref());
+            observed.change_set = Some(Wanted::look_for(context, request, stack, name).await?);
         }
         let proposed = observed.change_set.as_ref().is_some_and(|wanted| wanted.existing.is_some());
         let resources = stack::resources(context, &stack.stack_id);
         observed.resources = context.optional("list the resources", resources).await?;
-        let nests = observed.resources.iter().flatten().any(|one| one.resource_type == STACK_TYPE);
-        if self.is_contested.load(Ordering::Relaxed) {
-            let preview = creation::compare(context, &self.request, &stack, nests);
-            observed.preview = Box::pin(preview).await?;
-        } else if nests && !proposed {
-            observed.preview = proposal::preview_nested(context, &self.request, &stack).await?;
+        let resources = observed.resources.as_deref();
+        let update = Update { context, request, stack, deployed, resources };
+        if self.is_contested.get() {
+            observed.preview = update.of_anothers().await?;
+        } else if update.nests() && !proposed {
+            // An update always "changes" nested stacks. Only a look into them can tell that it need not.
+            observed.preview =
+                update.preview("look into nested stacks", true).await?.unwrap_or(None);
         }
         if context.check_mode() && !proposed && observed.preview.is_none() {
-            observed.preview =
-                Some(proposal::preview(context, &self.request, &stack, false).await?);
+            observed.preview = Some(proposal::preview(context, request, stack, false).await?);
         }
-        if !self.only_propose && !self.is_contested.load(Ordering::Relaxed) {
-            let update = guard::Update {
-                request: &self.request,
-                stack: &stack,
-                resources: observed.resources.as_deref(),
-                template: observed.template.as_deref(),
-                allowed: &self.allow_data_loss,
-            };
-            observed.obstacle =
-                Box::pin(update.obstacle(context, observed.preview.as_ref())).await?;
+        if !options.create_changeset && !self.is_contested.get() {
+            let allowed = options.allow_data_loss.as_deref().unwrap_or_default();
+            observed.obstacle = update.obstacle(observed.preview.as_ref(), allowed).await?;
         }
-        Ok(Observed { stack: Some(stack), ..observed })
+        Ok(observed)
     }
 
     fn plan(&self, observed: &Observed) -> Result<Plan<Step>> {
@@ -131,18 +113,22 @@ impl Resource for Presence {
             return Ok(Plan::single(Step::Create, diff));
         };
         let mut plan = Plan::nothing();
-        let protection = self.termination_protection;
+        let protection = self.options.termination_protection;
         if let Some(wanted) = protection.filter(|wanted| *wanted != stack.termination_protection) {
             plan.diff.add("termination_protection", !wanted, wanted);
             plan.steps.push(Step::Protect(wanted));
         }
         let proposed = observed.change_set.as_ref().map(Wanted::is_in_place).transpose()?;
         if proposed != Some(true) && !matches!(observed.preview, Some(Preview::NoChanges(_))) {
-            if diff.is_empty() && self.is_contested.load(Ordering::Relaxed) {
+            if diff.is_empty() && self.is_contested.get() {
                 plan.diff.add("template or parameters", "(not known)", "(as given)");
             }
             plan.diff.extend(diff);
-            plan.steps.push(if self.only_propose { Step::Propose } else { Step::Update });
+            plan.steps.push(if self.options.create_changeset {
+                Step::Propose
+            } else {
+                Step::Update
+            });
         }
         let policies = observed.policy.as_ref().zip(self.policy.as_ref());
         let new_policy = policies.filter(|(current, wanted)| **current != wanted.document);
@@ -151,7 +137,9 @@ impl Resource for Presence {
                 let name = &wanted.name;
                 plan.warnings.push(format!("Change set {name} exists already. settle did not make it, and cannot tell what it holds."));
             }
-            if new_policy.is_some() || self.has_update_policy || self.disable_rollback {
+            let has_policy =
+                new_policy.is_some() || self.options.stack_policy_on_update_body.is_some();
+            if has_policy || self.options.disable_rollback {
                 plan.warnings.push("A change set carries no stack policy and no `disable_rollback`, so they are not applied.".into());
             }
         } else if let Some((current, wanted)) = new_policy {
@@ -164,10 +152,11 @@ impl Resource for Presence {
     async fn act(&self, context: &Context<'_>, step: Step, observed: &mut Observed) -> Result<()> {
         let request = &self.request;
         let Some(stack) = &observed.stack else {
-            self.is_contested.store(true, Ordering::Relaxed);
-            let operation = Operation::create(context, request, self.on_create.clone()).await?;
+            self.is_contested.set(true);
+            let more = self.options.on_create(self.policy.as_ref());
+            let operation = Operation::create(context, request, more).await?;
             self.follow(context, operation, observed).await?;
-            return Box::pin(self.read_back(context, observed)).await;
+            return self.read_back(context, observed).await;
         };
         match (step, &observed.change_set) {
             (Step::Protect(on), _) => {
@@ -185,7 +174,7 @@ impl Resource for Presence {
                 });
                 Ok(())
             }
-            _ => match Operation::update(context, request, stack, self.on_update.clone()).await? {
+            _ => match self.update(context, stack).await? {
                 Some(operation) => self.follow(context, operation, observed).await,
                 None => Ok(()),
             },
@@ -195,7 +184,7 @@ impl Resource for Presence {
     async fn wait(&self, context: &Context<'_>, observed: &mut Observed) -> Result<()> {
         let Some(stack) = &observed.stack else { return Ok(()) };
         // With nothing to retry, a failure that was not rolled back still stands.
-        if observed.operation.is_none() && !self.only_propose {
+        if observed.operation.is_none() && !self.options.create_changeset {
             stuck::obstacle(context, stack, false).map_or(Ok(()), Err)?;
         }
         observed.output.get_or_insert_with(|| "Stack is already up-to-date.".into());
@@ -213,7 +202,7 @@ impl Resource for Presence {
 
     fn report(&self, context: &Context<'_>, observed: Observed) {
         let Observed { stack, operation, change_set, mut change_set_id, mut output, .. } = observed;
-        result::report_events(context, operation.as_ref(), self.events_limit);
+        result::report_events(context, operation.as_ref(), self.options.events_limit);
         if let Some(Wanted { name, existing: Some(existing), .. }) = change_set {
             output = Some(format!("ChangeSet {name} already exists."));
             change_set_id = Some(existing.change_set_id);
@@ -246,19 +235,34 @@ impl Resource for Presence {
 }
 
 impl Presence {
+    pub fn new(options: Options) -> Result<Self> {
+        let (request, policy) = (options.request()?, options.policy()?);
+        Ok(Self { options, request, policy, is_contested: Cell::new(false) })
+    }
+
+    /// `None` unless the task gives a policy, and may read the stack's.
+    async fn shown_policy(&self, context: &Reader<'_>, stack: &Stack) -> Result<Option<Value>> {
+        let Some(_) = self.policy else { return Ok(None) };
+        context.optional("compare the stack policy", policy::read(context, &stack.stack_id)).await
+    }
+
+    async fn update(&self, context: &Context<'_>, stack: &Stack) -> Result<Option<Operation>> {
+        let more = self.options.on_update(self.policy.as_ref());
+        Operation::update(context, &self.request, stack, more).await
+    }
+
     /// Gives a new stack what its create did not take.
     async fn read_back(&self, context: &Context<'_>, observed: &mut Observed) -> Result<()> {
         let Some(stack) = observed.stack.clone() else { return Ok(()) };
-        let protection = self.termination_protection;
+        let protection = self.options.termination_protection;
         if let Some(on) = protection.filter(|on| *on != stack.termination_protection) {
             protection::set(context, &stack, on).await?;
         }
-        if let Some(policy) = &self.policy {
-            let read = policy::read(context, &stack.stack_id);
-            let shown = context.optional("compare the stack policy", read).await?;
-            if shown.is_some_and(|shown| shown != policy.document) {
-                policy.set(context, &stack).await?;
-            }
+        let shown = self.shown_policy(context, &stack).await?;
+        if let Some(policy) =
+            self.policy.as_ref().filter(|it| shown.is_some_and(|old| old != it.document))
+        {
+            policy.set(context, &stack).await?;
         }
         // One that something else has updated since no longer shows what the create took.
         let is_overtaken = stack.last_updated_time.is_some();
@@ -268,7 +272,7 @@ impl Presence {
         }
         // After a lost reply, only its events show that the stack is this task's own.
         if observed.operation.as_ref().is_some_and(|create| !create.events().is_empty()) {
-            match Operation::update(context, &self.request, &stack, self.on_update.clone()).await? {
+            match self.update(context, &stack).await? {
                 Some(update) => {
                     let create = observed.operation.take();
                     self.follow(context, update, observed).await?;
@@ -290,13 +294,13 @@ impl Presence {
     ) -> Result<()> {
         context.outdate_observation();
         let operation = observed.operation.insert(operation);
-        let followed = operation.follow(context, self.timeout, RESUME).await;
+        let followed = operation.follow(context, self.options.timeout(), RESUME).await;
         observed.stack.clone_from(&operation.stack);
         observed.resources = None;
         if let Some(stack) = &operation.stack {
-            let parsed = self.request.parsed.as_deref();
+            let (deployed, sent) = (Deployed::of(&stack.stack_id), self.request.parsed.as_deref());
             // An interrupt hides every output, and is in `followed` already.
-            let _ = outputs::conceal(context, stack, parsed).await;
+            let _ = outputs::conceal(context, stack, &deployed, sent).await;
         }
         // A failure's result lists the resources too, and the list never replaces the verdict.
         if followed.as_ref().err().is_none_or(|finding| finding.verdict == Verdict::Failed) {

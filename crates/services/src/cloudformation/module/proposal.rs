@@ -1,11 +1,10 @@
 //! The module's two uses of change sets: check mode's question, and `create_changeset`.
 
 use settle_engine::prelude::*;
-
 use sha2::{Digest, Sha256};
 
 use crate::cloudformation::change_set::{self, ChangeSet, Proposal, Summary};
-use crate::cloudformation::changes::{self, Listed};
+use crate::cloudformation::changes::{self, Change};
 use crate::cloudformation::request::Request;
 use crate::cloudformation::stack::Stack;
 
@@ -14,7 +13,7 @@ const MARK: &str = "settle ";
 
 pub(super) enum Preview {
     /// As DescribeChangeSet gives them, and through the nested stacks.
-    Changes(Vec<Value>, Listed),
+    Changes(Vec<Value>, Vec<Change>),
     NoChanges(String),
 }
 
@@ -37,30 +36,6 @@ pub(super) async fn preview(
             Preview::Changes(whole.collect(), listed?)
         }
     })
-}
-
-/// An update always "changes" nested stacks, so only a change set that looks into them can tell
-/// that there is nothing to do. CloudFormation cannot make one for every stack, nor every caller.
-pub(super) async fn preview_nested(
-    context: &Context<'_>,
-    request: &Request,
-    stack: &Stack,
-) -> Result<Option<Preview>> {
-    if_possible(
-        context.optional("look into nested stacks", preview(context, request, stack, true)).await,
-    )
-}
-
-/// A preview that CloudFormation turns down is none.
-pub(super) fn if_possible(preview: Result<Option<Preview>>) -> Result<Option<Preview>> {
-    match preview {
-        Err(finding) if is_turned_down(&finding) => Ok(None),
-        other => other,
-    }
-}
-
-pub(super) fn is_turned_down(finding: &Finding) -> bool {
-    matches!(finding.verdict, Verdict::Failed | Verdict::Refused)
 }
 
 fn named(stack: &Stack, ending: &str) -> String {
@@ -102,11 +77,9 @@ impl Wanted {
         } else {
             return Ok(true);
         };
-        Err(Finding::refused(format!("Change set {} exists already, and {problem}", self.name))
-            .next_step(format!(
-                "Give another `changeset_name`, or delete {}",
-                existing.change_set_id
-            )))
+        let cause = format!("Change set {} exists already, and {problem}", self.name);
+        let step = format!("Give another `changeset_name`, or delete {}", existing.change_set_id);
+        Err(Finding::refused(cause).next_step(step))
     }
 
     /// Whether settle cannot tell what the one in place holds.

@@ -36,36 +36,22 @@ impl Operation {
             (Some(first), _) => first.line(),
             (None, Some(ending)) => complaint.unwrap_or_else(|| format!("it ended in {ending}")),
             (None, None) if self.services.values().any(|(tasks, _)| tasks.finding.is_some()) => {
-                return Some(Finding::failed(format!(
-                    "The {noun} of stack {name} is held up by ECS"
-                )));
+                return Some(self.held_up_by("ECS"));
             }
             (None, None) => complaint?,
         };
-        let mut evidence: Vec<String> = failures
-            .iter()
-            .zip(failures.iter().skip(1))
-            .take(FAILURES_SHOWN)
-            .map(|(before, at)| {
-                let Event { timestamp, status, reason, .. } = at.event;
-                match before.event.reason == *reason {
-                    true => format!("{timestamp} then {} {status}: the same", at.subject()),
-                    false => format!("{timestamp} then {}", at.line()),
-                }
-            })
-            .collect();
         let times = failures.first().zip(self.events().first()).map(|(first, opening)| {
-            format!(
-                "{} {} failed; the {noun} began at {}",
-                first.event.timestamp,
-                first.name(),
-                opening.timestamp
-            )
+            let (failed, began) = (first.event.timestamp, opening.timestamp);
+            format!("{failed} {} failed; the {noun} began at {began}", first.name())
         });
-        evidence.splice(..0, times);
-        if failures.len() > FAILURES_SHOWN + 1 {
-            evidence.push(format!("and {} more", failures.len() - FAILURES_SHOWN - 1));
-        }
+        let later = failures.iter().zip(failures.iter().skip(1)).map(|(before, at)| {
+            let Event { timestamp, status, reason, .. } = at.event;
+            match before.event.reason == *reason {
+                true => format!("{timestamp} then {} {status}: the same", at.subject()),
+                false => format!("{timestamp} then {}", at.line()),
+            }
+        });
+        let mut evidence = Vec::from_iter(times.into_iter().chain(few(later, FAILURES_SHOWN)));
         for Placed { event, .. } in self.timeline() {
             if event.hook_status.ends_with("FAILED") && event.hook_failure_mode != "WARN" {
                 evidence.push(format!("hook {}: {}", event.hook_type, event.hook_status_reason));
@@ -76,17 +62,16 @@ impl Operation {
             evidence.push(format!("in nested stack {}", first.event.stack_id));
         }
         evidence.extend(self.retained().into_iter().map(|line| format!("retained: {line}")));
-        let now = self
-            .stack
-            .as_ref()
-            .filter(|_| self.skips_deletion)
-            .map(|it| it.status.clone())
-            .or(ending);
+        let deleted = self.stack.as_ref().filter(|_| self.skips_deletion);
+        let now = deleted.map(|it| it.status.clone()).or(ending);
         evidence.extend(now.map(|status| format!("the stack is now {status}")));
-        Some(
-            Finding::failed(format!("The {noun} of stack {name} failed: {cause}"))
-                .evidence(evidence),
-        )
+        let cause = format!("The {noun} of stack {name} failed: {cause}");
+        Some(Finding::failed(cause).evidence(evidence))
+    }
+
+    pub(super) fn held_up_by(&self, what: &str) -> Finding {
+        let (name, noun) = (&self.stack_name, self.action.noun());
+        Finding::failed(format!("The {noun} of stack {name} is held up by {what}"))
     }
 
     /// What the stack itself said when it turned back: all there is after a timeout, a cancellation
@@ -106,13 +91,12 @@ impl Operation {
     }
 
     /// An update succeeds even if it cannot delete what it no longer needs.
-    pub(super) fn leftovers(&self) -> Vec<String> {
-        let left = self.standings().into_iter().filter(|at| at.event.status == "DELETE_FAILED");
-        let line = |at: Placed<'_>| {
+    pub(super) fn warn_of_leftovers(&self, context: &Reader<'_>) {
+        for at in self.standings().iter().filter(|at| at.event.status == "DELETE_FAILED") {
             let id = &at.event.physical_resource_id;
-            format!("{id} is no longer in the stack, and still exists. {}", at.line())
-        };
-        left.map(line).collect()
+            let line = format!("{id} is no longer in the stack, and still exists. {}", at.line());
+            context.warn(self.scrub(context, &line));
+        }
     }
 
     /// The stack has begun to undo the operation, or has ended it as a failure.
@@ -130,7 +114,11 @@ impl Operation {
 
     /// Adds what the wait has gathered, and the way on. Nothing that goes wrong here replaces the
     /// finding.
-    pub(super) async fn explain(&self, context: &Reader<'_>, mut finding: Finding) -> Finding {
+    pub(super) async fn explain(&self, context: &Reader<'_>, finding: Finding) -> Finding {
+        self.add_causes(context, finding).await.scrubbed(|text| self.scrub(context, text))
+    }
+
+    async fn add_causes(&self, context: &Reader<'_>, mut finding: Finding) -> Finding {
         let failures = self.failures();
         if finding.verdict == Verdict::Unknown {
             finding = finding.evidence(failures.first().map(Placed::line));
@@ -154,10 +142,9 @@ impl Operation {
             finding = self.trace(context, *first, finding.clone()).await.unwrap_or(finding);
         }
         let operation_id = self.events().first().and_then(|event| event.operation_id.as_ref());
-        if let Some(id) = operation_id.filter(|_| failures.is_empty())
-            && finding.cause.to_lowercase().contains("validation")
-        {
-            let errors = change_set::validation_errors(context, json!({"OperationId": id})).await;
+        if let Some(id) = operation_id.filter(|_| failures.is_empty()) {
+            let subject = json!({"OperationId": id});
+            let errors = change_set::validation_errors(context, &finding.cause, subject).await;
             finding = finding.evidence(errors.unwrap_or_default());
         }
         if let Some(cause) = causes::of_resource(&finding.cause).filter(|_| failures.is_empty()) {
@@ -187,11 +174,8 @@ impl Operation {
             return custom_resource::explain(&reader, self, first, symptom, finding).await;
         }
         // These say only that something inside went wrong.
-        let is_echo = event.nested_stack().is_some()
-            || says(
-                &event.reason,
-                &["circuit breaker", "exceeded attempts to wait", "did not stabilize"],
-            );
+        let echoes = ["circuit breaker", "exceeded attempts to wait", "did not stabilize"];
+        let is_echo = event.nested_stack().is_some() || says(&event.reason, &echoes);
         let cause = causes::of_resource(&event.reason).or(is_echo.then(Cause::unclear));
         Ok(cause.into_iter().fold(finding, |finding, cause| cause.explain(context, finding)))
     }

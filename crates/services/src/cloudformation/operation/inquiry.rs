@@ -58,7 +58,7 @@ pub async fn why(context: &Reader<'_>, name: &str) -> Result<String> {
         let stall = operation.stall(context, &stack).await?;
         return Err(stall.scrubbed(|text| operation.scrub(context, text)));
     }
-    operation.leftovers().iter().for_each(|line| context.warn(operation.scrub(context, line)));
+    operation.warn_of_leftovers(context);
     Ok(format!("stack {name} is {status}, as of {}", stack.touched()))
 }
 
@@ -66,20 +66,12 @@ impl Operation {
     /// What an operation in which nothing has failed is waiting for.
     async fn stall(&self, context: &Reader<'_>, stack: &Stack) -> Result<Finding> {
         let (starts, name, noun) = (self.starts(), &self.stack_name, self.action.noun());
-        let mut busy: Vec<_> = self
-            .in_progress()
-            .into_iter()
-            .filter_map(|at| Some((*starts.get(&at.name())?, at)))
-            .collect();
+        let busy = self.in_progress().into_iter();
+        let mut busy = Vec::from_iter(busy.filter_map(|at| Some((*starts.get(&at.name())?, at))));
         busy.sort_by_key(|(start, _)| *start);
         let lines = busy.iter().take(BUSY_SHOWN).map(|(start, at)| {
-            format!(
-                "{} {} {}, for {} s now",
-                Moment(*start),
-                at.subject(),
-                at.event.status,
-                context.clock().since(*start).as_secs()
-            )
+            let (status, seconds) = (&at.event.status, context.clock().since(*start).as_secs());
+            format!("{} {} {status}, for {seconds} s now", Moment(*start), at.subject())
         });
         let (began, status) = (stack.touched(), &stack.status);
         let reason = stack.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
@@ -88,25 +80,14 @@ impl Operation {
         if self.feed.is_none()
             && let Some(service) = busy_resources(context, stack, &mut lines).await?
         {
-            let held = Finding::failed(format!("The {noun} of stack {name} is held up by ECS"));
-            return Ok(held.evidence(lines).caused_by("ecs-service", &service));
+            return Ok(self.held_up_by("ECS").evidence(lines).caused_by("ecs-service", &service));
         }
         let slow = busy.iter().find(|(start, at)| {
             at.event.is_custom_resource() && context.clock().since(*start) >= SLOW
         });
-        if let Some((_, resource)) = slow {
-            let held = Finding::failed(format!(
-                "The {noun} of stack {name} is held up by {}",
-                resource.subject()
-            ));
-            let held = custom_resource::explain(
-                context,
-                self,
-                *resource,
-                Symptom::Silence,
-                held.evidence(lines.clone()),
-            )
-            .await?;
+        if let Some((_, at)) = slow {
+            let held = self.held_up_by(&at.subject()).evidence(lines.clone());
+            let held = custom_resource::explain(context, self, *at, Symptom::Silence, held).await?;
             if !held.because.is_empty() {
                 return Ok(held);
             }

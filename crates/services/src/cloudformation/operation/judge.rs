@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use settle_engine::patience::STALE_READS;
+use settle_engine::patience::{SPREAD, STALE_READS};
 use settle_engine::prelude::*;
 
 use super::Operation;
@@ -10,8 +10,6 @@ use crate::cloudformation::event::Event;
 use crate::cloudformation::stack::Stack;
 use crate::cloudformation::status::{Action, Phase, StackStatus};
 
-/// How long an accepted call may leave no trace.
-const SILENCE: Duration = Duration::from_secs(300);
 const NAMES_SHOWN: usize = 3;
 
 /// A resource's event, and the nested stack that it happened in.
@@ -46,7 +44,7 @@ impl Operation {
             Some(_) => self.trouble().map_or(Status::Done(()), Status::Failed),
             None if self.opening.is_none()
                 && !self.described
-                && self.lasted(self.began, SILENCE) =>
+                && self.lasted(self.began, SPREAD) =>
             {
                 let (noun, name) = (self.action.noun(), &self.stack_name);
                 let cause =

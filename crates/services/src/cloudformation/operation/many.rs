@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use settle_engine::patience::STALE_READS;
 use settle_engine::picture::Row;
 use settle_engine::prelude::*;
 use settle_engine::wait::never_seen;
@@ -27,12 +26,18 @@ pub struct Stacks {
     awaited: Awaited,
     followed: HashMap<String, Operation>,
     overtures: Overtures,
-    began: Option<Timestamp>,
+    /// The call that started the operation may be only a moment old.
+    may_be_stale: bool,
 }
 
 impl Stacks {
     pub fn new(awaited: Awaited) -> Self {
-        Self { awaited, followed: HashMap::new(), overtures: Overtures::default(), began: None }
+        Self {
+            awaited,
+            followed: HashMap::new(),
+            overtures: Overtures::default(),
+            may_be_stale: true,
+        }
     }
 
     fn is_pinned(&self) -> bool {
@@ -40,25 +45,25 @@ impl Stacks {
             || self.awaited.pin::<String>(REQUEST_TOKEN).is_some()
     }
 
-    /// The call that started the operation may be only a moment old.
-    fn may_be_stale(&self, context: &Reader<'_>) -> bool {
-        self.began.is_some_and(|began| context.clock().since(began) < STALE_READS)
-    }
-
-    fn unless_stale(&self, context: &Reader<'_>, finding: Finding) -> Status<String> {
-        match self.may_be_stale(context) {
+    fn unless_stale(&self, finding: Finding) -> Status<String> {
+        match self.may_be_stale {
             true => Status::Waiting(finding.cause.clone()),
             false => Status::Failed(finding),
         }
     }
 
     /// Takes up the stack's operation, or says why there is none of the kind that is awaited.
-    async fn join(&mut self, context: &Reader<'_>, name: &str) -> Result<Option<Status<String>>> {
+    async fn join(
+        &mut self,
+        context: &Reader<'_>,
+        name: &str,
+        began: Timestamp,
+    ) -> Result<Option<Status<String>>> {
         let (state, since) = (self.awaited.state, self.awaited.pin::<Timestamp>(SINCE));
         let Some(stack) = stack::describe(context, name).await? else {
             return Ok(Some(match state {
                 "deleted" => never_seen(context, name),
-                _ => self.unless_stale(context, missing(context, name)),
+                _ => self.unless_stale(missing(context, name)),
             }));
         };
         let status = &stack.status;
@@ -72,7 +77,6 @@ impl Stacks {
         // What came after a pinned operation does not bear on it, and a stack is created only once.
         let is_the_one = stands && (self.is_pinned() || state == "created");
         if !(is_the_one || status.is_busy() || status.is_deleted() || state == "deleted") {
-            let began = self.began.unwrap_or(context.clock().now());
             // Where the last operation settles the wait anyway, its events may show a later one.
             let is_usable = (status.phase == Phase::Succeeded && !stands)
                 || (status.phase == Phase::RolledBack && status.action != Some(Action::Create));
@@ -83,9 +87,7 @@ impl Stacks {
                 Overture::Rejected { finding, is_old: true } if stands => {
                     context.warn(format!("Long before this wait, {}", finding.cause));
                 }
-                Overture::Rejected { finding, .. } => {
-                    return Ok(Some(self.unless_stale(context, finding)));
-                }
+                Overture::Rejected { finding, .. } => return Ok(Some(self.unless_stale(finding))),
                 Overture::Needless(change) if is_usable && is_any_deployment => {
                     let summary =
                         format!("{status}, and change set {change} found nothing to change");
@@ -107,16 +109,16 @@ impl Stacks {
                 return Ok(None);
             }
         };
-        Ok(Some(self.unless_stale(context, Finding::failed(cause))))
+        Ok(Some(self.unless_stale(Finding::failed(cause))))
     }
 
     /// How a stack stands whose events tell of another operation than the awaited one.
     fn mistaken(&mut self, context: &Reader<'_>, name: &str) -> Option<Status<String>> {
-        let (is_pinned, may_be_stale) = (self.is_pinned(), self.may_be_stale(context));
+        let is_pinned = self.is_pinned();
         let operation = self.followed.get_mut(name)?;
         let (first, described) = (operation.events().first()?, operation.before.as_ref()?);
         let status = if operation.events_lag(is_pinned) {
-            if !may_be_stale {
+            if !self.may_be_stale {
                 operation.go_by_description();
                 return None;
             }
@@ -133,7 +135,7 @@ impl Stacks {
             );
             let list = ["cloudformation", "describe-stack-events", "--stack-name", name];
             let step = format!("Look for that token: {}", context.aws_command(&list));
-            self.unless_stale(context, Finding::failed(cause).next_step(step))
+            self.unless_stale(Finding::failed(cause).next_step(step))
         };
         self.followed.remove(name);
         Some(status)
@@ -142,10 +144,10 @@ impl Stacks {
 
 impl Group for Stacks {
     async fn look(&mut self, context: &Reader<'_>, standings: &mut Standings) -> Result<()> {
-        self.began.get_or_insert(context.clock().now());
+        self.may_be_stale = standings.may_be_stale(context);
         for name in standings.open() {
             if !self.followed.contains_key(&name)
-                && let Some(status) = self.join(context, &name).await?
+                && let Some(status) = self.join(context, &name, standings.began).await?
             {
                 standings.set(&name, status);
             }
@@ -171,8 +173,7 @@ impl Group for Stacks {
                 }
             };
             if matches!(status, Status::Done(_)) {
-                let leftovers = operation.leftovers();
-                leftovers.iter().for_each(|line| context.warn(operation.scrub(context, line)));
+                operation.warn_of_leftovers(context);
             }
             standings.set(&name, status);
         }
@@ -181,7 +182,7 @@ impl Group for Stacks {
 
     async fn explain(&mut self, context: &Reader<'_>, name: &str, finding: Finding) -> Finding {
         let Some(operation) = self.followed.get(name) else { return finding };
-        operation.explain(context, finding).await.scrubbed(|text| operation.scrub(context, text))
+        operation.explain(context, finding).await
     }
 
     fn pinned(&self, name: &str) -> Option<Awaited> {

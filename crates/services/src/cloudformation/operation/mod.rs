@@ -14,7 +14,6 @@ mod observe;
 mod overture;
 mod permissions;
 mod picture;
-mod provider;
 mod secrets;
 mod start;
 
@@ -35,6 +34,7 @@ pub(super) use start::refusal;
 pub const SINCE: &str = "since";
 pub const REQUEST_TOKEN: &str = "request-token";
 
+#[derive(Default)]
 pub struct Operation {
     pub action: Action,
     pub stack_name: String,
@@ -62,7 +62,7 @@ pub struct Operation {
     /// By the ARN of an ECS service.
     services: BTreeMap<String, (FailingTasks, Timestamp)>,
     /// Set once the first failure is known to be the provider framework's.
-    provider: Option<provider::Facts>,
+    provider: Option<custom_resource::Facts>,
     /// The id of the failed event that progress has announced.
     announced: Option<String>,
     /// It reports progress, which a single look does not.
@@ -92,30 +92,14 @@ impl Operation {
             stack_id: stack.map(|stack| stack.stack_id.clone()).unwrap_or_default(),
             stack: stack.cloned(),
             before: stack.cloned(),
-            token: None,
-            operation_id: None,
-            undisclosed: Undisclosed::default(),
-            examined: 0,
             feed: Some(Feed::default()),
-            opening: None,
-            lookup_role: None,
-            skips_deletion: false,
-            nested: BTreeMap::new(),
-            services: BTreeMap::new(),
-            provider: None,
-            announced: None,
-            following: false,
-            unconfirmed_since: None,
-            described: false,
-            described_at: None,
-            began: None,
-            now: Timestamp::UNIX_EPOCH,
+            ..Self::default()
         }
     }
 
     /// The operation that is in flight on a stack, or else its last, whoever started it.
     pub fn latest(stack: &Stack) -> Self {
-        Self::new(stack.status.action.unwrap_or(Action::Update), &stack.stack_name, Some(stack))
+        Self::new(stack.status.action.unwrap_or_default(), &stack.stack_name, Some(stack))
     }
 
     /// An operation that an earlier run started may hold the same `NoEcho` values as this request.
@@ -138,14 +122,11 @@ impl Operation {
         }
         match ending {
             Ok(()) => {
-                self.leftovers().iter().for_each(|line| context.warn(self.scrub(context, line)));
+                self.warn_of_leftovers(context);
                 Ok(())
             }
             Err(finding) if finding.verdict == Verdict::Interrupted => Err(finding),
-            Err(finding) => {
-                let finding = self.explain(context, finding).await;
-                Err(finding.scrubbed(|text| self.scrub(context, text)))
-            }
+            Err(finding) => Err(self.explain(context, finding).await),
         }
     }
 
@@ -157,8 +138,7 @@ impl Operation {
             self.go_by_description();
         }
         let Some(finding) = self.trouble() else { return Ok(None) };
-        let finding = self.explain(context, finding).await;
-        Ok(Some(finding.scrubbed(|text| self.scrub(context, text))))
+        Ok(Some(self.explain(context, finding).await))
     }
 
     fn go_by_description(&mut self) {

@@ -26,12 +26,12 @@ impl Watch for Operation {
         let new = self.read_events(context).await?;
         self.read_nested(context, new).await?;
         self.read_stack(context).await?;
-        Box::pin(self.learn_secrets(context)).await?;
+        self.learn_secrets(context).await?;
         self.read_services(context).await?;
         self.announce_failure(context);
         self.read_provider(context).await?;
-        let ends = self.told_ending().is_some() || self.described_ending().is_some();
-        self.unconfirmed_since = ends.then(|| self.unconfirmed_since.unwrap_or(self.now));
+        self.unconfirmed_since =
+            self.seems_over().then(|| self.unconfirmed_since.unwrap_or(self.now));
         Ok(())
     }
 
@@ -61,6 +61,10 @@ impl Operation {
         Awaited::new(Kind::Stack, [name.clone()], super::many::state_after(self.action))
             .pinned(SINCE, before.map(|before| later(before.touched().0, margin)))
             .pinned(REQUEST_TOKEN, self.token.clone().or_else(told))
+    }
+
+    fn seems_over(&self) -> bool {
+        self.told_ending().is_some() || self.described_ending().is_some()
     }
 
     /// Returns the events that are new.
@@ -193,8 +197,7 @@ impl Operation {
         }
         let due = self.described_at.is_none_or(|at| context.clock().since(at) >= SIDE_READS);
         let discloses = !self.described && self.undisclosed.has_doubts();
-        let ends = self.told_ending().is_some() || self.described_ending().is_some();
-        if !(due || discloses || ends || self.feed.is_none()) {
+        if !(due || discloses || self.seems_over() || self.feed.is_none()) {
             return Ok(());
         }
         let stack = stack::describe(context, &self.stack_id).await?;

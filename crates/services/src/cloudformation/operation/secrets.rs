@@ -10,7 +10,7 @@ use settle_template::{Template, text};
 
 use super::Operation;
 use crate::cloudformation::event::Event;
-use crate::cloudformation::stack;
+use crate::cloudformation::stack::Deployed;
 
 /// What a value is joined to its neighbours with, as in `user:VALUE@host`.
 const JOINTS: &[char] = &[':', '/', '@', '=', ',', ';', '&', '"', '\'', ' ', '\n'];
@@ -28,9 +28,9 @@ impl Operation {
         }
         if self.stack.as_ref().is_some_and(|stack| self.undisclosed.lacks_a_value_of(stack)) {
             if self.undisclosed.template.is_none() {
-                let read = stack::parsed_template(context, &self.stack_id);
-                let read = context.diagnostic("read the stack's template", read).await?;
-                self.undisclosed.template = read.flatten().map(Into::into);
+                let deployed = Deployed::of(&self.stack_id);
+                self.undisclosed.template =
+                    deployed.evidence(context, "read the stack's template").await?;
             }
             let template = self.undisclosed.template.clone();
             // A nested stack's values come through its parent's event.

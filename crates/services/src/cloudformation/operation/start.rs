@@ -15,7 +15,7 @@ use crate::cloudformation::undisclosed::Undisclosed;
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "PascalCase", default)]
-pub struct Reply {
+struct Reply {
     stack_id: Option<String>,
     operation_id: Option<String>,
 }
@@ -37,12 +37,10 @@ impl Operation {
     ) -> Result<Option<Self>> {
         let operation = Self::new(Action::Update, &request.stack_name, Some(stack));
         let (input, undisclosed) = (request.input(more), request.undisclosed(Some(stack)));
+        let is_needless =
+            |it: &Finding| it.refusal().is_some_and(|it| says_no_changes(&it.message));
         match operation.start(context, &cloudformation::UPDATE_STACK, input, undisclosed).await {
-            Err(finding)
-                if finding.refusal().is_some_and(|error| says_no_changes(&error.message)) =>
-            {
-                Ok(None)
-            }
+            Err(finding) if is_needless(&finding) => Ok(None),
             started => started.map(Some),
         }
     }
@@ -72,15 +70,13 @@ impl Operation {
         let token = format!("settle-{}", context.token());
         input.insert("ClientRequestToken".into(), token.as_str().into());
         (self.token, self.undisclosed) = (Some(token), undisclosed);
-        let reply = match context
-            .write_once(call, input.into(), async || self.read_back(context).await)
-            .await
-        {
+        let effect = async || self.read_back(context).await;
+        let reply = match context.write_once(call, input.into(), effect).await {
             Ok(reply) => reply,
             // The token is random, so it was an earlier attempt of this call that used it.
-            Err(finding) if is_replay(&finding) => {
+            Err(finding) if finding.has_code(&["TokenAlreadyExistsException"]) => {
                 context.mark_changed();
-                (&self).read_back(context).await?.unwrap_or_default()
+                self.read_back(context).await?.unwrap_or_default()
             }
             Err(finding) if finding.is_unanswered_write() => {
                 let advice = "See whether it was carried out";
@@ -102,24 +98,9 @@ impl Operation {
         });
         Ok(self)
     }
-}
 
-fn is_replay(finding: &Finding) -> bool {
-    finding.refusal().is_some_and(|error| error.code == "TokenAlreadyExistsException")
-}
-
-/// A refused write, with its secrets out, and marked if someone else got there first.
-pub(in crate::cloudformation) fn refusal(finding: Finding, undisclosed: &Undisclosed) -> Finding {
-    let finding = finding.conflict_if(|error| {
-        let busy = error.says("_in_progress") && !error.says("review_in_progress");
-        let exists = error.code == "AlreadyExistsException" && error.message.starts_with("Stack");
-        busy || exists || error.says("cannot be created again")
-    });
-    finding.scrubbed(|text| undisclosed.scrub(text))
-}
-
-impl Operation {
-    pub async fn read_back(&self, context: &Reader<'_>) -> Result<Option<Reply>> {
+    /// What the reply would have been, if the operation has begun.
+    async fn read_back(&self, context: &Reader<'_>) -> Result<Option<Reply>> {
         let name = if self.stack_id.is_empty() { &self.stack_name } else { &self.stack_id };
         let Some(stack) = stack::describe(context, name).await? else { return Ok(None) };
         let mut feed = self.feed.clone().unwrap_or_default();
@@ -130,4 +111,14 @@ impl Operation {
         };
         Ok(started.then(|| Reply { stack_id: Some(stack.stack_id.clone()), operation_id: None }))
     }
+}
+
+/// A refused write, with its secrets out, and marked if someone else got there first.
+pub(in crate::cloudformation) fn refusal(finding: Finding, undisclosed: &Undisclosed) -> Finding {
+    let finding = finding.conflict_if(|error| {
+        let busy = error.says("_in_progress") && !error.says("review_in_progress");
+        let exists = error.code == "AlreadyExistsException" && error.message.starts_with("Stack");
+        busy || exists || error.says("cannot be created again")
+    });
+    finding.scrubbed(|text| undisclosed.scrub(text))
 }

@@ -1,8 +1,9 @@
 //! The evidence about a provider that the rules weigh.
 
 /// What is `None` could not be read.
-#[derive(Default)]
-pub(super) struct Facts {
+#[derive(Clone, Default)]
+pub(in crate::cloudformation::operation) struct Facts {
+    /// The most custom resources that were in progress together.
     pub at_once: usize,
     pub blueprint: Option<Blueprint>,
     pub quota: Option<u32>,
@@ -16,8 +17,8 @@ pub(super) struct Facts {
 }
 
 /// What the templates of this very operation show.
-#[derive(Default)]
-pub(super) struct Blueprint {
+#[derive(Clone, Default)]
+pub(in crate::cloudformation::operation) struct Blueprint {
     pub peak: Option<u32>,
     /// The handler's reserved concurrency.
     pub reserved: Option<u32>,
@@ -27,7 +28,8 @@ pub(super) struct Blueprint {
 }
 
 /// Where the framework's function runs.
-pub(super) enum Network {
+#[derive(Clone)]
+pub(in crate::cloudformation::operation) enum Network {
     Open,
     Vpc,
     /// In these subnets, which have no way to Lambda.

@@ -14,6 +14,7 @@ use settle_engine::prelude::*;
 
 use super::Operation;
 use super::judge::Placed;
+pub(super) use facts::Facts;
 pub(super) use symptom::Symptom;
 
 pub(super) async fn explain(

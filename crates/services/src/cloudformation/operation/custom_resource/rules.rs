@@ -45,7 +45,12 @@ pub(super) fn causes(symptom: Symptom, facts: &Facts) -> Vec<Cause> {
             trigger => vec![choose(vec![trigger])],
         },
         Symptom::Timeout(polls) => {
-            let triggers = vec![throttled_behind(polls, facts), not_active(polls, facts), cut_off(polls, facts)];
+            let mut throttled = throttled(facts);
+            // A framework that can see an Active handler does not time out: it reports the throttle.
+            if polls == Polls::Answered {
+                throttled.support = Support::RuledOut;
+            }
+            let triggers = vec![throttled, not_active(polls, facts), cut_off(polls, facts)];
             // With no way to Lambda, the permission would change nothing.
             let unreachable = triggers[2].support >= Support::Suggested;
             mask(polls, facts).filter(|_| !unreachable).into_iter().chain([choose(triggers)]).collect()
@@ -121,29 +126,15 @@ fn throttled(facts: &Facts) -> Trigger {
     let counted = facts
         .throttles
         .map(|count| format!("Lambda's Throttles metric for the handler is {count} in that time"));
-    let cause =
-        Cause::likely("lambda-throttled", format!("Lambda throttled {}{limit}", facts.handler()))
-            .evidence(
-                counted.into_iter().chain(
-                    (facts.at_once > 1)
-                        .then(|| format!("{} custom resources ran at once", facts.at_once)),
-                ),
-            );
+    let crowd =
+        (facts.at_once > 1).then(|| format!("{} custom resources ran at once", facts.at_once));
+    let statement = format!("Lambda throttled {}{limit}", facts.handler());
+    let cause = Cause::likely("lambda-throttled", statement).evidence(counted).evidence(crowd);
     let cause = match reserved {
         Some(_) => cause.advise("Raise the handler's reserved concurrency, or deploy with `settle deploy`, which makes custom resources take turns."),
         None => cause.run("Deploy with `settle deploy`, which makes custom resources take turns, or raise the quota", MORE_QUOTA),
     };
     Trigger { support, cause, test: "the handler's Throttles metric at that time" }
-}
-
-/// A framework that can see an Active handler does not time out: it reports the throttle.
-fn throttled_behind(polls: Polls, facts: &Facts) -> Trigger {
-    let trigger = throttled(facts);
-    if polls == Polls::Answered {
-        Trigger { support: Support::RuledOut, ..trigger }
-    } else {
-        trigger
-    }
 }
 
 fn not_active(polls: Polls, facts: &Facts) -> Trigger {
@@ -158,11 +149,8 @@ fn not_active(polls: Polls, facts: &Facts) -> Trigger {
     let cause = Cause::likely("handler-not-active", format!("{} was Pending or Inactive", facts.handler()))
         .evidence(seen.into_iter().chain(state.map(|state| format!("the handler was {state}"))))
         .advise("Deploy again, since the first call wakes an idle function. If it stays Pending, `settle why function` says why.");
-    Trigger {
-        support,
-        cause,
-        test: "a ResourceConflictException for the handler in CloudTrail's Lambda data events",
-    }
+    let test = "a ResourceConflictException for the handler in CloudTrail's Lambda data events";
+    Trigger { support, cause, test }
 }
 
 fn cut_off(polls: Polls, facts: &Facts) -> Trigger {
@@ -188,11 +176,8 @@ fn cut_off(polls: Polls, facts: &Facts) -> Trigger {
     )
     .evidence(evidence)
     .advise("Give its subnets a NAT gateway, or the VPC an interface endpoint for Lambda.");
-    Trigger {
-        support,
-        cause,
-        test: "no GetFunction call at all by the framework's role in CloudTrail",
-    }
+    let test = "no GetFunction call at all by the framework's role in CloudTrail";
+    Trigger { support, cause, test }
 }
 
 fn silence(facts: &Facts) -> Cause {

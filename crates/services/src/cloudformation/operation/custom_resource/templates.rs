@@ -11,8 +11,8 @@ use settle_template::{Template, Values};
 
 use super::super::Operation;
 use super::super::judge::Placed;
-use super::facts::{Blueprint, Network};
-use crate::cloudformation::stack::{self, HIDDEN};
+use super::facts::{Blueprint, Facts, Network};
+use crate::cloudformation::stack::{self, Deployed, HIDDEN};
 use crate::cloudformation::status::Action;
 
 /// With more nested stacks, the peak is that of these.
@@ -31,13 +31,12 @@ pub(super) async fn find(
     operation: &Operation,
     resource: Placed<'_>,
 ) -> Result<Functions> {
-    let Some(root) = template(context, &operation.stack_id).await? else {
-        return Ok(Functions::default());
-    };
+    let template = async |id| Deployed::of(id).evidence(context, "read the templates").await;
+    let Some(root) = template(&operation.stack_id).await? else { return Ok(Functions::default()) };
     let mut nested = HashMap::new();
     for (arn, one) in operation.nested.iter().take(MOST_TEMPLATES) {
         let path = one.path.trim_end_matches('/').to_owned();
-        nested.extend(template(context, arn).await?.map(|template| (path, Arc::new(template))));
+        nested.extend(template(arn).await?.map(|template| (path, template)));
     }
     let given = operation.stack.iter().flat_map(|stack| stack.parameters());
     let values = given.filter(|(_, value)| value != HIDDEN).filter_map(|(name, value)| {
@@ -45,7 +44,7 @@ pub(super) async fn find(
         Some((name, value))
     });
     let values: Values = values.collect();
-    let stack = Stack::of_template(root);
+    let stack = Stack::of_template(Arc::unwrap_or_clone(root));
     let Ok(graph) = Graph::deployed(Input { stack: &stack, values, environment: 0 }, nested) else {
         return Ok(Functions::default());
     };
@@ -86,9 +85,55 @@ fn blueprint(
     }
 }
 
-async fn template(context: &Reader<'_>, stack_id: &str) -> Result<Option<Template>> {
-    let body = context.diagnostic("read the templates", stack::template(context, stack_id)).await?;
-    Ok(body.flatten().and_then(|body| Template::parse(&body, stack_id).ok()))
+/// Goes from the resource's service token to the framework's function. The CDK keeps that, its role
+/// and its policy in one template, which a rollback may spare.
+pub(super) async fn by_token(
+    context: &Reader<'_>,
+    operation: &Operation,
+    resource: Placed<'_>,
+) -> Result<Option<Facts>> {
+    let token = resource.event.service_token().unwrap_or_default();
+    let Some(function) = token.split(':').nth(6) else { return Ok(None) };
+    // An update has events only for what it touches, and a deleted stack has nothing but events.
+    let told = operation.timeline().into_iter().map(|at| at.event.clone());
+    let told = told.map(|it| (it.stack_id, it.logical_resource_id, it.physical_resource_id));
+    let mut known = Vec::from_iter(told.filter(|(.., id)| !id.is_empty()));
+    if known.iter().all(|(.., id)| id != function) {
+        for stack_id in operation.nested.keys().chain([&operation.stack_id]) {
+            for one in stack::resources(context, stack_id).await? {
+                let (name, id) =
+                    (one.logical_resource_id.clone(), one.physical_resource_id.clone());
+                known.extend(id.map(|id| (stack_id.clone(), name, id)));
+            }
+        }
+    }
+    let Some((stack_id, name, _)) = known.iter().find(|(.., id)| id == function) else {
+        return Ok(None);
+    };
+    let physical = |logical: &str| {
+        let found = known.iter().find(|(within, it, _)| within == stack_id && it == logical);
+        found.map(|(.., id)| id.clone())
+    };
+    let template = Deployed::of(stack_id).template(context).await?;
+    Ok(template.and_then(|it| framework_in(Arc::unwrap_or_clone(it), name, physical)))
+}
+
+fn framework_in(
+    template: Template,
+    name: &str,
+    physical: impl Fn(&str) -> Option<String>,
+) -> Option<Facts> {
+    let stack = Stack::of_template(template);
+    let graph =
+        Graph::new(vec![Input { stack: &stack, values: Values::new(), environment: 0 }]).ok()?;
+    let function = graph.find(0, name)?;
+    let Provider::Framework { handler, .. } = graph.provided_by(function) else { return None };
+    // It may be the template from before an update, whose routes prove nothing.
+    let network = Some(if graph.is_in_vpc(function) { Network::Vpc } else { Network::Open });
+    let blueprint =
+        Blueprint { network, ..blueprint(&graph, Some(function), handler, Action::Update) };
+    let handler = handler.and_then(|id| physical(&graph.nodes[id].name));
+    Some(Facts { blueprint: Some(blueprint), handler, ..Facts::default() })
 }
 
 /// A resource's own name. The events have it if this operation touched the resource.
@@ -105,14 +150,13 @@ pub(super) async fn physical_id(
     }
     let mut id = operation.stack_id.clone();
     for name in path.split('/') {
-        let listed = context
-            .diagnostic("list the stack's resources", stack::resources(context, &id))
-            .await?;
+        let listed = stack::resources(context, &id);
+        let listed = context.diagnostic("list the stack's resources", listed).await?;
         let found = listed.into_iter().flatten().find(|it| it.logical_resource_id == name);
-        let Some(inner) = found.and_then(|it| it.physical_resource_id.clone()) else {
-            return Ok(None);
-        };
-        id = inner;
+        match found.and_then(|it| it.physical_resource_id.clone()) {
+            Some(inner) => id = inner,
+            None => return Ok(None),
+        }
     }
     Ok(Some(id))
 }
