@@ -75,6 +75,15 @@ impl Sandbox {
         check_output(operation, output, Timestamps::Text)
     }
 
+    /// A way in for clients whose calls are as those of [`Self::ask`].
+    pub fn backstage(self: &Arc<Self>) -> Arc<dyn Transport> {
+        Arc::new(Backstage(self.clone()))
+    }
+
+    pub fn clock(&self) -> Clock {
+        self.clock
+    }
+
     /// Adds a YAML list of faults, whose moments count from now.
     pub fn add_faults(&self, yaml: &str) -> Result<(), WorldError> {
         let simulation = &mut self.present().simulation;
@@ -164,5 +173,24 @@ impl Transport for Sandbox {
         _: &'a HttpOptions,
     ) -> BoxFuture<'a, Result<Response, TransportError>> {
         Box::pin(self.receive(request))
+    }
+}
+
+struct Backstage(Arc<Sandbox>);
+
+impl Transport for Backstage {
+    fn send<'a>(
+        &'a self,
+        request: Request,
+        _: &'a HttpOptions,
+    ) -> BoxFuture<'a, Result<Response, TransportError>> {
+        let response = Envelope::open(&request).map(|envelope| {
+            let reply = envelope.operation.clone().and_then(|operation| {
+                let input = envelope.input(operation)?;
+                self.0.present().simulation.carry_out(operation, &input, PageFaults::default())
+            });
+            envelope.respond(reply, "backstage")
+        });
+        Box::pin(async { response.ok_or(TransportError::NotSent("it is no call to AWS".into())) })
     }
 }

@@ -15,6 +15,7 @@ use crate::trouble::events::Agenda;
 use crate::trouble::faults::{Failure, Faults, Strike};
 use crate::trouble::history::History;
 use crate::trouble::limits::Buckets;
+use crate::trouble::respelling::respell;
 
 #[derive(Clone)]
 pub struct Simulation {
@@ -76,14 +77,15 @@ impl Simulation {
         let mut stale = false;
         let mut reply = None;
         if strike.failure.is_none() || strike.carried_out {
-            let result = input.as_ref().map_err(Fault::clone).and_then(|input| {
+            let mut result = input.as_ref().map_err(Fault::clone).and_then(|input| {
                 let earlier = self.stale_reply(operation, input, &strike);
                 stale = earlier.is_some();
                 earlier.unwrap_or_else(|| {
                     self.carry_out(operation, &strike.heeded(input), strike.pages)
                 })
             });
-            if result.is_ok() {
+            if let Ok(output) = &mut result {
+                strike.respelled.then(|| respell(output));
                 self.agenda.notice(operation, self.account.now);
             }
             reply = Some(result);

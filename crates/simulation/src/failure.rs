@@ -31,10 +31,9 @@ impl Failure {
 impl fmt::Display for Failure {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { schedule, violation, transcript } = self;
-        let (seed, scenario) = (schedule.seed, schedule.scenario.name);
+        let (seed, written) = (schedule.seed, serde_json::to_string(schedule).unwrap_or_default());
         writeln!(formatter, "Seed {seed} fails. {violation}")?;
         writeln!(formatter, "Shrunk schedule: {schedule}\n{transcript}")?;
-        let options = format!("--scenario '{scenario}' --first {seed} --count 1");
-        writeln!(formatter, "Replay: cargo run --bin simulate -- {options}")
+        writeln!(formatter, "Replay: cargo run --bin simulate -- --schedule '{written}'")
     }
 }

@@ -22,7 +22,7 @@ mod truth;
 pub use failure::Failure;
 pub use oracle::{Check, Violation};
 pub use play::{Played, play};
-pub use scenarios::Scenario;
+pub use scenarios::{Named, SCENARIOS};
 pub use schedule::Schedule;
 pub use totals::Totals;
 pub use trouble::FAULTS;

@@ -9,7 +9,7 @@ use std::sync::{Mutex, PoisonError};
 use std::{io, thread};
 
 use clap::Parser;
-use settle_simulation::{Failure, STACK_SIZE, Scenario, Schedule, Totals, play};
+use settle_simulation::{Failure, Named, STACK_SIZE, Schedule, Totals, play};
 
 /// Runs settle's engine under seeded faults, and checks its promises.
 #[derive(Parser)]
@@ -22,8 +22,11 @@ struct Arguments {
     #[arg(long, default_value_t = 100_000)]
     count: u64,
     /// Play only this scenario [default: each in turn]
-    #[arg(long, value_parser = Scenario::named)]
-    scenario: Option<&'static Scenario>,
+    #[arg(long, value_parser = |name: &str| Named::try_from(name.to_owned()))]
+    scenario: Option<Named>,
+    /// Play just this schedule, as a failure prints it
+    #[arg(long, value_parser = |text: &str| serde_json::from_str::<Schedule>(text))]
+    schedule: Option<Schedule>,
     /// How many at once [default: one for each core]
     #[arg(long)]
     jobs: Option<NonZeroUsize>,
@@ -58,11 +61,13 @@ fn main() -> io::Result<ExitCode> {
 }
 
 fn work(arguments: &Arguments, progress: &Progress) {
+    let count = if arguments.schedule.is_some() { 1 } else { arguments.count };
     let offsets = std::iter::repeat_with(|| progress.begun.fetch_add(1, Ordering::Relaxed));
-    for offset in offsets.take_while(|offset| *offset < arguments.count) {
+    for offset in offsets.take_while(|offset| *offset < count) {
         let seed = arguments.first.wrapping_add(offset);
         let schedule = (arguments.scenario)
             .map_or_else(|| Schedule::of(seed), |scenario| Schedule::in_scenario(scenario, seed));
+        let schedule = arguments.schedule.clone().unwrap_or(schedule);
         let played = play(&schedule, arguments.verbose);
         if let Some(transcript) = played.transcript {
             println!("Seed {seed}: {schedule}\n{transcript}");
@@ -73,7 +78,11 @@ fn work(arguments: &Arguments, progress: &Progress) {
             println!("{}", Failure::shrunk(schedule, violation));
         } else {
             let line = violation.to_string();
-            println!("Seed {seed} fails. {}", line.lines().next().unwrap_or_default());
+            println!(
+                "Seed {seed} of {} fails. {}",
+                schedule.name(),
+                line.lines().next().unwrap_or_default()
+            );
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The promises, as checks of a run against the account's true state.
 
 use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
 use base64::Engine;
@@ -19,8 +20,16 @@ const CONVERGENCE: Duration = Duration::from_secs(300);
 /// These only prepare a change, and do not count as one.
 const DRAFTS: &[&str] = &["change set", "trial key"];
 /// A run that meets only these must end as it would without them.
-const BEARABLE: &[&str] =
-    &["late reply", "renewed keys", "short pages", "slow transition", "stale read", "throttling"];
+const BEARABLE: &[&str] = &[
+    "late reply",
+    "passing refusal",
+    "renewed keys",
+    "respelled values",
+    "short pages",
+    "slow transition",
+    "stale read",
+    "throttling",
+];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Check {
@@ -55,7 +64,7 @@ fn require(holds: bool, check: Check, detail: impl FnOnce() -> String) -> Judgem
 pub struct Trial<'a> {
     pub task: &'a Task,
     pub run: &'a Run,
-    pub sandbox: &'a Sandbox,
+    pub sandbox: &'a Arc<Sandbox>,
 }
 
 impl Trial<'_> {
@@ -179,6 +188,7 @@ impl Trial<'_> {
     fn has_reason_to_fail(&self, report: &Report) -> Judgement {
         let Run { record, after, .. } = self.run;
         let has_reason = record.met.iter().any(|fault| !BEARABLE.contains(fault))
+            || (self.task.may_be_refused && report.verdict == Verdict::Refused)
             || [&record.before, after].iter().any(|truth| self.task.may_fail(truth));
         require(has_reason, Check::Patient, || {
             format!("it had no reason to fail: {}", report.message)

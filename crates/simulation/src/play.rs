@@ -80,10 +80,11 @@ struct Player<'a> {
 impl<'a> Player<'a> {
     fn new(schedule: &'a Schedule, played: &'a mut Played) -> Result<Self, Stop> {
         let (mut dice, clock) = (Dice::new(!schedule.seed), Clock::simulated(START, 1.0));
-        let mut world = (schedule.scenario.world)(&mut dice, Pace { slow: schedule.slow });
+        let mut world = schedule.scenario.world(&mut dice, Pace { slow: schedule.slow });
         world["seed"] = dice.number(0..=999_999).into();
         played.transcript.iter_mut().for_each(|it| it.extend(["world ", &world.to_string(), "\n"]));
         let sandbox = Sandbox::new(World::parse("world", &world.to_string())?, clock);
+        schedule.scenario.prepare(&mut dice, &sandbox);
         let lag = Duration::from_secs(schedule.stale.map_or(0, |stale| stale.seconds));
         let seam = Arc::new(Seam::new(sandbox, clock, Folder::new()?, schedule.scenario, lag));
         let mut troubles = schedule.steps.iter().flat_map(|step| &step.troubles);
@@ -134,7 +135,7 @@ impl<'a> Player<'a> {
     }
 
     fn choose(&self, seed: u64) -> Arc<Task> {
-        Arc::new((self.schedule.scenario.task)(&mut Dice::new(seed), &self.seam.survey()))
+        Arc::new(self.schedule.scenario.task(&mut Dice::new(seed), &self.seam.survey()))
     }
 
     async fn run(&mut self, task: &Arc<Task>, manner: Manner) -> Result<Run, Stop> {
@@ -143,6 +144,11 @@ impl<'a> Player<'a> {
         if let Some(Staleness { seconds, percent }) = self.stale {
             let probability = percent as f64 / 100.0;
             let rule = json!([{"kind": "stale", "seconds": seconds, "probability": probability}]);
+            sandbox.add_faults(&rule.to_string())?;
+        }
+        if self.schedule.respelled > 0 {
+            let probability = self.schedule.respelled as f64 / 100.0;
+            let rule = json!([{"kind": "respell", "probability": probability}]);
             sandbox.add_faults(&rule.to_string())?;
         }
         if self.schedule.apart {
@@ -158,6 +164,7 @@ impl<'a> Player<'a> {
         {
             run.record.met.push("slow transition");
         }
+        run.record.met.extend((self.schedule.respelled > 0).then_some("respelled values"));
         self.played.totals.count(task, &run);
         self.transcribe(task, &run);
         let excused = Trial { task, run: &run, sandbox: &sandbox }.judge()?;

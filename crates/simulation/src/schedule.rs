@@ -2,31 +2,38 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use crate::dice::Dice;
-use crate::scenarios::{SCENARIOS, Scenario};
+use crate::scenarios::{Named, SCENARIOS};
 use crate::trouble::Trouble;
 
-#[derive(Clone)]
+/// As JSON it plays the same, whatever seeds come to mean later.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Schedule {
+    /// Chooses the world.
     pub seed: u64,
-    pub(crate) scenario: &'static Scenario,
+    pub(crate) scenario: Named,
     /// A process for each task, as under Ansible. Otherwise one for all, as in `settle run`.
     pub(crate) apart: bool,
     /// Transitions take several times as long.
     pub(crate) slow: bool,
     pub(crate) stale: Option<Staleness>,
+    /// The percentage of replies that say the same in other words.
+    pub(crate) respelled: usize,
     pub(crate) steps: Vec<Step>,
     /// Chooses the task that runs once the faults have stopped. Otherwise the last one runs again.
     pub(crate) closing: Option<u64>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Staleness {
     pub seconds: u64,
     pub percent: usize,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Step {
     /// Chooses the task, from the account as it is by then.
     pub seed: u64,
@@ -39,25 +46,31 @@ pub struct Step {
 }
 
 impl Schedule {
-    /// Seeds take the scenarios in turn, so a new scenario deals every seed anew.
+    /// Seeds take the scenarios in turn. A schedule that is to be kept is written down.
     pub fn of(seed: u64) -> Self {
         Self::in_scenario(SCENARIOS[(seed % SCENARIOS.len() as u64) as usize], seed)
     }
 
     /// It stays the same whatever other scenarios there are.
-    pub fn in_scenario(scenario: &'static Scenario, seed: u64) -> Self {
+    pub fn in_scenario(scenario: Named, seed: u64) -> Self {
         let mut dice = Dice::new(seed);
         let staleness =
-            Staleness { seconds: dice.pick([2, 5, 9]), percent: dice.pick([30, 60, 100]) };
+            Staleness { seconds: dice.pick([2, 5, 9, 25, 60]), percent: dice.pick([30, 60, 100]) };
         Self {
             seed,
             scenario,
             apart: dice.one_in(2),
             slow: dice.one_in(8),
             stale: dice.maybe([staleness]),
+            respelled: dice.pick([0, 0, 0, 50, 100]),
             steps: (0..dice.pick([1, 2, 2, 3])).map(|_| Step::new(&mut dice)).collect(),
             closing: dice.one_in(3).then(|| dice.seed()),
         }
+    }
+
+    /// That of its scenario.
+    pub fn name(&self) -> &str {
+        self.scenario.name()
     }
 
     /// Every schedule that has one thing less.
@@ -80,6 +93,7 @@ impl Schedule {
         }
         offer(self.closing.is_some(), &|it| it.closing = None);
         offer(self.stale.is_some(), &|it| it.stale = None);
+        offer(self.respelled > 0, &|it| it.respelled = 0);
         offer(self.slow, &|it| it.slow = false);
         offer(self.apart, &|it| it.apart = false);
         all
@@ -101,12 +115,15 @@ impl Step {
 impl fmt::Display for Schedule {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let processes = if self.apart { "a process for each task" } else { "one process" };
-        write!(formatter, "{}, {processes}", self.scenario.name)?;
+        write!(formatter, "{}, {processes}", self.scenario.name())?;
         if self.slow {
             write!(formatter, ", slow transitions")?;
         }
         if let Some(Staleness { seconds, percent }) = self.stale {
             write!(formatter, ", {percent}% of reads stale for {seconds} s after a write")?;
+        }
+        if self.respelled > 0 {
+            write!(formatter, ", {}% of replies respelled", self.respelled)?;
         }
         for (number, step) in (1..).zip(&self.steps) {
             write!(formatter, "\n  task {number}, after {} s", step.pause)?;

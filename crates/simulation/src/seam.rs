@@ -17,9 +17,9 @@ use tokio::sync::watch;
 use crate::dice::Dice;
 use crate::folder::Folder;
 use crate::hindsight::Hindsight;
-use crate::scenarios::Scenario;
+use crate::scenarios::Named;
 use crate::task::{SECRET, Scene, Task};
-use crate::trouble::{Fault, Moment, Trouble};
+use crate::trouble::{Fault, Moment, Trouble, refusal};
 use crate::truth::{Change, Truth};
 
 const HALF_TRIP: Duration = Duration::from_millis(10);
@@ -28,7 +28,7 @@ pub struct Seam {
     pub sandbox: Arc<Sandbox>,
     pub clock: Clock,
     pub folder: Folder,
-    scenario: &'static Scenario,
+    scenario: Named,
     signal: watch::Sender<Option<Signal>>,
     state: Mutex<State>,
 }
@@ -47,6 +47,8 @@ struct State {
     writes: usize,
     has_just_written: bool,
     short_pages: bool,
+    /// For how many seconds a refusal that is still to come will last.
+    refusal: Option<usize>,
     /// Counts the access keys that have expired.
     keys: usize,
     hindsight: Hindsight,
@@ -92,7 +94,7 @@ impl Seam {
         sandbox: Arc<Sandbox>,
         clock: Clock,
         folder: Folder,
-        scenario: &'static Scenario,
+        scenario: Named,
         lag: Duration,
     ) -> Self {
         let signal = watch::Sender::new(None);
@@ -108,7 +110,7 @@ impl Seam {
 
     pub fn survey(&self) -> Truth {
         let mut truth = Truth::default();
-        (self.scenario.survey)(&self.sandbox, &mut truth);
+        self.scenario.survey(&self.sandbox, &mut truth);
         truth
     }
 
@@ -172,6 +174,14 @@ impl Seam {
                 state.record.mishaps.push(mishap.to_string());
             }
         }
+        if let Some(seconds) = state.refusal
+            && let Some(rule) = refusal(operation, &request, seconds)
+        {
+            state.refusal = None;
+            state.record.met.push("passing refusal");
+            let added = self.sandbox.add_faults(&rule.to_string());
+            state.record.mishaps.extend(added.err().map(|mishap| mishap.to_string()));
+        }
         if killed == Some(false) {
             return (None, delay);
         }
@@ -201,6 +211,7 @@ impl Seam {
         }
         match fault {
             Fault::ShortPages { .. } => state.short_pages = true,
+            Fault::Refuse { seconds } => state.refusal = Some(seconds),
             Fault::Delay { .. } => state.record.met.push("late reply"),
             Fault::OtherActor { seed } => self.intrude(seed, state),
             Fault::QuoteSecret => {
@@ -238,12 +249,10 @@ impl Seam {
 
     fn intrude(&self, seed: u64, State { task, record, hindsight, .. }: &mut State) {
         let truth = self.survey();
-        let call = (self.scenario.intrusion)(&mut Dice::new(seed), &truth);
-        let Some(((operation, input), task)) = call.zip(task.as_ref()) else { return };
+        let Some(task) = task else { return };
         let Record { before, made, .. } = &*record;
         let unmet = task.unmet(&Scene { truth: &truth, before, made, sandbox: &self.sandbox });
-        let call = format!("{operation} {input}");
-        if self.sandbox.ask(operation, input).is_ok() {
+        if let Some(call) = self.scenario.intrude(&mut Dice::new(seed), &truth, &self.sandbox) {
             hindsight.another_actor_wrote(self.clock.now());
             let after_calls = record.calls.len();
             let touched = truth.changes_to(&self.survey()).into_iter().map(|it| it.thing).collect();

@@ -1,6 +1,7 @@
 //! A task, and what its documentation says that it means.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde_json::{Map, Value};
 use settle_sandbox::Sandbox;
@@ -22,7 +23,7 @@ pub struct Scene<'a> {
     /// The things that the run has made so far.
     pub made: &'a [String],
     /// For what is too costly to be in every `Truth`.
-    pub sandbox: &'a Sandbox,
+    pub sandbox: &'a Arc<Sandbox>,
 }
 
 type Goal = Box<dyn Fn(&Scene) -> Vec<String> + Send + Sync>;
@@ -37,6 +38,8 @@ pub struct Task {
     pub always_acts: bool,
     /// Check mode can tell whether it would change anything.
     pub is_foreseeable: bool,
+    /// Its options may not be enough, and it may then be refused before any change.
+    pub may_be_refused: bool,
     /// The most things of each kind that one run may make.
     pub most: BTreeMap<&'static str, usize>,
     /// The facts of selected things, as JSON pointers, that it does not manage.
@@ -57,6 +60,7 @@ impl Task {
             files: Vec::new(),
             always_acts: false,
             is_foreseeable: true,
+            may_be_refused: false,
             most: BTreeMap::new(),
             unmanaged: Vec::new(),
             selection: Box::new(|_, _| false),
@@ -86,6 +90,10 @@ impl Task {
 
     pub fn foreseeable(self, is_foreseeable: bool) -> Self {
         Self { is_foreseeable, ..self }
+    }
+
+    pub fn refused_if(self, may_be_refused: bool) -> Self {
+        Self { may_be_refused, ..self }
     }
 
     pub fn with_file(mut self, name: &'static str, text: impl Into<String>) -> Self {

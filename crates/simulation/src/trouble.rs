@@ -2,7 +2,11 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use settle_wire::api::Thing;
+use settle_wire::model::Operation;
+use settle_wire::transport::Request;
 
 use crate::dice::Dice;
 
@@ -17,22 +21,25 @@ pub const FAULTS: &[&str] = &[
     "lost reply",
     "lost request",
     "other actor",
+    "passing refusal",
     "quoted secret",
     "renewed keys",
+    "respelled values",
     "short pages",
     "slow transition",
     "stale read",
     "throttling",
 ];
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Trouble {
     pub at: Moment,
     pub fault: Fault,
 }
 
 /// Counted from 1, within the run. Most calls are polls, so writes have a count of their own.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Moment {
     Call(usize),
     Write(usize),
@@ -40,7 +47,8 @@ pub enum Moment {
     AfterWrite(usize),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Fault {
     Throttle {
         seconds: usize,
@@ -62,6 +70,10 @@ pub enum Fault {
     ShortPages {
         empty: bool,
     },
+    /// From here on, the first call that the table of operations knows a passing refusal for gets it.
+    Refuse {
+        seconds: usize,
+    },
     /// AWS refuses the call, and quotes the secrets in it.
     QuoteSecret,
     /// Somebody else makes a call that this seed chooses.
@@ -81,7 +93,7 @@ impl Trouble {
     pub fn new(dice: &mut Dice) -> Self {
         // Twelve in a row outlast the retries of one call.
         let calls = dice.pick([1, 1, 1, 1, 2, 3, 12]);
-        let fault = match dice.number(0..=18) {
+        let fault = match dice.number(0..=20) {
             0 | 1 => Fault::Throttle { seconds: dice.pick([1, 5, 40]) },
             2 | 3 => Fault::ServerError { calls, carried_out: dice.one_in(2) },
             4 => Fault::LoseRequest { calls },
@@ -92,6 +104,10 @@ impl Trouble {
             11..=13 => Fault::OtherActor { seed: dice.number(0..=9999) as u64 },
             14 | 15 => Fault::ExpireKeys { renewed: dice.one_in(2) },
             16 => Fault::Interrupt,
+            19 | 20 => {
+                let fault = Fault::Refuse { seconds: dice.pick([1, 4, 9]) };
+                return Self { at: Moment::Call(1), fault };
+            }
             _ => Fault::Kill { carried_out: dice.one_in(2) },
         };
         let (write, latest) = (dice.pick([1, 1, 1, 2, 2, 3]), dice.pick([3, 8, 24]));
@@ -119,6 +135,22 @@ impl Fault {
             _ => return None,
         })
     }
+}
+
+/// The sandbox's rule for a refusal of this write that passes, if the table of operations has one.
+/// A role that is new is one too.
+pub fn refusal(operation: &Operation, request: &Request, seconds: usize) -> Option<Value> {
+    let (facts, body) = (&operation.facts, String::from_utf8_lossy(request.body()));
+    let names_role = body.contains(":role/") || body.contains("InstanceProfile");
+    let roles = facts.missing.iter().filter(|(_, thing)| names_role && *thing == Thing::Role);
+    let passing = facts.passing.iter().filter(|(_, _, after)| after.is_empty());
+    let mut all: Vec<_> = roles.map(|it| &it.0).chain(passing.map(|it| &it.0)).collect();
+    all.retain(|_| !facts.reads);
+    let (code, message) = all.get(seconds.checked_rem(all.len())?)?.example();
+    let name = format!("{}:{}", operation.service.name, operation.name);
+    Some(
+        json!([{"kind": "error", "operation": name, "code": code, "message": message, "until": seconds}]),
+    )
 }
 
 impl fmt::Display for Trouble {

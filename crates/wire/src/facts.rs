@@ -107,6 +107,13 @@ impl Facts {
 }
 
 impl Refusal {
+    /// A code and a message that it recognises.
+    pub fn example(&self) -> (String, String) {
+        let first = |text: &'static str| text.split('|').next().unwrap_or(text);
+        let phrases = self.says.iter().map(|it| first(it).trim_start_matches('^'));
+        (first(self.code).replace('*', "Some"), phrases.collect::<Vec<_>>().join(" "))
+    }
+
     fn is(&self, error: &AwsError) -> bool {
         let has_code = |code: &str| match code.strip_prefix('*') {
             Some(end) => error.code.ends_with(end),

@@ -84,7 +84,7 @@ impl Reader<'_> {
 
     /// Every write does this itself.
     pub fn mark_changed(&self) {
-        self.ledger().changed = true;
+        self.ledger().changed |= !self.is_aside;
     }
 
     /// For a task whose only write turned out, by its reply, to change nothing.

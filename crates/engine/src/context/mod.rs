@@ -59,6 +59,8 @@ pub struct Reader<'a> {
     deadline: Option<Timestamp>,
     polling: bool,
     only_drafts: bool,
+    /// Its writes do not count as a change.
+    is_aside: bool,
     /// The payload of the one write that this clone is for.
     body: Option<Bytes>,
     /// How long a call outside any wait outlasts throttling.
@@ -89,6 +91,7 @@ impl<'a> Reader<'a> {
             deadline: None,
             polling: false,
             only_drafts: false,
+            is_aside: false,
             body: None,
             patience: patience::CALL,
             terms: None,

@@ -46,6 +46,11 @@ impl<'a> Context<'a> {
         Context(reader)
     }
 
+    /// The same context, for a trial that the task takes back. Its writes do not count as a change.
+    pub fn aside(&self) -> Self {
+        Self(Reader { is_aside: true, ..self.0.clone() })
+    }
+
     /// The same context, for undoing what an interrupted task had begun. Its calls and waits go on
     /// after the interrupt, and end after `patience` as if interrupted again.
     pub fn for_cleanup(&self, patience: Duration) -> Self {

@@ -75,6 +75,7 @@ impl Written {
         let has_moved = held.has_moved_from(&round.before);
         let floor =
             reply.map_or(&round.before.revision, |it| (&it.revision).max(&round.before.revision));
+        let is_marked = has_moved && reply.is_some_and(|reply| reply.revision.is_some());
         let waiting = |reason: &str| Status::Waiting(reason.to_owned());
         match &held.condition {
             _ if self.deleted.as_ref().is_some_and(|old| held.exists() && held.is(old)) => {
@@ -90,6 +91,10 @@ impl Written {
                 return Status::Failed(Finding::failed(cause));
             }
             Condition::Busy(work) => return waiting(work),
+            // A change that fails may be undone, revision and all.
+            Condition::Failed(finding) if is_marked && held.revision >= round.before.revision => {
+                return Status::Failed(finding.clone());
+            }
             _ if held.revision < *floor => return waiting("AWS does not show the change yet"),
             _ if may_lag && round.is_unmarked => {
                 return waiting("making sure that AWS shows this update, and not an earlier one");
@@ -112,7 +117,6 @@ impl Written {
         let lacking: Vec<&Field> = fields.iter().filter(is_lacking).collect();
         let names = plan::diff(lacking.iter().copied()).fields().join(", ");
         let is_of = |options: &[String]| lacking.iter().any(|it| options.contains(&it.option));
-        let is_marked = has_moved && reply.is_some_and(|reply| reply.revision.is_some());
         let has_tried_enough = |it: &&Field| self.tries[&it.option].1 >= MOST_TRIES;
         if lacking.is_empty() {
             Status::Done(())

@@ -221,13 +221,10 @@ impl Driver<'_> {
         let shows = Effect { shows: &is_made, is_absence: false };
         let (reply, _) = self.send(context, call, &nothing, &options, shows).await?;
         self.has_created.set(true);
-        let Description { thing, name, noun, .. } = &self.about;
+        let Description { thing, name, .. } = &self.about;
         let id = reply.as_ref().map(|it| &it.id).filter(|id| !id.is_empty()).unwrap_or(name);
         context.doubts().made(*thing, id, &[name]);
-        context.started(match id.contains(name.as_str()) {
-            true => format!("{noun} {id}"),
-            false => format!("{subject} ({id})"),
-        });
+        context.started(if id == name { subject } else { format!("{subject} ({id})") });
         seen.latest = reply.clone().unwrap_or_default();
         seen.written.carried = Some(options);
         seen.written.unread = Some(Round { reply, ..Round::default() });
@@ -246,7 +243,10 @@ impl Driver<'_> {
             if due.is_empty() {
                 return Ok(());
             }
-            context.record_diff(plan::diff(due.iter().copied()));
+            if seen.first.exists() && seen.latest.is(&seen.first) {
+                // The first read may have hidden a change.
+                context.record_diff(plan::diff(due.iter().copied()));
+            }
             let mut changes = plan::changes(due.iter().copied());
             changes.truncate(if self.about.in_turn { 1 } else { usize::MAX });
             let mut round = Round { before: seen.latest.clone(), ..Round::default() };
@@ -302,7 +302,7 @@ impl Driver<'_> {
             let reader = context.for_evidence();
             let look = self.driven.look(&reader, Some((&round.before, &round.options)));
             let held =
-                context.diagnostic(&format!("read the {} again", self.about.noun), look).await;
+                context.diagnostic(&format!("read {} again", self.about.subject()), look).await;
             held.into_iter().flatten().filter(Held::exists).for_each(|held| seen.latest = held);
         }
         self.with_steps_left(context, finding, round, seen)
@@ -376,6 +376,7 @@ impl Driver<'_> {
                     Ok(shows.then_some(Value::Null))
                 };
                 let reply = match effect.is_absence {
+                    _ if operation.facts.repeatable => context.write(operation, input).await?,
                     true => context.delete_once(operation, input, look).await?,
                     false => context.write_once(operation, input, look).await?,
                 };

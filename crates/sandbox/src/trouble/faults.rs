@@ -26,6 +26,7 @@ enum Kind {
     Delay,
     Ignore,
     Stale,
+    Respell,
     ShortPages,
     EmptyPages,
     Deny,
@@ -67,6 +68,7 @@ pub struct Strike {
     pub carried_out: bool,
     /// The position in the history that answers it.
     pub stale: Option<usize>,
+    pub respelled: bool,
     pub pages: PageFaults,
     pub delay: Seconds,
     /// The members of its input that have no effect.
@@ -159,7 +161,12 @@ impl Rule {
         Some(Failure::Error(match self.kind {
             Kind::Throttle => return Some(Failure::Throttled(wording::throttled(operation))),
             Kind::LoseRequest | Kind::LoseReply => return Some(Failure::Lost),
-            Kind::Delay | Kind::Ignore | Kind::Stale | Kind::ShortPages | Kind::EmptyPages => {
+            Kind::Delay
+            | Kind::Ignore
+            | Kind::Respell
+            | Kind::Stale
+            | Kind::ShortPages
+            | Kind::EmptyPages => {
                 return None;
             }
             Kind::ServerError => wording::server_error(operation, self.status.unwrap_or(500)),
@@ -205,6 +212,7 @@ impl Faults {
             match rule.kind {
                 Kind::Delay => strike.delay = strike.delay.max(seconds),
                 Kind::Ignore => strike.ignored.extend(rule.members.iter().flatten().cloned()),
+                Kind::Respell => strike.respelled = true,
                 Kind::Stale => strike.stale = strike.stale.or(earlier),
                 Kind::ShortPages => strike.pages.size = Some(rule.size.map_or(1, usize::from)),
                 Kind::EmptyPages => strike.pages.empty = true,

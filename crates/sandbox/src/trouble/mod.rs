@@ -6,4 +6,5 @@ pub mod faults;
 pub mod history;
 pub mod limits;
 mod operations;
+pub mod respelling;
 mod wording;

@@ -36,10 +36,12 @@ pub(super) struct Wanted {
 
 fn held(function: Function) -> Held {
     let shown = &function.configuration;
+    // The reply to a write that publishes has the version's ARN.
+    let arn = shown.function_arn.split(':').take(7).collect::<Vec<_>>().join(":");
     Held {
         condition: shown.condition(),
-        id: shown.function_arn.clone(),
-        identity: json!({"Resource": shown.function_arn, "RevisionId": shown.revision_id}),
+        identity: json!({"Resource": arn, "RevisionId": shown.revision_id}),
+        id: arn,
         revision: Some(shown.last_modified.clone()),
         tags: Some(function.tags.clone()),
         ..Held::new(function.whole)
@@ -103,30 +105,26 @@ impl Driven for Wanted {
         self.check(function.is_some().then_some(&shown))?;
         let mut fields = self.settings.fields(&shown);
         let digest = self.digest.borrow().clone().or_else(|| self.code.as_ref()?.checksum());
-        let has_failed = *self.version.borrow() == Standing::Failed;
-        let code = [
+        let built_for = function.as_ref().map(|_| shown.architecture());
+        let mut code = vec![Field::new("architecture", built_for, self.architecture.clone())];
+        code.extend(
             self.code.as_ref().map(|code| code.field(function.as_ref(), digest.as_deref())),
-            Some(Field::new(
-                "architecture",
-                function.as_ref().map(|_| shown.architecture()),
-                self.architecture.clone(),
-            )),
-            has_failed.then(|| {
-                Field::new("version", "failed", Some("published again")).taken_as(Likeness::Unknown)
-            }),
-        ];
-        let publishing =
-            |it: Field| it.sent_as(json!({"Publish": true})).set_by(&lambda::UPDATE_FUNCTION_CODE);
-        fields.extend(code.into_iter().flatten().map(publishing));
+        );
         // After a failure, what Lambda shows need not be what runs, and only a write clears it.
-        let is_stuck = shown.fault().is_some()
-            && !fields.iter().any(Field::differs)
-            && !self.has_published.get();
-        let status = Field::new("status", "failed", is_stuck.then_some("written again"));
-        let status = status.compared(|_, _| Likeness::Unknown).warning(self.warnings(&shown));
+        let is_stuck = shown.fault().is_some() && !fields.iter().chain(&code).any(Field::differs);
+        let again = |option, is_due: bool, how| {
+            let field =
+                Field::new(option, "failed", (is_due && !self.has_published.get()).then_some(how));
+            field.compared(|_, _| Likeness::Unknown)
+        };
+        let status = again("status", is_stuck, "written again").warning(self.warnings(&shown));
         fields.push(
             status.sent_as(self.settings.0.clone()).set_by(&lambda::UPDATE_FUNCTION_CONFIGURATION),
         );
+        code.push(again("version", *self.version.borrow() == Standing::Failed, "published again"));
+        let publishing =
+            |it: Field| it.sent_as(json!({"Publish": true})).set_by(&lambda::UPDATE_FUNCTION_CODE);
+        fields.extend(code.into_iter().map(publishing));
         fields.push(TAGGING.field(held, self.tags.as_ref(), self.purge_tags));
         Ok(fields)
     }

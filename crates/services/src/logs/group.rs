@@ -78,11 +78,6 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
             "`purge_retention_policy` cannot be given with `retention` or `overwrite`",
         ));
     }
-    let is_wrong = |days: &i64| options.state == State::Present && !RETENTIONS.contains(days);
-    if let Some(days) = options.retention.filter(is_wrong) {
-        let cause = format!("`retention` must be one of {RETENTIONS:?}, not {days}");
-        return Err(Finding::refused(cause));
-    }
     if let Some(key) = options.kms_key_id.as_mut().filter(|_| options.state == State::Present) {
         *key = kms::resolve(context, key).await?;
     }
@@ -102,6 +97,13 @@ impl Driven for Options {
     }
 
     fn fields(&self, held: &Held) -> Result<Vec<Field>> {
+        // AWS gives the groups that it delivers to a retention that nobody else can.
+        let is_wrong =
+            |days: &i64| !RETENTIONS.contains(days) && *held.member("retentionInDays") != *days;
+        if let Some(days) = self.retention.filter(is_wrong) {
+            let cause = format!("`retention` must be one of {RETENTIONS:?}, not {days}");
+            return Err(Finding::refused(cause));
+        }
         let tagging = Tagging { add: &logs::TAG_LOG_GROUP, remove: &logs::UNTAG_LOG_GROUP };
         Ok(vec![
             held.field("retention", "retentionInDays", self.retention)

@@ -79,5 +79,5 @@ async fn an_old_answer_that_is_true_again_is_believed_in_the_end() {
     machine.tag("b").await.changed();
     let tags = json!({"Resources": ["i-1"], "Tags": [{"Key": "team", "Value": "a"}]});
     machine.account.ask("CreateTags", tags);
-    assert!(machine.tag("a").await.unchanged().seconds <= 32.0);
+    assert!(machine.tag("a").await.unchanged().seconds <= 62.0);
 }

@@ -67,11 +67,22 @@ async fn an_update_of_attachments_is_waited_out() {
     let theirs = json!({"cluster": "shop", "capacityProviders": ["pool"], "defaultCapacityProviderStrategy": []});
     account.ask("PutClusterCapacityProviders", theirs);
     let ran = account.run(MODULE, shop(json!({"capacity_providers": ["FARGATE"]}))).await.changed();
-    assert!(account.count("PutClusterCapacityProviders") > 1);
+    assert_eq!(account.count("PutClusterCapacityProviders"), 1);
     assert_eq!(ran["cluster"]["attachmentsStatus"], "UPDATE_COMPLETE");
     let hurried = shop(json!({"capacity_providers": ["pool"], "wait_timeout": 2}));
     account.run(MODULE, hurried).await.ends(Verdict::Unknown, &["being updated"]);
     account.run(MODULE, shop(json!({"state": "absent"}))).await.changed();
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_update_that_begins_just_after_the_read_is_waited_out_too() {
+    let theirs = "{cluster: shop, capacityProviders: [pool], defaultCapacityProviderStrategy: []}";
+    let account = Account::new(&format!(
+        "{SHOP}\nevents: [{{after: DescribeClusters, call: PutClusterCapacityProviders, input: {theirs}}}]"
+    ));
+    account.run(MODULE, shop(json!({"capacity_providers": ["FARGATE"]}))).await.changed();
+    assert_eq!(account.count("PutClusterCapacityProviders"), 2);
+    assert_eq!(truth(&account, "shop")["capacityProviders"], json!(["FARGATE"]));
 }
 
 #[tokio::test(start_paused = true)]

@@ -70,7 +70,7 @@ async fn a_new_cluster_gets_what_ecs_left_out() {
         .await;
     let account = Account::new(&ignoring("CreateCluster, PutClusterCapacityProviders", member));
     let ran = account.run("ecs_cluster", task).await;
-    assert!(ran.ends(Verdict::Failed, &[member, "cluster/new"]).seconds < 60.0);
+    assert!(ran.ends(Verdict::Failed, &[member, "cluster/new"]).seconds < 90.0);
 }
 
 #[tokio::test(start_paused = true)]

@@ -110,7 +110,7 @@ fn throttled(account: &Account, operation: &str) -> usize {
 async fn a_write_that_never_shows_is_no_success() {
     let account = Account::new(&format!("{SHOP}\nfaults: [{{kind: stale, seconds: 1000}}]"));
     let ran = account.run(MODULE, shop(json!({"versioning": true}))).await;
-    ran.ends(Verdict::Unknown, &["the versioning of bucket shop"]);
+    ran.ends(Verdict::Unknown, &["bucket shop", "does not show the new versioning"]);
 }
 
 #[tokio::test(start_paused = true)]

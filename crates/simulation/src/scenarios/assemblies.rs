@@ -3,13 +3,13 @@
 use serde_json::{Value, json};
 
 use super::stacks::{self, survey};
-use super::{Intrusion, Pace, Scenario};
+use super::{Intrusion, Pace, Scripted};
 use crate::dice::Dice;
 use crate::task::{DEPLOY, FOLDER, Task};
 use crate::truth::{Truth, ask};
 
-pub static SCENARIO: Scenario =
-    Scenario { name: "cloud assemblies", world, survey, task, intrusion };
+pub static SCENARIO: Scripted =
+    Scripted { name: "cloud assemblies", world, survey, task, intrusion };
 
 const BUCKET: &str = "cdk-hnb659fds-assets-123456789012-us-east-1";
 const STACKS: [&str; 2] = ["stack/Base", "stack/App"];

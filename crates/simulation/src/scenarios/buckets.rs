@@ -5,12 +5,12 @@ use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 use settle_sandbox::Sandbox;
 
-use super::{Intrusion, Pace, Scenario};
+use super::{Intrusion, Pace, Scripted};
 use crate::dice::Dice;
 use crate::task::{SECRET, Task};
 use crate::truth::{Truth, ask, items, text};
 
-pub static SCENARIO: Scenario = Scenario { name: "buckets", world, survey, task, intrusion };
+pub static SCENARIO: Scripted = Scripted { name: "buckets", world, survey, task, intrusion };
 
 const SHOP: &str = "bucket/shop";
 const PAGE: &str = "object/shop/page";

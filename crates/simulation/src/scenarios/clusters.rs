@@ -3,12 +3,12 @@
 use serde_json::{Value, json};
 use settle_sandbox::Sandbox;
 
-use super::{Intrusion, Pace, Scenario, tagging};
+use super::{Intrusion, Pace, Scripted, tagging};
 use crate::dice::Dice;
 use crate::task::Task;
 use crate::truth::{Truth, ask, items, mapping, sorted, text};
 
-pub static SCENARIO: Scenario = Scenario { name: "clusters", world, survey, task, intrusion };
+pub static SCENARIO: Scripted = Scripted { name: "clusters", world, survey, task, intrusion };
 
 const SHOP: &str = "cluster/shop";
 

@@ -3,13 +3,13 @@
 use serde_json::{Value, json};
 use settle_sandbox::Sandbox;
 
-use super::{Intrusion, Pace, Scenario};
+use super::{Intrusion, Pace, Scripted};
 use crate::dice::Dice;
 use crate::task::{SECRET, Task};
 use crate::truth::{Truth, ask, items, mapping, short};
 
-pub static SCENARIO: Scenario =
-    Scenario { name: "task definitions", world, survey, task, intrusion };
+pub static SCENARIO: Scripted =
+    Scripted { name: "task definitions", world, survey, task, intrusion };
 
 fn containers(image: &str, key: &str) -> Value {
     let environment = json!([{"name": "KEY", "value": format!("{SECRET}-{key}")}]);

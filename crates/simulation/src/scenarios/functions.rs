@@ -6,12 +6,12 @@ use serde_json::{Value, json};
 use settle_sandbox::Sandbox;
 use sha2::{Digest, Sha256};
 
-use super::{Intrusion, Pace, Scenario};
+use super::{Intrusion, Pace, Scripted};
 use crate::dice::Dice;
 use crate::task::{FOLDER, SECRET, Task};
 use crate::truth::{Truth, ask, items, text};
 
-pub static SCENARIO: Scenario = Scenario { name: "functions", world, survey, task, intrusion };
+pub static SCENARIO: Scripted = Scripted { name: "functions", world, survey, task, intrusion };
 
 const RESIZE: &str = "function/resize";
 

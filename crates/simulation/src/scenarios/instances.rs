@@ -3,12 +3,12 @@
 use serde_json::{Map, Value, json};
 use settle_sandbox::Sandbox;
 
-use super::{Intrusion, Pace, Scenario, tagging};
+use super::{Intrusion, Pace, Scripted, tagging};
 use crate::dice::Dice;
 use crate::task::{SECRET, Scene, Task};
 use crate::truth::{Truth, ask, items, mapping, text};
 
-pub static SCENARIO: Scenario = Scenario { name: "instances", world, survey, task, intrusion };
+pub static SCENARIO: Scripted = Scripted { name: "instances", world, survey, task, intrusion };
 
 const NO_CAPACITY: &str = "p5.large";
 

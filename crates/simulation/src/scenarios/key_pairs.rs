@@ -5,12 +5,12 @@ use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 use settle_sandbox::Sandbox;
 
-use super::{Intrusion, Pace, Scenario};
+use super::{Intrusion, Pace, Scripted};
 use crate::dice::Dice;
 use crate::task::{FOLDER, Task};
 use crate::truth::{Truth, ask, items, mapping, text};
 
-pub static SCENARIO: Scenario = Scenario { name: "key pairs", world, survey, task, intrusion };
+pub static SCENARIO: Scripted = Scripted { name: "key pairs", world, survey, task, intrusion };
 
 const SHOP: &str = "key pair/shop";
 

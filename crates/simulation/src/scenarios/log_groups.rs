@@ -3,12 +3,12 @@
 use serde_json::{Value, json};
 use settle_sandbox::Sandbox;
 
-use super::{Intrusion, Pace, Scenario};
+use super::{Intrusion, Pace, Scripted};
 use crate::dice::Dice;
 use crate::task::Task;
 use crate::truth::{Truth, ask, items, text};
 
-pub static SCENARIO: Scenario = Scenario { name: "log groups", world, survey, task, intrusion };
+pub static SCENARIO: Scripted = Scripted { name: "log groups", world, survey, task, intrusion };
 
 const SHOP: &str = "log group/shop";
 const KEY: &str = "arn:aws:kms:us-east-1:123456789012:key/logs";

@@ -4,6 +4,7 @@ mod assemblies;
 mod buckets;
 mod clusters;
 mod definitions;
+mod examples;
 mod functions;
 mod instances;
 mod key_pairs;
@@ -15,6 +16,10 @@ mod tagging;
 mod target_groups;
 mod tasks;
 
+use std::ops::Deref;
+use std::sync::{Arc, LazyLock};
+
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use settle_sandbox::Sandbox;
 
@@ -22,7 +27,13 @@ use crate::dice::Dice;
 use crate::task::Task;
 use crate::truth::Truth;
 
-pub static SCENARIOS: &[&Scenario] = &[
+/// The scripted ones, and then one for each module whose example creates a thing on the driver.
+pub static SCENARIOS: LazyLock<Vec<Named>> = LazyLock::new(|| {
+    let scripted = SCRIPTED.iter().map(|it| Named(*it));
+    scripted.chain(examples::all().map(|it| Named(Box::leak(Box::new(it))))).collect()
+});
+
+static SCRIPTED: &[&Scripted] = &[
     &instances::SCENARIO,
     &spot::SCENARIO,
     &clusters::SCENARIO,
@@ -38,19 +49,80 @@ pub static SCENARIOS: &[&Scenario] = &[
     &key_pairs::SCENARIO,
 ];
 
-pub struct Scenario {
-    pub name: &'static str,
-    /// A world file. It holds bystanders, which no task selects.
-    pub world: fn(&mut Dice, Pace) -> Value,
-    pub survey: fn(&Sandbox, &mut Truth),
-    pub task: fn(&mut Dice, &Truth) -> Task,
-    pub intrusion: fn(&mut Dice, &Truth) -> Option<Intrusion>,
+pub trait Scenario: Sync {
+    fn name(&self) -> &str;
+
+    /// A world file. With what `prepare` adds, it holds bystanders, which no task selects.
+    fn world(&self, dice: &mut Dice, pace: Pace) -> Value;
+
+    fn prepare(&self, _: &mut Dice, _: &Arc<Sandbox>) {}
+
+    fn survey(&self, sandbox: &Arc<Sandbox>, truth: &mut Truth);
+
+    fn task(&self, dice: &mut Dice, truth: &Truth) -> Task;
+
+    /// Somebody else acts. Gives what they did, if AWS took it.
+    fn intrude(&self, dice: &mut Dice, truth: &Truth, sandbox: &Arc<Sandbox>) -> Option<String>;
 }
 
-impl Scenario {
-    pub fn named(name: &str) -> Result<&'static Self, String> {
-        SCENARIOS.iter().copied().find(|it| it.name == name).ok_or_else(|| {
-            let names: Vec<_> = SCENARIOS.iter().map(|it| it.name).collect();
+/// One that says for itself what each task means, and so also checks how the module compares.
+pub struct Scripted {
+    name: &'static str,
+    world: fn(&mut Dice, Pace) -> Value,
+    survey: fn(&Sandbox, &mut Truth),
+    task: fn(&mut Dice, &Truth) -> Task,
+    intrusion: fn(&mut Dice, &Truth) -> Option<Intrusion>,
+}
+
+impl Scenario for Scripted {
+    fn name(&self) -> &str {
+        self.name
+    }
+
+    fn world(&self, dice: &mut Dice, pace: Pace) -> Value {
+        (self.world)(dice, pace)
+    }
+
+    fn survey(&self, sandbox: &Arc<Sandbox>, truth: &mut Truth) {
+        (self.survey)(sandbox, truth);
+    }
+
+    fn task(&self, dice: &mut Dice, truth: &Truth) -> Task {
+        (self.task)(dice, truth)
+    }
+
+    fn intrude(&self, dice: &mut Dice, truth: &Truth, sandbox: &Arc<Sandbox>) -> Option<String> {
+        let (operation, input) = (self.intrusion)(dice, truth)?;
+        let call = format!("{operation} {input}");
+        sandbox.ask(operation, input).ok().map(|_| call)
+    }
+}
+
+/// A scenario that is written down as its name.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Named(&'static dyn Scenario);
+
+impl Deref for Named {
+    type Target = dyn Scenario;
+
+    fn deref(&self) -> &Self::Target {
+        self.0
+    }
+}
+
+impl From<Named> for String {
+    fn from(scenario: Named) -> Self {
+        scenario.name().to_owned()
+    }
+}
+
+impl TryFrom<String> for Named {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        SCENARIOS.iter().copied().find(|it| it.name() == name).ok_or_else(|| {
+            let names: Vec<_> = SCENARIOS.iter().map(|it| it.name()).collect();
             format!("the scenarios are {}", names.join(", "))
         })
     }

@@ -3,12 +3,12 @@
 use serde_json::{Value, json};
 use settle_sandbox::Sandbox;
 
-use super::{Intrusion, Pace, Scenario, tagging};
+use super::{Intrusion, Pace, Scripted, tagging};
 use crate::dice::Dice;
 use crate::task::{Scene, Task};
 use crate::truth::{Truth, ask, items, mapping, short, text};
 
-pub static SCENARIO: Scenario = Scenario { name: "services", world, survey, task, intrusion };
+pub static SCENARIO: Scripted = Scripted { name: "services", world, survey, task, intrusion };
 
 const WEB: &str = "service/web";
 const GROUP: &str =

@@ -5,12 +5,12 @@ use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 use settle_sandbox::Sandbox;
 
-use super::{Intrusion, Pace, Scenario, instances};
+use super::{Intrusion, Pace, Scripted, instances};
 use crate::dice::Dice;
 use crate::task::{SECRET, Scene, Task};
 use crate::truth::{Truth, ask, id_of, items, mapping, text};
 
-pub static SCENARIO: Scenario = Scenario { name: "spot requests", world, survey, task, intrusion };
+pub static SCENARIO: Scripted = Scripted { name: "spot requests", world, survey, task, intrusion };
 
 fn world(dice: &mut Dice, pace: Pace) -> Value {
     let mut world = instances::world(dice, pace);

@@ -3,12 +3,12 @@
 use serde_json::{Value, json};
 use settle_sandbox::Sandbox;
 
-use super::{Intrusion, Pace, Scenario};
+use super::{Intrusion, Pace, Scripted};
 use crate::dice::Dice;
 use crate::task::{DEPLOY, FOLDER, SECRET, Task};
 use crate::truth::{Truth, ask, items, mapping, text};
 
-pub static SCENARIO: Scenario = Scenario { name: "stacks", world, survey, task, intrusion };
+pub static SCENARIO: Scripted = Scripted { name: "stacks", world, survey, task, intrusion };
 
 const APP: &str = "stack/app";
 pub const BROKEN: &str = "broken";

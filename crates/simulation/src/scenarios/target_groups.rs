@@ -3,12 +3,12 @@
 use serde_json::{Value, json};
 use settle_sandbox::Sandbox;
 
-use super::{Intrusion, Pace, Scenario};
+use super::{Intrusion, Pace, Scripted};
 use crate::dice::Dice;
 use crate::task::Task;
 use crate::truth::{Truth, ask, items, mapping, sorted, text};
 
-pub static SCENARIO: Scenario = Scenario { name: "target groups", world, survey, task, intrusion };
+pub static SCENARIO: Scripted = Scripted { name: "target groups", world, survey, task, intrusion };
 
 const SICK: &str = "10.0.0.9";
 

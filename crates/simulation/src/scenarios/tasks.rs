@@ -3,12 +3,12 @@
 use serde_json::{Value, json};
 use settle_sandbox::Sandbox;
 
-use super::{Intrusion, Pace, Scenario, services};
+use super::{Intrusion, Pace, Scripted, services};
 use crate::dice::Dice;
 use crate::task::{SECRET, Scene, Task};
 use crate::truth::{Truth, ask, items, short, text};
 
-pub static SCENARIO: Scenario = Scenario { name: "tasks", world, survey, task, intrusion };
+pub static SCENARIO: Scripted = Scripted { name: "tasks", world, survey, task, intrusion };
 
 fn world(dice: &mut Dice, pace: Pace) -> Value {
     let run = |by| json!({"at": 0, "call": "RunTask", "input": {"cluster": "shop", "taskDefinition": "job:1", "startedBy": by}});

@@ -2,25 +2,15 @@
 
 #![cfg(test)]
 
+use std::collections::BTreeMap;
+
 use settle_engine::module::Action;
 use settle_services::catalog;
-use settle_simulation::{FAULTS, Failure, STACK_SIZE, Scenario, Schedule, Totals, play};
+use settle_simulation::{FAULTS, Failure, SCENARIOS, STACK_SIZE, Schedule, Totals, play};
 
-const SEEDS: u64 = 100;
-/// Rare schedules by scenario, each of which needs one safeguard.
-const RARE: &[(&str, &[u64])] = &[
-    ("instances", &[4446, 10309, 12051, 34203, 85319, 98917, 124579]),
-    ("clusters", &[12183, 119329, 137945]),
-    ("task definitions", &[27862, 36169]),
-    ("services", &[862, 6582, 8623, 24691, 25692, 28149, 50210, 55488, 59102, 105564, 400729]),
-    ("tasks", &[928, 46610, 305206]),
-    ("target groups", &[19116, 305506, 700030]),
-    ("functions", &[37057, 42868, 55205, 71910, 101589, 609096]),
-    ("cloud assemblies", &[113, 7757, 12177, 70573]),
-    ("buckets", &[140, 192, 621, 15038, 88280]),
-    ("log groups", &[60864, 71602, 92038, 99383, 2006730]),
-    ("key pairs", &[363, 63621, 500824]),
-];
+const SEEDS: u64 = 200;
+/// Rare schedules by name, each of which once broke a promise.
+const REGRESSIONS: &str = include_str!("regressions.json");
 
 fn with_room(test: fn()) {
     std::thread::Builder::new().stack_size(STACK_SIZE).spawn(test).unwrap().join().unwrap();
@@ -30,10 +20,7 @@ fn with_room(test: fn()) {
 fn the_promises_hold_for_every_writing_module_under_every_fault() {
     with_room(|| {
         let mut totals = Totals::default();
-        let rare = RARE.iter().flat_map(|(name, seeds)| {
-            seeds.iter().map(|seed| Schedule::in_scenario(Scenario::named(name).unwrap(), *seed))
-        });
-        for schedule in (0..SEEDS).map(Schedule::of).chain(rare) {
+        for schedule in (0..SEEDS).map(Schedule::of) {
             let played = play(&schedule, false);
             if let Some(violation) = played.violation {
                 panic!("{}", Failure::shrunk(schedule, violation));
@@ -56,9 +43,30 @@ fn the_promises_hold_for_every_writing_module_under_every_fault() {
 }
 
 #[test]
+fn the_schedules_that_once_failed_pass() {
+    with_room(|| {
+        let all: BTreeMap<String, Schedule> = serde_json::from_str(REGRESSIONS).unwrap();
+        for (name, schedule) in all {
+            if let Some(violation) = play(&schedule, false).violation {
+                panic!("{name}\n{}", Failure::shrunk(schedule, violation));
+            }
+        }
+    });
+}
+
+#[test]
+fn a_module_on_the_driver_gets_a_scenario_from_its_example() {
+    with_room(|| {
+        for module in ["cloudwatchlogs_log_group", "ecs_cluster", "elb_target_group", "s3_bucket"] {
+            assert!(SCENARIOS.iter().any(|it| it.name() == module), "{module}");
+        }
+    });
+}
+
+#[test]
 fn a_seed_gives_the_same_calls_at_the_same_moments() {
     with_room(|| {
-        for schedule in (0..14).map(Schedule::of) {
+        for schedule in (0..SCENARIOS.len() as u64).map(Schedule::of) {
             let (first, second) = (play(&schedule, true), play(&schedule, true));
             assert!(first.totals.calls > 0);
             assert_eq!((first.transcript, first.totals), (second.transcript, second.totals));

@@ -18,7 +18,7 @@ impl Maker {
     /// Has AWS judge `material` under another name, and gives its fingerprint.
     pub(super) async fn trial(&self, context: &Context<'_>, material: &Material) -> Result<String> {
         // Policies that were written for upstream's module allow this prefix.
-        let name = format!("ansible-{}", context.token());
+        let (name, context) = (format!("ansible-{}", context.token()), &context.aside());
         let order = Order { name: &name, tags: None, replaces: None };
         let key = order.import(context, material).await.map_err(|finding| {
             finding.evidence([format!("Key pair {} is as it was.", self.options.name)])
@@ -28,7 +28,6 @@ impl Maker {
             return Err(finding
                 .further_step(format!("Delete it: {}", calls::delete_command(context, &key))));
         }
-        context.mark_unchanged();
         Ok(key.fingerprint)
     }
 

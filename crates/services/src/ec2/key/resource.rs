@@ -19,6 +19,7 @@ struct KeyPair {
     made: RefCell<Option<Option<Key>>>,
     /// A trial has shown that `key_material` is the key that AWS has.
     is_proven_same: Cell<bool>,
+    is_read_back: Cell<bool>,
 }
 
 pub(super) async fn run(
@@ -27,19 +28,16 @@ pub(super) async fn run(
     material: Option<Material>,
 ) -> Result<()> {
     let (maker, is_rehearsal) = (Maker { options, material }, context.check_mode());
-    let pair =
-        KeyPair { maker, is_rehearsal, made: RefCell::default(), is_proven_same: false.into() };
+    let pair = KeyPair {
+        maker,
+        is_rehearsal,
+        made: RefCell::default(),
+        is_proven_same: false.into(),
+        is_read_back: false.into(),
+    };
     match (drive(context, &pair).await, pair.made.take().flatten()) {
         // A failed result is masked, and this is the only copy. The reply itself showed the key.
-        (Err(finding), Some(Key { private_key: Some(_), key_type, .. }))
-            if key_type.is_none()
-                || pair
-                    .maker
-                    .options
-                    .key_type
-                    .as_ref()
-                    .is_none_or(|it| Some(it) == key_type.as_ref()) =>
-        {
+        (Err(finding), Some(Key { private_key: Some(_), .. })) if !pair.is_read_back.get() => {
             context.go_without("read the new key pair back", &finding);
             Ok(())
         }
@@ -148,6 +146,7 @@ impl Driven for KeyPair {
     }
 
     async fn finish(&self, _: &Context<'_>, held: &Held) -> Result<()> {
+        self.is_read_back.set(true);
         let (Options { name, key_type, .. }, shown) =
             (&self.maker.options, held.view::<Key>()?.key_type);
         match key_type

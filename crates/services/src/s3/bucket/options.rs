@@ -134,8 +134,7 @@ impl Options {
                 "`encryption_key_id` needs `encryption: aws:kms`",
             ),
             (
-                self.bucket_key_enabled == Some(true)
-                    && encryption.is_some_and(|it| it != "aws:kms"),
+                self.bucket_key_enabled == Some(true) && encryption == Some("none"),
                 "`bucket_key_enabled` needs `encryption: aws:kms`",
             ),
             (

@@ -74,10 +74,17 @@ impl Driven for Bucket<'_> {
             let emptied = empty(context, &self.options.name).await;
             emptied.map_err(|finding| finding.conflict_if(|error| error.code == "NoSuchBucket"))?;
         }
+        let (action, is_repeatable) = (write.operation.action(), write.operation.facts.repeatable);
         write.send().await.map_err(|finding| match finding.has_code(&["BucketNotEmpty"]) {
             // Something was written meanwhile, or a deletion left a marker.
             true if is_forced => finding.into_conflict(),
             true => finding.next_step("To delete its objects and versions too, set `force: true`."),
+            // Its reply was lost, and the next attempt refused: another look tells what it did.
+            false if is_repeatable && finding.is_unanswered_write() => {
+                context.mark_changed();
+                context.no_longer_in_flight(&action);
+                finding.into_conflict()
+            }
             false => finding,
         })
     }

@@ -99,10 +99,13 @@ impl Setting for Encryption {
                 after.method =
                     Some(Method { algorithm, key: filled(options.encryption_key_id.clone()) });
             }
-            None if is_default && options.bucket_key_enabled == Some(true) => {
-                return Err(Finding::refused("`bucket_key_enabled` needs `encryption: aws:kms`"));
-            }
             None => {}
+        }
+        // S3 shows a bucket key beside its own encryption too, where it has no effect.
+        let is_turned_on =
+            options.bucket_key_enabled == Some(true) && before.bucket_key_enabled != Some(true);
+        if is_turned_on && after.method.as_ref().is_none_or(|it| it.algorithm == "AES256") {
+            return Err(Finding::refused("`bucket_key_enabled` needs `encryption: aws:kms`"));
         }
         after.bucket_key_enabled = options.bucket_key_enabled.or(before.bucket_key_enabled);
         let fields = |Rule { method, bucket_key_enabled, .. }: &Rule| {

@@ -1,0 +1,177 @@
+//! The scenario that a module on the driver gets from its declaration and its examples.
+//!
+//! The truth is what the module's own check mode finds, past every fault. So this holds the engine to
+//! its promises for that module, and takes the module's word for what counts as a difference.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use serde_json::{Map, Value, json};
+use settle_engine::options::Kind;
+use settle_engine::{Defaults, Engine, Module, Outcome, Verdict};
+use settle_sandbox::{Sandbox, World};
+use settle_services::catalog::MODULES;
+use settle_wire::Wire;
+use settle_wire::clock::Clock;
+use settle_wire::pacing::Pacer;
+
+use super::{Pace, Scenario};
+use crate::dice::Dice;
+use crate::task::Task;
+use crate::truth::{Truth, text};
+
+type Arguments = Map<String, Value>;
+
+const OWN: &str = "thing/own";
+
+pub struct Examples {
+    module: &'static Module,
+    /// The option that names the thing.
+    name: &'static str,
+    /// Those that make it, all under the first one's name.
+    tasks: Vec<Arguments>,
+}
+
+pub fn all() -> impl Iterator<Item = Examples> {
+    MODULES.iter().copied().filter_map(Examples::of)
+}
+
+/// Runs a module past every fault, until it ends or first waits.
+fn backstage(
+    sandbox: &Arc<Sandbox>,
+    module: &'static Module,
+    arguments: Arguments,
+    check_mode: bool,
+) -> Option<Outcome> {
+    let wire = Wire::new(sandbox.backstage(), sandbox.clock(), Pacer::private());
+    let engine = Engine::new(wire.seeded(0).sealed("us-east-1"), Defaults::default());
+    let (environment, interrupt) = (BTreeMap::new(), Box::pin(std::future::pending()));
+    let progress = &|_: &str| {};
+    let task =
+        settle_engine::Task { arguments, environment, check_mode, diff: true, progress, interrupt };
+    tokio::task::unconstrained(Box::pin(engine.run(module, task))).now_or_never()
+}
+
+/// The result of check mode, or null.
+fn rehearse(sandbox: &Arc<Sandbox>, module: &'static Module, arguments: Arguments) -> Value {
+    let outcome = backstage(sandbox, module, arguments, true);
+    outcome.filter(|it| it.verdict == Verdict::Settled).map(|it| it.result).into()
+}
+
+impl Examples {
+    /// Only if its first example would create a thing in an empty account.
+    fn of(module: &'static Module) -> Option<Self> {
+        let listed: Vec<Arguments> = serde_saphyr::from_str(module.example).ok()?;
+        let given = listed.iter().filter_map(|task| task.get(module.name)?.as_object().cloned());
+        let mut tasks: Vec<Arguments> =
+            given.filter(|it| it.get("state").is_none_or(|it| it == "present")).collect();
+        let name = module.options.iter().find(|it| it.name.ends_with("name"))?.name;
+        let called = tasks.first()?.get(name)?.clone();
+        for task in &mut tasks {
+            task.retain(|_, value| !value.to_string().contains("{{"));
+            task.insert(name.into(), called.clone());
+        }
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().ok()?;
+        let _within = runtime.enter();
+        let sandbox = Sandbox::new(World::parse("empty", "{}").ok()?, Clock::System);
+        let creates =
+            rehearse(&sandbox, module, tasks[0].clone())["diff"]["before"]["state"] == "absent";
+        creates.then_some(Self { module, name, tasks })
+    }
+
+    fn bystander(&self) -> Arguments {
+        let mut task = self.tasks[0].clone();
+        task[self.name] = format!("{}2", text(&task[self.name])).into();
+        task
+    }
+
+    /// An example with some options left out, switches turned, and other tags.
+    fn present(&self, dice: &mut Dice) -> Arguments {
+        let mut task = self.tasks[dice.number(0..=self.tasks.len() - 1)].clone();
+        for option in self.module.options.iter().filter(|it| !it.required && it.name != self.name) {
+            let given = task.shift_remove(option.name);
+            let value = match (option.kind, given) {
+                _ if dice.one_in(5) => None,
+                _ if option.name == "tags" => Some(Value::from(dice.tags())),
+                (Kind::Boolean, Some(_)) if option.default.is_none() => Some(dice.one_in(2).into()),
+                (_, given) => given,
+            };
+            task.extend(value.map(|value| (option.name.to_owned(), value)));
+        }
+        task
+    }
+
+    fn any(&self, dice: &mut Dice) -> Arguments {
+        let mut task = self.present(dice);
+        if dice.one_in(5) {
+            task.retain(|option, _| option == self.name);
+            task.insert("state".into(), "absent".into());
+        }
+        task
+    }
+}
+
+impl Scenario for Examples {
+    fn name(&self) -> &str {
+        self.module.short_name()
+    }
+
+    fn world(&self, _: &mut Dice, _: Pace) -> Value {
+        json!({})
+    }
+
+    fn prepare(&self, dice: &mut Dice, sandbox: &Arc<Sandbox>) {
+        let own = (!dice.one_in(3)).then(|| self.present(dice));
+        for task in own.into_iter().chain([self.bystander()]) {
+            backstage(sandbox, self.module, task, false);
+        }
+    }
+
+    fn survey(&self, sandbox: &Arc<Sandbox>, truth: &mut Truth) {
+        for (id, task) in [("own", self.tasks[0].clone()), ("bystander", self.bystander())] {
+            let called = task[self.name].clone();
+            let mut result = rehearse(sandbox, self.module, task);
+            let (before, mut options) = (result["diff"]["before"].take(), json!({}));
+            for (field, value) in before.as_object().into_iter().flatten() {
+                let is_option = |part: &&str| self.module.options.iter().any(|it| it.name == *part);
+                options[field.rsplit('.').find(is_option).unwrap_or(field)][field] = value.clone();
+            }
+            if before["state"] != "absent" {
+                truth.add(
+                    "thing",
+                    id,
+                    json!({"called": called, "result": result, "options": options}),
+                );
+            }
+        }
+    }
+
+    fn task(&self, dice: &mut Dice, _: &Truth) -> Task {
+        let (module, arguments) = (self.module, self.any(dice));
+        let task = Task::new(module.short_name(), arguments.clone().into());
+        if arguments.get("state").is_some_and(|state| state == "absent") {
+            return task.wanting_gone(OWN);
+        }
+        // Leaving an option out may leave too little to create the thing from.
+        let is_whole = self.tasks.iter().any(|it| it.keys().all(|key| arguments.contains_key(key)));
+        let left = module
+            .options
+            .iter()
+            .filter(|it| !arguments.contains_key(it.name) && it.default.is_none());
+        let task = left.fold(task, |task, it| task.leaving(&format!("/options/{}", it.name)));
+        task.on(OWN).making("thing", 1).refused_if(!is_whole).until(move |scene| {
+            let result = rehearse(scene.sandbox, module, arguments.clone());
+            let sides = ["before", "after"].map(|side| result["diff"][side].as_object());
+            let fields = sides.into_iter().flatten().flat_map(Map::keys);
+            let differences = fields.map(|field| format!("{field} differs"));
+            differences.chain(result.is_null().then(|| "check mode fails".into())).collect()
+        })
+    }
+
+    fn intrude(&self, dice: &mut Dice, _: &Truth, sandbox: &Arc<Sandbox>) -> Option<String> {
+        let task = self.any(dice);
+        let outcome = backstage(sandbox, self.module, task.clone(), false);
+        outcome.is_none_or(|it| it.result["changed"] == true).then(|| Value::from(task).to_string())
+    }
+}
