@@ -3,7 +3,6 @@
 import functools
 import json
 import os
-import re
 import subprocess
 from pathlib import Path
 
@@ -47,19 +46,6 @@ FLOORS: dict[str, dict[str, int]] = {
     "go-to-k/cdk-real-drift": {"replies": 70, "lookups": 50, "writers": 70},
     "aws/aws-cli": {"replies": 110, "lookups": 35, "writers": 35, "diagnoses": 10},
 }
-# What settle gets wrong: the repository and check that show it, and the problem's text.
-KNOWN_FAULTS = {
-    "a delivery log group's own retention of 2 days is refused": (
-        "go-to-k/cdk-real-drift",
-        "writers",
-        "^cloudwatchlogs_log_group .*`retention` must be one of .*, not 2$",
-    ),
-    "a bucket key beside AES256 is refused although the bucket has just that": (
-        "cloud-custodian/cloud-custodian",
-        "writers",
-        "^s3_bucket .*`bucket_key_enabled` needs `encryption: aws:kms`$",
-    ),
-}
 
 
 @functools.cache
@@ -68,25 +54,6 @@ def recordings(repository: str) -> list[Recording]:
     if not FOLDER or not Path(FOLDER, repository, part).is_dir():
         pytest.skip(f"{repository} is not in the folder that {VARIABLE} names")
     return distinct(read(Path(FOLDER, repository, part)))
-
-
-@pytest.fixture(scope="module")
-def replayed():
-    """The problems that each replay has found, since a known fault asks for them again."""
-    return {}
-
-
-@pytest.fixture
-def problems(replayed, settle, tmp_path, environment):
-    def of(repository: str, check: str) -> list[str]:
-        if (repository, check) not in replayed:
-            cases = list(CHECKS[check].cases(recordings(repository)))
-            if len(cases) < FLOORS[repository][check]:
-                pytest.fail(f"{repository} gives only {len(cases)} cases")
-            replayed[repository, check] = Replay(settle, tmp_path, cases).problems(environment)
-        return replayed[repository, check]
-
-    return of
 
 
 @pytest.mark.parametrize("repository", REPOSITORIES)
@@ -128,23 +95,8 @@ def test_wire_reads_every_reply(binaries, repository):
         if check in FLOORS[repository]
     ],
 )
-def test_replay(problems, repository, check):
-    known = [text for *shown_by, text in KNOWN_FAULTS.values() if shown_by == [repository, check]]
-    found = problems(repository, check)
-    wrong = [problem for problem in found if not any(re.search(text, problem) for text in known)]
+def test_replay(settle, tmp_path, environment, repository, check):
+    cases = list(CHECKS[check].cases(recordings(repository)))
+    assert len(cases) >= FLOORS[repository][check]
+    wrong = Replay(settle, tmp_path, cases).problems(environment)
     assert not wrong, "\n".join(wrong)
-
-
-@pytest.mark.parametrize(
-    ("repository", "check", "text"),
-    [
-        pytest.param(
-            *fault,
-            id=name,
-            marks=pytest.mark.xfail(reason=name, raises=AssertionError, strict=True),
-        )
-        for name, fault in KNOWN_FAULTS.items()
-    ],
-)
-def test_known_fault(problems, repository, check, text):
-    assert not [problem for problem in problems(repository, check) if re.search(text, problem)]

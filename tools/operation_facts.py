@@ -13,10 +13,29 @@ Json = dict[str, Any]
 TABLE: Json = tomllib.loads((Path(__file__).parent / "operations.toml").read_text())
 THINGS: Json = TABLE.pop("things")
 READS = ("AssumeRole", "Describe", "Filter", "Get", "Head", "List")
-REFUSALS = ("missing", "passing", "conflicts")
+REFUSALS = ("missing", "passing", "conflicts", "advice")
 COMMANDS = ("wait", "look", "unanswered")
-FACTS = {"bucket", "counts", "batch", "repeatable", "token", "pages", "action", "root", *REFUSALS, *COMMANDS}
-SECTIONS = {"operations", "buckets", "reads", "writes", "secret", "not_secret", "issues_credentials"}
+FACTS = {
+    "bucket",
+    "counts",
+    "batch",
+    "repeatable",
+    "token",
+    "pages",
+    "action",
+    "root",
+    *REFUSALS,
+    *COMMANDS,
+}
+SECTIONS = {
+    "operations",
+    "buckets",
+    "reads",
+    "writes",
+    "secret",
+    "not_secret",
+    "issues_credentials",
+}
 
 
 def text(value: object) -> str:
@@ -87,9 +106,15 @@ class Facts:
             yield f"b({text(name)}, {shared[name][0]}, {shared[name][1]})"
 
     def refusal(self, rule: Json) -> str:
-        only({"code", "says", "thing", "seconds", "after"}, rule, f"a refusal of {self.service}")
+        only(
+            {"code", "says", "thing", "seconds", "after", "step"},
+            rule,
+            f"a refusal of {self.service}",
+        )
         says = ", ".join(text(phrase.lower()) for phrase in rule.get("says", []))
         refusal = f"facts::Refusal {{ code: {text(rule['code'])}, says: &[{says}] }}"
+        if "step" in rule:
+            return f"({refusal}, {text(rule['step'])})"
         if "seconds" in rule:
             after = rule.get("after", [])
             if unknown := set(after) - self.table["operations"].keys():

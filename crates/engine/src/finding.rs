@@ -98,7 +98,10 @@ impl Finding {
                 Self::failed(format!("{action} was denied: {}", refusal.message))
                     .next_step(format!("Allow {action} in the caller's IAM policy."))
             }
-            Error::Refused(refusal) => Self::failed(format!("AWS refused {action}: {refusal}")),
+            Error::Refused(refusal) => {
+                let finding = Self::failed(format!("AWS refused {action}: {refusal}"));
+                operation.facts.advice(refusal).into_iter().fold(finding, Self::next_step)
+            }
             Error::Throttled | Error::Unavailable { .. } => {
                 Self::failed(format!("{action}: {error}"))
             }
@@ -259,6 +262,11 @@ impl Finding {
         details.resume = way_on.and_then(Resume::command);
         self
     }
+}
+
+/// Refuses a task whose options do not go together.
+pub fn refuse_if(is_fault: bool, fault: &str) -> Result<()> {
+    if is_fault { Err(Finding::refused(fault)) } else { Ok(()) }
 }
 
 /// The first `most` lines, and one that counts the rest.

@@ -16,7 +16,7 @@ pub use crate::diff::{Diff, unordered};
 pub use crate::driver::{
     Condition, Description, Driven, Field, Held, Likeness, Tagging, Write, drive,
 };
-pub use crate::finding::{Confidence, Finding, Result, Verdict, few};
+pub use crate::finding::{Confidence, Finding, Result, Verdict, few, refuse_if};
 pub use crate::lookup::{Detail, Item, Lookup};
 pub use crate::module::{Module, Permission, permissions};
 pub use crate::options::{Arguments, Kind, Opt, State, filled, options};

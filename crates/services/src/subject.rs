@@ -194,6 +194,23 @@ pub(crate) fn under_way(context: &Reader<'_>, cause: String, awaited: &Awaited) 
     Finding::unknown(cause, Resume::wait_with("Wait for it", context, awaited))
 }
 
+/// What `settle why` says of a thing that stands so.
+pub(crate) fn answer(
+    reader: &Reader<'_>,
+    awaited: &Awaited,
+    status: Status<String>,
+) -> Result<String> {
+    let subject = format!("{} {}", awaited.kind.replace('-', " "), awaited.names.join(" "));
+    let (first, rest) = subject.split_at(1);
+    match status {
+        Status::Done(summary) => Ok(format!("{subject} {summary}")),
+        Status::Waiting(why) => {
+            Err(under_way(reader, format!("{}{rest}: {why}", first.to_uppercase()), awaited))
+        }
+        Status::Failed(finding) => Err(finding),
+    }
+}
+
 pub(crate) fn missing(noun: &str, name: &str) -> Finding {
     Finding::failed(format!("There is no {noun} {name}"))
         .next_step("Check the name and the region.")

@@ -2,7 +2,7 @@
 //!
 //! A seed gives a `schedule`: a world from one of the `scenarios`, tasks, and the `trouble` that
 //! each meets. `play` runs them on a `machine`, whose calls cross the `seam` to the sandbox. The
-//! `oracle` judges each run by the sandbox's `truth`, and shares no code with the engine.
+//! `oracle` judges each run by the sandbox's `truth`.
 
 mod dice;
 mod failure;

@@ -11,6 +11,10 @@ use std::{io, thread};
 use clap::Parser;
 use settle_simulation::{Failure, Named, STACK_SIZE, Schedule, Totals, play};
 
+/// A fifth of a run is otherwise spent in the system's allocator.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Runs settle's engine under seeded faults, and checks its promises.
 #[derive(Parser)]
 #[command(name = "simulate")]

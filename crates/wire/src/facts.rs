@@ -19,6 +19,7 @@ pub struct Facts {
     /// Each with the seconds that it may last, and the writes of which one must have come first.
     pub passing: &'static [(Refusal, u64, &'static [&'static str])],
     pub conflicts: &'static [Refusal],
+    pub advice: &'static [(Refusal, &'static str)],
     pub wait: &'static [Command],
     pub look: &'static [Command],
     pub unanswered: &'static [Command],
@@ -37,6 +38,7 @@ pub(crate) const USUAL: Facts = Facts {
     missing: &[],
     passing: &[],
     conflicts: &[],
+    advice: &[],
     wait: &[],
     look: &[],
     unanswered: &[],
@@ -95,6 +97,11 @@ impl Facts {
     /// Whether an error says that the state has moved since it was read.
     pub fn is_conflict(&self, error: &AwsError) -> bool {
         self.conflicts.iter().any(|refusal| refusal.is(error))
+    }
+
+    /// What the user can do about an error.
+    pub fn advice(&self, error: &AwsError) -> Option<&'static str> {
+        self.advice.iter().find(|(refusal, _)| refusal.is(error)).map(|(_, step)| *step)
     }
 
     /// How long an error may last, if it goes away by itself. `wrote` says whether the task has

@@ -24,6 +24,19 @@ pub(super) struct Answers {
     first_asked: Option<Timestamp>,
     /// Until when a read may be from before the last write.
     lag_ends: Option<Timestamp>,
+    /// The last write got no answer, so an old answer cannot be taken for its effect.
+    pub is_in_doubt: bool,
+}
+
+/// A digest for which the order of lists does not count, since AWS may vary it.
+fn meaning(reply: &Value) -> u64 {
+    match reply {
+        Value::Array(items) => digest(items.iter().map(meaning).fold(0, u64::wrapping_add)),
+        Value::Object(members) => {
+            members.iter().map(|(name, it)| digest((name, meaning(it)))).fold(0, u64::wrapping_add)
+        }
+        scalar => digest(scalar),
+    }
 }
 
 impl Reader<'_> {
@@ -40,6 +53,7 @@ impl Reader<'_> {
             let answers = &mut self.ledger().answers;
             if refusal.is_none() {
                 answers.before_writing.get_or_insert(digest(&answers.latest));
+                answers.is_in_doubt = answer.is_err();
                 answers.lag_ends = Some(self.clock().after(patience::STALE_READS));
             }
             return false;
@@ -48,13 +62,18 @@ impl Reader<'_> {
             return false;
         }
         let question = digest((self.client.address(operation), operation.name, input));
-        let mark = digest((question, answer.as_ref().ok(), refusal.map(|error| &error.code)));
+        let mark =
+            digest((question, answer.as_ref().ok().map(meaning), refusal.map(|error| &error.code)));
         let (doubts, now, answers) =
             (self.doubts(), self.clock().now(), &mut self.ledger().answers);
         let previous = answers.latest.insert(question, mark);
         // A reply may be slow, and is as old as its question.
         answers.first_asked.get_or_insert(asked);
         let Some(lag_ends) = answers.lag_ends else { return doubts.is_marked(mark, asked) };
+        if answers.is_in_doubt && doubts.is_marked(mark, asked) {
+            answers.latest.extend(previous.map(|previous| (question, previous)));
+            return true;
+        }
         if previous != Some(mark) {
             // This task may have brought back what an earlier one had changed.
             if doubts.is_marked(mark, now) {

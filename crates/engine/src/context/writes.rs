@@ -144,6 +144,7 @@ impl<'a> Context<'a> {
             self.progress(&format!("{} got no answer; looking for its effect", operation.action()));
             match Box::pin(effect()).await {
                 Ok(Some(reply)) => {
+                    self.ledger().answers.is_in_doubt = false;
                     self.mark_changed();
                     self.note_write(operation, &input);
                     return Ok(reply);

@@ -33,11 +33,15 @@ pub trait Driven {
         self.find(reader).await
     }
 
+    /// The thing as a write's reply shows it. `members` is the part of the reply that has its id.
+    fn in_reply(&self, members: Map<String, Value>) -> Result<Held> {
+        Ok(Held::new(members))
+    }
+
     /// Pure. They are written in this order. `held` is empty for a thing that does not exist yet.
     fn fields(&self, held: &Held) -> Result<Vec<Field>>;
 
-    /// Makes one call. A module steps in here to prepare it, to explain its refusal, or to give the
-    /// thing as the reply shows it.
+    /// Makes one call. A module steps in here to prepare it, or to explain its refusal.
     async fn write(&self, _: &Context<'_>, write: Write<'_>) -> Result<Option<Held>> {
         write.send().await
     }
@@ -58,6 +62,8 @@ pub struct Description {
     pub thing: Thing,
     /// The members that name it, in each call that takes them.
     pub identity: Value,
+    /// The member that holds its ARN, or the id that AWS chose. Each call that takes it gets it.
+    pub id: &'static str,
     pub intent: Intent,
     /// `None` for a part of something else, which is only changed.
     pub life: Option<Life>,
@@ -104,6 +110,7 @@ impl Description {
             name: name.to_owned(),
             thing,
             identity,
+            id: "",
             intent: Intent::Present,
             life: None,
             creation: Value::Null,
@@ -137,6 +144,24 @@ impl Description {
         (!state.is_empty()).then(|| Awaited::new(kind, [self.name.clone()], state))
     }
 
+    /// Fills in its id.
+    pub(super) fn identified(&self, mut held: Held) -> Held {
+        if let Some(id) = held.members.get(self.id).and_then(Value::as_str) {
+            held.id = id.to_owned();
+        }
+        held
+    }
+
+    /// The outermost part of a reply that has its id.
+    pub(super) fn part_of(&self, reply: Value) -> Option<Map<String, Value>> {
+        match reply {
+            Value::Object(members) if members.contains_key(self.id) => Some(members),
+            Value::Object(members) => members.into_iter().find_map(|(_, it)| self.part_of(it)),
+            Value::Array(items) => items.into_iter().find_map(|it| self.part_of(it)),
+            _ => None,
+        }
+    }
+
     /// A call's input: `own`, and as much of the identity as it takes.
     pub(super) fn input(
         &self,
@@ -145,7 +170,8 @@ impl Description {
         own: Map<String, Value>,
     ) -> Map<String, Value> {
         let identity = given(self.identity.clone()).into_iter().chain(given(held.identity.clone()));
-        let taken = identity.filter(|(name, _)| operation.input.member(name).is_some());
+        let id = (!held.id.is_empty()).then(|| (self.id.to_owned(), held.id.as_str().into()));
+        let taken = identity.chain(id).filter(|(name, _)| operation.input.member(name).is_some());
         taken.chain(given(own.into())).collect()
     }
 }
@@ -156,6 +182,7 @@ type Work<'a, T> = LocalBoxFuture<'a, Result<T>>;
 pub(super) trait Erased {
     fn description(&self) -> Description;
     fn look<'a>(&'a self, reader: &'a Reader<'_>, known: Known<'a>) -> Work<'a, Held>;
+    fn held_of(&self, members: Map<String, Value>) -> Result<Held>;
     fn fields_of(&self, held: &Held) -> Result<Vec<Field>>;
     fn carry_out<'a, 'w: 'a>(
         &'a self,
@@ -182,6 +209,10 @@ impl<D: Driven> Erased for D {
             };
             Ok(found.unwrap_or_default())
         })
+    }
+
+    fn held_of(&self, members: Map<String, Value>) -> Result<Held> {
+        self.in_reply(members)
     }
 
     fn fields_of(&self, held: &Held) -> Result<Vec<Field>> {

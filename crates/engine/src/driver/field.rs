@@ -1,6 +1,8 @@
 //! One setting of a thing: what AWS shows, what the task wants, and the calls that write it.
 
-use serde_json::{Map, Value};
+use std::collections::BTreeSet;
+
+use serde_json::{Map, Value, json};
 use settle_wire::model::Operation;
 
 use super::held::Held;
@@ -72,6 +74,41 @@ impl Field {
     /// Settings that are written only together. Both sides are mappings, whose keys the diff shows.
     pub fn several(name: &str, held: impl Into<Value>, wanted: impl Into<Value>) -> Self {
         Self { is_several: true, ..Self::new(name, held, Some(wanted)) }
+    }
+
+    /// Parts by name, which one call adds and another removes, each as a list in `member`. Adding
+    /// comes first, so that the thing is never left without.
+    pub fn parts(
+        option: &str,
+        (held, wanted): (&Map<String, Value>, &Map<String, Value>),
+        [add, remove]: [&'static Operation; 2],
+        member: &str,
+    ) -> Self {
+        let names = |parts: &Map<String, Value>| json!(BTreeSet::from_iter(parts.keys()));
+        let only_in = |these: &Map<String, Value>, those: &Map<String, Value>| {
+            Vec::from_iter(
+                these.iter().filter(|it| !those.contains_key(it.0)).map(|it| it.1.clone()),
+            )
+        };
+        Self::new(option, names(held), Some(names(wanted)))
+            .listing(add, member, &only_in(wanted, held))
+            .listing(remove, member, &only_in(held, wanted))
+    }
+
+    /// For parts of which there can be only so many, if `is_full`.
+    pub fn removing_first(mut self, is_full: bool) -> Self {
+        is_full.then(|| self.calls.reverse());
+        self
+    }
+
+    /// For a list in any order, or for text that has commas between such items.
+    pub fn unordered(self) -> Self {
+        let items = |value: &Value| match value {
+            Value::Array(items) => items.iter().map(Value::to_string).collect(),
+            Value::String(text) => text.split(',').map(|it| it.trim().to_owned()).collect(),
+            _ => BTreeSet::new(),
+        };
+        self.compared(|wanted, held| Likeness::of(items(wanted) == items(held)))
     }
 
     /// The wanted value travels as this member.

@@ -13,8 +13,10 @@ pub struct Held {
     pub condition: Condition,
     /// `None` if they were not read.
     pub tags: Option<Tags>,
-    /// Its ARN, or the id that AWS chose. It is empty for a thing that has only its name.
+    /// Its ARN, or the id that AWS chose, if its description names a member for that.
     pub id: String,
+    /// This task has created it.
+    pub is_new: bool,
     /// More members that name it, for each call that takes them.
     pub identity: Value,
     /// Grows with the time of its creation, and so tells it from an earlier one of its name.

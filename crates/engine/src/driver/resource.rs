@@ -6,12 +6,12 @@ use futures_util::future::LocalBoxFuture;
 use serde_json::{Map, Value};
 use settle_wire::model::Operation;
 
-use super::description::{Description, Erased, Intent, Life};
+use super::description::{Description, Erased, Intent, Known, Life};
 use super::field::{Call, Field, Likeness};
 use super::held::{Condition, Held};
 use super::plan;
 use super::read_back::{self, Round, Written, is_busy};
-use super::write::{Answer, Write};
+use super::write::Write;
 use crate::context::{Context, Reader, unless_absent};
 use crate::converge::{Plan, Resource, converge, own};
 use crate::finding::{Finding, Result};
@@ -59,9 +59,9 @@ impl Resource for Driver<'_> {
     /// A change that is under way may yet be undone, so the plan is made once it has ended.
     async fn observe(&self, context: &Reader<'_>) -> Result<Seen> {
         let Description { thing, name, intent, timeout, .. } = &self.about;
-        let mut held = self.driven.look(context, None).await?;
+        let mut held = self.look(context, None).await?;
         while !held.exists() && context.doubts_absence(*thing, name).await? {
-            held = self.driven.look(context, None).await?;
+            held = self.look(context, None).await?;
         }
         if !held.exists() && (*intent == Intent::Absent || self.driven.fields_of(&held).is_err()) {
             context.unless_foreseen(*thing, name)?;
@@ -71,7 +71,7 @@ impl Resource for Driver<'_> {
             let wait = Wait::new(self.about.subject(), *timeout);
             held = (wait.awaiting(self.about.wait_for(is_going)))
                 .until(context, async |reader, _| {
-                    let held = self.driven.look(reader, None).await?;
+                    let held = self.look(reader, None).await?;
                     Ok(match &held.condition {
                         Condition::Busy(why) | Condition::Going(why) => {
                             Status::Waiting(why.clone())
@@ -149,7 +149,8 @@ impl Resource for Driver<'_> {
         };
         context.would_make(*thing, &[name, &id]);
         let own = plan::creation(&self.about, life.create, &self.driven.fields_of(&seen.first)?);
-        let members = self.about.input(life.create, &Held::default(), own);
+        let mut members = self.about.input(life.create, &Held::default(), own);
+        members.extend(arn.as_ref().map(|_| (self.about.id.to_owned(), id.as_str().into())));
         seen.latest = Held { members, id, condition: Condition::Foreseen, ..Held::default() };
         Ok(())
     }
@@ -164,6 +165,14 @@ fn warnings(fields: Vec<Field>) -> Vec<String> {
 }
 
 impl Driver<'_> {
+    async fn look(&self, reader: &Reader<'_>, known: Known<'_>) -> Result<Held> {
+        Ok(self.completed(self.driven.look(reader, known).await?))
+    }
+
+    fn completed(&self, held: Held) -> Held {
+        Held { is_new: self.has_created.get(), ..self.about.identified(held) }
+    }
+
     async fn delete(
         &self,
         context: &Context<'_>,
@@ -172,9 +181,13 @@ impl Driver<'_> {
     ) -> Result<()> {
         let Description { thing, name, intent, .. } = &self.about;
         let old = seen.latest.clone();
+        // Then a later one of its name may be just that, and the first read stale.
+        let is_young = context.doubts().made_as(*thing, name).is_some();
         context.doubts().unmade(*thing, if old.id.is_empty() { name } else { &old.id });
         let is_gone = |held: &Held| {
-            !held.exists() || !held.is(&old) || matches!(held.condition, Condition::Going(_))
+            !held.exists()
+                || !(is_young || held.is(&old))
+                || matches!(held.condition, Condition::Going(_))
         };
         // A task that makes it anew finds out when it creates it.
         let shows = Effect { shows: &is_gone, is_absence: *intent == Intent::Absent };
@@ -192,7 +205,7 @@ impl Driver<'_> {
         Wait::new(format!("the deletion of {}", self.about.subject()), self.about.timeout)
             .awaiting(self.about.wait_for(true))
             .until(context, async |reader, poll| {
-                let held = self.driven.look(reader, None).await?;
+                let held = self.look(reader, None).await?;
                 Ok(read_back::deletion(&self.about, &seen.first, &held, poll.may_lag))
             })
             .await
@@ -300,7 +313,7 @@ impl Driver<'_> {
     ) -> Finding {
         if context.has_changed() && finding.refusal().is_some() && !finding.conflict {
             let reader = context.for_evidence();
-            let look = self.driven.look(&reader, Some((&round.before, &round.options)));
+            let look = self.look(&reader, Some((&round.before, &round.options)));
             let held =
                 context.diagnostic(&format!("read {} again", self.about.subject()), look).await;
             held.into_iter().flatten().filter(Held::exists).for_each(|held| seen.latest = held);
@@ -328,7 +341,7 @@ impl Driver<'_> {
         let wait = Wait::new(self.about.subject(), self.about.timeout);
         let shown = wait.awaiting(self.about.wait_for(false)).resume(context.rerun().steps());
         let shown = shown.until(context, async |reader, poll| {
-            let held = self.driven.look(reader, Some((&round.before, &round.options))).await?;
+            let held = self.look(reader, Some((&round.before, &round.options))).await?;
             let fields = self.driven.fields_of(&held);
             let seen = (&held, fields.as_deref().unwrap_or_default());
             let status = written.judge(&self.about, round, seen, poll.may_lag);
@@ -365,12 +378,12 @@ impl Driver<'_> {
         effect: Effect<'_>,
     ) -> Result<(Option<Held>, bool)> {
         let (was_lost, effect) = (&Cell::new(false), &effect);
-        let carry = move |input: Value| -> LocalBoxFuture<'_, Result<Answer>> {
+        let carry = move |input: Value| -> LocalBoxFuture<'_, Result<Option<Held>>> {
             Box::pin(async move {
                 let seen = &Cell::new(None);
                 let look = async || {
                     was_lost.set(true);
-                    let now = self.driven.look(context, Some((held, options))).await?;
+                    let now = self.look(context, Some((held, options))).await?;
                     let shows = (effect.shows)(&now);
                     seen.set(shows.then_some(now));
                     Ok(shows.then_some(Value::Null))
@@ -380,7 +393,8 @@ impl Driver<'_> {
                     true => context.delete_once(operation, input, look).await?,
                     false => context.write_once(operation, input, look).await?,
                 };
-                Ok(seen.take().map_or(Answer::Reply(reply), |held| Answer::Seen(Box::new(held))))
+                let held = self.about.part_of(reply).map(|members| self.driven.held_of(members));
+                Ok(seen.take().or(held.transpose()?.map(|held| self.completed(held))))
             })
         };
         let input = self.about.input(operation, held, own);

@@ -23,8 +23,25 @@ impl Tagging {
         self.changing(held, &wanted.map(|it| tags.changes_to(it, purge)).unwrap_or_default())
     }
 
-    /// Removal comes first, to make room under the limit of 50.
+    /// Removal comes first, to make room under the limit of 50. A call that names a
+    /// resource gets the thing's id.
     pub fn changing(&self, held: &Held, changes: &TagChanges) -> Field {
+        let mut field = self.unaddressed(held, changes);
+        for (operation, input) in field.calls.iter_mut().filter(|_| !held.id.is_empty()) {
+            let is_address = |it: &&Member| it.name.to_lowercase().starts_with("resource");
+            if let Some(member) = operation.input.members.iter().find(is_address) {
+                let id = if matches!(member.shape, Shape::List(_)) {
+                    json!([held.id])
+                } else {
+                    json!(held.id)
+                };
+                input.insert(member.name.into(), id);
+            }
+        }
+        field
+    }
+
+    fn unaddressed(&self, held: &Held, changes: &TagChanges) -> Field {
         let tags = held.tags.clone().unwrap_or_default();
         let mut field = Field::new("tags", &tags, Some(&tags.after(changes)));
         field.starts_unset = true;

@@ -76,7 +76,7 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
         if options.collect_targets_health {
             group.insert("TargetsHealthDescription".into(), json!([]));
         }
-        foreseen.push(Value::from(flattened(group, Tags::default(), &Tags::default())));
+        foreseen.push(Value::from(with_tags(group)));
     }
     let health = Detail::new(&elbv2::DESCRIBE_TARGET_HEALTH, ARN).under("TargetsHealthDescription");
     let lookup = Lookup::new(&elbv2::DESCRIBE_TARGET_GROUPS, ARN)
@@ -99,11 +99,4 @@ pub(super) fn stand_in(name: &str) -> (&'static str, String) {
 /// How ELB would describe it.
 pub(super) fn would_be(arn: &str, name: &str) -> Item {
     members(json!({"TargetGroupArn": arn, "TargetGroupName": name, "LoadBalancerArns": []}))
-}
-
-/// A group as results have it.
-pub(super) fn flattened(mut group: Item, attributes: Tags, tags: &Tags) -> Item {
-    Detail::flatten(&mut group, attributes);
-    group.insert("Tags".into(), tags.into());
-    with_tags(group)
 }

@@ -40,7 +40,7 @@ fn held(function: Function) -> Held {
     let arn = shown.function_arn.split(':').take(7).collect::<Vec<_>>().join(":");
     Held {
         condition: shown.condition(),
-        identity: json!({"Resource": arn, "RevisionId": shown.revision_id}),
+        identity: json!({"RevisionId": shown.revision_id}),
         id: arn,
         revision: Some(shown.last_modified.clone()),
         tags: Some(function.tags.clone()),
@@ -57,6 +57,7 @@ impl Driven for Wanted {
         let (name, code) = (&self.name, self.code.as_ref());
         Description {
             creation: json!({"PackageType": code.map(Code::package_type).filter(|kind| *kind != "Zip")}),
+            id: "FunctionArn",
             arn: Some(("lambda", format!("function:{name}"))),
             // Lambda takes no write while it works on another.
             in_turn: true,
@@ -98,6 +99,10 @@ impl Driven for Wanted {
         }
     }
 
+    fn in_reply(&self, configuration: Item) -> Result<Held> {
+        Held::new(members(json!({"Configuration": configuration}))).view().map(held)
+    }
+
     /// The settings go before the code, so that the version that is published has both.
     fn fields(&self, held: &Held) -> Result<Vec<Field>> {
         let function = function(held)?;
@@ -130,21 +135,16 @@ impl Driven for Wanted {
     }
 
     async fn write(&self, context: &Context<'_>, mut write: Write<'_>) -> Result<Option<Held>> {
-        let (operation, before, old) = (write.operation, write.held, function(write.held)?);
+        let (operation, old) = (write.operation, function(write.held)?);
         let code = self.code.as_ref().filter(|_| operation.input.member("Publish").is_some());
         if let Some(code) = code {
             write.input.extend(code.input(old.as_ref(), self.architecture.as_deref()));
         } else if *operation != lambda::UPDATE_FUNCTION_CONFIGURATION {
-            return write.send().await;
+            return write.send().await.map(|_| None);
         } else if self.code.is_some() && write.options.iter().any(|it| it == "status") {
             self.version.replace(Standing::Failed);
         }
-        let sent = write.send_and_read(|reply: Value| {
-            let mut whole = if before.exists() { before.members.clone() } else { Map::new() };
-            whole.insert("Configuration".into(), reply);
-            Function::deserialize(Value::from(whole)).ok().map(held)
-        });
-        let reply = sent.await.map_err(|finding| explain(finding, old.as_ref()))?;
+        let reply = write.send().await.map_err(|finding| explain(finding, old.as_ref()))?;
         if let Some((code, reply)) = code.zip(reply.as_ref()) {
             self.note_version(context, code, &reply.view::<Function>()?.configuration).await?;
         }

@@ -70,9 +70,7 @@ options! {
 async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     let mut options: Options = arguments.parse()?;
     options.kms_key_id = filled(options.kms_key_id);
-    if options.log_group_name.is_empty() {
-        return Err(Finding::refused("`log_group_name` is empty"));
-    }
+    refuse_if(options.log_group_name.is_empty(), "`log_group_name` is empty")?;
     if options.purge_retention_policy && (options.retention.is_some() || options.overwrite) {
         return Err(Finding::refused(
             "`purge_retention_policy` cannot be given with `retention` or `overwrite`",

@@ -46,7 +46,7 @@ async fn a_bad_retention_is_refused_and_the_logs_stay() {
     for more in [json!({"retention": 10}), json!({"retention": 0, "overwrite": true})] {
         account.run(MODULE, web(more)).await.ends(Verdict::Refused, &["must be one of"]);
     }
-    assert!(has_logs(&account) && account.sandbox.calls().is_empty());
+    assert!(has_logs(&account) && account.writes() == 0);
 }
 
 #[tokio::test(start_paused = true)]

@@ -37,7 +37,7 @@ pub static DELETE_TARGET_GROUP: model::Operation = model::Operation {
     service: &SERVICE, name: "DeleteTargetGroup", token: None,
     input: &DELETE_TARGET_GROUP_INPUT_SHAPE, output: &DELETE_TARGET_GROUP_OUTPUT_SHAPE,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("account", 40, 10), b("writes", 20, 3)], batch: 20, repeatable: true, missing: &[(facts::Refusal { code: "TargetGroupNotFound|LoadBalancerNotFound|ListenerNotFound", says: &[] }, super::Thing::LoadBalancing)], passing: &[(facts::Refusal { code: "ResourceInUse", says: &[] }, 10, &[])], wait: &[facts::Command { words: "target-group {TargetGroupArn} --for deleted", only_if: None, advice: None }], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("account", 40, 10), b("writes", 20, 3)], batch: 20, repeatable: true, missing: &[(facts::Refusal { code: "TargetGroupNotFound|LoadBalancerNotFound|ListenerNotFound", says: &[] }, super::Thing::LoadBalancing)], passing: &[(facts::Refusal { code: "ResourceInUse", says: &[] }, 10, &[])], advice: &[(facts::Refusal { code: "ResourceInUse", says: &[] }, "Remove the listeners and rules that forward to it first.")], wait: &[facts::Command { words: "target-group {TargetGroupArn} --for deleted", only_if: None, advice: None }], ..facts::USUAL },
 };
 pub static DEREGISTER_TARGETS: model::Operation = model::Operation {
     service: &SERVICE, name: "DeregisterTargets", token: None,

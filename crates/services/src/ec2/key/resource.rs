@@ -47,7 +47,7 @@ pub(super) async fn run(
 
 fn held(key: &Key) -> Held {
     let (id, tags) = (key.id.clone(), Some(key.tags.clone()));
-    Held { identity: json!({"Resources": [id]}), id, tags, ..Held::new(members(json!(key))) }
+    Held { id, tags, ..Held::new(members(json!(key))) }
 }
 
 impl KeyPair {
@@ -128,7 +128,7 @@ impl Driven for KeyPair {
     }
 
     async fn write(&self, context: &Context<'_>, write: Write<'_>) -> Result<Option<Held>> {
-        if *write.operation != ec2::CREATE_KEY_PAIR {
+        if !write.is(&ec2::CREATE_KEY_PAIR) {
             return write.send().await;
         }
         let mut current = write.held.exists().then(|| write.held.view::<Key>()).transpose()?;

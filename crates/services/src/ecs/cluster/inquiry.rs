@@ -5,7 +5,7 @@ use settle_engine::wait::never_seen;
 
 use super::view::{self, Cluster};
 use crate::ecs::service::survey;
-use crate::subject::{Kind, again, missing, under_way};
+use crate::subject::{Kind, again, answer, missing};
 
 const NONE_YET: &str = "no container instance has registered";
 
@@ -41,13 +41,8 @@ pub(crate) async fn why(reader: &Reader<'_>, name: &str) -> Result<String> {
         false => ("active", standing(&cluster, "active")),
     };
     let awaited = Awaited::new(Kind::Cluster, [name.to_owned()], state);
-    match status {
-        Status::Done(is) => {
-            Ok(format!("cluster {name} is {is}; {}", survey(reader, &cluster.cluster_name).await?))
-        }
-        Status::Waiting(why) => Err(under_way(reader, format!("Cluster {name}: {why}"), &awaited)),
-        Status::Failed(finding) => Err(finding),
-    }
+    let summary = answer(reader, &awaited, status.map(|it| format!("is {it}")))?;
+    Ok(format!("{summary}; {}", survey(reader, &cluster.cluster_name).await?))
 }
 
 pub(super) async fn await_instance(

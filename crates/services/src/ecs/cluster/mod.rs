@@ -8,9 +8,7 @@ use settle_engine::context::READ_ACCOUNT;
 use settle_engine::prelude::*;
 use settle_wire::api::ecs;
 
-use crate::subject;
 use providers::{Providers, WantedShare};
-use view::{Cluster, ClusterView};
 
 #[rustfmt::skip]
 pub(crate) static MODULE: Module = Module {
@@ -71,38 +69,22 @@ options! {
 
 async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     let options: Options = arguments.parse()?;
-    match options.state.as_str() {
-        // ECS would take an empty name for the cluster called `default`.
-        _ if options.name.is_empty() => Err(Finding::refused("`name` is empty")),
-        "has_instances" if options.providers(&Providers::default())? != Providers::default() => {
-            let options = "`capacity_providers` and `capacity_provider_strategy`";
-            Err(Finding::refused(format!("{options} need `state: present`")))
-        }
-        "has_instances" => {
-            let usual = options.delay.saturating_mul(options.repeat + 1).min(u32::MAX.into());
-            let timeout = Duration::from_secs(options.wait_timeout.unwrap_or(usual));
-            inquiry::await_instance(context, &options.name, timeout).await
-        }
-        _ => drive(context, &options).await,
+    // ECS would take an empty name for the cluster called `default`.
+    refuse_if(options.name.is_empty(), "`name` is empty")?;
+    if options.state != "has_instances" {
+        return drive(context, &options).await;
     }
+    let fault = "`capacity_providers` and `capacity_provider_strategy` need `state: present`";
+    refuse_if(options.providers(&Providers::default())? != Providers::default(), fault)?;
+    let usual = options.delay.saturating_mul(options.repeat + 1).min(u32::MAX.into());
+    let timeout = Duration::from_secs(options.wait_timeout.unwrap_or(usual));
+    inquiry::await_instance(context, &options.name, timeout).await
 }
 
 impl Options {
     fn providers(&self, held: &Providers) -> Result<Providers> {
         let (names, strategy) = (&self.capacity_providers, &self.capacity_provider_strategy);
         held.after(names.as_deref(), strategy.as_deref(), self.purge_capacity_providers)
-    }
-
-    fn manages_providers(&self) -> bool {
-        let is_given =
-            self.capacity_providers.is_some() || self.capacity_provider_strategy.is_some();
-        is_given || self.purge_capacity_providers == Some(true)
-    }
-
-    fn held(&self, cluster: Cluster) -> Held {
-        let (condition, id) =
-            (view::condition(&cluster, self.manages_providers()), &cluster.cluster_arn);
-        Held { condition, id: id.clone(), ..Held::new(cluster.whole) }
     }
 }
 
@@ -112,61 +94,60 @@ impl Driven for Options {
         let state = if self.state == "absent" { State::Absent } else { State::Present };
         let identity = json!({"cluster": name, "clusterName": short});
         Description {
+            id: "clusterArn",
             arn: Some(("ecs", format!("cluster/{short}"))),
             timeout: Duration::from_secs(self.wait_timeout.unwrap_or(600)),
-            awaited: Some((subject::Kind::Cluster.word(), "active")),
+            awaited: Some(("cluster", "active")),
             ..Description::new("cluster", name, Thing::Cluster, identity)
         }
         .living(state, &ecs::CREATE_CLUSTER, &ecs::DELETE_CLUSTER)
     }
 
     async fn find(&self, reader: &Reader<'_>) -> Result<Option<Held>> {
-        Ok(view::find(reader, &self.name).await?.map(|cluster| self.held(cluster)))
+        let found = view::describe(reader, std::slice::from_ref(&self.name)).await?;
+        found.into_iter().next().map(|cluster| self.in_reply(cluster.whole)).transpose()
+    }
+
+    fn in_reply(&self, members: Item) -> Result<Held> {
+        let (held, purges) = (Held::new(members), self.purge_capacity_providers == Some(true));
+        let given = [self.capacity_providers.is_some(), self.capacity_provider_strategy.is_some()];
+        Ok(Held {
+            condition: view::condition(&held.view()?, purges || given.contains(&true)),
+            ..held
+        })
     }
 
     fn fields(&self, held: &Held) -> Result<Vec<Field>> {
-        let cluster: ClusterView = held.view()?;
-        let (before, mut is_broken) = (Providers::of(&cluster), false);
-        match &held.condition {
-            Condition::Failed(finding) if cluster.status == "FAILED" => return Err(finding.clone()),
+        let (before, status) = (Providers::of(&held.view()?), held.member("status"));
+        let repaired = match &held.condition {
+            Condition::Failed(finding) if status == "FAILED" => return Err(finding.clone()),
             // After a failed update the lists can be right although the providers do not work.
-            Condition::Failed(_) => is_broken = true,
-            _ => {}
-        }
-        let after = self.providers(&before)?;
-        let repair = Field::new(
-            "attachmentsStatus",
-            "UPDATE_FAILED",
-            is_broken.then_some("UPDATE_COMPLETE"),
-        );
-        let fields = [Field::several("providers", before.shown(), after.shown()), repair];
-        Ok(fields
-            .map(|it| it.sent_as(after.request()).set_by(&ecs::PUT_CLUSTER_CAPACITY_PROVIDERS))
-            .into())
+            condition => matches!(condition, Condition::Failed(_)).then_some("UPDATE_COMPLETE"),
+        };
+        let (after, put) = (self.providers(&before)?, &ecs::PUT_CLUSTER_CAPACITY_PROVIDERS);
+        let providers = Field::several("providers", before.shown(), after.shown());
+        let repair = held.field("attachmentsStatus", "attachmentsStatus", repaired);
+        Ok([providers, repair].map(|it| it.sent_as(after.request()).set_by(put)).into())
     }
 
     async fn write(&self, context: &Context<'_>, write: Write<'_>) -> Result<Option<Held>> {
-        let (before, is_creation) = (write.held, *write.operation == ecs::CREATE_CLUSTER);
-        let reply = write.send_and_read(|view::Reply { cluster }| Some(self.held(cluster))).await;
-        let held = match reply {
-            Err(finding) => return Err(view::explain(context, &before.view()?, finding).await?),
-            Ok(held) => held.unwrap_or_default(),
+        let (before, is_creation) = (write.held.view()?, write.is(&ecs::CREATE_CLUSTER));
+        let held = match write.send().await {
+            Err(refusal) => return Err(view::explain(context, &before, refusal).await?),
+            Ok(held) => held,
         };
         // If somebody else has just made it, ECS returns theirs. One that only lacks something
         // cannot be told from a create that did not take, and loses nothing by an update.
-        let shown = Providers::of(&held.view()?);
+        let shown = Providers::of(&held.clone().unwrap_or_default().view()?);
         if is_creation && !shown.is_part_of(&self.providers(&shown)?) {
             let cause = format!("The cluster {} exists already, with other providers", self.name);
             return Err(Finding::failed(cause).into_conflict());
         }
-        Ok(Some(held))
+        Ok(held)
     }
 
     fn report(&self, context: &Context<'_>, before: &Held, after: Held) {
-        let mut held = if self.state == "absent" { before.clone() } else { after };
-        if !held.id.is_empty() {
-            held.members.insert("clusterArn".into(), held.id.into());
-            context.report("cluster", held.members);
-        }
+        let cluster = if self.state == "absent" { before.members.clone() } else { after.members };
+        (!cluster.is_empty()).then(|| context.report("cluster", cluster));
     }
 }

@@ -30,11 +30,6 @@ pub(in crate::ecs) struct Share {
     pub base: u32,
 }
 
-#[derive(Deserialize)]
-pub(super) struct Reply {
-    pub cluster: Cluster,
-}
-
 pub(super) fn condition(cluster: &Cluster, with_providers: bool) -> Condition {
     let failed = |step| {
         let name = &cluster.cluster_name;
@@ -45,13 +40,11 @@ pub(super) fn condition(cluster: &Cluster, with_providers: bool) -> Condition {
     };
     match (&*cluster.status, if with_providers { &*cluster.attachments_status } else { "" }) {
         ("INACTIVE", _) => Condition::Missing,
-        ("DEPROVISIONING", _) => {
-            Condition::Going("its capacity providers are being released".into())
-        }
+        ("DEPROVISIONING", _) => Condition::Going("its providers are being released".into()),
         ("FAILED", _) => Condition::Failed(failed("delete the cluster and create it again")),
         (_, "UPDATE_FAILED") => Condition::Failed(failed("set the providers again")),
         ("ACTIVE", "UPDATE_IN_PROGRESS") => {
-            Condition::Busy("its capacity providers are being updated".into())
+            Condition::Busy("its providers are being updated".into())
         }
         ("ACTIVE", _) => Condition::Ready,
         _ => Condition::Busy("it is being provisioned".into()),
@@ -74,12 +67,8 @@ pub(super) async fn describe(reader: &Reader<'_>, names: &[String]) -> Result<Ve
     Ok(clusters)
 }
 
-pub(super) async fn find(reader: &Reader<'_>, name: &str) -> Result<Option<Cluster>> {
-    Ok(describe(reader, &[name.to_owned()]).await?.into_iter().next())
-}
-
 pub(in crate::ecs) async fn alive(reader: &Reader<'_>, name: &str) -> Result<Option<Cluster>> {
-    Ok(find(reader, name).await?.filter(|it| it.status != "INACTIVE"))
+    Ok(describe(reader, &[name.to_owned()]).await?.into_iter().find(|it| it.status != "INACTIVE"))
 }
 
 /// A cluster that ought to exist. An earlier task may just have made it.
@@ -92,23 +81,16 @@ pub(in crate::ecs) async fn expect(reader: &Reader<'_>, name: &str) -> Result<Cl
 /// Services that drain and tasks that are stopping hold up a deletion only for a while.
 pub(super) async fn explain(
     reader: &Reader<'_>,
-    cluster: &ClusterView,
+    of: &Cluster,
     refusal: Finding,
 ) -> Result<Finding> {
-    let code = refusal.refusal().map(|error| error.code.clone()).unwrap_or_default();
-    if code == "ClusterContainsContainerInstancesException" {
-        return Ok(refusal.next_step("Terminate or deregister its container instances first."));
-    } else if !code.starts_with("ClusterContains") {
+    let codes = ["ClusterContainsServicesException", "ClusterContainsTasksException"];
+    if !refusal.has_code(&codes) || of.active_services_count > 0 {
         return Ok(refusal);
-    } else if cluster.active_services_count > 0 {
-        return Ok(refusal.next_step("Delete its services first."));
     }
-    let input = json!({"cluster": cluster.cluster_name, "desiredStatus": "RUNNING"});
+    let input = json!({"cluster": of.cluster_name, "desiredStatus": "RUNNING"});
     let running = reader.read_all::<String>(&ecs::LIST_TASKS, input);
     let running = reader.diagnostic("list the cluster's tasks", running).await?.unwrap_or_default();
-    let lines = running.iter().take(5).map(|arn| format!("running: {arn}"));
-    Ok(refusal
-        .next_step("Stop its tasks first.")
-        .evidence(lines)
-        .conflict_if(|_| running.is_empty()))
+    let lines = few(running.iter().map(|arn| format!("running: {arn}")), 5);
+    Ok(refusal.evidence(lines).conflict_if(|_| running.is_empty()))
 }

@@ -7,7 +7,7 @@ use settle_engine::wait::never_seen;
 
 use super::group::find;
 use super::targets::{self, Listed};
-use crate::subject::{Kind, again, missing, under_way};
+use crate::subject::{Kind, again, answer, missing};
 
 pub(crate) async fn why(reader: &Reader<'_>, name: &str) -> Result<String> {
     let unknown =
@@ -29,13 +29,11 @@ pub(crate) async fn why(reader: &Reader<'_>, name: &str) -> Result<String> {
         .further_step(format!("See the health check: {}", reader.aws_command(&describe))));
     }
     let awaited = Awaited::new(Kind::TargetGroup, [name.to_owned()], "healthy");
-    match standing(&awaited, &listed, Duration::ZERO) {
-        Status::Done(summary) => Ok(format!("target group {name} has {summary}")),
-        Status::Waiting(why) => {
-            Err(under_way(reader, format!("Target group {name}: {why}"), &awaited))
-        }
-        Status::Failed(finding) => Err(finding),
-    }
+    answer(
+        reader,
+        &awaited,
+        standing(&awaited, &listed, Duration::ZERO).map(|it| format!("has {it}")),
+    )
 }
 
 fn standing(awaited: &Awaited, listed: &[Listed], waited: Duration) -> Status<String> {

@@ -56,5 +56,5 @@ pub(crate) static MODULE: Module = Module {
     health_check_path: /health
     deregistration_delay_timeout: 30
 ",
-    run: |context, arguments| Box::pin(group::run(context, arguments)),
+    run: |context, arguments| Box::pin(async { drive(context, &arguments.parse::<Options>()?).await }),
 };

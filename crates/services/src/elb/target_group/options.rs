@@ -99,9 +99,8 @@ impl Options {
         }))
     }
 
-    /// ELB takes every attribute as text, with `true` and `false` as JSON spells them.
-    pub fn attributes(&self) -> Tags {
-        let attributes = given(json!({
+    pub fn attributes(&self) -> Item {
+        given(json!({
             "deregistration_delay.timeout_seconds": self.deregistration_delay_timeout,
             "deregistration_delay.connection_termination.enabled": self.deregistration_connection_termination,
             "stickiness.enabled": self.stickiness_enabled,
@@ -112,35 +111,31 @@ impl Options {
             "load_balancing.algorithm.type": self.load_balancing_algorithm_type,
             "preserve_client_ip.enabled": self.preserve_client_ip_enabled,
             "proxy_protocol_v2.enabled": self.proxy_protocol_v2_enabled,
-        }));
-        let text = |value: Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-        Tags(attributes.into_iter().map(|(key, value)| (key, text(value))).collect())
+        }))
     }
 
-    /// What cannot hold together. `group` has the settings as they will be.
-    pub fn fault(&self, group: &Map<String, Value>, is_new: bool) -> Option<&'static str> {
+    /// `group` has the settings as they will be.
+    pub fn check(&self, group: &Item, is_new: bool) -> Result<()> {
         let network = [self.protocol.is_some(), self.port.is_some(), self.vpc_id.is_some()];
         let is_function = text(group, "TargetType") == "lambda";
+        let has_network = network.contains(&true) || self.protocol_version.is_some();
+        let fault =
+            "A function's group takes no `protocol`, `protocol_version`, `port` or `vpc_id`";
+        refuse_if(is_function && has_network, fault)?;
         let targets = self.targets.as_deref().unwrap_or_default();
+        let are_servers = targets.len() > 1 || targets.iter().any(|it| it.port.is_some());
+        let fault = "A function's group takes one of `targets`, with no `Port`";
+        refuse_if(is_function && are_servers, fault)?;
+        let fault =
+            "The group does not exist, and creating it needs `protocol`, `port` and `vpc_id`";
+        refuse_if(!is_function && is_new && network.contains(&false), fault)?;
         let over_http = |member| Some(group.get(member)?.as_str()?.starts_with("HTTP"));
-        let checks_content =
-            self.successful_response_codes.is_some() || self.health_check_path.is_some();
-        if is_function && (network.contains(&true) || self.protocol_version.is_some()) {
-            Some("a function's group takes no `protocol`, `protocol_version`, `port` or `vpc_id`")
-        } else if is_function && (targets.len() > 1 || targets.iter().any(|it| it.port.is_some())) {
-            Some("a function's group takes one of `targets`, with no `Port`")
-        } else if !is_function && is_new && network.contains(&false) {
-            Some("it does not exist, and creating it needs `protocol`, `port` and `vpc_id`")
-        } else if checks_content
-            && over_http("HealthCheckProtocol").or(over_http("Protocol")) == Some(false)
-        {
-            Some(
-                "`health_check_path` and `successful_response_codes` need an HTTP or HTTPS health check",
-            )
-        } else {
-            let terminates = self.deregistration_connection_termination == Some(true);
-            (terminates && over_http("Protocol") == Some(true))
-                .then_some("`deregistration_connection_termination` is not for HTTP or HTTPS")
-        }
+        let is_blind = over_http("HealthCheckProtocol").or(over_http("Protocol")) == Some(false);
+        let content = self.successful_response_codes.as_ref().or(self.health_check_path.as_ref());
+        let fault = "`health_check_path` and `successful_response_codes` need an HTTP or HTTPS health check";
+        refuse_if(is_blind && content.is_some(), fault)?;
+        let terminates = self.deregistration_connection_termination == Some(true);
+        let fault = "`deregistration_connection_termination` is not for HTTP or HTTPS";
+        refuse_if(terminates && over_http("Protocol") == Some(true), fault)
     }
 }

@@ -1,11 +1,11 @@
 //! A group's targets: which are to come and go, and when they serve.
 
-use std::collections::BTreeMap;
 use std::fmt;
 
 use settle_engine::prelude::*;
 use settle_wire::api::elbv2::{DEREGISTER_TARGETS, DESCRIBE_TARGET_HEALTH, REGISTER_TARGETS};
 
+const ZONE: &str = "AvailabilityZone";
 /// A listener that an earlier task made takes a moment to put its group in use.
 const UNUSED_PATIENCE: Duration = Duration::from_secs(10);
 
@@ -17,9 +17,6 @@ pub(super) struct Target {
     availability_zone: Option<String>,
     quic_server_id: Option<String>,
 }
-
-/// By `ID:PORT`.
-pub(super) type Targets = BTreeMap<String, Target>;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
@@ -66,48 +63,36 @@ pub(super) async fn read(reader: &Reader<'_>, arn: &str) -> Result<Vec<Listed>> 
     reader.read_member(&DESCRIBE_TARGET_HEALTH, input, "TargetHealthDescriptions").await
 }
 
-/// Each once, and with the group's port if it names none.
-pub(super) fn by_name(given: &[Target], port: Option<u16>) -> Result<Targets> {
-    let mut targets = Targets::new();
+/// By `ID:PORT`: each once, and with the group's port if it names none.
+pub(super) fn by_name(given: &[Target], port: Option<u16>) -> Result<Item> {
+    let mut targets = Item::new();
     for target in given.iter().map(|it| Target { port: it.port.or(port), ..it.clone() }) {
-        let first = targets.entry(target.name()).or_insert(target.clone());
-        if first.availability_zone != target.availability_zone {
-            let [one, other] =
-                [&*first, &target].map(|it| it.availability_zone.as_deref().unwrap_or("its own"));
-            return Err(Finding::refused(format!(
-                "`targets` has {} in two zones: {one} and {other}",
-                target.name()
-            )));
-        }
+        let (name, target) = (target.name(), json!(target));
+        let (zone, first) = (&target[ZONE], &targets.entry(&name).or_insert(target.clone())[ZONE]);
+        refuse_if(
+            zone != first,
+            &format!("`targets` has {name} in two zones: {first} and {zone}"),
+        )?;
     }
     Ok(targets)
 }
 
-pub(super) fn field(mut held: Targets, wanted: &Targets) -> Field {
-    let misplaced = wanted.iter().filter_map(|(name, target)| {
-        let zone = held.get(name)?.availability_zone.as_ref()?;
-        (zone != target.availability_zone.as_ref()?).then(|| {
-            format!(
-                "Target {name} is registered in zone {zone}. To change that, deregister it first."
-            )
-        })
-    });
-    let names = |targets: &Targets| Value::from_iter(targets.keys().cloned());
-    let field = Field::new("targets", names(&held), Some(names(wanted))).warning(misplaced);
-    // ELB shows every address's zone, but takes one only for an address outside the VPC.
-    held.values_mut().for_each(|it| drop(it.availability_zone.take_if(|zone| zone != "all")));
-    let only_in = |these: &Targets, those: &Targets| {
-        Vec::from_iter(these.iter().filter(|it| !those.contains_key(it.0)).map(|it| json!(it.1)))
-    };
-    let mut calls = [
-        (&REGISTER_TARGETS, only_in(wanted, &held)),
-        (&DEREGISTER_TARGETS, only_in(&held, wanted)),
-    ];
-    // A function, which has no port, must leave before its successor can come.
-    if held.values().any(|target| target.port.is_none()) {
-        calls.reverse();
+pub(super) fn field(mut held: Item, wanted: &Item) -> Field {
+    let mut warnings = Vec::new();
+    for (name, target) in &mut held {
+        let (zone, asked) =
+            (target[ZONE].take(), wanted.get(name).and_then(|it| it[ZONE].as_str()));
+        if let Some((zone, _)) = zone.as_str().zip(asked).filter(|(zone, asked)| zone != asked) {
+            let step = "To change that, deregister it first.";
+            warnings.push(format!("Target {name} is registered in zone {zone}. {step}"));
+        }
+        // ELB shows every address's zone, but takes one only for an address outside the VPC.
+        target[ZONE] = (zone == "all").then_some(zone).into();
     }
-    calls.iter().fold(field, |field, (operation, list)| field.listing(operation, "Targets", list))
+    Field::parts("targets", (&held, wanted), [&REGISTER_TARGETS, &DEREGISTER_TARGETS], "Targets")
+        // A function, which has no port, must leave before its successor can come.
+        .removing_first(held.values().any(|target| target["Port"].is_null()))
+        .warning(warnings)
 }
 
 /// Whether the `wanted` serve, and, if `drained`, whether the others have gone.
@@ -122,9 +107,8 @@ pub(super) fn serving(
         match listed.iter().find(|it| it.target.name() == *name && it.is_registered()) {
             None => waiting.push(format!("{name} is not registered")),
             // Traffic goes to a target that nothing checks, too.
-            Some(it)
-                if it.health.state == "healthy"
-                    || it.health.reason == "Target.HealthCheckDisabled" => {}
+            Some(it) if it.health.reason == "Target.HealthCheckDisabled" => {}
+            Some(it) if it.health.state == "healthy" => {}
             Some(it) if it.health.state == "unused" => unused.push(it.to_string()),
             Some(it) => waiting.push(it.to_string()),
         }

@@ -69,7 +69,7 @@ impl Driven for Bucket<'_> {
     }
 
     async fn write(&self, context: &Context<'_>, write: Write<'_>) -> Result<Option<Held>> {
-        let is_forced = self.options.force && *write.operation == s3::DELETE_BUCKET;
+        let is_forced = self.options.force && write.is(&s3::DELETE_BUCKET);
         if is_forced {
             let emptied = empty(context, &self.options.name).await;
             emptied.map_err(|finding| finding.conflict_if(|error| error.code == "NoSuchBucket"))?;
@@ -77,8 +77,7 @@ impl Driven for Bucket<'_> {
         let (action, is_repeatable) = (write.operation.action(), write.operation.facts.repeatable);
         write.send().await.map_err(|finding| match finding.has_code(&["BucketNotEmpty"]) {
             // Something was written meanwhile, or a deletion left a marker.
-            true if is_forced => finding.into_conflict(),
-            true => finding.next_step("To delete its objects and versions too, set `force: true`."),
+            true => finding.conflict_if(|_| is_forced),
             // Its reply was lost, and the next attempt refused: another look tells what it did.
             false if is_repeatable && finding.is_unanswered_write() => {
                 context.mark_changed();
