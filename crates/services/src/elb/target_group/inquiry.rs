@@ -20,20 +20,18 @@ pub(crate) async fn why(reader: &Reader<'_>, name: &str) -> Result<String> {
     if !bad.is_empty() {
         let (count, all) = (bad.len(), listed.len());
         let describe = ["elbv2", "describe-target-groups", "--target-group-arns", &arn];
-        return Err(Finding::failed(format!(
-            "Target group {name}: {count} of {all} targets are not healthy"
-        ))
-        .at_most(Confidence::Unclear)
-        .evidence(bad.iter().take(10).map(|it| format!("{now} {it}")))
-        .next_step("If they are an ECS service's tasks, `settle why service` goes on to the cause.")
-        .further_step(format!("See the health check: {}", reader.aws_command(&describe))));
+        let cause = format!("Target group {name}: {count} of {all} targets are not healthy");
+        return Err(Finding::failed(cause)
+            .at_most(Confidence::Unclear)
+            .evidence(bad.iter().take(10).map(|it| format!("{now} {it}")))
+            .next_step(
+                "If they are an ECS service's tasks, `settle why service` goes on to the cause.",
+            )
+            .further_step(format!("See the health check: {}", reader.aws_command(&describe))));
     }
     let awaited = Awaited::new(Kind::TargetGroup, [name.to_owned()], "healthy");
-    answer(
-        reader,
-        &awaited,
-        standing(&awaited, &listed, Duration::ZERO).map(|it| format!("has {it}")),
-    )
+    let status = standing(&awaited, &listed, Duration::ZERO);
+    answer(reader, &awaited, status.map(|it| format!("has {it}")))
 }
 
 fn standing(awaited: &Awaited, listed: &[Listed], waited: Duration) -> Status<String> {

@@ -9,8 +9,6 @@ use settle_engine::context::READ_ACCOUNT;
 use settle_engine::prelude::*;
 use settle_wire::api::elbv2;
 
-use options::Options;
-
 #[rustfmt::skip]
 pub(crate) static MODULE: Module = Module {
     name: "community.aws.elb_target_group",
@@ -21,7 +19,7 @@ pub(crate) static MODULE: Module = Module {
         "A group's `target_type`, `protocol`, `protocol_version`, `port` and `vpc_id` cannot be changed. A task that asks for that is refused.",
         "With `wait`, old targets are deregistered only once every wanted target is healthy. A target that cannot turn healthy, as in a group with no load balancer, fails the task early.",
     ],
-    options: Options::OPTIONS,
+    options: options::Options::OPTIONS,
     returns: &[
         ("target_group_arn", "The group's ARN. The rest of what DescribeTargetGroups gives is beside it, with snake-case keys such as `port` and `load_balancer_arns`. In check mode, a new group has a stand-in for its ARN, and what the task gives."),
         ("deregistration_delay_timeout_seconds", "An attribute, as text. The others are beside it, with underscores for their dots."),
@@ -56,5 +54,5 @@ pub(crate) static MODULE: Module = Module {
     health_check_path: /health
     deregistration_delay_timeout: 30
 ",
-    run: |context, arguments| Box::pin(async { drive(context, &arguments.parse::<Options>()?).await }),
+    run: |context, arguments| Box::pin(async { drive(context, &arguments.parse::<options::Options>()?).await }),
 };
