@@ -115,29 +115,24 @@ impl Details {
         settings: &Settings,
         id: &str,
     ) -> Result<()> {
-        // Each with its value where AWS shows none, and what is lost if it may not be read.
-        let wanted = [
-            settings.termination_protection.map(|_| ("disableApiTermination", json!(false), None)),
-            settings.shutdown_behavior.as_ref().map(|_| {
-                let loss = "compare `instance_initiated_shutdown_behavior`";
-                ("instanceInitiatedShutdownBehavior", json!(""), Some(loss))
-            }),
-            settings
-                .user_data
-                .as_ref()
-                .map(|_| ("userData", json!(""), Some("compare `user_data`"))),
-        ];
-        for (name, unset, loss) in wanted.into_iter().flatten() {
+        let read = async |name: &'static str, unset: Value| {
             let input = json!({"InstanceId": id, "Attribute": name});
             let member = name[..1].to_uppercase() + &name[1..];
-            let read =
-                context.read_member::<Item>(&ec2::DESCRIBE_INSTANCE_ATTRIBUTE, input, &member);
-            let shown = match loss {
-                Some(loss) => context.optional(loss, read).await?,
-                None => Some(read.await?),
-            };
-            let value = shown.map(|mut it| it.remove("Value").unwrap_or(unset));
-            self.attributes.extend(value.map(|value| ((name, id.to_owned()), value)));
+            let read = context.read_member(&ec2::DESCRIBE_INSTANCE_ATTRIBUTE, input, &member);
+            let mut shown: Item = read.await?;
+            Ok(((name, id.to_owned()), shown.remove("Value").unwrap_or(unset)))
+        };
+        if settings.termination_protection.is_some() {
+            self.attributes.extend([read("disableApiTermination", false.into()).await?]);
+        }
+        if settings.shutdown_behavior.is_some() {
+            let read = read("instanceInitiatedShutdownBehavior", "".into());
+            let loss = "compare `instance_initiated_shutdown_behavior`";
+            self.attributes.extend(context.optional(loss, read).await?);
+        }
+        if settings.user_data.is_some() {
+            let read = read("userData", "".into());
+            self.attributes.extend(context.optional("compare `user_data`", read).await?);
         }
         Ok(())
     }

@@ -68,6 +68,13 @@ impl Fleet<'_> {
         launched
     }
 
+    /// Looks up the task's security groups in the VPCs of the new instances.
+    pub async fn resolve_new_groups(&mut self, context: &Reader<'_>) -> Result<()> {
+        let known = self.record.launched.iter().filter_map(|id| self.roster.instances.get(id));
+        let alive = Vec::from_iter(known.filter(|instance| instance.state().is_alive()));
+        self.details.resolve_groups(context, &self.wanted.settings, &alive).await
+    }
+
     /// What the launch has left undone.
     pub fn after_launch(&self) -> Vec<Change> {
         let undone = |it| changes::after_launch(&self.wanted.settings, it, &self.details);

@@ -141,10 +141,7 @@ async fn carry_out(context: &Context<'_>, step: Step, fleet: &mut Fleet<'_>) -> 
         Step::Cycle(members) => cycle::run(context, fleet, members).await,
         Step::Launch(count) => {
             launch::run(context, fleet, count).await?;
-            let mut details = std::mem::take(&mut fleet.details);
-            let resolved = details.resolve_groups(context, settings, &fleet.launched()).await;
-            fleet.details = details;
-            resolved?;
+            fleet.resolve_new_groups(context).await?;
             let undone = fleet.after_launch();
             apply::run(context, settings, fleet, undone).await
         }
@@ -172,8 +169,8 @@ impl<'w> Resource for &'w Request {
             fleet.give_up_on_the_lost();
             let mut details = Details::default();
             details.read(context, &wanted.settings, &fleet.managed()).await?;
-            details.resolve_groups(context, &wanted.settings, &fleet.launched()).await?;
             fleet.details = details;
+            fleet.resolve_new_groups(context).await?;
         }
         let count = wanted.shortfall(fleet.managed().len());
         if count > 0 && fleet.record.launched.is_empty() {

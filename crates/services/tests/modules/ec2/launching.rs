@@ -240,3 +240,17 @@ async fn what_a_launch_did_not_take_and_cannot_be_given_fails_the_task() {
     ran.ends(Verdict::Failed, &["`user_data`", "`key_name`", "This task made: instances i-"]);
     assert_eq!(account.count("StopInstances"), 0);
 }
+
+#[tokio::test(start_paused = true)]
+async fn the_older_network_option_takes_plain_text_and_further_keys() {
+    let account = account("");
+    let marked = json!({"private_ip_address": "10.0.0.6", "primary": true, "association": {}});
+    let network = json!({"private_ip_addresses": ["10.0.0.5", marked]});
+    let ran = account.check(INSTANCE, web(json!({"network": network}))).await;
+    assert_eq!(
+        ran["spec"]["NetworkInterfaces"][0]["PrivateIpAddresses"],
+        json!([{"PrivateIpAddress": "10.0.0.5"}, {"PrivateIpAddress": "10.0.0.6", "Primary": true}])
+    );
+    let ran = account.check(INSTANCE, web(json!({"network": {"interfaces": [7]}}))).await;
+    ran.ends(Verdict::Refused, &["each of `network.interfaces` is an id, or has `id`"]);
+}

@@ -257,3 +257,16 @@ async fn without_wait_it_returns_once_every_instance_is_on_its_way() {
     let ran = account.run(INSTANCE, task).await.changed();
     assert_eq!(ran["instances"][0]["state"]["name"], "pending");
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_read_from_before_a_restart_is_not_taken_for_its_end() {
+    for seconds in [30, 45, 60] {
+        let account = account(&format!(
+            "instances: [{{id: i-1, name: web}}]
+ec2_timing: {{stop: 1, start: 100}}
+faults: [{{kind: stale, seconds: {seconds}, probability: 0.5}}]"
+        ));
+        let ran = account.run(INSTANCE, json!({"name": "web", "state": "rebooted"})).await;
+        assert!(ran.changed().seconds >= 100.0, "with reads {seconds} s old");
+    }
+}
