@@ -11,6 +11,7 @@ pub mod cause;
 pub mod context;
 pub mod converge;
 pub mod diff;
+mod digest;
 pub mod driver;
 mod engine;
 pub mod finding;

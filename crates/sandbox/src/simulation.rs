@@ -85,7 +85,7 @@ impl Simulation {
                 })
             });
             if let Ok(output) = &mut result {
-                strike.respelled.then(|| respell(output));
+                strike.respelled.then(|| respell(output, self.faults.random.u32(..)));
                 self.agenda.notice(operation, self.account.now);
             }
             reply = Some(result);

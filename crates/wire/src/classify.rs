@@ -70,7 +70,10 @@ impl AwsError {
             Class::ExpiredCredentials
         } else if REJECTED.contains(&code) && !not_shared {
             Class::RejectedCredentials
-        } else if (self.status >= 500 && !definite) || code.starts_with("RequestTimeout") {
+        } else if (self.status >= 500 && !definite)
+            || code.starts_with("RequestTimeout")
+            || code == "IDPCommunicationError"
+        {
             Class::ServerFault
         } else {
             Class::Final

@@ -1,7 +1,7 @@
 //! The one store of reasons to doubt AWS: what the user's tasks have lately made, written or
 //! claimed. All of a user's processes on a machine share it, as they share pacing.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::Hash;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -11,19 +11,13 @@ use serde_json::Value;
 use settle_wire::api::Thing;
 use settle_wire::{Note, Wire};
 
+use crate::digest::digest;
 use crate::patience;
 
 pub struct Doubts<'a> {
     pub(super) wire: &'a Wire,
     /// Equal for tasks that reach the same account and region.
     pub(super) scope: String,
-}
-
-/// Stands for a value in what is shared between processes.
-pub fn digest(of: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    of.hash(&mut hasher);
-    hasher.finish()
 }
 
 impl Doubts<'_> {

@@ -25,6 +25,7 @@ use settle_wire::api::sts::GET_CALLER_IDENTITY;
 use settle_wire::clock::Clock;
 use settle_wire::{Client, Environment};
 
+pub use crate::digest::digest;
 use crate::finding::{Finding, Result};
 use crate::options::coerce;
 use crate::options::connection::Reach;
@@ -34,7 +35,7 @@ use crate::picture::Row;
 pub use caller::Caller;
 pub use calls::{unless_absent, view};
 pub use commands::Terms;
-pub use doubts::{Doubts, digest};
+pub use doubts::Doubts;
 pub use forecast::{Forecast, READ_ACCOUNT};
 pub use ledger::Ledger;
 pub use run::{Rehearsal, Run, Task};

@@ -8,8 +8,8 @@ use jiff::Timestamp;
 use serde_json::Value;
 use settle_wire::model::Operation;
 
-use super::doubts::digest;
 use super::{Ledger, Reader};
+use crate::digest::{digest, meaning};
 use crate::finding::Result;
 use crate::patience;
 
@@ -26,17 +26,6 @@ pub(super) struct Answers {
     lag_ends: Option<Timestamp>,
     /// The last write got no answer, so an old answer cannot be taken for its effect.
     pub is_in_doubt: bool,
-}
-
-/// A digest for which the order of lists does not count, since AWS may vary it.
-fn meaning(reply: &Value) -> u64 {
-    match reply {
-        Value::Array(items) => digest(items.iter().map(meaning).fold(0, u64::wrapping_add)),
-        Value::Object(members) => {
-            members.iter().map(|(name, it)| digest((name, meaning(it)))).fold(0, u64::wrapping_add)
-        }
-        scalar => digest(scalar),
-    }
 }
 
 impl Reader<'_> {

@@ -3,6 +3,7 @@
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
+use crate::digest::meaning_of;
 use crate::finding::{Finding, Result};
 use crate::tags::Tags;
 
@@ -72,6 +73,6 @@ impl Held {
     }
 
     pub(super) fn has_moved_from(&self, before: &Self) -> bool {
-        self.members != before.members || self.tags != before.tags
+        meaning_of(&self.members) != meaning_of(&before.members) || self.tags != before.tags
     }
 }

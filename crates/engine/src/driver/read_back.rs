@@ -33,6 +33,8 @@ pub(super) struct Written {
 pub(super) struct Round {
     pub before: Held,
     pub options: Vec<String>,
+    /// Those among them that may have been as asked already.
+    pub unsure: Vec<String>,
     /// As the last reply that had it showed it.
     pub reply: Option<Held>,
     /// The fields that the reply itself showed with another value.

@@ -97,7 +97,9 @@ impl Resource for Driver<'_> {
             return Ok(Plan { steps, diff: plan::diff(due), warnings: warnings(fields) });
         };
         // A task that deletes need not make sense for a thing that stays.
-        let old = stays.then(|| self.driven.fields_of(held).unwrap_or_default());
+        let mut old = stays.then(|| self.driven.fields_of(held).unwrap_or_default());
+        // Only these show nothing for a value that was not read.
+        old.iter_mut().for_each(|fields| fields.retain(|it| it.starts_unset));
         let new = (!is_absent).then(|| self.driven.fields_of(&Held::default())).transpose()?;
         let is_left = |it: &Field| it.differs() && !it.is_part_of(life.create) && !it.is_fixed();
         let steps = [
@@ -265,7 +267,12 @@ impl Driver<'_> {
             let mut round = Round { before: seen.latest.clone(), ..Round::default() };
             for change in changes {
                 let written = due.iter().filter(|it| change.options.contains(&it.option));
-                written.for_each(|field| seen.written.note(field));
+                for field in written {
+                    seen.written.note(field);
+                    round
+                        .unsure
+                        .extend((field.likeness == Likeness::Unsure).then(|| field.option.clone()));
+                }
                 round.options.extend(change.options.clone());
                 for call in change.calls {
                     if let Err(finding) =
@@ -358,13 +365,8 @@ impl Driver<'_> {
                 return Err(self.with_steps_left(context, finding, round, seen));
             }
         };
-        let was_unsure = self.driven.fields_of(&round.before).unwrap_or_default();
-        for before in was_unsure.iter().filter(|it| it.likeness == Likeness::Unsure) {
-            let is_as_it_was = |it: &Field| it.option == before.option && written.has_not_moved(it);
-            if round.options.contains(&before.option) && fields.iter().any(is_as_it_was) {
-                context.take_back(&before.option);
-            }
-        }
+        let unmoved = fields.iter().filter(|it| written.has_not_moved(it)).map(|it| &it.option);
+        unmoved.filter(|it| round.unsure.contains(it)).for_each(|it| context.take_back(it));
         Ok(())
     }
 

@@ -34,9 +34,10 @@ const UNORDERED: &[&str] = &[
 /// The members that hold a JSON document as text.
 const DOCUMENTS: &[&str] = &["lifecyclepolicytext", "policy", "policytext", "stackpolicybody"];
 
-pub fn respell(reply: &mut Value) {
+/// A signed URL gets `salt` in its signature.
+pub fn respell(reply: &mut Value, salt: u32) {
     match reply {
-        Value::Array(items) => items.iter_mut().for_each(respell),
+        Value::Array(items) => items.iter_mut().for_each(|item| respell(item, salt)),
         Value::Object(members) => {
             for (name, value) in members {
                 let name = &*name.to_lowercase();
@@ -46,9 +47,12 @@ pub fn respell(reply: &mut Value) {
                     Value::String(text) if name == "httpcode" => {
                         *text = text.rsplit(',').collect::<Vec<_>>().join(",");
                     }
+                    Value::String(url) if url.contains("X-Amz-Signature=") => {
+                        *url += &salt.to_string()
+                    }
                     _ => {}
                 }
-                respell(value);
+                respell(value, salt);
             }
         }
         _ => {}

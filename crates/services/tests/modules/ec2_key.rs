@@ -163,6 +163,9 @@ async fn a_key_in_another_form_is_compared_by_aws() {
     let material =
         format!("---- BEGIN SSH2 PUBLIC KEY ----\n{body}\n---- END SSH2 PUBLIC KEY ----\n");
     account.run(MODULE, deploy(json!({"key_material": material}))).await.unchanged();
+    let tagged = deploy(json!({"key_material": material, "tags": {"team": "web"}}));
+    let ran = account.run(MODULE, tagged).await.changed();
+    assert_eq!(ran["diff"]["after"], json!({"tags.team": "web"}));
     assert_only_key(&account, OLD);
 }
 

@@ -478,3 +478,13 @@ async fn a_run_on_another_machine_sees_that_the_newest_version_failed() {
         other.run("lambda", two()).await.ends(Verdict::Failed, &["Its snapshot failed."]);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_new_signature_on_the_code_does_not_make_an_old_failure_look_new() {
+    let (account, folder) =
+        (Account::new(&format!("{EXISTING}{FULL_SUBNET}")), TempDir::new().unwrap());
+    account.run("lambda", in_full_subnet(&folder)).await.ends(Verdict::Failed, &[]);
+    account.pass(90).await;
+    account.sandbox.add_faults("[{kind: respell}, {kind: stale, seconds: 20}]").unwrap();
+    account.run("lambda", task(json!({"memory_size": 512}))).await.changed();
+}

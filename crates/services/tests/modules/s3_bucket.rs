@@ -324,3 +324,11 @@ async fn what_a_store_does_not_implement_is_off_but_a_hidden_policy_is_not() {
     let foreign = refusing("GetBucketPolicy", "MethodNotAllowed");
     foreign.run(MODULE, shop(json!({"policy": "null"}))).await.ends(Verdict::Failed, &[]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_deletion_says_nothing_of_settings_that_it_has_not_read() {
+    let account = Account::new("buckets: [{name: shop}]");
+    account.run(MODULE, shop(json!({"versioning": true}))).await.changed();
+    let ran = account.check(MODULE, shop(json!({"state": "absent", "versioning": true}))).await;
+    assert_eq!(ran["diff"]["before"], json!({"state": "present"}));
+}
