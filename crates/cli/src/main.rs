@@ -76,6 +76,13 @@ enum Command {
         #[command(flatten)]
         aws: aws::Flags,
     },
+    /// Hold settle's beliefs about AWS against your account, with a few free things
+    Selftest {
+        #[command(flatten)]
+        selftest: commands::selftest::Arguments,
+        #[command(flatten)]
+        aws: aws::Flags,
+    },
     /// List the modules, or show one's options, results and IAM actions
     Doc(commands::doc::Arguments),
     /// Serve a simulated AWS on loopback
@@ -117,6 +124,7 @@ async fn dispatch(command: Command) -> Result<Exit, Refusal> {
         Command::Wait { wait, aws } => wait.run(&aws.engine()?).await,
         Command::Check { check, aws } => commands::check::run(check, aws).await,
         Command::Deploy { deploy, aws } => commands::deploy::run(deploy, aws).await,
+        Command::Selftest { selftest, aws } => commands::selftest::run(selftest, aws).await,
         Command::Doc(arguments) => commands::doc::run(&arguments),
         Command::Sandbox(arguments) => commands::sandbox::run(arguments).await,
         Command::Completions { shell } => {

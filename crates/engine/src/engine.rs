@@ -8,7 +8,7 @@ use serde_json::Map;
 use settle_wire::clock::Clock;
 use settle_wire::{Client, Environment, Wire};
 
-use crate::context::{Context, Ledger, Reader, Rehearsal, Run, Task};
+use crate::context::{Context, Ledger, Reader, Rehearsal, Run, Task, Witness};
 use crate::finding::{Finding, Result};
 use crate::module::Module;
 use crate::options::connection::{Connection, Defaults, Reach, confirm_region};
@@ -24,8 +24,20 @@ pub struct Engine(Run);
 
 impl Engine {
     pub fn new(wire: Wire, defaults: Defaults) -> Self {
-        let forecast = Default::default();
-        Self(Run { wire: Arc::new(wire), forecast, defaults, viewer: None, rehearsal: None })
+        let (wire, forecast) = (Arc::new(wire), Default::default());
+        Self(Run { wire, forecast, defaults, viewer: None, rehearsal: None, witness: None })
+    }
+
+    /// Another engine on the same connections, whose tasks' calls all pass `witness`.
+    pub fn witnessed_by(&self, witness: Arc<dyn Witness>) -> Self {
+        Self(Run {
+            wire: self.0.wire.clone(),
+            forecast: Default::default(),
+            defaults: self.0.defaults.clone(),
+            viewer: None,
+            rehearsal: self.0.rehearsal.clone(),
+            witness: Some(witness),
+        })
     }
 
     /// Has every wait's picture go to `viewer`, poll by poll.

@@ -1,6 +1,7 @@
 //! What is true of an operation beyond its API model. tools/operations.toml is the one place that
 //! says so, and explains each fact.
 
+use std::fmt;
 use std::time::Duration;
 
 use serde_json::Value;
@@ -29,7 +30,7 @@ pub struct Facts {
     pub root: Option<&'static str>,
 }
 
-pub(crate) const USUAL: Facts = Facts {
+pub const USUAL: Facts = Facts {
     reads: false,
     buckets: &[],
     counts: None,
@@ -121,7 +122,7 @@ impl Refusal {
         (first(self.code).replace('*', "Some"), phrases.collect::<Vec<_>>().join(" "))
     }
 
-    fn is(&self, error: &AwsError) -> bool {
+    pub fn is(&self, error: &AwsError) -> bool {
         let has_code = |code: &str| match code.strip_prefix('*') {
             Some(end) => error.code.ends_with(end),
             None => error.code == code,
@@ -131,6 +132,17 @@ impl Refusal {
             None => error.says(phrase),
         };
         self.code.split('|').any(has_code) && self.says.iter().all(|it| it.split('|').any(says))
+    }
+}
+
+/// As the table has it.
+impl fmt::Display for Refusal {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(self.code)?;
+        match self.says {
+            [] => Ok(()),
+            says => write!(formatter, " that says \"{}\"", says.join("\" and \"")),
+        }
     }
 }
 

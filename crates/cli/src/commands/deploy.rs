@@ -85,8 +85,8 @@ pub async fn run(arguments: Arguments, aws: aws::Flags) -> Result<Exit, Refusal>
     Ok(deployed.verdict.into())
 }
 
-/// Finds out before the deployment, and leaves the file as it is.
-fn probe(path: &Path) -> std::io::Result<()> {
+/// Finds out before any change whether a file can be written, and leaves it as it is.
+pub(super) fn probe(path: &Path) -> std::io::Result<()> {
     path.parent().into_iter().try_for_each(fs::create_dir_all)?;
     let existed = path.symlink_metadata().is_ok();
     fs::File::options().append(true).create(true).open(path)?;

@@ -9,4 +9,5 @@ pub mod inquiry;
 pub mod run;
 pub mod sandbox;
 mod selection;
+pub mod selftest;
 mod target;

@@ -12,6 +12,7 @@ mod outline;
 pub mod output;
 pub mod readiness;
 mod results;
+pub mod selftest;
 mod terminal;
 #[cfg(test)]
 mod tests;

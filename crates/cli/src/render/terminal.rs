@@ -67,7 +67,7 @@ impl Operator for Terminal {
     }
 
     fn can_ask(&self) -> bool {
-        !self.json && stdin().is_terminal() && stderr().is_terminal()
+        !self.json && has_a_person()
     }
 
     fn ask(&self, question: Question) -> BoxFuture<'_, bool> {
@@ -80,13 +80,22 @@ impl Operator for Terminal {
             }
             Question::Recreate { stack } => format!("Delete {stack}, and create it again? [y/N] "),
         });
-        // A thread of its own, which an interrupted run need not wait for.
-        let (sender, receiver) = oneshot::channel();
-        std::thread::spawn(move || sender.send(stdin().lines().next().and_then(Result::ok)));
         Box::pin(async move {
-            let answer = receiver.await.ok().flatten().unwrap_or_default();
+            let agrees = is_answered_yes().await;
             self.screen().release();
-            matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
+            agrees
         })
     }
+}
+
+pub(super) fn has_a_person() -> bool {
+    stdin().is_terminal() && stderr().is_terminal()
+}
+
+/// Reads the answer on a thread of its own, which an interrupted run need not wait for.
+pub(super) async fn is_answered_yes() -> bool {
+    let (sender, receiver) = oneshot::channel();
+    std::thread::spawn(move || sender.send(stdin().lines().next().and_then(Result::ok)));
+    let answer = receiver.await.ok().flatten().unwrap_or_default();
+    matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
 }

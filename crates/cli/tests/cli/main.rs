@@ -17,3 +17,4 @@ mod program;
 mod repository;
 mod run;
 mod secrets;
+mod selftest;

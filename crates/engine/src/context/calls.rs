@@ -196,7 +196,7 @@ impl Reader<'_> {
         let started = self.clock().now();
         loop {
             let asked = self.clock().now();
-            let answer = self.send(operation, input).await;
+            let answer = self.send_witnessed(operation, input).await;
             if self.is_outdated(operation, input, &answer, asked) && !self.is_out_of_time() {
                 self.await_earlier_change().await?;
                 continue;
@@ -248,7 +248,7 @@ impl Reader<'_> {
         self.deadline.is_some_and(|deadline| self.clock().now() >= deadline)
     }
 
-    fn send<'s>(
+    pub(super) fn send<'s>(
         &'s self,
         operation: &'static Operation,
         input: &'s Value,

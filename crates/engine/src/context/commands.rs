@@ -103,7 +103,8 @@ impl Reader<'_> {
         }
     }
 
-    fn endpoint_word(&self) -> Option<String> {
+    /// The endpoint that printed commands are given, if they need one.
+    pub fn endpoint_word(&self) -> Option<String> {
         let rehearsed = self.run.rehearsal.as_ref().map(|it| &it.endpoint_url);
         Some(match rehearsed.or(self.reach.endpoint_url.as_ref())? {
             // It may hold a password. The shell refuses to go on, to AWS itself, without it.

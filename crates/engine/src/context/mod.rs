@@ -12,6 +12,7 @@ mod optional;
 mod outdated;
 mod run;
 mod way_on;
+mod witness;
 mod writes;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -40,6 +41,7 @@ pub use forecast::{Forecast, READ_ACCOUNT};
 pub use ledger::Ledger;
 pub use run::{Rehearsal, Run, Task};
 pub use settle_wire::api::Thing;
+pub use witness::Witness;
 pub use writes::Context;
 
 /// Cheap to clone: clones differ only in how their calls wait.

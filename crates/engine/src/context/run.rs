@@ -7,7 +7,7 @@ use futures_util::future::BoxFuture;
 use serde_json::{Map, Value};
 use settle_wire::Wire;
 
-use super::Forecast;
+use super::{Forecast, Witness};
 use crate::options::connection::Defaults;
 use crate::picture::Viewer;
 
@@ -18,9 +18,11 @@ pub struct Run {
     pub defaults: Defaults,
     pub viewer: Option<Viewer>,
     pub rehearsal: Option<Rehearsal>,
+    pub witness: Option<Arc<dyn Witness>>,
 }
 
 /// What keeps a printed command away from the real account, when the run's is not real.
+#[derive(Clone)]
 pub struct Rehearsal {
     pub flag: String,
     pub endpoint_url: String,

@@ -62,6 +62,15 @@ impl<'a> Context<'a> {
         })
     }
 
+    /// AWS's first answer to a read or a write, with no patience for "does not exist" or for a
+    /// refusal that passes. It is for testing what AWS does, and no module has a use for it.
+    pub async fn probe(&self, operation: &'static Operation, input: &Value) -> Result<Value> {
+        if !operation.only_reads() && (self.check_mode || self.only_drafts) {
+            return Err(Finding::refused(format!("{operation:?} is no read")));
+        }
+        self.send(operation, input).await
+    }
+
     /// For a write that has a token or is harmless to repeat.
     pub async fn write<T: DeserializeOwned>(
         &self,

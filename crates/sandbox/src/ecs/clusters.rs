@@ -10,7 +10,7 @@ use super::launch::{FARGATE_PROVIDERS, Share};
 use super::services::Service;
 use super::tags::{Include, TagList, Tags};
 use super::tasks::{Run, Status, Task};
-use super::{Behaviour, Ecs, describe_each, is_legal_name, short_name};
+use super::{Behaviour, Ecs, PageRequest, describe_each, is_legal_name, short_name};
 use crate::context::Context;
 use crate::fault::{Fault, Reply, require};
 use crate::time::Moment;
@@ -238,6 +238,13 @@ impl Ecs {
         describe_each("clusters", &request.clusters, 100, arn, |name| {
             Some(self.clusters.get(name)?.describe(&request.include, context.now))
         })
+    }
+
+    pub(super) fn list_clusters(&self, request: PageRequest, context: &Context) -> Reply {
+        let active = self.clusters.values().filter(|cluster| cluster.active);
+        let (arns, token) =
+            request.open(100, context)?.cut(active.map(|it| (it.name.clone(), &it.arn)));
+        Ok(json!({"clusterArns": arns, "nextToken": token}))
     }
 
     pub(super) fn describe_instances(&self, request: Describe, context: &Context) -> Reply {

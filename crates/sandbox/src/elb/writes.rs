@@ -111,6 +111,7 @@ impl Elb {
         }
         group.protocol_version = write.protocol_version.clone().unwrap_or(group.protocol_version);
         write.set_check(&mut group)?;
+        group.tags.extend(write.tags.iter().map(|tag| (tag.key.clone(), tag.value.clone())));
         let described = group.describe();
         if self.groups.entry(write.name.clone()).or_insert(group.into()).describe() != described {
             let message = "A target group with the same name exists, but with different settings";

@@ -47,6 +47,7 @@ fn path(request: &Request) -> String {
 fn from_url(operation: &Operation, request: &Request) -> Option<Map<String, Value>> {
     let route = operation.route.filter(|route| request.method() == route.method)?;
     let (pattern, marker) = route.uri.split_once('?').unwrap_or((route.uri, ""));
+    let pattern = pattern.trim_end_matches('/');
     let named = |location, name: &str| {
         operation.input.members_at(location).find(|member| member.wire_name == name)
     };

@@ -1,4 +1,6 @@
-//! Lists of keys, and of versions.
+//! Lists of buckets, keys and versions.
+
+use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
@@ -19,6 +21,20 @@ fn shown(key: &str, request: &Request) -> String {
         Some(_) => form_urlencoded::byte_serialize(key.as_bytes()).collect(),
         None => key.to_owned(),
     }
+}
+
+pub fn buckets(all: &BTreeMap<String, Bucket>, request: &Request, context: &Context) -> Reply {
+    let (token, size) = (request.continuation_token.as_deref(), request.max_buckets);
+    let page = Page::open(token, size.unwrap_or(10_000), context.page_faults)
+        .ok_or_else(|| Fault::new("InvalidArgument", "The continuation token is incorrect"))?;
+    let (buckets, token) = page.cut(all.iter().filter_map(|(name, bucket)| {
+        let regions = bucket.region.as_ref().zip(request.bucket_region.as_ref());
+        let is_wanted = bucket.owner.is_none()
+            && name.starts_with(&request.prefix)
+            && regions.is_none_or(|(its, wanted)| its == wanted);
+        is_wanted.then(|| (name.clone(), json!({"Name": name, "BucketRegion": bucket.region})))
+    }));
+    Ok(json!({"Buckets": buckets, "ContinuationToken": token}))
 }
 
 pub fn keys(bucket: &Bucket, request: &Request, context: &Context) -> Reply {

@@ -119,8 +119,10 @@ impl S3 {
 
     pub fn call(&mut self, operation: &str, input: &Value, context: &mut Context) -> Reply {
         let request = Request::read(input)?;
-        if operation == "CreateBucket" {
-            return self.create(&request);
+        match operation {
+            "CreateBucket" => return self.create(&request),
+            "ListBuckets" => return listing::buckets(&self.buckets, &request, context),
+            _ => {}
         }
         let source = self.copy_source(&request)?;
         let bucket = self.buckets.get_mut(&request.bucket);
@@ -163,6 +165,10 @@ impl S3 {
                 let mut bucket = Bucket::new(None, Some(request.location().to_owned()));
                 if request.object_lock_enabled_for_bucket {
                     bucket.settings.enable_object_lock();
+                }
+                if let Some(tags) = &request.create_bucket_configuration.tags {
+                    let input = json!({"Tagging": {"TagSet": tags}});
+                    bucket.settings.call("PutBucketTagging", &input, request)?;
                 }
                 self.buckets.insert(request.bucket.clone(), bucket);
                 Ok(json!({"Location": format!("/{}", request.bucket)}))

@@ -64,14 +64,17 @@ pub struct Request {
     pub encoding_type: Option<String>,
     pub id: String,
     pub object_lock_enabled_for_bucket: bool,
-    create_bucket_configuration: Configuration,
+    pub bucket_region: Option<String>,
+    pub max_buckets: Option<usize>,
+    pub create_bucket_configuration: Configuration,
     #[serde(skip)]
     pub attributes: Map<String, Value>,
 }
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
-struct Configuration {
+pub struct Configuration {
+    pub tags: Option<Value>,
     location_constraint: Option<String>,
 }
 

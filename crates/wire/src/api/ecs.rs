@@ -8,7 +8,7 @@ pub static SERVICE: model::Service = model::Service {
     signing_name: "ecs",
     api_version: "2014-11-13",
     protocol: model::Protocol::Json { version: "1.1", target: "AmazonEC2ContainerServiceV20141113" },
-    operations: &[&CREATE_CLUSTER, &CREATE_SERVICE, &DELETE_CLUSTER, &DELETE_SERVICE, &DEREGISTER_TASK_DEFINITION, &DESCRIBE_CLUSTERS, &DESCRIBE_CONTAINER_INSTANCES, &DESCRIBE_SERVICES, &DESCRIBE_TASK_DEFINITION, &DESCRIBE_TASKS, &LIST_SERVICES, &LIST_TAGS_FOR_RESOURCE, &LIST_TASK_DEFINITIONS, &LIST_TASKS, &PUT_CLUSTER_CAPACITY_PROVIDERS, &REGISTER_TASK_DEFINITION, &RUN_TASK, &START_TASK, &STOP_TASK, &TAG_RESOURCE, &UNTAG_RESOURCE, &UPDATE_SERVICE],
+    operations: &[&CREATE_CLUSTER, &CREATE_SERVICE, &DELETE_CLUSTER, &DELETE_SERVICE, &DELETE_TASK_DEFINITIONS, &DEREGISTER_TASK_DEFINITION, &DESCRIBE_CLUSTERS, &DESCRIBE_CONTAINER_INSTANCES, &DESCRIBE_SERVICES, &DESCRIBE_TASK_DEFINITION, &DESCRIBE_TASKS, &LIST_CLUSTERS, &LIST_SERVICES, &LIST_TAGS_FOR_RESOURCE, &LIST_TASK_DEFINITION_FAMILIES, &LIST_TASK_DEFINITIONS, &LIST_TASKS, &PUT_CLUSTER_CAPACITY_PROVIDERS, &REGISTER_TASK_DEFINITION, &RUN_TASK, &START_TASK, &STOP_TASK, &TAG_RESOURCE, &UNTAG_RESOURCE, &UPDATE_SERVICE],
     partitions: &[
         model::Partition { prefix: "eu-isoe-", variants: [Some(e("https://ecs.{region}.cloud.adc-e.uk", None)), Some(e("https://ecs-fips.{region}.cloud.adc-e.uk", None)), Some(e("https://ecs.{region}.api.cloud-aws.adc-e.uk", None)), Some(e("https://ecs-fips.{region}.api.cloud-aws.adc-e.uk", None))] },
         model::Partition { prefix: "us-isob-", variants: [Some(e("https://ecs.{region}.sc2s.sgov.gov", None)), Some(e("https://ecs-fips.{region}.sc2s.sgov.gov", None)), Some(e("https://ecs.{region}.api.aws.scloud", None)), Some(e("https://ecs-fips.{region}.api.aws.scloud", None))] },
@@ -44,6 +44,12 @@ pub static DELETE_SERVICE: model::Operation = model::Operation {
     input: &DELETE_SERVICE_REQUEST_SHAPE, output: &DELETE_SERVICE_RESPONSE_SHAPE,
     paging: None, route: None,
     facts: facts::Facts { buckets: &[b("service modify", 50, 5)], missing: &[(facts::Refusal { code: "ClusterNotFoundException", says: &[] }, super::Thing::Cluster), (facts::Refusal { code: "ServiceNotFoundException", says: &[] }, super::Thing::Service), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["unable to assume|cannot be assumed|role is not valid"] }, super::Thing::Role), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["unable to describe task definition"] }, super::Thing::TaskDefinition), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["task definition|taskdefinition", "does not exist|not found|not be found"] }, super::Thing::TaskDefinition), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["does not have an associated load balancer"] }, super::Thing::Listener), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["target group", "does not exist|not found|not be found"] }, super::Thing::LoadBalancing), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["specified service ", "does not exist|not found|not be found"] }, super::Thing::Service), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["task", "does not exist|not found|not be found"] }, super::Thing::Task)], conflicts: &[facts::Refusal { code: "UpdateInProgressException", says: &[] }], wait: &[facts::Command { words: "service {/cluster|=default}/{/service} --for deleted", only_if: None, advice: None }], secrets: &[("service.deployments.serviceConnectConfiguration.logConfiguration.options", facts::Secrecy::Withheld)], ..facts::USUAL },
+};
+pub static DELETE_TASK_DEFINITIONS: model::Operation = model::Operation {
+    service: &SERVICE, name: "DeleteTaskDefinitions", token: None,
+    input: &DELETE_TASK_DEFINITIONS_REQUEST_SHAPE, output: &DELETE_TASK_DEFINITIONS_RESPONSE_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("DeleteTaskDefinitions", 5, 1)], batch: 10, missing: &[(facts::Refusal { code: "ClusterNotFoundException", says: &[] }, super::Thing::Cluster), (facts::Refusal { code: "ServiceNotFoundException", says: &[] }, super::Thing::Service), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["unable to assume|cannot be assumed|role is not valid"] }, super::Thing::Role), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["unable to describe task definition"] }, super::Thing::TaskDefinition), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["task definition|taskdefinition", "does not exist|not found|not be found"] }, super::Thing::TaskDefinition), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["does not have an associated load balancer"] }, super::Thing::Listener), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["target group", "does not exist|not found|not be found"] }, super::Thing::LoadBalancing), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["specified service ", "does not exist|not found|not be found"] }, super::Thing::Service), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["task", "does not exist|not found|not be found"] }, super::Thing::Task)], conflicts: &[facts::Refusal { code: "UpdateInProgressException", says: &[] }], secrets: &[("taskDefinitions.containerDefinitions.environment", facts::Secrecy::Withheld), ("taskDefinitions.containerDefinitions.firelensConfiguration.options", facts::Secrecy::Withheld), ("taskDefinitions.containerDefinitions.logConfiguration.options", facts::Secrecy::Withheld), ("taskDefinitions.volumes.dockerVolumeConfiguration.driverOpts", facts::Secrecy::Withheld)], ..facts::USUAL },
 };
 pub static DEREGISTER_TASK_DEFINITION: model::Operation = model::Operation {
     service: &SERVICE, name: "DeregisterTaskDefinition", token: None,
@@ -81,6 +87,12 @@ pub static DESCRIBE_TASKS: model::Operation = model::Operation {
     paging: None, route: None,
     facts: facts::Facts { buckets: &[b("cluster resource read", 100, 20)], reads: true, missing: &[(facts::Refusal { code: "ClusterNotFoundException", says: &[] }, super::Thing::Cluster), (facts::Refusal { code: "ServiceNotFoundException", says: &[] }, super::Thing::Service), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["unable to assume|cannot be assumed|role is not valid"] }, super::Thing::Role), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["unable to describe task definition"] }, super::Thing::TaskDefinition), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["task definition|taskdefinition", "does not exist|not found|not be found"] }, super::Thing::TaskDefinition), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["does not have an associated load balancer"] }, super::Thing::Listener), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["target group", "does not exist|not found|not be found"] }, super::Thing::LoadBalancing), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["specified service ", "does not exist|not found|not be found"] }, super::Thing::Service), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["task", "does not exist|not found|not be found"] }, super::Thing::Task)], conflicts: &[facts::Refusal { code: "UpdateInProgressException", says: &[] }], secrets: &[("tasks.overrides.containerOverrides.environment", facts::Secrecy::Withheld)], ..facts::USUAL },
 };
+pub static LIST_CLUSTERS: model::Operation = model::Operation {
+    service: &SERVICE, name: "ListClusters", token: None,
+    input: &LIST_CLUSTERS_REQUEST_SHAPE, output: &LIST_CLUSTERS_RESPONSE_SHAPE,
+    paging: Some(model::Paging { tokens: &[("nextToken", "nextToken")], more: None, items: "clusterArns" }), route: None,
+    facts: facts::Facts { buckets: &[b("cluster read", 50, 20)], reads: true, missing: &[(facts::Refusal { code: "ClusterNotFoundException", says: &[] }, super::Thing::Cluster), (facts::Refusal { code: "ServiceNotFoundException", says: &[] }, super::Thing::Service), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["unable to assume|cannot be assumed|role is not valid"] }, super::Thing::Role), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["unable to describe task definition"] }, super::Thing::TaskDefinition), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["task definition|taskdefinition", "does not exist|not found|not be found"] }, super::Thing::TaskDefinition), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["does not have an associated load balancer"] }, super::Thing::Listener), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["target group", "does not exist|not found|not be found"] }, super::Thing::LoadBalancing), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["specified service ", "does not exist|not found|not be found"] }, super::Thing::Service), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["task", "does not exist|not found|not be found"] }, super::Thing::Task)], conflicts: &[facts::Refusal { code: "UpdateInProgressException", says: &[] }], ..facts::USUAL },
+};
 pub static LIST_SERVICES: model::Operation = model::Operation {
     service: &SERVICE, name: "ListServices", token: None,
     input: &LIST_SERVICES_REQUEST_SHAPE, output: &LIST_SERVICES_RESPONSE_SHAPE,
@@ -92,6 +104,12 @@ pub static LIST_TAGS_FOR_RESOURCE: model::Operation = model::Operation {
     input: &LIST_TAGS_FOR_RESOURCE_REQUEST_SHAPE, output: &LIST_TAGS_FOR_RESOURCE_RESPONSE_SHAPE,
     paging: None, route: None,
     facts: facts::Facts { buckets: &[b("tag read", 50, 20)], reads: true, missing: &[(facts::Refusal { code: "ClusterNotFoundException", says: &[] }, super::Thing::Cluster), (facts::Refusal { code: "ServiceNotFoundException", says: &[] }, super::Thing::Service), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["unable to assume|cannot be assumed|role is not valid"] }, super::Thing::Role), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["unable to describe task definition"] }, super::Thing::TaskDefinition), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["task definition|taskdefinition", "does not exist|not found|not be found"] }, super::Thing::TaskDefinition), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["does not have an associated load balancer"] }, super::Thing::Listener), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["target group", "does not exist|not found|not be found"] }, super::Thing::LoadBalancing), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["specified service ", "does not exist|not found|not be found"] }, super::Thing::Service), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["task", "does not exist|not found|not be found"] }, super::Thing::Task)], conflicts: &[facts::Refusal { code: "UpdateInProgressException", says: &[] }], ..facts::USUAL },
+};
+pub static LIST_TASK_DEFINITION_FAMILIES: model::Operation = model::Operation {
+    service: &SERVICE, name: "ListTaskDefinitionFamilies", token: None,
+    input: &LIST_TASK_DEFINITION_FAMILIES_REQUEST_SHAPE, output: &LIST_TASK_DEFINITION_FAMILIES_RESPONSE_SHAPE,
+    paging: Some(model::Paging { tokens: &[("nextToken", "nextToken")], more: None, items: "families" }), route: None,
+    facts: facts::Facts { buckets: &[b("task definition read", 50, 20)], reads: true, missing: &[(facts::Refusal { code: "ClusterNotFoundException", says: &[] }, super::Thing::Cluster), (facts::Refusal { code: "ServiceNotFoundException", says: &[] }, super::Thing::Service), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["unable to assume|cannot be assumed|role is not valid"] }, super::Thing::Role), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["unable to describe task definition"] }, super::Thing::TaskDefinition), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["task definition|taskdefinition", "does not exist|not found|not be found"] }, super::Thing::TaskDefinition), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["does not have an associated load balancer"] }, super::Thing::Listener), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["target group", "does not exist|not found|not be found"] }, super::Thing::LoadBalancing), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["specified service ", "does not exist|not found|not be found"] }, super::Thing::Service), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["task", "does not exist|not found|not be found"] }, super::Thing::Task)], conflicts: &[facts::Refusal { code: "UpdateInProgressException", says: &[] }], ..facts::USUAL },
 };
 pub static LIST_TASK_DEFINITIONS: model::Operation = model::Operation {
     service: &SERVICE, name: "ListTaskDefinitions", token: None,
@@ -386,6 +404,13 @@ static DELETE_SERVICE_REQUEST_SHAPE: model::Structure = model::Structure::new("D
 static DELETE_SERVICE_RESPONSE_SHAPE: model::Structure = model::Structure::new("DeleteServiceResponse", &[
     m("service", Structure(&SERVICE_SHAPE)),
 ]);
+static DELETE_TASK_DEFINITIONS_REQUEST_SHAPE: model::Structure = model::Structure::new("DeleteTaskDefinitionsRequest", &[
+    m("taskDefinitions", List(&m("member", String))).required(),
+]);
+static DELETE_TASK_DEFINITIONS_RESPONSE_SHAPE: model::Structure = model::Structure::new("DeleteTaskDefinitionsResponse", &[
+    m("taskDefinitions", List(&m("member", Structure(&TASK_DEFINITION_SHAPE)))),
+    m("failures", List(&m("member", Structure(&FAILURE_SHAPE)))),
+]);
 static DEPLOYMENT_ALARMS_SHAPE: model::Structure = model::Structure::new("DeploymentAlarms", &[
     m("alarmNames", List(&m("member", String))).required(),
     m("rollback", Boolean).required(),
@@ -652,6 +677,14 @@ static LINUX_PARAMETERS_SHAPE: model::Structure = model::Structure::new("LinuxPa
     m("maxSwap", Integer),
     m("swappiness", Integer),
 ]);
+static LIST_CLUSTERS_REQUEST_SHAPE: model::Structure = model::Structure::new("ListClustersRequest", &[
+    m("nextToken", String),
+    m("maxResults", Integer),
+]);
+static LIST_CLUSTERS_RESPONSE_SHAPE: model::Structure = model::Structure::new("ListClustersResponse", &[
+    m("clusterArns", List(&m("member", String))),
+    m("nextToken", String),
+]);
 static LIST_SERVICES_REQUEST_SHAPE: model::Structure = model::Structure::new("ListServicesRequest", &[
     m("cluster", String),
     m("nextToken", String),
@@ -695,6 +728,16 @@ static LIST_TASK_DEFINITIONS_REQUEST_SHAPE: model::Structure = model::Structure:
 ]);
 static LIST_TASK_DEFINITIONS_RESPONSE_SHAPE: model::Structure = model::Structure::new("ListTaskDefinitionsResponse", &[
     m("taskDefinitionArns", List(&m("member", String))),
+    m("nextToken", String),
+]);
+static LIST_TASK_DEFINITION_FAMILIES_REQUEST_SHAPE: model::Structure = model::Structure::new("ListTaskDefinitionFamiliesRequest", &[
+    m("familyPrefix", String),
+    m("status", String),
+    m("nextToken", String),
+    m("maxResults", Integer),
+]);
+static LIST_TASK_DEFINITION_FAMILIES_RESPONSE_SHAPE: model::Structure = model::Structure::new("ListTaskDefinitionFamiliesResponse", &[
+    m("families", List(&m("member", String))),
     m("nextToken", String),
 ]);
 static LOAD_BALANCER_SHAPE: model::Structure = model::Structure::new("LoadBalancer", &[

@@ -8,7 +8,7 @@ pub static SERVICE: model::Service = model::Service {
     signing_name: "s3",
     api_version: "2006-03-01",
     protocol: model::Protocol::RestXml,
-    operations: &[&ABORT_MULTIPART_UPLOAD, &COMPLETE_MULTIPART_UPLOAD, &COPY_OBJECT, &CREATE_BUCKET, &CREATE_MULTIPART_UPLOAD, &DELETE_BUCKET, &DELETE_BUCKET_ENCRYPTION, &DELETE_BUCKET_INVENTORY_CONFIGURATION, &DELETE_BUCKET_OWNERSHIP_CONTROLS, &DELETE_BUCKET_POLICY, &DELETE_BUCKET_TAGGING, &DELETE_OBJECT, &DELETE_OBJECT_TAGGING, &DELETE_OBJECTS, &DELETE_PUBLIC_ACCESS_BLOCK, &GET_BUCKET_ACCELERATE_CONFIGURATION, &GET_BUCKET_ACL, &GET_BUCKET_ENCRYPTION, &GET_BUCKET_OWNERSHIP_CONTROLS, &GET_BUCKET_POLICY, &GET_BUCKET_REQUEST_PAYMENT, &GET_BUCKET_TAGGING, &GET_BUCKET_VERSIONING, &GET_OBJECT, &GET_OBJECT_ACL, &GET_OBJECT_LOCK_CONFIGURATION, &GET_OBJECT_TAGGING, &GET_PUBLIC_ACCESS_BLOCK, &HEAD_BUCKET, &HEAD_OBJECT, &LIST_BUCKET_INVENTORY_CONFIGURATIONS, &LIST_OBJECT_VERSIONS, &LIST_OBJECTS_V2, &PUT_BUCKET_ACCELERATE_CONFIGURATION, &PUT_BUCKET_ACL, &PUT_BUCKET_ENCRYPTION, &PUT_BUCKET_INVENTORY_CONFIGURATION, &PUT_BUCKET_OWNERSHIP_CONTROLS, &PUT_BUCKET_POLICY, &PUT_BUCKET_REQUEST_PAYMENT, &PUT_BUCKET_TAGGING, &PUT_BUCKET_VERSIONING, &PUT_OBJECT, &PUT_OBJECT_ACL, &PUT_OBJECT_LOCK_CONFIGURATION, &PUT_OBJECT_TAGGING, &PUT_PUBLIC_ACCESS_BLOCK, &UPLOAD_PART, &UPLOAD_PART_COPY],
+    operations: &[&ABORT_MULTIPART_UPLOAD, &COMPLETE_MULTIPART_UPLOAD, &COPY_OBJECT, &CREATE_BUCKET, &CREATE_MULTIPART_UPLOAD, &DELETE_BUCKET, &DELETE_BUCKET_ENCRYPTION, &DELETE_BUCKET_INVENTORY_CONFIGURATION, &DELETE_BUCKET_OWNERSHIP_CONTROLS, &DELETE_BUCKET_POLICY, &DELETE_BUCKET_TAGGING, &DELETE_OBJECT, &DELETE_OBJECT_TAGGING, &DELETE_OBJECTS, &DELETE_PUBLIC_ACCESS_BLOCK, &GET_BUCKET_ACCELERATE_CONFIGURATION, &GET_BUCKET_ACL, &GET_BUCKET_ENCRYPTION, &GET_BUCKET_OWNERSHIP_CONTROLS, &GET_BUCKET_POLICY, &GET_BUCKET_REQUEST_PAYMENT, &GET_BUCKET_TAGGING, &GET_BUCKET_VERSIONING, &GET_OBJECT, &GET_OBJECT_ACL, &GET_OBJECT_LOCK_CONFIGURATION, &GET_OBJECT_TAGGING, &GET_PUBLIC_ACCESS_BLOCK, &HEAD_BUCKET, &HEAD_OBJECT, &LIST_BUCKET_INVENTORY_CONFIGURATIONS, &LIST_BUCKETS, &LIST_OBJECT_VERSIONS, &LIST_OBJECTS_V2, &PUT_BUCKET_ACCELERATE_CONFIGURATION, &PUT_BUCKET_ACL, &PUT_BUCKET_ENCRYPTION, &PUT_BUCKET_INVENTORY_CONFIGURATION, &PUT_BUCKET_OWNERSHIP_CONTROLS, &PUT_BUCKET_POLICY, &PUT_BUCKET_REQUEST_PAYMENT, &PUT_BUCKET_TAGGING, &PUT_BUCKET_VERSIONING, &PUT_OBJECT, &PUT_OBJECT_ACL, &PUT_OBJECT_LOCK_CONFIGURATION, &PUT_OBJECT_TAGGING, &PUT_PUBLIC_ACCESS_BLOCK, &UPLOAD_PART, &UPLOAD_PART_COPY],
     partitions: &[
         model::Partition { prefix: "eu-isoe-", variants: [Some(e("https://s3.{region}.cloud.adc-e.uk", None)), Some(e("https://s3-fips.{region}.cloud.adc-e.uk", None)), Some(e("https://s3.dualstack.{region}.cloud.adc-e.uk", None)), Some(e("https://s3-fips.dualstack.{region}.cloud.adc-e.uk", None))] },
         model::Partition { prefix: "us-isob-", variants: [Some(e("https://s3.{region}.sc2s.sgov.gov", None)), Some(e("https://s3-fips.{region}.sc2s.sgov.gov", None)), Some(e("https://s3.dualstack.{region}.sc2s.sgov.gov", None)), Some(e("https://s3-fips.dualstack.{region}.sc2s.sgov.gov", None))] },
@@ -207,6 +207,12 @@ pub static LIST_BUCKET_INVENTORY_CONFIGURATIONS: model::Operation = model::Opera
     paging: Some(model::Paging { tokens: &[("ContinuationToken", "NextContinuationToken")], more: None, items: "InventoryConfigurationList" }), route: Some(model::Route { method: "GET", uri: "/{Bucket}?inventory", status: 200, needs_checksum: false }),
     facts: facts::Facts { buckets: &[b("account", 3500, 3500)], reads: true, action: Some("GetInventoryConfiguration"), root: Some("ListInventoryConfigurationsResult"), missing: &[(facts::Refusal { code: "NoSuchKey", says: &[] }, super::Thing::Object), (facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], ..facts::USUAL },
 };
+pub static LIST_BUCKETS: model::Operation = model::Operation {
+    service: &SERVICE, name: "ListBuckets", token: None,
+    input: &LIST_BUCKETS_REQUEST_SHAPE, output: &LIST_BUCKETS_OUTPUT_SHAPE,
+    paging: Some(model::Paging { tokens: &[("ContinuationToken", "ContinuationToken")], more: None, items: "Buckets" }), route: Some(model::Route { method: "GET", uri: "/", status: 200, needs_checksum: false }),
+    facts: facts::Facts { buckets: &[b("account", 3500, 3500)], reads: true, action: Some("ListAllMyBuckets"), root: Some("ListAllMyBucketsResult"), missing: &[(facts::Refusal { code: "NoSuchKey", says: &[] }, super::Thing::Object), (facts::Refusal { code: "NoSuchBucket", says: &[] }, super::Thing::Bucket), (facts::Refusal { code: "MalformedPolicy", says: &["invalid principal"] }, super::Thing::Role)], ..facts::USUAL },
+};
 pub static LIST_OBJECT_VERSIONS: model::Operation = model::Operation {
     service: &SERVICE, name: "ListObjectVersions", token: None,
     input: &LIST_OBJECT_VERSIONS_REQUEST_SHAPE, output: &LIST_OBJECT_VERSIONS_OUTPUT_SHAPE,
@@ -341,6 +347,12 @@ static BLOCKED_ENCRYPTION_TYPES_SHAPE: model::Structure = model::Structure::new(
 static BUCKET_INFO_SHAPE: model::Structure = model::Structure::new("BucketInfo", &[
     m("DataRedundancy", String),
     m("Type", String),
+]);
+static BUCKET_SHAPE: model::Structure = model::Structure::new("Bucket", &[
+    m("Name", String),
+    m("CreationDate", Timestamp),
+    m("BucketRegion", String),
+    m("BucketArn", String),
 ]);
 static COMMON_PREFIX_SHAPE: model::Structure = model::Structure::new("CommonPrefix", &[
     m("Prefix", String),
@@ -968,6 +980,18 @@ static INVENTORY_S3_BUCKET_DESTINATION_SHAPE: model::Structure = model::Structur
 ]);
 static INVENTORY_SCHEDULE_SHAPE: model::Structure = model::Structure::new("InventorySchedule", &[
     m("Frequency", String).required(),
+]);
+static LIST_BUCKETS_OUTPUT_SHAPE: model::Structure = model::Structure::new("ListBucketsOutput", &[
+    m("Buckets", List(&m("member", Structure(&BUCKET_SHAPE)).named("Bucket"))),
+    m("Owner", Structure(&OWNER_SHAPE)),
+    m("ContinuationToken", String),
+    m("Prefix", String),
+]);
+static LIST_BUCKETS_REQUEST_SHAPE: model::Structure = model::Structure::new("ListBucketsRequest", &[
+    m("MaxBuckets", Integer).named("max-buckets").at(model::Location::Query),
+    m("ContinuationToken", String).named("continuation-token").at(model::Location::Query),
+    m("Prefix", String).named("prefix").at(model::Location::Query),
+    m("BucketRegion", String).named("bucket-region").at(model::Location::Query),
 ]);
 static LIST_BUCKET_INVENTORY_CONFIGURATIONS_OUTPUT_SHAPE: model::Structure = model::Structure::new("ListBucketInventoryConfigurationsOutput", &[
     m("ContinuationToken", String),

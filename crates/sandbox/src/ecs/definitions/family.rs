@@ -1,6 +1,6 @@
 //! A family's revisions. Those that a world gives are made from one template when asked for.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::Deserialize;
@@ -40,6 +40,8 @@ pub struct Family {
     stored: BTreeMap<u32, Arc<Definition>>,
     tags: BTreeMap<u32, Tags>,
     pub deregistered: BTreeMap<u32, Moment>,
+    /// They stay DELETE_IN_PROGRESS.
+    pub deleted: BTreeSet<u32>,
 }
 
 pub fn arn(family: &str, revision: u32, context: &Context) -> String {
@@ -139,10 +141,15 @@ impl Family {
         let Definition { arn, revision, spec, document, registered } = definition;
         let fargate = spec.fargate_objection().is_none();
         let compatibilities = if fargate { &["EC2", "FARGATE"][..] } else { &["EC2"] };
+        let status = match (self.is_active(*revision), self.deleted.contains(revision)) {
+            (true, _) => "ACTIVE",
+            (false, false) => "INACTIVE",
+            (false, true) => "DELETE_IN_PROGRESS",
+        };
         let response_only = json!({
             "taskDefinitionArn": arn,
             "revision": revision,
-            "status": if self.is_active(*revision) { "ACTIVE" } else { "INACTIVE" },
+            "status": status,
             "requiresAttributes": [{"name": "com.amazonaws.ecs.capability.docker-remote-api.1.21"}],
             "compatibilities": compatibilities,
             "registeredAt": context.time(*registered),

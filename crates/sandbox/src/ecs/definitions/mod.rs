@@ -43,6 +43,22 @@ pub struct List {
     page: PageRequest,
 }
 
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ListFamilies {
+    #[serde(default)]
+    family_prefix: String,
+    status: Option<String>,
+    #[serde(flatten)]
+    page: PageRequest,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Delete {
+    task_definitions: Vec<String>,
+}
+
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 enum Status {
@@ -133,6 +149,44 @@ impl Families {
         Ok(json!({"taskDefinition": family.describe(&definition, context)}))
     }
 
+    pub fn delete(&mut self, request: Delete, context: &Context) -> Reply {
+        require(
+            request.task_definitions.len() <= 10,
+            "taskDefinitions can have at most 10 items.",
+        )?;
+        let (mut deleted, mut failures) = (Vec::new(), Vec::new());
+        for arn in &request.task_definitions {
+            match self.numbered(arn, context) {
+                Ok((family, definition)) if !family.is_active(definition.revision) => {
+                    family.deleted.insert(definition.revision);
+                    deleted.push(family.describe(&definition, context));
+                }
+                Ok(_) => {
+                    let reason = "The specified task definition is still in ACTIVE status.";
+                    failures.push(json!({"arn": arn, "reason": reason}));
+                }
+                Err(fault) => failures.push(json!({"arn": arn, "reason": fault.message})),
+            }
+        }
+        Ok(json!({"taskDefinitions": deleted, "failures": failures}))
+    }
+
+    pub fn list_families(&self, request: ListFamilies, context: &Context) -> Reply {
+        let is_wanted = |family: &Family| {
+            let is_active = family.deregistered.len() < family.latest as usize;
+            match request.status.as_deref() {
+                Some("ACTIVE") => is_active,
+                Some("INACTIVE") => !is_active,
+                _ => true,
+            }
+        };
+        let names = (self.0.iter())
+            .filter(|(name, family)| name.starts_with(&request.family_prefix) && is_wanted(family))
+            .map(|(name, _)| (name.clone(), name));
+        let (names, token) = request.page.open(100, context)?.cut(names);
+        Ok(json!({"families": names, "nextToken": token}))
+    }
+
     pub fn describe(&self, request: Request, context: &Context) -> Reply {
         let (family, definition) = (self.find(&request.task_definition, context))
             .ok_or_else(|| unknown("Unable to describe task definition."))?;
@@ -164,8 +218,10 @@ impl Families {
                 };
                 let wanted = move |number: &u32| match request.status {
                     Status::Active => family.is_active(*number),
-                    Status::Inactive => !family.is_active(*number),
-                    Status::DeleteInProgress => false,
+                    Status::Inactive => {
+                        !family.is_active(*number) && !family.deleted.contains(number)
+                    }
+                    Status::DeleteInProgress => family.deleted.contains(number),
                 };
                 (numbers.filter(wanted))
                     .map(move |it| (format!("{name}:{it}"), family::arn(name, it, context)))
