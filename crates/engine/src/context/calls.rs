@@ -102,6 +102,12 @@ impl Reader<'_> {
         Ok(replies)
     }
 
+    /// A call that needs a thing which the task has just found outlasts a stale "does not exist".
+    pub fn saw(&self, thing: Thing, names: &[&str]) {
+        let until = self.clock().after(patience::STALE_READS);
+        self.ledger().seen.extend(names.iter().map(|name| ((thing, (*name).to_owned()), until)));
+    }
+
     /// For services that report absence inside a successful reply: pauses and says to read again
     /// if one of the user's tasks has just made the thing.
     pub async fn doubts_absence(&self, thing: Thing, name: &str) -> Result<bool> {
@@ -221,9 +227,11 @@ impl Reader<'_> {
                 Absence::Fault => Duration::from_secs(thing.identity().spread),
             };
             let doubts = self.doubts();
+            let has_seen =
+                |name: &str| self.ledger().seen.get(&(thing, name.into())) > Some(&asked);
             let is_new = |name: &str| match absence {
                 Absence::Answer => doubts.may_be_hidden(thing, name),
-                Absence::Fault => doubts.made_as(thing, name).is_some(),
+                Absence::Fault => has_seen(name) || doubts.made_as(thing, name).is_some(),
             };
             if asked >= later(started, patience) && !Doubts::mentions(input, &is_new) {
                 return Err(finding);

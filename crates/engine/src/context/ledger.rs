@@ -1,11 +1,12 @@
 //! The record of a task. It outlives a failure, so that nothing that was done goes unreported.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
+use jiff::Timestamp;
 use serde_json::{Map, Value};
 
-use super::Reader;
 use super::outdated::Answers;
+use super::{Reader, Thing};
 use crate::diff::Diff;
 use crate::finding::Finding;
 use crate::resume::Resume;
@@ -27,6 +28,8 @@ pub struct Ledger {
     pub(super) denied: BTreeSet<String>,
     /// An optional read failed, other than by a denial.
     pub(super) read_failed: bool,
+    /// The things that AWS has shown, each with the moment until which it may still deny that.
+    pub(super) seen: HashMap<(Thing, String), Timestamp>,
     pub(super) answers: Answers,
     pub secrets: Secrets,
     pub shows_values: bool,

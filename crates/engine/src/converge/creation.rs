@@ -35,6 +35,7 @@ impl Creation {
                 || context.doubts().is_claimed(&existence(context, subject))
         });
         context.doubts().claim(&intent);
+        own(context, subject);
     }
 
     pub fn end(&mut self, context: &Context<'_>, subject: String, ending: &Result<()>) {

@@ -110,6 +110,11 @@ impl Written {
             Condition::Failed(finding) => return Status::Failed(finding.clone()),
             _ => {}
         }
+        // Then the read is of an earlier thing of its name.
+        let belies_reply = |it: &Field| !it.differs() && round.untaken.contains(&it.option);
+        if may_lag && !round.before.exists() && fields.iter().any(belies_reply) {
+            return waiting(&format!("AWS does not show the new {noun} yet"));
+        }
         let is_unsure = |it: &Field| it.likeness == Likeness::Unsure && self.has_not_moved(it);
         if may_lag && fields.iter().any(|it| round.options.contains(&it.option) && is_unsure(it)) {
             return waiting("AWS shows what it did before the write");

@@ -66,6 +66,9 @@ impl Resource for Driver<'_> {
         if !held.exists() && (*intent == Intent::Absent || self.driven.fields_of(&held).is_err()) {
             context.unless_foreseen(*thing, name)?;
         }
+        if held.exists() && self.about.life.is_some() {
+            context.saw(*thing, &[name, &held.id]);
+        }
         let (was_busy, is_going) = (is_busy(&held), matches!(held.condition, Condition::Going(_)));
         if (was_busy || is_going) && *intent != Intent::Absent && !context.check_mode() {
             let wait = Wait::new(self.about.subject(), *timeout);
@@ -241,8 +244,10 @@ impl Driver<'_> {
         context.doubts().made(*thing, id, &[name]);
         context.started(if id == name { subject } else { format!("{subject} ({id})") });
         seen.latest = reply.clone().unwrap_or_default();
+        let unmarked = reply.as_ref().filter(|it| it.revision.is_none());
+        let untaken = unmarked.map(|reply| self.untaken(reply, &options)).unwrap_or_default();
         seen.written.carried = Some(options);
-        seen.written.unread = Some(Round { reply, ..Round::default() });
+        seen.written.unread = Some(Round { reply, untaken, ..Round::default() });
         Ok(())
     }
 
@@ -303,11 +308,15 @@ impl Driver<'_> {
         let Some(reply) = reply else { return Ok(()) };
         let may_work = is_busy(&reply) || (was_lost && self.about.wait_for(false).is_some());
         round.is_unmarked |= may_work && reply.revision.is_none();
-        let fields = self.driven.fields_of(&reply).unwrap_or_default().into_iter();
-        let untaken = fields.filter(|it| it.likeness == Likeness::Different).map(|it| it.option);
-        round.untaken.extend(untaken.filter(|option| options.contains(option)));
+        round.untaken.extend(self.untaken(&reply, options));
         round.reply = Some(reply);
         Ok(())
+    }
+
+    fn untaken(&self, reply: &Held, options: &[String]) -> Vec<String> {
+        let fields = self.driven.fields_of(reply).unwrap_or_default().into_iter();
+        let different = fields.filter(|it| it.likeness == Likeness::Different).map(|it| it.option);
+        different.filter(|option| options.contains(option)).collect()
     }
 
     /// The calls before the one that failed may have gone through, and the result must show that.

@@ -133,7 +133,8 @@ pub async fn find(context: &Reader<'_>, name: &str) -> Result<Option<Stack>> {
     {
         stack = describe(context, &id).await?;
     }
-    Ok(stack.filter(|stack| !stack.status.is_deleted()))
+    let stack = stack.filter(|stack| !stack.status.is_deleted());
+    Ok(stack.inspect(|stack| context.saw(Thing::Stack, &[name, &stack.stack_id])))
 }
 
 /// A deleted stack answers too, but only to its ARN.

@@ -31,6 +31,8 @@ pub struct Examples {
     name: &'static str,
     /// Those that make it, all under the first one's name.
     tasks: Vec<Arguments>,
+    /// Those in the diff of its creation. One can hold several options, which are written together.
+    fields: Vec<String>,
 }
 
 pub fn all() -> impl Iterator<Item = Examples> {
@@ -75,9 +77,9 @@ impl Examples {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().ok()?;
         let _within = runtime.enter();
         let sandbox = Sandbox::new(World::parse("empty", "{}").ok()?, Clock::System);
-        let creates =
-            rehearse(&sandbox, module, tasks[0].clone())["diff"]["before"]["state"] == "absent";
-        creates.then_some(Self { module, name, tasks })
+        let diff = rehearse(&sandbox, module, tasks[0].clone())["diff"].take();
+        let fields = diff["after"].as_object()?.keys().cloned().collect();
+        (diff["before"]["state"] == "absent").then_some(Self { module, name, tasks, fields })
     }
 
     fn bystander(&self) -> Arguments {
@@ -134,8 +136,7 @@ impl Scenario for Examples {
             let mut result = rehearse(sandbox, self.module, task);
             let (before, mut options) = (result["diff"]["before"].take(), json!({}));
             for (field, value) in before.as_object().into_iter().flatten() {
-                let is_option = |part: &&str| self.module.options.iter().any(|it| it.name == *part);
-                options[field.rsplit('.').find(is_option).unwrap_or(field)][field] = value.clone();
+                options[field.split('.').next().unwrap_or(field)][field] = value.clone();
             }
             if before["state"] != "absent" {
                 truth.add(
@@ -155,10 +156,12 @@ impl Scenario for Examples {
         }
         // Leaving an option out may leave too little to create the thing from.
         let is_whole = self.tasks.iter().any(|it| it.keys().all(|key| arguments.contains_key(key)));
-        let left = module
-            .options
-            .iter()
-            .filter(|it| !arguments.contains_key(it.name) && it.default.is_none());
+        let is_touched = |option: &str| {
+            let mut shared = self.fields.iter().filter(|it| it.split('.').next() == Some(option));
+            arguments.contains_key(option)
+                || shared.any(|it| it.split('.').any(|part| arguments.contains_key(part)))
+        };
+        let left = module.options.iter().filter(|it| !is_touched(it.name) && it.default.is_none());
         let task = left.fold(task, |task, it| task.leaving(&format!("/options/{}", it.name)));
         task.on(OWN).making("thing", 1).refused_if(!is_whole).until(move |scene| {
             let result = rehearse(scene.sandbox, module, arguments.clone());

@@ -1,5 +1,6 @@
 //! Whether an UpdateService whose reply was lost took effect.
 
+use settle_engine::cause::between;
 use settle_engine::prelude::*;
 
 use super::fields::{self, fingerprint};
@@ -34,7 +35,14 @@ pub(super) fn effect(
         return Ok(Some(Reply { service }));
     }
     let stands = |it: &String| fingerprint(&before.whole, it) == fingerprint(&service.whole, it);
-    if new.is_empty() && missing.keys().all(stands) {
+    // One that has come and been rolled back between two looks is left only in the events.
+    let since = before.events.first().map(|event| event.created_at);
+    let mut news = service.events.iter().filter(|event| Some(event.created_at) >= since);
+    let is_unknown =
+        |id: &str| !before.lists(id) && !before.events.iter().any(|it| it.message.contains(id));
+    let has_passed =
+        news.any(|it| between(&it.message, "(deployment ", ")").is_some_and(is_unknown));
+    if new.is_empty() && !has_passed && missing.keys().all(stands) {
         return Ok(None);
     }
     let runs = service.primary().map(|it| format!(": it now runs deployment {}", it.label()));
