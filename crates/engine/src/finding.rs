@@ -137,6 +137,10 @@ impl Finding {
         self.change(|details| details.evidence.extend(lines))
     }
 
+    pub(crate) fn with_evidence(self, lines: Vec<String>) -> Self {
+        self.change(|details| details.evidence = lines)
+    }
+
     pub fn next_step(self, step: impl Into<String>) -> Self {
         self.change(|details| details.advice = vec![step.into()])
     }

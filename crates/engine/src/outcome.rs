@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
+use crate::abridge::abridged;
 use crate::context::Ledger;
 use crate::finding::{Finding, Result, Verdict};
 
@@ -72,7 +73,7 @@ fn failure_keys(finding: &Finding, started: &[String]) -> Map<String, Value> {
     details["made"] = started.into();
     let mut keys = Map::new();
     keys.insert("failed".into(), true.into());
-    keys.insert("msg".into(), format!("{finding}{left}").into());
+    keys.insert("msg".into(), format!("{}{left}", abridged(finding)).into());
     keys.insert("finding".into(), details);
     if let Some(error) = finding.refusal() {
         keys.insert("error".into(), json!({"code": error.code, "message": error.message}));

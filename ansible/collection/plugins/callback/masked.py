@@ -1,11 +1,11 @@
-"""The user's own stdout callback, given results from which settle's secrets are taken out."""
+"""The user's own stdout callback, without settle's secrets, and with its failures kept short."""
 
 from __future__ import annotations
 
 import copy
 import os
 import sys
-from collections.abc import Callable, MutableMapping
+from collections.abc import Callable, Mapping, MutableMapping
 from typing import Any
 
 from ansible.constants import config
@@ -19,6 +19,8 @@ VARIABLE = "ANSIBLE_STDOUT_CALLBACK"
 # These tasks exist to print a value.
 PRINTING = ("debug", "assert", "fail")
 LOOP_KEYS = ("_ansible_item_label", "ansible_loop")
+# What is printed of a failure of settle's without -v. The message says all the rest that matters.
+SUMMARY = ("changed", "msg", "attempts", "failed_when_result")
 EVENTS = (
     "v2_on_file_diff",
     "v2_runner_retry",
@@ -133,6 +135,13 @@ class CallbackModule(Chosen):  # type: ignore[misc,valid-type]
         super().__init__(*arguments, **named)
         self._display: Screen = Screen(self._display)
         self.play_texts = ""
+
+    def _dump_results(self, result: Any, *arguments: Any, **named: Any) -> Any:
+        """Callbacks turn a result into text here. One for scripts, such as `json`, does not."""
+        is_ours = isinstance(result, Mapping) and secrets.places_in(result) is not None
+        if is_ours and "finding" in result and not self._display.verbosity:
+            result = {key: result[key] for key in SUMMARY if key in result}
+        return super()._dump_results(result, *arguments, **named)
 
     def spelled_out(self, task: Any) -> str:
         """What a task and its play's variables spell out is no secret in that task."""
