@@ -1,6 +1,6 @@
 //! The parser's errors, with the likely cause.
 
-use saphyr_parser::ScanError;
+use granit_parser::ScanError;
 
 use crate::refusal::{Place, Refusal};
 

@@ -1,4 +1,7 @@
 //! Writes YAML as Ansible does, with a port of the emitter that it uses.
+//!
+//! Only libyaml's own rules for quotes, folding and brackets give Ansible's bytes. With any other
+//! emitter, a file made with `to_yaml` would change each time that the other runner wrote it.
 
 use libyaml_safer::{Emitter, Encoding, Event, MappingStyle, ScalarStyle, SequenceStyle};
 

@@ -5,21 +5,16 @@ pub fn is_json(text: &str) -> bool {
         && serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok()
 }
 
-/// JSON escapes an emoji as two halves, which YAML cannot read.
-pub fn with_pairs_joined(json: &str) -> String {
-    let (mut joined, mut rest) = (String::new(), json);
-    while let Some(offset) = rest.find('\\') {
-        let (plain, escape) = rest.split_at(offset);
-        let pair = escape
-            .get(..12)
-            .and_then(|pair| serde_json::from_str::<char>(&format!("\"{pair}\"")).ok());
-        joined.push_str(plain);
-        let (kept, tail) = escape.split_at(if pair.is_some() { 12 } else { 2 });
-        match pair {
-            Some(character) => joined.push(character),
-            None => joined.push_str(kept),
+/// A JSON string may hold characters as they are that YAML takes only as escapes.
+pub fn as_yaml(json: &str) -> String {
+    let mut yaml = String::with_capacity(json.len());
+    for character in json.chars() {
+        match character {
+            '\u{7f}'..='\u{9f}' | '\u{fffe}' | '\u{ffff}' => {
+                yaml.push_str(&format!("\\u{:04x}", u32::from(character)));
+            }
+            _ => yaml.push(character),
         }
-        rest = tail;
     }
-    joined + rest
+    yaml
 }

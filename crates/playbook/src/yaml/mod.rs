@@ -2,7 +2,6 @@
 
 mod broken;
 mod emit;
-mod indentation;
 mod json;
 mod parse;
 mod scalar;

@@ -1,12 +1,11 @@
 //! Builds nodes from the parser's events: anchors, merge keys, tags and limits.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
 
+use granit_parser::{Event, Marker, Parser, ScalarStyle, StrInput, Tag};
 use indexmap::IndexMap;
-use saphyr_parser::{Event, Parser, ScalarStyle, ScanError, StrInput, Tag};
 
-use super::{Kind, Node, broken, indentation, json, scalar};
+use super::{Kind, Node, broken, json, scalar};
 use crate::limits;
 use crate::refusal::{Place, Refusal};
 use crate::value::Value;
@@ -16,7 +15,7 @@ pub fn parse(text: &str, file: &Place, warnings: &mut Vec<String>) -> Result<Nod
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
     // Ansible tries JSON first, where `1e3` is a number.
     if json::is_json(text) {
-        read(&json::with_pairs_joined(text), file, true, warnings)
+        read(&json::as_yaml(text), file, true, warnings)
     } else {
         read(text, file, false, warnings)
     }
@@ -49,40 +48,22 @@ fn documents(
     several: bool,
     warnings: &mut Vec<String>,
 ) -> Result<Vec<Node>, Refusal> {
-    let mut text = Cow::Borrowed(text.strip_prefix('\u{feff}').unwrap_or(text));
-    // Each mending reads the file again, so their number is bounded by its size.
-    let mut mendings = (limits::FILE_BYTES as usize / text.len().max(1)).min(500);
-    loop {
-        let mut reader = Reader {
-            parser: Parser::new_from_str(&text),
-            text: &text,
-            file,
-            is_json,
-            anchors: HashMap::new(),
-            values: 0,
-            bytes: 0,
-            deepest: 0,
-            warnings: Vec::new(),
-            error: None,
-        };
-        let refusal = match reader.documents(several) {
-            Ok(document) => {
-                warnings.append(&mut reader.warnings);
-                return Ok(document);
-            }
-            Err(refusal) => refusal,
-        };
-        match reader
-            .error
-            .take()
-            .filter(|_| mendings > 0)
-            .and_then(|error| indentation::mended(&text, &error))
-        {
-            Some(mended) => text = Cow::Owned(mended),
-            None => return Err(refusal),
-        }
-        mendings -= 1;
-    }
+    let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+    let mut reader = Reader {
+        // Like PyYAML, it ignores indentation inside brackets and quotes. Playbooks rely on that.
+        parser: Parser::new_from_str(text),
+        text,
+        file,
+        is_json,
+        anchors: HashMap::new(),
+        values: 0,
+        bytes: 0,
+        deepest: 0,
+        warnings: Vec::new(),
+    };
+    let documents = reader.documents(several)?;
+    warnings.append(&mut reader.warnings);
+    Ok(documents)
 }
 
 struct Reader<'a> {
@@ -95,7 +76,6 @@ struct Reader<'a> {
     bytes: usize,
     deepest: usize,
     warnings: Vec<String>,
-    error: Option<ScanError>,
 }
 
 struct Anchor {
@@ -110,12 +90,17 @@ impl<'a> Reader<'a> {
         let mut documents = Vec::new();
         loop {
             match self.next()? {
-                (Event::StreamEnd, _) => break,
-                (Event::DocumentStart(_), place) if !several && !documents.is_empty() => {
+                (Event::StreamEnd { .. }, _) => break,
+                (Event::DocumentStart { .. }, place) if !several && !documents.is_empty() => {
                     return Err(place
                         .invalid("a second YAML document starts here; a file may hold only one"));
                 }
-                (Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd, _) => {}
+                (
+                    Event::StreamStart { .. }
+                    | Event::DocumentStart { .. }
+                    | Event::DocumentEnd { .. },
+                    _,
+                ) => {}
                 (event, place) => documents.push(self.node(event, place, 0, false)?),
             }
         }
@@ -124,14 +109,24 @@ impl<'a> Reader<'a> {
 
     fn next(&mut self) -> Result<(Event<'a>, Place), Refusal> {
         match self.parser.next_event() {
-            Some(Ok((event, span))) => Ok((event, self.file.at(span.start.line()))),
-            Some(Err(error)) => {
-                let refusal = broken::refusal(self.text, self.file, &error);
-                self.error = Some(error);
-                Err(refusal)
+            Some(Ok((event, span))) => {
+                let line = self.line_of(&event, span.start);
+                Ok((event, self.file.at(line)))
             }
-            None => Ok((Event::StreamEnd, self.file.clone())),
+            Some(Err(error)) => Err(broken::refusal(self.text, self.file, &error)),
+            None => Err(self.file.invalid("broken YAML: it ends too early")),
         }
+    }
+
+    /// The parser places a block of text at its first letter, and users at its `|` or `>`.
+    fn line_of(&self, event: &Event<'_>, start: Marker) -> usize {
+        let Some((_, ScalarStyle::Literal { .. } | ScalarStyle::Folded { .. })) = event.scalar()
+        else {
+            return start.line();
+        };
+        let before = start.byte_offset().and_then(|at| self.text.get(..at)).unwrap_or_default();
+        let gap = &before[before.trim_end().len()..];
+        start.line().saturating_sub(gap.matches('\n').count().max(gap.matches('\r').count()))
     }
 
     fn count(
@@ -168,33 +163,35 @@ impl<'a> Reader<'a> {
         literal: bool,
     ) -> Result<Node, Refusal> {
         let (anchor, tag) = match &event {
-            Event::Alias(anchor) => return self.alias(*anchor, &place, depth, literal),
-            Event::Scalar(_, _, anchor, tag)
-            | Event::SequenceStart(anchor, tag)
-            | Event::MappingStart(anchor, tag) => (*anchor, tag.as_deref().map(tag_name)),
+            Event::Alias { anchor_id: anchor, .. } => {
+                return self.alias(*anchor, &place, depth, literal);
+            }
+            Event::Scalar { anchor_id, tag, .. }
+            | Event::SequenceStart { anchor_id, tag, .. }
+            | Event::MappingStart { anchor_id, tag, .. } => {
+                (*anchor_id, tag.as_deref().map(tag_name))
+            }
             _ => return Err(place.invalid("broken YAML: a value is missing")),
         };
         let (values_before, deepest_before) = (self.values, std::mem::take(&mut self.deepest));
         let bytes_before = self.bytes;
-        let bytes = if let Event::Scalar(text, ..) = &event { text.len() } else { 0 };
+        let bytes = written(&event).map_or(0, |(text, _)| text.len());
         self.count(1, bytes, depth, &place)?;
         let literal = literal || tag.as_deref() == Some("!unsafe");
-        let kind = match (event, tag.as_deref()) {
-            (Event::Scalar(text, ..), Some("!vault")) => Kind::Vaulted(text.as_ref().into()),
-            (Event::Scalar(text, style, ..), tag) => {
-                match self.scalar(&text, style, tag, &place)? {
-                    Some(value) => Kind::Literal(value),
-                    None if literal => Kind::Literal(text.as_ref().into()),
-                    None => Kind::Text(text.as_ref().into()),
-                }
-            }
-            (Event::SequenceStart(..), None | Some("!unsafe" | "!!seq")) => {
+        let kind = match (written(&event), &event, tag.as_deref()) {
+            (Some((text, _)), _, Some("!vault")) => Kind::Vaulted(text.into()),
+            (Some((text, is_plain)), _, tag) => match self.scalar(text, is_plain, tag, &place)? {
+                Some(value) => Kind::Literal(value),
+                None if literal => Kind::Literal(text.into()),
+                None => Kind::Text(text.into()),
+            },
+            (_, Event::SequenceStart { .. }, None | Some("!unsafe" | "!!seq")) => {
                 self.list(depth, literal)?
             }
-            (Event::MappingStart(..), None | Some("!unsafe" | "!!map")) => {
+            (_, Event::MappingStart { .. }, None | Some("!unsafe" | "!!map")) => {
                 self.map(depth, literal)?
             }
-            (_, tag) => return Err(unknown_tag(tag.unwrap_or_default(), &place)),
+            (.., tag) => return Err(unknown_tag(tag.unwrap_or_default(), &place)),
         };
         let node = Node { place, kind };
         if anchor != 0 {
@@ -225,13 +222,13 @@ impl<'a> Reader<'a> {
     fn scalar(
         &self,
         text: &str,
-        style: ScalarStyle,
+        is_plain: bool,
         tag: Option<&str>,
         place: &Place,
     ) -> Result<Option<Value>, Refusal> {
         let resolved = || scalar::resolve(text).map_err(|message| place.invalid(message));
         match tag {
-            None | Some("!unsafe") if style != ScalarStyle::Plain => Ok(None),
+            None | Some("!unsafe") if !is_plain => Ok(None),
             None if self.is_json => {
                 Ok(resolved()?.or_else(|| text.parse::<f64>().ok().map(Value::from)))
             }
@@ -253,7 +250,7 @@ impl<'a> Reader<'a> {
         let mut items = Vec::new();
         loop {
             match self.next()? {
-                (Event::SequenceEnd, _) => return Ok(Kind::List(items.into())),
+                (Event::SequenceEnd { .. }, _) => return Ok(Kind::List(items.into())),
                 (event, place) => items.push(self.node(event, place, depth + 1, literal)?),
             }
         }
@@ -264,11 +261,10 @@ impl<'a> Reader<'a> {
         let mut merged = IndexMap::new();
         loop {
             let (event, place) = self.next()?;
-            let merges = match &event {
-                Event::MappingEnd => break,
-                Event::Scalar(text, ScalarStyle::Plain, ..) => text == "<<",
-                _ => false,
-            };
+            if matches!(event, Event::MappingEnd { .. }) {
+                break;
+            }
+            let merges = written(&event) == Some(("<<", true));
             let key = self.node(event, place, depth + 1, literal)?;
             if matches!(key.kind, Kind::List(_) | Kind::Map(_)) {
                 return Err(key.place.invalid(
@@ -305,8 +301,15 @@ impl<'a> Reader<'a> {
     }
 }
 
+/// A scalar's text, and whether that is plain. The parser spells a value that is left out as `~`.
+fn written<'e>(event: &'e Event<'_>) -> Option<(&'e str, bool)> {
+    let (text, style) = event.scalar()?;
+    Some((if style.is_omitted() { "" } else { text }, matches!(style, ScalarStyle::Plain { .. })))
+}
+
 fn tag_name(tag: &Tag) -> String {
-    if tag.is_yaml_core_schema() { format!("!!{}", tag.suffix) } else { tag.to_string() }
+    let standard = tag.suffix_in_namespace("tag:yaml.org,2002:");
+    standard.map_or_else(|| tag.to_string(), |name| format!("!!{name}"))
 }
 
 fn unknown_tag(tag: &str, place: &Place) -> Refusal {

@@ -25,6 +25,18 @@ fn a_byte_order_mark_and_windows_line_ends_change_nothing() {
 }
 
 #[test]
+fn json_may_hold_what_yaml_must_escape_and_a_value_may_be_left_out() {
+    let project = Project::of_tasks(
+        "  - thing:\n      a: '{{ a }}'\n      b: !!str\n      c: !unsafe [&x , *x]",
+    )
+    .file("group_vars/all.json", "{\"a\": \"\u{7f}\u{9b}\\ud83d\\ude00\"}");
+    assert_eq!(
+        project.run().arguments(),
+        json!([{"a": "\u{7f}\u{9b}😀", "b": "", "c": [null, null]}])
+    );
+}
+
+#[test]
 fn a_file_that_cannot_be_read_names_the_cause() {
     let files: [Vec<u8>; 16] = [
         PLAYBOOK.encode_utf16().flat_map(u16::to_le_bytes).collect(),

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
+use granit_parser::{Event, Parser, ScalarStyle, StrInput, Tag};
 use indexmap::IndexMap;
-use saphyr_parser::{Event, Parser, ScalarStyle, StrInput, Tag};
 use serde_json::{Value, json};
 
 use super::Lines;
@@ -107,11 +107,14 @@ pub fn parse(text: &str, file: &str) -> Result<Node, Error> {
     let mut document = None;
     loop {
         match reader.next()? {
-            (Event::StreamEnd, _) => break,
-            (Event::DocumentStart(_), line) if document.is_some() => {
+            (Event::StreamEnd { .. }, _) => break,
+            (Event::DocumentStart { .. }, line) if document.is_some() => {
                 return Err(reader.refuse(line, "a second YAML document starts here"));
             }
-            (Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd, _) => {}
+            (
+                Event::StreamStart { .. } | Event::DocumentStart { .. } | Event::DocumentEnd { .. },
+                _,
+            ) => {}
             (event, line) => document = Some(reader.node(event, line, 0)?),
         }
     }
@@ -143,7 +146,7 @@ impl<'a> Reader<'a> {
     fn next(&mut self) -> Result<(Event<'a>, usize), Error> {
         match self.parser.next_event() {
             Some(Ok((event, span))) => Ok((event, span.start.line())),
-            None => Ok((Event::StreamEnd, 0)),
+            None => Err(Error::new(self.file, None, "broken YAML: it ends too early")),
             Some(Err(error)) => {
                 let number = error.marker().line();
                 let line = self.text.lines().nth(number.saturating_sub(1)).unwrap_or_default();
@@ -181,17 +184,16 @@ impl<'a> Reader<'a> {
 
     fn node(&mut self, event: Event<'a>, line: usize, depth: usize) -> Result<Node, Error> {
         let (anchor, tag, bytes) = match &event {
-            Event::Alias(anchor) => {
+            Event::Alias { anchor_id: anchor, .. } => {
                 let Some(&(_, size)) = self.anchors.get(anchor) else {
                     return Err(self.refuse(line, "this alias is inside its own anchor"));
                 };
                 self.grow(Size { depth: depth + size.depth, ..size }, line)?;
                 return Ok(self.anchors[anchor].0.clone());
             }
-            Event::Scalar(text, _, anchor, tag) => (*anchor, tag, text.len()),
-            Event::SequenceStart(anchor, tag) | Event::MappingStart(anchor, tag) => {
-                (*anchor, tag, 0)
-            }
+            Event::Scalar { value, anchor_id, tag, .. } => (*anchor_id, tag, value.len()),
+            Event::SequenceStart { anchor_id, tag, .. }
+            | Event::MappingStart { anchor_id, tag, .. } => (*anchor_id, tag, 0),
             _ => return Err(self.refuse(line, "broken YAML: a value is missing")),
         };
         let tag = tag.as_deref().map(|tag| self.tag(tag, line)).transpose()?;
@@ -199,9 +201,13 @@ impl<'a> Reader<'a> {
         self.size.depth = 0;
         self.grow(Size { values: 1, bytes, depth }, line)?;
         let kind = match event {
-            Event::Scalar(text, ScalarStyle::Plain, ..) => Kind::Plain(text.into()),
-            Event::Scalar(text, ..) => Kind::Quoted(text.into()),
-            Event::SequenceStart(..) => self.list(depth + 1)?,
+            // The parser spells it `~`, which a bare `!GetAZs` would take for a region.
+            Event::Scalar { style, .. } if style.is_omitted() => Kind::Plain(String::new()),
+            Event::Scalar { value, style: ScalarStyle::Plain { .. }, .. } => {
+                Kind::Plain(value.into())
+            }
+            Event::Scalar { value, .. } => Kind::Quoted(value.into()),
+            Event::SequenceStart { .. } => self.list(depth + 1)?,
             _ => self.map(depth + 1)?,
         };
         let node = Node { tag, kind };
@@ -223,8 +229,8 @@ impl<'a> Reader<'a> {
     }
 
     fn tag(&self, tag: &Tag, line: usize) -> Result<String, Error> {
-        let handle = if tag.is_yaml_core_schema() { "!!" } else { &tag.handle };
-        let name = format!("{handle}{}", tag.suffix);
+        let standard = tag.suffix_in_namespace("tag:yaml.org,2002:");
+        let name = standard.map_or_else(|| tag.to_string(), |name| format!("!!{name}"));
         let is_function = name.strip_prefix('!').is_some_and(|name| FUNCTIONS.contains(&name));
         if is_function || name == "!!str" || is_type_tag(&name) {
             Ok(name)
@@ -237,7 +243,7 @@ impl<'a> Reader<'a> {
         let mut items = Vec::new();
         loop {
             match self.next()? {
-                (Event::SequenceEnd, _) => return Ok(Kind::List(items)),
+                (Event::SequenceEnd { .. }, _) => return Ok(Kind::List(items)),
                 (event, line) => items.push(self.node(event, line, depth)?),
             }
         }
@@ -247,7 +253,7 @@ impl<'a> Reader<'a> {
         let mut map = IndexMap::new();
         loop {
             let (event, line) = self.next()?;
-            if matches!(event, Event::MappingEnd) {
+            if matches!(event, Event::MappingEnd { .. }) {
                 return Ok(Kind::Map(map));
             }
             let key = self.node(event, line, depth)?;
@@ -277,5 +283,16 @@ impl<'a> Reader<'a> {
             }
             _ => Err(self.refuse(line, "<< merges only maps")),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_value_that_is_left_out_is_null_or_a_functions_empty_text() {
+        let value = parse("A:\nB: !GetAZs\nC: !!str\n", "t").unwrap().value();
+        assert_eq!(value, json!({"A": null, "B": {"Fn::GetAZs": ""}, "C": ""}));
     }
 }
