@@ -10,6 +10,13 @@ permissions:
   contents: read
 
 jobs:
+  advisories:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v5
+      - run: .ci/install-deny
+      - run: .ci/check-advisories --fetch
+
   wheel:
     strategy:
       fail-fast: false

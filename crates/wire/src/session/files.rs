@@ -1,7 +1,6 @@
 //! The shared config and credentials files, read as botocore reads them.
 //!
-//! aws-config has other rules for quotes, indentation, comments and `[DEFAULT]`, and so could act
-//! on another account. It never sees these files.
+//! Other rules for quotes, indentation, comments or `[DEFAULT]` could lead to another account.
 
 use std::collections::BTreeMap;
 use std::path::Path;

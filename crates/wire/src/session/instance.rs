@@ -1,5 +1,5 @@
-//! The role of an EC2 instance. Like botocore, and unlike aws-config, this goes on with version 1
-//! of the metadata service where version 2 gives no token.
+//! The role of an EC2 instance. Like botocore, this goes on with version 1 of the
+//! metadata service where version 2 gives no token.
 
 use std::time::Duration;
 

@@ -1,5 +1,5 @@
 //! `credential_process`, run as botocore runs it: with no shell, and in the task's environment.
-//! aws-config has neither, and the program may choose the account by a variable.
+//! The program may choose the account by a variable.
 
 use std::process::Stdio;
 
