@@ -1,4 +1,4 @@
-//! Bounds the message of a failed task. The result's `finding` keeps the whole.
+//! Bounds lines of progress, and the message of a failed task. The result's `finding` keeps the whole.
 
 use crate::finding::Finding;
 
@@ -20,7 +20,11 @@ pub(crate) fn abridged(finding: &Finding) -> Finding {
     }
     let longest = share(&evidence);
     let evidence = evidence.iter().map(|line| clipped(line, longest)).collect();
-    finding.clone().scrubbed(|line| clipped(line, LONGEST_LINE)).with_evidence(evidence)
+    finding.clone().scrubbed(short).with_evidence(evidence)
+}
+
+pub(crate) fn short(line: &str) -> String {
+    clipped(line, LONGEST_LINE)
 }
 
 /// The greatest length of a line at which all of them fit.

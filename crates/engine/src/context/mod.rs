@@ -185,7 +185,7 @@ impl<'a> Reader<'a> {
         let mut last = self.last_progress.lock().unwrap_or_else(PoisonError::into_inner);
         let previous = std::mem::replace(&mut *last, line.to_owned());
         if previous != line {
-            (self.progress)(line);
+            (self.progress)(&crate::abridge::short(line));
         }
     }
 
