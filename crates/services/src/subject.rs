@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use settle_engine::context::Caller;
-use settle_engine::options::{self};
+use settle_engine::options;
 use settle_engine::prelude::*;
 use settle_wire::Role;
 
@@ -46,7 +46,6 @@ impl Kind {
 
     /// What an ARN or an id names, if it says.
     fn of(name: &str) -> Option<Self> {
-        let is_hex = |text: &str| text.chars().all(|it| it.is_ascii_hexdigit());
         if let Some(Arn { service, resource, .. }) = Arn::read(name) {
             return match (service, resource.split(['/', ':']).next()?) {
                 ("cloudformation", "stack") => Some(Self::Stack),
@@ -61,16 +60,13 @@ impl Kind {
                 _ => None,
             };
         }
-        let id = settle_engine::view::name_in(name);
+        let id = name_in(name);
+        let is_plain = |letter: char| letter.is_ascii_alphanumeric() || letter == '-';
         match name.split_once('-') {
-            Some(("i", id))
-                if !id.is_empty()
-                    && id.chars().all(|it| it.is_ascii_alphanumeric() || it == '-') =>
-            {
-                Some(Self::Instance)
-            }
+            Some(("i", id)) if !id.is_empty() && id.chars().all(is_plain) => Some(Self::Instance),
             Some(("sir", _)) => Some(Self::Spot),
-            _ => (id.len() == 32 && is_hex(id)).then_some(Self::Task),
+            _ => (id.len() == 32 && id.chars().all(|it| it.is_ascii_hexdigit()))
+                .then_some(Self::Task),
         }
     }
 }
@@ -96,24 +92,19 @@ impl Subjects {
         if cluster.is_some() && !in_cluster {
             return Err(Finding::refused("Only services and tasks have a `cluster`"));
         }
-        let mut subjects =
-            Self { kind, names: Vec::new(), region: None, accounts: BTreeSet::new() };
-        let mut seen = BTreeSet::new();
+        let (mut names, mut seen) = (Vec::new(), BTreeSet::new());
+        let (mut regions, mut accounts) = (BTreeSet::new(), BTreeSet::new());
         for name in given {
             let arn = Arn::read(name);
             let is_id = matches!(kind, Kind::Instance | Kind::Spot);
             if name.is_empty() || ((arn.is_some() || is_id) && Kind::of(name) != Some(kind)) {
                 return Err(Finding::refused(format!("`{name}` names no {}", kind.word())));
             }
-            if let Some(Arn { region, .. }) = arn
-                && subjects.region.get_or_insert_with(|| region.into()) != region
-            {
+            regions.extend(arn.map(|arn| arn.region.to_owned()));
+            accounts
+                .extend(arn.filter(|_| kind != Kind::Function).map(|arn| arn.account.to_owned()));
+            if regions.len() > 1 {
                 return Err(Finding::refused("The ARNs are in more than one region"));
-            }
-            if let Some(Arn { account, .. }) = arn
-                && kind != Kind::Function
-            {
-                subjects.accounts.insert(account.to_owned());
             }
             let path = arn.and_then(|arn| Some(arn.resource.split_once('/')?.1)).unwrap_or(name);
             let name = match kind {
@@ -126,11 +117,9 @@ impl Subjects {
                 Kind::Instance | Kind::Spot | Kind::Cluster => path.to_owned(),
                 Kind::Service | Kind::Task => with_cluster(path, cluster)?,
             };
-            if seen.insert(name.clone()) {
-                subjects.names.push(name);
-            }
+            names.extend(seen.insert(name.clone()).then_some(name));
         }
-        Ok(subjects)
+        Ok(Self { kind, names, region: regions.pop_first(), accounts })
     }
 
     /// AWS answers for the caller's account, where another thing may have the same name.
@@ -139,12 +128,8 @@ impl Subjects {
             return Ok(());
         }
         let context = &context.for_evidence();
-        let read = Caller::read(context);
-        let Some(Caller { account, .. }) =
-            context.diagnostic("check the ARN's account", read).await?
-        else {
-            return Ok(());
-        };
+        let caller = context.diagnostic("check the ARN's account", Caller::read(context)).await?;
+        let Some(Caller { account, .. }) = caller else { return Ok(()) };
         match self.accounts.iter().find(|named| **named != account) {
             Some(named) => Err(Finding::refused(format!(
                 "An ARN names account {named}, and the credentials are for account {account}"
@@ -222,7 +207,7 @@ pub(crate) fn again(context: &Reader<'_>, kind: Kind, name: &str) -> Resume {
 }
 
 fn with_cluster(path: &str, cluster: Option<&str>) -> Result<String> {
-    let cluster = cluster.map(settle_engine::view::name_in);
+    let cluster = cluster.map(name_in);
     match path.split('/').collect::<Vec<_>>()[..] {
         [name] => Ok(format!("{}/{name}", cluster.unwrap_or("default"))),
         [own, _] if cluster.is_some_and(|cluster| cluster != own) => {

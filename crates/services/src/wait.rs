@@ -96,11 +96,7 @@ impl Options {
             let (kind, known) = (kind.word(), known.join(", "));
             Finding::refused(format!("The {kind} states are {known}; `{wanted}` is not one"))
         })?;
-        let task_definition = match self
-            .task_definition
-            .as_deref()
-            .map(settle_engine::view::name_in)
-        {
+        let task_definition = match self.task_definition.as_deref().map(name_in) {
             Some(_) if *state != "stable" => {
                 return Err(Finding::refused("A task definition pins only a service's `stable`"));
             }
@@ -140,7 +136,7 @@ impl Options {
 }
 
 fn pass_over(context: &Reader<'_>, names: Vec<String>) {
-    context.report("settled", serde_json::Map::new());
+    context.report("settled", Map::new());
     context.report("pending", names);
 }
 

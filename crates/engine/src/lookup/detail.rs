@@ -89,11 +89,7 @@ impl Detail {
                     .warn(format!("{action} is denied for {id}, so `{}` is empty.", self.member));
                 self.empty()
             }
-            Err(finding)
-                if finding.refusal().is_some_and(|it| Some(&*it.code) == self.skipped_on) =>
-            {
-                return Ok(Some(added));
-            }
+            Err(finding) if finding.has_code(self.skipped_on.as_slice()) => return Ok(Some(added)),
             answer => match unless_absent(self.operation, answer)? {
                 Some(value) => value,
                 None => return Ok(None),
@@ -141,11 +137,8 @@ pub(super) fn add<'a>(
     details: &'a [Detail],
 ) -> LocalBoxFuture<'a, Result<Vec<Item>>> {
     Box::pin(async move {
-        let mut reads = Vec::new();
-        for item in &items {
-            reads.extend(details.iter().map(|detail| detail.read(context, item)));
-        }
-        let mut answers = side_by_side(reads).await?.into_iter();
+        let reads = items.iter().flat_map(|item| details.iter().map(|it| it.read(context, item)));
+        let mut answers = side_by_side(reads.collect()).await?.into_iter();
         let complete = |mut item: Item| {
             let own: Vec<_> = answers.by_ref().take(details.len()).collect();
             for added in own {

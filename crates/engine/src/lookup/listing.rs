@@ -8,7 +8,7 @@ use settle_wire::model::{Operation, Shape};
 
 use super::{Item, text};
 use crate::context::{Reader, unless_absent};
-use crate::finding::{Finding, Result};
+use crate::finding::Result;
 use crate::view::members;
 
 const EC2_PAGE_SIZE: u32 = 1000;
@@ -84,7 +84,12 @@ impl Listing {
                 let mut input = input.clone();
                 input[wanted.member] = if takes_many { json!(batch) } else { json!(batch[0]) };
                 let answer = match patient || self.fatal_code.is_some() {
-                    true => self.unless_left_out(context.read_all(operation, input).await)?,
+                    true => match context.read_all(operation, input).await {
+                        Err(finding) if finding.has_code(self.fatal_code.as_slice()) => {
+                            return Err(finding);
+                        }
+                        answer => unless_absent(operation, answer)?,
+                    },
                     false => context.find_all(operation, input).await?,
                 };
                 patient &= answer.is_some();
@@ -104,15 +109,5 @@ impl Listing {
             context.warn(format!("These {} do not exist: {unknown}.", wanted.plural));
         }
         Ok(found)
-    }
-
-    fn unless_left_out<T>(&self, answer: Result<T>) -> Result<Option<T>> {
-        let is_fatal = |finding: &Finding| {
-            finding.refusal().is_some_and(|error| Some(error.code.as_str()) == self.fatal_code)
-        };
-        match answer {
-            Err(finding) if is_fatal(&finding) => Err(finding),
-            other => unless_absent(self.operation, other),
-        }
     }
 }

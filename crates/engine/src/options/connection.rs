@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use serde::Deserialize;
 use serde_json::{Map, Value};
 use settle_wire::transport::HttpOptions;
 use settle_wire::{Environment, Identity, Keys, Settings, Sourced};
@@ -12,47 +11,77 @@ use settle_wire::{Environment, Identity, Keys, Settings, Sourced};
 use super::{Arguments, Kind, Opt, coerce};
 use crate::finding::{Finding, Result};
 
-#[rustfmt::skip]
-pub static OPTIONS: &[Opt] = &[
-    Opt::new("region", Kind::Text, "The region. Otherwise AWS_REGION, AWS_DEFAULT_REGION, EC2_REGION, then the profile's.")
-        .aliases(&["aws_region", "ec2_region"]),
-    Opt::new("profile", Kind::Text, "A profile in the shared AWS files. Otherwise AWS_PROFILE or AWS_DEFAULT_PROFILE. It cannot be combined with keys.")
-        .aliases(&["aws_profile"]),
-    Opt::new("access_key", Kind::Text, "The access key id. Otherwise AWS_ACCESS_KEY_ID, AWS_ACCESS_KEY or EC2_ACCESS_KEY.")
-        .aliases(&["aws_access_key_id", "aws_access_key", "ec2_access_key"]).secret(),
-    Opt::new("secret_key", Kind::Text, "The secret key. Otherwise AWS_SECRET_ACCESS_KEY, AWS_SECRET_KEY or EC2_SECRET_KEY.")
-        .aliases(&["aws_secret_access_key", "aws_secret_key", "ec2_secret_key"]).secret(),
-    Opt::new("session_token", Kind::Text, "The token of temporary keys. Otherwise AWS_SESSION_TOKEN, AWS_SECURITY_TOKEN or EC2_SECURITY_TOKEN.")
-        .aliases(&["aws_session_token", "security_token", "aws_security_token", "access_token"]).secret(),
-    Opt::new("endpoint_url", Kind::Text, "Where to send calls in place of AWS's own endpoints. Otherwise AWS_URL, EC2_URL, then AWS_ENDPOINT_URL and the profile, each with its form for one service.")
-        .aliases(&["aws_endpoint_url", "ec2_url"]),
-    Opt::new("validate_certs", Kind::Boolean, "Whether to check the endpoint's TLS certificate.")
-        .default("true"),
-    Opt::new("aws_ca_bundle", Kind::Path, "A PEM file of the authorities to trust. Otherwise AWS_CA_BUNDLE, the profile's, REQUESTS_CA_BUNDLE, then the system's."),
-    Opt::new("aws_config", Kind::Options(AWS_CONFIG), "Client settings, under botocore's names. Any other key is refused."),
-    Opt::new("debug_botocore_endpoint_logs", Kind::Boolean, "Adds `resource_actions` to the result: the IAM actions of the calls made. Otherwise ANSIBLE_DEBUG_BOTOCORE_LOGS."),
-];
+pub const OPTIONS: &[Opt] = Connection::OPTIONS;
 
-#[rustfmt::skip]
-static AWS_CONFIG: &[Opt] = &[
-    Opt::new("region_name", Kind::Text, "The region, when the `region` option, the variables and the profile give none."),
-    Opt::new("connect_timeout", Kind::Float, "Seconds to wait for a connection; 5 if left out."),
-    Opt::new("read_timeout", Kind::Float, "Seconds to wait for a reply; 60 if left out."),
-    Opt::new("proxies", Kind::TextMap, "Proxies by scheme (`http`, `https`). Otherwise HTTP_PROXY, HTTPS_PROXY and NO_PROXY.").secret(),
-    Opt::new("user_agent_extra", Kind::Text, "Text to add to the User-Agent header."),
-    Opt::new("use_fips_endpoint", Kind::Boolean, "Use FIPS endpoints."),
-    Opt::new("use_dualstack_endpoint", Kind::Boolean, "Use endpoints with IPv6."),
-    Opt::new("ignore_configured_endpoint_urls", Kind::Boolean, "Ignore AWS_ENDPOINT_URL and the profile's endpoints."),
-    Opt::new("retries", Kind::Options(RETRIES), "Retries of server and network errors. Throttling is always outlasted, until the deadline."),
-];
+crate::options! {
+    #[derive(Default)]
+    pub struct Connection {
+        /// The region. Otherwise AWS_REGION, AWS_DEFAULT_REGION, EC2_REGION, then the profile's.
+        region: Option<String> => aliases(&["aws_region", "ec2_region"]),
+        /// A profile in the shared AWS files. Otherwise AWS_PROFILE or AWS_DEFAULT_PROFILE. It
+        /// cannot be combined with keys.
+        profile: Option<String> => aliases(&["aws_profile"]),
+        /// The access key id. Otherwise AWS_ACCESS_KEY_ID, AWS_ACCESS_KEY or EC2_ACCESS_KEY.
+        access_key: Option<String>
+            => aliases(&["aws_access_key_id", "aws_access_key", "ec2_access_key"]).secret(),
+        /// The secret key. Otherwise AWS_SECRET_ACCESS_KEY, AWS_SECRET_KEY or EC2_SECRET_KEY.
+        secret_key: Option<String>
+            => aliases(&["aws_secret_access_key", "aws_secret_key", "ec2_secret_key"]).secret(),
+        /// The token of temporary keys. Otherwise AWS_SESSION_TOKEN, AWS_SECURITY_TOKEN or
+        /// EC2_SECURITY_TOKEN.
+        session_token: Option<String>
+            => aliases(&["aws_session_token", "security_token", "aws_security_token", "access_token"]).secret(),
+        /// Where to send calls in place of AWS's own endpoints. Otherwise AWS_URL, EC2_URL, then
+        /// AWS_ENDPOINT_URL and the profile, each with its form for one service.
+        endpoint_url: Option<String> => aliases(&["aws_endpoint_url", "ec2_url"]),
+        /// Whether to check the endpoint's TLS certificate.
+        validate_certs: bool => default("true"),
+        /// A PEM file of the authorities to trust. Otherwise AWS_CA_BUNDLE, the profile's,
+        /// REQUESTS_CA_BUNDLE, then the system's.
+        aws_ca_bundle: Option<String> as (Kind::Path),
+        /// Client settings, under botocore's names. Any other key is refused.
+        aws_config: Option<AwsConfig>,
+        /// Adds `resource_actions` to the result: the IAM actions of the calls made. Otherwise
+        /// ANSIBLE_DEBUG_BOTOCORE_LOGS.
+        debug_botocore_endpoint_logs: Option<bool>,
+    }
+}
 
-#[rustfmt::skip]
-static RETRIES: &[Opt] = &[
-    Opt::new("max_attempts", Kind::Count, "Retries after the first attempt; 9 if left out."),
-    Opt::new("total_max_attempts", Kind::Count, "The same, counting the first attempt. It wins over `max_attempts`."),
-    Opt::new("mode", Kind::Text, "settle always paces and adapts, as `adaptive` does. The other two draw a warning.")
-        .choices(&["adaptive", "standard", "legacy"]),
-];
+crate::options! {
+    #[derive(Default)]
+    struct AwsConfig {
+        /// The region, when the `region` option, the variables and the profile give none.
+        region_name: Option<String>,
+        /// Seconds to wait for a connection; 5 if left out.
+        connect_timeout: Option<f64>,
+        /// Seconds to wait for a reply; 60 if left out.
+        read_timeout: Option<f64>,
+        /// Proxies by scheme (`http`, `https`). Otherwise HTTP_PROXY, HTTPS_PROXY and NO_PROXY.
+        proxies: Option<BTreeMap<String, String>> => secret(),
+        /// Text to add to the User-Agent header.
+        user_agent_extra: Option<String>,
+        /// Use FIPS endpoints.
+        use_fips_endpoint: Option<bool>,
+        /// Use endpoints with IPv6.
+        use_dualstack_endpoint: Option<bool>,
+        /// Ignore AWS_ENDPOINT_URL and the profile's endpoints.
+        ignore_configured_endpoint_urls: Option<bool>,
+        /// Retries of server and network errors. Throttling is always outlasted, until the
+        /// deadline.
+        retries: Option<Retries>,
+    }
+}
+
+crate::options! {
+    struct Retries {
+        /// Retries after the first attempt; 9 if left out.
+        max_attempts: Option<u32>,
+        /// The same, counting the first attempt. It wins over `max_attempts`.
+        total_max_attempts: Option<u32>,
+        /// settle always paces and adapts, as `adaptive` does. The other two draw a warning.
+        mode: Option<String> => choices(&["adaptive", "standard", "legacy"]),
+    }
+}
 
 /// What a shell that has only the run's environment would lack, beside the region and the profile.
 #[derive(Clone, Default)]
@@ -72,43 +101,6 @@ pub struct Defaults {
     pub environment: Environment,
     /// A person is watching, so log lines may be shown.
     pub terminal: bool,
-}
-
-#[derive(Deserialize, Default)]
-#[serde(deny_unknown_fields)]
-pub struct Connection {
-    region: Option<String>,
-    profile: Option<String>,
-    access_key: Option<String>,
-    secret_key: Option<String>,
-    session_token: Option<String>,
-    endpoint_url: Option<String>,
-    validate_certs: bool,
-    aws_ca_bundle: Option<String>,
-    aws_config: Option<AwsConfig>,
-    debug_botocore_endpoint_logs: Option<bool>,
-}
-
-#[derive(Deserialize, Default)]
-#[serde(deny_unknown_fields)]
-struct AwsConfig {
-    region_name: Option<String>,
-    connect_timeout: Option<f64>,
-    read_timeout: Option<f64>,
-    proxies: Option<BTreeMap<String, String>>,
-    user_agent_extra: Option<String>,
-    use_fips_endpoint: Option<bool>,
-    use_dualstack_endpoint: Option<bool>,
-    ignore_configured_endpoint_urls: Option<bool>,
-    retries: Option<Retries>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Retries {
-    max_attempts: Option<u32>,
-    total_max_attempts: Option<u32>,
-    mode: Option<String>,
 }
 
 const PROFILE: &[&str] = &["AWS_PROFILE", "AWS_DEFAULT_PROFILE"];
@@ -186,10 +178,6 @@ impl Connection {
     ) -> Result<Settings> {
         let config = self.aws_config.take().unwrap_or_default();
         let region = self.apparent_region(own, environment, defaults);
-        let layered = |flag: &Option<String>, name: &str, variables: &[&str]| {
-            let flag = flag.clone().map(|value| Sourced::new(value, name));
-            own.first(variables).or(flag).or_else(|| environment.first(variables))
-        };
         let fallback_region = option("aws_config.region_name", &config.region_name);
         if sealed {
             return Ok(Settings { region: region.or(fallback_region), ..Settings::default() });
@@ -210,48 +198,31 @@ impl Connection {
             ))
             .next_step("Leave the option out with `default(omit)`, or unset the variable."));
         }
-        let seconds = |name, given: Option<f64>, default| match given {
-            None => Ok(default),
-            Some(seconds) => Duration::try_from_secs_f64(seconds)
-                .ok()
-                .filter(|timeout| !timeout.is_zero() && seconds <= 86_400.0)
-                .ok_or_else(|| {
-                    Finding::refused(format!(
-                        "`aws_config.{name}` must be above 0, and at most a day"
-                    ))
-                }),
-        };
         let variable = |names| with_fallback("", &None, environment, names).map(|it| it.value);
         let proxy = |scheme: &str, variables| match &config.proxies {
             Some(proxies) => proxies.get(scheme).cloned(),
             None => variable(variables),
         };
+        let bundle = with_fallback("", &self.aws_ca_bundle, environment, &["AWS_CA_BUNDLE"]);
+        let connect_timeout = timeout("connect_timeout", config.connect_timeout)?;
+        let read_timeout = timeout("read_timeout", config.read_timeout)?;
         let usual = HttpOptions::default();
         let http = HttpOptions {
             validate_certificates: self.validate_certs,
-            ca_bundle: with_fallback(
-                "aws_ca_bundle",
-                &self.aws_ca_bundle,
-                environment,
-                &["AWS_CA_BUNDLE"],
-            )
-            .map(|path| PathBuf::from(path.value)),
+            ca_bundle: bundle.map(|path| PathBuf::from(path.value)),
             http_proxy: proxy("http", &["http_proxy", "HTTP_PROXY"]),
             https_proxy: proxy("https", &["https_proxy", "HTTPS_PROXY"]),
             no_proxy: variable(&["no_proxy", "NO_PROXY"]).filter(|_| config.proxies.is_none()),
-            connect_timeout: seconds(
-                "connect_timeout",
-                config.connect_timeout,
-                usual.connect_timeout,
-            )?,
-            read_timeout: seconds("read_timeout", config.read_timeout, usual.read_timeout)?,
+            connect_timeout: connect_timeout.unwrap_or(usual.connect_timeout),
+            read_timeout: read_timeout.unwrap_or(usual.read_timeout),
         };
+        let flag = defaults.endpoint_url.clone().map(|url| Sourced::new(url, "--endpoint-url"));
+        let given = option("endpoint_url", &self.endpoint_url).or(own.first(ENDPOINT));
         Ok(Settings {
             region,
             fallback_region,
             identity: self.identity(own, environment, defaults)?,
-            endpoint_url: option("endpoint_url", &self.endpoint_url)
-                .or_else(|| layered(&defaults.endpoint_url, "--endpoint-url", ENDPOINT)),
+            endpoint_url: given.or(flag).or(environment.first(ENDPOINT)),
             use_fips: config.use_fips_endpoint,
             use_dual_stack: config.use_dualstack_endpoint,
             ignore_configured_endpoints: config.ignore_configured_endpoint_urls,
@@ -323,6 +294,16 @@ pub fn confirm_region(apparent: Option<Sourced<String>>, used: Option<&str>) -> 
             "An empty `region` leaves only AWS_DEFAULT_REGION and the profile. Otherwise AWS_REGION comes first, wherever it is set.".into(),
         ])
         .next_step("Give `region` a value."))
+}
+
+fn timeout(name: &str, seconds: Option<f64>) -> Result<Option<Duration>> {
+    let Some(seconds) = seconds else { return Ok(None) };
+    match Duration::try_from_secs_f64(seconds) {
+        Ok(timeout) if !timeout.is_zero() && seconds <= 86_400.0 => Ok(Some(timeout)),
+        _ => {
+            Err(Finding::refused(format!("`aws_config.{name}` must be above 0, and at most a day")))
+        }
+    }
 }
 
 fn option(name: &str, value: &Option<String>) -> Option<Sourced<String>> {

@@ -135,15 +135,6 @@ impl Opt {
 impl Kind {
     /// Its name in Ansible's documentation, and that of its elements if it is a list.
     pub fn ansible_type(&self) -> (&'static str, Option<&'static str>) {
-        let name = |shape| match shape {
-            Shape::Structure(_) | Shape::Map(_) => "dict",
-            Shape::List(_) => "list",
-            Shape::Integer | Shape::Long => "int",
-            Shape::Double => "float",
-            Shape::Boolean => "bool",
-            Shape::Document => "raw",
-            Shape::String | Shape::Timestamp | Shape::Blob => "str",
-        };
         match self {
             Self::Text => ("str", None),
             Self::Json => ("json", None),
@@ -155,8 +146,8 @@ impl Kind {
             Self::Mapping | Self::TextMap | Self::Options(_) => ("dict", None),
             Self::List(element) => ("list", Some(element.ansible_type().0)),
             Self::Aws(operation, member) => match shape::of(operation, member) {
-                Shape::List(item) => ("list", Some(name(item.shape))),
-                other => (name(other), None),
+                Shape::List(item) => ("list", Some(shape::kind_of(item.shape).ansible_type().0)),
+                other => shape::kind_of(other).ansible_type(),
             },
         }
     }

@@ -2,11 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use jiff::Timestamp;
 use serde_json::{Map, Value};
 use settle_wire::Environment;
+use settle_wire::model::{Shape, Structure};
 
 use super::{Arguments, Kind, Opt, coerce, shape};
 use crate::finding::{Finding, Result};
+use crate::secrets::secrecy_of;
 
 /// A fault in one top-level option.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -60,7 +63,7 @@ fn refuses_null(option: &Opt) -> bool {
     option.narrows || (decides && option.default.is_some() && !option.added)
 }
 
-pub(super) struct Reader<'a> {
+struct Reader<'a> {
     environment: &'a Environment,
     problems: Vec<String>,
     /// Inside a secret, messages name a value's type and not the value.
@@ -104,7 +107,7 @@ impl<'a> Reader<'a> {
                 values[option.name] =
                     self.option(&path, option, default.into()).unwrap_or_default();
             } else if option.required {
-                self.problem(format!("`{path}` is required"));
+                self.problems.push(format!("`{path}` is required"));
             }
         }
         values
@@ -165,7 +168,7 @@ impl<'a> Reader<'a> {
             Kind::List(element) => {
                 let found = coerce::type_of(&value);
                 let Some(items) = coerce::list(value) else {
-                    self.problem(format!("`{path}` must be a list, not {found}"));
+                    self.problems.push(format!("`{path}` must be a list, not {found}"));
                     return None;
                 };
                 let item = |(index, item)| self.value(&format!("{path}[{index}]"), element, item);
@@ -180,17 +183,80 @@ impl<'a> Reader<'a> {
         }
     }
 
-    pub(super) fn mapping(&mut self, path: &str, value: Value) -> Option<Map<String, Value>> {
+    /// Fits users' nested data to an AWS model: the right keys, and values of the right types.
+    fn conform(&mut self, path: &str, shape: Shape, value: Value) -> Option<Value> {
+        match (shape, value) {
+            (Shape::Structure(structure), value) => {
+                let members = self.mapping(path, value)?;
+                Some(self.structure(path, structure, members).into())
+            }
+            (Shape::Map(item), value) => {
+                let entries = self.mapping(path, value)?.into_iter();
+                let entry = |(key, value): (String, Value)| {
+                    let value = self.conform(&format!("{path}.{key}"), item.shape, value)?;
+                    Some((key, value))
+                };
+                Some(entries.filter_map(entry).collect())
+            }
+            // Text is not split here: a comma in a command is part of the command.
+            (Shape::List(item), Value::Array(items)) => {
+                let element =
+                    |(index, value)| self.conform(&format!("{path}[{index}]"), item.shape, value);
+                Some(items.into_iter().enumerate().filter_map(element).collect())
+            }
+            (Shape::List(_), value) => self.expect(path, "a list", &value, None::<Value>),
+            (Shape::Timestamp, value) => {
+                let valid = value.as_str().filter(|text| text.parse::<Timestamp>().is_ok());
+                self.expect(path, "a time such as 2027-01-31T09:30:00Z", &value, valid)
+            }
+            (scalar, value) => self.value(path, &shape::kind_of(scalar), value),
+        }
+    }
+
+    fn structure(
+        &mut self,
+        path: &str,
+        structure: &Structure,
+        given: Map<String, Value>,
+    ) -> Map<String, Value> {
+        let (mut members, problems) = (Map::new(), self.problems.len());
+        for (key, value) in given {
+            let inner = format!("{path}.{key}");
+            let Some(member) = shape::member_called(structure, &key) else {
+                self.unknown(&inner, &key, structure.members.iter().map(|member| member.name));
+                continue;
+            };
+            if value.is_null() {
+                continue;
+            }
+            let secret = secrecy_of("", &key, &value).is_some();
+            let value =
+                self.hiding_values(secret, |reader| reader.conform(&inner, member.shape, value));
+            if value.and_then(|value| members.insert(member.name.into(), value)).is_some() {
+                self.problems.push(format!("`{inner}` is given twice, in two spellings"));
+            }
+        }
+        if self.problems.len() == problems {
+            for member in structure.members.iter().filter(|member| member.required) {
+                if !members.contains_key(member.name) {
+                    self.problems.push(format!("`{path}.{}` is required", member.name));
+                }
+            }
+        }
+        members
+    }
+
+    fn mapping(&mut self, path: &str, value: Value) -> Option<Map<String, Value>> {
         // Text that fails to parse as a mapping may be a whole document, secrets included.
         let found = coerce::type_of(&value);
         let mapping = coerce::mapping(value);
         if mapping.is_none() {
-            self.problem(format!("`{path}` must be a mapping, not {found}"));
+            self.problems.push(format!("`{path}` must be a mapping, not {found}"));
         }
         mapping
     }
 
-    pub(super) fn expect(
+    fn expect(
         &mut self,
         path: &str,
         expected: &str,
@@ -201,36 +267,23 @@ impl<'a> Reader<'a> {
             let text = given.to_string();
             let plain = !self.hidden && !given.is_array() && !given.is_object() && text.len() <= 40;
             let found = if plain { &text } else { coerce::type_of(given) };
-            self.problem(format!("`{path}` must be {expected}, not {found}"));
+            self.problems.push(format!("`{path}` must be {expected}, not {found}"));
         }
         converted.map(Into::into)
     }
 
-    pub(super) fn unknown<'n>(
-        &mut self,
-        path: &str,
-        name: &str,
-        known: impl Iterator<Item = &'n str>,
-    ) {
+    fn unknown<'n>(&mut self, path: &str, name: &str, known: impl Iterator<Item = &'n str>) {
         let scored = known.map(|known| (strsim::jaro_winkler(name, known), known));
         let nearest = scored.filter(|(score, _)| *score > 0.85).max_by(|a, b| a.0.total_cmp(&b.0));
         let hint = nearest.map(|(_, name)| format!("; did you mean `{name}`?")).unwrap_or_default();
-        self.problem(format!("there is no option `{path}`{hint}"));
+        self.problems.push(format!("there is no option `{path}`{hint}"));
     }
 
-    pub(super) fn hiding_values<T>(&mut self, hide: bool, read: impl FnOnce(&mut Self) -> T) -> T {
+    fn hiding_values<T>(&mut self, hide: bool, read: impl FnOnce(&mut Self) -> T) -> T {
         let before = self.hidden;
         self.hidden |= hide;
         let result = read(self);
         self.hidden = before;
         result
-    }
-
-    pub(super) fn problem(&mut self, message: String) {
-        self.problems.push(message);
-    }
-
-    pub(super) fn problem_count(&self) -> usize {
-        self.problems.len()
     }
 }

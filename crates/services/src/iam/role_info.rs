@@ -42,8 +42,7 @@ options! {
 
 async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     let Options { name, path_prefix } = arguments.parse()?;
-    let given = |option: Option<String>| option.filter(|text| !text.is_empty());
-    let roles = match (given(name), given(path_prefix)) {
+    let roles = match (filled(name), filled(path_prefix)) {
         (Some(_), Some(_)) => {
             return Err(Finding::refused("Give only one of `name` and `path_prefix`"));
         }

@@ -64,7 +64,7 @@ struct Policy {
 
 async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     let Options { function_name, query, event_source_arn } = arguments.parse()?;
-    let (names, usual) = match function_name.filter(|name| !name.is_empty()) {
+    let (names, usual) = match filled(function_name) {
         Some(name) => (vec![name], "all"),
         None => {
             let listed: Vec<Named> = context.read_all(&lambda::LIST_FUNCTIONS, json!({})).await?;
@@ -72,7 +72,7 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
         }
     };
     let query = query.as_deref().unwrap_or(usual);
-    let source = event_source_arn.as_deref().filter(|arn| !arn.is_empty());
+    let source = filled(event_source_arn.as_deref());
     let described = names.into_iter().map(|name| describe(context, name, query, source));
     let found = side_by_side(described.collect()).await?;
     let by_name: Map<String, Value> = found.into_iter().flatten().collect();
@@ -93,14 +93,11 @@ async fn describe(
     let Some(function) = found else { return Ok(None) };
     let asked = |part| query == "all" || query == part;
     let mut parts = Map::new();
+    let of_source = json!({"FunctionName": name, "EventSourceArn": source});
     for (part, operation, input) in [
         ("aliases", &lambda::LIST_ALIASES, input.clone()),
         ("versions", &lambda::LIST_VERSIONS_BY_FUNCTION, input.clone()),
-        (
-            "mappings",
-            &lambda::LIST_EVENT_SOURCE_MAPPINGS,
-            json!({"FunctionName": name, "EventSourceArn": source}),
-        ),
+        ("mappings", &lambda::LIST_EVENT_SOURCE_MAPPINGS, of_source),
     ] {
         if asked(part) {
             let items: Option<Vec<Value>> = context.find_all(operation, input).await?;

@@ -6,14 +6,9 @@ use settle_engine::wait::never_seen;
 
 use super::throttling::{self, MORE_QUOTA};
 use super::view::{self, Function};
-use crate::subject::{Kind, again, under_way};
+use crate::subject::{Kind, again, missing, under_way};
 
 const LOOK_BACK: SignedDuration = SignedDuration::from_hours(1);
-
-fn missing(name: &str) -> Finding {
-    Finding::failed(format!("There is no function {name}"))
-        .next_step("Check the name and the region.")
-}
 
 fn bottleneck(name: &str, reserved: Option<u32>, quota: Option<u32>) -> Cause {
     let lift = ["lambda", "delete-function-concurrency", "--function-name", name];
@@ -42,8 +37,8 @@ fn bottleneck(name: &str, reserved: Option<u32>, quota: Option<u32>) -> Cause {
 
 pub(crate) async fn why(context: &Reader<'_>, name: &str) -> Result<String> {
     let function = view::find(context, name).await?;
-    let function =
-        function.ok_or_else(|| missing(name).left_open(again(context, Kind::Function, name)))?;
+    let function = function
+        .ok_or_else(|| missing("function", name).left_open(again(context, Kind::Function, name)))?;
     let (configuration, asked) = (&function.configuration, name);
     let name = &configuration.function_name;
     if let Some(work) = configuration.work() {
@@ -105,7 +100,7 @@ impl Group for Functions {
                 (None, "deleted") => Status::Done("deleted".into()),
                 (Some(_), "deleted") => Status::Waiting("it still exists".into()),
                 (Some(function), _) => readiness(context, &function),
-                (None, _) => standings.unseen(context, "Lambda", missing(&name)),
+                (None, _) => standings.unseen(context, "Lambda", missing("function", &name)),
             };
             standings.set(&name, status);
         }

@@ -66,16 +66,8 @@ impl Log {
             .flat_map(|text| text.lines().map(|line| format!("log: {line}")).collect::<Vec<_>>());
         let [start, end] =
             [self.span.0, self.span.1].map(|moment| moment.as_millisecond().to_string());
-        let words = [
-            "logs",
-            "filter-log-events",
-            "--log-group-name",
-            &self.group,
-            "--start-time",
-            &start,
-            "--end-time",
-            &end,
-        ];
+        let filter = ["logs", "filter-log-events", "--log-group-name", &self.group];
+        let words = [filter, ["--start-time", &start, "--end-time", &end]].concat();
         finding
             .evidence(lines.take(LINES_SHOWN))
             .further_step(format!("Read the logs: {}", context.aws_command(&words)))

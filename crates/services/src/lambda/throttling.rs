@@ -51,17 +51,11 @@ pub async fn throttles(
 ) -> Result<Option<u64>> {
     #[derive(Deserialize)]
     #[serde(rename_all = "PascalCase")]
-    struct Reply {
-        #[serde(default)]
-        datapoints: Vec<Point>,
-    }
-    #[derive(Deserialize)]
-    #[serde(rename_all = "PascalCase")]
     struct Point {
         sum: f64,
     }
     /// How long a metric may take to show.
-    const LAG: std::time::Duration = std::time::Duration::from_secs(300);
+    const LAG: Duration = Duration::from_secs(300);
     let input = json!({
         "Namespace": "AWS/Lambda",
         "MetricName": "Throttles",
@@ -71,8 +65,9 @@ pub async fn throttles(
         "Period": PERIOD,
         "Statistics": ["Sum"],
     });
-    let read = context.read::<Reply>(&cloudwatch::GET_METRIC_STATISTICS, input);
-    let reply = context.diagnostic("read the Throttles metric", read).await?;
-    let count = reply.map(|reply| reply.datapoints.iter().map(|point| point.sum as u64).sum());
+    let read =
+        context.read_member::<Vec<Point>>(&cloudwatch::GET_METRIC_STATISTICS, input, "Datapoints");
+    let points = context.diagnostic("read the Throttles metric", read).await?;
+    let count = points.map(|points| points.iter().map(|point| point.sum as u64).sum());
     Ok(count.filter(|count| *count > 0 || context.clock().since(start) >= LAG))
 }

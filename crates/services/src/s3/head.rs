@@ -68,16 +68,11 @@ pub(super) async fn read(
     head: &View,
     range: Range<u64>,
 ) -> Result<Vec<u8>> {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "PascalCase")]
-    struct Part {
-        body: String,
-    }
     let part =
         (range != (0..head.size)).then(|| format!("bytes={}-{}", range.start, range.end - 1));
     let input = at.input(&GET_OBJECT, json!({"Range": part, "IfMatch": head.e_tag}));
-    let read = context.read(&GET_OBJECT, input).await;
-    let Part { body } = read.map_err(|finding| finding.conflict_if(|error| error.status == 412))?;
+    let read = context.read_member::<String>(&GET_OBJECT, input, "Body").await;
+    let body = read.map_err(|finding| finding.conflict_if(|error| error.status == 412))?;
     let bytes = STANDARD.decode(body).ok().filter(|it| it.len() as u64 == range.end - range.start);
     bytes.ok_or_else(|| {
         Finding::failed(format!("S3 sent another amount of {at} than was asked for"))

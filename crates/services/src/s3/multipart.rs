@@ -30,10 +30,11 @@ struct Begun {
     upload_id: String,
 }
 
+/// The reply to a copy of an object or a part.
 #[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-struct CopiedPart {
-    copy_part_result: Stored,
+pub(super) struct Copied {
+    #[serde(rename = "CopyObjectResult", alias = "CopyPartResult")]
+    pub result: Stored,
 }
 
 struct Upload<'a> {
@@ -98,8 +99,7 @@ impl Upload<'_> {
             Parts::Copied => {
                 own["CopySourceRange"] = format!("bytes={}-{}", range.start, range.end - 1).into();
                 let input = self.to.input(&UPLOAD_PART_COPY, own);
-                let part: CopiedPart = context.write(&UPLOAD_PART_COPY, input).await?;
-                (part.copy_part_result, None)
+                (context.write::<Copied>(&UPLOAD_PART_COPY, input).await?.result, None)
             }
         };
         Ok(json!({"PartNumber": number, "ETag": stored.e_tag, "ChecksumSHA256": checksum}))
@@ -111,16 +111,9 @@ impl Upload<'_> {
         let context = context.for_cleanup(ABORT_PATIENCE);
         let aborted = context.write::<IgnoredAny>(&ABORT_MULTIPART_UPLOAD, input).await;
         if aborted.is_err_and(|finding| !finding.has_code(&["NoSuchUpload"])) {
-            let command = context.aws_command(&[
-                "s3api",
-                "abort-multipart-upload",
-                "--bucket",
-                bucket,
-                "--key",
-                key,
-                "--upload-id",
-                id,
-            ]);
+            let place = ["--bucket", bucket, "--key", key, "--upload-id", id];
+            let command =
+                context.aws_command(&[&["s3api", "abort-multipart-upload"], &place[..]].concat());
             context.warn(format!("An unfinished upload could not be removed. Run: {command}"));
         }
     }

@@ -58,11 +58,13 @@ struct Session {
     assumed_role_user: Map<String, Value>,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
+#[derive(Deserialize, Serialize)]
+#[serde(rename_all(deserialize = "PascalCase"))]
 struct Credentials {
-    access_key_id: String,
-    secret_access_key: String,
+    #[serde(alias = "AccessKeyId")]
+    access_key: String,
+    #[serde(alias = "SecretAccessKey")]
+    secret_key: String,
     session_token: String,
     expiration: String,
 }
@@ -78,15 +80,12 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
         "SerialNumber": options.mfa_serial_number,
         "TokenCode": options.mfa_token,
     })));
-    let started = context.clock().now();
+    let has_spread = context.clock().after(Duration::from_secs(Thing::Role.identity().spread));
     let Session { credentials, assumed_role_user } = loop {
         match context.read(&sts::ASSUME_ROLE, input.clone()).await {
             Err(finding) if finding.is_denied() => {
                 // A code works once, and repeated wrong ones lock the device out.
-                if options.mfa_token.is_some()
-                    || context.clock().since(started)
-                        >= Duration::from_secs(Thing::Role.identity().spread)
-                {
+                if options.mfa_token.is_some() || context.clock().now() >= has_spread {
                     return Err(finding.further_step(
                         "Check that the role exists, and that its trust policy admits the caller, with any external id or MFA code that it asks for.",
                     ));
@@ -97,13 +96,7 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
             answer => break answer?,
         }
     };
-    let credentials = json!({
-        "access_key": credentials.access_key_id,
-        "secret_key": credentials.secret_access_key,
-        "session_token": credentials.session_token,
-        "expiration": credentials.expiration,
-    });
-    context.report("sts_creds", credentials);
+    context.report("sts_creds", json!(credentials));
     context.report("sts_user", snake_keys(assumed_role_user, &[]));
     Ok(())
 }

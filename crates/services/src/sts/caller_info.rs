@@ -37,9 +37,8 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     let identity = context.read(&sts::GET_CALLER_IDENTITY, json!({})).await?;
     context.report_all(snake_keys(identity, &[]));
     // IAM can also be out of reach, as it is from a VPC that has an endpoint for STS alone.
-    if let Some(alias) = context.diagnostic("read the account's alias", alias(context)).await? {
-        alias.into_iter().for_each(|alias| context.report("account_alias", alias));
-    }
+    let alias = context.diagnostic("read the account's alias", alias(context)).await?;
+    alias.into_iter().flatten().for_each(|alias| context.report("account_alias", alias));
     Ok(())
 }
 

@@ -1,6 +1,6 @@
 //! What a task says about an object besides its content, as the members of S3's calls.
 
-use std::sync::OnceLock;
+use std::cell::OnceCell;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -46,7 +46,7 @@ pub(super) struct Attributes {
     pub warnings: Vec<String>,
     asks_for_encryption: bool,
     /// The task's KMS key, as far as KMS has resolved it.
-    resolved_key: OnceLock<String>,
+    resolved_key: OnceCell<String>,
 }
 
 impl Attributes {

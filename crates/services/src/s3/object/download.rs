@@ -17,8 +17,7 @@ use crate::s3::{Address, Content, compare};
 pub(super) struct Download<'a> {
     from: &'a Address,
     path: PathBuf,
-    overwrite: Overwrite,
-    retries: u32,
+    options: &'a Options,
 }
 
 pub(super) struct Observed {
@@ -30,11 +29,11 @@ pub(super) struct Observed {
 }
 
 impl<'a> Download<'a> {
-    pub fn of(from: &'a Address, options: &Options) -> Result<Self> {
+    pub fn of(from: &'a Address, options: &'a Options) -> Result<Self> {
         let dest = options.dest.as_deref().unwrap_or_default();
         let path = std::path::absolute(dest)
             .map_err(|error| Finding::refused(format!("`dest` {dest} cannot be used: {error}")))?;
-        Ok(Self { from, path, overwrite: options.overwrite, retries: options.retries })
+        Ok(Self { from, path, options })
     }
 
     fn unusable(&self, error: io::Error) -> Finding {
@@ -87,7 +86,7 @@ impl Resource for Download<'_> {
     async fn observe(&self, context: &Reader<'_>) -> Result<Observed> {
         let file = self.existing().map_err(|error| self.unusable(error))?;
         let head = head::require(context, self.from).await?;
-        let is_good = match (&file, self.overwrite) {
+        let is_good = match (&file, self.options.overwrite) {
             (None, _) | (_, Overwrite::Always) => false,
             (_, Overwrite::Never) => true,
             (Some(file), Overwrite::Latest) => file.mtime() >= head.last_modified.0.as_second(),
@@ -110,7 +109,7 @@ impl Resource for Download<'_> {
     }
 
     async fn act(&self, context: &Context<'_>, (): (), observed: &mut Observed) -> Result<()> {
-        let mut retries = self.retries;
+        let mut retries = self.options.retries;
         while let Err(finding) = self.fetch(context, observed).await {
             if retries == 0 || !finding.is_transient() {
                 return Err(finding);

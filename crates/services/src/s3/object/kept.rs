@@ -5,24 +5,9 @@ use settle_engine::prelude::*;
 use settle_wire::codec::in_path;
 
 use super::attributes::carried_over;
-use super::placement::{self, Observed, Placement};
+use super::placement::{self, Observed, Placement, if_offered};
 use crate::s3::Address;
 use crate::s3::head::Head;
-
-/// Nothing, if the store refuses the read for another reason than a denial: it has no such thing.
-pub(super) fn if_offered<T>(
-    context: &Reader<'_>,
-    loss: &str,
-    read: Result<T>,
-) -> Result<Option<T>> {
-    match read {
-        Err(finding) if finding.refusal().is_some() && !finding.is_denied() => {
-            context.go_without(loss, &finding);
-            Ok(None)
-        }
-        read => read.map(Some),
-    }
-}
 
 impl Placement<'_, '_> {
     /// The members of a write over `head`, whose content stays or may stay.

@@ -123,14 +123,12 @@ impl<'a> Task<'a> {
         }
         let keys = listing::keys(&there, &from, None, None).await?;
         for (round, batch) in keys.chunks(COPIES_AT_ONCE).enumerate() {
-            let mut copies = Vec::new();
-            for key in batch {
+            let copies = batch.iter().map(|key| {
                 let [to, from] =
                     [&self.at, &from].map(|it| Address { key: key.clone(), ..it.clone() });
                 let placement = self.placement(to, Origin::Object(&there, from.into()));
-                copies
-                    .push(converge(&self.context, Placement { is_one_of_many: true, ..placement }));
-            }
+                converge(&self.context, Placement { is_one_of_many: true, ..placement })
+            });
             // Each is seen to its end, so that none leaves an unfinished upload behind.
             join_all(copies).await.into_iter().collect::<Result<()>>()?;
             let done = round * COPIES_AT_ONCE + batch.len();
@@ -154,7 +152,7 @@ impl<'a> Task<'a> {
                 return Err(use_get("is over 64 MB, the most that `mode: getstr` returns"));
             }
             match head::read(context, at, &head, 0..head.size).await {
-                Err(finding) if finding.conflict => context.pause(Duration::from_secs(1)).await?,
+                Err(finding) if finding.conflict => context.pause(patience::LOOK_AGAIN).await?,
                 bytes => break bytes?,
             }
         };

@@ -147,7 +147,7 @@ options! {
 
 impl Source {
     pub fn key(&self) -> Option<&str> {
-        self.object.as_deref().filter(|key| !key.is_empty())
+        filled(self.object.as_deref())
     }
 }
 

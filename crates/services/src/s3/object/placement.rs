@@ -1,13 +1,10 @@
 //! `put`, `create` and `copy`: an object has its content, headers, tags and ACL.
 
-use settle_engine::patience::READ_BACK;
 use settle_engine::prelude::*;
 use settle_wire::api::s3;
 
 use super::attributes::Attributes;
-use super::kept::if_offered;
 use super::options::{Mode, Options, Overwrite};
-use super::write::explained;
 use crate::s3::grants::Grants;
 use crate::s3::head::{self, Head};
 use crate::s3::{Address, Content, compare};
@@ -60,14 +57,8 @@ pub(super) enum Step {
 }
 
 pub(super) async fn tags(context: &Reader<'_>, at: &Address) -> Result<Tags> {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "PascalCase")]
-    struct Tagging {
-        #[serde(default)]
-        tag_set: Tags,
-    }
     let input = at.input(&s3::GET_OBJECT_TAGGING, json!({}));
-    Ok(context.read::<Tagging>(&s3::GET_OBJECT_TAGGING, input).await?.tag_set)
+    context.read_member(&s3::GET_OBJECT_TAGGING, input, "TagSet").await
 }
 
 impl Resource for Placement<'_, '_> {
@@ -166,9 +157,10 @@ impl Resource for Placement<'_, '_> {
                 written => drop(written.map_err(explained)?),
             }
         }
-        let wait = Wait::new(format!("the tags and ACL of {}", self.to), READ_BACK);
-        observed.labels =
-            wait.run(context, &mut Labelled { placement: self, tags: wanted }).await?;
+        let wait = Wait::new(format!("the tags and ACL of {}", self.to), patience::READ_BACK);
+        let look =
+            async |reader: &Reader<'_>, _| Ok(self.judge(self.labels(reader).await?, &wanted));
+        observed.labels = wait.until(context, look).await?;
         Ok(())
     }
 
@@ -215,6 +207,14 @@ impl Placement<'_, '_> {
         }
     }
 
+    fn judge(&self, labels: Labels, tags: &Option<Tags>) -> Status<Labels> {
+        match labels.audience.filter(|shown| Some(*shown) != self.audience()) {
+            Some(shown) => Status::Waiting(format!("S3 shows its ACL as {shown}")),
+            None if labels.tags != *tags => Status::Waiting("S3 shows other tags".into()),
+            None => Status::Done(labels),
+        }
+    }
+
     /// An object that may not be overwritten keeps its ACL too.
     fn audience(&self) -> Option<&str> {
         self.attributes.audience().filter(|_| self.overwrite != Overwrite::Never)
@@ -251,24 +251,27 @@ impl Placement<'_, '_> {
     }
 }
 
-struct Labelled<'p, 't, 'a> {
-    placement: &'p Placement<'t, 'a>,
-    tags: Option<Tags>,
+/// Nothing, if the store refuses the read for another reason than a denial: it has no such thing.
+pub(super) fn if_offered<T>(
+    context: &Reader<'_>,
+    loss: &str,
+    read: Result<T>,
+) -> Result<Option<T>> {
+    match read {
+        Err(finding) if finding.refusal().is_some() && !finding.is_denied() => {
+            context.go_without(loss, &finding);
+            Ok(None)
+        }
+        read => read.map(Some),
+    }
 }
 
-impl Watch for Labelled<'_, '_, '_> {
-    type Observation = Labels;
-    type Done = Labels;
-
-    async fn observe(&mut self, context: &Reader<'_>) -> Result<Labels> {
-        self.placement.labels(context).await
+pub(super) fn explained(finding: Finding) -> Finding {
+    if finding.has_code(&["AccessControlListNotSupported"]) {
+        return finding
+            .next_step("Leave `permission` out, and grant access in the bucket's policy.");
     }
-
-    fn judge(&self, labels: Labels) -> Status<Labels> {
-        match labels.audience.filter(|shown| Some(*shown) != self.placement.audience()) {
-            Some(shown) => Status::Waiting(format!("S3 shows its ACL as {shown}")),
-            None if labels.tags != self.tags => Status::Waiting("S3 shows other tags".into()),
-            None => Status::Done(labels),
-        }
-    }
+    // Another write got there first.
+    let moved = ["PreconditionFailed", "ConditionalRequestConflict", "NoSuchKey"];
+    finding.conflict_if(|error| moved.contains(&error.code.as_str()))
 }

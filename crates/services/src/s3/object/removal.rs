@@ -1,12 +1,10 @@
 //! `delobj`: S3 no longer shows the object.
 
-use settle_engine::patience::READ_BACK;
 use settle_engine::prelude::*;
 use settle_wire::api::s3::DELETE_OBJECT;
 
 use crate::s3::{Address, has_status, head};
 
-#[derive(Clone, Copy)]
 pub(super) struct Removal<'a>(pub &'a Address);
 
 #[derive(Clone, Copy, PartialEq)]
@@ -17,8 +15,11 @@ pub(super) enum Sighting {
     Hidden,
 }
 
-impl Removal<'_> {
-    async fn look(&self, context: &Reader<'_>) -> Result<Sighting> {
+impl Resource for Removal<'_> {
+    type Observed = Sighting;
+    type Step = ();
+
+    async fn observe(&self, context: &Reader<'_>) -> Result<Sighting> {
         match head::find(context, self.0).await {
             Ok(None) => Ok(Sighting::Absent),
             Ok(Some(_)) => Ok(Sighting::Present),
@@ -27,15 +28,6 @@ impl Removal<'_> {
             Err(finding) if has_status(&finding, 403) => Ok(Sighting::Hidden),
             Err(finding) => Err(finding),
         }
-    }
-}
-
-impl Resource for Removal<'_> {
-    type Observed = Sighting;
-    type Step = ();
-
-    async fn observe(&self, context: &Reader<'_>) -> Result<Sighting> {
-        self.look(context).await
     }
 
     fn plan(&self, sighting: &Sighting) -> Result<Plan<()>> {
@@ -54,18 +46,22 @@ impl Resource for Removal<'_> {
     async fn act(&self, context: &Context<'_>, (): (), _: &mut Sighting) -> Result<()> {
         // Sent twice, it would leave two delete markers.
         let input = self.0.input(&DELETE_OBJECT, json!({}));
-        context
-            .write_once(&DELETE_OBJECT, input, async || self.read_back(context).await)
-            .await
-            .map(drop)
+        let effect =
+            async || Ok((self.observe(context).await? == Sighting::Absent).then_some(IgnoredAny));
+        context.write_once(&DELETE_OBJECT, input, effect).await.map(drop)
     }
 
     async fn wait(&self, context: &Context<'_>, sighting: &mut Sighting) -> Result<()> {
         if *sighting != Sighting::Present {
             return Ok(());
         }
-        Wait::new(format!("the deletion of {}", self.0), READ_BACK)
-            .run(context, &mut { *self })
+        // To a role that may not list the bucket, an object that has gone is hidden.
+        let look = async |reader: &Reader<'_>, _| {
+            let is_gone = self.observe(reader).await? != Sighting::Present;
+            Ok(Status::of(is_gone.then_some(()), format!("S3 still shows {}", self.0)))
+        };
+        Wait::new(format!("the deletion of {}", self.0), patience::READ_BACK)
+            .until(context, look)
             .await
     }
 
@@ -76,28 +72,5 @@ impl Resource for Removal<'_> {
             _ => format!("Object deleted from bucket {}.", self.0.bucket),
         };
         context.report("msg", message);
-    }
-}
-
-impl Removal<'_> {
-    pub async fn read_back(&self, context: &Reader<'_>) -> Result<Option<IgnoredAny>> {
-        Ok((self.look(context).await? == Sighting::Absent).then_some(IgnoredAny))
-    }
-}
-
-impl Watch for Removal<'_> {
-    type Observation = Sighting;
-    type Done = ();
-
-    async fn observe(&mut self, context: &Reader<'_>) -> Result<Sighting> {
-        self.look(context).await
-    }
-
-    /// To a role that may not list the bucket, an object that has gone is hidden.
-    fn judge(&self, sighting: Sighting) -> Status<()> {
-        match sighting {
-            Sighting::Present => Status::Waiting(format!("S3 still shows {}", self.0)),
-            _ => Status::Done(()),
-        }
     }
 }

@@ -1,26 +1,17 @@
 //! Writes an object once, and reads it back.
 
-use settle_engine::patience::READ_BACK;
 use settle_engine::prelude::*;
 use settle_wire::api::s3::COPY_OBJECT;
 use settle_wire::codec::in_path;
 
 use super::attributes::carried_over;
 use super::options::Overwrite;
-use super::placement::{Observed, Origin, Placement};
+use super::placement::{Observed, Origin, Placement, explained};
 use crate::s3::head::{self, Head};
-use crate::s3::multipart::{self, PART_SIZE, Parts};
+use crate::s3::multipart::{self, Copied, PART_SIZE, Parts};
 use crate::s3::{self, Address, Stored, has_status};
 
 const LARGEST_WHOLE_COPY: u64 = 5 << 30;
-/// Another write got there first.
-const MOVED: &[&str] = &["PreconditionFailed", "ConditionalRequestConflict", "NoSuchKey"];
-
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-struct Copied {
-    copy_object_result: Stored,
-}
 
 impl Placement<'_, '_> {
     pub async fn write(&self, context: &Context<'_>, observed: &mut Observed) -> Result<()> {
@@ -51,8 +42,9 @@ impl Placement<'_, '_> {
         if !self.is_one_of_many {
             context.started(self.to.to_string());
         }
-        let mut shown = Shown { placement: self, stored, before: observed };
-        match (Wait::new(self.to.to_string(), READ_BACK).run(context, &mut shown).await, doubt) {
+        let look = async |reader: &Reader<'_>, _| self.shows(reader, &stored, observed).await;
+        let wait = Wait::new(self.to.to_string(), patience::READ_BACK);
+        match (wait.until(context, look).await, doubt) {
             (Err(finding), Some(doubt)) if finding.refusal().is_some() => {
                 return Err(doubt.evidence([finding.cause.clone()]));
             }
@@ -65,6 +57,30 @@ impl Placement<'_, '_> {
         context.no_longer_in_flight(&COPY_OBJECT.action());
         observed.is_written = true;
         Ok(())
+    }
+
+    /// Whether S3 shows what was written over the object that was observed `before`.
+    async fn shows(
+        &self,
+        reader: &Reader<'_>,
+        stored: &Stored,
+        before: &Observed,
+    ) -> Result<Status<()>> {
+        let unseen = Status::Waiting("S3 does not show the content that was written".into());
+        let Some(head) = head::find(reader, &self.to).await? else { return Ok(unseen) };
+        let is_ours = match &stored.e_tag {
+            Some(e_tag) if head.e_tag.as_ref() == Some(e_tag) => true,
+            Some(_) if before.current.as_ref().is_some_and(|old| old.e_tag == head.e_tag) => false,
+            // The reply was lost, or another host has written since. Under a KMS key, the same
+            // content gets a new ETag each time.
+            _ => self.is_in(reader, &head, before.source.as_ref()).await? == Some(true),
+        };
+        self.attributes.resolve_key(reader, &head).await?;
+        Ok(match self.attributes.disproved_by(&head)[..] {
+            _ if !is_ours => unseen,
+            [] => Status::Done(()),
+            ref fields => Status::Waiting(format!("S3 shows another {}", fields.join(", "))),
+        })
     }
 
     /// With these, new content that is sent again does not make a second version, and a write that
@@ -114,50 +130,6 @@ impl Placement<'_, '_> {
         }
         let input =
             to.input(&COPY_OBJECT, json!({"MetadataDirective": replaces.then_some("REPLACE")}));
-        Ok(context.write::<Copied>(&COPY_OBJECT, input).await?.copy_object_result)
-    }
-}
-
-pub(super) fn explained(finding: Finding) -> Finding {
-    if finding.has_code(&["AccessControlListNotSupported"]) {
-        return finding
-            .next_step("Leave `permission` out, and grant access in the bucket's policy.");
-    }
-    finding.conflict_if(|error| MOVED.contains(&error.code.as_str()))
-}
-
-struct Shown<'p, 't, 'a> {
-    placement: &'p Placement<'t, 'a>,
-    stored: Stored,
-    before: &'p Observed,
-}
-
-impl Watch for Shown<'_, '_, '_> {
-    /// The object, if it has the content that was written.
-    type Observation = Option<Head>;
-    type Done = ();
-
-    async fn observe(&mut self, context: &Reader<'_>) -> Result<Option<Head>> {
-        let Some(head) = head::find(context, &self.placement.to).await? else { return Ok(None) };
-        let Observed { current, source, .. } = self.before;
-        let is_ours = match &self.stored.e_tag {
-            Some(e_tag) if head.e_tag.as_ref() == Some(e_tag) => true,
-            Some(_) if current.as_ref().is_some_and(|old| old.e_tag == head.e_tag) => false,
-            // The reply was lost, or another host has written since. Under a KMS key, the same
-            // content gets a new ETag each time.
-            _ => self.placement.is_in(context, &head, source.as_ref()).await? == Some(true),
-        };
-        self.placement.attributes.resolve_key(context, &head).await?;
-        Ok(is_ours.then_some(head))
-    }
-
-    fn judge(&self, head: Option<Head>) -> Status<()> {
-        let Some(head) = head else {
-            return Status::Waiting("S3 does not show the content that was written".into());
-        };
-        match self.placement.attributes.disproved_by(&head)[..] {
-            [] => Status::Done(()),
-            ref fields => Status::Waiting(format!("S3 shows another {}", fields.join(", "))),
-        }
+        Ok(context.write::<Copied>(&COPY_OBJECT, input).await?.result)
     }
 }
