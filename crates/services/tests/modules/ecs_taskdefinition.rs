@@ -331,3 +331,10 @@ async fn the_warning_names_the_containers_and_their_keys_that_a_revision_drops()
     }
     assert!(!warning.contains("cpu") && !warning.contains("s3cret"), "{warning}");
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_stale_read_does_not_have_a_revision_deregistered_again() {
+    let account =
+        Account::new("task_definitions: [{family: web}]\nfaults: [{kind: stale, seconds: 20}]");
+    account.converges(MODULE, json!({"state": "absent", "family": "web", "revision": 1})).await;
+}

@@ -40,6 +40,7 @@ impl Resource for Deregistration {
         let reply = context.write_once(&ecs::DEREGISTER_TASK_DEFINITION, input, effect).await?;
         let gone = reply.definition();
         context.doubts().unmade(Thing::TaskDefinition, &gone.task_definition_arn);
+        context.outdate_observation();
         *observed = Some(gone);
         Ok(())
     }
