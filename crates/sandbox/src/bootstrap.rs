@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use crate::account::Account;
-use crate::ecr::RepositoryEntry;
+use crate::ecr::Repository;
 use crate::s3::BucketEntry;
 
 #[derive(Deserialize)]
@@ -44,7 +44,7 @@ impl Bootstrap {
         let name =
             |what| format!("cdk-{qualifier}-{what}-{}-{}", identity.account, identity.region);
         services.s3.add(BucketEntry { name: name("assets"), ..BucketEntry::default() })?;
-        services.ecr.add(RepositoryEntry { name: name("container-assets"), tags: Vec::new() });
+        services.ecr.add(Repository::named(name("container-assets")));
         services
             .ssm
             .parameters

@@ -2,7 +2,7 @@
 
 use settle_engine::module::Module;
 
-use crate::{cloudformation, ec2, ecs, elb, iam, lambda, logs, s3, sts, wait};
+use crate::{cloudformation, ec2, ecr, ecs, elb, iam, lambda, logs, s3, sts, wait};
 
 /// In alphabetical order.
 pub static MODULES: &[&Module] = &[
@@ -26,6 +26,7 @@ pub static MODULES: &[&Module] = &[
     &ec2::lookups::vpcs::MODULE,
     &ec2::lookups::subnets::MODULE,
     &ecs::cluster::MODULE,
+    &ecr::repository::MODULE,
     &ecs::service::MODULE,
     &ecs::service_info::MODULE,
     &ecs::tag::MODULE,

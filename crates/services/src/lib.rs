@@ -3,6 +3,7 @@
 pub mod catalog;
 pub mod cloudformation;
 mod ec2;
+mod ecr;
 mod ecs;
 mod elb;
 mod iam;

@@ -1,6 +1,7 @@
 //! ECR: repositories of tagged images.
 
-use std::collections::{BTreeMap, BTreeSet};
+mod policies;
+mod repositories;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -9,23 +10,17 @@ use sha2::{Digest, Sha256};
 use crate::context::Context;
 use crate::fault::{Fault, Reply, view};
 use crate::paging::Page;
+pub use repositories::Repository;
 
 #[derive(Clone, Default)]
 pub struct Ecr {
-    repositories: BTreeMap<String, BTreeSet<String>>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct RepositoryEntry {
-    pub name: String,
-    #[serde(default)]
-    pub tags: Vec<String>,
+    repositories: Vec<Repository>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Request {
+    registry_id: Option<String>,
     repository_name: String,
     image_ids: Option<Vec<ImageId>>,
     next_token: Option<String>,
@@ -44,21 +39,17 @@ pub fn digest(tag: &str) -> String {
 }
 
 impl Ecr {
-    /// A repository that is there already gains the tags.
-    pub fn add(&mut self, entry: RepositoryEntry) {
-        self.repositories.entry(entry.name).or_default().extend(entry.tags);
+    pub fn call(&mut self, operation: &str, input: &Value, context: &Context) -> Reply {
+        match operation {
+            "DescribeImages" => self.describe_images(input, context),
+            _ => self.on_repositories(operation, input, context),
+        }
     }
 
-    pub fn call(&self, operation: &str, input: &Value, context: &Context) -> Reply {
-        if operation != "DescribeImages" {
-            return Err(Fault::unsupported(format!("ecr:{operation}")));
-        }
-        let Request { repository_name: name, image_ids, next_token } = view(input)?;
-        let known = self.repositories.get(&name).ok_or_else(|| {
-            let message =
-                format!("The repository with name '{name}' does not exist in the registry");
-            Fault::missing("RepositoryNotFoundException", message)
-        })?;
+    fn describe_images(&self, input: &Value, context: &Context) -> Reply {
+        let Request { registry_id, repository_name: name, image_ids, next_token } = view(input)?;
+        let registry = registry_id.as_ref().unwrap_or(&context.identity.account);
+        let known = &self.repositories[self.position(registry, &name, context)?].tags;
         let tags: Vec<_> = match &image_ids {
             Some(ids) => ids.iter().map(|id| &id.image_tag).collect(),
             None => known.iter().collect(),
@@ -73,7 +64,7 @@ impl Ecr {
             .ok_or_else(|| Fault::invalid("Invalid nextToken."))?;
         let (images, token) = page.cut(tags.into_iter().map(|tag| {
             let image = json!({
-                "registryId": context.identity.account,
+                "registryId": registry,
                 "repositoryName": name,
                 "imageDigest": digest(tag),
                 "imageTags": [tag],

@@ -14,7 +14,7 @@ use crate::cloudformation::{self, CloudFormation, StackEntry};
 use crate::cloudwatch::ThrottleEntry;
 use crate::context::Identity;
 use crate::ec2::{Ec2, world as ec2};
-use crate::ecr::{Ecr, RepositoryEntry};
+use crate::ecr::{Ecr, Repository};
 use crate::ecs::world::{ClusterEntry, FamilyEntry, ServiceEntry};
 use crate::ecs::{Behaviour, Ecs, Image, Rollback, Timing};
 use crate::elb::{Balancer, Elb, GroupEntry};
@@ -68,7 +68,7 @@ pub struct WorldFile {
     images: Vec<Spanned<Image>>,
     buckets: Vec<Spanned<BucketEntry>>,
     parameters: Tags,
-    repositories: Vec<RepositoryEntry>,
+    repositories: Vec<Repository>,
     roles: Vec<Role>,
     cdk_bootstrap: Bootstrap,
     lambda: Lambda,

@@ -1,3 +1,4 @@
 //! IAM.
 
+pub(crate) mod policy;
 pub(crate) mod role_info;

@@ -24,6 +24,7 @@ mod ec2;
 mod ec2_key;
 mod ecs_cluster;
 mod ecs_creating;
+mod ecs_ecr;
 mod ecs_rollout;
 mod ecs_rollout_doubts;
 mod ecs_rollout_ending;

@@ -8,7 +8,7 @@ pub static SERVICE: model::Service = model::Service {
     signing_name: "ecr",
     api_version: "2015-09-21",
     protocol: model::Protocol::Json { version: "1.1", target: "AmazonEC2ContainerRegistry_V20150921" },
-    operations: &[&DESCRIBE_IMAGES],
+    operations: &[&CREATE_REPOSITORY, &DELETE_LIFECYCLE_POLICY, &DELETE_REPOSITORY, &DELETE_REPOSITORY_POLICY, &DESCRIBE_IMAGES, &DESCRIBE_REPOSITORIES, &GET_LIFECYCLE_POLICY, &GET_REPOSITORY_POLICY, &PUT_IMAGE_SCANNING_CONFIGURATION, &PUT_IMAGE_TAG_MUTABILITY, &PUT_LIFECYCLE_POLICY, &SET_REPOSITORY_POLICY],
     partitions: &[
         model::Partition { prefix: "eu-isoe-", variants: [Some(e("https://api.ecr.{region}.cloud.adc-e.uk", None)), Some(e("https://api.ecr-fips.{region}.cloud.adc-e.uk", None)), Some(e("https://ecr.{region}.api.cloud-aws.adc-e.uk", None)), Some(e("https://ecr-fips.{region}.api.cloud-aws.adc-e.uk", None))] },
         model::Partition { prefix: "us-isob-", variants: [Some(e("https://api.ecr.{region}.sc2s.sgov.gov", None)), Some(e("https://api.ecr-fips.{region}.sc2s.sgov.gov", None)), Some(e("https://ecr.{region}.api.aws.scloud", None)), Some(e("https://ecr-fips.{region}.api.aws.scloud", None))] },
@@ -21,13 +21,118 @@ pub static SERVICE: model::Service = model::Service {
     ],
 };
 
+pub static CREATE_REPOSITORY: model::Operation = model::Operation {
+    service: &SERVICE, name: "CreateRepository", token: None,
+    input: &CREATE_REPOSITORY_REQUEST_SHAPE, output: &CREATE_REPOSITORY_RESPONSE_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], missing: &[(facts::Refusal { code: "RepositoryNotFoundException", says: &[] }, super::Thing::Repository)], conflicts: &[facts::Refusal { code: "RepositoryAlreadyExistsException", says: &[] }], ..facts::USUAL },
+};
+pub static DELETE_LIFECYCLE_POLICY: model::Operation = model::Operation {
+    service: &SERVICE, name: "DeleteLifecyclePolicy", token: None,
+    input: &DELETE_LIFECYCLE_POLICY_REQUEST_SHAPE, output: &DELETE_LIFECYCLE_POLICY_RESPONSE_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], missing: &[(facts::Refusal { code: "RepositoryNotFoundException", says: &[] }, super::Thing::Repository)], conflicts: &[facts::Refusal { code: "LifecyclePolicyNotFoundException", says: &[] }], ..facts::USUAL },
+};
+pub static DELETE_REPOSITORY: model::Operation = model::Operation {
+    service: &SERVICE, name: "DeleteRepository", token: None,
+    input: &DELETE_REPOSITORY_REQUEST_SHAPE, output: &DELETE_REPOSITORY_RESPONSE_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], missing: &[(facts::Refusal { code: "RepositoryNotFoundException", says: &[] }, super::Thing::Repository)], advice: &[(facts::Refusal { code: "RepositoryNotEmptyException", says: &[] }, "To delete its images too, set `force_absent: true`.")], ..facts::USUAL },
+};
+pub static DELETE_REPOSITORY_POLICY: model::Operation = model::Operation {
+    service: &SERVICE, name: "DeleteRepositoryPolicy", token: None,
+    input: &DELETE_REPOSITORY_POLICY_REQUEST_SHAPE, output: &DELETE_REPOSITORY_POLICY_RESPONSE_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], missing: &[(facts::Refusal { code: "RepositoryNotFoundException", says: &[] }, super::Thing::Repository)], conflicts: &[facts::Refusal { code: "RepositoryPolicyNotFoundException", says: &[] }], ..facts::USUAL },
+};
 pub static DESCRIBE_IMAGES: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeImages", token: None,
     input: &DESCRIBE_IMAGES_REQUEST_SHAPE, output: &DESCRIBE_IMAGES_RESPONSE_SHAPE,
     paging: Some(model::Paging { tokens: &[("nextToken", "nextToken")], more: None, items: "imageDetails" }), route: None,
-    facts: facts::Facts { buckets: &[b("account", 50, 10)], reads: true, missing: &[(facts::Refusal { code: "ImageNotFoundException|RepositoryNotFoundException", says: &[] }, super::Thing::Image)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], reads: true, missing: &[(facts::Refusal { code: "ImageNotFoundException", says: &[] }, super::Thing::Image), (facts::Refusal { code: "RepositoryNotFoundException", says: &[] }, super::Thing::Repository)], ..facts::USUAL },
+};
+pub static DESCRIBE_REPOSITORIES: model::Operation = model::Operation {
+    service: &SERVICE, name: "DescribeRepositories", token: None,
+    input: &DESCRIBE_REPOSITORIES_REQUEST_SHAPE, output: &DESCRIBE_REPOSITORIES_RESPONSE_SHAPE,
+    paging: Some(model::Paging { tokens: &[("nextToken", "nextToken")], more: None, items: "repositories" }), route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], reads: true, missing: &[(facts::Refusal { code: "RepositoryNotFoundException", says: &[] }, super::Thing::Repository)], ..facts::USUAL },
+};
+pub static GET_LIFECYCLE_POLICY: model::Operation = model::Operation {
+    service: &SERVICE, name: "GetLifecyclePolicy", token: None,
+    input: &GET_LIFECYCLE_POLICY_REQUEST_SHAPE, output: &GET_LIFECYCLE_POLICY_RESPONSE_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], reads: true, missing: &[(facts::Refusal { code: "LifecyclePolicyNotFoundException", says: &[] }, super::Thing::RepositoryPolicy), (facts::Refusal { code: "RepositoryNotFoundException", says: &[] }, super::Thing::Repository)], ..facts::USUAL },
+};
+pub static GET_REPOSITORY_POLICY: model::Operation = model::Operation {
+    service: &SERVICE, name: "GetRepositoryPolicy", token: None,
+    input: &GET_REPOSITORY_POLICY_REQUEST_SHAPE, output: &GET_REPOSITORY_POLICY_RESPONSE_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], reads: true, missing: &[(facts::Refusal { code: "RepositoryPolicyNotFoundException", says: &[] }, super::Thing::RepositoryPolicy), (facts::Refusal { code: "RepositoryNotFoundException", says: &[] }, super::Thing::Repository)], ..facts::USUAL },
+};
+pub static PUT_IMAGE_SCANNING_CONFIGURATION: model::Operation = model::Operation {
+    service: &SERVICE, name: "PutImageScanningConfiguration", token: None,
+    input: &PUT_IMAGE_SCANNING_CONFIGURATION_REQUEST_SHAPE, output: &PUT_IMAGE_SCANNING_CONFIGURATION_RESPONSE_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], repeatable: true, missing: &[(facts::Refusal { code: "RepositoryNotFoundException", says: &[] }, super::Thing::Repository)], ..facts::USUAL },
+};
+pub static PUT_IMAGE_TAG_MUTABILITY: model::Operation = model::Operation {
+    service: &SERVICE, name: "PutImageTagMutability", token: None,
+    input: &PUT_IMAGE_TAG_MUTABILITY_REQUEST_SHAPE, output: &PUT_IMAGE_TAG_MUTABILITY_RESPONSE_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], repeatable: true, missing: &[(facts::Refusal { code: "RepositoryNotFoundException", says: &[] }, super::Thing::Repository)], ..facts::USUAL },
+};
+pub static PUT_LIFECYCLE_POLICY: model::Operation = model::Operation {
+    service: &SERVICE, name: "PutLifecyclePolicy", token: None,
+    input: &PUT_LIFECYCLE_POLICY_REQUEST_SHAPE, output: &PUT_LIFECYCLE_POLICY_RESPONSE_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], repeatable: true, missing: &[(facts::Refusal { code: "RepositoryNotFoundException", says: &[] }, super::Thing::Repository)], ..facts::USUAL },
+};
+pub static SET_REPOSITORY_POLICY: model::Operation = model::Operation {
+    service: &SERVICE, name: "SetRepositoryPolicy", token: None,
+    input: &SET_REPOSITORY_POLICY_REQUEST_SHAPE, output: &SET_REPOSITORY_POLICY_RESPONSE_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], repeatable: true, missing: &[(facts::Refusal { code: "RepositoryNotFoundException", says: &[] }, super::Thing::Repository)], passing: &[(facts::Refusal { code: "InvalidParameterException", says: &["invalid repository policy provided"] }, 120, &[])], ..facts::USUAL },
 };
 
+static CREATE_REPOSITORY_REQUEST_SHAPE: model::Structure = model::Structure::new("CreateRepositoryRequest", &[
+    m("registryId", String),
+    m("repositoryName", String).required(),
+    m("tags", List(&m("member", Structure(&TAG_SHAPE)))),
+    m("imageTagMutability", String),
+    m("imageTagMutabilityExclusionFilters", List(&m("member", Structure(&IMAGE_TAG_MUTABILITY_EXCLUSION_FILTER_SHAPE)))),
+    m("imageScanningConfiguration", Structure(&IMAGE_SCANNING_CONFIGURATION_SHAPE)),
+    m("encryptionConfiguration", Structure(&ENCRYPTION_CONFIGURATION_SHAPE)),
+]);
+static CREATE_REPOSITORY_RESPONSE_SHAPE: model::Structure = model::Structure::new("CreateRepositoryResponse", &[
+    m("repository", Structure(&REPOSITORY_SHAPE)),
+]);
+static DELETE_LIFECYCLE_POLICY_REQUEST_SHAPE: model::Structure = model::Structure::new("DeleteLifecyclePolicyRequest", &[
+    m("registryId", String),
+    m("repositoryName", String).required(),
+]);
+static DELETE_LIFECYCLE_POLICY_RESPONSE_SHAPE: model::Structure = model::Structure::new("DeleteLifecyclePolicyResponse", &[
+    m("registryId", String),
+    m("repositoryName", String),
+    m("lifecyclePolicyText", String),
+    m("lastEvaluatedAt", Timestamp),
+]);
+static DELETE_REPOSITORY_POLICY_REQUEST_SHAPE: model::Structure = model::Structure::new("DeleteRepositoryPolicyRequest", &[
+    m("registryId", String),
+    m("repositoryName", String).required(),
+]);
+static DELETE_REPOSITORY_POLICY_RESPONSE_SHAPE: model::Structure = model::Structure::new("DeleteRepositoryPolicyResponse", &[
+    m("registryId", String),
+    m("repositoryName", String),
+    m("policyText", String),
+]);
+static DELETE_REPOSITORY_REQUEST_SHAPE: model::Structure = model::Structure::new("DeleteRepositoryRequest", &[
+    m("registryId", String),
+    m("repositoryName", String).required(),
+    m("force", Boolean),
+]);
+static DELETE_REPOSITORY_RESPONSE_SHAPE: model::Structure = model::Structure::new("DeleteRepositoryResponse", &[
+    m("repository", Structure(&REPOSITORY_SHAPE)),
+]);
 static DESCRIBE_IMAGES_FILTER_SHAPE: model::Structure = model::Structure::new("DescribeImagesFilter", &[
     m("tagStatus", String),
     m("imageStatus", String),
@@ -43,6 +148,39 @@ static DESCRIBE_IMAGES_REQUEST_SHAPE: model::Structure = model::Structure::new("
 static DESCRIBE_IMAGES_RESPONSE_SHAPE: model::Structure = model::Structure::new("DescribeImagesResponse", &[
     m("imageDetails", List(&m("member", Structure(&IMAGE_DETAIL_SHAPE)))),
     m("nextToken", String),
+]);
+static DESCRIBE_REPOSITORIES_REQUEST_SHAPE: model::Structure = model::Structure::new("DescribeRepositoriesRequest", &[
+    m("registryId", String),
+    m("repositoryNames", List(&m("member", String))),
+    m("nextToken", String),
+    m("maxResults", Integer),
+]);
+static DESCRIBE_REPOSITORIES_RESPONSE_SHAPE: model::Structure = model::Structure::new("DescribeRepositoriesResponse", &[
+    m("repositories", List(&m("member", Structure(&REPOSITORY_SHAPE)))),
+    m("nextToken", String),
+]);
+static ENCRYPTION_CONFIGURATION_SHAPE: model::Structure = model::Structure::new("EncryptionConfiguration", &[
+    m("encryptionType", String).required(),
+    m("kmsKey", String),
+]);
+static GET_LIFECYCLE_POLICY_REQUEST_SHAPE: model::Structure = model::Structure::new("GetLifecyclePolicyRequest", &[
+    m("registryId", String),
+    m("repositoryName", String).required(),
+]);
+static GET_LIFECYCLE_POLICY_RESPONSE_SHAPE: model::Structure = model::Structure::new("GetLifecyclePolicyResponse", &[
+    m("registryId", String),
+    m("repositoryName", String),
+    m("lifecyclePolicyText", String),
+    m("lastEvaluatedAt", Timestamp),
+]);
+static GET_REPOSITORY_POLICY_REQUEST_SHAPE: model::Structure = model::Structure::new("GetRepositoryPolicyRequest", &[
+    m("registryId", String),
+    m("repositoryName", String).required(),
+]);
+static GET_REPOSITORY_POLICY_RESPONSE_SHAPE: model::Structure = model::Structure::new("GetRepositoryPolicyResponse", &[
+    m("registryId", String),
+    m("repositoryName", String),
+    m("policyText", String),
 ]);
 static IMAGE_DETAIL_SHAPE: model::Structure = model::Structure::new("ImageDetail", &[
     m("registryId", String),
@@ -65,6 +203,9 @@ static IMAGE_IDENTIFIER_SHAPE: model::Structure = model::Structure::new("ImageId
     m("imageDigest", String),
     m("imageTag", String),
 ]);
+static IMAGE_SCANNING_CONFIGURATION_SHAPE: model::Structure = model::Structure::new("ImageScanningConfiguration", &[
+    m("scanOnPush", Boolean),
+]);
 static IMAGE_SCAN_FINDINGS_SUMMARY_SHAPE: model::Structure = model::Structure::new("ImageScanFindingsSummary", &[
     m("imageScanCompletedAt", Timestamp),
     m("vulnerabilitySourceUpdatedAt", Timestamp),
@@ -73,4 +214,66 @@ static IMAGE_SCAN_FINDINGS_SUMMARY_SHAPE: model::Structure = model::Structure::n
 static IMAGE_SCAN_STATUS_SHAPE: model::Structure = model::Structure::new("ImageScanStatus", &[
     m("status", String),
     m("description", String),
+]);
+static IMAGE_TAG_MUTABILITY_EXCLUSION_FILTER_SHAPE: model::Structure = model::Structure::new("ImageTagMutabilityExclusionFilter", &[
+    m("filterType", String).required(),
+    m("filter", String).required(),
+]);
+static PUT_IMAGE_SCANNING_CONFIGURATION_REQUEST_SHAPE: model::Structure = model::Structure::new("PutImageScanningConfigurationRequest", &[
+    m("registryId", String),
+    m("repositoryName", String).required(),
+    m("imageScanningConfiguration", Structure(&IMAGE_SCANNING_CONFIGURATION_SHAPE)).required(),
+]);
+static PUT_IMAGE_SCANNING_CONFIGURATION_RESPONSE_SHAPE: model::Structure = model::Structure::new("PutImageScanningConfigurationResponse", &[
+    m("registryId", String),
+    m("repositoryName", String),
+    m("imageScanningConfiguration", Structure(&IMAGE_SCANNING_CONFIGURATION_SHAPE)),
+]);
+static PUT_IMAGE_TAG_MUTABILITY_REQUEST_SHAPE: model::Structure = model::Structure::new("PutImageTagMutabilityRequest", &[
+    m("registryId", String),
+    m("repositoryName", String).required(),
+    m("imageTagMutability", String).required(),
+    m("imageTagMutabilityExclusionFilters", List(&m("member", Structure(&IMAGE_TAG_MUTABILITY_EXCLUSION_FILTER_SHAPE)))),
+]);
+static PUT_IMAGE_TAG_MUTABILITY_RESPONSE_SHAPE: model::Structure = model::Structure::new("PutImageTagMutabilityResponse", &[
+    m("registryId", String),
+    m("repositoryName", String),
+    m("imageTagMutability", String),
+    m("imageTagMutabilityExclusionFilters", List(&m("member", Structure(&IMAGE_TAG_MUTABILITY_EXCLUSION_FILTER_SHAPE)))),
+]);
+static PUT_LIFECYCLE_POLICY_REQUEST_SHAPE: model::Structure = model::Structure::new("PutLifecyclePolicyRequest", &[
+    m("registryId", String),
+    m("repositoryName", String).required(),
+    m("lifecyclePolicyText", String).required(),
+]);
+static PUT_LIFECYCLE_POLICY_RESPONSE_SHAPE: model::Structure = model::Structure::new("PutLifecyclePolicyResponse", &[
+    m("registryId", String),
+    m("repositoryName", String),
+    m("lifecyclePolicyText", String),
+]);
+static REPOSITORY_SHAPE: model::Structure = model::Structure::new("Repository", &[
+    m("repositoryArn", String),
+    m("registryId", String),
+    m("repositoryName", String),
+    m("repositoryUri", String),
+    m("createdAt", Timestamp),
+    m("imageTagMutability", String),
+    m("imageTagMutabilityExclusionFilters", List(&m("member", Structure(&IMAGE_TAG_MUTABILITY_EXCLUSION_FILTER_SHAPE)))),
+    m("imageScanningConfiguration", Structure(&IMAGE_SCANNING_CONFIGURATION_SHAPE)),
+    m("encryptionConfiguration", Structure(&ENCRYPTION_CONFIGURATION_SHAPE)),
+]);
+static SET_REPOSITORY_POLICY_REQUEST_SHAPE: model::Structure = model::Structure::new("SetRepositoryPolicyRequest", &[
+    m("registryId", String),
+    m("repositoryName", String).required(),
+    m("policyText", String).required(),
+    m("force", Boolean),
+]);
+static SET_REPOSITORY_POLICY_RESPONSE_SHAPE: model::Structure = model::Structure::new("SetRepositoryPolicyResponse", &[
+    m("registryId", String),
+    m("repositoryName", String),
+    m("policyText", String),
+]);
+static TAG_SHAPE: model::Structure = model::Structure::new("Tag", &[
+    m("Key", String).required(),
+    m("Value", String).required(),
 ]);

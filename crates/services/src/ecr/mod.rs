@@ -1,0 +1,5 @@
+//! ECR.
+
+mod encryption;
+mod policies;
+pub(crate) mod repository;
