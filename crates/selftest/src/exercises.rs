@@ -5,7 +5,7 @@
 
 use serde_json::{Value, json};
 use settle_engine::context::Thing;
-use settle_wire::api::{cloudformation, ec2, ecs, elbv2, lambda, logs, s3};
+use settle_wire::api::{cloudformation, ec2, ecr, ecs, elbv2, lambda, logs, s3};
 
 use crate::exercise::{Exercise, Step};
 use crate::marks::{PREFIX, TAG};
@@ -13,8 +13,17 @@ use crate::probes::Probe::{Batch, Duplicate, Missing};
 use crate::scene::Scene;
 use crate::sweep::{Removal, Search};
 
-pub static EXERCISES: &[&Exercise] =
-    &[&LOG_GROUP, &CLUSTER, &TASK_DEFINITION, &KEY_PAIR, &BUCKET, &TARGET_GROUP, &STACK, &FUNCTION];
+pub static EXERCISES: &[&Exercise] = &[
+    &LOG_GROUP,
+    &CLUSTER,
+    &TASK_DEFINITION,
+    &REPOSITORY,
+    &KEY_PAIR,
+    &BUCKET,
+    &TARGET_GROUP,
+    &STACK,
+    &FUNCTION,
+];
 
 const fn step(module: &'static str, does: &'static str, arguments: fn(&Scene) -> Value) -> Step {
     Step { module, does, arguments }
@@ -136,6 +145,48 @@ static TASK_DEFINITION: Exercise = Exercise {
             "ecs deregister-task-definition --task-definition {name}",
             "ecs delete-task-definitions --task-definitions {name}",
         ],
+    },
+};
+
+#[rustfmt::skip]
+static REPOSITORY: Exercise = Exercise {
+    noun: "repository",
+    makes: "a private ECR repository, with no images",
+    needs_role: false,
+    steps: &[
+        step("ecs_ecr", "create a repository", |it| json!({"name": it.name})),
+        step("ecs_ecr", "change settings and policies", |it| json!({
+            "name": it.name, "image_tag_mutability": "immutable", "scan_on_push": true,
+            "policy": {"Version": "2012-10-17", "Statement": [
+                {"Sid": "none", "Effect": "Deny", "Principal": "*", "Action": ["ecr:PutImage"]},
+            ]},
+            "lifecycle_policy": {"rules": [{
+                "rulePriority": 1, "action": {"type": "expire"},
+                "selection": {"tagStatus": "tagged", "tagPrefixList": ["b", "a"], "countType": "imageCountMoreThan", "countNumber": 9},
+            }]},
+        })),
+        step("ecs_ecr", "remove the policies", |it| json!({
+            "name": it.name, "purge_policy": true, "purge_lifecycle_policy": true,
+        })),
+    ],
+    id: Some("/repository/repositoryArn"),
+    tagged_by: Some((&ecr::CREATE_REPOSITORY, |it, input| input["tags"] = json!([{"Key": TAG, "Value": it.expiry}]))),
+    probes: &[
+        Missing(Thing::Image, &ecr::DESCRIBE_IMAGES, |it| json!({"repositoryName": it.name, "imageIds": [{"imageTag": it.absent()}]})),
+        Missing(Thing::RepositoryPolicy, &ecr::GET_REPOSITORY_POLICY, |it| json!({"repositoryName": it.name})),
+        Missing(Thing::RepositoryPolicy, &ecr::GET_LIFECYCLE_POLICY, |it| json!({"repositoryName": it.name})),
+    ],
+    search: Search {
+        list: (&ecr::DESCRIBE_REPOSITORIES, |_| json!({})),
+        within: &[], name: "/repositoryName", id: "/repositoryArn",
+        read_tags: Some((&ecr::LIST_TAGS_FOR_RESOURCE, |arn| json!({"resourceArn": arn}))),
+        tags: "/tags",
+    },
+    removal: Removal {
+        module: "ecs_ecr",
+        arguments: |it| json!({"name": it.name, "state": "absent"}),
+        purge: None,
+        commands: &["ecr delete-repository --repository-name {name}"],
     },
 };
 

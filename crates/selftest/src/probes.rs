@@ -28,7 +28,7 @@ use Probe::{Batch, Duplicate, Missing};
 pub static READS: &[Probe] = &[
     Missing(Thing::Stack, &cloudformation::DESCRIBE_STACKS, |it| json!({"StackName": it.absent()})),
     Missing(Thing::Ec2, &ec2::DESCRIBE_KEY_PAIRS, |it| json!({"KeyNames": [it.absent()]})),
-    Missing(Thing::Image, &ecr::DESCRIBE_IMAGES, |it| json!({"repositoryName": it.absent()})),
+    Missing(Thing::Repository, &ecr::DESCRIBE_IMAGES, |it| json!({"repositoryName": it.absent()})),
     Missing(Thing::Cluster, &ecs::LIST_SERVICES, |it| json!({"cluster": it.absent()})),
     Missing(Thing::TaskDefinition, &ecs::DESCRIBE_TASK_DEFINITION, |it| json!({"taskDefinition": it.absent()})),
     Missing(Thing::LoadBalancing, &elbv2::DESCRIBE_TARGET_GROUPS, |it| json!({"Names": [it.absent()]})),

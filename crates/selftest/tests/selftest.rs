@@ -116,6 +116,7 @@ impl Account {
             ("ListClusters", json!({}), "clusterArns"),
             ("ListTaskDefinitions", json!({}), "taskDefinitionArns"),
             ("ListTaskDefinitions", json!({"status": "INACTIVE"}), "taskDefinitionArns"),
+            ("DescribeRepositories", json!({}), "repositories"),
             ("DescribeKeyPairs", json!({}), "KeyPairs"),
             ("ListBuckets", json!({}), "Buckets"),
             ("DescribeTargetGroups", json!({}), "TargetGroups"),

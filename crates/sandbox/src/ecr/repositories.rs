@@ -28,6 +28,9 @@ pub struct Repository {
     kms_key: Option<String>,
     policy: Option<Value>,
     lifecycle_policy: Option<Value>,
+    /// Its own, as CreateRepository gave them.
+    #[serde(skip)]
+    resource_tags: Vec<Value>,
     #[serde(skip)]
     created: Option<Moment>,
 }
@@ -44,6 +47,8 @@ struct Request {
     policy_text: String,
     lifecycle_policy_text: String,
     force: bool,
+    tags: Vec<Value>,
+    resource_arn: String,
     next_token: Option<String>,
 }
 
@@ -190,6 +195,11 @@ impl Ecr {
         match operation {
             "DescribeRepositories" => self.describe(registry, &request, context),
             "CreateRepository" => self.create(registry, &request, context),
+            "ListTagsForResource" => {
+                let name = request.resource_arn.split_once('/').unwrap_or_default().1;
+                let position = self.position(registry, name, context)?;
+                Ok(json!({"tags": self.repositories[position].resource_tags}))
+            }
             "DeleteRepository" => {
                 let position = self.position(registry, name, context)?;
                 if !request.force && !self.repositories[position].tags.is_empty() {
@@ -234,6 +244,7 @@ impl Ecr {
             immutable: request.image_tag_mutability == Some(Mutability::Immutable),
             scan_on_push: request.image_scanning_configuration.scan_on_push,
             kms_key,
+            resource_tags: request.tags.clone(),
             created: Some(context.now),
             ..Repository::named(name.clone())
         };

@@ -8,7 +8,7 @@ pub static SERVICE: model::Service = model::Service {
     signing_name: "ecr",
     api_version: "2015-09-21",
     protocol: model::Protocol::Json { version: "1.1", target: "AmazonEC2ContainerRegistry_V20150921" },
-    operations: &[&CREATE_REPOSITORY, &DELETE_LIFECYCLE_POLICY, &DELETE_REPOSITORY, &DELETE_REPOSITORY_POLICY, &DESCRIBE_IMAGES, &DESCRIBE_REPOSITORIES, &GET_LIFECYCLE_POLICY, &GET_REPOSITORY_POLICY, &PUT_IMAGE_SCANNING_CONFIGURATION, &PUT_IMAGE_TAG_MUTABILITY, &PUT_LIFECYCLE_POLICY, &SET_REPOSITORY_POLICY],
+    operations: &[&CREATE_REPOSITORY, &DELETE_LIFECYCLE_POLICY, &DELETE_REPOSITORY, &DELETE_REPOSITORY_POLICY, &DESCRIBE_IMAGES, &DESCRIBE_REPOSITORIES, &GET_LIFECYCLE_POLICY, &GET_REPOSITORY_POLICY, &LIST_TAGS_FOR_RESOURCE, &PUT_IMAGE_SCANNING_CONFIGURATION, &PUT_IMAGE_TAG_MUTABILITY, &PUT_LIFECYCLE_POLICY, &SET_REPOSITORY_POLICY],
     partitions: &[
         model::Partition { prefix: "eu-isoe-", variants: [Some(e("https://api.ecr.{region}.cloud.adc-e.uk", None)), Some(e("https://api.ecr-fips.{region}.cloud.adc-e.uk", None)), Some(e("https://ecr.{region}.api.cloud-aws.adc-e.uk", None)), Some(e("https://ecr-fips.{region}.api.cloud-aws.adc-e.uk", None))] },
         model::Partition { prefix: "us-isob-", variants: [Some(e("https://api.ecr.{region}.sc2s.sgov.gov", None)), Some(e("https://api.ecr-fips.{region}.sc2s.sgov.gov", None)), Some(e("https://ecr.{region}.api.aws.scloud", None)), Some(e("https://ecr-fips.{region}.api.aws.scloud", None))] },
@@ -68,6 +68,12 @@ pub static GET_REPOSITORY_POLICY: model::Operation = model::Operation {
     input: &GET_REPOSITORY_POLICY_REQUEST_SHAPE, output: &GET_REPOSITORY_POLICY_RESPONSE_SHAPE,
     paging: None, route: None,
     facts: facts::Facts { buckets: &[b("account", 50, 10)], reads: true, missing: &[(facts::Refusal { code: "RepositoryPolicyNotFoundException", says: &[] }, super::Thing::RepositoryPolicy), (facts::Refusal { code: "RepositoryNotFoundException", says: &[] }, super::Thing::Repository)], ..facts::USUAL },
+};
+pub static LIST_TAGS_FOR_RESOURCE: model::Operation = model::Operation {
+    service: &SERVICE, name: "ListTagsForResource", token: None,
+    input: &LIST_TAGS_FOR_RESOURCE_REQUEST_SHAPE, output: &LIST_TAGS_FOR_RESOURCE_RESPONSE_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], reads: true, missing: &[(facts::Refusal { code: "RepositoryNotFoundException", says: &[] }, super::Thing::Repository)], ..facts::USUAL },
 };
 pub static PUT_IMAGE_SCANNING_CONFIGURATION: model::Operation = model::Operation {
     service: &SERVICE, name: "PutImageScanningConfiguration", token: None,
@@ -218,6 +224,12 @@ static IMAGE_SCAN_STATUS_SHAPE: model::Structure = model::Structure::new("ImageS
 static IMAGE_TAG_MUTABILITY_EXCLUSION_FILTER_SHAPE: model::Structure = model::Structure::new("ImageTagMutabilityExclusionFilter", &[
     m("filterType", String).required(),
     m("filter", String).required(),
+]);
+static LIST_TAGS_FOR_RESOURCE_REQUEST_SHAPE: model::Structure = model::Structure::new("ListTagsForResourceRequest", &[
+    m("resourceArn", String).required(),
+]);
+static LIST_TAGS_FOR_RESOURCE_RESPONSE_SHAPE: model::Structure = model::Structure::new("ListTagsForResourceResponse", &[
+    m("tags", List(&m("member", Structure(&TAG_SHAPE)))),
 ]);
 static PUT_IMAGE_SCANNING_CONFIGURATION_REQUEST_SHAPE: model::Structure = model::Structure::new("PutImageScanningConfigurationRequest", &[
     m("registryId", String),
