@@ -134,7 +134,7 @@ impl Operation {
     /// nothing has.
     pub async fn diagnose(&mut self, context: &Reader<'_>) -> Result<Option<Finding>> {
         self.observe(context).await?;
-        if !self.skips_deletion && self.events_lag(false) {
+        if !self.skips_deletion && (self.events_lag(false) || self.events().is_empty()) {
             self.go_by_description();
         }
         let Some(finding) = self.trouble() else { return Ok(None) };

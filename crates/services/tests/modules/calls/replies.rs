@@ -288,3 +288,23 @@ async fn without_a_date_the_clock_is_named() {
         ran.ends(Verdict::Refused, &["this machine's clock"]);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_failed_stack_whose_events_are_not_listed_is_judged_by_its_status() {
+    let account = behind(|request, response| {
+        let body = String::from_utf8_lossy(response.body()).into_owned();
+        let body = match body.split_once("<StackEvents>").zip(body.split_once("</StackEvents>")) {
+            Some(((before, _), (_, after))) => format!("{before}<StackEvents/>{after}"),
+            None if is(request, "DescribeStacks") => {
+                body.replace("CREATE_COMPLETE", "CREATE_FAILED")
+            }
+            None => return response,
+        };
+        response.map(|_| body.into())
+    });
+    let template = json!({"Resources": {"Queue": {"Type": "AWS::SQS::Queue"}}}).to_string();
+    account.ask("CreateStack", json!({"StackName": "app", "TemplateBody": template}));
+    account.pass(600).await;
+    let ran = account.run("why", json!({"kind": "stack", "name": "app"})).await;
+    ran.ends(Verdict::Failed, &["CREATE_FAILED"]);
+}
