@@ -121,6 +121,8 @@ impl Trial<'_> {
     }
 
     fn keeps_to_selection(&self) -> Judgement {
+        let trespasses = &self.run.record.trespasses;
+        require(trespasses.is_empty(), Check::WithinSelection, || trespasses.join("; "))?;
         for Effect { operation, change: Change { thing, before, after }, .. } in self.run.changes()
         {
             let detail = || format!("{operation} took {thing} from {before} to {after}");

@@ -61,6 +61,8 @@ pub struct Record {
     pub calls: Vec<Call>,
     pub effects: Vec<Effect>,
     pub made: Vec<String>,
+    /// The writes that named what the task must spare.
+    pub trespasses: Vec<String>,
     pub intrusions: Vec<Intrusion>,
     /// By a stale read that it could not detect, and that no later answer put right.
     pub was_misled: bool,
@@ -304,6 +306,10 @@ impl State {
             Outcome::Ok if self.short_pages && operation.paging.is_some() => Some("short pages"),
             _ => None,
         });
+        let spared =
+            self.task.iter().flat_map(|task| &task.spared).filter(|_| !operation.only_reads());
+        let touched = spared.filter(|name| call.input.to_string().contains(*name));
+        record.trespasses.extend(touched.map(|name| format!("{} named {name}", call.operation)));
         record.met.extend(call.stale.then_some("stale read"));
         for change in changes {
             record.made.extend(change.before.is_null().then(|| change.thing.clone()));

@@ -44,6 +44,8 @@ pub struct Task {
     pub most: BTreeMap<&'static str, usize>,
     /// The facts of selected things, as JSON pointers, that it does not manage.
     pub unmanaged: Vec<String>,
+    /// The name of a bystander that is not surveyed. No write may mention it.
+    pub spared: Option<String>,
     selection: Selection,
     goals: Vec<Goal>,
     obstacles: Vec<Obstacle>,
@@ -63,6 +65,7 @@ impl Task {
             may_be_refused: false,
             most: BTreeMap::new(),
             unmanaged: Vec::new(),
+            spared: None,
             selection: Box::new(|_, _| false),
             goals: Vec::new(),
             obstacles: Vec::new(),
@@ -77,6 +80,10 @@ impl Task {
 
     pub fn selecting(self, test: impl Fn(&str, &Value) -> bool + Send + Sync + 'static) -> Self {
         Self { selection: Box::new(test), ..self }
+    }
+
+    pub fn sparing(self, name: &str) -> Self {
+        Self { spared: Some(name.to_owned()), ..self }
     }
 
     pub fn making(mut self, kind: &'static str, most: usize) -> Self {

@@ -131,26 +131,25 @@ impl Scenario for Examples {
     }
 
     fn survey(&self, sandbox: &Arc<Sandbox>, truth: &mut Truth) {
-        for (id, task) in [("own", self.tasks[0].clone()), ("bystander", self.bystander())] {
-            let called = task[self.name].clone();
-            let mut result = rehearse(sandbox, self.module, task);
-            let (before, mut options) = (result["diff"]["before"].take(), json!({}));
-            for (field, value) in before.as_object().into_iter().flatten() {
-                options[field.split('.').next().unwrap_or(field)][field] = value.clone();
-            }
-            if before["state"] != "absent" {
-                truth.add(
-                    "thing",
-                    id,
-                    json!({"called": called, "result": result, "options": options}),
-                );
-            }
+        let mut result = rehearse(sandbox, self.module, self.tasks[0].clone());
+        let (before, mut options) = (result["diff"]["before"].take(), json!({}));
+        for (field, value) in before.as_object().into_iter().flatten() {
+            options[field.split('.').next().unwrap_or(field)][field] = value.clone();
+        }
+        if before["state"] != "absent" {
+            let called = &self.tasks[0][self.name];
+            truth.add(
+                "thing",
+                "own",
+                json!({"called": called, "result": result, "options": options}),
+            );
         }
     }
 
     fn task(&self, dice: &mut Dice, _: &Truth) -> Task {
         let (module, arguments) = (self.module, self.any(dice));
         let task = Task::new(module.short_name(), arguments.clone().into());
+        let task = task.sparing(text(&self.bystander()[self.name]));
         if arguments.get("state").is_some_and(|state| state == "absent") {
             return task.wanting_gone(OWN);
         }
