@@ -26,6 +26,8 @@ pub struct Hindsight {
     answers: BTreeMap<Question, String>,
     /// The questions whose last answer hid a foreign change, and was not known to be outdated.
     misleading: BTreeSet<Question>,
+    /// AWS refused a write that the run made on the strength of such an answer.
+    pub was_refused_for_it: bool,
 }
 
 impl Hindsight {
@@ -59,6 +61,8 @@ impl Hindsight {
             }
             _ => false,
         };
+        let is_refused = is_answer && call.outcome != Outcome::Ok && !operation.only_reads();
+        self.was_refused_for_it |= is_refused && self.was_misled();
         let Some(reply) =
             reply.filter(|_| is_answer && operation.only_reads() && !self.lag.is_zero())
         else {

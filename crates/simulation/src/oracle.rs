@@ -86,7 +86,12 @@ impl Trial<'_> {
             Verdict::Settled => self.is_as_asked(),
             _ => self.has_reason_to_fail(report),
         };
-        if record.was_misled { Ok(judgement.err()) } else { judgement.map(|()| None) }
+        let has_failed = report.verdict != Verdict::Settled;
+        if record.was_misled || (record.was_misled_to_write && has_failed) {
+            Ok(judgement.err())
+        } else {
+            judgement.map(|()| None)
+        }
     }
 
     fn keeps_secrets(&self) -> Judgement {

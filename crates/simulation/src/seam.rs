@@ -66,6 +66,8 @@ pub struct Record {
     pub intrusions: Vec<Intrusion>,
     /// By a stale read that it could not detect, and that no later answer put right.
     pub was_misled: bool,
+    /// Such a read led it to a write that AWS refused.
+    pub was_misled_to_write: bool,
     /// Names from `FAULTS`.
     pub met: Vec<&'static str>,
     /// What went wrong in the simulation itself.
@@ -126,7 +128,11 @@ impl Seam {
 
     pub fn end(&self) -> Record {
         let state = &mut *self.state();
-        Record { was_misled: state.hindsight.was_misled(), ..std::mem::take(&mut state.record) }
+        Record {
+            was_misled_to_write: state.hindsight.was_refused_for_it,
+            was_misled: state.hindsight.was_misled(),
+            ..std::mem::take(&mut state.record)
+        }
     }
 
     pub async fn signalled(&self, signal: Signal) {

@@ -162,9 +162,15 @@ pub fn operations() -> impl Iterator<Item = &'static Operation> {
     SERVICES.iter().flat_map(|service| service.operations.iter().copied())
 }
 
+/// A name that only one service had in a release keeps its meaning, since world files have it.
+const FIRST_OWNERS: &[(&str, &str)] = &[("ecs", "ListTagsForResource")];
+
 /// Finds `DescribeTags`, `elbv2:DescribeTags` or `elasticloadbalancing:DescribeTags`.
 pub fn operation_named(name: &str) -> Result<&'static Operation, Fault> {
-    let (prefix, bare) = name.split_once(':').unwrap_or(("", name));
+    let (prefix, bare) = name.split_once(':').unwrap_or_else(|| {
+        let first = FIRST_OWNERS.iter().find(|(_, operation)| *operation == name);
+        first.copied().unwrap_or(("", name))
+    });
     let mut found = operations().filter(|operation| {
         operation.name == bare
             && ["", operation.service.name, operation.service.signing_name].contains(&prefix)

@@ -12,3 +12,12 @@ mod served;
 mod stacks;
 mod tasks;
 mod worlds;
+
+#[test]
+fn an_event_may_name_an_operation_as_any_release_allowed() {
+    for name in include_str!("released_names.txt").lines() {
+        let world = format!("events: [{{at: 1, call: {name}, input: {{}}}}]");
+        let fault = settle_sandbox::World::parse("world", &world).err().map(|it| it.to_string());
+        assert!(!fault.as_ref().is_some_and(|it| it.contains("ambiguous")), "{fault:?}");
+    }
+}

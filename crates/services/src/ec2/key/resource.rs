@@ -115,14 +115,16 @@ impl Driven for KeyPair {
             .into_iter()
             .map(|it| it.sent_as(json!({"KeyName": name})).set_by(&ec2::CREATE_KEY_PAIR))
             .collect();
-        // A key that this task has made must show the tags that it was given, kept ones too.
-        let mut wanted = options.tags.clone();
-        if let Some(made) = self.made.borrow().iter().flatten().next() {
-            wanted.get_or_insert_default().0.extend(made.tags.0.clone());
+        // A key that this task has made must show the tags that it has kept of the old one, too.
+        let (mut wanted, purges) =
+            (options.tags.clone(), options.purge_tags && options.tags.is_some());
+        if let Some(made) = self.made.borrow().iter().flatten().next().filter(|_| !purges) {
+            wanted = Some(Tags(
+                made.tags.0.clone().into_iter().chain(wanted.unwrap_or_default().0).collect(),
+            ));
         }
         let on_creation = options.tags.as_ref().and_then(|tags| on_creation(tags, &["key-pair"]));
-        let tags =
-            TAGGING.field(held, wanted.as_ref(), options.purge_tags && options.tags.is_some());
+        let tags = TAGGING.field(held, wanted.as_ref(), purges);
         fields.push(tags.sent_as(json!({"TagSpecifications": on_creation})));
         Ok(fields)
     }
