@@ -83,10 +83,13 @@ pub(super) async fn wait(
 /// The number of the version with this code, which only a lost reply has named.
 pub(super) async fn number_of(
     reader: &Reader<'_>,
-    name: &str,
+    function: &Configuration,
     code: &str,
 ) -> Result<Option<String>> {
-    reader.look_for(async || Ok(last(reader, name, code).await?.map(|it| it.version))).await
+    // A stale list may end with an older one of the same code.
+    let is_new = |it: &Configuration| it.last_modified >= function.last_modified;
+    let newest = async || Ok(last(reader, &function.function_name, code).await?.filter(is_new));
+    Ok(reader.look_for(newest).await?.map(|it| it.version))
 }
 
 /// The newest version as a list shows it, if it has this code.

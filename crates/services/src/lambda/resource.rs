@@ -211,7 +211,7 @@ impl Wanted {
             (&shown.function_name, code.checksum().unwrap_or(shown.code_sha256.clone()));
         let number = match shown.version.as_str() {
             "$LATEST" => {
-                let number = publication::number_of(reader, name, &digest);
+                let number = publication::number_of(reader, shown, &digest);
                 reader.diagnostic("name the version that it published", number).await?.flatten()
             }
             number => Some(number.to_owned()),

@@ -117,7 +117,11 @@ fn presence(dice: &mut Dice, exists: bool) -> Task {
             let own = scene.made.iter().rev().find_map(|it| it.strip_prefix("deployment/"));
             // A repeated CreateService is answered with whichever deployment leads by then.
             let is_new = scene.made.iter().any(|it| it == WEB);
-            let leads = is_new || own.map_or(!force, |own| service["deployment"] == own);
+            // Nothing tells another's deployment of this revision from one whose reply was lost.
+            let is_later =
+                !scene.before.has(&format!("deployment/{}", text(&service["deployment"])));
+            let leads =
+                is_new || own.map_or(!force || is_later, |own| service["deployment"] == own);
             let runs =
                 leads && service["status"] == "ACTIVE" && service["definition"] == definition;
             let healthy = healthy(scene, &service["deployment"])

@@ -8,7 +8,8 @@ use settle_engine::module::Action;
 use settle_services::catalog;
 use settle_simulation::{FAULTS, Failure, SCENARIOS, STACK_SIZE, Schedule, Totals, play};
 
-const SEEDS: u64 = 200;
+/// In each scenario, so that a new scenario changes nothing in the others.
+const SEEDS: u64 = 16;
 /// Rare schedules by name, each of which once broke a promise.
 const REGRESSIONS: &str = include_str!("regressions.json");
 
@@ -20,7 +21,8 @@ fn with_room(test: fn()) {
 fn the_promises_hold_for_every_writing_module_under_every_fault() {
     with_room(|| {
         let mut totals = Totals::default();
-        for schedule in (0..SEEDS).map(Schedule::of) {
+        let seeds = |scenario| (0..SEEDS).map(move |seed| Schedule::in_scenario(scenario, seed));
+        for schedule in SCENARIOS.iter().copied().flat_map(seeds) {
             let played = play(&schedule, false);
             if let Some(violation) = played.violation {
                 panic!("{}", Failure::shrunk(schedule, violation));

@@ -22,8 +22,8 @@ pub(super) fn effect(
     let mut missing = fields::changes(&service.whole, changes);
     missing.retain(|field, _| match field.as_str() {
         "taskDefinition" => !unpinned,
-        // Autoscaling may have moved the count since, so a new deployment speaks for it.
-        "desiredCount" => new.is_empty(),
+        // Autoscaling may have moved the count on, so a new deployment speaks for one that has moved.
+        "desiredCount" => new.is_empty() || service.desired_count == before.desired_count,
         _ => true,
     });
     let deployed = match new[..] {
