@@ -181,8 +181,9 @@ impl Trial<'_> {
 
     fn is_as_asked(&self) -> Judgement {
         let (Run { record, after, .. }, sandbox) = (self.run, self.sandbox);
-        let scene = Scene { truth: after, before: &record.before, made: &record.made, sandbox };
-        let mut unmet = self.task.unmet(&scene);
+        let before = record.found.as_ref().unwrap_or(&record.before);
+        let mut unmet =
+            self.task.unmet(&Scene { truth: after, before, made: &record.made, sandbox });
         // No task can keep others from undoing what was so while it ran.
         for intrusion in record.intrusions.iter().filter(|it| it.after_calls > 0) {
             unmet.retain(|aspect| intrusion.unmet.contains(aspect));

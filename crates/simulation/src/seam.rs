@@ -58,6 +58,8 @@ struct State {
 #[derive(Default)]
 pub struct Record {
     pub before: Truth,
+    /// What another actor had made of that by the run's first call.
+    pub found: Option<Truth>,
     pub calls: Vec<Call>,
     pub effects: Vec<Effect>,
     pub made: Vec<String>,
@@ -263,7 +265,11 @@ impl Seam {
         if let Some(call) = self.scenario.intrude(&mut Dice::new(seed), &truth, &self.sandbox) {
             hindsight.another_actor_wrote(self.clock.now());
             let after_calls = record.calls.len();
-            let touched = truth.changes_to(&self.survey()).into_iter().map(|it| it.thing).collect();
+            let now = self.survey();
+            let touched = truth.changes_to(&now).into_iter().map(|it| it.thing).collect();
+            if after_calls == 0 {
+                record.found = Some(now);
+            }
             record.intrusions.push(Intrusion { call, after_calls, unmet, touched });
             record.met.push("other actor");
         }

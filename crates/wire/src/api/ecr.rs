@@ -31,7 +31,7 @@ pub static DELETE_LIFECYCLE_POLICY: model::Operation = model::Operation {
     service: &SERVICE, name: "DeleteLifecyclePolicy", token: None,
     input: &DELETE_LIFECYCLE_POLICY_REQUEST_SHAPE, output: &DELETE_LIFECYCLE_POLICY_RESPONSE_SHAPE,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("account", 50, 10)], missing: &[(facts::Refusal { code: "RepositoryNotFoundException", says: &[] }, super::Thing::Repository)], conflicts: &[facts::Refusal { code: "LifecyclePolicyNotFoundException", says: &[] }], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], missing: &[(facts::Refusal { code: "RepositoryNotFoundException", says: &[] }, super::Thing::Repository)], passing: &[(facts::Refusal { code: "LifecyclePolicyNotFoundException", says: &[] }, 60, &[])], conflicts: &[facts::Refusal { code: "LifecyclePolicyNotFoundException", says: &[] }], ..facts::USUAL },
 };
 pub static DELETE_REPOSITORY: model::Operation = model::Operation {
     service: &SERVICE, name: "DeleteRepository", token: None,
@@ -43,7 +43,7 @@ pub static DELETE_REPOSITORY_POLICY: model::Operation = model::Operation {
     service: &SERVICE, name: "DeleteRepositoryPolicy", token: None,
     input: &DELETE_REPOSITORY_POLICY_REQUEST_SHAPE, output: &DELETE_REPOSITORY_POLICY_RESPONSE_SHAPE,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("account", 50, 10)], missing: &[(facts::Refusal { code: "RepositoryNotFoundException", says: &[] }, super::Thing::Repository)], conflicts: &[facts::Refusal { code: "RepositoryPolicyNotFoundException", says: &[] }], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], missing: &[(facts::Refusal { code: "RepositoryNotFoundException", says: &[] }, super::Thing::Repository)], passing: &[(facts::Refusal { code: "RepositoryPolicyNotFoundException", says: &[] }, 60, &[])], conflicts: &[facts::Refusal { code: "RepositoryPolicyNotFoundException", says: &[] }], ..facts::USUAL },
 };
 pub static DESCRIBE_IMAGES: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeImages", token: None,

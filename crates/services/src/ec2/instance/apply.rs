@@ -1,6 +1,6 @@
 //! Makes changes to instances, and reads them back.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use settle_engine::prelude::*;
 use settle_wire::api::ec2;
@@ -37,7 +37,7 @@ pub(super) async fn run(
     fleet: &mut Fleet<'_>,
     changes: Vec<Change>,
 ) -> Result<()> {
-    let mut sent = BTreeSet::new();
+    let mut sent = BTreeMap::new();
     for (change, ids) in grouped(changes) {
         let (option, log) = (&change.option, &mut fleet.roster.log);
         let not_applied = format!("`{option}` was not applied");
@@ -49,7 +49,7 @@ pub(super) async fn run(
             let answer = send(context, settings, &fleet.details, &change, batch).await;
             answer.map_err(|it| it.conflict_if(|error| STATE_CONFLICTS.contains(&&*error.code)))?;
             batch.iter().for_each(|id| fleet.record.note(id, &change));
-            sent.extend(batch.iter().map(|id| (id.clone(), option.clone())));
+            sent.extend(batch.iter().map(|id| ((id.clone(), option.clone()), change.call.clone())));
             Ok(())
         };
         for (id, finding) in in_batches(&ec2::CREATE_TAGS, &ids, write).await? {
@@ -125,16 +125,16 @@ async fn association(context: &Reader<'_>, id: &str) -> Result<String> {
     Ok(current.ok_or_else(none)?.association_id)
 }
 
-/// `unseen` has each instance and option that still differs.
+/// `unseen` has each instance and option that still differs, with the call that was to change it.
 async fn confirm(
     context: &Reader<'_>,
     settings: &Settings,
     fleet: &mut Fleet<'_>,
-    mut unseen: BTreeSet<(String, String)>,
+    mut unseen: BTreeMap<(String, String), Option<Call>>,
 ) -> Result<()> {
     let wait = Wait::new("changes to show", patience::READ_BACK);
     let wait = wait.until(context, async |context, _| {
-        let instances = view::with_ids(context, &distinct(unseen.iter().map(|(id, _)| id))).await?;
+        let instances = view::with_ids(context, &distinct(unseen.keys().map(|(id, _)| id))).await?;
         fleet.details.read(context, settings, &Vec::from_iter(&instances)).await?;
         for instance in &instances {
             let changes = changes::of(settings, instance, &fleet.details);
@@ -142,16 +142,21 @@ async fn confirm(
                 changes.iter().any(|change| change.option == *option)
                     || (option == "metadata_options" && instance.is_applying_metadata_options())
             };
-            unseen.retain(|(id, option)| *id != instance.id || differs(option));
+            unseen.retain(|(id, option), call| match call {
+                _ if *id != instance.id => true,
+                // Tags that the first read hid are for the next plan.
+                Some(Call::Tags(sent)) => !sent.shown_in(&instance.tags) && differs(option),
+                _ => differs(option),
+            });
         }
         fleet.roster.update(instances);
-        let lines = Vec::from_iter(unseen.iter().map(|(id, option)| format!("`{option}` of {id}")));
+        let lines = Vec::from_iter(unseen.keys().map(|(id, option)| format!("`{option}` of {id}")));
         let reason = format!("AWS does not show {} yet", some_of(&lines));
         Ok(Status::of(unseen.is_empty().then_some(()), reason))
     });
     match wait.await {
         Err(finding) if finding.is_timeout() => {
-            for (id, option) in unseen {
+            for (id, option) in unseen.into_keys() {
                 let cause = format!("AWS accepted the new `{option}`, but does not show it");
                 fleet.roster.log.trouble(&id, finding.clone().with_cause(cause));
             }

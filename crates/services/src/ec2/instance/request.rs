@@ -193,7 +193,10 @@ impl<'w> Resource for &'w Request {
     }
 
     async fn act(&self, context: &Context<'_>, step: Step, fleet: &mut Fleet<'w>) -> Result<()> {
-        let ending = carry_out(context, step, fleet).await;
+        let mut ending = carry_out(context, step, fleet).await;
+        if ending.is_ok() && self.wanted.goal.restarts() {
+            ending = fleet.roster.log.require_real_starts();
+        }
         self.remember(fleet);
         // `count` launches whatever it has observed.
         if !matches!(self.wanted.quantity, Quantity::More(_)) {

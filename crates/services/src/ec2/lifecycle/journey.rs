@@ -5,13 +5,19 @@ use settle_engine::prelude::*;
 use super::route::{Route, Target, route};
 use super::{Departure, Roster, resumable};
 use crate::ec2::batches::{STATE_CONFLICTS, in_batches};
-use crate::ec2::view::{self, Instance, State, some_of};
+use crate::ec2::view::{self, Instance, State, parts, some_of};
 
 pub(in crate::ec2) struct Journey {
     pub target: Target,
     /// Otherwise it ends when every instance is on its way.
     pub await_arrival: bool,
     pub timeout: Duration,
+}
+
+parts! {
+    Reply { starting_instances: Vec<Start> }
+    Start { instance_id: String, previous_state: Previous }
+    Previous { name: State }
 }
 
 /// The instances that are not finished with, sorted by what they need.
@@ -131,9 +137,13 @@ impl Journey {
             let effect = async || {
                 let instances = view::with_ids(context, batch).await?;
                 let left = instances.iter().filter(|it| !route(it.state(), target).needs_call());
-                Ok((left.count() == batch.len()).then_some(IgnoredAny))
+                Ok((left.count() == batch.len()).then(Reply::default))
             };
-            context.write_once(target.operation(), json!({"InstanceIds": batch}), effect).await?;
+            let input = json!({"InstanceIds": batch});
+            let reply = context.write_once(target.operation(), input, effect).await?;
+            let up =
+                reply.starting_instances.into_iter().filter(|it| it.previous_state.name.is_up());
+            roster.log.were_up.extend(up.map(|it| it.instance_id));
             sent += batch.len();
             for instance in batch.iter().filter_map(|id| roster.instances.get(id)) {
                 let restarted = roster.log.has_moved(Target::Stopped, &instance.id);

@@ -27,6 +27,8 @@ pub(super) struct Log {
     pub moved: BTreeSet<(Target, String)>,
     /// The latest such call, or launch, of each.
     departures: BTreeMap<String, Departure>,
+    /// Those that were read as stopped, and that AWS called up already when it was to start them.
+    were_up: BTreeSet<String>,
     /// Those that did not reach a state. They are sent nowhere else.
     pub stuck: BTreeSet<String>,
     pub troubles: BTreeMap<String, Vec<Finding>>,
@@ -112,6 +114,15 @@ impl Log {
         self.stuck.remove(id);
         self.departures.remove(id);
         self.moved.remove(&(Target::Running, id.to_owned()));
+    }
+
+    /// A start of what runs restarts nothing. Forgets such starts, so that the next plan stops first.
+    pub fn require_real_starts(&mut self) -> Result<()> {
+        let mut idle = std::mem::take(&mut self.were_up);
+        idle.retain(|id| !self.has_moved(Target::Stopped, id));
+        idle.iter().for_each(|id| self.start_afresh(id));
+        let cause = |id| format!("{id} was read as stopped, but it runs and has not restarted");
+        idle.first().map_or(Ok(()), |id| Err(Finding::failed(cause(id)).into_conflict()))
     }
 
     /// For a wait for `ids` that has further steps after it, which those that are stuck will miss.
