@@ -144,9 +144,15 @@ impl Driven for Wanted {
         } else if self.code.is_some() && write.options.iter().any(|it| it == "status") {
             self.version.replace(Standing::Failed);
         }
-        let reply = write.send().await.map_err(|finding| explain(finding, old.as_ref()))?;
-        if let Some((code, reply)) = code.zip(reply.as_ref()) {
-            self.note_version(context, code, &reply.view::<Function>()?.configuration).await?;
+        let before = write.held.revision.clone();
+        let mut reply = write.send().await.map_err(|finding| explain(finding, old.as_ref()))?;
+        if let Some((code, reply)) = code.zip(reply.as_mut()) {
+            let shown = reply.view::<Function>()?.configuration.clone();
+            self.note_version(context, code, &shown).await?;
+            // A version has a time of its own, which the function need never reach.
+            if shown.version != "$LATEST" && before.is_some() {
+                reply.revision = before;
+            }
         }
         Ok(reply)
     }

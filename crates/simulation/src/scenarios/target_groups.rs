@@ -84,9 +84,12 @@ fn task(dice: &mut Dice, _: &Truth) -> Task {
         .managing(&thing, "/tags", tags)
         .managing(&thing, "/targets", named.clone())
         .doomed(sick);
-    let task = if wait { task.wanting(&thing, "/healthy", named) } else { task };
     task.until(move |scene| {
-        Vec::from_iter((!scene.truth.has(&thing)).then(|| format!("there is no {thing}")))
+        let healthy = &scene.truth.of(&thing)["healthy"];
+        let awaited = named.iter().flat_map(items).filter(|_| wait);
+        let ailing = awaited.filter(|name| items(healthy).all(|it| it != *name));
+        let missing = (!scene.truth.has(&thing)).then(|| format!("there is no {thing}"));
+        ailing.map(|name| format!("{name} is not healthy")).chain(missing).collect()
     })
 }
 

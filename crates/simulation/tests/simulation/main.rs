@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use settle_engine::module::Action;
 use settle_services::catalog;
-use settle_simulation::{FAULTS, Failure, SCENARIOS, STACK_SIZE, Schedule, Totals, play};
+use settle_simulation::{FAULTS, Failure, Named, SCENARIOS, STACK_SIZE, Schedule, Totals, play};
 
 /// In each scenario, so that a new scenario changes nothing in the others.
 const SEEDS: u64 = 16;
@@ -21,7 +21,11 @@ fn with_room(test: fn()) {
 fn the_promises_hold_for_every_writing_module_under_every_fault() {
     with_room(|| {
         let mut totals = Totals::default();
-        let seeds = |scenario| (0..SEEDS).map(move |seed| Schedule::in_scenario(scenario, seed));
+        let seeds = |scenario: Named| {
+            // The same seeds would deal every scenario the same few faults.
+            let name = scenario.name().bytes().map(u64::from).sum::<u64>();
+            (0..SEEDS).map(move |seed| Schedule::in_scenario(scenario, name * SEEDS + seed))
+        };
         for schedule in SCENARIOS.iter().copied().flat_map(seeds) {
             let played = play(&schedule, false);
             if let Some(violation) = played.violation {

@@ -36,7 +36,9 @@ impl Operation {
         more: Value,
     ) -> Result<Option<Self>> {
         let operation = Self::new(Action::Update, &request.stack_name, Some(stack));
-        let (input, undisclosed) = (request.input(more), request.undisclosed(Some(stack)));
+        let (mut input, undisclosed) = (request.input(more), request.undisclosed(Some(stack)));
+        // By name, it could reach a later stack than the one that was planned for.
+        input.insert("StackName".into(), stack.stack_id.as_str().into());
         let is_needless =
             |it: &Finding| it.refusal().is_some_and(|it| says_no_changes(&it.message));
         match operation.start(context, &cloudformation::UPDATE_STACK, input, undisclosed).await {
@@ -118,7 +120,8 @@ pub(in crate::cloudformation) fn refusal(finding: Finding, undisclosed: &Undiscl
     let finding = finding.conflict_if(|error| {
         let busy = error.says("_in_progress") && !error.says("review_in_progress");
         let exists = error.code == "AlreadyExistsException" && error.message.starts_with("Stack");
-        busy || exists || error.says("cannot be created again")
+        let is_gone = error.says("delete_complete state");
+        busy || exists || is_gone || error.says("cannot be created again")
     });
     finding.scrubbed(|text| undisclosed.scrub(text))
 }
