@@ -165,6 +165,13 @@ def wire(binaries):
             bridge.stdin.flush()
             answer = json.loads(bridge.stdout.readline())
             request = answer["request"]
+            # The bridge signs every call, where settle asks for credentials without any.
+            if (
+                "headers" in request
+                and oracle(service).model.operation_model(name).auth_type == "none"
+            ):
+                del request["headers"]["x-amz-security-token"]
+                request["headers"]["authorization"] = None
             return request | {"body": bytes(request.get("body", []))}, answer["reading"]
 
         yield call
@@ -178,9 +185,8 @@ def address(request):
 
 def scope(request):
     """The region and the service that a request is signed for."""
-    return re.search(
-        r"/\d{8}/(.+?)/(.+?)/aws4_request", request["headers"]["authorization"]
-    ).groups()
+    signature = request["headers"].get("authorization")
+    return signature and re.search(r"/\d{8}/(.+?)/(.+?)/aws4_request", signature).groups()
 
 
 def essentials(request, protocol):
@@ -200,6 +206,8 @@ def essentials(request, protocol):
 
 
 def assert_signed_as_botocore_would(request):
+    if not scope(request):
+        return
     region, service = scope(request)
     headers = dict(request["headers"])
     authorization = headers.pop("authorization")

@@ -8,7 +8,9 @@ VARYING = {
 DIFFERENCES = [
     Difference(["import", "replace"], "key.type", "`key.type` is always there"),
     Difference(
-        "replace with what is no key", ["error", "response_metadata"], "A failure has only `msg`."
+        "replace with what is no key",
+        ["error", "response_metadata", "key"],
+        "A failure has only `msg`.",
     ),
     Difference("import again in check mode", ["changed", "key", "msg"], "Check mode compares"),
 ]

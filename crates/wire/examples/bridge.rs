@@ -100,7 +100,9 @@ fn reading(operation: &'static Operation, reply: Reply) -> Result<Value, Failure
 async fn main() -> Result<(), Failure> {
     for line in stdin().lock().lines() {
         let call: Call = serde_json::from_str(&line?)?;
-        let service = api::SERVICES.iter().find(|service| service.name == call.service);
+        let service = (api::SERVICES.iter().copied())
+            .chain([&api::sso::SERVICE, &api::sso_oidc::SERVICE])
+            .find(|service| service.name == call.service);
         let operation = service
             .and_then(|service| service.operation(&call.operation))
             .ok_or_else(|| format!("wire has no {} {}", call.service, call.operation))?;
