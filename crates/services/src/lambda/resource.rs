@@ -218,14 +218,16 @@ impl Wanted {
         let number = match shown.version.as_str() {
             "$LATEST" => {
                 let number = publication::number_of(reader, shown, &digest);
-                reader.diagnostic("name the version that it published", number).await?.flatten()
+                reader.diagnostic("name the version that it published", number).await
             }
-            number => Some(number.to_owned()),
+            number => Ok(Some(Some(number.to_owned()))),
         };
+        // The version is there even if the search for it is interrupted.
         reader.started(match &number {
-            Some(number) => format!("version {number} of function {name}"),
-            None => format!("a version of function {name}, whose number is not known"),
+            Ok(Some(Some(number))) => format!("version {number} of function {name}"),
+            _ => format!("a version of function {name}, whose number is not known"),
         });
+        let number = number?.flatten();
         self.version.replace(number.map_or(Standing::Sound, Standing::Pending));
         self.digest.replace(Some(digest));
         self.has_published.set(true);
