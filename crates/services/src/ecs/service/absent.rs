@@ -85,7 +85,13 @@ pub(super) async fn until_inactive(
 ) -> Result<()> {
     Wait::new(format!("the deletion of service {}", service.key()), timeout)
         .awaiting(Awaited::new(Kind::Service, [service.key()], "deleted"))
-        .until(context, async |reader, _| Ok(deletion(service.find(reader).await?)))
+        .until(context, async |reader, poll| {
+            Ok(match service.find(reader).await? {
+                // ECS goes on showing a deleted service, so this may be from before it was made.
+                None if poll.may_lag => Status::Waiting("ECS does not show the service".into()),
+                found => deletion(found),
+            })
+        })
         .await
 }
 
