@@ -18,6 +18,8 @@ pub const CALL: Duration = seconds(600);
 pub const EVIDENCE: Duration = seconds(30);
 /// How long the state may keep moving under a plan.
 pub const CONFLICTS: Duration = seconds(300);
+/// How long a deletion waits for what is on its way out. A function's network interface takes this long.
+pub const HOLDERS: Duration = seconds(1500);
 /// After an interrupt, a write that is on its way may still bring back the id of what it made.
 pub const INTERRUPT: Duration = seconds(5);
 /// How long a task's claim on an id lasts: longer than a later task may look for a lost write.

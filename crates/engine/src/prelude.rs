@@ -14,7 +14,7 @@ pub use crate::context::{Context, Reader, Thing, unless_absent};
 pub use crate::converge::{Plan, Resource, converge};
 pub use crate::diff::{Diff, unordered};
 pub use crate::driver::{
-    Condition, Description, Driven, Field, Held, Likeness, Tagging, Write, drive,
+    Condition, Description, Driven, Field, Held, Holder, Likeness, Tagging, Write, drive,
 };
 pub use crate::finding::{Confidence, Finding, Result, Verdict, few, refuse_if};
 pub use crate::lookup::{Detail, Item, Lookup};

@@ -20,6 +20,7 @@ pub struct Facts {
     /// Each with the seconds that it may last, and the writes of which one must have come first.
     pub passing: &'static [(Refusal, u64, &'static [&'static str])],
     pub conflicts: &'static [Refusal],
+    pub in_use: &'static [Refusal],
     pub advice: &'static [(Refusal, &'static str)],
     pub wait: &'static [Command],
     pub look: &'static [Command],
@@ -39,6 +40,7 @@ pub const USUAL: Facts = Facts {
     missing: &[],
     passing: &[],
     conflicts: &[],
+    in_use: &[],
     advice: &[],
     wait: &[],
     look: &[],
@@ -98,6 +100,11 @@ impl Facts {
     /// Whether an error says that the state has moved since it was read.
     pub fn is_conflict(&self, error: &AwsError) -> bool {
         self.conflicts.iter().any(|refusal| refusal.is(error))
+    }
+
+    /// Whether an error says that something still uses what was to be deleted.
+    pub fn is_in_use(&self, error: &AwsError) -> bool {
+        self.in_use.iter().any(|refusal| refusal.is(error))
     }
 
     /// What the user can do about an error.

@@ -73,6 +73,15 @@ impl Doubts<'_> {
         serde_json::from_str(&self.notes(("record", name)).pop()?.text).ok()
     }
 
+    pub(super) fn wrote(&self) {
+        self.note("wrote", "", patience::STALE_READS);
+    }
+
+    /// Whether any read may be from before something that one of the user's tasks has written.
+    pub fn has_lately_written(&self) -> bool {
+        !self.notes("wrote").is_empty()
+    }
+
     /// Tells later tasks that an id, which a stale list may leave out, is not of their making.
     pub fn claim(&self, id: &str) {
         self.claim_for(id, patience::CLAIM);

@@ -188,6 +188,7 @@ impl<'a> Context<'a> {
             let reply = self.call(operation, input, Absence::Fault).await?;
             self.mark_changed();
             self.note_write(operation, input);
+            self.doubts().wrote();
             Ok(reply)
         })
     }

@@ -7,7 +7,8 @@ use serde_json::{Map, Value};
 use settle_wire::model::Operation;
 
 use super::field::Field;
-use super::held::Held;
+use super::held::{Condition, Held};
+use super::holders::Holder;
 use super::write::Write;
 use crate::context::{Context, Reader, Thing};
 use crate::finding::Result;
@@ -41,6 +42,18 @@ pub trait Driven {
     /// Pure. They are written in this order. `held` is empty for a thing that does not exist yet.
     fn fields(&self, held: &Held) -> Result<Vec<Field>>;
 
+    /// Pure. What must be written before AWS deletes it, such as the removal of its parts. It may
+    /// refuse the deletion, and check mode then does too.
+    fn before_deletion(&self, _: &Held) -> Result<Vec<Field>> {
+        Ok(Vec::new())
+    }
+
+    /// What else keeps it from being deleted. This is asked after a refusal that the table of
+    /// operations calls `in_use`, and before anything of `before_deletion` is written.
+    async fn holders(&self, _: &Reader<'_>, _: &Held) -> Result<Vec<Holder>> {
+        Ok(Vec::new())
+    }
+
     /// Makes one call. A module steps in here to prepare it, or to explain its refusal.
     async fn write(&self, _: &Context<'_>, write: Write<'_>) -> Result<Option<Held>> {
         write.send().await
@@ -69,6 +82,8 @@ pub struct Description {
     pub life: Option<Life>,
     /// More members for the call that creates it.
     pub creation: Value,
+    /// The same for the call that deletes it.
+    pub deletion: Value,
     /// For check mode: the service and the resource in the ARN that a new one would have.
     pub arn: Option<(&'static str, String)>,
     /// Each write must show before the next is made.
@@ -114,6 +129,7 @@ impl Description {
             intent: Intent::Present,
             life: None,
             creation: Value::Null,
+            deletion: Value::Null,
             arn: None,
             in_turn: false,
             timeout: patience::READ_BACK,
@@ -184,6 +200,8 @@ pub(super) trait Erased {
     fn look<'a>(&'a self, reader: &'a Reader<'_>, known: Known<'a>) -> Work<'a, Held>;
     fn held_of(&self, members: Map<String, Value>) -> Result<Held>;
     fn fields_of(&self, held: &Held) -> Result<Vec<Field>>;
+    fn dismantling(&self, held: &Held) -> Result<Vec<Field>>;
+    fn holders_of<'a>(&'a self, reader: &'a Reader<'_>, held: &'a Held) -> Work<'a, Vec<Holder>>;
     fn carry_out<'a, 'w: 'a>(
         &'a self,
         context: &'a Context<'_>,
@@ -217,6 +235,16 @@ impl<D: Driven> Erased for D {
 
     fn fields_of(&self, held: &Held) -> Result<Vec<Field>> {
         if held.exists() { self.fields(held) } else { self.fields(&Held::default()) }
+    }
+
+    fn dismantling(&self, held: &Held) -> Result<Vec<Field>> {
+        let stays = held.exists() && !matches!(held.condition, Condition::Going(_));
+        let fields = if stays { self.before_deletion(held)? } else { Vec::new() };
+        Ok(fields.into_iter().filter(Field::differs).collect())
+    }
+
+    fn holders_of<'a>(&'a self, reader: &'a Reader<'_>, held: &'a Held) -> Work<'a, Vec<Holder>> {
+        Box::pin(self.holders(reader, held))
     }
 
     fn carry_out<'a, 'w: 'a>(

@@ -6,6 +6,7 @@
 mod description;
 mod field;
 mod held;
+mod holders;
 mod plan;
 mod read_back;
 mod resource;
@@ -17,6 +18,7 @@ use crate::finding::Result;
 pub use description::{Description, Driven, Intent};
 pub use field::{Field, Likeness};
 pub use held::{Condition, Held};
+pub use holders::Holder;
 pub use tagging::Tagging;
 pub use write::Write;
 

@@ -3,18 +3,20 @@
 use std::cell::{Cell, OnceCell};
 
 use futures_util::future::LocalBoxFuture;
-use serde_json::{Map, Value};
+use serde_json::Value;
 use settle_wire::model::Operation;
 
 use super::description::{Description, Erased, Intent, Known, Life};
 use super::field::{Call, Field, Likeness};
 use super::held::{Condition, Held};
-use super::plan;
 use super::read_back::{self, Round, Written, is_busy};
 use super::write::Write;
+use super::{holders, plan};
 use crate::context::{Context, Reader, unless_absent};
 use crate::converge::{Plan, Resource, converge, own};
 use crate::finding::{Finding, Result};
+use crate::patience;
+use crate::view::members;
 use crate::wait::{Status, Wait};
 
 pub(super) fn run<'a>(
@@ -99,6 +101,7 @@ impl Resource for Driver<'_> {
             let steps = Vec::from_iter((!due.is_empty()).then_some(Step::Change));
             return Ok(Plan { steps, diff: plan::diff(due), warnings: warnings(fields) });
         };
+        self.driven.dismantling(held)?;
         // A task that deletes need not make sense for a thing that stays.
         let mut old = stays.then(|| self.driven.fields_of(held).unwrap_or_default());
         // Only these show nothing for a value that was not read.
@@ -196,11 +199,60 @@ impl Driver<'_> {
         };
         // A task that makes it anew finds out when it creates it.
         let shows = Effect { shows: &is_gone, is_absence: *intent == Intent::Absent };
-        let sent = self.send(context, (operation, Map::new()), &old, &[], shows).await;
-        unless_absent(operation, sent)?;
+        let (mut held, mut due) = (old.clone(), context.clock().after(patience::STALE_READS));
+        let latest = context.clock().after(patience::HOLDERS);
+        while let Some(refusal) = self.try_deletion(context, operation, &held, shows).await? {
+            let thing = (self.driven, &self.about);
+            let was_held = holders::outlast(context, thing, &held, Some(&refusal)).await?;
+            if was_held {
+                due = context.clock().after(patience::STALE_READS).min(latest);
+            }
+            // A holder may have let go only a moment ago, or be too new to show.
+            if context.clock().until(due).is_zero() {
+                return Err(refusal);
+            }
+            context.progress(&refusal.cause);
+            context.pause(patience::LOOK_AGAIN).await?;
+            let again = self.look(context, None).await?;
+            held = if again.exists() && again.is(&old) { again } else { held };
+        }
         self.deleted.get_or_init(|| old.clone());
         (seen.latest, seen.written.deleted) = (Held::default(), Some(old));
         Ok(())
+    }
+
+    /// Gives AWS's refusal, if that says that something still uses the thing.
+    async fn try_deletion(
+        &self,
+        context: &Context<'_>,
+        delete: &'static Operation,
+        held: &Held,
+        effect: Effect<'_>,
+    ) -> Result<Option<Finding>> {
+        let parts = self.driven.dismantling(held)?;
+        if !parts.is_empty() {
+            // What cannot be deleted is better left whole.
+            holders::outlast(context, (self.driven, &self.about), held, None).await?;
+        }
+        let in_use = |operation: &Operation, sent| match unless_absent(operation, sent) {
+            Err(it) if it.refusal().is_some_and(|it| operation.facts.is_in_use(it)) => Ok(Some(it)),
+            other => other.map(|_| None),
+        };
+        for plan::Change { options, calls, .. } in plan::changes(&parts) {
+            let is_done = |now: &Held| {
+                let left = self.driven.dismantling(now);
+                left.is_ok_and(|left| !left.iter().any(|it| options.contains(&it.option)))
+            };
+            for call in calls {
+                let (operation, effect) = (call.0, Effect { shows: &is_done, is_absence: false });
+                let sent = self.send(context, call, held, &options, effect).await;
+                if let Some(refusal) = in_use(operation, sent)? {
+                    return Ok(Some(refusal));
+                }
+            }
+        }
+        let call = (delete, members(self.about.deletion.clone()));
+        in_use(delete, self.send(context, call, held, &[], effect).await)
     }
 
     async fn await_deletion(&self, context: &Context<'_>, seen: &Seen) -> Result<()> {
@@ -418,6 +470,7 @@ impl Driver<'_> {
 }
 
 /// How a read shows that a write whose reply was lost was carried out.
+#[derive(Clone, Copy)]
 struct Effect<'a> {
     shows: &'a dyn Fn(&Held) -> bool,
     is_absence: bool,

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 use serde_json::{Map, Value, json};
-use settle_engine::options::Kind;
+use settle_engine::options::{Kind, Opt};
 use settle_engine::{Defaults, Engine, Module, Outcome, Verdict};
 use settle_sandbox::{Sandbox, World};
 use settle_services::catalog::MODULES;
@@ -16,6 +16,7 @@ use settle_wire::Wire;
 use settle_wire::clock::Clock;
 use settle_wire::pacing::Pacer;
 
+use super::setting::Setting;
 use super::{Pace, Scenario};
 use crate::dice::Dice;
 use crate::task::Task;
@@ -27,8 +28,7 @@ const OWN: &str = "thing/own";
 
 pub struct Examples {
     module: &'static Module,
-    /// The option that names the thing.
-    name: &'static str,
+    setting: Setting,
     /// Those that make it, all under the first one's name.
     tasks: Vec<Arguments>,
     /// Those in the diff of its creation. One can hold several options, which are written together.
@@ -62,36 +62,40 @@ fn rehearse(sandbox: &Arc<Sandbox>, module: &'static Module, arguments: Argument
 }
 
 impl Examples {
-    /// Only if its first example would create a thing in an empty account.
+    /// Only if its first example would create a thing in the world of its setting.
     fn of(module: &'static Module) -> Option<Self> {
         let listed: Vec<Arguments> = serde_saphyr::from_str(module.example).ok()?;
         let given = listed.iter().filter_map(|task| task.get(module.name)?.as_object().cloned());
         let mut tasks: Vec<Arguments> =
             given.filter(|it| it.get("state").is_none_or(|it| it == "present")).collect();
-        let name = module.options.iter().find(|it| it.name.ends_with("name"))?.name;
-        let called = tasks.first()?.get(name)?.clone();
+        let mut first = tasks.first()?.clone();
+        let setting = Setting::of(module, &first)?;
+        first.retain(|option, _| setting.identity.contains(option));
         for task in &mut tasks {
+            task.extend(first.clone());
             task.retain(|_, value| !value.to_string().contains("{{"));
-            task.insert(name.into(), called.clone());
+            task.extend(setting.given.clone());
         }
         let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().ok()?;
         let _within = runtime.enter();
-        let sandbox = Sandbox::new(World::parse("empty", "{}").ok()?, Clock::System);
+        let sandbox =
+            Sandbox::new(World::parse("setting", &setting.world.to_string()).ok()?, Clock::System);
         let diff = rehearse(&sandbox, module, tasks[0].clone())["diff"].take();
         let fields = diff["after"].as_object()?.keys().cloned().collect();
-        (diff["before"]["state"] == "absent").then_some(Self { module, name, tasks, fields })
+        (diff["before"]["state"] == "absent").then_some(Self { module, setting, tasks, fields })
     }
 
     fn bystander(&self) -> Arguments {
         let mut task = self.tasks[0].clone();
-        task[self.name] = format!("{}2", text(&task[self.name])).into();
+        task.extend(self.setting.bystander.clone());
         task
     }
 
     /// An example with some options left out, switches turned, and other tags.
     fn present(&self, dice: &mut Dice) -> Arguments {
         let mut task = self.tasks[dice.number(0..=self.tasks.len() - 1)].clone();
-        for option in self.module.options.iter().filter(|it| !it.required && it.name != self.name) {
+        let is_free = |it: &&Opt| !it.required && !self.setting.keeps(it.name);
+        for option in self.module.options.iter().filter(is_free) {
             let given = task.shift_remove(option.name);
             let value = match (option.kind, given) {
                 _ if dice.one_in(5) => None,
@@ -107,7 +111,8 @@ impl Examples {
     fn any(&self, dice: &mut Dice) -> Arguments {
         let mut task = self.present(dice);
         if dice.one_in(5) {
-            task.retain(|option, _| option == self.name);
+            task.retain(|option, _| self.setting.keeps(option));
+            task.extend(self.setting.deleting.clone());
             task.insert("state".into(), "absent".into());
         }
         task
@@ -120,12 +125,14 @@ impl Scenario for Examples {
     }
 
     fn world(&self, _: &mut Dice, _: Pace) -> Value {
-        json!({})
+        self.setting.world.clone()
     }
 
     fn prepare(&self, dice: &mut Dice, sandbox: &Arc<Sandbox>) {
         let own = (!dice.one_in(3)).then(|| self.present(dice));
-        for task in own.into_iter().chain([self.bystander()]) {
+        for task in
+            own.into_iter().chain((!self.setting.bystander.is_empty()).then(|| self.bystander()))
+        {
             backstage(sandbox, self.module, task, false);
         }
     }
@@ -137,7 +144,7 @@ impl Scenario for Examples {
             options[field.split('.').next().unwrap_or(field)][field] = value.clone();
         }
         if before["state"] != "absent" {
-            let called = &self.tasks[0][self.name];
+            let called = self.setting.identity.first().and_then(|it| self.tasks[0].get(it));
             truth.add(
                 "thing",
                 "own",
@@ -149,7 +156,8 @@ impl Scenario for Examples {
     fn task(&self, dice: &mut Dice, _: &Truth) -> Task {
         let (module, arguments) = (self.module, self.any(dice));
         let task = Task::new(module.short_name(), arguments.clone().into());
-        let task = task.sparing(text(&self.bystander()[self.name]));
+        let spared = self.setting.bystander.values().next();
+        let task = spared.into_iter().fold(task, |task, name| task.sparing(text(name)));
         if arguments.get("state").is_some_and(|state| state == "absent") {
             return task.wanting_gone(OWN);
         }

@@ -10,6 +10,7 @@ mod instances;
 mod key_pairs;
 mod log_groups;
 mod services;
+mod setting;
 mod spot;
 mod stacks;
 mod tagging;
