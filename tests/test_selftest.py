@@ -32,6 +32,7 @@ def test_it_reports_where_moto_differs_and_leaves_nothing(settle, moto, tmp_path
     stacks = moto.client("cloudformation").describe_stacks()["Stacks"]
     assert [it["logGroupName"] for it in groups] == [BYSTANDER]
     assert {it["StackStatus"] for it in stacks} <= {"DELETE_COMPLETE"}
+    assert moto.client("iam").list_roles(PathPrefix="/settle-selftest/")["Roles"] == []
     assert moto.client("s3").list_buckets()["Buckets"] == []
     assert moto.client("ec2").describe_key_pairs()["KeyPairs"] == []
     assert moto.client("elbv2").describe_target_groups()["TargetGroups"] == []

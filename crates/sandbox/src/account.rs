@@ -11,7 +11,7 @@ use crate::ecr::Ecr;
 use crate::ecs::Ecs;
 use crate::elb::Elb;
 use crate::fault::{Fault, Reply};
-use crate::iam;
+use crate::iam::Iam;
 use crate::kms;
 use crate::lambda::Lambda;
 use crate::logs::Logs;
@@ -36,6 +36,7 @@ pub struct Services {
     pub ec2: Ec2,
     pub ecs: Ecs,
     pub elb: Elb,
+    pub iam: Iam,
     pub logs: Logs,
     pub ecr: Ecr,
     pub lambda: Lambda,
@@ -58,6 +59,7 @@ impl Services {
 
 impl Account {
     pub fn open(&mut self) -> (&mut Services, Context<'_>) {
+        self.services.ec2.profiles = self.services.iam.known_profiles(&self.identity);
         let context = Context {
             now: self.now,
             timeline: self.timeline,
@@ -84,6 +86,7 @@ impl Account {
     }
 
     pub fn call(&mut self, operation: &Operation, input: &Value, page_faults: PageFaults) -> Reply {
+        self.check_roles(operation, input)?;
         let (services, context) = self.open();
         let context = &mut Context { page_faults, ..context };
         let name = operation.name;
@@ -100,14 +103,14 @@ impl Account {
             "ec2" => ec2.call(name, input, context),
             "ecs" => ecs.call(name, input, elb, context),
             "elbv2" => elb.call(name, input, ecs.targets(), context),
-            "iam" => iam::call(name, input, &sts.roles, context),
+            "iam" => services.iam.call(name, input, context),
             "kms" => kms::call(name, input, context),
             "logs" => logs.call(name, input, ecs, context),
             "ecr" => ecr.call(name, input, context),
             "lambda" => lambda.call(name, input, s3, context),
             "s3" => s3.call(name, input, context),
             "ssm" => ssm.call(name, input, context),
-            "sts" => sts.call(name, input, context),
+            "sts" => sts.call(name, input, &services.iam, context),
             _ => Err(Fault::unsupported(operation.action())),
         }
     }

@@ -58,7 +58,8 @@ impl Bootstrap {
             ("lookup-role", json!({"allow": ["Describe*", "Get*", "Head*", "List*"]})),
         ] {
             let entry = json!({"name": name(role), "permissions": permissions});
-            services.sts.add(serde_json::from_value(entry).map_err(|error| error.to_string())?);
+            let role = serde_json::from_value(entry).map_err(|error| error.to_string())?;
+            services.iam.add_role(&role, identity);
         }
         Ok(())
     }

@@ -8,6 +8,7 @@ use settle_engine::context::Thing;
 use settle_wire::api::{cloudformation, ec2, ecr, ecs, elbv2, lambda, logs, s3};
 
 use crate::exercise::{Exercise, Step};
+use crate::identities;
 use crate::marks::{PREFIX, TAG};
 use crate::probes::Probe::{Batch, Duplicate, Missing};
 use crate::scene::Scene;
@@ -23,9 +24,16 @@ pub static EXERCISES: &[&Exercise] = &[
     &TARGET_GROUP,
     &STACK,
     &FUNCTION,
+    &identities::ROLE,
+    &identities::MANAGED_POLICY,
+    &identities::INSTANCE_PROFILE,
 ];
 
-const fn step(module: &'static str, does: &'static str, arguments: fn(&Scene) -> Value) -> Step {
+pub(crate) const fn step(
+    module: &'static str,
+    does: &'static str,
+    arguments: fn(&Scene) -> Value,
+) -> Step {
     Step { module, does, arguments }
 }
 
@@ -358,6 +366,12 @@ static FUNCTION: Exercise = Exercise {
     steps: &[
         step("lambda", "create a function", |it| function(it, 1)),
         step("lambda", "change code, settings and tags", |it| function(it, 2)),
+        step("lambda_alias", "create an alias", |it| json!({"function_name": it.name, "name": "live", "version": 1})),
+        step("lambda_alias", "move an alias", |it| json!({"function_name": it.name, "name": "live", "description": "a b"})),
+        step("lambda_policy", "add a statement", |it| statement(it, "lambda:GetAlias", "present")),
+        step("lambda_policy", "replace a statement", |it| statement(it, "lambda:GetPolicy", "present")),
+        step("lambda_policy", "remove a statement", |it| statement(it, "lambda:GetPolicy", "absent")),
+        step("lambda_alias", "delete an alias", |it| json!({"function_name": it.name, "name": "live", "state": "absent"})),
     ],
     id: Some("/configuration/function_arn"),
     tagged_by: None,
@@ -375,6 +389,14 @@ static FUNCTION: Exercise = Exercise {
         commands: &["lambda delete-function --function-name {name}"],
     },
 };
+
+/// It names the function's own account, so nobody else gains anything.
+fn statement(scene: &Scene, action: &str, state: &str) -> Value {
+    json!({
+        "function_name": scene.name, "alias": "live", "statement_id": "own", "state": state,
+        "action": action, "principal": scene.id.split(':').nth(4),
+    })
+}
 
 fn function(scene: &Scene, version: u32) -> Value {
     json!({

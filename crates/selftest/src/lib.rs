@@ -7,6 +7,7 @@
 mod belief;
 mod exercise;
 mod exercises;
+mod identities;
 mod lag;
 mod marks;
 mod probes;

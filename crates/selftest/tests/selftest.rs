@@ -20,6 +20,8 @@ use settle_wire::pacing::Pacer;
 
 const WORLD: &str = "account: '210987654321'\nvpcs: [{id: vpc-0123456789abcdef0}]\n";
 const ROLE: &str = "arn:aws:iam::210987654321:role/payroll-runner";
+/// How many things `kill_after_everything_is_made` leaves.
+const LEFT_BY_A_KILL: usize = 11;
 
 struct Account {
     sandbox: Arc<Sandbox>,
@@ -122,6 +124,9 @@ impl Account {
             ("DescribeTargetGroups", json!({}), "TargetGroups"),
             ("DescribeStacks", json!({}), "Stacks"),
             ("ListFunctions", json!({}), "Functions"),
+            ("ListRoles", json!({}), "Roles"),
+            ("ListPolicies", json!({"Scope": "Local"}), "Policies"),
+            ("ListInstanceProfiles", json!({}), "InstanceProfiles"),
         ];
         let items = lists.into_iter().flat_map(|(operation, input, member)| {
             let reply = self.sandbox.ask(operation, input).unwrap();
@@ -212,13 +217,14 @@ impl Account {
     /// Slow replies to the creates keep every exercise at its first step.
     async fn kill_after_everything_is_made(&self) {
         let creates = "[CreateLogGroup, CreateCluster, RegisterTaskDefinition, CreateKeyPair, \
-                       CreateBucket, CreateTargetGroup, CreateStack, CreateFunction]";
+                       CreateBucket, CreateTargetGroup, CreateStack, CreateFunction, \
+                       CreateRole, CreatePolicy, CreateInstanceProfile]";
         let fault = format!("[{{kind: delay, operation: {creates}, seconds: 50}}]");
         self.sandbox.add_faults(&fault).unwrap();
         let killed = tokio::time::timeout(Duration::from_secs(40), self.run(yes())).await;
         assert!(killed.is_err());
         self.sandbox.clear_faults();
-        assert_eq!(self.things().len(), 8);
+        assert_eq!(self.things().len(), LEFT_BY_A_KILL);
     }
 }
 
@@ -278,7 +284,7 @@ async fn nothing_is_written_without_consent() {
         let (options, user) =
             (Options { clean, ..Options::default() }, User { answer, ..User::default() });
         assert_ends(&account.run_as(options, &user, Box::pin(pending())).await, Verdict::Refused);
-        assert_eq!(user.plan.lock().unwrap()["removes"].as_array().unwrap().len(), 8);
+        assert_eq!(user.plan.lock().unwrap()["removes"].as_array().unwrap().len(), LEFT_BY_A_KILL);
     }
     assert_eq!(account.writes(), before);
     let user = User { answer: Some(true), ..User::default() };
@@ -308,7 +314,7 @@ async fn a_run_that_may_be_going_on_is_left_alone_until_the_user_says_that_it_en
     account.kill_after_everything_is_made().await;
     let (ending, plan) = account.run(yes()).await;
     assert_ends(&ending, Verdict::Settled);
-    assert_eq!((account.things().len(), &plan["removes"]), (8, &json!([])));
+    assert_eq!((account.things().len(), &plan["removes"]), (LEFT_BY_A_KILL, &json!([])));
     let name = plan["keeps"][0]["name"].as_str().unwrap();
     let command = plan["keeps"][0]["commands"][0].as_str().unwrap();
     assert!(command.starts_with(&format!("settle selftest --clean --ended {name}")), "{command}");

@@ -26,7 +26,7 @@ use crate::time::Moment;
 use crate::world::yaml::Tags;
 use instance::{Instance, Volume};
 use network::{Interface, SecurityGroup, Subnet};
-use world::{Address, Ami, Capacity, Places, Profile, Template, Timing, Vpc};
+use world::{Address, Ami, Capacity, Places, Template, Timing, Vpc};
 
 pub const DEFAULT_VPC: &str = "vpc-0123456789abcdef0";
 
@@ -42,7 +42,7 @@ pub struct Ec2 {
     interfaces: BTreeMap<String, Interface>,
     amis: BTreeMap<String, Ami>,
     templates: Vec<Template>,
-    profiles: Vec<Profile>,
+    pub profiles: Vec<crate::iam::KnownProfile>,
     capacity: Vec<Capacity>,
     instances: BTreeMap<String, Instance>,
     volumes: BTreeMap<String, Volume>,

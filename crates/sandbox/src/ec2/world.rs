@@ -88,13 +88,6 @@ pub struct Template {
 
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Profile {
-    pub name: String,
-    pub from: Option<Seconds>,
-}
-
-#[derive(Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
 pub struct Capacity {
     #[serde(rename = "type")]
     instance_type: String,
@@ -152,8 +145,8 @@ fn run_members(mut members: Map<String, Value>) -> Result<Launch, Fault> {
 }
 
 impl Ec2 {
-    pub fn new(timing: Timing, profiles: Vec<Profile>, capacity: Vec<Capacity>) -> Self {
-        Self { timing, profiles, capacity, ..Self::default() }
+    pub fn new(timing: Timing, capacity: Vec<Capacity>) -> Self {
+        Self { timing, capacity, ..Self::default() }
     }
 
     pub(super) fn capacity_of(&self, instance_type: &str) -> Option<&Capacity> {

@@ -1,103 +1,156 @@
-//! A role, as a world gives it and as IAM describes it.
+//! Roles.
 
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::grants::Grants;
+use super::{Iam, Request, document, new_id, no_such, refusal, tag_list};
 use crate::context::{Context, Identity};
-use crate::time::{Moment, Seconds};
+use crate::fault::{Fault, Reply};
+use crate::time::Moment;
 use crate::trouble::access::Permissions;
-use crate::world::yaml::{Count, Tags};
+use crate::world::yaml::Tags;
 
-#[derive(Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
+pub(super) const USUAL_SESSION: u32 = 3600;
+
+#[derive(Clone, Default)]
 pub struct Role {
     pub name: String,
-    pub count: Option<Count>,
-    #[serde(default = "root")]
-    pub(super) path: String,
     pub external_id: Option<String>,
     pub mfa_token: Option<String>,
-    pub max_session: Option<u32>,
-    #[serde(default)]
+    pub max_session: u32,
+    /// What its sessions may call.
     pub permissions: Permissions,
-    /// The service that its trust policy names, in place of the account.
-    service: Option<String>,
-    #[serde(default)]
-    managed_policies: Vec<String>,
-    #[serde(default)]
-    pub(super) inline_policies: Vec<String>,
-    #[serde(default)]
-    instance_profiles: Vec<String>,
-    #[serde(default)]
-    tags: Tags,
-}
-
-fn root() -> String {
-    "/".into()
-}
-
-fn created(context: &Context) -> String {
-    context.time(Moment::START - Seconds::HOUR)
+    pub(super) path: String,
+    pub(super) id: String,
+    pub(super) created: Moment,
+    /// When other services learn of it. A world's role has none, and anybody may assume it.
+    pub(super) usable_from: Option<Moment>,
+    pub(super) trust: Value,
+    pub(super) description: Option<String>,
+    pub(super) boundary: Option<String>,
+    pub(super) grants: Grants,
+    pub(super) tags: Tags,
 }
 
 impl Role {
-    pub fn arn(&self, identity: &Identity) -> String {
+    pub(super) fn arn(&self, identity: &Identity) -> String {
         identity.arn("iam", &format!("role{}{}", self.path, self.name))
     }
 
-    pub(super) fn describe(&self, context: &Context) -> Value {
-        let principal = match &self.service {
-            Some(service) => json!({"Service": service}),
-            None => json!({"AWS": context.identity.arn("iam", "root")}),
-        };
-        let mut statement =
-            json!({"Effect": "Allow", "Principal": principal, "Action": "sts:AssumeRole"});
-        if let Some(id) = &self.external_id {
-            statement["Condition"] = json!({"StringEquals": {"sts:ExternalId": id}});
-        }
-        let policy = json!({"Version": "2012-10-17", "Statement": [statement]}).to_string();
+    /// What every reply has of it.
+    pub(super) fn in_brief(&self, context: &Context) -> Value {
         json!({
             "Path": self.path,
             "RoleName": self.name,
-            "RoleId": "AROASANDBOXEXAMPLE000",
+            "RoleId": self.id,
             "Arn": self.arn(context.identity),
-            "CreateDate": created(context),
-            "AssumeRolePolicyDocument": utf8_percent_encode(&policy, NON_ALPHANUMERIC).to_string(),
-            "MaxSessionDuration": self.max_session.unwrap_or(3600),
+            "CreateDate": context.time(self.created),
+            "AssumeRolePolicyDocument": document::encoded(&self.trust),
         })
     }
 
-    /// Only GetRole gives these members.
-    pub(super) fn in_full(&self, context: &Context) -> Value {
-        let mut role = self.describe(context);
-        role["RoleLastUsed"] = json!({});
-        if !self.tags.is_empty() {
-            role["Tags"] =
-                self.tags.iter().map(|(key, value)| json!({"Key": key, "Value": value})).collect();
+    /// As that operation shows it.
+    fn describe(&self, operation: &str, context: &Context) -> Value {
+        let mut role = self.in_brief(context);
+        if operation != "CreateRole" {
+            role["Description"] = json!(self.description);
+            role["MaxSessionDuration"] = self.max_session.into();
+        }
+        if operation != "ListRoles" {
+            role["Tags"] = tag_list(&self.tags);
+            role["PermissionsBoundary"] = json!(self.boundary.as_ref().map(|arn| {
+                json!({"PermissionsBoundaryType": "Policy", "PermissionsBoundaryArn": arn})
+            }));
+        }
+        if operation == "GetRole" {
+            role["RoleLastUsed"] = json!({});
         }
         role
     }
+}
 
-    pub(super) fn attached_policies(&self, context: &Context) -> Vec<Value> {
-        let arn = |name| format!("arn:{}:iam::aws:policy/{name}", context.identity.partition());
-        self.managed_policies
-            .iter()
-            .map(|name| json!({"PolicyName": name, "PolicyArn": arn(name)}))
-            .collect()
+impl Iam {
+    pub(super) fn role(&self, name: &str) -> Result<&Role, Fault> {
+        let missing = || no_such(format!("The role with name {name} cannot be found."));
+        self.roles.get(&name.to_lowercase()).ok_or_else(missing)
     }
 
-    pub(super) fn profiles(&self, context: &Context) -> Vec<Value> {
-        let profile = |name| {
-            json!({
-                "Path": "/",
-                "InstanceProfileName": name,
-                "InstanceProfileId": "AIPASANDBOXEXAMPLE000",
-                "Arn": context.identity.arn("iam", &format!("instance-profile/{name}")),
-                "CreateDate": created(context),
-                "Roles": [self.describe(context)],
-            })
+    pub(super) fn role_call(
+        &mut self,
+        operation: &str,
+        request: &Request,
+        context: &mut Context,
+    ) -> Reply {
+        let (name, key) = (&request.owner, request.owner.to_lowercase());
+        let mut role = match operation {
+            "GetRole" => return Ok(json!({"Role": self.role(name)?.describe(operation, context)})),
+            "ListRoles" => {
+                let under =
+                    self.roles.values().filter(|it| it.path.starts_with(&request.path_prefix));
+                return request.page(
+                    "Roles",
+                    under.map(|it| it.describe(operation, context)),
+                    context,
+                );
+            }
+            "DeleteRole" => return self.delete_role(name),
+            "CreateRole" if self.roles.contains_key(&key) => {
+                let message = format!("Role with name {name} already exists.");
+                return Err(refusal("EntityAlreadyExists", message));
+            }
+            "CreateRole" => Role {
+                name: name.clone(),
+                max_session: USUAL_SESSION,
+                path: request.path()?,
+                id: new_id("AROA", context),
+                created: context.now,
+                usable_from: Some(context.now + self.spread),
+                grants: Grants { name: name.clone(), ..Grants::default() },
+                ..Role::default()
+            },
+            _ => self.role(name)?.clone(),
         };
-        self.instance_profiles.iter().map(profile).collect()
+        if matches!(operation, "CreateRole" | "UpdateAssumeRolePolicy") {
+            role.trust = self.checked_trust(&request.policy_document, context)?;
+        }
+        if operation == "DeleteRolePermissionsBoundary" && role.boundary.take().is_none() {
+            return Err(no_such(format!("The role with name {name} has no permissions boundary.")));
+        }
+        if let Some(arn) = &request.permissions_boundary {
+            role.boundary = Some(self.policy(arn)?.arn.clone());
+        }
+        if let Some(seconds) = request.max_session_duration {
+            if !(USUAL_SESSION..=43_200).contains(&seconds) {
+                return Err(Fault::validation("MaxSessionDuration must be from 3600 to 43200."));
+            }
+            role.max_session = seconds;
+        }
+        role.description = request.description.clone().or(role.description);
+        role.tags = request.tagged(&role.tags)?;
+        let reply = match operation {
+            "CreateRole" => json!({"Role": role.describe(operation, context)}),
+            _ => json!({}),
+        };
+        self.roles.insert(key, role);
+        Ok(reply)
+    }
+
+    fn delete_role(&mut self, name: &str) -> Reply {
+        let (Grants { inline, attached, .. }, key) =
+            (&self.role(name)?.grants, name.to_lowercase());
+        let is_in_profile = self.profiles.values().any(|it| it.role.as_ref() == Some(&key));
+        let obstacles = [
+            (is_in_profile, "remove roles from instance profile"),
+            (!attached.is_empty(), "detach all policies"),
+            (!inline.is_empty(), "delete policies"),
+        ];
+        if let Some((_, step)) = obstacles.into_iter().find(|it| it.0) {
+            return Err(refusal(
+                "DeleteConflict",
+                format!("Cannot delete entity, must {step} first."),
+            ));
+        }
+        self.roles.remove(&key);
+        Ok(json!({}))
     }
 }

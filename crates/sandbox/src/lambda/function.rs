@@ -1,8 +1,11 @@
 //! A function, and the creation or update that it is going through.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::aliases::Alias;
 use crate::time::{Moment, Seconds};
 use crate::world::yaml::Tags;
 
@@ -26,8 +29,9 @@ pub struct Function {
     pub versions: Vec<Value>,
     pub tags: Tags,
     pub reserved: Option<u32>,
-    pub aliases: Tags,
-    pub policy: Option<Value>,
+    pub aliases: BTreeMap<String, Alias>,
+    /// By qualifier, which is empty for the function's own.
+    pub policies: BTreeMap<String, Value>,
     pub event_sources: Vec<String>,
     work: Option<Work>,
     /// The versions that are Pending, by their position.

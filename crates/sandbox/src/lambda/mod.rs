@@ -1,7 +1,9 @@
 //! Lambda: functions whose creation and updates take time, and can fail.
 
+mod aliases;
 mod code;
 mod function;
+mod permissions;
 mod reads;
 mod world;
 mod writes;
@@ -68,6 +70,10 @@ fn invalid(message: impl Into<String>) -> Fault {
     Fault::new("InvalidParameterValueException", message)
 }
 
+fn conflict(message: String) -> Fault {
+    Fault::new("ResourceConflictException", message).with_status(409)
+}
+
 fn not_found(message: impl Into<String>) -> Fault {
     Fault::missing("ResourceNotFoundException", message).with_status(404)
 }
@@ -93,7 +99,8 @@ impl Lambda {
     ) -> Reply {
         self.functions.values_mut().for_each(|function| function.advance(context.now));
         let mut request: Request = view(input)?;
-        if operation.starts_with("GetFunction")
+        let is_on_policy = matches!(operation, "AddPermission" | "GetPolicy" | "RemovePermission");
+        if (is_on_policy || operation.starts_with("GetFunction"))
             && let Some((name, qualifier)) = bare(&request.function_name).split_once(':')
         {
             (request.function_name, request.qualifier) = (name.into(), Some(qualifier.into()));
@@ -109,6 +116,13 @@ impl Lambda {
             "CreateFunction" => self.create(request, input, s3, context),
             "UpdateFunctionCode" | "UpdateFunctionConfiguration" => {
                 self.update(operation, &request, input, s3, context)
+            }
+            "CreateAlias" | "DeleteAlias" | "GetAlias" | "UpdateAlias" => {
+                self.find(&request)?.alias_call(operation, view(input)?, context)
+            }
+            _ if is_on_policy => {
+                let qualifier = request.qualifier.as_deref();
+                self.find(&request)?.policy_call(operation, qualifier, view(input)?, context)
             }
             "DeleteFunction" => {
                 self.find(&request)?;

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::aliases::Alias;
 use super::function::Function;
 use super::{Lambda, Request, invalid, not_found};
 use crate::context::Context;
@@ -35,18 +36,16 @@ impl Lambda {
             "GetFunction" => {
                 let function = self.find(request)?;
                 Ok(json!({
-                    "Configuration": function.version(request)?,
+                    "Configuration": function.version(request.qualifier.as_deref())?,
                     "Code": function.code,
                     "Tags": Some(&function.tags).filter(|tags| !tags.is_empty()),
                     "Concurrency": function.reserved.map(|count| json!({"ReservedConcurrentExecutions": count})),
                 }))
             }
-            "GetFunctionConfiguration" => self.find(request)?.version(request).cloned(),
+            "GetFunctionConfiguration" => {
+                self.find(request)?.version(request.qualifier.as_deref()).cloned()
+            }
             "ListTags" => Ok(json!({"Tags": self.find(request)?.tags})),
-            "GetPolicy" => match &self.find(request)?.policy {
-                Some(policy) => Ok(json!({"Policy": policy.to_string()})),
-                None => Err(not_found("The resource you requested does not exist.")),
-            },
             "ListVersionsByFunction" => {
                 let function = self.find(request)?;
                 let mut latest = function.configuration.clone();
@@ -55,7 +54,7 @@ impl Lambda {
             }
             "ListAliases" => {
                 let function = self.find(request)?;
-                let alias = |(name, version): (&String, _)| json!({"AliasArn": function.arn_with(name), "Name": name, "FunctionVersion": version});
+                let alias = |(name, alias): (&String, &Alias)| alias.describe(name, function);
                 page("Aliases", function.aliases.iter().map(alias).collect())
             }
             "ListEventSourceMappings" => {
@@ -74,15 +73,15 @@ impl Lambda {
 }
 
 impl Function {
-    fn version(&self, request: &Request) -> Result<&Value, Fault> {
-        let Some(qualifier) = &request.qualifier else { return Ok(&self.configuration) };
-        let number = self.aliases.get(qualifier).unwrap_or(qualifier);
+    pub(super) fn version(&self, qualifier: Option<&str>) -> Result<&Value, Fault> {
+        let Some(qualifier) = qualifier else { return Ok(&self.configuration) };
+        let number = self.aliases.get(qualifier).map_or(qualifier, |it| &it.version);
         let mut versions = self.versions.iter().chain([&self.configuration]);
-        let found = versions.find(|version| version["Version"] == **number);
+        let found = versions.find(|version| version["Version"] == number);
         found.ok_or_else(|| not_found(format!("Function not found: {}", self.arn_with(qualifier))))
     }
 
-    fn arn_with(&self, qualifier: &str) -> String {
+    pub(super) fn arn_with(&self, qualifier: &str) -> String {
         format!("{}:{qualifier}", self.configuration["FunctionArn"].as_str().unwrap_or_default())
     }
 }

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use settle_wire::api::lambda::CREATE_FUNCTION;
 
+use super::aliases::Alias;
 use crate::account::Account;
 use crate::fault::Fault;
 use crate::paging::PageFaults;
@@ -68,8 +69,9 @@ impl FunctionEntry {
             }
             function.reserved = self.reserved_concurrency;
             function.tags = self.tags.clone();
-            function.aliases = self.aliases.clone();
-            function.policy = self.policy.clone();
+            let alias = |(name, version): (&String, &String)| (name.clone(), Alias::of(version));
+            function.aliases = self.aliases.iter().map(alias).collect();
+            function.policies.extend(self.policy.clone().map(|it| (String::new(), it)));
             function.event_sources = self.event_sources.clone();
         }
         Ok(())

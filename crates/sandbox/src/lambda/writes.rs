@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::function::{Failure, Function, Work};
-use super::{Lambda, Request, bare, invalid};
+use super::{Lambda, Request, bare, conflict, invalid};
 use crate::context::Context;
 use crate::ec2::DEFAULT_VPC;
 use crate::fault::{Fault, Reply, view};
@@ -11,10 +11,6 @@ use crate::kms::key_arn;
 use crate::s3::S3;
 
 const LARGEST_ENVIRONMENT: usize = 4096;
-
-fn conflict(message: String) -> Fault {
-    Fault::new("ResourceConflictException", message).with_status(409)
-}
 
 impl Lambda {
     pub(super) fn create(

@@ -7,14 +7,12 @@ use serde_json::{Value, json};
 
 use crate::context::Context;
 use crate::fault::{Fault, Reply, view};
-use crate::iam::Role;
+use crate::iam::Iam;
 use crate::time::{Moment, Seconds};
 use crate::trouble::access::Permissions;
-use crate::world::yaml::names;
 
 #[derive(Clone, Default)]
 pub struct Sts {
-    pub roles: BTreeMap<String, Role>,
     /// By access key.
     sessions: BTreeMap<String, Session>,
 }
@@ -36,22 +34,19 @@ struct AssumeRole {
 }
 
 impl Sts {
-    /// Replaces any role of the same name.
-    pub fn add(&mut self, role: Role) {
-        for name in names(&role.name, role.count) {
-            let mut role = role.clone();
-            role.name.clone_from(&name);
-            self.roles.insert(name, role);
-        }
-    }
-
     pub fn session(&self, access_key: &str) -> Option<&Session> {
         self.sessions.get(access_key)
     }
 
-    pub fn call(&mut self, operation: &str, input: &Value, context: &mut Context) -> Reply {
+    pub fn call(
+        &mut self,
+        operation: &str,
+        input: &Value,
+        iam: &Iam,
+        context: &mut Context,
+    ) -> Reply {
         match operation {
-            "AssumeRole" | "AssumeRoleWithWebIdentity" => self.assume(view(input)?, context),
+            "AssumeRole" | "AssumeRoleWithWebIdentity" => self.assume(view(input)?, iam, context),
             "GetCallerIdentity" => Ok(json!({
                 "UserId": "AIDASANDBOXEXAMPLE000",
                 "Account": context.identity.account,
@@ -61,7 +56,7 @@ impl Sts {
         }
     }
 
-    fn assume(&mut self, request: AssumeRole, context: &mut Context) -> Reply {
+    fn assume(&mut self, request: AssumeRole, iam: &Iam, context: &mut Context) -> Reply {
         let AssumeRole { role_arn, role_session_name, external_id, duration_seconds, token_code } =
             request;
         let identity = context.identity;
@@ -71,8 +66,7 @@ impl Sts {
                 "RoleSessionName has 2 to 64 letters, digits and _+=,.@-",
             ));
         }
-        let role = (role_arn.rsplit('/').next().and_then(|name| self.roles.get(name)))
-            .filter(|role| role.arn(identity) == role_arn)
+        let role = (iam.assumable(&role_arn, context))
             .filter(|role| role.mfa_token.is_none() || role.mfa_token == token_code)
             .filter(|role| role.external_id.is_none() || role.external_id == external_id)
             .ok_or_else(|| {
@@ -82,7 +76,7 @@ impl Sts {
                 );
                 Fault::new("AccessDenied", message).with_status(403)
             })?;
-        let longest = role.max_session.unwrap_or(3600);
+        let longest = role.max_session;
         if duration_seconds.is_some_and(|seconds| !(900..=longest).contains(&seconds)) {
             let message = format!(
                 "DurationSeconds must be from 900 to the role's MaxSessionDuration, {longest}."

@@ -18,7 +18,7 @@ use crate::ecr::{Ecr, Repository};
 use crate::ecs::world::{ClusterEntry, FamilyEntry, ServiceEntry};
 use crate::ecs::{Behaviour, Ecs, Image, Rollback, Timing};
 use crate::elb::{Balancer, Elb, GroupEntry};
-use crate::iam::Role;
+use crate::iam::{self, Iam};
 use crate::lambda::{FunctionEntry, Lambda};
 use crate::logs::{self, Logs, Stream};
 use crate::s3::{BucketEntry, S3};
@@ -59,7 +59,7 @@ pub struct WorldFile {
     network_interfaces: Vec<Spanned<ec2::InterfaceEntry>>,
     amis: Vec<Spanned<ec2::Ami>>,
     launch_templates: Vec<Spanned<ec2::Template>>,
-    instance_profiles: Vec<ec2::Profile>,
+    instance_profiles: Vec<iam::ProfileEntry>,
     instances: Vec<Spanned<ec2::InstanceEntry>>,
     capacity: Vec<ec2::Capacity>,
     ec2_timing: ec2::Timing,
@@ -69,7 +69,8 @@ pub struct WorldFile {
     buckets: Vec<Spanned<BucketEntry>>,
     parameters: Tags,
     repositories: Vec<Repository>,
-    roles: Vec<Role>,
+    roles: Vec<iam::RoleEntry>,
+    iam: iam::Settings,
     cdk_bootstrap: Bootstrap,
     lambda: Lambda,
     throttles: Vec<ThrottleEntry>,
@@ -115,7 +116,8 @@ impl WorldFile {
             None => RateLimits::default(),
         };
 
-        let mut ec2 = Ec2::new(self.ec2_timing, self.instance_profiles, self.capacity);
+        let iam = Iam::new(self.iam, self.instance_profiles, &identity)?;
+        let mut ec2 = Ec2::new(self.ec2_timing, self.capacity);
         ec2.places = ec2::Places { regions: self.regions, zones: self.zones };
         for vpc in self.vpcs {
             at(vpc, |vpc| ec2.add_vpc(vpc))?;
@@ -165,6 +167,7 @@ impl WorldFile {
                 ec2,
                 ecs,
                 elb,
+                iam,
                 logs,
                 ecr: Ecr::default(),
                 lambda: self.lambda,
@@ -180,7 +183,7 @@ impl WorldFile {
         }
         account.services.ssm.parameters.extend(self.parameters);
         self.repositories.into_iter().for_each(|entry| account.services.ecr.add(entry));
-        self.roles.into_iter().for_each(|entry| account.services.sts.add(entry));
+        self.roles.iter().for_each(|it| account.services.iam.add_role(it, &account.identity));
         for function in self.functions {
             at(function, |function| function.create(&mut account))?;
         }

@@ -1,5 +1,6 @@
 //! What a policy in IAM's language means. Each service gives one back in a form of its own.
 
+use percent_encoding::percent_decode_str;
 use settle_engine::prelude::*;
 
 /// What a policy without a `Version` has.
@@ -18,6 +19,37 @@ pub(crate) fn meaning(mut policy: Map<String, Value>) -> Value {
     }
     policy.entry("Version").or_insert(FIRST_VERSION.into());
     normal("", policy.into())
+}
+
+/// A policy that a task gives.
+pub(super) struct Document {
+    pub text: String,
+    pub meaning: Value,
+}
+
+impl Document {
+    pub fn given(option: &str, text: Option<&str>) -> Result<Option<Self>> {
+        let Some(text) = text else { return Ok(None) };
+        let policy = parse(text).map_err(|error| {
+            Finding::refused(format!("`{option}` is not a JSON object: {error}"))
+        })?;
+        refuse_if(!policy.contains_key("Statement"), &format!("`{option}` has no `Statement`"))?;
+        Ok(Some(Self { text: json!(policy).to_string(), meaning: meaning(policy) }))
+    }
+}
+
+/// IAM sends a policy as JSON text, percent-encoded. Null stays null.
+pub(super) fn decoded(sent: &Value) -> Value {
+    let Some(sent) = sent.as_str() else { return Value::Null };
+    serde_json::from_str(sent).unwrap_or_else(|_| {
+        let text = percent_decode_str(sent).decode_utf8_lossy();
+        serde_json::from_str(&text).unwrap_or_else(|_| text.as_ref().into())
+    })
+}
+
+/// The meaning of a policy as IAM sends it.
+pub(super) fn meaning_of(sent: &Value) -> Value {
+    meaning(members(decoded(sent)))
 }
 
 /// `name` is that of the member that holds `value`.

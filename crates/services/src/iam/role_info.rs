@@ -1,9 +1,10 @@
 //! The `iam_role_info` module.
 
-use percent_encoding::percent_decode_str;
-use settle_engine::lookup::with_tags;
 use settle_engine::prelude::*;
 use settle_wire::api::iam;
+
+use super::naming::between_slashes;
+use super::view::shaped_role;
 
 #[rustfmt::skip]
 pub(crate) static MODULE: Module = Module {
@@ -57,37 +58,7 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
         .detail(Detail::new(&iam::LIST_ROLE_POLICIES, "RoleName").under("InlinePolicies"))
         .detail(Detail::new(&iam::LIST_ATTACHED_ROLE_POLICIES, "RoleName").under("ManagedPolicies"))
         .detail(Detail::new(&iam::LIST_INSTANCE_PROFILES_FOR_ROLE, "RoleName"))
-        .shaped(|role| {
-            let mut role = shaped(role);
-            if let Some(policy) = role.get("assume_role_policy_document").cloned() {
-                role.insert("assume_role_policy_document_raw".into(), policy);
-            }
-            role
-        })
+        .shaped(shaped_role)
         .report(context, "iam_roles")
         .await
-}
-
-fn between_slashes(path: String) -> String {
-    match path.trim_matches('/') {
-        "" => "/".into(),
-        inner => format!("/{inner}/"),
-    }
-}
-
-/// A role or an instance profile. Each can hold a list of the other.
-fn shaped(mut item: Item) -> Item {
-    let mut apart = Item::new();
-    if let Some(Value::String(policy)) = item.shift_remove("AssumeRolePolicyDocument") {
-        // IAM sends a policy as JSON text, percent-encoded.
-        let text = percent_decode_str(&policy).decode_utf8_lossy();
-        let document = serde_json::from_str(&text).unwrap_or_else(|_| text.as_ref().into());
-        apart.insert("assume_role_policy_document".into(), document);
-    }
-    for (member, key) in [("InstanceProfiles", "instance_profiles"), ("Roles", "roles")] {
-        if let Some(Value::Array(inner)) = item.shift_remove(member) {
-            apart.insert(key.into(), inner.into_iter().map(members).map(shaped).collect());
-        }
-    }
-    with_tags(item).into_iter().chain(apart).collect()
 }

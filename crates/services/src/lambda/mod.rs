@@ -1,14 +1,17 @@
 //! The `lambda` module.
 
+pub(crate) mod alias;
 mod code;
 pub(crate) mod info;
 pub(crate) mod inquiry;
 pub(crate) mod log;
 mod options;
+pub(crate) mod permission;
 mod publication;
 mod readiness;
 mod resource;
 mod settings;
+mod statement;
 pub mod throttling;
 pub(crate) mod view;
 

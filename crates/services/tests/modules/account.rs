@@ -132,12 +132,26 @@ impl Account {
     }
 
     pub fn writes(&self) -> usize {
+        self.written().len()
+    }
+
+    /// The operations of the writes that were sent, in order.
+    pub fn written(&self) -> Vec<&'static str> {
         let reads = |name: &str| {
             ["AssumeRole", "Describe", "Filter", "Get", "Head", "List"]
                 .iter()
                 .any(|verb| name.starts_with(verb))
         };
-        self.sandbox.calls().iter().filter(|call| !reads(call.operation)).count()
+        self.sandbox.calls().iter().map(|call| call.operation).filter(|it| !reads(it)).collect()
+    }
+
+    /// Loses the first reply to each of these, and lets reads lag by 8 s.
+    pub fn lose_replies_to(&self, operations: &[&str]) {
+        for operation in operations {
+            let fault = format!("[{{kind: lose_reply, operation: {operation}, count: 1}}]");
+            self.sandbox.add_faults(&fault).unwrap();
+        }
+        self.sandbox.add_faults("[{kind: stale, seconds: 8}]").unwrap();
     }
 }
 

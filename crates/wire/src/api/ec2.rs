@@ -25,241 +25,241 @@ pub static ASSOCIATE_IAM_INSTANCE_PROFILE: model::Operation = model::Operation {
     service: &SERVICE, name: "AssociateIamInstanceProfile", token: None,
     input: &ASSOCIATE_IAM_INSTANCE_PROFILE_REQUEST_SHAPE, output: &ASSOCIATE_IAM_INSTANCE_PROFILE_RESULT_SHAPE,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("AssociateIamInstanceProfile", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::Role), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("AssociateIamInstanceProfile", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
 pub static ATTACH_NETWORK_INTERFACE: model::Operation = model::Operation {
     service: &SERVICE, name: "AttachNetworkInterface", token: None,
     input: &ATTACH_NETWORK_INTERFACE_REQUEST_SHAPE, output: &ATTACH_NETWORK_INTERFACE_RESULT_SHAPE,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("AttachNetworkInterface", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::Role), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("AttachNetworkInterface", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
 pub static CANCEL_SPOT_INSTANCE_REQUESTS: model::Operation = model::Operation {
     service: &SERVICE, name: "CancelSpotInstanceRequests", token: None,
     input: &CANCEL_SPOT_INSTANCE_REQUESTS_REQUEST_SHAPE, output: &CANCEL_SPOT_INSTANCE_REQUESTS_RESULT_SHAPE,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("CancelSpotInstanceRequests", 50, 5)], batch: 1000, repeatable: true, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::Role), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("CancelSpotInstanceRequests", 50, 5)], batch: 1000, repeatable: true, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
 pub static CREATE_KEY_PAIR: model::Operation = model::Operation {
     service: &SERVICE, name: "CreateKeyPair", token: None,
     input: &CREATE_KEY_PAIR_REQUEST_SHAPE, output: &KEY_PAIR_SHAPE,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("CreateKeyPair", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::Role), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], passing: &[(facts::Refusal { code: "InvalidKeyPair.Duplicate", says: &[] }, 60, &["DeleteKeyPair"])], unanswered: &[facts::Command { words: "ec2 describe-key-pairs --key-names {KeyName}", only_if: None, advice: Some("If this shows the key pair, its private key is lost, so delete it before the task runs again") }], secrets: &[("KeyMaterial", facts::Secrecy::Secret)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("CreateKeyPair", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], passing: &[(facts::Refusal { code: "InvalidKeyPair.Duplicate", says: &[] }, 60, &["DeleteKeyPair"])], unanswered: &[facts::Command { words: "ec2 describe-key-pairs --key-names {KeyName}", only_if: None, advice: Some("If this shows the key pair, its private key is lost, so delete it before the task runs again") }], secrets: &[("KeyMaterial", facts::Secrecy::Secret)], ..facts::USUAL },
 };
 pub static CREATE_TAGS: model::Operation = model::Operation {
     service: &SERVICE, name: "CreateTags", token: None,
     input: &CREATE_TAGS_REQUEST_SHAPE, output: &model::NOTHING,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("CreateTags", 100, 10)], batch: 1000, repeatable: true, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::Role), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("CreateTags", 100, 10)], batch: 1000, repeatable: true, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
 pub static DELETE_KEY_PAIR: model::Operation = model::Operation {
     service: &SERVICE, name: "DeleteKeyPair", token: None,
     input: &DELETE_KEY_PAIR_REQUEST_SHAPE, output: &DELETE_KEY_PAIR_RESULT_SHAPE,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("DeleteKeyPair", 50, 5)], batch: 1000, repeatable: true, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::Role), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("DeleteKeyPair", 50, 5)], batch: 1000, repeatable: true, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
 pub static DELETE_TAGS: model::Operation = model::Operation {
     service: &SERVICE, name: "DeleteTags", token: None,
     input: &DELETE_TAGS_REQUEST_SHAPE, output: &model::NOTHING,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("DeleteTags", 100, 10)], batch: 1000, repeatable: true, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::Role), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("DeleteTags", 100, 10)], batch: 1000, repeatable: true, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
 pub static DESCRIBE_ADDRESSES: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeAddresses", token: None,
     input: &DESCRIBE_ADDRESSES_REQUEST_SHAPE, output: &DESCRIBE_ADDRESSES_RESULT_SHAPE,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("DescribeAddresses", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::Role), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("DescribeAddresses", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
 pub static DESCRIBE_AVAILABILITY_ZONES: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeAvailabilityZones", token: None,
     input: &DESCRIBE_AVAILABILITY_ZONES_REQUEST_SHAPE, output: &DESCRIBE_AVAILABILITY_ZONES_RESULT_SHAPE,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("DescribeAvailabilityZones", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::Role), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("DescribeAvailabilityZones", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
 pub static DESCRIBE_IAM_INSTANCE_PROFILE_ASSOCIATIONS: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeIamInstanceProfileAssociations", token: None,
     input: &DESCRIBE_IAM_INSTANCE_PROFILE_ASSOCIATIONS_REQUEST_SHAPE, output: &DESCRIBE_IAM_INSTANCE_PROFILE_ASSOCIATIONS_RESULT_SHAPE,
     paging: Some(model::Paging { tokens: &[("NextToken", "NextToken")], more: None, items: "IamInstanceProfileAssociations" }), route: None,
-    facts: facts::Facts { buckets: &[b("DescribeIamInstanceProfileAssociations", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::Role), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("DescribeIamInstanceProfileAssociations", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
 pub static DESCRIBE_IMAGE_ATTRIBUTE: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeImageAttribute", token: None,
     input: &DESCRIBE_IMAGE_ATTRIBUTE_REQUEST_SHAPE, output: &IMAGE_ATTRIBUTE_SHAPE,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("DescribeImageAttribute", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::Role), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("DescribeImageAttribute", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
 pub static DESCRIBE_IMAGES: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeImages", token: None,
     input: &DESCRIBE_IMAGES_REQUEST_SHAPE, output: &DESCRIBE_IMAGES_RESULT_SHAPE,
     paging: Some(model::Paging { tokens: &[("NextToken", "NextToken")], more: None, items: "Images" }), route: None,
-    facts: facts::Facts { buckets: &[b("DescribeImages", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::Role), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("DescribeImages", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
 pub static DESCRIBE_INSTANCE_ATTRIBUTE: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeInstanceAttribute", token: None,
     input: &DESCRIBE_INSTANCE_ATTRIBUTE_REQUEST_SHAPE, output: &INSTANCE_ATTRIBUTE_SHAPE,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("DescribeInstanceAttribute", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::Role), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], secrets: &[("UserData", facts::Secrecy::Secret)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("DescribeInstanceAttribute", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], secrets: &[("UserData", facts::Secrecy::Secret)], ..facts::USUAL },
 };
 pub static DESCRIBE_INSTANCE_CREDIT_SPECIFICATIONS: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeInstanceCreditSpecifications", token: None,
     input: &DESCRIBE_INSTANCE_CREDIT_SPECIFICATIONS_REQUEST_SHAPE, output: &DESCRIBE_INSTANCE_CREDIT_SPECIFICATIONS_RESULT_SHAPE,
     paging: Some(model::Paging { tokens: &[("NextToken", "NextToken")], more: None, items: "InstanceCreditSpecifications" }), route: None,
-    facts: facts::Facts { buckets: &[b("DescribeInstanceCreditSpecifications", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::Role), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("DescribeInstanceCreditSpecifications", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
 pub static DESCRIBE_INSTANCE_STATUS: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeInstanceStatus", token: None,
     input: &DESCRIBE_INSTANCE_STATUS_REQUEST_SHAPE, output: &DESCRIBE_INSTANCE_STATUS_RESULT_SHAPE,
     paging: Some(model::Paging { tokens: &[("NextToken", "NextToken")], more: None, items: "InstanceStatuses" }), route: None,
-    facts: facts::Facts { buckets: &[b("DescribeInstanceStatus", 100, 20)], reads: true, batch: 100, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::Role), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("DescribeInstanceStatus", 100, 20)], reads: true, batch: 100, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
 pub static DESCRIBE_INSTANCES: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeInstances", token: None,
     input: &DESCRIBE_INSTANCES_REQUEST_SHAPE, output: &DESCRIBE_INSTANCES_RESULT_SHAPE,
     paging: Some(model::Paging { tokens: &[("NextToken", "NextToken")], more: None, items: "Reservations" }), route: None,
-    facts: facts::Facts { buckets: &[b("DescribeInstances", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::Role), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("DescribeInstances", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
 pub static DESCRIBE_KEY_PAIRS: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeKeyPairs", token: None,
     input: &DESCRIBE_KEY_PAIRS_REQUEST_SHAPE, output: &DESCRIBE_KEY_PAIRS_RESULT_SHAPE,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("DescribeKeyPairs", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::Role), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("DescribeKeyPairs", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
 pub static DESCRIBE_REGIONS: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeRegions", token: None,
     input: &DESCRIBE_REGIONS_REQUEST_SHAPE, output: &DESCRIBE_REGIONS_RESULT_SHAPE,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("DescribeRegions", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::Role), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("DescribeRegions", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
 pub static DESCRIBE_SECURITY_GROUPS: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeSecurityGroups", token: None,
     input: &DESCRIBE_SECURITY_GROUPS_REQUEST_SHAPE, output: &DESCRIBE_SECURITY_GROUPS_RESULT_SHAPE,
     paging: Some(model::Paging { tokens: &[("NextToken", "NextToken")], more: None, items: "SecurityGroups" }), route: None,
-    facts: facts::Facts { buckets: &[b("DescribeSecurityGroups", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::Role), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("DescribeSecurityGroups", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
 pub static DESCRIBE_SPOT_INSTANCE_REQUESTS: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeSpotInstanceRequests", token: None,
     input: &DESCRIBE_SPOT_INSTANCE_REQUESTS_REQUEST_SHAPE, output: &DESCRIBE_SPOT_INSTANCE_REQUESTS_RESULT_SHAPE,
     paging: Some(model::Paging { tokens: &[("NextToken", "NextToken")], more: None, items: "SpotInstanceRequests" }), route: None,
-    facts: facts::Facts { buckets: &[b("DescribeSpotInstanceRequests", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::Role), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], secrets: &[("SpotInstanceRequests.LaunchSpecification.UserData", facts::Secrecy::Secret)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("DescribeSpotInstanceRequests", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], secrets: &[("SpotInstanceRequests.LaunchSpecification.UserData", facts::Secrecy::Secret)], ..facts::USUAL },
 };
 pub static DESCRIBE_SUBNETS: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeSubnets", token: None,
     input: &DESCRIBE_SUBNETS_REQUEST_SHAPE, output: &DESCRIBE_SUBNETS_RESULT_SHAPE,
     paging: Some(model::Paging { tokens: &[("NextToken", "NextToken")], more: None, items: "Subnets" }), route: None,
-    facts: facts::Facts { buckets: &[b("DescribeSubnets", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::Role), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("DescribeSubnets", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
 pub static DESCRIBE_TAGS: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeTags", token: None,
     input: &DESCRIBE_TAGS_REQUEST_SHAPE, output: &DESCRIBE_TAGS_RESULT_SHAPE,
     paging: Some(model::Paging { tokens: &[("NextToken", "NextToken")], more: None, items: "Tags" }), route: None,
-    facts: facts::Facts { buckets: &[b("DescribeTags", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::Role), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("DescribeTags", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
 pub static DESCRIBE_VOLUMES: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeVolumes", token: None,
     input: &DESCRIBE_VOLUMES_REQUEST_SHAPE, output: &DESCRIBE_VOLUMES_RESULT_SHAPE,
     paging: Some(model::Paging { tokens: &[("NextToken", "NextToken")], more: None, items: "Volumes" }), route: None,
-    facts: facts::Facts { buckets: &[b("DescribeVolumes", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::Role), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("DescribeVolumes", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
 pub static DESCRIBE_VPC_ATTRIBUTE: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeVpcAttribute", token: None,
     input: &DESCRIBE_VPC_ATTRIBUTE_REQUEST_SHAPE, output: &DESCRIBE_VPC_ATTRIBUTE_RESULT_SHAPE,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("DescribeVpcAttribute", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::Role), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("DescribeVpcAttribute", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
 pub static DESCRIBE_VPCS: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeVpcs", token: None,
     input: &DESCRIBE_VPCS_REQUEST_SHAPE, output: &DESCRIBE_VPCS_RESULT_SHAPE,
     paging: Some(model::Paging { tokens: &[("NextToken", "NextToken")], more: None, items: "Vpcs" }), route: None,
-    facts: facts::Facts { buckets: &[b("DescribeVpcs", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::Role), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("DescribeVpcs", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
 pub static IMPORT_KEY_PAIR: model::Operation = model::Operation {
     service: &SERVICE, name: "ImportKeyPair", token: None,
     input: &IMPORT_KEY_PAIR_REQUEST_SHAPE, output: &IMPORT_KEY_PAIR_RESULT_SHAPE,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("ImportKeyPair", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::Role), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], passing: &[(facts::Refusal { code: "InvalidKeyPair.Duplicate", says: &[] }, 60, &["DeleteKeyPair"])], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("ImportKeyPair", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], passing: &[(facts::Refusal { code: "InvalidKeyPair.Duplicate", says: &[] }, 60, &["DeleteKeyPair"])], ..facts::USUAL },
 };
 pub static MODIFY_INSTANCE_ATTRIBUTE: model::Operation = model::Operation {
     service: &SERVICE, name: "ModifyInstanceAttribute", token: None,
     input: &MODIFY_INSTANCE_ATTRIBUTE_REQUEST_SHAPE, output: &model::NOTHING,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("ModifyInstanceAttribute", 50, 5)], batch: 1000, repeatable: true, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::Role), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], secrets: &[("UserData", facts::Secrecy::Secret)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("ModifyInstanceAttribute", 50, 5)], batch: 1000, repeatable: true, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], secrets: &[("UserData", facts::Secrecy::Secret)], ..facts::USUAL },
 };
 pub static MODIFY_INSTANCE_CPU_OPTIONS: model::Operation = model::Operation {
     service: &SERVICE, name: "ModifyInstanceCpuOptions", token: None,
     input: &MODIFY_INSTANCE_CPU_OPTIONS_REQUEST_SHAPE, output: &MODIFY_INSTANCE_CPU_OPTIONS_RESULT_SHAPE,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("ModifyInstanceCpuOptions", 50, 5)], batch: 1000, repeatable: true, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::Role), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("ModifyInstanceCpuOptions", 50, 5)], batch: 1000, repeatable: true, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
 pub static MODIFY_INSTANCE_CREDIT_SPECIFICATION: model::Operation = model::Operation {
     service: &SERVICE, name: "ModifyInstanceCreditSpecification", token: Some("ClientToken"),
     input: &MODIFY_INSTANCE_CREDIT_SPECIFICATION_REQUEST_SHAPE, output: &MODIFY_INSTANCE_CREDIT_SPECIFICATION_RESULT_SHAPE,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("ModifyInstanceCreditSpecification", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::Role), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("ModifyInstanceCreditSpecification", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
 pub static MODIFY_INSTANCE_METADATA_OPTIONS: model::Operation = model::Operation {
     service: &SERVICE, name: "ModifyInstanceMetadataOptions", token: None,
     input: &MODIFY_INSTANCE_METADATA_OPTIONS_REQUEST_SHAPE, output: &MODIFY_INSTANCE_METADATA_OPTIONS_RESULT_SHAPE,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("ModifyInstanceMetadataOptions", 50, 5)], batch: 1000, repeatable: true, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::Role), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("ModifyInstanceMetadataOptions", 50, 5)], batch: 1000, repeatable: true, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
 pub static MODIFY_INSTANCE_PLACEMENT: model::Operation = model::Operation {
     service: &SERVICE, name: "ModifyInstancePlacement", token: None,
     input: &MODIFY_INSTANCE_PLACEMENT_REQUEST_SHAPE, output: &MODIFY_INSTANCE_PLACEMENT_RESULT_SHAPE,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("ModifyInstancePlacement", 50, 5)], batch: 1000, repeatable: true, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::Role), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("ModifyInstancePlacement", 50, 5)], batch: 1000, repeatable: true, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
 pub static MODIFY_NETWORK_INTERFACE_ATTRIBUTE: model::Operation = model::Operation {
     service: &SERVICE, name: "ModifyNetworkInterfaceAttribute", token: None,
     input: &MODIFY_NETWORK_INTERFACE_ATTRIBUTE_REQUEST_SHAPE, output: &model::NOTHING,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("ModifyNetworkInterfaceAttribute", 50, 5)], batch: 1000, repeatable: true, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::Role), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("ModifyNetworkInterfaceAttribute", 50, 5)], batch: 1000, repeatable: true, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
 pub static MONITOR_INSTANCES: model::Operation = model::Operation {
     service: &SERVICE, name: "MonitorInstances", token: None,
     input: &MONITOR_INSTANCES_REQUEST_SHAPE, output: &MONITOR_INSTANCES_RESULT_SHAPE,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("MonitorInstances", 50, 5)], batch: 1000, repeatable: true, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::Role), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("MonitorInstances", 50, 5)], batch: 1000, repeatable: true, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
 pub static REPLACE_IAM_INSTANCE_PROFILE_ASSOCIATION: model::Operation = model::Operation {
     service: &SERVICE, name: "ReplaceIamInstanceProfileAssociation", token: None,
     input: &REPLACE_IAM_INSTANCE_PROFILE_ASSOCIATION_REQUEST_SHAPE, output: &REPLACE_IAM_INSTANCE_PROFILE_ASSOCIATION_RESULT_SHAPE,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("ReplaceIamInstanceProfileAssociation", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::Role), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("ReplaceIamInstanceProfileAssociation", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
 pub static REQUEST_SPOT_INSTANCES: model::Operation = model::Operation {
     service: &SERVICE, name: "RequestSpotInstances", token: Some("ClientToken"),
     input: &REQUEST_SPOT_INSTANCES_REQUEST_SHAPE, output: &REQUEST_SPOT_INSTANCES_RESULT_SHAPE,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("RequestSpotInstances", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::Role), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], look: &[facts::Command { words: "ec2 describe-spot-instance-requests", only_if: None, advice: None }], secrets: &[("LaunchSpecification.UserData", facts::Secrecy::Secret), ("SpotInstanceRequests.LaunchSpecification.UserData", facts::Secrecy::Secret)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("RequestSpotInstances", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], look: &[facts::Command { words: "ec2 describe-spot-instance-requests", only_if: None, advice: None }], secrets: &[("LaunchSpecification.UserData", facts::Secrecy::Secret), ("SpotInstanceRequests.LaunchSpecification.UserData", facts::Secrecy::Secret)], ..facts::USUAL },
 };
 pub static RUN_INSTANCES: model::Operation = model::Operation {
     service: &SERVICE, name: "RunInstances", token: Some("ClientToken"),
     input: &RUN_INSTANCES_REQUEST_SHAPE, output: &RESERVATION_SHAPE,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("RunInstances", 5, 2)], batch: 200, counts: Some(("MaxCount", b("RunInstances (MaxCount)", 1000, 2))), missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::Role), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], look: &[facts::Command { words: "ec2 describe-instances --filters Name=client-token,Values={ClientToken}", only_if: None, advice: None }, facts::Command { words: "ec2 describe-instances --filters Name=instance-state-name,Values=pending,running", only_if: None, advice: None }], secrets: &[("UserData", facts::Secrecy::Secret)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("RunInstances", 5, 2)], batch: 200, counts: Some(("MaxCount", b("RunInstances (MaxCount)", 1000, 2))), missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], look: &[facts::Command { words: "ec2 describe-instances --filters Name=client-token,Values={ClientToken}", only_if: None, advice: None }, facts::Command { words: "ec2 describe-instances --filters Name=instance-state-name,Values=pending,running", only_if: None, advice: None }], secrets: &[("UserData", facts::Secrecy::Secret)], ..facts::USUAL },
 };
 pub static START_INSTANCES: model::Operation = model::Operation {
     service: &SERVICE, name: "StartInstances", token: None,
     input: &START_INSTANCES_REQUEST_SHAPE, output: &START_INSTANCES_RESULT_SHAPE,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("StartInstances", 5, 2)], batch: 200, counts: Some(("InstanceIds", b("StartInstances (InstanceIds)", 1000, 2))), missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::Role), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], passing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["launchplan instance type does not match"] }, 300, &[])], wait: &[facts::Command { words: "instance {InstanceIds} --for running", only_if: None, advice: None }], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("StartInstances", 5, 2)], batch: 200, counts: Some(("InstanceIds", b("StartInstances (InstanceIds)", 1000, 2))), missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], passing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["launchplan instance type does not match"] }, 300, &[])], wait: &[facts::Command { words: "instance {InstanceIds} --for running", only_if: None, advice: None }], ..facts::USUAL },
 };
 pub static STOP_INSTANCES: model::Operation = model::Operation {
     service: &SERVICE, name: "StopInstances", token: None,
     input: &STOP_INSTANCES_REQUEST_SHAPE, output: &STOP_INSTANCES_RESULT_SHAPE,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("StopInstances", 50, 5)], batch: 200, counts: Some(("InstanceIds", b("StopInstances (InstanceIds)", 1000, 20))), missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::Role), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], wait: &[facts::Command { words: "instance {InstanceIds} --for stopped", only_if: None, advice: None }], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("StopInstances", 50, 5)], batch: 200, counts: Some(("InstanceIds", b("StopInstances (InstanceIds)", 1000, 20))), missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], wait: &[facts::Command { words: "instance {InstanceIds} --for stopped", only_if: None, advice: None }], ..facts::USUAL },
 };
 pub static TERMINATE_INSTANCES: model::Operation = model::Operation {
     service: &SERVICE, name: "TerminateInstances", token: None,
     input: &TERMINATE_INSTANCES_REQUEST_SHAPE, output: &TERMINATE_INSTANCES_RESULT_SHAPE,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("TerminateInstances", 100, 5)], batch: 200, repeatable: true, counts: Some(("InstanceIds", b("TerminateInstances (InstanceIds)", 1000, 20))), missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::Role), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], wait: &[facts::Command { words: "instance {InstanceIds} --for terminated", only_if: None, advice: None }], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("TerminateInstances", 100, 5)], batch: 200, repeatable: true, counts: Some(("InstanceIds", b("TerminateInstances (InstanceIds)", 1000, 20))), missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], wait: &[facts::Command { words: "instance {InstanceIds} --for terminated", only_if: None, advice: None }], ..facts::USUAL },
 };
 pub static UNMONITOR_INSTANCES: model::Operation = model::Operation {
     service: &SERVICE, name: "UnmonitorInstances", token: None,
     input: &UNMONITOR_INSTANCES_REQUEST_SHAPE, output: &UNMONITOR_INSTANCES_RESULT_SHAPE,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("UnmonitorInstances", 50, 5)], batch: 1000, repeatable: true, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::Role), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("UnmonitorInstances", 50, 5)], batch: 1000, repeatable: true, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
 
 static ADDRESS_SHAPE: model::Structure = model::Structure::new("Address", &[

@@ -8,7 +8,7 @@ pub static SERVICE: model::Service = model::Service {
     signing_name: "iam",
     api_version: "2010-05-08",
     protocol: model::Protocol::Query,
-    operations: &[&GET_ROLE, &LIST_ACCOUNT_ALIASES, &LIST_ATTACHED_ROLE_POLICIES, &LIST_INSTANCE_PROFILES_FOR_ROLE, &LIST_ROLE_POLICIES, &LIST_ROLES],
+    operations: &[&ADD_ROLE_TO_INSTANCE_PROFILE, &ATTACH_ROLE_POLICY, &CREATE_INSTANCE_PROFILE, &CREATE_POLICY, &CREATE_POLICY_VERSION, &CREATE_ROLE, &DELETE_GROUP_POLICY, &DELETE_INSTANCE_PROFILE, &DELETE_POLICY, &DELETE_POLICY_VERSION, &DELETE_ROLE, &DELETE_ROLE_PERMISSIONS_BOUNDARY, &DELETE_ROLE_POLICY, &DELETE_USER_POLICY, &DETACH_GROUP_POLICY, &DETACH_ROLE_POLICY, &DETACH_USER_POLICY, &GET_GROUP_POLICY, &GET_INSTANCE_PROFILE, &GET_POLICY, &GET_POLICY_VERSION, &GET_ROLE, &GET_ROLE_POLICY, &GET_USER_POLICY, &LIST_ACCOUNT_ALIASES, &LIST_ATTACHED_ROLE_POLICIES, &LIST_ENTITIES_FOR_POLICY, &LIST_GROUP_POLICIES, &LIST_INSTANCE_PROFILES, &LIST_INSTANCE_PROFILES_FOR_ROLE, &LIST_POLICIES, &LIST_POLICY_VERSIONS, &LIST_ROLE_POLICIES, &LIST_ROLES, &LIST_USER_POLICIES, &PUT_GROUP_POLICY, &PUT_ROLE_PERMISSIONS_BOUNDARY, &PUT_ROLE_POLICY, &PUT_USER_POLICY, &REMOVE_ROLE_FROM_INSTANCE_PROFILE, &SET_DEFAULT_POLICY_VERSION, &TAG_INSTANCE_PROFILE, &TAG_POLICY, &TAG_ROLE, &UNTAG_INSTANCE_PROFILE, &UNTAG_POLICY, &UNTAG_ROLE, &UPDATE_ASSUME_ROLE_POLICY, &UPDATE_ROLE],
     partitions: &[
         model::Partition { prefix: "eu-isoe-", variants: [Some(e("https://iam.eu-isoe-west-1.cloud.adc-e.uk", Some("eu-isoe-west-1"))), Some(e("https://iam-fips.cloud.adc-e.uk", Some("eu-isoe-west-1"))), Some(e("https://iam.api.cloud-aws.adc-e.uk", Some("eu-isoe-west-1"))), Some(e("https://iam-fips.api.cloud-aws.adc-e.uk", Some("eu-isoe-west-1")))] },
         model::Partition { prefix: "us-isob-", variants: [Some(e("https://iam.us-isob-east-1.sc2s.sgov.gov", Some("us-isob-east-1"))), Some(e("https://iam-fips.us-isob-east-1.sc2s.sgov.gov", Some("us-isob-east-1"))), Some(e("https://iam.api.aws.scloud", Some("us-isob-east-1"))), Some(e("https://iam-fips.api.aws.scloud", Some("us-isob-east-1")))] },
@@ -21,11 +21,149 @@ pub static SERVICE: model::Service = model::Service {
     ],
 };
 
+pub static ADD_ROLE_TO_INSTANCE_PROFILE: model::Operation = model::Operation {
+    service: &SERVICE, name: "AddRoleToInstanceProfile", token: None,
+    input: &ADD_ROLE_TO_INSTANCE_PROFILE_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], missing: &[(facts::Refusal { code: "NoSuchEntity", says: &["^instance profile"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile"] }, 120, &[]), (facts::Refusal { code: "ConcurrentModification", says: &[] }, 60, &[])], conflicts: &[facts::Refusal { code: "LimitExceeded", says: &[] }], ..facts::USUAL },
+};
+pub static ATTACH_ROLE_POLICY: model::Operation = model::Operation {
+    service: &SERVICE, name: "AttachRolePolicy", token: None,
+    input: &ATTACH_ROLE_POLICY_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], repeatable: true, missing: &[(facts::Refusal { code: "NoSuchEntity", says: &["^policy"] }, super::Thing::ManagedPolicy), (facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "LimitExceeded", says: &[] }, 60, &["DetachRolePolicy"]), (facts::Refusal { code: "ConcurrentModification", says: &[] }, 60, &[])], advice: &[(facts::Refusal { code: "LimitExceeded", says: &[] }, "Give the role fewer managed policies, or ask AWS to raise the quota.")], ..facts::USUAL },
+};
+pub static CREATE_INSTANCE_PROFILE: model::Operation = model::Operation {
+    service: &SERVICE, name: "CreateInstanceProfile", token: None,
+    input: &CREATE_INSTANCE_PROFILE_REQUEST_SHAPE, output: &CREATE_INSTANCE_PROFILE_RESPONSE_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], missing: &[(facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "ConcurrentModification", says: &[] }, 60, &[])], conflicts: &[facts::Refusal { code: "EntityAlreadyExists", says: &[] }], ..facts::USUAL },
+};
+pub static CREATE_POLICY: model::Operation = model::Operation {
+    service: &SERVICE, name: "CreatePolicy", token: None,
+    input: &CREATE_POLICY_REQUEST_SHAPE, output: &CREATE_POLICY_RESPONSE_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], missing: &[(facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "ConcurrentModification", says: &[] }, 60, &[])], conflicts: &[facts::Refusal { code: "EntityAlreadyExists", says: &[] }], ..facts::USUAL },
+};
+pub static CREATE_POLICY_VERSION: model::Operation = model::Operation {
+    service: &SERVICE, name: "CreatePolicyVersion", token: None,
+    input: &CREATE_POLICY_VERSION_REQUEST_SHAPE, output: &CREATE_POLICY_VERSION_RESPONSE_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], missing: &[(facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::ManagedPolicy), (facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "LimitExceeded", says: &["versions"] }, 60, &["DeletePolicyVersion"]), (facts::Refusal { code: "ConcurrentModification", says: &[] }, 60, &[])], advice: &[(facts::Refusal { code: "LimitExceeded", says: &["versions"] }, "Something else has just added a version. Run the task again, and it makes room.")], ..facts::USUAL },
+};
+pub static CREATE_ROLE: model::Operation = model::Operation {
+    service: &SERVICE, name: "CreateRole", token: None,
+    input: &CREATE_ROLE_REQUEST_SHAPE, output: &CREATE_ROLE_RESPONSE_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], missing: &[(facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::ManagedPolicy), (facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "MalformedPolicyDocument", says: &["invalid principal"] }, 120, &[]), (facts::Refusal { code: "ConcurrentModification", says: &[] }, 60, &[])], conflicts: &[facts::Refusal { code: "EntityAlreadyExists", says: &[] }], ..facts::USUAL },
+};
+pub static DELETE_GROUP_POLICY: model::Operation = model::Operation {
+    service: &SERVICE, name: "DeleteGroupPolicy", token: None,
+    input: &DELETE_GROUP_POLICY_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], missing: &[(facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::InlinePolicy), (facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "ConcurrentModification", says: &[] }, 60, &[])], ..facts::USUAL },
+};
+pub static DELETE_INSTANCE_PROFILE: model::Operation = model::Operation {
+    service: &SERVICE, name: "DeleteInstanceProfile", token: None,
+    input: &DELETE_INSTANCE_PROFILE_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], missing: &[(facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::InstanceProfile), (facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "ConcurrentModification", says: &[] }, 60, &[])], in_use: &[facts::Refusal { code: "DeleteConflict", says: &[] }], ..facts::USUAL },
+};
+pub static DELETE_POLICY: model::Operation = model::Operation {
+    service: &SERVICE, name: "DeletePolicy", token: None,
+    input: &DELETE_POLICY_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], missing: &[(facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::ManagedPolicy), (facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "ConcurrentModification", says: &[] }, 60, &[])], in_use: &[facts::Refusal { code: "DeleteConflict", says: &[] }], ..facts::USUAL },
+};
+pub static DELETE_POLICY_VERSION: model::Operation = model::Operation {
+    service: &SERVICE, name: "DeletePolicyVersion", token: None,
+    input: &DELETE_POLICY_VERSION_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], missing: &[(facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::PolicyVersion), (facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "ConcurrentModification", says: &[] }, 60, &[])], conflicts: &[facts::Refusal { code: "DeleteConflict|NoSuchEntity", says: &[] }], ..facts::USUAL },
+};
+pub static DELETE_ROLE: model::Operation = model::Operation {
+    service: &SERVICE, name: "DeleteRole", token: None,
+    input: &DELETE_ROLE_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], missing: &[(facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "ConcurrentModification", says: &[] }, 60, &[])], in_use: &[facts::Refusal { code: "DeleteConflict", says: &[] }], ..facts::USUAL },
+};
+pub static DELETE_ROLE_PERMISSIONS_BOUNDARY: model::Operation = model::Operation {
+    service: &SERVICE, name: "DeleteRolePermissionsBoundary", token: None,
+    input: &DELETE_ROLE_PERMISSIONS_BOUNDARY_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], missing: &[(facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "ConcurrentModification", says: &[] }, 60, &[])], conflicts: &[facts::Refusal { code: "NoSuchEntity", says: &[] }], ..facts::USUAL },
+};
+pub static DELETE_ROLE_POLICY: model::Operation = model::Operation {
+    service: &SERVICE, name: "DeleteRolePolicy", token: None,
+    input: &DELETE_ROLE_POLICY_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], missing: &[(facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::InlinePolicy), (facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "ConcurrentModification", says: &[] }, 60, &[])], ..facts::USUAL },
+};
+pub static DELETE_USER_POLICY: model::Operation = model::Operation {
+    service: &SERVICE, name: "DeleteUserPolicy", token: None,
+    input: &DELETE_USER_POLICY_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], missing: &[(facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::InlinePolicy), (facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "ConcurrentModification", says: &[] }, 60, &[])], ..facts::USUAL },
+};
+pub static DETACH_GROUP_POLICY: model::Operation = model::Operation {
+    service: &SERVICE, name: "DetachGroupPolicy", token: None,
+    input: &DETACH_GROUP_POLICY_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], missing: &[(facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::ManagedPolicy), (facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "ConcurrentModification", says: &[] }, 60, &[])], ..facts::USUAL },
+};
+pub static DETACH_ROLE_POLICY: model::Operation = model::Operation {
+    service: &SERVICE, name: "DetachRolePolicy", token: None,
+    input: &DETACH_ROLE_POLICY_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], missing: &[(facts::Refusal { code: "NoSuchEntity", says: &["^policy"] }, super::Thing::ManagedPolicy), (facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "ConcurrentModification", says: &[] }, 60, &[])], conflicts: &[facts::Refusal { code: "NoSuchEntity", says: &[] }], ..facts::USUAL },
+};
+pub static DETACH_USER_POLICY: model::Operation = model::Operation {
+    service: &SERVICE, name: "DetachUserPolicy", token: None,
+    input: &DETACH_USER_POLICY_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], missing: &[(facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::ManagedPolicy), (facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "ConcurrentModification", says: &[] }, 60, &[])], ..facts::USUAL },
+};
+pub static GET_GROUP_POLICY: model::Operation = model::Operation {
+    service: &SERVICE, name: "GetGroupPolicy", token: None,
+    input: &GET_GROUP_POLICY_REQUEST_SHAPE, output: &GET_GROUP_POLICY_RESPONSE_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], reads: true, missing: &[(facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::InlinePolicy), (facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::Role)], ..facts::USUAL },
+};
+pub static GET_INSTANCE_PROFILE: model::Operation = model::Operation {
+    service: &SERVICE, name: "GetInstanceProfile", token: None,
+    input: &GET_INSTANCE_PROFILE_REQUEST_SHAPE, output: &GET_INSTANCE_PROFILE_RESPONSE_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], reads: true, missing: &[(facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::InstanceProfile), (facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::Role)], ..facts::USUAL },
+};
+pub static GET_POLICY: model::Operation = model::Operation {
+    service: &SERVICE, name: "GetPolicy", token: None,
+    input: &GET_POLICY_REQUEST_SHAPE, output: &GET_POLICY_RESPONSE_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], reads: true, missing: &[(facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::ManagedPolicy), (facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::Role)], ..facts::USUAL },
+};
+pub static GET_POLICY_VERSION: model::Operation = model::Operation {
+    service: &SERVICE, name: "GetPolicyVersion", token: None,
+    input: &GET_POLICY_VERSION_REQUEST_SHAPE, output: &GET_POLICY_VERSION_RESPONSE_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], reads: true, missing: &[(facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::PolicyVersion), (facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::Role)], ..facts::USUAL },
+};
 pub static GET_ROLE: model::Operation = model::Operation {
     service: &SERVICE, name: "GetRole", token: None,
     input: &GET_ROLE_REQUEST_SHAPE, output: &GET_ROLE_RESPONSE_SHAPE,
     paging: None, route: None,
     facts: facts::Facts { buckets: &[b("account", 50, 10)], reads: true, missing: &[(facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::Role)], ..facts::USUAL },
+};
+pub static GET_ROLE_POLICY: model::Operation = model::Operation {
+    service: &SERVICE, name: "GetRolePolicy", token: None,
+    input: &GET_ROLE_POLICY_REQUEST_SHAPE, output: &GET_ROLE_POLICY_RESPONSE_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], reads: true, missing: &[(facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::InlinePolicy), (facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::Role)], ..facts::USUAL },
+};
+pub static GET_USER_POLICY: model::Operation = model::Operation {
+    service: &SERVICE, name: "GetUserPolicy", token: None,
+    input: &GET_USER_POLICY_REQUEST_SHAPE, output: &GET_USER_POLICY_RESPONSE_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], reads: true, missing: &[(facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::InlinePolicy), (facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::Role)], ..facts::USUAL },
 };
 pub static LIST_ACCOUNT_ALIASES: model::Operation = model::Operation {
     service: &SERVICE, name: "ListAccountAliases", token: None,
@@ -39,11 +177,41 @@ pub static LIST_ATTACHED_ROLE_POLICIES: model::Operation = model::Operation {
     paging: Some(model::Paging { tokens: &[("Marker", "Marker")], more: Some("IsTruncated"), items: "AttachedPolicies" }), route: None,
     facts: facts::Facts { buckets: &[b("account", 50, 10)], reads: true, missing: &[(facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::Role)], ..facts::USUAL },
 };
+pub static LIST_ENTITIES_FOR_POLICY: model::Operation = model::Operation {
+    service: &SERVICE, name: "ListEntitiesForPolicy", token: None,
+    input: &LIST_ENTITIES_FOR_POLICY_REQUEST_SHAPE, output: &LIST_ENTITIES_FOR_POLICY_RESPONSE_SHAPE,
+    paging: Some(model::Paging { tokens: &[("Marker", "Marker")], more: Some("IsTruncated"), items: "PolicyGroups" }), route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], reads: true, missing: &[(facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::ManagedPolicy), (facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::Role)], ..facts::USUAL },
+};
+pub static LIST_GROUP_POLICIES: model::Operation = model::Operation {
+    service: &SERVICE, name: "ListGroupPolicies", token: None,
+    input: &LIST_GROUP_POLICIES_REQUEST_SHAPE, output: &LIST_GROUP_POLICIES_RESPONSE_SHAPE,
+    paging: Some(model::Paging { tokens: &[("Marker", "Marker")], more: Some("IsTruncated"), items: "PolicyNames" }), route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], reads: true, missing: &[(facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::UserOrGroup), (facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::Role)], ..facts::USUAL },
+};
+pub static LIST_INSTANCE_PROFILES: model::Operation = model::Operation {
+    service: &SERVICE, name: "ListInstanceProfiles", token: None,
+    input: &LIST_INSTANCE_PROFILES_REQUEST_SHAPE, output: &LIST_INSTANCE_PROFILES_RESPONSE_SHAPE,
+    paging: Some(model::Paging { tokens: &[("Marker", "Marker")], more: Some("IsTruncated"), items: "InstanceProfiles" }), route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], reads: true, missing: &[(facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::Role)], ..facts::USUAL },
+};
 pub static LIST_INSTANCE_PROFILES_FOR_ROLE: model::Operation = model::Operation {
     service: &SERVICE, name: "ListInstanceProfilesForRole", token: None,
     input: &LIST_INSTANCE_PROFILES_FOR_ROLE_REQUEST_SHAPE, output: &LIST_INSTANCE_PROFILES_FOR_ROLE_RESPONSE_SHAPE,
     paging: Some(model::Paging { tokens: &[("Marker", "Marker")], more: Some("IsTruncated"), items: "InstanceProfiles" }), route: None,
     facts: facts::Facts { buckets: &[b("account", 50, 10)], reads: true, missing: &[(facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::Role)], ..facts::USUAL },
+};
+pub static LIST_POLICIES: model::Operation = model::Operation {
+    service: &SERVICE, name: "ListPolicies", token: None,
+    input: &LIST_POLICIES_REQUEST_SHAPE, output: &LIST_POLICIES_RESPONSE_SHAPE,
+    paging: Some(model::Paging { tokens: &[("Marker", "Marker")], more: Some("IsTruncated"), items: "Policies" }), route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], reads: true, missing: &[(facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::Role)], ..facts::USUAL },
+};
+pub static LIST_POLICY_VERSIONS: model::Operation = model::Operation {
+    service: &SERVICE, name: "ListPolicyVersions", token: None,
+    input: &LIST_POLICY_VERSIONS_REQUEST_SHAPE, output: &LIST_POLICY_VERSIONS_RESPONSE_SHAPE,
+    paging: Some(model::Paging { tokens: &[("Marker", "Marker")], more: Some("IsTruncated"), items: "Versions" }), route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], reads: true, missing: &[(facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::ManagedPolicy), (facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::Role)], ..facts::USUAL },
 };
 pub static LIST_ROLE_POLICIES: model::Operation = model::Operation {
     service: &SERVICE, name: "ListRolePolicies", token: None,
@@ -57,7 +225,101 @@ pub static LIST_ROLES: model::Operation = model::Operation {
     paging: Some(model::Paging { tokens: &[("Marker", "Marker")], more: Some("IsTruncated"), items: "Roles" }), route: None,
     facts: facts::Facts { buckets: &[b("account", 50, 10)], reads: true, missing: &[(facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::Role)], ..facts::USUAL },
 };
+pub static LIST_USER_POLICIES: model::Operation = model::Operation {
+    service: &SERVICE, name: "ListUserPolicies", token: None,
+    input: &LIST_USER_POLICIES_REQUEST_SHAPE, output: &LIST_USER_POLICIES_RESPONSE_SHAPE,
+    paging: Some(model::Paging { tokens: &[("Marker", "Marker")], more: Some("IsTruncated"), items: "PolicyNames" }), route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], reads: true, missing: &[(facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::UserOrGroup), (facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::Role)], ..facts::USUAL },
+};
+pub static PUT_GROUP_POLICY: model::Operation = model::Operation {
+    service: &SERVICE, name: "PutGroupPolicy", token: None,
+    input: &PUT_GROUP_POLICY_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], repeatable: true, missing: &[(facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::UserOrGroup), (facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "ConcurrentModification", says: &[] }, 60, &[])], ..facts::USUAL },
+};
+pub static PUT_ROLE_PERMISSIONS_BOUNDARY: model::Operation = model::Operation {
+    service: &SERVICE, name: "PutRolePermissionsBoundary", token: None,
+    input: &PUT_ROLE_PERMISSIONS_BOUNDARY_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], repeatable: true, missing: &[(facts::Refusal { code: "NoSuchEntity", says: &["^policy|^scope"] }, super::Thing::ManagedPolicy), (facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "ConcurrentModification", says: &[] }, 60, &[])], ..facts::USUAL },
+};
+pub static PUT_ROLE_POLICY: model::Operation = model::Operation {
+    service: &SERVICE, name: "PutRolePolicy", token: None,
+    input: &PUT_ROLE_POLICY_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], repeatable: true, missing: &[(facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "ConcurrentModification", says: &[] }, 60, &[])], ..facts::USUAL },
+};
+pub static PUT_USER_POLICY: model::Operation = model::Operation {
+    service: &SERVICE, name: "PutUserPolicy", token: None,
+    input: &PUT_USER_POLICY_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], repeatable: true, missing: &[(facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::UserOrGroup), (facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "ConcurrentModification", says: &[] }, 60, &[])], ..facts::USUAL },
+};
+pub static REMOVE_ROLE_FROM_INSTANCE_PROFILE: model::Operation = model::Operation {
+    service: &SERVICE, name: "RemoveRoleFromInstanceProfile", token: None,
+    input: &REMOVE_ROLE_FROM_INSTANCE_PROFILE_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], missing: &[(facts::Refusal { code: "NoSuchEntity", says: &["^instance profile"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "ConcurrentModification", says: &[] }, 60, &[])], conflicts: &[facts::Refusal { code: "NoSuchEntity", says: &[] }], ..facts::USUAL },
+};
+pub static SET_DEFAULT_POLICY_VERSION: model::Operation = model::Operation {
+    service: &SERVICE, name: "SetDefaultPolicyVersion", token: None,
+    input: &SET_DEFAULT_POLICY_VERSION_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], repeatable: true, missing: &[(facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::PolicyVersion), (facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "ConcurrentModification", says: &[] }, 60, &[])], conflicts: &[facts::Refusal { code: "NoSuchEntity", says: &[] }], ..facts::USUAL },
+};
+pub static TAG_INSTANCE_PROFILE: model::Operation = model::Operation {
+    service: &SERVICE, name: "TagInstanceProfile", token: None,
+    input: &TAG_INSTANCE_PROFILE_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], batch: 50, repeatable: true, missing: &[(facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::InstanceProfile), (facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "ConcurrentModification", says: &[] }, 60, &[])], ..facts::USUAL },
+};
+pub static TAG_POLICY: model::Operation = model::Operation {
+    service: &SERVICE, name: "TagPolicy", token: None,
+    input: &TAG_POLICY_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], batch: 50, repeatable: true, missing: &[(facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::ManagedPolicy), (facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "ConcurrentModification", says: &[] }, 60, &[])], ..facts::USUAL },
+};
+pub static TAG_ROLE: model::Operation = model::Operation {
+    service: &SERVICE, name: "TagRole", token: None,
+    input: &TAG_ROLE_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], batch: 50, repeatable: true, missing: &[(facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "ConcurrentModification", says: &[] }, 60, &[])], ..facts::USUAL },
+};
+pub static UNTAG_INSTANCE_PROFILE: model::Operation = model::Operation {
+    service: &SERVICE, name: "UntagInstanceProfile", token: None,
+    input: &UNTAG_INSTANCE_PROFILE_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], batch: 50, repeatable: true, missing: &[(facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::InstanceProfile), (facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "ConcurrentModification", says: &[] }, 60, &[])], ..facts::USUAL },
+};
+pub static UNTAG_POLICY: model::Operation = model::Operation {
+    service: &SERVICE, name: "UntagPolicy", token: None,
+    input: &UNTAG_POLICY_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], batch: 50, repeatable: true, missing: &[(facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::ManagedPolicy), (facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "ConcurrentModification", says: &[] }, 60, &[])], ..facts::USUAL },
+};
+pub static UNTAG_ROLE: model::Operation = model::Operation {
+    service: &SERVICE, name: "UntagRole", token: None,
+    input: &UNTAG_ROLE_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], batch: 50, repeatable: true, missing: &[(facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "ConcurrentModification", says: &[] }, 60, &[])], ..facts::USUAL },
+};
+pub static UPDATE_ASSUME_ROLE_POLICY: model::Operation = model::Operation {
+    service: &SERVICE, name: "UpdateAssumeRolePolicy", token: None,
+    input: &UPDATE_ASSUME_ROLE_POLICY_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], repeatable: true, missing: &[(facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "MalformedPolicyDocument", says: &["invalid principal"] }, 120, &[]), (facts::Refusal { code: "ConcurrentModification", says: &[] }, 60, &[])], ..facts::USUAL },
+};
+pub static UPDATE_ROLE: model::Operation = model::Operation {
+    service: &SERVICE, name: "UpdateRole", token: None,
+    input: &UPDATE_ROLE_REQUEST_SHAPE, output: &UPDATE_ROLE_RESPONSE_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], repeatable: true, missing: &[(facts::Refusal { code: "NoSuchEntity", says: &[] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "ConcurrentModification", says: &[] }, 60, &[])], ..facts::USUAL },
+};
 
+static ADD_ROLE_TO_INSTANCE_PROFILE_REQUEST_SHAPE: model::Structure = model::Structure::new("AddRoleToInstanceProfileRequest", &[
+    m("InstanceProfileName", String).required(),
+    m("RoleName", String).required(),
+]);
 static ATTACHED_PERMISSIONS_BOUNDARY_SHAPE: model::Structure = model::Structure::new("AttachedPermissionsBoundary", &[
     m("PermissionsBoundaryType", String),
     m("PermissionsBoundaryArn", String),
@@ -66,11 +328,140 @@ static ATTACHED_POLICY_SHAPE: model::Structure = model::Structure::new("Attached
     m("PolicyName", String),
     m("PolicyArn", String),
 ]);
+static ATTACH_ROLE_POLICY_REQUEST_SHAPE: model::Structure = model::Structure::new("AttachRolePolicyRequest", &[
+    m("RoleName", String).required(),
+    m("PolicyArn", String).required(),
+]);
+static CREATE_INSTANCE_PROFILE_REQUEST_SHAPE: model::Structure = model::Structure::new("CreateInstanceProfileRequest", &[
+    m("InstanceProfileName", String).required(),
+    m("Path", String),
+    m("Tags", List(&m("member", Structure(&TAG_SHAPE)))),
+]);
+static CREATE_INSTANCE_PROFILE_RESPONSE_SHAPE: model::Structure = model::Structure::new("CreateInstanceProfileResponse", &[
+    m("InstanceProfile", Structure(&INSTANCE_PROFILE_SHAPE)).required(),
+]);
+static CREATE_POLICY_REQUEST_SHAPE: model::Structure = model::Structure::new("CreatePolicyRequest", &[
+    m("PolicyName", String).required(),
+    m("Path", String),
+    m("PolicyDocument", String).required(),
+    m("Description", String),
+    m("Tags", List(&m("member", Structure(&TAG_SHAPE)))),
+]);
+static CREATE_POLICY_RESPONSE_SHAPE: model::Structure = model::Structure::new("CreatePolicyResponse", &[
+    m("Policy", Structure(&POLICY_SHAPE)),
+]);
+static CREATE_POLICY_VERSION_REQUEST_SHAPE: model::Structure = model::Structure::new("CreatePolicyVersionRequest", &[
+    m("PolicyArn", String).required(),
+    m("PolicyDocument", String).required(),
+    m("SetAsDefault", Boolean),
+]);
+static CREATE_POLICY_VERSION_RESPONSE_SHAPE: model::Structure = model::Structure::new("CreatePolicyVersionResponse", &[
+    m("PolicyVersion", Structure(&POLICY_VERSION_SHAPE)),
+]);
+static CREATE_ROLE_REQUEST_SHAPE: model::Structure = model::Structure::new("CreateRoleRequest", &[
+    m("Path", String),
+    m("RoleName", String).required(),
+    m("AssumeRolePolicyDocument", String).required(),
+    m("Description", String),
+    m("MaxSessionDuration", Integer),
+    m("MaxSigninSessionDuration", Integer),
+    m("PermissionsBoundary", String),
+    m("Tags", List(&m("member", Structure(&TAG_SHAPE)))),
+]);
+static CREATE_ROLE_RESPONSE_SHAPE: model::Structure = model::Structure::new("CreateRoleResponse", &[
+    m("Role", Structure(&ROLE_SHAPE)).required(),
+]);
+static DELETE_GROUP_POLICY_REQUEST_SHAPE: model::Structure = model::Structure::new("DeleteGroupPolicyRequest", &[
+    m("GroupName", String).required(),
+    m("PolicyName", String).required(),
+]);
+static DELETE_INSTANCE_PROFILE_REQUEST_SHAPE: model::Structure = model::Structure::new("DeleteInstanceProfileRequest", &[
+    m("InstanceProfileName", String).required(),
+]);
+static DELETE_POLICY_REQUEST_SHAPE: model::Structure = model::Structure::new("DeletePolicyRequest", &[
+    m("PolicyArn", String).required(),
+]);
+static DELETE_POLICY_VERSION_REQUEST_SHAPE: model::Structure = model::Structure::new("DeletePolicyVersionRequest", &[
+    m("PolicyArn", String).required(),
+    m("VersionId", String).required(),
+]);
+static DELETE_ROLE_PERMISSIONS_BOUNDARY_REQUEST_SHAPE: model::Structure = model::Structure::new("DeleteRolePermissionsBoundaryRequest", &[
+    m("RoleName", String).required(),
+]);
+static DELETE_ROLE_POLICY_REQUEST_SHAPE: model::Structure = model::Structure::new("DeleteRolePolicyRequest", &[
+    m("RoleName", String).required(),
+    m("PolicyName", String).required(),
+]);
+static DELETE_ROLE_REQUEST_SHAPE: model::Structure = model::Structure::new("DeleteRoleRequest", &[
+    m("RoleName", String).required(),
+]);
+static DELETE_USER_POLICY_REQUEST_SHAPE: model::Structure = model::Structure::new("DeleteUserPolicyRequest", &[
+    m("UserName", String).required(),
+    m("PolicyName", String).required(),
+]);
+static DETACH_GROUP_POLICY_REQUEST_SHAPE: model::Structure = model::Structure::new("DetachGroupPolicyRequest", &[
+    m("GroupName", String).required(),
+    m("PolicyArn", String).required(),
+]);
+static DETACH_ROLE_POLICY_REQUEST_SHAPE: model::Structure = model::Structure::new("DetachRolePolicyRequest", &[
+    m("RoleName", String).required(),
+    m("PolicyArn", String).required(),
+]);
+static DETACH_USER_POLICY_REQUEST_SHAPE: model::Structure = model::Structure::new("DetachUserPolicyRequest", &[
+    m("UserName", String).required(),
+    m("PolicyArn", String).required(),
+]);
+static GET_GROUP_POLICY_REQUEST_SHAPE: model::Structure = model::Structure::new("GetGroupPolicyRequest", &[
+    m("GroupName", String).required(),
+    m("PolicyName", String).required(),
+]);
+static GET_GROUP_POLICY_RESPONSE_SHAPE: model::Structure = model::Structure::new("GetGroupPolicyResponse", &[
+    m("GroupName", String).required(),
+    m("PolicyName", String).required(),
+    m("PolicyDocument", String).required(),
+]);
+static GET_INSTANCE_PROFILE_REQUEST_SHAPE: model::Structure = model::Structure::new("GetInstanceProfileRequest", &[
+    m("InstanceProfileName", String).required(),
+]);
+static GET_INSTANCE_PROFILE_RESPONSE_SHAPE: model::Structure = model::Structure::new("GetInstanceProfileResponse", &[
+    m("InstanceProfile", Structure(&INSTANCE_PROFILE_SHAPE)).required(),
+]);
+static GET_POLICY_REQUEST_SHAPE: model::Structure = model::Structure::new("GetPolicyRequest", &[
+    m("PolicyArn", String).required(),
+]);
+static GET_POLICY_RESPONSE_SHAPE: model::Structure = model::Structure::new("GetPolicyResponse", &[
+    m("Policy", Structure(&POLICY_SHAPE)),
+]);
+static GET_POLICY_VERSION_REQUEST_SHAPE: model::Structure = model::Structure::new("GetPolicyVersionRequest", &[
+    m("PolicyArn", String).required(),
+    m("VersionId", String).required(),
+]);
+static GET_POLICY_VERSION_RESPONSE_SHAPE: model::Structure = model::Structure::new("GetPolicyVersionResponse", &[
+    m("PolicyVersion", Structure(&POLICY_VERSION_SHAPE)),
+]);
+static GET_ROLE_POLICY_REQUEST_SHAPE: model::Structure = model::Structure::new("GetRolePolicyRequest", &[
+    m("RoleName", String).required(),
+    m("PolicyName", String).required(),
+]);
+static GET_ROLE_POLICY_RESPONSE_SHAPE: model::Structure = model::Structure::new("GetRolePolicyResponse", &[
+    m("RoleName", String).required(),
+    m("PolicyName", String).required(),
+    m("PolicyDocument", String).required(),
+]);
 static GET_ROLE_REQUEST_SHAPE: model::Structure = model::Structure::new("GetRoleRequest", &[
     m("RoleName", String).required(),
 ]);
 static GET_ROLE_RESPONSE_SHAPE: model::Structure = model::Structure::new("GetRoleResponse", &[
     m("Role", Structure(&ROLE_SHAPE)).required(),
+]);
+static GET_USER_POLICY_REQUEST_SHAPE: model::Structure = model::Structure::new("GetUserPolicyRequest", &[
+    m("UserName", String).required(),
+    m("PolicyName", String).required(),
+]);
+static GET_USER_POLICY_RESPONSE_SHAPE: model::Structure = model::Structure::new("GetUserPolicyResponse", &[
+    m("UserName", String).required(),
+    m("PolicyName", String).required(),
+    m("PolicyDocument", String).required(),
 ]);
 static INSTANCE_PROFILE_SHAPE: model::Structure = model::Structure::new("InstanceProfile", &[
     m("Path", String).required(),
@@ -101,6 +492,31 @@ static LIST_ATTACHED_ROLE_POLICIES_RESPONSE_SHAPE: model::Structure = model::Str
     m("IsTruncated", Boolean),
     m("Marker", String),
 ]);
+static LIST_ENTITIES_FOR_POLICY_REQUEST_SHAPE: model::Structure = model::Structure::new("ListEntitiesForPolicyRequest", &[
+    m("PolicyArn", String).required(),
+    m("EntityFilter", String),
+    m("PathPrefix", String),
+    m("PolicyUsageFilter", String),
+    m("Marker", String),
+    m("MaxItems", Integer),
+]);
+static LIST_ENTITIES_FOR_POLICY_RESPONSE_SHAPE: model::Structure = model::Structure::new("ListEntitiesForPolicyResponse", &[
+    m("PolicyGroups", List(&m("member", Structure(&POLICY_GROUP_SHAPE)))),
+    m("PolicyUsers", List(&m("member", Structure(&POLICY_USER_SHAPE)))),
+    m("PolicyRoles", List(&m("member", Structure(&POLICY_ROLE_SHAPE)))),
+    m("IsTruncated", Boolean),
+    m("Marker", String),
+]);
+static LIST_GROUP_POLICIES_REQUEST_SHAPE: model::Structure = model::Structure::new("ListGroupPoliciesRequest", &[
+    m("GroupName", String).required(),
+    m("Marker", String),
+    m("MaxItems", Integer),
+]);
+static LIST_GROUP_POLICIES_RESPONSE_SHAPE: model::Structure = model::Structure::new("ListGroupPoliciesResponse", &[
+    m("PolicyNames", List(&m("member", String))).required(),
+    m("IsTruncated", Boolean),
+    m("Marker", String),
+]);
 static LIST_INSTANCE_PROFILES_FOR_ROLE_REQUEST_SHAPE: model::Structure = model::Structure::new("ListInstanceProfilesForRoleRequest", &[
     m("RoleName", String).required(),
     m("Marker", String),
@@ -108,6 +524,39 @@ static LIST_INSTANCE_PROFILES_FOR_ROLE_REQUEST_SHAPE: model::Structure = model::
 ]);
 static LIST_INSTANCE_PROFILES_FOR_ROLE_RESPONSE_SHAPE: model::Structure = model::Structure::new("ListInstanceProfilesForRoleResponse", &[
     m("InstanceProfiles", List(&m("member", Structure(&INSTANCE_PROFILE_SHAPE)))).required(),
+    m("IsTruncated", Boolean),
+    m("Marker", String),
+]);
+static LIST_INSTANCE_PROFILES_REQUEST_SHAPE: model::Structure = model::Structure::new("ListInstanceProfilesRequest", &[
+    m("PathPrefix", String),
+    m("Marker", String),
+    m("MaxItems", Integer),
+]);
+static LIST_INSTANCE_PROFILES_RESPONSE_SHAPE: model::Structure = model::Structure::new("ListInstanceProfilesResponse", &[
+    m("InstanceProfiles", List(&m("member", Structure(&INSTANCE_PROFILE_SHAPE)))).required(),
+    m("IsTruncated", Boolean),
+    m("Marker", String),
+]);
+static LIST_POLICIES_REQUEST_SHAPE: model::Structure = model::Structure::new("ListPoliciesRequest", &[
+    m("Scope", String),
+    m("OnlyAttached", Boolean),
+    m("PathPrefix", String),
+    m("PolicyUsageFilter", String),
+    m("Marker", String),
+    m("MaxItems", Integer),
+]);
+static LIST_POLICIES_RESPONSE_SHAPE: model::Structure = model::Structure::new("ListPoliciesResponse", &[
+    m("Policies", List(&m("member", Structure(&POLICY_SHAPE)))),
+    m("IsTruncated", Boolean),
+    m("Marker", String),
+]);
+static LIST_POLICY_VERSIONS_REQUEST_SHAPE: model::Structure = model::Structure::new("ListPolicyVersionsRequest", &[
+    m("PolicyArn", String).required(),
+    m("Marker", String),
+    m("MaxItems", Integer),
+]);
+static LIST_POLICY_VERSIONS_RESPONSE_SHAPE: model::Structure = model::Structure::new("ListPolicyVersionsResponse", &[
+    m("Versions", List(&m("member", Structure(&POLICY_VERSION_SHAPE)))),
     m("IsTruncated", Boolean),
     m("Marker", String),
 ]);
@@ -131,6 +580,71 @@ static LIST_ROLE_POLICIES_RESPONSE_SHAPE: model::Structure = model::Structure::n
     m("IsTruncated", Boolean),
     m("Marker", String),
 ]);
+static LIST_USER_POLICIES_REQUEST_SHAPE: model::Structure = model::Structure::new("ListUserPoliciesRequest", &[
+    m("UserName", String).required(),
+    m("Marker", String),
+    m("MaxItems", Integer),
+]);
+static LIST_USER_POLICIES_RESPONSE_SHAPE: model::Structure = model::Structure::new("ListUserPoliciesResponse", &[
+    m("PolicyNames", List(&m("member", String))).required(),
+    m("IsTruncated", Boolean),
+    m("Marker", String),
+]);
+static POLICY_GROUP_SHAPE: model::Structure = model::Structure::new("PolicyGroup", &[
+    m("GroupName", String),
+    m("GroupId", String),
+]);
+static POLICY_ROLE_SHAPE: model::Structure = model::Structure::new("PolicyRole", &[
+    m("RoleName", String),
+    m("RoleId", String),
+]);
+static POLICY_SHAPE: model::Structure = model::Structure::new("Policy", &[
+    m("PolicyName", String),
+    m("PolicyId", String),
+    m("Arn", String),
+    m("Path", String),
+    m("DefaultVersionId", String),
+    m("AttachmentCount", Integer),
+    m("PermissionsBoundaryUsageCount", Integer),
+    m("IsAttachable", Boolean),
+    m("Description", String),
+    m("CreateDate", Timestamp),
+    m("UpdateDate", Timestamp),
+    m("Tags", List(&m("member", Structure(&TAG_SHAPE)))),
+]);
+static POLICY_USER_SHAPE: model::Structure = model::Structure::new("PolicyUser", &[
+    m("UserName", String),
+    m("UserId", String),
+]);
+static POLICY_VERSION_SHAPE: model::Structure = model::Structure::new("PolicyVersion", &[
+    m("Document", String),
+    m("VersionId", String),
+    m("IsDefaultVersion", Boolean),
+    m("CreateDate", Timestamp),
+]);
+static PUT_GROUP_POLICY_REQUEST_SHAPE: model::Structure = model::Structure::new("PutGroupPolicyRequest", &[
+    m("GroupName", String).required(),
+    m("PolicyName", String).required(),
+    m("PolicyDocument", String).required(),
+]);
+static PUT_ROLE_PERMISSIONS_BOUNDARY_REQUEST_SHAPE: model::Structure = model::Structure::new("PutRolePermissionsBoundaryRequest", &[
+    m("RoleName", String).required(),
+    m("PermissionsBoundary", String).required(),
+]);
+static PUT_ROLE_POLICY_REQUEST_SHAPE: model::Structure = model::Structure::new("PutRolePolicyRequest", &[
+    m("RoleName", String).required(),
+    m("PolicyName", String).required(),
+    m("PolicyDocument", String).required(),
+]);
+static PUT_USER_POLICY_REQUEST_SHAPE: model::Structure = model::Structure::new("PutUserPolicyRequest", &[
+    m("UserName", String).required(),
+    m("PolicyName", String).required(),
+    m("PolicyDocument", String).required(),
+]);
+static REMOVE_ROLE_FROM_INSTANCE_PROFILE_REQUEST_SHAPE: model::Structure = model::Structure::new("RemoveRoleFromInstanceProfileRequest", &[
+    m("InstanceProfileName", String).required(),
+    m("RoleName", String).required(),
+]);
 static ROLE_LAST_USED_SHAPE: model::Structure = model::Structure::new("RoleLastUsed", &[
     m("LastUsedDate", Timestamp),
     m("Region", String),
@@ -150,11 +664,52 @@ static ROLE_SHAPE: model::Structure = model::Structure::new("Role", &[
     m("RoleLastUsed", Structure(&ROLE_LAST_USED_SHAPE)),
     m("SourceRoleTemplate", Structure(&SOURCE_ROLE_TEMPLATE_SHAPE)),
 ]);
+static SET_DEFAULT_POLICY_VERSION_REQUEST_SHAPE: model::Structure = model::Structure::new("SetDefaultPolicyVersionRequest", &[
+    m("PolicyArn", String).required(),
+    m("VersionId", String).required(),
+]);
 static SOURCE_ROLE_TEMPLATE_SHAPE: model::Structure = model::Structure::new("SourceRoleTemplate", &[
     m("TemplateArn", String).required(),
     m("TemplateMinorVersion", Integer).required(),
 ]);
+static TAG_INSTANCE_PROFILE_REQUEST_SHAPE: model::Structure = model::Structure::new("TagInstanceProfileRequest", &[
+    m("InstanceProfileName", String).required(),
+    m("Tags", List(&m("member", Structure(&TAG_SHAPE)))).required(),
+]);
+static TAG_POLICY_REQUEST_SHAPE: model::Structure = model::Structure::new("TagPolicyRequest", &[
+    m("PolicyArn", String).required(),
+    m("Tags", List(&m("member", Structure(&TAG_SHAPE)))).required(),
+]);
+static TAG_ROLE_REQUEST_SHAPE: model::Structure = model::Structure::new("TagRoleRequest", &[
+    m("RoleName", String).required(),
+    m("Tags", List(&m("member", Structure(&TAG_SHAPE)))).required(),
+]);
 static TAG_SHAPE: model::Structure = model::Structure::new("Tag", &[
     m("Key", String).required(),
     m("Value", String).required(),
+]);
+static UNTAG_INSTANCE_PROFILE_REQUEST_SHAPE: model::Structure = model::Structure::new("UntagInstanceProfileRequest", &[
+    m("InstanceProfileName", String).required(),
+    m("TagKeys", List(&m("member", String))).required(),
+]);
+static UNTAG_POLICY_REQUEST_SHAPE: model::Structure = model::Structure::new("UntagPolicyRequest", &[
+    m("PolicyArn", String).required(),
+    m("TagKeys", List(&m("member", String))).required(),
+]);
+static UNTAG_ROLE_REQUEST_SHAPE: model::Structure = model::Structure::new("UntagRoleRequest", &[
+    m("RoleName", String).required(),
+    m("TagKeys", List(&m("member", String))).required(),
+]);
+static UPDATE_ASSUME_ROLE_POLICY_REQUEST_SHAPE: model::Structure = model::Structure::new("UpdateAssumeRolePolicyRequest", &[
+    m("RoleName", String).required(),
+    m("PolicyDocument", String).required(),
+]);
+static UPDATE_ROLE_REQUEST_SHAPE: model::Structure = model::Structure::new("UpdateRoleRequest", &[
+    m("RoleName", String).required(),
+    m("Description", String),
+    m("MaxSessionDuration", Integer),
+    m("MaxSigninSessionDuration", Integer),
+    m("ResetMaxSigninSessionDuration", Boolean),
+]);
+static UPDATE_ROLE_RESPONSE_SHAPE: model::Structure = model::Structure::new("UpdateRoleResponse", &[
 ]);

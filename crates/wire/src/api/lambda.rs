@@ -8,7 +8,7 @@ pub static SERVICE: model::Service = model::Service {
     signing_name: "lambda",
     api_version: "2015-03-31",
     protocol: model::Protocol::RestJson,
-    operations: &[&CREATE_FUNCTION, &DELETE_FUNCTION, &GET_ACCOUNT_SETTINGS, &GET_FUNCTION, &GET_FUNCTION_CONFIGURATION, &GET_POLICY, &LIST_ALIASES, &LIST_EVENT_SOURCE_MAPPINGS, &LIST_FUNCTIONS, &LIST_LAYER_VERSIONS, &LIST_TAGS, &LIST_VERSIONS_BY_FUNCTION, &TAG_RESOURCE, &UNTAG_RESOURCE, &UPDATE_FUNCTION_CODE, &UPDATE_FUNCTION_CONFIGURATION],
+    operations: &[&ADD_PERMISSION, &CREATE_ALIAS, &CREATE_FUNCTION, &DELETE_ALIAS, &DELETE_FUNCTION, &GET_ACCOUNT_SETTINGS, &GET_ALIAS, &GET_FUNCTION, &GET_FUNCTION_CONFIGURATION, &GET_POLICY, &LIST_ALIASES, &LIST_EVENT_SOURCE_MAPPINGS, &LIST_FUNCTIONS, &LIST_LAYER_VERSIONS, &LIST_TAGS, &LIST_VERSIONS_BY_FUNCTION, &REMOVE_PERMISSION, &TAG_RESOURCE, &UNTAG_RESOURCE, &UPDATE_ALIAS, &UPDATE_FUNCTION_CODE, &UPDATE_FUNCTION_CONFIGURATION],
     partitions: &[
         model::Partition { prefix: "eu-isoe-", variants: [Some(e("https://lambda.{region}.cloud.adc-e.uk", None)), Some(e("https://lambda-fips.{region}.cloud.adc-e.uk", None)), Some(e("https://lambda.{region}.api.cloud-aws.adc-e.uk", None)), Some(e("https://lambda-fips.{region}.api.cloud-aws.adc-e.uk", None))] },
         model::Partition { prefix: "us-isob-", variants: [Some(e("https://lambda.{region}.sc2s.sgov.gov", None)), Some(e("https://lambda-fips.{region}.sc2s.sgov.gov", None)), Some(e("https://lambda.{region}.api.aws.scloud", None)), Some(e("https://lambda-fips.{region}.api.aws.scloud", None))] },
@@ -21,11 +21,29 @@ pub static SERVICE: model::Service = model::Service {
     ],
 };
 
+pub static ADD_PERMISSION: model::Operation = model::Operation {
+    service: &SERVICE, name: "AddPermission", token: None,
+    input: &ADD_PERMISSION_REQUEST_SHAPE, output: &ADD_PERMISSION_RESPONSE_SHAPE,
+    paging: None, route: Some(model::Route { method: "POST", uri: "/2015-03-31/functions/{FunctionName}/policy", status: 201, needs_checksum: false }),
+    facts: facts::Facts { buckets: &[b("control plane", 15, 15)], missing: &[(facts::Refusal { code: "ResourceNotFoundException", says: &["alias arn"] }, super::Thing::FunctionAlias), (facts::Refusal { code: "ResourceNotFoundException", says: &[] }, super::Thing::Function), (facts::Refusal { code: "InvalidParameterValueException", says: &["invalidgroup.notfound"] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValueException", says: &["cannot be assumed|execution role does not have permissions|kms key is invalid for creategrant"] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "InvalidParameterValueException", says: &["principal was invalid"] }, 60, &[]), (facts::Refusal { code: "InvalidParameterValueException", says: &["throttled by ec2"] }, 180, &[])], conflicts: &[facts::Refusal { code: "ResourceConflictException|PreconditionFailedException", says: &[] }], advice: &[(facts::Refusal { code: "PolicyLengthExceededException", says: &[] }, "Remove statements that the function no longer needs.")], ..facts::USUAL },
+};
+pub static CREATE_ALIAS: model::Operation = model::Operation {
+    service: &SERVICE, name: "CreateAlias", token: None,
+    input: &CREATE_ALIAS_REQUEST_SHAPE, output: &ALIAS_CONFIGURATION_SHAPE,
+    paging: None, route: Some(model::Route { method: "POST", uri: "/2015-03-31/functions/{FunctionName}/aliases", status: 201, needs_checksum: false }),
+    facts: facts::Facts { buckets: &[b("control plane", 15, 15)], missing: &[(facts::Refusal { code: "ResourceNotFoundException", says: &[] }, super::Thing::Function), (facts::Refusal { code: "InvalidParameterValueException", says: &["invalidgroup.notfound"] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValueException", says: &["cannot be assumed|execution role does not have permissions|kms key is invalid for creategrant"] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "InvalidParameterValueException", says: &["throttled by ec2"] }, 180, &[])], conflicts: &[facts::Refusal { code: "ResourceConflictException|PreconditionFailedException", says: &[] }], ..facts::USUAL },
+};
 pub static CREATE_FUNCTION: model::Operation = model::Operation {
     service: &SERVICE, name: "CreateFunction", token: None,
     input: &CREATE_FUNCTION_REQUEST_SHAPE, output: &FUNCTION_CONFIGURATION_SHAPE,
     paging: None, route: Some(model::Route { method: "POST", uri: "/2015-03-31/functions", status: 201, needs_checksum: false }),
     facts: facts::Facts { buckets: &[b("control plane", 15, 15)], missing: &[(facts::Refusal { code: "ResourceNotFoundException", says: &[] }, super::Thing::Function), (facts::Refusal { code: "InvalidParameterValueException", says: &["invalidgroup.notfound"] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValueException", says: &["cannot be assumed|execution role does not have permissions|kms key is invalid for creategrant"] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "InvalidParameterValueException", says: &["throttled by ec2"] }, 180, &[])], conflicts: &[facts::Refusal { code: "ResourceConflictException|PreconditionFailedException", says: &[] }], wait: &[facts::Command { words: "function {FunctionName} --for ready", only_if: None, advice: None }], secrets: &[("Environment.Variables", facts::Secrecy::Withheld)], ..facts::USUAL },
+};
+pub static DELETE_ALIAS: model::Operation = model::Operation {
+    service: &SERVICE, name: "DeleteAlias", token: None,
+    input: &DELETE_ALIAS_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: Some(model::Route { method: "DELETE", uri: "/2015-03-31/functions/{FunctionName}/aliases/{Name}", status: 204, needs_checksum: false }),
+    facts: facts::Facts { buckets: &[b("control plane", 15, 15)], repeatable: true, missing: &[(facts::Refusal { code: "ResourceNotFoundException", says: &[] }, super::Thing::Function), (facts::Refusal { code: "InvalidParameterValueException", says: &["invalidgroup.notfound"] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValueException", says: &["cannot be assumed|execution role does not have permissions|kms key is invalid for creategrant"] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "InvalidParameterValueException", says: &["throttled by ec2"] }, 180, &[])], conflicts: &[facts::Refusal { code: "ResourceConflictException|PreconditionFailedException", says: &[] }], ..facts::USUAL },
 };
 pub static DELETE_FUNCTION: model::Operation = model::Operation {
     service: &SERVICE, name: "DeleteFunction", token: None,
@@ -38,6 +56,12 @@ pub static GET_ACCOUNT_SETTINGS: model::Operation = model::Operation {
     input: &GET_ACCOUNT_SETTINGS_REQUEST_SHAPE, output: &GET_ACCOUNT_SETTINGS_RESPONSE_SHAPE,
     paging: None, route: Some(model::Route { method: "GET", uri: "/2016-08-19/account-settings", status: 200, needs_checksum: false }),
     facts: facts::Facts { buckets: &[b("control plane", 15, 15)], reads: true, missing: &[(facts::Refusal { code: "ResourceNotFoundException", says: &[] }, super::Thing::Function), (facts::Refusal { code: "InvalidParameterValueException", says: &["invalidgroup.notfound"] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValueException", says: &["cannot be assumed|execution role does not have permissions|kms key is invalid for creategrant"] }, super::Thing::Role)], conflicts: &[facts::Refusal { code: "ResourceConflictException|PreconditionFailedException", says: &[] }], ..facts::USUAL },
+};
+pub static GET_ALIAS: model::Operation = model::Operation {
+    service: &SERVICE, name: "GetAlias", token: None,
+    input: &GET_ALIAS_REQUEST_SHAPE, output: &ALIAS_CONFIGURATION_SHAPE,
+    paging: None, route: Some(model::Route { method: "GET", uri: "/2015-03-31/functions/{FunctionName}/aliases/{Name}", status: 200, needs_checksum: false }),
+    facts: facts::Facts { buckets: &[b("control plane", 15, 15)], reads: true, missing: &[(facts::Refusal { code: "ResourceNotFoundException", says: &[] }, super::Thing::FunctionAlias), (facts::Refusal { code: "ResourceNotFoundException", says: &[] }, super::Thing::Function), (facts::Refusal { code: "InvalidParameterValueException", says: &["invalidgroup.notfound"] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValueException", says: &["cannot be assumed|execution role does not have permissions|kms key is invalid for creategrant"] }, super::Thing::Role)], conflicts: &[facts::Refusal { code: "ResourceConflictException|PreconditionFailedException", says: &[] }], ..facts::USUAL },
 };
 pub static GET_FUNCTION: model::Operation = model::Operation {
     service: &SERVICE, name: "GetFunction", token: None,
@@ -93,6 +117,12 @@ pub static LIST_VERSIONS_BY_FUNCTION: model::Operation = model::Operation {
     paging: Some(model::Paging { tokens: &[("Marker", "NextMarker")], more: None, items: "Versions" }), route: Some(model::Route { method: "GET", uri: "/2015-03-31/functions/{FunctionName}/versions", status: 200, needs_checksum: false }),
     facts: facts::Facts { buckets: &[b("control plane", 15, 15)], reads: true, missing: &[(facts::Refusal { code: "ResourceNotFoundException", says: &[] }, super::Thing::Function), (facts::Refusal { code: "InvalidParameterValueException", says: &["invalidgroup.notfound"] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValueException", says: &["cannot be assumed|execution role does not have permissions|kms key is invalid for creategrant"] }, super::Thing::Role)], conflicts: &[facts::Refusal { code: "ResourceConflictException|PreconditionFailedException", says: &[] }], secrets: &[("Versions.Environment.Variables", facts::Secrecy::Withheld)], ..facts::USUAL },
 };
+pub static REMOVE_PERMISSION: model::Operation = model::Operation {
+    service: &SERVICE, name: "RemovePermission", token: None,
+    input: &REMOVE_PERMISSION_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: Some(model::Route { method: "DELETE", uri: "/2015-03-31/functions/{FunctionName}/policy/{StatementId}", status: 204, needs_checksum: false }),
+    facts: facts::Facts { buckets: &[b("control plane", 15, 15)], missing: &[(facts::Refusal { code: "ResourceNotFoundException", says: &[] }, super::Thing::FunctionPolicy), (facts::Refusal { code: "ResourceNotFoundException", says: &[] }, super::Thing::Function), (facts::Refusal { code: "InvalidParameterValueException", says: &["invalidgroup.notfound"] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValueException", says: &["cannot be assumed|execution role does not have permissions|kms key is invalid for creategrant"] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "InvalidParameterValueException", says: &["throttled by ec2"] }, 180, &[])], conflicts: &[facts::Refusal { code: "ResourceNotFoundException", says: &[] }, facts::Refusal { code: "ResourceConflictException|PreconditionFailedException", says: &[] }], ..facts::USUAL },
+};
 pub static TAG_RESOURCE: model::Operation = model::Operation {
     service: &SERVICE, name: "TagResource", token: None,
     input: &TAG_RESOURCE_REQUEST_SHAPE, output: &model::NOTHING,
@@ -104,6 +134,12 @@ pub static UNTAG_RESOURCE: model::Operation = model::Operation {
     input: &UNTAG_RESOURCE_REQUEST_SHAPE, output: &model::NOTHING,
     paging: None, route: Some(model::Route { method: "DELETE", uri: "/2017-03-31/tags/{Resource}", status: 204, needs_checksum: false }),
     facts: facts::Facts { buckets: &[b("control plane", 15, 15)], repeatable: true, missing: &[(facts::Refusal { code: "ResourceNotFoundException", says: &[] }, super::Thing::Function), (facts::Refusal { code: "InvalidParameterValueException", says: &["invalidgroup.notfound"] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValueException", says: &["cannot be assumed|execution role does not have permissions|kms key is invalid for creategrant"] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "InvalidParameterValueException", says: &["throttled by ec2"] }, 180, &[])], conflicts: &[facts::Refusal { code: "ResourceConflictException|PreconditionFailedException", says: &[] }], ..facts::USUAL },
+};
+pub static UPDATE_ALIAS: model::Operation = model::Operation {
+    service: &SERVICE, name: "UpdateAlias", token: None,
+    input: &UPDATE_ALIAS_REQUEST_SHAPE, output: &ALIAS_CONFIGURATION_SHAPE,
+    paging: None, route: Some(model::Route { method: "PUT", uri: "/2015-03-31/functions/{FunctionName}/aliases/{Name}", status: 200, needs_checksum: false }),
+    facts: facts::Facts { buckets: &[b("control plane", 15, 15)], repeatable: true, missing: &[(facts::Refusal { code: "ResourceNotFoundException", says: &["^alias"] }, super::Thing::FunctionAlias), (facts::Refusal { code: "ResourceNotFoundException", says: &[] }, super::Thing::Function), (facts::Refusal { code: "InvalidParameterValueException", says: &["invalidgroup.notfound"] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValueException", says: &["cannot be assumed|execution role does not have permissions|kms key is invalid for creategrant"] }, super::Thing::Role)], passing: &[(facts::Refusal { code: "InvalidParameterValueException", says: &["throttled by ec2"] }, 180, &[])], conflicts: &[facts::Refusal { code: "ResourceConflictException|PreconditionFailedException", says: &[] }], ..facts::USUAL },
 };
 pub static UPDATE_FUNCTION_CODE: model::Operation = model::Operation {
     service: &SERVICE, name: "UpdateFunctionCode", token: None,
@@ -132,6 +168,23 @@ static ACCOUNT_USAGE_SHAPE: model::Structure = model::Structure::new("AccountUsa
     m("TotalCodeSize", Long),
     m("FunctionCount", Long),
 ]);
+static ADD_PERMISSION_REQUEST_SHAPE: model::Structure = model::Structure::new("AddPermissionRequest", &[
+    m("FunctionName", String).at(model::Location::Label).required(),
+    m("StatementId", String).required(),
+    m("Action", String).required(),
+    m("Principal", String).required(),
+    m("SourceArn", String),
+    m("FunctionUrlAuthType", String),
+    m("InvokedViaFunctionUrl", Boolean),
+    m("SourceAccount", String),
+    m("EventSourceToken", String),
+    m("Qualifier", String).at(model::Location::Query),
+    m("RevisionId", String),
+    m("PrincipalOrgID", String),
+]);
+static ADD_PERMISSION_RESPONSE_SHAPE: model::Structure = model::Structure::new("AddPermissionResponse", &[
+    m("Statement", String),
+]);
 static ALIAS_CONFIGURATION_SHAPE: model::Structure = model::Structure::new("AliasConfiguration", &[
     m("AliasArn", String),
     m("Name", String),
@@ -152,6 +205,13 @@ static CAPACITY_PROVIDER_CONFIG_SHAPE: model::Structure = model::Structure::new(
 ]);
 static CONCURRENCY_SHAPE: model::Structure = model::Structure::new("Concurrency", &[
     m("ReservedConcurrentExecutions", Integer),
+]);
+static CREATE_ALIAS_REQUEST_SHAPE: model::Structure = model::Structure::new("CreateAliasRequest", &[
+    m("FunctionName", String).at(model::Location::Label).required(),
+    m("Name", String).required(),
+    m("FunctionVersion", String).required(),
+    m("Description", String),
+    m("RoutingConfig", Structure(&ALIAS_ROUTING_CONFIGURATION_SHAPE)),
 ]);
 static CREATE_FUNCTION_REQUEST_SHAPE: model::Structure = model::Structure::new("CreateFunctionRequest", &[
     m("FunctionName", String).required(),
@@ -187,6 +247,10 @@ static CREATE_FUNCTION_REQUEST_SHAPE: model::Structure = model::Structure::new("
 ]);
 static DEAD_LETTER_CONFIG_SHAPE: model::Structure = model::Structure::new("DeadLetterConfig", &[
     m("TargetArn", String),
+]);
+static DELETE_ALIAS_REQUEST_SHAPE: model::Structure = model::Structure::new("DeleteAliasRequest", &[
+    m("FunctionName", String).at(model::Location::Label).required(),
+    m("Name", String).at(model::Location::Label).required(),
 ]);
 static DELETE_FUNCTION_REQUEST_SHAPE: model::Structure = model::Structure::new("DeleteFunctionRequest", &[
     m("FunctionName", String).at(model::Location::Label).required(),
@@ -355,6 +419,10 @@ static GET_ACCOUNT_SETTINGS_RESPONSE_SHAPE: model::Structure = model::Structure:
     m("AccountLimit", Structure(&ACCOUNT_LIMIT_SHAPE)),
     m("AccountUsage", Structure(&ACCOUNT_USAGE_SHAPE)),
 ]);
+static GET_ALIAS_REQUEST_SHAPE: model::Structure = model::Structure::new("GetAliasRequest", &[
+    m("FunctionName", String).at(model::Location::Label).required(),
+    m("Name", String).at(model::Location::Label).required(),
+]);
 static GET_FUNCTION_CONFIGURATION_REQUEST_SHAPE: model::Structure = model::Structure::new("GetFunctionConfigurationRequest", &[
     m("FunctionName", String).at(model::Location::Label).required(),
     m("Qualifier", String).at(model::Location::Query),
@@ -497,6 +565,12 @@ static PROVISIONED_POLLER_CONFIG_SHAPE: model::Structure = model::Structure::new
     m("MaximumPollers", Integer),
     m("PollerGroupName", String),
 ]);
+static REMOVE_PERMISSION_REQUEST_SHAPE: model::Structure = model::Structure::new("RemovePermissionRequest", &[
+    m("FunctionName", String).at(model::Location::Label).required(),
+    m("StatementId", String).at(model::Location::Label).required(),
+    m("Qualifier", String).at(model::Location::Query),
+    m("RevisionId", String).at(model::Location::Query),
+]);
 static RESOLVED_S3_OBJECT_SHAPE: model::Structure = model::Structure::new("ResolvedS3Object", &[
     m("S3Bucket", String),
     m("S3Key", String),
@@ -555,6 +629,14 @@ static TRACING_CONFIG_SHAPE: model::Structure = model::Structure::new("TracingCo
 static UNTAG_RESOURCE_REQUEST_SHAPE: model::Structure = model::Structure::new("UntagResourceRequest", &[
     m("Resource", String).at(model::Location::Label).required(),
     m("TagKeys", List(&m("member", String))).named("tagKeys").at(model::Location::Query).required(),
+]);
+static UPDATE_ALIAS_REQUEST_SHAPE: model::Structure = model::Structure::new("UpdateAliasRequest", &[
+    m("FunctionName", String).at(model::Location::Label).required(),
+    m("Name", String).at(model::Location::Label).required(),
+    m("FunctionVersion", String),
+    m("Description", String),
+    m("RoutingConfig", Structure(&ALIAS_ROUTING_CONFIGURATION_SHAPE)),
+    m("RevisionId", String),
 ]);
 static UPDATE_FUNCTION_CODE_REQUEST_SHAPE: model::Structure = model::Structure::new("UpdateFunctionCodeRequest", &[
     m("FunctionName", String).at(model::Location::Label).required(),

@@ -223,17 +223,11 @@ impl Ec2 {
         given: &ProfileName,
         context: &Context,
     ) -> Result<String, Fault> {
-        let shown = self
-            .profiles
-            .iter()
-            .filter(|it| it.from.is_none_or(|from| Moment::START + from <= context.now));
-        let mut arns = shown.map(|it| {
-            (&it.name, context.identity.arn("iam", &format!("instance-profile/{}", it.name)))
+        let mut shown = self.profiles.iter().filter(|it| it.from <= Some(context.now));
+        let found = shown.find(|it| {
+            Some(&it.name) == given.name.as_ref() || Some(&it.arn) == given.arn.as_ref()
         });
-        let found = arns.find(|(name, arn)| {
-            Some(*name) == given.name.as_ref() || Some(arn) == given.arn.as_ref()
-        });
-        found.map(|(_, arn)| arn).ok_or_else(|| {
+        found.map(|it| it.arn.clone()).ok_or_else(|| {
             let (value, form) = given.arn.as_ref().map_or((given.name.as_ref(), "name"), |arn| (Some(arn), "ARN"));
             let value = value.map(String::as_str).unwrap_or_default();
             invalid(format!("Value ({value}) for parameter iamInstanceProfile is invalid. Invalid IAM Instance Profile {form}"))

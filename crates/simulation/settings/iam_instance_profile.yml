@@ -1,0 +1,2 @@
+world:
+  roles: [{name: worker}, {name: image-builder}]

@@ -1,0 +1,4 @@
+world:
+  functions: [{name: thumbnails}]
+identity: [name, function_name]
+bystander: {name: neighbour}
