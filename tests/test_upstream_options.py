@@ -19,6 +19,9 @@ DIFFERENCES = [
     Difference(
         "elb_target_group", "deregistration_connection_termination.default", "has no default"
     ),
+    Difference("elb_*_lb", "wait.default", "It waits until the load balancer is active"),
+    Difference("elb_*_lb", "scheme.default", "The default applies only to a new load balancer."),
+    Difference("elb_*_lb", "listeners.*.required", REQUIRED),
     Difference("ecs_service", "wait.default", "verifies the deployment"),
     Difference("ecs_cluster", "purge_capacity_providers.default", "A list that is left out is not"),
     Difference("ecs_cluster", "capacity_provider_strategy.capacity_provider.required", REQUIRED),

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 use settle_wire::model::Operation;
 
+use crate::acm::Acm;
 use crate::cloudformation::{CloudFormation, Neighbours};
 use crate::cloudwatch::{self, Throttle};
 use crate::context::{Context, Identity};
@@ -37,6 +38,7 @@ pub struct Services {
     pub ecs: Ecs,
     pub elb: Elb,
     pub iam: Iam,
+    pub acm: Acm,
     pub logs: Logs,
     pub ecr: Ecr,
     pub lambda: Lambda,
@@ -102,8 +104,9 @@ impl Account {
             }
             "ec2" => ec2.call(name, input, context),
             "ecs" => ecs.call(name, input, elb, context),
-            "elbv2" => elb.call(name, input, ecs.targets(), context),
             "iam" => services.iam.call(name, input, context),
+            "elbv2" => elb.call(name, input, ecs.targets(), (ec2, &services.acm), context),
+            "acm" => services.acm.call(name, input, elb, context),
             "kms" => kms::call(name, input, context),
             "logs" => logs.call(name, input, ecs, context),
             "ecr" => ecr.call(name, input, context),

@@ -5,6 +5,7 @@
 //! catches up with the clock when a call arrives.
 
 mod account;
+mod acm;
 mod bootstrap;
 mod calls;
 mod cloudformation;

@@ -32,7 +32,7 @@ pub static READS: &[Probe] = &[
     Missing(Thing::Cluster, &ecs::LIST_SERVICES, |it| json!({"cluster": it.absent()})),
     Missing(Thing::TaskDefinition, &ecs::DESCRIBE_TASK_DEFINITION, |it| json!({"taskDefinition": it.absent()})),
     Missing(Thing::LoadBalancing, &elbv2::DESCRIBE_TARGET_GROUPS, |it| json!({"Names": [it.absent()]})),
-    Missing(Thing::LoadBalancing, &elbv2::DESCRIBE_LOAD_BALANCERS, |it| json!({"Names": [it.absent()]})),
+    Missing(Thing::LoadBalancer, &elbv2::DESCRIBE_LOAD_BALANCERS, |it| json!({"Names": [it.absent()]})),
     Missing(Thing::Role, &iam::GET_ROLE, |it| json!({"RoleName": it.absent()})),
     Missing(Thing::Function, &lambda::GET_FUNCTION, |it| json!({"FunctionName": it.absent()})),
     Missing(Thing::FunctionPolicy, &lambda::GET_POLICY, |it| json!({"FunctionName": it.absent()})),

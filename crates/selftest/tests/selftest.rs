@@ -189,7 +189,18 @@ async fn every_kind_of_belief_holds_in_the_sandbox_and_nothing_stays() {
         .iter()
         .filter(|it| it.kind == Kind::Module && !matches!(it.standing, Standing::Held { .. }));
     let untried: Vec<_> = untried.map(|it| it.subject.as_str()).collect();
-    assert_eq!(untried, ["ec2_instance", "ec2_spot_instance", "ecs_service", "ecs_task"]);
+    assert_eq!(
+        untried,
+        [
+            "ec2_instance",
+            "ec2_spot_instance",
+            "ecs_service",
+            "ecs_task",
+            "elb_application_lb",
+            "elb_network_lb",
+            "elb_target"
+        ]
+    );
     let launch = standing(&ending, Kind::Token, "ec2:RunInstances");
     assert!(matches!(launch, Standing::NotTried { why: Why::CostsMoney, .. }));
 }

@@ -6,6 +6,7 @@ use crate::{cloudformation, ec2, ecr, ecs, elb, iam, lambda, logs, s3, sts, wait
 
 /// In alphabetical order.
 pub static MODULES: &[&Module] = &[
+    &crate::acm::certificate_info::MODULE,
     &ec2::lookups::zones::MODULE,
     &sts::caller_info::MODULE,
     &ec2::lookups::regions::MODULE,
@@ -33,7 +34,10 @@ pub static MODULES: &[&Module] = &[
     &ecs::task::MODULE,
     &ecs::task_definition::MODULE,
     &ecs::task_definition::info::MODULE,
+    &elb::balancer::application::MODULE,
     &elb::balancer_info::MODULE,
+    &elb::balancer::network::MODULE,
+    &elb::target::MODULE,
     &elb::target_group::MODULE,
     &elb::target_group_info::MODULE,
     &iam::profile::MODULE,
@@ -42,6 +46,7 @@ pub static MODULES: &[&Module] = &[
     &iam::inline::MODULE,
     &iam::inline_info::MODULE,
     &iam::role::MODULE,
+    &elb::target_info::MODULE,
     &iam::role_info::MODULE,
     &lambda::MODULE,
     &lambda::alias::MODULE,

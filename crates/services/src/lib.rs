@@ -1,5 +1,6 @@
 //! What each AWS service's things are, a folder each, and the [`catalog`] of their modules.
 
+mod acm;
 pub mod catalog;
 pub mod cloudformation;
 mod ec2;

@@ -15,6 +15,7 @@ pub const KINDS: &[&str] = &[
     "spot",
     "function",
     "cluster",
+    "load-balancer",
     "target-group",
     "change-set",
 ];
@@ -29,6 +30,7 @@ pub(crate) enum Kind {
     Spot,
     Function,
     Cluster,
+    LoadBalancer,
     TargetGroup,
     ChangeSet,
 }
@@ -55,6 +57,7 @@ impl Kind {
                 ("ec2", "spot-instances-request") => Some(Self::Spot),
                 ("lambda", "function") => Some(Self::Function),
                 ("ecs", "cluster") => Some(Self::Cluster),
+                ("elasticloadbalancing", "loadbalancer") => Some(Self::LoadBalancer),
                 ("elasticloadbalancing", "targetgroup") => Some(Self::TargetGroup),
                 ("cloudformation", "changeSet") => Some(Self::ChangeSet),
                 _ => None,
@@ -114,6 +117,7 @@ impl Subjects {
                     )));
                 }
                 Kind::Stack | Kind::Function | Kind::TargetGroup | Kind::ChangeSet => name.clone(),
+                Kind::LoadBalancer => name.clone(),
                 Kind::Instance | Kind::Spot | Kind::Cluster => path.to_owned(),
                 Kind::Service | Kind::Task => with_cluster(path, cluster)?,
             };

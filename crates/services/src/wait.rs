@@ -15,7 +15,7 @@ use crate::{ec2, ecs, elb, lambda};
 pub(crate) static MODULE: Module = Module {
     name: "settle.aws.wait",
     former_names: &[],
-    summary: "Waits for stacks, services, tasks, instances, spot requests, functions, clusters, target groups or change sets, whoever started them.",
+    summary: "Waits for stacks, services, tasks, instances, spot requests, functions, clusters, load balancers, target groups or change sets, whoever started them.",
     notes: &[
         "It only reads, and outlasts throttling. A rollback is a failure, a state that cannot recover fails at once, and a failure comes with its diagnosis. With several names, the first failure ends the wait.",
         "In check mode it waits for nothing, since the tasks before it have started nothing.",
@@ -50,7 +50,7 @@ options! {
         /// instance: `running`, `ok`, `stopped`, `terminated`. A spot request: `fulfilled`,
         /// `cancelled`. A function: `ready`, `deleted`. A cluster: `active`, `has-instances`,
         /// `deleted`. A target group: `healthy`, `steady`, `drained`, `deleted`. A change set:
-        /// `ready`.
+        /// `ready`. A load balancer: `active`, `deleted`.
         state: Option<String> => aliases(&["for"]),
         /// The revision that a stable service must run, as `FAMILY:REVISION` or an ARN.
         task_definition: Option<String>,
@@ -83,6 +83,7 @@ fn states(kind: Kind) -> &'static [&'static str] {
         Kind::Spot => &["fulfilled", "cancelled"],
         Kind::Function => &["ready", "deleted"],
         Kind::Cluster => &["active", "has-instances", "deleted"],
+        Kind::LoadBalancer => &["active", "deleted"],
         Kind::TargetGroup => &["healthy", "steady", "drained", "deleted"],
         Kind::ChangeSet => &["ready"],
     }
@@ -162,6 +163,9 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
         (Kind::Stack, _) => together(context, awaited.clone(), Stacks::new(awaited), timeout).await,
         (Kind::Cluster, state) => {
             together(context, awaited, ecs::cluster::inquiry::Clusters(state), timeout).await
+        }
+        (Kind::LoadBalancer, state) => {
+            together(context, awaited, elb::balancer::inquiry::Balancers::new(state), timeout).await
         }
         (Kind::TargetGroup, _) => {
             let groups = elb::target_group::inquiry::Groups(awaited.clone(), Default::default());

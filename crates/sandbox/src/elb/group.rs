@@ -12,7 +12,7 @@ use crate::time::Seconds;
 use crate::world::yaml::{Count, Tags};
 
 /// Fixed, so that a world and a playbook can spell an ARN.
-const SUFFIX: &str = "0123456789abcdef";
+pub(super) const SUFFIX: &str = "0123456789abcdef";
 pub(super) const DEREGISTRATION_DELAY: &str = "deregistration_delay.timeout_seconds";
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -63,6 +63,7 @@ pub struct GroupEntry {
     pub(super) count: Option<Count>,
     #[serde(default)]
     target_type: TargetType,
+    protocol: Option<String>,
     port: Option<u16>,
     load_balancer: Option<bool>,
     deregistration_delay: Option<Seconds>,
@@ -94,7 +95,7 @@ pub struct TargetGroup {
 }
 
 pub fn load_balancer_arn(name: &str, identity: &Identity) -> String {
-    identity.arn("elasticloadbalancing", &format!("loadbalancer/app/{name}/{SUFFIX}"))
+    super::balancer::Kind::Application.arn(name, SUFFIX, identity)
 }
 
 impl TargetGroup {
@@ -122,7 +123,7 @@ impl TargetGroup {
             deregistration_delay: entry.deregistration_delay.unwrap_or(Seconds::new(30)),
             health_check: check.clone(),
             tags: entry.tags.clone(),
-            protocol: "HTTP".into(),
+            protocol: entry.protocol.as_deref().unwrap_or("HTTP").to_ascii_uppercase(),
             protocol_version: "HTTP1".into(),
             vpc: DEFAULT_VPC.into(),
             attributes: Tags::new(),

@@ -3,6 +3,9 @@
 mod balancer;
 mod firewall;
 mod group;
+mod listener;
+mod placement;
+mod spelling;
 mod target;
 mod writes;
 
@@ -12,11 +15,15 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::acm::Acm;
 use crate::context::{Context, Identity};
+use crate::ec2::Ec2;
 use crate::fault::{Fault, Reply, view};
 use crate::paging::Page;
+use crate::time::Moment;
 use crate::world::yaml::names;
-pub use balancer::Balancer;
+use balancer::Balancer;
+pub use balancer::{BalancerEntry, Provisioning};
 pub use firewall::Ingress;
 pub use group::{GroupEntry, TargetGroup, TargetType};
 pub use target::{Check, Symptom, Target};
@@ -25,6 +32,9 @@ pub use target::{Check, Symptom, Target};
 pub struct Elb {
     /// By ARN.
     balancers: BTreeMap<String, Balancer>,
+    /// Those that have lately been deleted, and when.
+    deleted: Vec<(Moment, Balancer)>,
+    provisioning: Provisioning,
     groups: BTreeMap<String, Arc<TargetGroup>>,
     /// What RegisterTargets and DeregisterTargets have done. It outranks what ECS has.
     registered: BTreeMap<(String, String, u16), Target>,
@@ -52,6 +62,20 @@ struct Request {
 struct WantedTarget {
     id: String,
     port: Option<u16>,
+}
+
+impl Request {
+    fn balancer(&self) -> &str {
+        self.load_balancer_arn.as_deref().unwrap_or_default()
+    }
+
+    fn page(&self, member: &str, items: Vec<Value>, context: &Context) -> Reply {
+        let size = self.page_size.unwrap_or(400);
+        let page = Page::open(self.marker.as_deref(), size, context.page_faults)
+            .ok_or_else(|| Fault::validation("The marker is not valid"))?;
+        let (items, marker) = page.in_order(items);
+        Ok(json!({member: items, "NextMarker": marker}))
+    }
 }
 
 fn not_found() -> Fault {
@@ -93,7 +117,8 @@ impl Elb {
         operation: &str,
         input: &Value,
         targets: impl Iterator<Item = &'a Target>,
-        context: &Context,
+        (ec2, acm): (&mut Ec2, &Acm),
+        context: &mut Context,
     ) -> Reply {
         let request: Request = view(input).map_err(|fault| Fault::validation(fault.message))?;
         match operation {
@@ -103,12 +128,28 @@ impl Elb {
             }
             "DescribeTargetHealth" => self.health(&request, targets, context),
             "DescribeLoadBalancers" => self.describe_balancers(&request, context),
-            "DescribeLoadBalancerAttributes" => self.balancer_attributes(&request),
+            "DescribeLoadBalancerAttributes" => self.balancer_attributes(request.balancer()),
             "DescribeListeners" => self.describe_listeners(&request, context),
+            "DescribeListenerCertificates" => self.describe_certificates(&request, context),
             "DescribeRules" => self.describe_rules(&request, context),
             "DescribeTags" => self.tags(&request.resource_arns),
             "RegisterTargets" => self.register(&request, context),
             "DeregisterTargets" => self.deregister(&request, targets, context),
+            "CreateLoadBalancer"
+            | "DeleteLoadBalancer"
+            | "ModifyLoadBalancerAttributes"
+            | "SetIpAddressType"
+            | "SetSecurityGroups"
+            | "SetSubnets" => self.write_balancer(operation, &view(input)?, ec2, context),
+            "CreateListener"
+            | "ModifyListener"
+            | "DeleteListener"
+            | "AddListenerCertificates"
+            | "RemoveListenerCertificates"
+            | "CreateRule"
+            | "ModifyRule"
+            | "DeleteRule"
+            | "SetRulePriorities" => self.write_listener(operation, view(input)?, acm, context),
             _ => self.write(operation, view(input)?, context),
         }
     }
@@ -162,6 +203,10 @@ impl Elb {
         let all = of_tasks.chain(self.registered.values().filter(ours).cloned());
         let mut listed: BTreeMap<_, _> = all.map(|it| ((it.id.clone(), it.port), it)).collect();
         listed.retain(|_, target| target.is_listed(context.now));
+        // A task's target has the group as it was when its deployment began.
+        if group.load_balancer.is_none() {
+            listed.values_mut().for_each(|it| Arc::make_mut(&mut it.group).load_balancer = None);
+        }
         listed
     }
 

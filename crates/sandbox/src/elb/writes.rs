@@ -10,6 +10,7 @@ use super::{Elb, GroupEntry, Request, Symptom, Target, TargetGroup, TargetType};
 use crate::context::Context;
 use crate::fault::{Fault, Reply};
 use crate::time::Seconds;
+use crate::world::yaml::Tags;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
@@ -37,16 +38,16 @@ pub(super) struct Write {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
-struct Pair {
-    key: String,
-    value: String,
+pub(super) struct Pair {
+    pub key: String,
+    pub value: String,
 }
 
 impl Elb {
     pub(super) fn write(&mut self, operation: &str, write: Write, context: &Context) -> Reply {
         match operation {
             "CreateTargetGroup" => self.create(&write, context),
-            "DeleteTargetGroup" => self.delete(&write.target_group_arn),
+            "DeleteTargetGroup" => self.delete(&write.target_group_arn, context),
             "ModifyTargetGroup" => {
                 let group = self.change(&write.target_group_arn, |group| write.set_check(group))?;
                 Ok(json!({"TargetGroups": [group.describe()]}))
@@ -58,11 +59,14 @@ impl Elb {
             }
             "AddTags" | "RemoveTags" => {
                 for arn in &write.resource_arns {
+                    if arn.contains(":loadbalancer/") {
+                        let mut balancer = self.balancer(arn)?.clone();
+                        write.set_tags(&mut balancer.tags);
+                        self.keep(balancer, context.now);
+                        continue;
+                    }
                     self.change(arn, |group| {
-                        group.tags.retain(|key, _| !write.tag_keys.contains(key));
-                        group.tags.extend(
-                            write.tags.iter().map(|tag| (tag.key.clone(), tag.value.clone())),
-                        );
+                        write.set_tags(&mut group.tags);
                         Ok(())
                     })?;
                 }
@@ -111,7 +115,7 @@ impl Elb {
         }
         group.protocol_version = write.protocol_version.clone().unwrap_or(group.protocol_version);
         write.set_check(&mut group)?;
-        group.tags.extend(write.tags.iter().map(|tag| (tag.key.clone(), tag.value.clone())));
+        write.set_tags(&mut group.tags);
         let described = group.describe();
         if self.groups.entry(write.name.clone()).or_insert(group.into()).describe() != described {
             let message = "A target group with the same name exists, but with different settings";
@@ -120,9 +124,11 @@ impl Elb {
         Ok(json!({"TargetGroups": [described]}))
     }
 
-    fn delete(&mut self, arn: &str) -> Reply {
+    fn delete(&mut self, arn: &str, context: &Context) -> Reply {
         match self.find(arn) {
-            Ok(group) if group.load_balancer.is_some() => {
+            Ok(group)
+                if group.load_balancer.is_some() || self.is_kept_by_deleted(arn, context.now) =>
+            {
                 let message =
                     format!("Target group '{arn}' is currently in use by a listener or a rule");
                 return Err(Fault::new("ResourceInUse", message));
@@ -190,6 +196,11 @@ impl Elb {
 }
 
 impl Write {
+    fn set_tags(&self, tags: &mut Tags) {
+        tags.retain(|key, _| !self.tag_keys.contains(key));
+        tags.extend(self.tags.iter().map(|tag| (tag.key.clone(), tag.value.clone())));
+    }
+
     fn set_check(&self, group: &mut TargetGroup) -> Result<(), Fault> {
         let check = &mut group.health_check;
         let matcher = self.matcher.values().next().and_then(Value::as_str);

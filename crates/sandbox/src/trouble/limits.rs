@@ -57,6 +57,8 @@ fn bucket(operation: &Operation, input: &Reply) -> Option<(&'static str, f64, f6
         ("ecs", "TagResource" | "UntagResource") => ("tag modify", 20., 10.),
         // The bucket for reads is as large as the account-wide one, so one stands for both.
         ("elbv2", _) => ("load balancing", 40., 10.),
+        ("acm", action @ "ListCertificates") => (action, 8., 8.),
+        ("acm", action) => (action, 10., 10.),
         ("lambda", "GetFunction") => ("function read", 100., 100.),
         ("lambda", "GetPolicy") => ("function policy", 15., 15.),
         ("lambda", _) => ("function control", 15., 15.),

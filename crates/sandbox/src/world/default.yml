@@ -10,6 +10,10 @@ target_groups:
   - {name: storefront}
   - {name: storefront-ip, target_type: ip}
   - {name: catalog}
+  - {name: feed, protocol: TCP, load_balancer: false}
+
+certificates:
+  - {domain: "*.example.com"}
 
 vpcs:
   - {id: vpc-0123456789abcdef0, tags: {Name: default}}

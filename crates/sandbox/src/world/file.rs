@@ -9,6 +9,7 @@ use serde_saphyr::Spanned;
 use super::yaml::{Problem, Tags, at};
 use super::{SPEEDS, World, arm, schedule};
 use crate::account::{Account, Services};
+use crate::acm::{Acm, Certificate};
 use crate::bootstrap::Bootstrap;
 use crate::cloudformation::{self, CloudFormation, StackEntry};
 use crate::cloudwatch::ThrottleEntry;
@@ -17,7 +18,7 @@ use crate::ec2::{Ec2, world as ec2};
 use crate::ecr::{Ecr, Repository};
 use crate::ecs::world::{ClusterEntry, FamilyEntry, ServiceEntry};
 use crate::ecs::{Behaviour, Ecs, Image, Rollback, Timing};
-use crate::elb::{Balancer, Elb, GroupEntry};
+use crate::elb::{BalancerEntry, Elb, GroupEntry, Provisioning};
 use crate::iam::{self, Iam};
 use crate::lambda::{FunctionEntry, Lambda};
 use crate::logs::{self, Logs, Stream};
@@ -46,7 +47,9 @@ pub struct WorldFile {
     timing: Timing,
     clusters: Vec<Spanned<ClusterEntry>>,
     target_groups: Vec<Spanned<GroupEntry>>,
-    load_balancers: Vec<Spanned<Balancer>>,
+    load_balancers: Vec<Spanned<BalancerEntry>>,
+    load_balancer_provisioning: Provisioning,
+    certificates: Vec<Certificate>,
     task_definitions: Vec<Spanned<FamilyEntry>>,
     services: Vec<Spanned<ServiceEntry>>,
     regions: Option<Vec<String>>,
@@ -125,7 +128,7 @@ impl WorldFile {
         for subnet in self.subnets {
             at(subnet, |subnet| ec2.add_subnet(subnet, &identity.region))?;
         }
-        let mut elb = Elb::new(&identity);
+        let mut elb = Elb::new(&identity, self.load_balancer_provisioning)?;
         for group in self.security_groups {
             elb.firewalls
                 .extend(group.value.ingress.clone().map(|it| (group.value.id.clone(), it)));
@@ -144,8 +147,9 @@ impl WorldFile {
             at(group, |group| elb.add(group, &identity))?;
         }
         for balancer in self.load_balancers {
-            at(balancer, |balancer| elb.add_balancer(balancer, &identity))?;
+            at(balancer, |balancer| elb.add_balancer(&balancer, &identity))?;
         }
+        let acm = Acm::new(self.certificates, &identity);
         let mut logs = Logs::new(self.logs);
         for group in self.log_groups {
             at(group, |group| logs.add(group))?;
@@ -168,6 +172,7 @@ impl WorldFile {
                 ecs,
                 elb,
                 iam,
+                acm,
                 logs,
                 ecr: Ecr::default(),
                 lambda: self.lambda,

@@ -37,7 +37,7 @@ async fn bad_queries_are_refused() {
         ("DescribeTargetGroups&Names.member.1=web", "<Code>TargetGroupNotFound</Code>"),
         (&format!("DescribeTargetGroups{many}"), "more than"),
         ("DescribeTargetHealth", "TargetGroupArn is required"),
-        ("CreateListener", "does not simulate elasticloadbalancing:CreateListener"),
+        ("CreateTrustStore", "does not simulate elasticloadbalancing:CreateTrustStore"),
     ] {
         let (status, body) = client.elb(parameters).await;
         assert!(status == 400 && body.contains(words), "{body}");

@@ -33,7 +33,7 @@ pub(crate) async fn ids_of(
 }
 
 /// Replaces names with the ids of the groups that have them in `vpc`.
-pub(super) async fn ids_in(
+pub(crate) async fn ids_in(
     context: &Reader<'_>,
     groups: &[String],
     vpc: &str,

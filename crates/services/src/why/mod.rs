@@ -52,6 +52,7 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
         Kind::Instance => ec2::inquiry::why(context, name).await,
         Kind::Spot => ec2::spot::inquiry::why(context, name).await,
         Kind::Cluster => ecs::cluster::inquiry::why(context, name).await,
+        Kind::LoadBalancer => elb::balancer::inquiry::why(context, name).await,
         Kind::TargetGroup => elb::target_group::inquiry::why(context, name).await,
         Kind::ChangeSet => cloudformation::change_set_inquiry::why(context, name).await,
     };

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
 
 mod account;
+mod acm_certificate_info;
 mod aws_caller_info;
 mod aws_errors;
 mod calls;
@@ -33,6 +34,8 @@ mod ecs_service_info;
 mod ecs_tag;
 mod ecs_task;
 mod ecs_taskdefinition;
+mod elb_balancers;
+mod elb_target;
 mod elb_target_group;
 mod elb_target_group_info;
 mod iam_instance_profile;

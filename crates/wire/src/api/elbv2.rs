@@ -8,7 +8,7 @@ pub static SERVICE: model::Service = model::Service {
     signing_name: "elasticloadbalancing",
     api_version: "2015-12-01",
     protocol: model::Protocol::Query,
-    operations: &[&ADD_TAGS, &CREATE_TARGET_GROUP, &DELETE_TARGET_GROUP, &DEREGISTER_TARGETS, &DESCRIBE_LISTENERS, &DESCRIBE_LOAD_BALANCER_ATTRIBUTES, &DESCRIBE_LOAD_BALANCERS, &DESCRIBE_RULES, &DESCRIBE_TAGS, &DESCRIBE_TARGET_GROUP_ATTRIBUTES, &DESCRIBE_TARGET_GROUPS, &DESCRIBE_TARGET_HEALTH, &MODIFY_TARGET_GROUP, &MODIFY_TARGET_GROUP_ATTRIBUTES, &REGISTER_TARGETS, &REMOVE_TAGS],
+    operations: &[&ADD_LISTENER_CERTIFICATES, &ADD_TAGS, &CREATE_LISTENER, &CREATE_LOAD_BALANCER, &CREATE_RULE, &CREATE_TARGET_GROUP, &DELETE_LISTENER, &DELETE_LOAD_BALANCER, &DELETE_RULE, &DELETE_TARGET_GROUP, &DEREGISTER_TARGETS, &DESCRIBE_LISTENER_CERTIFICATES, &DESCRIBE_LISTENERS, &DESCRIBE_LOAD_BALANCER_ATTRIBUTES, &DESCRIBE_LOAD_BALANCERS, &DESCRIBE_RULES, &DESCRIBE_TAGS, &DESCRIBE_TARGET_GROUP_ATTRIBUTES, &DESCRIBE_TARGET_GROUPS, &DESCRIBE_TARGET_HEALTH, &MODIFY_LISTENER, &MODIFY_LOAD_BALANCER_ATTRIBUTES, &MODIFY_RULE, &MODIFY_TARGET_GROUP, &MODIFY_TARGET_GROUP_ATTRIBUTES, &REGISTER_TARGETS, &REMOVE_LISTENER_CERTIFICATES, &REMOVE_TAGS, &SET_IP_ADDRESS_TYPE, &SET_RULE_PRIORITIES, &SET_SECURITY_GROUPS, &SET_SUBNETS],
     partitions: &[
         model::Partition { prefix: "eu-isoe-", variants: [Some(e("https://elasticloadbalancing.{region}.cloud.adc-e.uk", None)), Some(e("https://elasticloadbalancing-fips.{region}.cloud.adc-e.uk", None)), Some(e("https://elasticloadbalancing.{region}.api.cloud-aws.adc-e.uk", None)), Some(e("https://elasticloadbalancing-fips.{region}.api.cloud-aws.adc-e.uk", None))] },
         model::Partition { prefix: "us-isob-", variants: [Some(e("https://elasticloadbalancing.{region}.sc2s.sgov.gov", None)), Some(e("https://elasticloadbalancing-fips.{region}.sc2s.sgov.gov", None)), Some(e("https://elasticloadbalancing.{region}.api.aws.scloud", None)), Some(e("https://elasticloadbalancing-fips.{region}.api.aws.scloud", None))] },
@@ -21,101 +21,197 @@ pub static SERVICE: model::Service = model::Service {
     ],
 };
 
+pub static ADD_LISTENER_CERTIFICATES: model::Operation = model::Operation {
+    service: &SERVICE, name: "AddListenerCertificates", token: None,
+    input: &ADD_LISTENER_CERTIFICATES_INPUT_SHAPE, output: &ADD_LISTENER_CERTIFICATES_OUTPUT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 40, 10), b("writes", 20, 3)], batch: 20, repeatable: true, missing: &[(facts::Refusal { code: "SubnetNotFound|InvalidSecurityGroup|AllocationIdNotFound", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "TargetGroupNotFound", says: &[] }, super::Thing::LoadBalancing), (facts::Refusal { code: "LoadBalancerNotFound", says: &[] }, super::Thing::LoadBalancer), (facts::Refusal { code: "ListenerNotFound|RuleNotFound", says: &[] }, super::Thing::Listener)], passing: &[(facts::Refusal { code: "CertificateNotFound", says: &["server-certificate"] }, 120, &[]), (facts::Refusal { code: "CertificateNotFound|UnsupportedCertificate", says: &[] }, 10, &[]), (facts::Refusal { code: "InvalidSubnet", says: &["no internet gateway"] }, 10, &[])], conflicts: &[facts::Refusal { code: "DuplicateTargetGroupName|DuplicateLoadBalancerName|DuplicateListener|PriorityInUse|ListenerNotFound|RuleNotFound", says: &[] }], advice: &[(facts::Refusal { code: "CertificateNotFound|UnsupportedCertificate", says: &[] }, "The certificate must be issued, and in the load balancer's region."), (facts::Refusal { code: "InvalidSubnet", says: &["no internet gateway"] }, "Attach an internet gateway to the VPC first, or give `scheme: internal`."), (facts::Refusal { code: "TargetGroupAssociationLimit", says: &[] }, "A target group serves one load balancer. Take it from the other one first, or make a second group."), (facts::Refusal { code: "TooManyRules|TooManyListeners", says: &[] }, "New ones are added before old ones go. Remove the old ones in a task of their own, or raise the quota.")], ..facts::USUAL },
+};
 pub static ADD_TAGS: model::Operation = model::Operation {
     service: &SERVICE, name: "AddTags", token: None,
     input: &ADD_TAGS_INPUT_SHAPE, output: &ADD_TAGS_OUTPUT_SHAPE,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("account", 40, 10), b("writes", 20, 3)], batch: 20, repeatable: true, missing: &[(facts::Refusal { code: "TargetGroupNotFound|LoadBalancerNotFound|ListenerNotFound", says: &[] }, super::Thing::LoadBalancing)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("account", 40, 10), b("writes", 20, 3)], batch: 20, repeatable: true, missing: &[(facts::Refusal { code: "SubnetNotFound|InvalidSecurityGroup|AllocationIdNotFound", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "TargetGroupNotFound", says: &[] }, super::Thing::LoadBalancing), (facts::Refusal { code: "LoadBalancerNotFound", says: &[] }, super::Thing::LoadBalancer), (facts::Refusal { code: "ListenerNotFound|RuleNotFound", says: &[] }, super::Thing::Listener)], passing: &[(facts::Refusal { code: "CertificateNotFound", says: &["server-certificate"] }, 120, &[]), (facts::Refusal { code: "CertificateNotFound|UnsupportedCertificate", says: &[] }, 10, &[]), (facts::Refusal { code: "InvalidSubnet", says: &["no internet gateway"] }, 10, &[])], conflicts: &[facts::Refusal { code: "DuplicateTargetGroupName|DuplicateLoadBalancerName|DuplicateListener|PriorityInUse|ListenerNotFound|RuleNotFound", says: &[] }], advice: &[(facts::Refusal { code: "CertificateNotFound|UnsupportedCertificate", says: &[] }, "The certificate must be issued, and in the load balancer's region."), (facts::Refusal { code: "InvalidSubnet", says: &["no internet gateway"] }, "Attach an internet gateway to the VPC first, or give `scheme: internal`."), (facts::Refusal { code: "TargetGroupAssociationLimit", says: &[] }, "A target group serves one load balancer. Take it from the other one first, or make a second group."), (facts::Refusal { code: "TooManyRules|TooManyListeners", says: &[] }, "New ones are added before old ones go. Remove the old ones in a task of their own, or raise the quota.")], ..facts::USUAL },
+};
+pub static CREATE_LISTENER: model::Operation = model::Operation {
+    service: &SERVICE, name: "CreateListener", token: None,
+    input: &CREATE_LISTENER_INPUT_SHAPE, output: &CREATE_LISTENER_OUTPUT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 40, 10), b("writes", 20, 3)], batch: 20, repeatable: true, missing: &[(facts::Refusal { code: "SubnetNotFound|InvalidSecurityGroup|AllocationIdNotFound", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "TargetGroupNotFound", says: &[] }, super::Thing::LoadBalancing), (facts::Refusal { code: "LoadBalancerNotFound", says: &[] }, super::Thing::LoadBalancer), (facts::Refusal { code: "ListenerNotFound|RuleNotFound", says: &[] }, super::Thing::Listener)], passing: &[(facts::Refusal { code: "CertificateNotFound", says: &["server-certificate"] }, 120, &[]), (facts::Refusal { code: "CertificateNotFound|UnsupportedCertificate", says: &[] }, 10, &[]), (facts::Refusal { code: "InvalidSubnet", says: &["no internet gateway"] }, 10, &[])], conflicts: &[facts::Refusal { code: "DuplicateTargetGroupName|DuplicateLoadBalancerName|DuplicateListener|PriorityInUse|ListenerNotFound|RuleNotFound", says: &[] }], advice: &[(facts::Refusal { code: "CertificateNotFound|UnsupportedCertificate", says: &[] }, "The certificate must be issued, and in the load balancer's region."), (facts::Refusal { code: "InvalidSubnet", says: &["no internet gateway"] }, "Attach an internet gateway to the VPC first, or give `scheme: internal`."), (facts::Refusal { code: "TargetGroupAssociationLimit", says: &[] }, "A target group serves one load balancer. Take it from the other one first, or make a second group."), (facts::Refusal { code: "TooManyRules|TooManyListeners", says: &[] }, "New ones are added before old ones go. Remove the old ones in a task of their own, or raise the quota.")], secrets: &[("DefaultActions.AuthenticateOidcConfig.ClientSecret", facts::Secrecy::Secret), ("Listeners.DefaultActions.AuthenticateOidcConfig.ClientSecret", facts::Secrecy::Secret)], ..facts::USUAL },
+};
+pub static CREATE_LOAD_BALANCER: model::Operation = model::Operation {
+    service: &SERVICE, name: "CreateLoadBalancer", token: None,
+    input: &CREATE_LOAD_BALANCER_INPUT_SHAPE, output: &CREATE_LOAD_BALANCER_OUTPUT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 40, 10), b("writes", 20, 3)], batch: 20, repeatable: true, missing: &[(facts::Refusal { code: "SubnetNotFound|InvalidSecurityGroup|AllocationIdNotFound", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "TargetGroupNotFound", says: &[] }, super::Thing::LoadBalancing), (facts::Refusal { code: "LoadBalancerNotFound", says: &[] }, super::Thing::LoadBalancer), (facts::Refusal { code: "ListenerNotFound|RuleNotFound", says: &[] }, super::Thing::Listener)], passing: &[(facts::Refusal { code: "CertificateNotFound", says: &["server-certificate"] }, 120, &[]), (facts::Refusal { code: "CertificateNotFound|UnsupportedCertificate", says: &[] }, 10, &[]), (facts::Refusal { code: "InvalidSubnet", says: &["no internet gateway"] }, 10, &[])], conflicts: &[facts::Refusal { code: "DuplicateTargetGroupName|DuplicateLoadBalancerName|DuplicateListener|PriorityInUse|ListenerNotFound|RuleNotFound", says: &[] }], advice: &[(facts::Refusal { code: "CertificateNotFound|UnsupportedCertificate", says: &[] }, "The certificate must be issued, and in the load balancer's region."), (facts::Refusal { code: "InvalidSubnet", says: &["no internet gateway"] }, "Attach an internet gateway to the VPC first, or give `scheme: internal`."), (facts::Refusal { code: "TargetGroupAssociationLimit", says: &[] }, "A target group serves one load balancer. Take it from the other one first, or make a second group."), (facts::Refusal { code: "TooManyRules|TooManyListeners", says: &[] }, "New ones are added before old ones go. Remove the old ones in a task of their own, or raise the quota.")], wait: &[facts::Command { words: "load-balancer {Name} --for active", only_if: None, advice: None }], ..facts::USUAL },
+};
+pub static CREATE_RULE: model::Operation = model::Operation {
+    service: &SERVICE, name: "CreateRule", token: None,
+    input: &CREATE_RULE_INPUT_SHAPE, output: &CREATE_RULE_OUTPUT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 40, 10), b("writes", 20, 3)], batch: 20, missing: &[(facts::Refusal { code: "SubnetNotFound|InvalidSecurityGroup|AllocationIdNotFound", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "TargetGroupNotFound", says: &[] }, super::Thing::LoadBalancing), (facts::Refusal { code: "LoadBalancerNotFound", says: &[] }, super::Thing::LoadBalancer), (facts::Refusal { code: "ListenerNotFound|RuleNotFound", says: &[] }, super::Thing::Listener)], passing: &[(facts::Refusal { code: "CertificateNotFound", says: &["server-certificate"] }, 120, &[]), (facts::Refusal { code: "CertificateNotFound|UnsupportedCertificate", says: &[] }, 10, &[]), (facts::Refusal { code: "InvalidSubnet", says: &["no internet gateway"] }, 10, &[])], conflicts: &[facts::Refusal { code: "DuplicateTargetGroupName|DuplicateLoadBalancerName|DuplicateListener|PriorityInUse|ListenerNotFound|RuleNotFound", says: &[] }], advice: &[(facts::Refusal { code: "CertificateNotFound|UnsupportedCertificate", says: &[] }, "The certificate must be issued, and in the load balancer's region."), (facts::Refusal { code: "InvalidSubnet", says: &["no internet gateway"] }, "Attach an internet gateway to the VPC first, or give `scheme: internal`."), (facts::Refusal { code: "TargetGroupAssociationLimit", says: &[] }, "A target group serves one load balancer. Take it from the other one first, or make a second group."), (facts::Refusal { code: "TooManyRules|TooManyListeners", says: &[] }, "New ones are added before old ones go. Remove the old ones in a task of their own, or raise the quota.")], secrets: &[("Actions.AuthenticateOidcConfig.ClientSecret", facts::Secrecy::Secret), ("Rules.Actions.AuthenticateOidcConfig.ClientSecret", facts::Secrecy::Secret)], ..facts::USUAL },
 };
 pub static CREATE_TARGET_GROUP: model::Operation = model::Operation {
     service: &SERVICE, name: "CreateTargetGroup", token: None,
     input: &CREATE_TARGET_GROUP_INPUT_SHAPE, output: &CREATE_TARGET_GROUP_OUTPUT_SHAPE,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("account", 40, 10), b("writes", 20, 3)], batch: 20, repeatable: true, missing: &[(facts::Refusal { code: "TargetGroupNotFound|LoadBalancerNotFound|ListenerNotFound", says: &[] }, super::Thing::LoadBalancing)], conflicts: &[facts::Refusal { code: "DuplicateTargetGroupName", says: &[] }], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("account", 40, 10), b("writes", 20, 3)], batch: 20, repeatable: true, missing: &[(facts::Refusal { code: "SubnetNotFound|InvalidSecurityGroup|AllocationIdNotFound", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "TargetGroupNotFound", says: &[] }, super::Thing::LoadBalancing), (facts::Refusal { code: "LoadBalancerNotFound", says: &[] }, super::Thing::LoadBalancer), (facts::Refusal { code: "ListenerNotFound|RuleNotFound", says: &[] }, super::Thing::Listener)], passing: &[(facts::Refusal { code: "CertificateNotFound", says: &["server-certificate"] }, 120, &[]), (facts::Refusal { code: "CertificateNotFound|UnsupportedCertificate", says: &[] }, 10, &[]), (facts::Refusal { code: "InvalidSubnet", says: &["no internet gateway"] }, 10, &[])], conflicts: &[facts::Refusal { code: "DuplicateTargetGroupName|DuplicateLoadBalancerName|DuplicateListener|PriorityInUse|ListenerNotFound|RuleNotFound", says: &[] }], advice: &[(facts::Refusal { code: "CertificateNotFound|UnsupportedCertificate", says: &[] }, "The certificate must be issued, and in the load balancer's region."), (facts::Refusal { code: "InvalidSubnet", says: &["no internet gateway"] }, "Attach an internet gateway to the VPC first, or give `scheme: internal`."), (facts::Refusal { code: "TargetGroupAssociationLimit", says: &[] }, "A target group serves one load balancer. Take it from the other one first, or make a second group."), (facts::Refusal { code: "TooManyRules|TooManyListeners", says: &[] }, "New ones are added before old ones go. Remove the old ones in a task of their own, or raise the quota.")], ..facts::USUAL },
+};
+pub static DELETE_LISTENER: model::Operation = model::Operation {
+    service: &SERVICE, name: "DeleteListener", token: None,
+    input: &DELETE_LISTENER_INPUT_SHAPE, output: &DELETE_LISTENER_OUTPUT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 40, 10), b("writes", 20, 3)], batch: 20, missing: &[(facts::Refusal { code: "SubnetNotFound|InvalidSecurityGroup|AllocationIdNotFound", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "TargetGroupNotFound", says: &[] }, super::Thing::LoadBalancing), (facts::Refusal { code: "LoadBalancerNotFound", says: &[] }, super::Thing::LoadBalancer), (facts::Refusal { code: "ListenerNotFound|RuleNotFound", says: &[] }, super::Thing::Listener)], passing: &[(facts::Refusal { code: "CertificateNotFound", says: &["server-certificate"] }, 120, &[]), (facts::Refusal { code: "CertificateNotFound|UnsupportedCertificate", says: &[] }, 10, &[]), (facts::Refusal { code: "InvalidSubnet", says: &["no internet gateway"] }, 10, &[])], conflicts: &[facts::Refusal { code: "DuplicateTargetGroupName|DuplicateLoadBalancerName|DuplicateListener|PriorityInUse|ListenerNotFound|RuleNotFound", says: &[] }], advice: &[(facts::Refusal { code: "CertificateNotFound|UnsupportedCertificate", says: &[] }, "The certificate must be issued, and in the load balancer's region."), (facts::Refusal { code: "InvalidSubnet", says: &["no internet gateway"] }, "Attach an internet gateway to the VPC first, or give `scheme: internal`."), (facts::Refusal { code: "TargetGroupAssociationLimit", says: &[] }, "A target group serves one load balancer. Take it from the other one first, or make a second group."), (facts::Refusal { code: "TooManyRules|TooManyListeners", says: &[] }, "New ones are added before old ones go. Remove the old ones in a task of their own, or raise the quota.")], ..facts::USUAL },
+};
+pub static DELETE_LOAD_BALANCER: model::Operation = model::Operation {
+    service: &SERVICE, name: "DeleteLoadBalancer", token: None,
+    input: &DELETE_LOAD_BALANCER_INPUT_SHAPE, output: &DELETE_LOAD_BALANCER_OUTPUT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 40, 10), b("writes", 20, 3)], batch: 20, repeatable: true, missing: &[(facts::Refusal { code: "SubnetNotFound|InvalidSecurityGroup|AllocationIdNotFound", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "TargetGroupNotFound", says: &[] }, super::Thing::LoadBalancing), (facts::Refusal { code: "LoadBalancerNotFound", says: &[] }, super::Thing::LoadBalancer), (facts::Refusal { code: "ListenerNotFound|RuleNotFound", says: &[] }, super::Thing::Listener)], passing: &[(facts::Refusal { code: "OperationNotPermitted", says: &["deletion protection"] }, 10, &["ModifyLoadBalancerAttributes"]), (facts::Refusal { code: "CertificateNotFound", says: &["server-certificate"] }, 120, &[]), (facts::Refusal { code: "CertificateNotFound|UnsupportedCertificate", says: &[] }, 10, &[]), (facts::Refusal { code: "InvalidSubnet", says: &["no internet gateway"] }, 10, &[])], conflicts: &[facts::Refusal { code: "DuplicateTargetGroupName|DuplicateLoadBalancerName|DuplicateListener|PriorityInUse|ListenerNotFound|RuleNotFound", says: &[] }], advice: &[(facts::Refusal { code: "ResourceInUse", says: &[] }, "Remove the endpoint service or the target group that uses it first."), (facts::Refusal { code: "CertificateNotFound|UnsupportedCertificate", says: &[] }, "The certificate must be issued, and in the load balancer's region."), (facts::Refusal { code: "InvalidSubnet", says: &["no internet gateway"] }, "Attach an internet gateway to the VPC first, or give `scheme: internal`."), (facts::Refusal { code: "TargetGroupAssociationLimit", says: &[] }, "A target group serves one load balancer. Take it from the other one first, or make a second group."), (facts::Refusal { code: "TooManyRules|TooManyListeners", says: &[] }, "New ones are added before old ones go. Remove the old ones in a task of their own, or raise the quota.")], wait: &[facts::Command { words: "load-balancer {LoadBalancerArn} --for deleted", only_if: None, advice: None }], ..facts::USUAL },
+};
+pub static DELETE_RULE: model::Operation = model::Operation {
+    service: &SERVICE, name: "DeleteRule", token: None,
+    input: &DELETE_RULE_INPUT_SHAPE, output: &DELETE_RULE_OUTPUT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 40, 10), b("writes", 20, 3)], batch: 20, missing: &[(facts::Refusal { code: "SubnetNotFound|InvalidSecurityGroup|AllocationIdNotFound", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "TargetGroupNotFound", says: &[] }, super::Thing::LoadBalancing), (facts::Refusal { code: "LoadBalancerNotFound", says: &[] }, super::Thing::LoadBalancer), (facts::Refusal { code: "ListenerNotFound|RuleNotFound", says: &[] }, super::Thing::Listener)], passing: &[(facts::Refusal { code: "CertificateNotFound", says: &["server-certificate"] }, 120, &[]), (facts::Refusal { code: "CertificateNotFound|UnsupportedCertificate", says: &[] }, 10, &[]), (facts::Refusal { code: "InvalidSubnet", says: &["no internet gateway"] }, 10, &[])], conflicts: &[facts::Refusal { code: "DuplicateTargetGroupName|DuplicateLoadBalancerName|DuplicateListener|PriorityInUse|ListenerNotFound|RuleNotFound", says: &[] }], advice: &[(facts::Refusal { code: "CertificateNotFound|UnsupportedCertificate", says: &[] }, "The certificate must be issued, and in the load balancer's region."), (facts::Refusal { code: "InvalidSubnet", says: &["no internet gateway"] }, "Attach an internet gateway to the VPC first, or give `scheme: internal`."), (facts::Refusal { code: "TargetGroupAssociationLimit", says: &[] }, "A target group serves one load balancer. Take it from the other one first, or make a second group."), (facts::Refusal { code: "TooManyRules|TooManyListeners", says: &[] }, "New ones are added before old ones go. Remove the old ones in a task of their own, or raise the quota.")], ..facts::USUAL },
 };
 pub static DELETE_TARGET_GROUP: model::Operation = model::Operation {
     service: &SERVICE, name: "DeleteTargetGroup", token: None,
     input: &DELETE_TARGET_GROUP_INPUT_SHAPE, output: &DELETE_TARGET_GROUP_OUTPUT_SHAPE,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("account", 40, 10), b("writes", 20, 3)], batch: 20, repeatable: true, missing: &[(facts::Refusal { code: "TargetGroupNotFound|LoadBalancerNotFound|ListenerNotFound", says: &[] }, super::Thing::LoadBalancing)], passing: &[(facts::Refusal { code: "ResourceInUse", says: &[] }, 10, &[])], advice: &[(facts::Refusal { code: "ResourceInUse", says: &[] }, "Remove the listeners and rules that forward to it first.")], wait: &[facts::Command { words: "target-group {TargetGroupArn} --for deleted", only_if: None, advice: None }], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("account", 40, 10), b("writes", 20, 3)], batch: 20, repeatable: true, missing: &[(facts::Refusal { code: "SubnetNotFound|InvalidSecurityGroup|AllocationIdNotFound", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "TargetGroupNotFound", says: &[] }, super::Thing::LoadBalancing), (facts::Refusal { code: "LoadBalancerNotFound", says: &[] }, super::Thing::LoadBalancer), (facts::Refusal { code: "ListenerNotFound|RuleNotFound", says: &[] }, super::Thing::Listener)], passing: &[(facts::Refusal { code: "ResourceInUse", says: &[] }, 10, &[]), (facts::Refusal { code: "CertificateNotFound", says: &["server-certificate"] }, 120, &[]), (facts::Refusal { code: "CertificateNotFound|UnsupportedCertificate", says: &[] }, 10, &[]), (facts::Refusal { code: "InvalidSubnet", says: &["no internet gateway"] }, 10, &[])], conflicts: &[facts::Refusal { code: "DuplicateTargetGroupName|DuplicateLoadBalancerName|DuplicateListener|PriorityInUse|ListenerNotFound|RuleNotFound", says: &[] }], advice: &[(facts::Refusal { code: "ResourceInUse", says: &[] }, "Remove the listeners and rules that forward to it first."), (facts::Refusal { code: "CertificateNotFound|UnsupportedCertificate", says: &[] }, "The certificate must be issued, and in the load balancer's region."), (facts::Refusal { code: "InvalidSubnet", says: &["no internet gateway"] }, "Attach an internet gateway to the VPC first, or give `scheme: internal`."), (facts::Refusal { code: "TargetGroupAssociationLimit", says: &[] }, "A target group serves one load balancer. Take it from the other one first, or make a second group."), (facts::Refusal { code: "TooManyRules|TooManyListeners", says: &[] }, "New ones are added before old ones go. Remove the old ones in a task of their own, or raise the quota.")], wait: &[facts::Command { words: "target-group {TargetGroupArn} --for deleted", only_if: None, advice: None }], ..facts::USUAL },
 };
 pub static DEREGISTER_TARGETS: model::Operation = model::Operation {
     service: &SERVICE, name: "DeregisterTargets", token: None,
     input: &DEREGISTER_TARGETS_INPUT_SHAPE, output: &DEREGISTER_TARGETS_OUTPUT_SHAPE,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("account", 40, 10), b("writes", 20, 3)], batch: 20, repeatable: true, missing: &[(facts::Refusal { code: "TargetGroupNotFound|LoadBalancerNotFound|ListenerNotFound", says: &[] }, super::Thing::LoadBalancing)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("account", 40, 10), b("writes", 20, 3)], batch: 20, repeatable: true, missing: &[(facts::Refusal { code: "SubnetNotFound|InvalidSecurityGroup|AllocationIdNotFound", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "TargetGroupNotFound", says: &[] }, super::Thing::LoadBalancing), (facts::Refusal { code: "LoadBalancerNotFound", says: &[] }, super::Thing::LoadBalancer), (facts::Refusal { code: "ListenerNotFound|RuleNotFound", says: &[] }, super::Thing::Listener)], passing: &[(facts::Refusal { code: "CertificateNotFound", says: &["server-certificate"] }, 120, &[]), (facts::Refusal { code: "CertificateNotFound|UnsupportedCertificate", says: &[] }, 10, &[]), (facts::Refusal { code: "InvalidSubnet", says: &["no internet gateway"] }, 10, &[])], conflicts: &[facts::Refusal { code: "DuplicateTargetGroupName|DuplicateLoadBalancerName|DuplicateListener|PriorityInUse|ListenerNotFound|RuleNotFound", says: &[] }], advice: &[(facts::Refusal { code: "CertificateNotFound|UnsupportedCertificate", says: &[] }, "The certificate must be issued, and in the load balancer's region."), (facts::Refusal { code: "InvalidSubnet", says: &["no internet gateway"] }, "Attach an internet gateway to the VPC first, or give `scheme: internal`."), (facts::Refusal { code: "TargetGroupAssociationLimit", says: &[] }, "A target group serves one load balancer. Take it from the other one first, or make a second group."), (facts::Refusal { code: "TooManyRules|TooManyListeners", says: &[] }, "New ones are added before old ones go. Remove the old ones in a task of their own, or raise the quota.")], ..facts::USUAL },
+};
+pub static DESCRIBE_LISTENER_CERTIFICATES: model::Operation = model::Operation {
+    service: &SERVICE, name: "DescribeListenerCertificates", token: None,
+    input: &DESCRIBE_LISTENER_CERTIFICATES_INPUT_SHAPE, output: &DESCRIBE_LISTENER_CERTIFICATES_OUTPUT_SHAPE,
+    paging: Some(model::Paging { tokens: &[("Marker", "NextMarker")], more: None, items: "Certificates" }), route: None,
+    facts: facts::Facts { buckets: &[b("account", 40, 10)], reads: true, batch: 20, missing: &[(facts::Refusal { code: "TargetGroupNotFound", says: &[] }, super::Thing::LoadBalancing), (facts::Refusal { code: "LoadBalancerNotFound", says: &[] }, super::Thing::LoadBalancer), (facts::Refusal { code: "ListenerNotFound|RuleNotFound", says: &[] }, super::Thing::Listener)], ..facts::USUAL },
 };
 pub static DESCRIBE_LISTENERS: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeListeners", token: None,
     input: &DESCRIBE_LISTENERS_INPUT_SHAPE, output: &DESCRIBE_LISTENERS_OUTPUT_SHAPE,
     paging: Some(model::Paging { tokens: &[("Marker", "NextMarker")], more: None, items: "Listeners" }), route: None,
-    facts: facts::Facts { buckets: &[b("account", 40, 10)], reads: true, batch: 20, missing: &[(facts::Refusal { code: "TargetGroupNotFound|LoadBalancerNotFound|ListenerNotFound", says: &[] }, super::Thing::LoadBalancing)], secrets: &[("Listeners.DefaultActions.AuthenticateOidcConfig.ClientSecret", facts::Secrecy::Secret)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("account", 40, 10)], reads: true, batch: 20, missing: &[(facts::Refusal { code: "TargetGroupNotFound", says: &[] }, super::Thing::LoadBalancing), (facts::Refusal { code: "LoadBalancerNotFound", says: &[] }, super::Thing::LoadBalancer), (facts::Refusal { code: "ListenerNotFound|RuleNotFound", says: &[] }, super::Thing::Listener)], secrets: &[("Listeners.DefaultActions.AuthenticateOidcConfig.ClientSecret", facts::Secrecy::Secret)], ..facts::USUAL },
 };
 pub static DESCRIBE_LOAD_BALANCER_ATTRIBUTES: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeLoadBalancerAttributes", token: None,
     input: &DESCRIBE_LOAD_BALANCER_ATTRIBUTES_INPUT_SHAPE, output: &DESCRIBE_LOAD_BALANCER_ATTRIBUTES_OUTPUT_SHAPE,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("account", 40, 10)], reads: true, batch: 20, missing: &[(facts::Refusal { code: "TargetGroupNotFound|LoadBalancerNotFound|ListenerNotFound", says: &[] }, super::Thing::LoadBalancing)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("account", 40, 10)], reads: true, batch: 20, missing: &[(facts::Refusal { code: "TargetGroupNotFound", says: &[] }, super::Thing::LoadBalancing), (facts::Refusal { code: "LoadBalancerNotFound", says: &[] }, super::Thing::LoadBalancer), (facts::Refusal { code: "ListenerNotFound|RuleNotFound", says: &[] }, super::Thing::Listener)], ..facts::USUAL },
 };
 pub static DESCRIBE_LOAD_BALANCERS: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeLoadBalancers", token: None,
     input: &DESCRIBE_LOAD_BALANCERS_INPUT_SHAPE, output: &DESCRIBE_LOAD_BALANCERS_OUTPUT_SHAPE,
     paging: Some(model::Paging { tokens: &[("Marker", "NextMarker")], more: None, items: "LoadBalancers" }), route: None,
-    facts: facts::Facts { buckets: &[b("account", 40, 10)], reads: true, batch: 20, missing: &[(facts::Refusal { code: "TargetGroupNotFound|LoadBalancerNotFound|ListenerNotFound", says: &[] }, super::Thing::LoadBalancing)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("account", 40, 10)], reads: true, batch: 20, missing: &[(facts::Refusal { code: "TargetGroupNotFound", says: &[] }, super::Thing::LoadBalancing), (facts::Refusal { code: "LoadBalancerNotFound", says: &[] }, super::Thing::LoadBalancer), (facts::Refusal { code: "ListenerNotFound|RuleNotFound", says: &[] }, super::Thing::Listener)], ..facts::USUAL },
 };
 pub static DESCRIBE_RULES: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeRules", token: None,
     input: &DESCRIBE_RULES_INPUT_SHAPE, output: &DESCRIBE_RULES_OUTPUT_SHAPE,
     paging: Some(model::Paging { tokens: &[("Marker", "NextMarker")], more: None, items: "Rules" }), route: None,
-    facts: facts::Facts { buckets: &[b("account", 40, 10)], reads: true, batch: 20, missing: &[(facts::Refusal { code: "TargetGroupNotFound|LoadBalancerNotFound|ListenerNotFound", says: &[] }, super::Thing::LoadBalancing)], secrets: &[("Rules.Actions.AuthenticateOidcConfig.ClientSecret", facts::Secrecy::Secret)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("account", 40, 10)], reads: true, batch: 20, missing: &[(facts::Refusal { code: "TargetGroupNotFound", says: &[] }, super::Thing::LoadBalancing), (facts::Refusal { code: "LoadBalancerNotFound", says: &[] }, super::Thing::LoadBalancer), (facts::Refusal { code: "ListenerNotFound|RuleNotFound", says: &[] }, super::Thing::Listener)], secrets: &[("Rules.Actions.AuthenticateOidcConfig.ClientSecret", facts::Secrecy::Secret)], ..facts::USUAL },
 };
 pub static DESCRIBE_TAGS: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeTags", token: None,
     input: &DESCRIBE_TAGS_INPUT_SHAPE, output: &DESCRIBE_TAGS_OUTPUT_SHAPE,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("account", 40, 10)], reads: true, batch: 20, missing: &[(facts::Refusal { code: "TargetGroupNotFound|LoadBalancerNotFound|ListenerNotFound", says: &[] }, super::Thing::LoadBalancing)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("account", 40, 10)], reads: true, batch: 20, missing: &[(facts::Refusal { code: "TargetGroupNotFound", says: &[] }, super::Thing::LoadBalancing), (facts::Refusal { code: "LoadBalancerNotFound", says: &[] }, super::Thing::LoadBalancer), (facts::Refusal { code: "ListenerNotFound|RuleNotFound", says: &[] }, super::Thing::Listener)], ..facts::USUAL },
 };
 pub static DESCRIBE_TARGET_GROUP_ATTRIBUTES: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeTargetGroupAttributes", token: None,
     input: &DESCRIBE_TARGET_GROUP_ATTRIBUTES_INPUT_SHAPE, output: &DESCRIBE_TARGET_GROUP_ATTRIBUTES_OUTPUT_SHAPE,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("account", 40, 10)], reads: true, batch: 20, missing: &[(facts::Refusal { code: "TargetGroupNotFound|LoadBalancerNotFound|ListenerNotFound", says: &[] }, super::Thing::LoadBalancing)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("account", 40, 10)], reads: true, batch: 20, missing: &[(facts::Refusal { code: "TargetGroupNotFound", says: &[] }, super::Thing::LoadBalancing), (facts::Refusal { code: "LoadBalancerNotFound", says: &[] }, super::Thing::LoadBalancer), (facts::Refusal { code: "ListenerNotFound|RuleNotFound", says: &[] }, super::Thing::Listener)], ..facts::USUAL },
 };
 pub static DESCRIBE_TARGET_GROUPS: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeTargetGroups", token: None,
     input: &DESCRIBE_TARGET_GROUPS_INPUT_SHAPE, output: &DESCRIBE_TARGET_GROUPS_OUTPUT_SHAPE,
     paging: Some(model::Paging { tokens: &[("Marker", "NextMarker")], more: None, items: "TargetGroups" }), route: None,
-    facts: facts::Facts { buckets: &[b("account", 40, 10)], reads: true, batch: 20, missing: &[(facts::Refusal { code: "TargetGroupNotFound|LoadBalancerNotFound|ListenerNotFound", says: &[] }, super::Thing::LoadBalancing)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("account", 40, 10)], reads: true, batch: 20, missing: &[(facts::Refusal { code: "TargetGroupNotFound", says: &[] }, super::Thing::LoadBalancing), (facts::Refusal { code: "LoadBalancerNotFound", says: &[] }, super::Thing::LoadBalancer), (facts::Refusal { code: "ListenerNotFound|RuleNotFound", says: &[] }, super::Thing::Listener)], ..facts::USUAL },
 };
 pub static DESCRIBE_TARGET_HEALTH: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeTargetHealth", token: None,
     input: &DESCRIBE_TARGET_HEALTH_INPUT_SHAPE, output: &DESCRIBE_TARGET_HEALTH_OUTPUT_SHAPE,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("account", 40, 10)], reads: true, batch: 20, missing: &[(facts::Refusal { code: "TargetGroupNotFound|LoadBalancerNotFound|ListenerNotFound", says: &[] }, super::Thing::LoadBalancing)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("account", 40, 10)], reads: true, batch: 20, missing: &[(facts::Refusal { code: "TargetGroupNotFound", says: &[] }, super::Thing::LoadBalancing), (facts::Refusal { code: "LoadBalancerNotFound", says: &[] }, super::Thing::LoadBalancer), (facts::Refusal { code: "ListenerNotFound|RuleNotFound", says: &[] }, super::Thing::Listener)], ..facts::USUAL },
+};
+pub static MODIFY_LISTENER: model::Operation = model::Operation {
+    service: &SERVICE, name: "ModifyListener", token: None,
+    input: &MODIFY_LISTENER_INPUT_SHAPE, output: &MODIFY_LISTENER_OUTPUT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 40, 10), b("writes", 20, 3)], batch: 20, repeatable: true, missing: &[(facts::Refusal { code: "SubnetNotFound|InvalidSecurityGroup|AllocationIdNotFound", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "TargetGroupNotFound", says: &[] }, super::Thing::LoadBalancing), (facts::Refusal { code: "LoadBalancerNotFound", says: &[] }, super::Thing::LoadBalancer), (facts::Refusal { code: "ListenerNotFound|RuleNotFound", says: &[] }, super::Thing::Listener)], passing: &[(facts::Refusal { code: "CertificateNotFound", says: &["server-certificate"] }, 120, &[]), (facts::Refusal { code: "CertificateNotFound|UnsupportedCertificate", says: &[] }, 10, &[]), (facts::Refusal { code: "InvalidSubnet", says: &["no internet gateway"] }, 10, &[])], conflicts: &[facts::Refusal { code: "DuplicateTargetGroupName|DuplicateLoadBalancerName|DuplicateListener|PriorityInUse|ListenerNotFound|RuleNotFound", says: &[] }], advice: &[(facts::Refusal { code: "CertificateNotFound|UnsupportedCertificate", says: &[] }, "The certificate must be issued, and in the load balancer's region."), (facts::Refusal { code: "InvalidSubnet", says: &["no internet gateway"] }, "Attach an internet gateway to the VPC first, or give `scheme: internal`."), (facts::Refusal { code: "TargetGroupAssociationLimit", says: &[] }, "A target group serves one load balancer. Take it from the other one first, or make a second group."), (facts::Refusal { code: "TooManyRules|TooManyListeners", says: &[] }, "New ones are added before old ones go. Remove the old ones in a task of their own, or raise the quota.")], secrets: &[("DefaultActions.AuthenticateOidcConfig.ClientSecret", facts::Secrecy::Secret), ("Listeners.DefaultActions.AuthenticateOidcConfig.ClientSecret", facts::Secrecy::Secret)], ..facts::USUAL },
+};
+pub static MODIFY_LOAD_BALANCER_ATTRIBUTES: model::Operation = model::Operation {
+    service: &SERVICE, name: "ModifyLoadBalancerAttributes", token: None,
+    input: &MODIFY_LOAD_BALANCER_ATTRIBUTES_INPUT_SHAPE, output: &MODIFY_LOAD_BALANCER_ATTRIBUTES_OUTPUT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 40, 10), b("writes", 20, 3)], batch: 20, repeatable: true, missing: &[(facts::Refusal { code: "SubnetNotFound|InvalidSecurityGroup|AllocationIdNotFound", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "TargetGroupNotFound", says: &[] }, super::Thing::LoadBalancing), (facts::Refusal { code: "LoadBalancerNotFound", says: &[] }, super::Thing::LoadBalancer), (facts::Refusal { code: "ListenerNotFound|RuleNotFound", says: &[] }, super::Thing::Listener)], passing: &[(facts::Refusal { code: "CertificateNotFound", says: &["server-certificate"] }, 120, &[]), (facts::Refusal { code: "CertificateNotFound|UnsupportedCertificate", says: &[] }, 10, &[]), (facts::Refusal { code: "InvalidSubnet", says: &["no internet gateway"] }, 10, &[])], conflicts: &[facts::Refusal { code: "DuplicateTargetGroupName|DuplicateLoadBalancerName|DuplicateListener|PriorityInUse|ListenerNotFound|RuleNotFound", says: &[] }], advice: &[(facts::Refusal { code: "CertificateNotFound|UnsupportedCertificate", says: &[] }, "The certificate must be issued, and in the load balancer's region."), (facts::Refusal { code: "InvalidSubnet", says: &["no internet gateway"] }, "Attach an internet gateway to the VPC first, or give `scheme: internal`."), (facts::Refusal { code: "TargetGroupAssociationLimit", says: &[] }, "A target group serves one load balancer. Take it from the other one first, or make a second group."), (facts::Refusal { code: "TooManyRules|TooManyListeners", says: &[] }, "New ones are added before old ones go. Remove the old ones in a task of their own, or raise the quota.")], ..facts::USUAL },
+};
+pub static MODIFY_RULE: model::Operation = model::Operation {
+    service: &SERVICE, name: "ModifyRule", token: None,
+    input: &MODIFY_RULE_INPUT_SHAPE, output: &MODIFY_RULE_OUTPUT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 40, 10), b("writes", 20, 3)], batch: 20, repeatable: true, missing: &[(facts::Refusal { code: "SubnetNotFound|InvalidSecurityGroup|AllocationIdNotFound", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "TargetGroupNotFound", says: &[] }, super::Thing::LoadBalancing), (facts::Refusal { code: "LoadBalancerNotFound", says: &[] }, super::Thing::LoadBalancer), (facts::Refusal { code: "ListenerNotFound|RuleNotFound", says: &[] }, super::Thing::Listener)], passing: &[(facts::Refusal { code: "CertificateNotFound", says: &["server-certificate"] }, 120, &[]), (facts::Refusal { code: "CertificateNotFound|UnsupportedCertificate", says: &[] }, 10, &[]), (facts::Refusal { code: "InvalidSubnet", says: &["no internet gateway"] }, 10, &[])], conflicts: &[facts::Refusal { code: "DuplicateTargetGroupName|DuplicateLoadBalancerName|DuplicateListener|PriorityInUse|ListenerNotFound|RuleNotFound", says: &[] }], advice: &[(facts::Refusal { code: "CertificateNotFound|UnsupportedCertificate", says: &[] }, "The certificate must be issued, and in the load balancer's region."), (facts::Refusal { code: "InvalidSubnet", says: &["no internet gateway"] }, "Attach an internet gateway to the VPC first, or give `scheme: internal`."), (facts::Refusal { code: "TargetGroupAssociationLimit", says: &[] }, "A target group serves one load balancer. Take it from the other one first, or make a second group."), (facts::Refusal { code: "TooManyRules|TooManyListeners", says: &[] }, "New ones are added before old ones go. Remove the old ones in a task of their own, or raise the quota.")], secrets: &[("Actions.AuthenticateOidcConfig.ClientSecret", facts::Secrecy::Secret), ("Rules.Actions.AuthenticateOidcConfig.ClientSecret", facts::Secrecy::Secret)], ..facts::USUAL },
 };
 pub static MODIFY_TARGET_GROUP: model::Operation = model::Operation {
     service: &SERVICE, name: "ModifyTargetGroup", token: None,
     input: &MODIFY_TARGET_GROUP_INPUT_SHAPE, output: &MODIFY_TARGET_GROUP_OUTPUT_SHAPE,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("account", 40, 10), b("writes", 20, 3)], batch: 20, repeatable: true, missing: &[(facts::Refusal { code: "TargetGroupNotFound|LoadBalancerNotFound|ListenerNotFound", says: &[] }, super::Thing::LoadBalancing)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("account", 40, 10), b("writes", 20, 3)], batch: 20, repeatable: true, missing: &[(facts::Refusal { code: "SubnetNotFound|InvalidSecurityGroup|AllocationIdNotFound", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "TargetGroupNotFound", says: &[] }, super::Thing::LoadBalancing), (facts::Refusal { code: "LoadBalancerNotFound", says: &[] }, super::Thing::LoadBalancer), (facts::Refusal { code: "ListenerNotFound|RuleNotFound", says: &[] }, super::Thing::Listener)], passing: &[(facts::Refusal { code: "CertificateNotFound", says: &["server-certificate"] }, 120, &[]), (facts::Refusal { code: "CertificateNotFound|UnsupportedCertificate", says: &[] }, 10, &[]), (facts::Refusal { code: "InvalidSubnet", says: &["no internet gateway"] }, 10, &[])], conflicts: &[facts::Refusal { code: "DuplicateTargetGroupName|DuplicateLoadBalancerName|DuplicateListener|PriorityInUse|ListenerNotFound|RuleNotFound", says: &[] }], advice: &[(facts::Refusal { code: "CertificateNotFound|UnsupportedCertificate", says: &[] }, "The certificate must be issued, and in the load balancer's region."), (facts::Refusal { code: "InvalidSubnet", says: &["no internet gateway"] }, "Attach an internet gateway to the VPC first, or give `scheme: internal`."), (facts::Refusal { code: "TargetGroupAssociationLimit", says: &[] }, "A target group serves one load balancer. Take it from the other one first, or make a second group."), (facts::Refusal { code: "TooManyRules|TooManyListeners", says: &[] }, "New ones are added before old ones go. Remove the old ones in a task of their own, or raise the quota.")], ..facts::USUAL },
 };
 pub static MODIFY_TARGET_GROUP_ATTRIBUTES: model::Operation = model::Operation {
     service: &SERVICE, name: "ModifyTargetGroupAttributes", token: None,
     input: &MODIFY_TARGET_GROUP_ATTRIBUTES_INPUT_SHAPE, output: &MODIFY_TARGET_GROUP_ATTRIBUTES_OUTPUT_SHAPE,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("account", 40, 10), b("writes", 20, 3)], batch: 20, repeatable: true, missing: &[(facts::Refusal { code: "TargetGroupNotFound|LoadBalancerNotFound|ListenerNotFound", says: &[] }, super::Thing::LoadBalancing)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("account", 40, 10), b("writes", 20, 3)], batch: 20, repeatable: true, missing: &[(facts::Refusal { code: "SubnetNotFound|InvalidSecurityGroup|AllocationIdNotFound", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "TargetGroupNotFound", says: &[] }, super::Thing::LoadBalancing), (facts::Refusal { code: "LoadBalancerNotFound", says: &[] }, super::Thing::LoadBalancer), (facts::Refusal { code: "ListenerNotFound|RuleNotFound", says: &[] }, super::Thing::Listener)], passing: &[(facts::Refusal { code: "CertificateNotFound", says: &["server-certificate"] }, 120, &[]), (facts::Refusal { code: "CertificateNotFound|UnsupportedCertificate", says: &[] }, 10, &[]), (facts::Refusal { code: "InvalidSubnet", says: &["no internet gateway"] }, 10, &[])], conflicts: &[facts::Refusal { code: "DuplicateTargetGroupName|DuplicateLoadBalancerName|DuplicateListener|PriorityInUse|ListenerNotFound|RuleNotFound", says: &[] }], advice: &[(facts::Refusal { code: "CertificateNotFound|UnsupportedCertificate", says: &[] }, "The certificate must be issued, and in the load balancer's region."), (facts::Refusal { code: "InvalidSubnet", says: &["no internet gateway"] }, "Attach an internet gateway to the VPC first, or give `scheme: internal`."), (facts::Refusal { code: "TargetGroupAssociationLimit", says: &[] }, "A target group serves one load balancer. Take it from the other one first, or make a second group."), (facts::Refusal { code: "TooManyRules|TooManyListeners", says: &[] }, "New ones are added before old ones go. Remove the old ones in a task of their own, or raise the quota.")], ..facts::USUAL },
 };
 pub static REGISTER_TARGETS: model::Operation = model::Operation {
     service: &SERVICE, name: "RegisterTargets", token: None,
     input: &REGISTER_TARGETS_INPUT_SHAPE, output: &REGISTER_TARGETS_OUTPUT_SHAPE,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("account", 40, 10), b("writes", 20, 3)], batch: 20, repeatable: true, missing: &[(facts::Refusal { code: "TargetGroupNotFound|LoadBalancerNotFound|ListenerNotFound", says: &[] }, super::Thing::LoadBalancing)], passing: &[(facts::Refusal { code: "InvalidTarget", says: &[] }, 60, &[])], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("account", 40, 10), b("writes", 20, 3)], batch: 20, repeatable: true, missing: &[(facts::Refusal { code: "SubnetNotFound|InvalidSecurityGroup|AllocationIdNotFound", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "TargetGroupNotFound", says: &[] }, super::Thing::LoadBalancing), (facts::Refusal { code: "LoadBalancerNotFound", says: &[] }, super::Thing::LoadBalancer), (facts::Refusal { code: "ListenerNotFound|RuleNotFound", says: &[] }, super::Thing::Listener)], passing: &[(facts::Refusal { code: "InvalidTarget", says: &[] }, 60, &[]), (facts::Refusal { code: "CertificateNotFound", says: &["server-certificate"] }, 120, &[]), (facts::Refusal { code: "CertificateNotFound|UnsupportedCertificate", says: &[] }, 10, &[]), (facts::Refusal { code: "InvalidSubnet", says: &["no internet gateway"] }, 10, &[])], conflicts: &[facts::Refusal { code: "DuplicateTargetGroupName|DuplicateLoadBalancerName|DuplicateListener|PriorityInUse|ListenerNotFound|RuleNotFound", says: &[] }], advice: &[(facts::Refusal { code: "CertificateNotFound|UnsupportedCertificate", says: &[] }, "The certificate must be issued, and in the load balancer's region."), (facts::Refusal { code: "InvalidSubnet", says: &["no internet gateway"] }, "Attach an internet gateway to the VPC first, or give `scheme: internal`."), (facts::Refusal { code: "TargetGroupAssociationLimit", says: &[] }, "A target group serves one load balancer. Take it from the other one first, or make a second group."), (facts::Refusal { code: "TooManyRules|TooManyListeners", says: &[] }, "New ones are added before old ones go. Remove the old ones in a task of their own, or raise the quota.")], ..facts::USUAL },
+};
+pub static REMOVE_LISTENER_CERTIFICATES: model::Operation = model::Operation {
+    service: &SERVICE, name: "RemoveListenerCertificates", token: None,
+    input: &REMOVE_LISTENER_CERTIFICATES_INPUT_SHAPE, output: &REMOVE_LISTENER_CERTIFICATES_OUTPUT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 40, 10), b("writes", 20, 3)], batch: 20, repeatable: true, missing: &[(facts::Refusal { code: "SubnetNotFound|InvalidSecurityGroup|AllocationIdNotFound", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "TargetGroupNotFound", says: &[] }, super::Thing::LoadBalancing), (facts::Refusal { code: "LoadBalancerNotFound", says: &[] }, super::Thing::LoadBalancer), (facts::Refusal { code: "ListenerNotFound|RuleNotFound", says: &[] }, super::Thing::Listener)], passing: &[(facts::Refusal { code: "CertificateNotFound", says: &["server-certificate"] }, 120, &[]), (facts::Refusal { code: "CertificateNotFound|UnsupportedCertificate", says: &[] }, 10, &[]), (facts::Refusal { code: "InvalidSubnet", says: &["no internet gateway"] }, 10, &[])], conflicts: &[facts::Refusal { code: "DuplicateTargetGroupName|DuplicateLoadBalancerName|DuplicateListener|PriorityInUse|ListenerNotFound|RuleNotFound", says: &[] }], advice: &[(facts::Refusal { code: "CertificateNotFound|UnsupportedCertificate", says: &[] }, "The certificate must be issued, and in the load balancer's region."), (facts::Refusal { code: "InvalidSubnet", says: &["no internet gateway"] }, "Attach an internet gateway to the VPC first, or give `scheme: internal`."), (facts::Refusal { code: "TargetGroupAssociationLimit", says: &[] }, "A target group serves one load balancer. Take it from the other one first, or make a second group."), (facts::Refusal { code: "TooManyRules|TooManyListeners", says: &[] }, "New ones are added before old ones go. Remove the old ones in a task of their own, or raise the quota.")], ..facts::USUAL },
 };
 pub static REMOVE_TAGS: model::Operation = model::Operation {
     service: &SERVICE, name: "RemoveTags", token: None,
     input: &REMOVE_TAGS_INPUT_SHAPE, output: &REMOVE_TAGS_OUTPUT_SHAPE,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("account", 40, 10), b("writes", 20, 3)], batch: 20, repeatable: true, missing: &[(facts::Refusal { code: "TargetGroupNotFound|LoadBalancerNotFound|ListenerNotFound", says: &[] }, super::Thing::LoadBalancing)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("account", 40, 10), b("writes", 20, 3)], batch: 20, repeatable: true, missing: &[(facts::Refusal { code: "SubnetNotFound|InvalidSecurityGroup|AllocationIdNotFound", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "TargetGroupNotFound", says: &[] }, super::Thing::LoadBalancing), (facts::Refusal { code: "LoadBalancerNotFound", says: &[] }, super::Thing::LoadBalancer), (facts::Refusal { code: "ListenerNotFound|RuleNotFound", says: &[] }, super::Thing::Listener)], passing: &[(facts::Refusal { code: "CertificateNotFound", says: &["server-certificate"] }, 120, &[]), (facts::Refusal { code: "CertificateNotFound|UnsupportedCertificate", says: &[] }, 10, &[]), (facts::Refusal { code: "InvalidSubnet", says: &["no internet gateway"] }, 10, &[])], conflicts: &[facts::Refusal { code: "DuplicateTargetGroupName|DuplicateLoadBalancerName|DuplicateListener|PriorityInUse|ListenerNotFound|RuleNotFound", says: &[] }], advice: &[(facts::Refusal { code: "CertificateNotFound|UnsupportedCertificate", says: &[] }, "The certificate must be issued, and in the load balancer's region."), (facts::Refusal { code: "InvalidSubnet", says: &["no internet gateway"] }, "Attach an internet gateway to the VPC first, or give `scheme: internal`."), (facts::Refusal { code: "TargetGroupAssociationLimit", says: &[] }, "A target group serves one load balancer. Take it from the other one first, or make a second group."), (facts::Refusal { code: "TooManyRules|TooManyListeners", says: &[] }, "New ones are added before old ones go. Remove the old ones in a task of their own, or raise the quota.")], ..facts::USUAL },
+};
+pub static SET_IP_ADDRESS_TYPE: model::Operation = model::Operation {
+    service: &SERVICE, name: "SetIpAddressType", token: None,
+    input: &SET_IP_ADDRESS_TYPE_INPUT_SHAPE, output: &SET_IP_ADDRESS_TYPE_OUTPUT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 40, 10), b("writes", 20, 3)], batch: 20, repeatable: true, missing: &[(facts::Refusal { code: "SubnetNotFound|InvalidSecurityGroup|AllocationIdNotFound", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "TargetGroupNotFound", says: &[] }, super::Thing::LoadBalancing), (facts::Refusal { code: "LoadBalancerNotFound", says: &[] }, super::Thing::LoadBalancer), (facts::Refusal { code: "ListenerNotFound|RuleNotFound", says: &[] }, super::Thing::Listener)], passing: &[(facts::Refusal { code: "CertificateNotFound", says: &["server-certificate"] }, 120, &[]), (facts::Refusal { code: "CertificateNotFound|UnsupportedCertificate", says: &[] }, 10, &[]), (facts::Refusal { code: "InvalidSubnet", says: &["no internet gateway"] }, 10, &[])], conflicts: &[facts::Refusal { code: "DuplicateTargetGroupName|DuplicateLoadBalancerName|DuplicateListener|PriorityInUse|ListenerNotFound|RuleNotFound", says: &[] }], advice: &[(facts::Refusal { code: "CertificateNotFound|UnsupportedCertificate", says: &[] }, "The certificate must be issued, and in the load balancer's region."), (facts::Refusal { code: "InvalidSubnet", says: &["no internet gateway"] }, "Attach an internet gateway to the VPC first, or give `scheme: internal`."), (facts::Refusal { code: "TargetGroupAssociationLimit", says: &[] }, "A target group serves one load balancer. Take it from the other one first, or make a second group."), (facts::Refusal { code: "TooManyRules|TooManyListeners", says: &[] }, "New ones are added before old ones go. Remove the old ones in a task of their own, or raise the quota.")], ..facts::USUAL },
+};
+pub static SET_RULE_PRIORITIES: model::Operation = model::Operation {
+    service: &SERVICE, name: "SetRulePriorities", token: None,
+    input: &SET_RULE_PRIORITIES_INPUT_SHAPE, output: &SET_RULE_PRIORITIES_OUTPUT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 40, 10), b("writes", 20, 3)], batch: 20, repeatable: true, missing: &[(facts::Refusal { code: "SubnetNotFound|InvalidSecurityGroup|AllocationIdNotFound", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "TargetGroupNotFound", says: &[] }, super::Thing::LoadBalancing), (facts::Refusal { code: "LoadBalancerNotFound", says: &[] }, super::Thing::LoadBalancer), (facts::Refusal { code: "ListenerNotFound|RuleNotFound", says: &[] }, super::Thing::Listener)], passing: &[(facts::Refusal { code: "CertificateNotFound", says: &["server-certificate"] }, 120, &[]), (facts::Refusal { code: "CertificateNotFound|UnsupportedCertificate", says: &[] }, 10, &[]), (facts::Refusal { code: "InvalidSubnet", says: &["no internet gateway"] }, 10, &[])], conflicts: &[facts::Refusal { code: "DuplicateTargetGroupName|DuplicateLoadBalancerName|DuplicateListener|PriorityInUse|ListenerNotFound|RuleNotFound", says: &[] }], advice: &[(facts::Refusal { code: "CertificateNotFound|UnsupportedCertificate", says: &[] }, "The certificate must be issued, and in the load balancer's region."), (facts::Refusal { code: "InvalidSubnet", says: &["no internet gateway"] }, "Attach an internet gateway to the VPC first, or give `scheme: internal`."), (facts::Refusal { code: "TargetGroupAssociationLimit", says: &[] }, "A target group serves one load balancer. Take it from the other one first, or make a second group."), (facts::Refusal { code: "TooManyRules|TooManyListeners", says: &[] }, "New ones are added before old ones go. Remove the old ones in a task of their own, or raise the quota.")], secrets: &[("Rules.Actions.AuthenticateOidcConfig.ClientSecret", facts::Secrecy::Secret)], ..facts::USUAL },
+};
+pub static SET_SECURITY_GROUPS: model::Operation = model::Operation {
+    service: &SERVICE, name: "SetSecurityGroups", token: None,
+    input: &SET_SECURITY_GROUPS_INPUT_SHAPE, output: &SET_SECURITY_GROUPS_OUTPUT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 40, 10), b("writes", 20, 3)], batch: 20, repeatable: true, missing: &[(facts::Refusal { code: "SubnetNotFound|InvalidSecurityGroup|AllocationIdNotFound", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "TargetGroupNotFound", says: &[] }, super::Thing::LoadBalancing), (facts::Refusal { code: "LoadBalancerNotFound", says: &[] }, super::Thing::LoadBalancer), (facts::Refusal { code: "ListenerNotFound|RuleNotFound", says: &[] }, super::Thing::Listener)], passing: &[(facts::Refusal { code: "CertificateNotFound", says: &["server-certificate"] }, 120, &[]), (facts::Refusal { code: "CertificateNotFound|UnsupportedCertificate", says: &[] }, 10, &[]), (facts::Refusal { code: "InvalidSubnet", says: &["no internet gateway"] }, 10, &[])], conflicts: &[facts::Refusal { code: "DuplicateTargetGroupName|DuplicateLoadBalancerName|DuplicateListener|PriorityInUse|ListenerNotFound|RuleNotFound", says: &[] }], advice: &[(facts::Refusal { code: "CertificateNotFound|UnsupportedCertificate", says: &[] }, "The certificate must be issued, and in the load balancer's region."), (facts::Refusal { code: "InvalidSubnet", says: &["no internet gateway"] }, "Attach an internet gateway to the VPC first, or give `scheme: internal`."), (facts::Refusal { code: "TargetGroupAssociationLimit", says: &[] }, "A target group serves one load balancer. Take it from the other one first, or make a second group."), (facts::Refusal { code: "TooManyRules|TooManyListeners", says: &[] }, "New ones are added before old ones go. Remove the old ones in a task of their own, or raise the quota.")], ..facts::USUAL },
+};
+pub static SET_SUBNETS: model::Operation = model::Operation {
+    service: &SERVICE, name: "SetSubnets", token: None,
+    input: &SET_SUBNETS_INPUT_SHAPE, output: &SET_SUBNETS_OUTPUT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 40, 10), b("writes", 20, 3)], batch: 20, repeatable: true, missing: &[(facts::Refusal { code: "SubnetNotFound|InvalidSecurityGroup|AllocationIdNotFound", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "TargetGroupNotFound", says: &[] }, super::Thing::LoadBalancing), (facts::Refusal { code: "LoadBalancerNotFound", says: &[] }, super::Thing::LoadBalancer), (facts::Refusal { code: "ListenerNotFound|RuleNotFound", says: &[] }, super::Thing::Listener)], passing: &[(facts::Refusal { code: "CertificateNotFound", says: &["server-certificate"] }, 120, &[]), (facts::Refusal { code: "CertificateNotFound|UnsupportedCertificate", says: &[] }, 10, &[]), (facts::Refusal { code: "InvalidSubnet", says: &["no internet gateway"] }, 10, &[])], conflicts: &[facts::Refusal { code: "DuplicateTargetGroupName|DuplicateLoadBalancerName|DuplicateListener|PriorityInUse|ListenerNotFound|RuleNotFound", says: &[] }], advice: &[(facts::Refusal { code: "CertificateNotFound|UnsupportedCertificate", says: &[] }, "The certificate must be issued, and in the load balancer's region."), (facts::Refusal { code: "InvalidSubnet", says: &["no internet gateway"] }, "Attach an internet gateway to the VPC first, or give `scheme: internal`."), (facts::Refusal { code: "TargetGroupAssociationLimit", says: &[] }, "A target group serves one load balancer. Take it from the other one first, or make a second group."), (facts::Refusal { code: "TooManyRules|TooManyListeners", says: &[] }, "New ones are added before old ones go. Remove the old ones in a task of their own, or raise the quota.")], ..facts::USUAL },
 };
 
 static ACTION_SHAPE: model::Structure = model::Structure::new("Action", &[
@@ -128,6 +224,13 @@ static ACTION_SHAPE: model::Structure = model::Structure::new("Action", &[
     m("FixedResponseConfig", Structure(&FIXED_RESPONSE_ACTION_CONFIG_SHAPE)),
     m("ForwardConfig", Structure(&FORWARD_ACTION_CONFIG_SHAPE)),
     m("JwtValidationConfig", Structure(&JWT_VALIDATION_ACTION_CONFIG_SHAPE)),
+]);
+static ADD_LISTENER_CERTIFICATES_INPUT_SHAPE: model::Structure = model::Structure::new("AddListenerCertificatesInput", &[
+    m("ListenerArn", String).required(),
+    m("Certificates", List(&m("member", Structure(&CERTIFICATE_SHAPE)))).required(),
+]);
+static ADD_LISTENER_CERTIFICATES_OUTPUT_SHAPE: model::Structure = model::Structure::new("AddListenerCertificatesOutput", &[
+    m("Certificates", List(&m("member", Structure(&CERTIFICATE_SHAPE)))),
 ]);
 static ADD_TAGS_INPUT_SHAPE: model::Structure = model::Structure::new("AddTagsInput", &[
     m("ResourceArns", List(&m("member", String))).required(),
@@ -185,6 +288,47 @@ static CLIENT_CERTIFICATE_IDENTITY_FILTER_SHAPE: model::Structure = model::Struc
     m("MatchType", String).required(),
     m("Value", String).required(),
 ]);
+static CREATE_LISTENER_INPUT_SHAPE: model::Structure = model::Structure::new("CreateListenerInput", &[
+    m("LoadBalancerArn", String).required(),
+    m("Protocol", String),
+    m("Port", Integer),
+    m("SslPolicy", String),
+    m("Certificates", List(&m("member", Structure(&CERTIFICATE_SHAPE)))),
+    m("DefaultActions", List(&m("member", Structure(&ACTION_SHAPE)))).required(),
+    m("AlpnPolicy", List(&m("member", String))),
+    m("Tags", List(&m("member", Structure(&TAG_SHAPE)))),
+    m("MutualAuthentication", Structure(&MUTUAL_AUTHENTICATION_ATTRIBUTES_SHAPE)),
+]);
+static CREATE_LISTENER_OUTPUT_SHAPE: model::Structure = model::Structure::new("CreateListenerOutput", &[
+    m("Listeners", List(&m("member", Structure(&LISTENER_SHAPE)))),
+]);
+static CREATE_LOAD_BALANCER_INPUT_SHAPE: model::Structure = model::Structure::new("CreateLoadBalancerInput", &[
+    m("Name", String).required(),
+    m("Subnets", List(&m("member", String))),
+    m("SubnetMappings", List(&m("member", Structure(&SUBNET_MAPPING_SHAPE)))),
+    m("SecurityGroups", List(&m("member", String))),
+    m("Scheme", String),
+    m("Tags", List(&m("member", Structure(&TAG_SHAPE)))),
+    m("Type", String),
+    m("IpAddressType", String),
+    m("CustomerOwnedIpv4Pool", String),
+    m("EnablePrefixForIpv6SourceNat", String),
+    m("IpamPools", Structure(&IPAM_POOLS_SHAPE)),
+]);
+static CREATE_LOAD_BALANCER_OUTPUT_SHAPE: model::Structure = model::Structure::new("CreateLoadBalancerOutput", &[
+    m("LoadBalancers", List(&m("member", Structure(&LOAD_BALANCER_SHAPE)))),
+]);
+static CREATE_RULE_INPUT_SHAPE: model::Structure = model::Structure::new("CreateRuleInput", &[
+    m("ListenerArn", String).required(),
+    m("Conditions", List(&m("member", Structure(&RULE_CONDITION_SHAPE)))).required(),
+    m("Priority", Integer).required(),
+    m("Actions", List(&m("member", Structure(&ACTION_SHAPE)))).required(),
+    m("Tags", List(&m("member", Structure(&TAG_SHAPE)))),
+    m("Transforms", List(&m("member", Structure(&RULE_TRANSFORM_SHAPE)))),
+]);
+static CREATE_RULE_OUTPUT_SHAPE: model::Structure = model::Structure::new("CreateRuleOutput", &[
+    m("Rules", List(&m("member", Structure(&RULE_SHAPE)))),
+]);
 static CREATE_TARGET_GROUP_INPUT_SHAPE: model::Structure = model::Structure::new("CreateTargetGroupInput", &[
     m("Name", String).required(),
     m("Protocol", String),
@@ -209,6 +353,21 @@ static CREATE_TARGET_GROUP_INPUT_SHAPE: model::Structure = model::Structure::new
 static CREATE_TARGET_GROUP_OUTPUT_SHAPE: model::Structure = model::Structure::new("CreateTargetGroupOutput", &[
     m("TargetGroups", List(&m("member", Structure(&TARGET_GROUP_SHAPE)))),
 ]);
+static DELETE_LISTENER_INPUT_SHAPE: model::Structure = model::Structure::new("DeleteListenerInput", &[
+    m("ListenerArn", String).required(),
+]);
+static DELETE_LISTENER_OUTPUT_SHAPE: model::Structure = model::Structure::new("DeleteListenerOutput", &[
+]);
+static DELETE_LOAD_BALANCER_INPUT_SHAPE: model::Structure = model::Structure::new("DeleteLoadBalancerInput", &[
+    m("LoadBalancerArn", String).required(),
+]);
+static DELETE_LOAD_BALANCER_OUTPUT_SHAPE: model::Structure = model::Structure::new("DeleteLoadBalancerOutput", &[
+]);
+static DELETE_RULE_INPUT_SHAPE: model::Structure = model::Structure::new("DeleteRuleInput", &[
+    m("RuleArn", String).required(),
+]);
+static DELETE_RULE_OUTPUT_SHAPE: model::Structure = model::Structure::new("DeleteRuleOutput", &[
+]);
 static DELETE_TARGET_GROUP_INPUT_SHAPE: model::Structure = model::Structure::new("DeleteTargetGroupInput", &[
     m("TargetGroupArn", String).required(),
 ]);
@@ -228,6 +387,15 @@ static DESCRIBE_LISTENERS_INPUT_SHAPE: model::Structure = model::Structure::new(
 ]);
 static DESCRIBE_LISTENERS_OUTPUT_SHAPE: model::Structure = model::Structure::new("DescribeListenersOutput", &[
     m("Listeners", List(&m("member", Structure(&LISTENER_SHAPE)))),
+    m("NextMarker", String),
+]);
+static DESCRIBE_LISTENER_CERTIFICATES_INPUT_SHAPE: model::Structure = model::Structure::new("DescribeListenerCertificatesInput", &[
+    m("ListenerArn", String).required(),
+    m("Marker", String),
+    m("PageSize", Integer),
+]);
+static DESCRIBE_LISTENER_CERTIFICATES_OUTPUT_SHAPE: model::Structure = model::Structure::new("DescribeListenerCertificatesOutput", &[
+    m("Certificates", List(&m("member", Structure(&CERTIFICATE_SHAPE)))),
     m("NextMarker", String),
 ]);
 static DESCRIBE_LOAD_BALANCERS_INPUT_SHAPE: model::Structure = model::Structure::new("DescribeLoadBalancersInput", &[
@@ -371,6 +539,36 @@ static MATCHER_SHAPE: model::Structure = model::Structure::new("Matcher", &[
     m("HttpCode", String),
     m("GrpcCode", String),
 ]);
+static MODIFY_LISTENER_INPUT_SHAPE: model::Structure = model::Structure::new("ModifyListenerInput", &[
+    m("ListenerArn", String).required(),
+    m("Port", Integer),
+    m("Protocol", String),
+    m("SslPolicy", String),
+    m("Certificates", List(&m("member", Structure(&CERTIFICATE_SHAPE)))),
+    m("DefaultActions", List(&m("member", Structure(&ACTION_SHAPE)))),
+    m("AlpnPolicy", List(&m("member", String))),
+    m("MutualAuthentication", Structure(&MUTUAL_AUTHENTICATION_ATTRIBUTES_SHAPE)),
+]);
+static MODIFY_LISTENER_OUTPUT_SHAPE: model::Structure = model::Structure::new("ModifyListenerOutput", &[
+    m("Listeners", List(&m("member", Structure(&LISTENER_SHAPE)))),
+]);
+static MODIFY_LOAD_BALANCER_ATTRIBUTES_INPUT_SHAPE: model::Structure = model::Structure::new("ModifyLoadBalancerAttributesInput", &[
+    m("LoadBalancerArn", String).required(),
+    m("Attributes", List(&m("member", Structure(&LOAD_BALANCER_ATTRIBUTE_SHAPE)))).required(),
+]);
+static MODIFY_LOAD_BALANCER_ATTRIBUTES_OUTPUT_SHAPE: model::Structure = model::Structure::new("ModifyLoadBalancerAttributesOutput", &[
+    m("Attributes", List(&m("member", Structure(&LOAD_BALANCER_ATTRIBUTE_SHAPE)))),
+]);
+static MODIFY_RULE_INPUT_SHAPE: model::Structure = model::Structure::new("ModifyRuleInput", &[
+    m("RuleArn", String).required(),
+    m("Conditions", List(&m("member", Structure(&RULE_CONDITION_SHAPE)))),
+    m("Actions", List(&m("member", Structure(&ACTION_SHAPE)))),
+    m("Transforms", List(&m("member", Structure(&RULE_TRANSFORM_SHAPE)))),
+    m("ResetTransforms", Boolean),
+]);
+static MODIFY_RULE_OUTPUT_SHAPE: model::Structure = model::Structure::new("ModifyRuleOutput", &[
+    m("Rules", List(&m("member", Structure(&RULE_SHAPE)))),
+]);
 static MODIFY_TARGET_GROUP_ATTRIBUTES_INPUT_SHAPE: model::Structure = model::Structure::new("ModifyTargetGroupAttributesInput", &[
     m("TargetGroupArn", String).required(),
     m("Attributes", List(&m("member", Structure(&TARGET_GROUP_ATTRIBUTE_SHAPE)))).required(),
@@ -431,6 +629,12 @@ static REGISTER_TARGETS_INPUT_SHAPE: model::Structure = model::Structure::new("R
 ]);
 static REGISTER_TARGETS_OUTPUT_SHAPE: model::Structure = model::Structure::new("RegisterTargetsOutput", &[
 ]);
+static REMOVE_LISTENER_CERTIFICATES_INPUT_SHAPE: model::Structure = model::Structure::new("RemoveListenerCertificatesInput", &[
+    m("ListenerArn", String).required(),
+    m("Certificates", List(&m("member", Structure(&CERTIFICATE_SHAPE)))).required(),
+]);
+static REMOVE_LISTENER_CERTIFICATES_OUTPUT_SHAPE: model::Structure = model::Structure::new("RemoveListenerCertificatesOutput", &[
+]);
 static REMOVE_TAGS_INPUT_SHAPE: model::Structure = model::Structure::new("RemoveTagsInput", &[
     m("ResourceArns", List(&m("member", String))).required(),
     m("TagKeys", List(&m("member", String))).required(),
@@ -452,6 +656,10 @@ static RULE_CONDITION_SHAPE: model::Structure = model::Structure::new("RuleCondi
     m("SourceIpConfig", Structure(&SOURCE_IP_CONDITION_CONFIG_SHAPE)),
     m("RegexValues", List(&m("member", String))),
 ]);
+static RULE_PRIORITY_PAIR_SHAPE: model::Structure = model::Structure::new("RulePriorityPair", &[
+    m("RuleArn", String),
+    m("Priority", Integer),
+]);
 static RULE_SHAPE: model::Structure = model::Structure::new("Rule", &[
     m("RuleArn", String),
     m("Priority", String),
@@ -465,9 +673,50 @@ static RULE_TRANSFORM_SHAPE: model::Structure = model::Structure::new("RuleTrans
     m("HostHeaderRewriteConfig", Structure(&HOST_HEADER_REWRITE_CONFIG_SHAPE)),
     m("UrlRewriteConfig", Structure(&URL_REWRITE_CONFIG_SHAPE)),
 ]);
+static SET_IP_ADDRESS_TYPE_INPUT_SHAPE: model::Structure = model::Structure::new("SetIpAddressTypeInput", &[
+    m("LoadBalancerArn", String).required(),
+    m("IpAddressType", String).required(),
+]);
+static SET_IP_ADDRESS_TYPE_OUTPUT_SHAPE: model::Structure = model::Structure::new("SetIpAddressTypeOutput", &[
+    m("IpAddressType", String),
+]);
+static SET_RULE_PRIORITIES_INPUT_SHAPE: model::Structure = model::Structure::new("SetRulePrioritiesInput", &[
+    m("RulePriorities", List(&m("member", Structure(&RULE_PRIORITY_PAIR_SHAPE)))).required(),
+]);
+static SET_RULE_PRIORITIES_OUTPUT_SHAPE: model::Structure = model::Structure::new("SetRulePrioritiesOutput", &[
+    m("Rules", List(&m("member", Structure(&RULE_SHAPE)))),
+]);
+static SET_SECURITY_GROUPS_INPUT_SHAPE: model::Structure = model::Structure::new("SetSecurityGroupsInput", &[
+    m("LoadBalancerArn", String).required(),
+    m("SecurityGroups", List(&m("member", String))).required(),
+    m("EnforceSecurityGroupInboundRulesOnPrivateLinkTraffic", String),
+]);
+static SET_SECURITY_GROUPS_OUTPUT_SHAPE: model::Structure = model::Structure::new("SetSecurityGroupsOutput", &[
+    m("SecurityGroupIds", List(&m("member", String))),
+    m("EnforceSecurityGroupInboundRulesOnPrivateLinkTraffic", String),
+]);
+static SET_SUBNETS_INPUT_SHAPE: model::Structure = model::Structure::new("SetSubnetsInput", &[
+    m("LoadBalancerArn", String).required(),
+    m("Subnets", List(&m("member", String))),
+    m("SubnetMappings", List(&m("member", Structure(&SUBNET_MAPPING_SHAPE)))),
+    m("IpAddressType", String),
+    m("EnablePrefixForIpv6SourceNat", String),
+]);
+static SET_SUBNETS_OUTPUT_SHAPE: model::Structure = model::Structure::new("SetSubnetsOutput", &[
+    m("AvailabilityZones", List(&m("member", Structure(&AVAILABILITY_ZONE_SHAPE)))),
+    m("IpAddressType", String),
+    m("EnablePrefixForIpv6SourceNat", String),
+]);
 static SOURCE_IP_CONDITION_CONFIG_SHAPE: model::Structure = model::Structure::new("SourceIpConditionConfig", &[
     m("Values", List(&m("member", String))),
     m("IpAddressType", String),
+]);
+static SUBNET_MAPPING_SHAPE: model::Structure = model::Structure::new("SubnetMapping", &[
+    m("SubnetId", String),
+    m("AllocationId", String),
+    m("PrivateIPv4Address", String),
+    m("IPv6Address", String),
+    m("SourceNatIpv6Prefix", String),
 ]);
 static TAG_DESCRIPTION_SHAPE: model::Structure = model::Structure::new("TagDescription", &[
     m("ResourceArn", String),

@@ -2,6 +2,8 @@
 //! The AWS operations that settle calls.
 
 #[rustfmt::skip]
+pub mod acm;
+#[rustfmt::skip]
 pub mod cloudformation;
 #[rustfmt::skip]
 pub mod cloudwatch;
@@ -36,6 +38,7 @@ use crate::facts;
 
 #[rustfmt::skip]
 pub static SERVICES: &[&crate::model::Service] = &[
+    &acm::SERVICE,
     &cloudformation::SERVICE,
     &cloudwatch::SERVICE,
     &ec2::SERVICE,
@@ -55,6 +58,7 @@ pub static SERVICES: &[&crate::model::Service] = &[
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Thing {
     Bucket,
+    Certificate,
     ChangeSet,
     Cluster,
     ContainerInstance,
@@ -66,6 +70,7 @@ pub enum Thing {
     InlinePolicy,
     InstanceProfile,
     Listener,
+    LoadBalancer,
     LoadBalancing,
     LogGroup,
     LogStream,
@@ -88,6 +93,7 @@ impl Thing {
     pub const fn identity(self) -> facts::Identity {
         match self {
             Self::Bucket => facts::Identity { spread: 10, is_global: true, is_chosen: false },
+            Self::Certificate => facts::Identity { spread: 10, is_global: false, is_chosen: false },
             Self::ChangeSet => facts::Identity { spread: 10, is_global: false, is_chosen: false },
             Self::Cluster => facts::Identity { spread: 10, is_global: false, is_chosen: false },
             Self::ContainerInstance => facts::Identity { spread: 10, is_global: false, is_chosen: false },
@@ -99,6 +105,7 @@ impl Thing {
             Self::InlinePolicy => facts::Identity { spread: 10, is_global: false, is_chosen: false },
             Self::InstanceProfile => facts::Identity { spread: 60, is_global: false, is_chosen: false },
             Self::Listener => facts::Identity { spread: 10, is_global: false, is_chosen: false },
+            Self::LoadBalancer => facts::Identity { spread: 10, is_global: false, is_chosen: false },
             Self::LoadBalancing => facts::Identity { spread: 10, is_global: false, is_chosen: false },
             Self::LogGroup => facts::Identity { spread: 10, is_global: false, is_chosen: false },
             Self::LogStream => facts::Identity { spread: 10, is_global: false, is_chosen: false },

@@ -25,8 +25,8 @@ mod gallery;
 )]
 #[group(skip)]
 pub struct Why {
-    /// stack, service, task, instance, spot, function, cluster, target-group or change-set, then a
-    /// name. An ARN or an id needs no kind
+    /// stack, service, task, instance, spot, function, cluster, load-balancer, target-group or
+    /// change-set, then a name. An ARN or an id needs no kind
     #[arg(required = true, value_name = "NAME")]
     words: Vec<String>,
     #[command(flatten)]
@@ -48,6 +48,7 @@ pub struct Wait {
     ///   spot          fulfilled, cancelled
     ///   function      ready, deleted
     ///   cluster       active, has-instances, deleted
+    ///   load-balancer active, deleted
     ///   target-group  healthy, steady, drained, deleted
     ///   change-set    ready
     #[arg(long = "for", value_name = "STATE", verbatim_doc_comment)]

@@ -7,11 +7,10 @@ use settle_engine::prelude::*;
 use settle_wire::api::elbv2::*;
 
 use super::options::Options;
-use super::targets;
 use crate::elb::target_group_info::{stand_in, would_be};
-use crate::elb::{attributes, tags};
+use crate::elb::{attributes, tags, targets};
 
-pub(super) async fn find(reader: &Reader<'_>, name: &str) -> Result<Option<Held>> {
+pub(in crate::elb) async fn find(reader: &Reader<'_>, name: &str) -> Result<Option<Held>> {
     let member = if name.starts_with("arn:") { "TargetGroupArns" } else { "Names" };
     let found = reader.find_all(&DESCRIBE_TARGET_GROUPS, json!({member: [name]})).await?;
     let held = |it: Item| Held { id: text(&it, "TargetGroupArn").into(), ..Held::new(it) };

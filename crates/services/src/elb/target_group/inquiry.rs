@@ -6,7 +6,7 @@ use settle_engine::prelude::*;
 use settle_engine::wait::never_seen;
 
 use super::group::find;
-use super::targets::{self, Listed};
+use crate::elb::targets::{self, Listed};
 use crate::subject::{Kind, again, answer, missing};
 
 pub(crate) async fn why(reader: &Reader<'_>, name: &str) -> Result<String> {
@@ -15,8 +15,8 @@ pub(crate) async fn why(reader: &Reader<'_>, name: &str) -> Result<String> {
     let arn = find(reader, name).await?.ok_or_else(unknown)?.id;
     let mut listed = targets::read(reader, &arn).await?;
     listed.retain(Listed::is_registered);
-    let is_bad = |it: &&Listed| matches!(it.health.state.as_str(), "unhealthy" | "unused");
-    let (bad, now) = (Vec::from_iter(listed.iter().filter(is_bad)), Moment(reader.clock().now()));
+    let (bad, now) =
+        (Vec::from_iter(listed.iter().filter(|it| it.is_failing())), Moment(reader.clock().now()));
     if !bad.is_empty() {
         let (count, all) = (bad.len(), listed.len());
         let describe = ["elbv2", "describe-target-groups", "--target-group-arns", &arn];

@@ -1,9 +1,8 @@
 //! The `elb_target_group` module.
 
-mod group;
+pub(super) mod group;
 pub(crate) mod inquiry;
 mod options;
-mod targets;
 
 use settle_engine::context::READ_ACCOUNT;
 use settle_engine::prelude::*;

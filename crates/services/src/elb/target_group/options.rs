@@ -4,7 +4,7 @@ use settle_engine::lookup::text;
 use settle_engine::prelude::*;
 use settle_wire::api::elbv2;
 
-use super::targets::Target;
+use crate::elb::targets::Target;
 
 #[rustfmt::skip]
 const PROTOCOLS: &[&str] = &["http", "https", "tcp", "tls", "udp", "tcp_udp", "HTTP", "HTTPS", "TCP", "TLS", "UDP", "TCP_UDP"];

@@ -46,6 +46,10 @@ impl Listed {
         !self.is_draining() && self.health.reason != "Target.NotRegistered"
     }
 
+    pub fn is_failing(&self) -> bool {
+        matches!(self.health.state.as_str(), "unhealthy" | "unused")
+    }
+
     pub fn is_draining(&self) -> bool {
         self.health.state.ends_with("draining")
     }
