@@ -7,7 +7,7 @@ use crate::acm::Acm;
 use crate::cloudformation::{CloudFormation, Neighbours};
 use crate::cloudwatch::{self, Throttle};
 use crate::context::{Context, Identity};
-use crate::ec2::Ec2;
+use crate::ec2::{Ec2, Occupant};
 use crate::ecr::Ecr;
 use crate::ecs::Ecs;
 use crate::elb::Elb;
@@ -49,6 +49,13 @@ pub struct Services {
 }
 
 impl Services {
+    /// The network interfaces that other services hold in EC2's subnets and security groups.
+    fn occupants(&self, context: &Context) -> Vec<Occupant> {
+        let mut all = Vec::new();
+        all.extend(self.ecs.occupants(context));
+        all
+    }
+
     fn around_stacks(&mut self, context: &mut Context) -> (&mut CloudFormation, Neighbours<'_>) {
         let Self { cloudformation, ecs, elb, lambda, s3, ssm, .. } = self;
         let settings =
@@ -92,6 +99,9 @@ impl Account {
         let (services, context) = self.open();
         let context = &mut Context { page_faults, ..context };
         let name = operation.name;
+        if operation.service.name == "ec2" && Ec2::needs_occupants(name) {
+            services.ec2.occupants = services.occupants(context);
+        }
         let Services { ec2, ecs, elb, logs, ecr, lambda, s3, ssm, sts, throttles, .. } = services;
         match operation.service.name {
             "cloudwatch" => {

@@ -54,6 +54,17 @@ impl Reader<'_> {
         (1..=count).map(|number| format!("{number:0length$x}")).collect()
     }
 
+    /// The same for one thing. Its stand-in is an id of EC2's form, which differs with `name`.
+    pub fn would_make_one(&self, thing: Thing, prefix: &str, name: &str) -> String {
+        self.would_make(thing, &[STAND_IN]);
+        format!("{prefix}-{STAND_IN}{}", &hex::encode(Sha256::digest(name))[..5])
+    }
+
+    /// In check mode, whether an earlier task would make any thing whose id AWS chooses.
+    pub fn foresees_unnamed(&self, thing: Thing) -> bool {
+        self.foreseen(thing, STAND_IN).is_some()
+    }
+
     /// The ARN that a resource would have in the task's account and region.
     pub async fn would_be_arn(&self, service: &str, resource: &str) -> Result<String> {
         let context = &self.for_evidence();

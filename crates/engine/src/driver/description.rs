@@ -6,6 +6,7 @@ use futures_util::future::LocalBoxFuture;
 use serde_json::{Map, Value};
 use settle_wire::model::Operation;
 
+use super::chosen::{Chosen, Clue, MARK, Marking};
 use super::field::Field;
 use super::held::{Condition, Held};
 use super::holders::Holder;
@@ -31,6 +32,11 @@ pub trait Driven {
         _known: &Held,
         _options: &[String],
     ) -> Result<Option<Held>> {
+        self.find(reader).await
+    }
+
+    /// For a thing whose description has `chosen`.
+    async fn find_by(&self, reader: &Reader<'_>, _: Clue<'_>) -> Result<Option<Held>> {
         self.find(reader).await
     }
 
@@ -77,6 +83,8 @@ pub struct Description {
     pub identity: Value,
     /// The member that holds its ARN, or the id that AWS chose. Each call that takes it gets it.
     pub id: &'static str,
+    /// For a thing that has no name of its own, but an id that AWS chooses.
+    pub chosen: Option<Chosen>,
     pub intent: Intent,
     /// `None` for a part of something else, which is only changed.
     pub life: Option<Life>,
@@ -126,6 +134,7 @@ impl Description {
             thing,
             identity,
             id: "",
+            chosen: None,
             intent: Intent::Present,
             life: None,
             creation: Value::Null,
@@ -160,10 +169,23 @@ impl Description {
         (!state.is_empty()).then(|| Awaited::new(kind, [self.name.clone()], state))
     }
 
-    /// Fills in its id.
+    /// See [`Chosen::yields`].
+    pub fn yielding(mut self) -> Self {
+        self.chosen.iter_mut().for_each(|it| it.yields = !it.is_another);
+        self
+    }
+
+    pub fn marking(&self) -> Option<&Marking> {
+        self.chosen.as_ref()?.marking.as_ref()
+    }
+
+    /// Fills in its id and its mark.
     pub(super) fn identified(&self, mut held: Held) -> Held {
         if let Some(id) = held.members.get(self.id).and_then(Value::as_str) {
             held.id = id.to_owned();
+        }
+        if let Some(tags) = held.tags.as_mut().filter(|_| self.chosen.is_some()) {
+            held.mark = tags.0.remove(MARK);
         }
         held
     }
@@ -198,6 +220,7 @@ type Work<'a, T> = LocalBoxFuture<'a, Result<T>>;
 pub(super) trait Erased {
     fn description(&self) -> Description;
     fn look<'a>(&'a self, reader: &'a Reader<'_>, known: Known<'a>) -> Work<'a, Held>;
+    fn look_by<'a>(&'a self, reader: &'a Reader<'_>, clue: Clue<'a>) -> Work<'a, Held>;
     fn held_of(&self, members: Map<String, Value>) -> Result<Held>;
     fn fields_of(&self, held: &Held) -> Result<Vec<Field>>;
     fn dismantling(&self, held: &Held) -> Result<Vec<Field>>;
@@ -227,6 +250,10 @@ impl<D: Driven> Erased for D {
             };
             Ok(found.unwrap_or_default())
         })
+    }
+
+    fn look_by<'a>(&'a self, reader: &'a Reader<'_>, clue: Clue<'a>) -> Work<'a, Held> {
+        Box::pin(async move { Ok(self.find_by(reader, clue).await?.unwrap_or_default()) })
     }
 
     fn held_of(&self, members: Map<String, Value>) -> Result<Held> {

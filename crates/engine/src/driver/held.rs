@@ -18,6 +18,8 @@ pub struct Held {
     pub id: String,
     /// This task has created it.
     pub is_new: bool,
+    /// The value of the tag that says that a task has left it unfinished. That is not among `tags`.
+    pub mark: Option<String>,
     /// More members that name it, for each call that takes them.
     pub identity: Value,
     /// Grows with the time of its creation, and so tells it from an earlier one of its name.

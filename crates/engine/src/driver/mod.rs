@@ -3,6 +3,7 @@
 //! A module only describes its thing, as a [`Driven`]. The driver does the rest: the plan and its
 //! diff, check mode, lost replies, stale reads, in-between states, and a race with another creator.
 
+mod chosen;
 mod description;
 mod field;
 mod held;
@@ -15,6 +16,7 @@ mod write;
 
 use crate::context::Context;
 use crate::finding::Result;
+pub use chosen::{Chosen, Clue, MARK, Marking};
 pub use description::{Description, Driven, Intent};
 pub use field::{Field, Likeness};
 pub use held::{Condition, Held};

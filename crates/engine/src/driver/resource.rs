@@ -1,12 +1,15 @@
 //! Observe, plan, act and wait, for a described thing.
 
-use std::cell::{Cell, OnceCell};
+mod trail;
+
+use std::cell::{Cell, OnceCell, RefCell};
 
 use futures_util::future::LocalBoxFuture;
 use serde_json::Value;
 use settle_wire::model::Operation;
 
-use super::description::{Description, Erased, Intent, Known, Life};
+use super::chosen::Trail;
+use super::description::{Description, Erased, Intent, Life};
 use super::field::{Call, Field, Likeness};
 use super::held::{Condition, Held};
 use super::read_back::{self, Round, Written, is_busy};
@@ -25,7 +28,8 @@ pub(super) fn run<'a>(
 ) -> LocalBoxFuture<'a, Result<()>> {
     let (about, deleted, has_created) = (driven.description(), OnceCell::new(), Cell::new(false));
     Box::pin(async move {
-        let ending = converge(context, Driver { driven, about, deleted, has_created }).await;
+        let driver = Driver { driven, about, deleted, has_created, trail: RefCell::default() };
+        let ending = converge(context, driver).await;
         // The read-back would have told later tasks what is outdated.
         ending.inspect_err(|_| context.outdate_observation())
     })
@@ -37,6 +41,7 @@ struct Driver<'a> {
     /// However often it plans again, [`Intent::Anew`] deletes nothing that was made after this one.
     deleted: OnceCell<Held>,
     has_created: Cell<bool>,
+    trail: RefCell<Trail>,
 }
 
 struct Seen {
@@ -61,8 +66,9 @@ impl Resource for Driver<'_> {
     /// A change that is under way may yet be undone, so the plan is made once it has ended.
     async fn observe(&self, context: &Reader<'_>) -> Result<Seen> {
         let Description { thing, name, intent, timeout, .. } = &self.about;
+        let may_exist = self.take_up_trail(context);
         let mut held = self.look(context, None).await?;
-        while !held.exists() && context.doubts_absence(*thing, name).await? {
+        while !held.exists() && may_exist && context.doubts_absence(*thing, name).await? {
             held = self.look(context, None).await?;
         }
         if !held.exists() && (*intent == Intent::Absent || self.driven.fields_of(&held).is_err()) {
@@ -86,6 +92,7 @@ impl Resource for Driver<'_> {
                 })
                 .await?;
         }
+        self.follow(&held);
         Ok(Seen { first: held.clone(), latest: held, was_busy, written: Written::default() })
     }
 
@@ -135,6 +142,7 @@ impl Resource for Driver<'_> {
             seen.written.unread = Some(Round { before, is_unmarked: true, ..Round::default() });
         }
         self.change(context, seen).await?;
+        self.unmark(context, &seen.latest).await?;
         match &seen.latest.condition {
             Condition::Failed(finding) => Err(finding.clone()),
             _ => self.driven.conclude(context, &seen.latest).await,
@@ -148,17 +156,21 @@ impl Resource for Driver<'_> {
     }
 
     async fn foresee(&self, context: &Context<'_>, seen: &mut Seen) -> Result<()> {
-        let Description { thing, name, arn, life, .. } = &self.about;
+        let Description { thing, name, arn, life, chosen, .. } = &self.about;
         let Some(life) = life.filter(|_| self.missing(seen).is_some()) else { return Ok(()) };
         let id = match arn {
             Some(_) if name.starts_with("arn:") => name.clone(),
             Some((service, resource)) => context.would_be_arn(service, resource).await?,
-            None => name.clone(),
+            None => match chosen {
+                Some(chosen) => context.would_make_one(*thing, chosen.prefix, name),
+                None => name.clone(),
+            },
         };
         context.would_make(*thing, &[name, &id]);
         let own = plan::creation(&self.about, life.create, &self.driven.fields_of(&seen.first)?);
         let mut members = self.about.input(life.create, &Held::default(), own);
-        members.extend(arn.as_ref().map(|_| (self.about.id.to_owned(), id.as_str().into())));
+        let has_id = arn.is_some() || chosen.is_some();
+        members.extend(has_id.then(|| (self.about.id.to_owned(), id.as_str().into())));
         seen.latest = Held { members, id, condition: Condition::Foreseen, ..Held::default() };
         Ok(())
     }
@@ -173,10 +185,6 @@ fn warnings(fields: Vec<Field>) -> Vec<String> {
 }
 
 impl Driver<'_> {
-    async fn look(&self, reader: &Reader<'_>, known: Known<'_>) -> Result<Held> {
-        Ok(self.completed(self.driven.look(reader, known).await?))
-    }
-
     fn completed(&self, held: Held) -> Held {
         Held { is_new: self.has_created.get(), ..self.about.identified(held) }
     }
@@ -274,8 +282,8 @@ impl Driver<'_> {
         operation: &'static Operation,
         seen: &mut Seen,
     ) -> Result<()> {
-        let (nothing, subject) = (Held::default(), self.about.subject());
-        let asked = self.driven.fields_of(&nothing)?;
+        let subject = self.about.subject();
+        let asked = self.driven.fields_of(&Held::default())?;
         let carried = asked.iter().filter(|it| it.is_part_of(operation));
         let options: Vec<String> = carried.map(|it| it.option.clone()).collect();
         if seen.written.deleted.is_some() {
@@ -289,13 +297,15 @@ impl Driver<'_> {
         };
         let call = (operation, plan::creation(&self.about, operation, &asked));
         let shows = Effect { shows: &is_made, is_absence: false };
-        let (reply, _) = self.send(context, call, &nothing, &options, shows).await?;
+        let reply = self.send_creation(context, call, &options, shows).await?;
         self.has_created.set(true);
         let Description { thing, name, .. } = &self.about;
         let id = reply.as_ref().map(|it| &it.id).filter(|id| !id.is_empty()).unwrap_or(name);
         context.doubts().made(*thing, id, &[name]);
+        self.end_creation(context);
         context.started(if id == name { subject } else { format!("{subject} ({id})") });
         seen.latest = reply.clone().unwrap_or_default();
+        self.yield_to_twin(context, &mut seen.latest).await?;
         let unmarked = reply.as_ref().filter(|it| it.revision.is_none());
         let untaken = unmarked.map(|reply| self.untaken(reply, &options)).unwrap_or_default();
         seen.written.carried = Some(options);
@@ -351,6 +361,10 @@ impl Driver<'_> {
         round: &mut Round,
     ) -> Result<()> {
         let before = &round.before;
+        if self.about.chosen.is_some() && !before.is_new && options == ["tags"] {
+            // It may stop answering to the tags under which an earlier task made it.
+            context.doubts().unmade(self.about.thing, &before.id);
+        }
         let is_changed = |held: &Held| {
             let fields = self.driven.fields_of(held).unwrap_or_default();
             read_back::is_changed(before, options, held, &fields)

@@ -26,12 +26,13 @@ pub struct Listing {
         alias = "RegionNames",
         alias = "ZoneNames"
     )]
+    #[serde(alias = "InternetGatewayIds", alias = "RouteTableIds", alias = "NetworkInterfaceIds")]
     pub ids: Vec<String>,
     pub group_names: Vec<String>,
     pub include_all_instances: bool,
     filters: Vec<Filter>,
     next_token: Option<String>,
-    max_results: Option<usize>,
+    pub max_results: Option<usize>,
 }
 
 #[derive(Deserialize)]
@@ -88,7 +89,7 @@ impl Test<'_> {
     }
 
     fn passes(&self, item: &Value) -> bool {
-        let mut tags = item["Tags"].as_array().into_iter().flatten();
+        let mut tags = item.get("TagSet").unwrap_or(&item["Tags"]).as_array().into_iter().flatten();
         match self.path {
             Ok(path) => self.finds(item, path),
             Err(key) => tags.any(|tag| tag["Key"] == key && self.finds(tag, "Value")),

@@ -1,5 +1,6 @@
 //! EC2: instances, with their volumes, interfaces and spot requests, and the networks around them.
 
+mod addresses;
 mod attributes;
 mod describe;
 mod images;
@@ -9,10 +10,11 @@ mod launch;
 mod listing;
 mod moves;
 mod network;
+mod occupants;
 mod places;
 mod spot;
 mod tags;
-mod vpcs;
+mod vpc;
 pub mod world;
 
 use std::collections::BTreeMap;
@@ -25,8 +27,10 @@ use crate::fault::{Fault, Reply};
 use crate::time::Moment;
 use crate::world::yaml::Tags;
 use instance::{Instance, Volume};
-use network::{Interface, SecurityGroup, Subnet};
-use world::{Address, Ami, Capacity, Places, Template, Timing, Vpc};
+use network::{Interface, SecurityGroup};
+pub use occupants::Occupant;
+use vpc::{RouteTable, Subnet, Vpc};
+use world::{Address, Ami, Capacity, Places, Quotas, Template, Timing};
 
 pub const DEFAULT_VPC: &str = "vpc-0123456789abcdef0";
 
@@ -34,7 +38,13 @@ pub const DEFAULT_VPC: &str = "vpc-0123456789abcdef0";
 pub struct Ec2 {
     timing: Timing,
     pub places: Places,
+    pub quotas: Quotas,
     vpcs: BTreeMap<String, Vpc>,
+    /// Internet gateways and those that a world lists, each with the VPC that it is attached to.
+    gateways: BTreeMap<String, Option<String>>,
+    route_tables: BTreeMap<String, RouteTable>,
+    /// Other services' network interfaces. They are up to date in a call that `needs_occupants`.
+    pub occupants: Vec<Occupant>,
     elastic_addresses: BTreeMap<String, Address>,
     keys: BTreeMap<String, keys::Key>,
     subnets: BTreeMap<String, Subnet>,
@@ -92,14 +102,12 @@ impl Ec2 {
             "DescribeInstanceStatus" => self.describe_status(&view(input)?, context),
             "DescribeInstances" => self.describe_instances(&view(input)?, context),
             "DescribeKeyPairs" => self.describe_keys(&view(input)?, view(input)?, context),
+            "DescribeNetworkInterfaces" => self.describe_interfaces(&view(input)?, context),
             "DescribeRegions" => self.describe_regions(&view(input)?, context),
             "DescribeSecurityGroups" => self.describe_groups(&view(input)?, context),
             "DescribeSpotInstanceRequests" => self.describe_requests(&view(input)?, context),
-            "DescribeSubnets" => self.describe_subnets(&view(input)?, context),
             "DescribeTags" => self.describe_tags(&view(input)?, context),
             "DescribeVolumes" => self.describe_volumes(&view(input)?, context),
-            "DescribeVpcAttribute" => self.describe_vpc_attribute(view(input)?),
-            "DescribeVpcs" => self.describe_vpcs(&view(input)?, context),
             "ModifyInstanceAttribute" => self.modify_attribute(view(input)?, context),
             "ModifyInstanceCpuOptions"
             | "ModifyInstanceMetadataOptions"
@@ -114,7 +122,7 @@ impl Ec2 {
             "StopInstances" => self.stop(view(input)?, context.now),
             "TerminateInstances" => self.terminate(view(input)?, context.now),
             "UnmonitorInstances" => self.monitor(view(input)?, false),
-            _ => Err(Fault::unsupported(format!("ec2:{operation}"))),
+            _ => self.call_on_vpcs(operation, input, context),
         }
     }
 

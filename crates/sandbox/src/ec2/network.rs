@@ -1,4 +1,4 @@
-//! Subnets, security groups and network interfaces.
+//! Security groups and network interfaces.
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -6,20 +6,10 @@ use serde_json::{Value, json};
 use super::attributes::Wrapped;
 use super::instance::State;
 use super::listing::{Kind, Listing};
-use super::places::zone_id;
 use super::{DEFAULT_VPC, Ec2, invalid, not_found};
 use crate::context::Context;
 use crate::elb::Ingress;
 use crate::fault::{Fault, Reply};
-
-#[derive(Clone)]
-pub struct Subnet {
-    pub vpc: String,
-    pub zone: String,
-    pub cidr: String,
-    pub is_default: bool,
-    pub assigns_public_addresses: bool,
-}
 
 #[derive(Clone)]
 pub struct SecurityGroup {
@@ -72,26 +62,6 @@ struct AttachmentChange {
     delete_on_termination: bool,
 }
 
-const SUBNETS: Kind = Kind {
-    member: "Subnets",
-    missing: ("subnet ID", "InvalidSubnetID.NotFound"),
-    filters: &[
-        ("subnet-id", "SubnetId"),
-        ("vpc-id", "VpcId"),
-        ("state", "State"),
-        ("availability-zone", "AvailabilityZone"),
-        ("availabilityZone", "AvailabilityZone"),
-        ("availability-zone-id", "AvailabilityZoneId"),
-        ("cidr", "CidrBlock"),
-        ("cidr-block", "CidrBlock"),
-        ("cidrBlock", "CidrBlock"),
-        ("default-for-az", "DefaultForAz"),
-        ("defaultForAz", "DefaultForAz"),
-        ("map-public-ip-on-launch", "MapPublicIpOnLaunch"),
-        ("owner-id", "OwnerId"),
-    ],
-};
-
 const GROUPS: Kind = Kind {
     member: "SecurityGroups",
     missing: ("security group", "InvalidGroup.NotFound"),
@@ -109,16 +79,14 @@ const GROUPS: Kind = Kind {
     ],
 };
 
-const MISSING_INTERFACE: (&str, &str) =
+pub const MISSING_INTERFACE: (&str, &str) =
     ("network interface ID", "InvalidNetworkInterfaceID.NotFound");
 
 impl Ec2 {
-    pub(super) fn subnet(&self, id: &str) -> Result<&Subnet, Fault> {
-        self.subnets.get(id).ok_or_else(|| not_found(SUBNETS.missing, id))
-    }
-
-    pub(super) fn zone_of(&self, subnet: &str) -> String {
-        self.subnets.get(subnet).map(|subnet| subnet.zone.clone()).unwrap_or_default()
+    pub(super) fn add_default_group(&mut self, vpc: &str, context: &mut Context) {
+        let id = self.new_id("sg", Default::default(), context);
+        let (name, vpc) = ("default".into(), vpc.into());
+        self.groups.insert(id, SecurityGroup { name, owner: None, vpc, ingress: None });
     }
 
     pub(super) fn group_named(&self, name: &str, vpc: &str) -> Result<String, Fault> {
@@ -195,24 +163,6 @@ impl Ec2 {
         }
         self.interfaces.insert(id, interface);
         Ok(json!({}))
-    }
-
-    pub(super) fn describe_subnets(&self, listing: &Listing, context: &Context) -> Reply {
-        listing.reply(&SUBNETS, &self.subnets, context, |id, subnet| {
-            vec![json!({
-                "SubnetId": id,
-                "SubnetArn": context.identity.arn("ec2", &format!("subnet/{id}")),
-                "VpcId": subnet.vpc,
-                "State": "available",
-                "OwnerId": context.identity.account,
-                "AvailabilityZone": subnet.zone,
-                "AvailabilityZoneId": zone_id(&subnet.zone),
-                "CidrBlock": subnet.cidr,
-                "DefaultForAz": subnet.is_default,
-                "MapPublicIpOnLaunch": subnet.assigns_public_addresses,
-                "Tags": self.tag_list(id),
-            })]
-        })
     }
 
     pub(super) fn describe_groups(&self, listing: &Listing, context: &Context) -> Reply {

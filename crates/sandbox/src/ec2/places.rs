@@ -71,12 +71,17 @@ impl Ec2 {
         })
     }
 
-    pub(super) fn describe_zones(&self, listing: &Listing, context: &Context) -> Reply {
+    pub(super) fn zones(&self, context: &Context) -> BTreeSet<String> {
         let region = &context.identity.region;
         let letters = self.places.zones.as_deref().unwrap_or(&['a', 'b', 'c']);
         let listed = letters.iter().map(|letter| format!("{region}{letter}"));
         let in_use = self.subnets.values().map(|subnet| subnet.zone.clone());
-        let zones: BTreeMap<_, _> = listed.chain(in_use).map(|name| (name, ())).collect();
+        listed.chain(in_use).collect()
+    }
+
+    pub(super) fn describe_zones(&self, listing: &Listing, context: &Context) -> Reply {
+        let region = &context.identity.region;
+        let zones: BTreeMap<_, _> = self.zones(context).into_iter().map(|it| (it, ())).collect();
         listing.unpaged(&ZONES, &zones, |name, ()| {
             vec![json!({
                 "ZoneName": name,

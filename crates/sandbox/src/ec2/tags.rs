@@ -40,6 +40,8 @@ const TYPES: &[(&str, &str, &str)] = &[
     ("subnet-", "subnet", "InvalidSubnetID.NotFound"),
     ("sg-", "security-group", "InvalidGroup.NotFound"),
     ("vpc-", "vpc", "InvalidVpcID.NotFound"),
+    ("igw-", "internet-gateway", "InvalidInternetGatewayID.NotFound"),
+    ("rtb-", "route-table", "InvalidRouteTableID.NotFound"),
     ("ami-", "image", "InvalidAMIID.NotFound"),
     ("key-", "key-pair", "InvalidKeyPair.NotFound"),
     ("eipalloc-", "elastic-ip", "InvalidAllocationID.NotFound"),
@@ -105,6 +107,14 @@ pub fn allow_only(specifications: &[Specification], kinds: &[&str]) -> Result<()
         ))),
         None => kinds.iter().try_for_each(|kind| specified(specifications, kind).map(drop)),
     }
+}
+
+/// The tags of the one thing that a call creates.
+pub fn on_creation(input: &Value, kind: &str) -> Result<Tags, Fault> {
+    let specifications: Option<Vec<Specification>> = super::view(&input["TagSpecifications"])?;
+    let specifications = specifications.unwrap_or_default();
+    allow_only(&specifications, &[kind])?;
+    specified(&specifications, kind)
 }
 
 impl Ec2 {

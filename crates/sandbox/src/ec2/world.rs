@@ -5,14 +5,15 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use settle_wire::api::ec2;
 
+pub use super::addresses::Address;
 pub use super::images::Ami;
 use super::instance::{BY_USER, FROM_INSIDE, State};
 pub use super::keys::KeyEntry;
 use super::launch::Launch;
-use super::network::{Interface, SecurityGroup, Subnet};
+use super::network::{Interface, SecurityGroup};
 pub use super::places::Places;
 use super::spot::Terms;
-pub use super::vpcs::{Address, Vpc};
+pub use super::vpc::{GatewayEntry, SubnetEntry, TableEntry, VpcEntry};
 use super::{DEFAULT_VPC, Ec2, view};
 use crate::account::Account;
 use crate::elb::Ingress;
@@ -32,29 +33,43 @@ pub struct Timing {
     pub fulfil: Seconds,
     /// How long a start is refused after a change of type.
     pub retype: Seconds,
+    /// How long a VPC or a subnet is pending, and a CIDR block takes to come or go.
+    pub network: Seconds,
 }
 
 impl Default for Timing {
     fn default() -> Self {
         let [start, stop, terminate, status_checks, volumes, fulfil] =
             [10, 15, 15, 60, 3, 5].map(Seconds::new);
-        Self { start, stop, terminate, status_checks, volumes, fulfil, retype: Seconds::ZERO }
+        let (retype, network) = (Seconds::ZERO, Seconds::new(1));
+        Self { start, stop, terminate, status_checks, volumes, fulfil, retype, network }
     }
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct SubnetEntry {
-    id: String,
-    #[serde(default = "default_vpc")]
-    vpc: String,
-    zone: Option<char>,
-    cidr: Option<String>,
-    #[serde(default)]
-    default: bool,
-    public: Option<bool>,
-    #[serde(default)]
-    tags: Tags,
+#[derive(Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Quotas {
+    pub vpcs: usize,
+    pub internet_gateways: usize,
+    /// These three count in each VPC.
+    pub cidr_blocks: usize,
+    pub subnets: usize,
+    pub route_tables: usize,
+    /// In each table.
+    pub routes: usize,
+}
+
+impl Default for Quotas {
+    fn default() -> Self {
+        Self {
+            vpcs: 5,
+            internet_gateways: 5,
+            cidr_blocks: 5,
+            subnets: 200,
+            route_tables: 200,
+            routes: 500,
+        }
+    }
 }
 
 #[derive(Deserialize)]
@@ -134,7 +149,7 @@ enum SpotType {
     Persistent,
 }
 
-fn default_vpc() -> String {
+pub(super) fn default_vpc() -> String {
     DEFAULT_VPC.into()
 }
 
@@ -168,20 +183,6 @@ impl Ec2 {
             Some(_) => Err(format!("there is already something with the id `{id}`")),
             None => Ok(()),
         }
-    }
-
-    pub fn add_subnet(&mut self, entry: SubnetEntry, region: &str) -> Result<(), String> {
-        let SubnetEntry { id, vpc, zone, cidr, default, public, tags } = entry;
-        self.claim(&id, tags)?;
-        self.imply_vpc(&vpc);
-        let cidr = cidr.unwrap_or_else(|| format!("10.0.{}.0/24", self.subnets.len() % 256));
-        let (zone, public) =
-            (format!("{region}{}", zone.unwrap_or('a')), public.unwrap_or(default));
-        self.subnets.insert(
-            id,
-            Subnet { vpc, zone, cidr, is_default: default, assigns_public_addresses: public },
-        );
-        Ok(())
     }
 
     pub fn add_group(

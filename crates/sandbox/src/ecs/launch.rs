@@ -173,6 +173,10 @@ impl Launch {
         self.vpc().map_or(&[], |vpc| &vpc.security_groups)
     }
 
+    pub fn is_public(&self) -> bool {
+        self.vpc().is_some_and(|vpc| vpc.assign_public_ip == Switch::Enabled)
+    }
+
     pub fn subnet(&self) -> Option<&String> {
         self.vpc()?.subnets.first()
     }

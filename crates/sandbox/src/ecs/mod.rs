@@ -17,6 +17,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use crate::context::Context;
+use crate::ec2::Occupant;
 use crate::elb::{Elb, Target};
 use crate::fault::{Fault, Reply, require, view};
 use crate::paging::Page;
@@ -106,6 +107,25 @@ impl Ecs {
 
     pub fn targets(&self) -> impl Iterator<Item = &Target> {
         self.clusters.values().flat_map(Cluster::tasks).flat_map(|task| &task.targets)
+    }
+
+    /// A task holds its network interface until it has stopped.
+    pub fn occupants(&self, context: &Context) -> Vec<Occupant> {
+        let occupant = |task: &tasks::Task| {
+            let interface = task.interface.as_ref().filter(|_| !task.has_stopped(context.now))?;
+            let attachment = format!("attachment/{}", interface.attachment_id);
+            Some(Occupant {
+                id: interface.id.clone(),
+                subnet: task.launch.subnet()?.clone(),
+                groups: task.launch.security_groups().to_vec(),
+                description: context.identity.arn("ecs", &attachment),
+                address: Some(interface.address.to_string()),
+                is_public: task.launch.is_public(),
+                is_leaving: !task.is_live(context.now),
+                ..Occupant::default()
+            })
+        };
+        self.clusters.values().flat_map(Cluster::tasks).filter_map(occupant).collect()
     }
 
     /// Each container's log group and stream, when the stream began if it has, and its lines.

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 /// The lists whose order AWS does not promise, in lower case.
 const UNORDERED: &[&str] = &[
+    "associations",
     "attributes",
     "blockdevicemappings",
     "capabilities",
@@ -18,6 +19,7 @@ const UNORDERED: &[&str] = &[
     "parameters",
     "requirescompatibilities",
     "reservations",
+    "routes",
     "secrets",
     "securitygroupids",
     "securitygroups",

@@ -18,6 +18,9 @@ certificates:
 vpcs:
   - {id: vpc-0123456789abcdef0, tags: {Name: default}}
 
+internet_gateways:
+  - {id: igw-0123456789abcdef0, vpc: vpc-0123456789abcdef0}
+
 subnets:
   - {id: subnet-0123456789abcdef0, default: true}
   - {id: subnet-0123456789abcdef1, default: true, zone: b}

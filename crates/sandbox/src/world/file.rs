@@ -54,7 +54,9 @@ pub struct WorldFile {
     services: Vec<Spanned<ServiceEntry>>,
     regions: Option<Vec<String>>,
     zones: Option<Vec<char>>,
-    vpcs: Vec<Spanned<ec2::Vpc>>,
+    vpcs: Vec<Spanned<ec2::VpcEntry>>,
+    internet_gateways: Vec<Spanned<ec2::GatewayEntry>>,
+    route_tables: Vec<Spanned<ec2::TableEntry>>,
     addresses: Vec<Spanned<ec2::Address>>,
     key_pairs: Vec<Spanned<ec2::KeyEntry>>,
     subnets: Vec<Spanned<ec2::SubnetEntry>>,
@@ -66,6 +68,7 @@ pub struct WorldFile {
     instances: Vec<Spanned<ec2::InstanceEntry>>,
     capacity: Vec<ec2::Capacity>,
     ec2_timing: ec2::Timing,
+    ec2_quotas: ec2::Quotas,
     logs: Vec<Stream>,
     log_groups: Vec<Spanned<logs::Group>>,
     images: Vec<Spanned<Image>>,
@@ -122,6 +125,7 @@ impl WorldFile {
         let iam = Iam::new(self.iam, self.instance_profiles, &identity)?;
         let mut ec2 = Ec2::new(self.ec2_timing, self.capacity);
         ec2.places = ec2::Places { regions: self.regions, zones: self.zones };
+        ec2.quotas = self.ec2_quotas;
         for vpc in self.vpcs {
             at(vpc, |vpc| ec2.add_vpc(vpc))?;
         }
@@ -129,6 +133,9 @@ impl WorldFile {
             at(subnet, |subnet| ec2.add_subnet(subnet, &identity.region))?;
         }
         let mut elb = Elb::new(&identity, self.load_balancer_provisioning)?;
+        for gateway in self.internet_gateways {
+            at(gateway, |gateway| ec2.add_gateway(gateway))?;
+        }
         for group in self.security_groups {
             elb.firewalls
                 .extend(group.value.ingress.clone().map(|it| (group.value.id.clone(), it)));
@@ -212,6 +219,9 @@ impl WorldFile {
         let (services, mut context) = account.open();
         for address in self.addresses {
             at(address, |address| services.ec2.add_address(address))?;
+        }
+        for table in self.route_tables {
+            at(table, |table| services.ec2.add_route_table(table))?;
         }
         for key in self.key_pairs {
             at(key, |key| services.ec2.add_key(key, &mut context))?;

@@ -37,6 +37,12 @@ impl Filters {
         self
     }
 
+    /// Adds a filter on how a value starts.
+    pub fn starting(mut self, name: &str, start: &str) -> Self {
+        self.0.push((name.into(), vec![literal(start) + "*"]));
+        self
+    }
+
     /// Adds a value to a filter, which then lets more pass, or else makes that filter.
     pub fn allow(&mut self, name: &str, value: String) {
         match self.0.iter_mut().find(|(known, _)| known == name) {

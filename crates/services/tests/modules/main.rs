@@ -56,6 +56,7 @@ mod s3_bucket;
 mod s3_object;
 mod s3_transfers;
 mod sts_assume_role;
+mod vpc;
 mod wait;
 mod wait_change_sets;
 mod wait_kinds;

@@ -8,7 +8,7 @@ pub static SERVICE: model::Service = model::Service {
     signing_name: "ec2",
     api_version: "2016-11-15",
     protocol: model::Protocol::Ec2Query,
-    operations: &[&ASSOCIATE_IAM_INSTANCE_PROFILE, &ATTACH_NETWORK_INTERFACE, &CANCEL_SPOT_INSTANCE_REQUESTS, &CREATE_KEY_PAIR, &CREATE_TAGS, &DELETE_KEY_PAIR, &DELETE_TAGS, &DESCRIBE_ADDRESSES, &DESCRIBE_AVAILABILITY_ZONES, &DESCRIBE_IAM_INSTANCE_PROFILE_ASSOCIATIONS, &DESCRIBE_IMAGE_ATTRIBUTE, &DESCRIBE_IMAGES, &DESCRIBE_INSTANCE_ATTRIBUTE, &DESCRIBE_INSTANCE_CREDIT_SPECIFICATIONS, &DESCRIBE_INSTANCE_STATUS, &DESCRIBE_INSTANCES, &DESCRIBE_KEY_PAIRS, &DESCRIBE_REGIONS, &DESCRIBE_SECURITY_GROUPS, &DESCRIBE_SPOT_INSTANCE_REQUESTS, &DESCRIBE_SUBNETS, &DESCRIBE_TAGS, &DESCRIBE_VOLUMES, &DESCRIBE_VPC_ATTRIBUTE, &DESCRIBE_VPCS, &IMPORT_KEY_PAIR, &MODIFY_INSTANCE_ATTRIBUTE, &MODIFY_INSTANCE_CPU_OPTIONS, &MODIFY_INSTANCE_CREDIT_SPECIFICATION, &MODIFY_INSTANCE_METADATA_OPTIONS, &MODIFY_INSTANCE_PLACEMENT, &MODIFY_NETWORK_INTERFACE_ATTRIBUTE, &MONITOR_INSTANCES, &REPLACE_IAM_INSTANCE_PROFILE_ASSOCIATION, &REQUEST_SPOT_INSTANCES, &RUN_INSTANCES, &START_INSTANCES, &STOP_INSTANCES, &TERMINATE_INSTANCES, &UNMONITOR_INSTANCES],
+    operations: &[&ASSOCIATE_DHCP_OPTIONS, &ASSOCIATE_IAM_INSTANCE_PROFILE, &ASSOCIATE_ROUTE_TABLE, &ASSOCIATE_SUBNET_CIDR_BLOCK, &ASSOCIATE_VPC_CIDR_BLOCK, &ATTACH_INTERNET_GATEWAY, &ATTACH_NETWORK_INTERFACE, &CANCEL_SPOT_INSTANCE_REQUESTS, &CREATE_INTERNET_GATEWAY, &CREATE_KEY_PAIR, &CREATE_ROUTE, &CREATE_ROUTE_TABLE, &CREATE_SUBNET, &CREATE_TAGS, &CREATE_VPC, &DELETE_INTERNET_GATEWAY, &DELETE_KEY_PAIR, &DELETE_ROUTE, &DELETE_ROUTE_TABLE, &DELETE_SUBNET, &DELETE_TAGS, &DELETE_VPC, &DESCRIBE_ADDRESSES, &DESCRIBE_AVAILABILITY_ZONES, &DESCRIBE_IAM_INSTANCE_PROFILE_ASSOCIATIONS, &DESCRIBE_IMAGE_ATTRIBUTE, &DESCRIBE_IMAGES, &DESCRIBE_INSTANCE_ATTRIBUTE, &DESCRIBE_INSTANCE_CREDIT_SPECIFICATIONS, &DESCRIBE_INSTANCE_STATUS, &DESCRIBE_INSTANCES, &DESCRIBE_INTERNET_GATEWAYS, &DESCRIBE_KEY_PAIRS, &DESCRIBE_NETWORK_INTERFACES, &DESCRIBE_REGIONS, &DESCRIBE_ROUTE_TABLES, &DESCRIBE_SECURITY_GROUPS, &DESCRIBE_SPOT_INSTANCE_REQUESTS, &DESCRIBE_SUBNETS, &DESCRIBE_TAGS, &DESCRIBE_VOLUMES, &DESCRIBE_VPC_ATTRIBUTE, &DESCRIBE_VPCS, &DETACH_INTERNET_GATEWAY, &DISASSOCIATE_ROUTE_TABLE, &DISASSOCIATE_SUBNET_CIDR_BLOCK, &DISASSOCIATE_VPC_CIDR_BLOCK, &ENABLE_VGW_ROUTE_PROPAGATION, &IMPORT_KEY_PAIR, &MODIFY_INSTANCE_ATTRIBUTE, &MODIFY_INSTANCE_CPU_OPTIONS, &MODIFY_INSTANCE_CREDIT_SPECIFICATION, &MODIFY_INSTANCE_METADATA_OPTIONS, &MODIFY_INSTANCE_PLACEMENT, &MODIFY_NETWORK_INTERFACE_ATTRIBUTE, &MODIFY_SUBNET_ATTRIBUTE, &MODIFY_VPC_ATTRIBUTE, &MONITOR_INSTANCES, &REPLACE_IAM_INSTANCE_PROFILE_ASSOCIATION, &REPLACE_ROUTE, &REPLACE_ROUTE_TABLE_ASSOCIATION, &REQUEST_SPOT_INSTANCES, &RUN_INSTANCES, &START_INSTANCES, &STOP_INSTANCES, &TERMINATE_INSTANCES, &UNMONITOR_INSTANCES],
     partitions: &[
         model::Partition { prefix: "eu-isoe-", variants: [Some(e("https://ec2.{region}.cloud.adc-e.uk", None)), Some(e("https://ec2-fips.{region}.cloud.adc-e.uk", None)), Some(e("https://ec2.{region}.api.cloud-aws.adc-e.uk", None)), Some(e("https://ec2-fips.{region}.api.cloud-aws.adc-e.uk", None))] },
         model::Partition { prefix: "us-isob-", variants: [Some(e("https://ec2.{region}.sc2s.sgov.gov", None)), Some(e("https://ec2-fips.{region}.sc2s.sgov.gov", None)), Some(e("https://ec2.{region}.api.aws.scloud", None)), Some(e("https://ec2-fips.{region}.api.aws.scloud", None))] },
@@ -21,11 +21,41 @@ pub static SERVICE: model::Service = model::Service {
     ],
 };
 
+pub static ASSOCIATE_DHCP_OPTIONS: model::Operation = model::Operation {
+    service: &SERVICE, name: "AssociateDhcpOptions", token: None,
+    input: &ASSOCIATE_DHCP_OPTIONS_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("AssociateDhcpOptions", 50, 5)], batch: 1000, repeatable: true, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+};
 pub static ASSOCIATE_IAM_INSTANCE_PROFILE: model::Operation = model::Operation {
     service: &SERVICE, name: "AssociateIamInstanceProfile", token: None,
     input: &ASSOCIATE_IAM_INSTANCE_PROFILE_REQUEST_SHAPE, output: &ASSOCIATE_IAM_INSTANCE_PROFILE_RESULT_SHAPE,
     paging: None, route: None,
     facts: facts::Facts { buckets: &[b("AssociateIamInstanceProfile", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+};
+pub static ASSOCIATE_ROUTE_TABLE: model::Operation = model::Operation {
+    service: &SERVICE, name: "AssociateRouteTable", token: None,
+    input: &ASSOCIATE_ROUTE_TABLE_REQUEST_SHAPE, output: &ASSOCIATE_ROUTE_TABLE_RESULT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("AssociateRouteTable", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], conflicts: &[facts::Refusal { code: "Resource.AlreadyAssociated", says: &[] }], ..facts::USUAL },
+};
+pub static ASSOCIATE_SUBNET_CIDR_BLOCK: model::Operation = model::Operation {
+    service: &SERVICE, name: "AssociateSubnetCidrBlock", token: None,
+    input: &ASSOCIATE_SUBNET_CIDR_BLOCK_REQUEST_SHAPE, output: &ASSOCIATE_SUBNET_CIDR_BLOCK_RESULT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("AssociateSubnetCidrBlock", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+};
+pub static ASSOCIATE_VPC_CIDR_BLOCK: model::Operation = model::Operation {
+    service: &SERVICE, name: "AssociateVpcCidrBlock", token: None,
+    input: &ASSOCIATE_VPC_CIDR_BLOCK_REQUEST_SHAPE, output: &ASSOCIATE_VPC_CIDR_BLOCK_RESULT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("AssociateVpcCidrBlock", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+};
+pub static ATTACH_INTERNET_GATEWAY: model::Operation = model::Operation {
+    service: &SERVICE, name: "AttachInternetGateway", token: None,
+    input: &ATTACH_INTERNET_GATEWAY_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("AttachInternetGateway", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], conflicts: &[facts::Refusal { code: "Resource.AlreadyAssociated", says: &[] }], ..facts::USUAL },
 };
 pub static ATTACH_NETWORK_INTERFACE: model::Operation = model::Operation {
     service: &SERVICE, name: "AttachNetworkInterface", token: None,
@@ -39,11 +69,35 @@ pub static CANCEL_SPOT_INSTANCE_REQUESTS: model::Operation = model::Operation {
     paging: None, route: None,
     facts: facts::Facts { buckets: &[b("CancelSpotInstanceRequests", 50, 5)], batch: 1000, repeatable: true, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
+pub static CREATE_INTERNET_GATEWAY: model::Operation = model::Operation {
+    service: &SERVICE, name: "CreateInternetGateway", token: None,
+    input: &CREATE_INTERNET_GATEWAY_REQUEST_SHAPE, output: &CREATE_INTERNET_GATEWAY_RESULT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("CreateInternetGateway", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], advice: &[(facts::Refusal { code: "InternetGatewayLimitExceeded", says: &[] }, "Delete a gateway that is not attached, or raise the quota of VPCs in this region.")], ..facts::USUAL },
+};
 pub static CREATE_KEY_PAIR: model::Operation = model::Operation {
     service: &SERVICE, name: "CreateKeyPair", token: None,
     input: &CREATE_KEY_PAIR_REQUEST_SHAPE, output: &KEY_PAIR_SHAPE,
     paging: None, route: None,
     facts: facts::Facts { buckets: &[b("CreateKeyPair", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], passing: &[(facts::Refusal { code: "InvalidKeyPair.Duplicate", says: &[] }, 60, &["DeleteKeyPair"])], unanswered: &[facts::Command { words: "ec2 describe-key-pairs --key-names {KeyName}", only_if: None, advice: Some("If this shows the key pair, its private key is lost, so delete it before the task runs again") }], secrets: &[("KeyMaterial", facts::Secrecy::Secret)], ..facts::USUAL },
+};
+pub static CREATE_ROUTE: model::Operation = model::Operation {
+    service: &SERVICE, name: "CreateRoute", token: None,
+    input: &CREATE_ROUTE_REQUEST_SHAPE, output: &CREATE_ROUTE_RESULT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("CreateRoute", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], passing: &[(facts::Refusal { code: "InvalidParameterException|InvalidTransitGatewayID.NotFound", says: &[] }, 120, &[])], conflicts: &[facts::Refusal { code: "RouteAlreadyExists", says: &[] }], advice: &[(facts::Refusal { code: "RouteLimitExceeded", says: &[] }, "Routes are added before any is removed. Remove some in a task of their own, or raise the quota.")], ..facts::USUAL },
+};
+pub static CREATE_ROUTE_TABLE: model::Operation = model::Operation {
+    service: &SERVICE, name: "CreateRouteTable", token: Some("ClientToken"),
+    input: &CREATE_ROUTE_TABLE_REQUEST_SHAPE, output: &CREATE_ROUTE_TABLE_RESULT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("CreateRouteTable", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+};
+pub static CREATE_SUBNET: model::Operation = model::Operation {
+    service: &SERVICE, name: "CreateSubnet", token: None,
+    input: &CREATE_SUBNET_REQUEST_SHAPE, output: &CREATE_SUBNET_RESULT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("CreateSubnet", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], conflicts: &[facts::Refusal { code: "InvalidSubnet.Conflict", says: &[] }], ..facts::USUAL },
 };
 pub static CREATE_TAGS: model::Operation = model::Operation {
     service: &SERVICE, name: "CreateTags", token: None,
@@ -51,17 +105,53 @@ pub static CREATE_TAGS: model::Operation = model::Operation {
     paging: None, route: None,
     facts: facts::Facts { buckets: &[b("CreateTags", 100, 10)], batch: 1000, repeatable: true, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
+pub static CREATE_VPC: model::Operation = model::Operation {
+    service: &SERVICE, name: "CreateVpc", token: None,
+    input: &CREATE_VPC_REQUEST_SHAPE, output: &CREATE_VPC_RESULT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("CreateVpc", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], advice: &[(facts::Refusal { code: "VpcLimitExceeded", says: &[] }, "Delete a VPC, or raise the quota of VPCs in this region.")], ..facts::USUAL },
+};
+pub static DELETE_INTERNET_GATEWAY: model::Operation = model::Operation {
+    service: &SERVICE, name: "DeleteInternetGateway", token: None,
+    input: &DELETE_INTERNET_GATEWAY_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("DeleteInternetGateway", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], in_use: &[facts::Refusal { code: "DependencyViolation", says: &[] }], ..facts::USUAL },
+};
 pub static DELETE_KEY_PAIR: model::Operation = model::Operation {
     service: &SERVICE, name: "DeleteKeyPair", token: None,
     input: &DELETE_KEY_PAIR_REQUEST_SHAPE, output: &DELETE_KEY_PAIR_RESULT_SHAPE,
     paging: None, route: None,
     facts: facts::Facts { buckets: &[b("DeleteKeyPair", 50, 5)], batch: 1000, repeatable: true, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
+pub static DELETE_ROUTE: model::Operation = model::Operation {
+    service: &SERVICE, name: "DeleteRoute", token: None,
+    input: &DELETE_ROUTE_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("DeleteRoute", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], conflicts: &[facts::Refusal { code: "InvalidRoute.NotFound", says: &[] }], ..facts::USUAL },
+};
+pub static DELETE_ROUTE_TABLE: model::Operation = model::Operation {
+    service: &SERVICE, name: "DeleteRouteTable", token: None,
+    input: &DELETE_ROUTE_TABLE_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("DeleteRouteTable", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], in_use: &[facts::Refusal { code: "DependencyViolation", says: &[] }], ..facts::USUAL },
+};
+pub static DELETE_SUBNET: model::Operation = model::Operation {
+    service: &SERVICE, name: "DeleteSubnet", token: None,
+    input: &DELETE_SUBNET_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("DeleteSubnet", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], in_use: &[facts::Refusal { code: "DependencyViolation", says: &[] }], ..facts::USUAL },
+};
 pub static DELETE_TAGS: model::Operation = model::Operation {
     service: &SERVICE, name: "DeleteTags", token: None,
     input: &DELETE_TAGS_REQUEST_SHAPE, output: &model::NOTHING,
     paging: None, route: None,
     facts: facts::Facts { buckets: &[b("DeleteTags", 100, 10)], batch: 1000, repeatable: true, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+};
+pub static DELETE_VPC: model::Operation = model::Operation {
+    service: &SERVICE, name: "DeleteVpc", token: None,
+    input: &DELETE_VPC_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("DeleteVpc", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], in_use: &[facts::Refusal { code: "DependencyViolation", says: &[] }], ..facts::USUAL },
 };
 pub static DESCRIBE_ADDRESSES: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeAddresses", token: None,
@@ -117,17 +207,35 @@ pub static DESCRIBE_INSTANCES: model::Operation = model::Operation {
     paging: Some(model::Paging { tokens: &[("NextToken", "NextToken")], more: None, items: "Reservations" }), route: None,
     facts: facts::Facts { buckets: &[b("DescribeInstances", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
+pub static DESCRIBE_INTERNET_GATEWAYS: model::Operation = model::Operation {
+    service: &SERVICE, name: "DescribeInternetGateways", token: None,
+    input: &DESCRIBE_INTERNET_GATEWAYS_REQUEST_SHAPE, output: &DESCRIBE_INTERNET_GATEWAYS_RESULT_SHAPE,
+    paging: Some(model::Paging { tokens: &[("NextToken", "NextToken")], more: None, items: "InternetGateways" }), route: None,
+    facts: facts::Facts { buckets: &[b("DescribeInternetGateways", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+};
 pub static DESCRIBE_KEY_PAIRS: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeKeyPairs", token: None,
     input: &DESCRIBE_KEY_PAIRS_REQUEST_SHAPE, output: &DESCRIBE_KEY_PAIRS_RESULT_SHAPE,
     paging: None, route: None,
     facts: facts::Facts { buckets: &[b("DescribeKeyPairs", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
+pub static DESCRIBE_NETWORK_INTERFACES: model::Operation = model::Operation {
+    service: &SERVICE, name: "DescribeNetworkInterfaces", token: None,
+    input: &DESCRIBE_NETWORK_INTERFACES_REQUEST_SHAPE, output: &DESCRIBE_NETWORK_INTERFACES_RESULT_SHAPE,
+    paging: Some(model::Paging { tokens: &[("NextToken", "NextToken")], more: None, items: "NetworkInterfaces" }), route: None,
+    facts: facts::Facts { buckets: &[b("DescribeNetworkInterfaces", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+};
 pub static DESCRIBE_REGIONS: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeRegions", token: None,
     input: &DESCRIBE_REGIONS_REQUEST_SHAPE, output: &DESCRIBE_REGIONS_RESULT_SHAPE,
     paging: None, route: None,
     facts: facts::Facts { buckets: &[b("DescribeRegions", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+};
+pub static DESCRIBE_ROUTE_TABLES: model::Operation = model::Operation {
+    service: &SERVICE, name: "DescribeRouteTables", token: None,
+    input: &DESCRIBE_ROUTE_TABLES_REQUEST_SHAPE, output: &DESCRIBE_ROUTE_TABLES_RESULT_SHAPE,
+    paging: Some(model::Paging { tokens: &[("NextToken", "NextToken")], more: None, items: "RouteTables" }), route: None,
+    facts: facts::Facts { buckets: &[b("DescribeRouteTables", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
 pub static DESCRIBE_SECURITY_GROUPS: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeSecurityGroups", token: None,
@@ -171,6 +279,36 @@ pub static DESCRIBE_VPCS: model::Operation = model::Operation {
     paging: Some(model::Paging { tokens: &[("NextToken", "NextToken")], more: None, items: "Vpcs" }), route: None,
     facts: facts::Facts { buckets: &[b("DescribeVpcs", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
+pub static DETACH_INTERNET_GATEWAY: model::Operation = model::Operation {
+    service: &SERVICE, name: "DetachInternetGateway", token: None,
+    input: &DETACH_INTERNET_GATEWAY_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("DetachInternetGateway", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], conflicts: &[facts::Refusal { code: "Gateway.NotAttached", says: &[] }], in_use: &[facts::Refusal { code: "DependencyViolation", says: &[] }], ..facts::USUAL },
+};
+pub static DISASSOCIATE_ROUTE_TABLE: model::Operation = model::Operation {
+    service: &SERVICE, name: "DisassociateRouteTable", token: None,
+    input: &DISASSOCIATE_ROUTE_TABLE_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("DisassociateRouteTable", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], conflicts: &[facts::Refusal { code: "InvalidAssociationID.NotFound", says: &[] }], ..facts::USUAL },
+};
+pub static DISASSOCIATE_SUBNET_CIDR_BLOCK: model::Operation = model::Operation {
+    service: &SERVICE, name: "DisassociateSubnetCidrBlock", token: None,
+    input: &DISASSOCIATE_SUBNET_CIDR_BLOCK_REQUEST_SHAPE, output: &DISASSOCIATE_SUBNET_CIDR_BLOCK_RESULT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("DisassociateSubnetCidrBlock", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], conflicts: &[facts::Refusal { code: "InvalidSubnetCidrBlockAssociationID.NotFound", says: &[] }], ..facts::USUAL },
+};
+pub static DISASSOCIATE_VPC_CIDR_BLOCK: model::Operation = model::Operation {
+    service: &SERVICE, name: "DisassociateVpcCidrBlock", token: None,
+    input: &DISASSOCIATE_VPC_CIDR_BLOCK_REQUEST_SHAPE, output: &DISASSOCIATE_VPC_CIDR_BLOCK_RESULT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("DisassociateVpcCidrBlock", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], conflicts: &[facts::Refusal { code: "InvalidVpcCidrBlockAssociationID.NotFound", says: &[] }], ..facts::USUAL },
+};
+pub static ENABLE_VGW_ROUTE_PROPAGATION: model::Operation = model::Operation {
+    service: &SERVICE, name: "EnableVgwRoutePropagation", token: None,
+    input: &ENABLE_VGW_ROUTE_PROPAGATION_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("EnableVgwRoutePropagation", 50, 5)], batch: 1000, repeatable: true, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], passing: &[(facts::Refusal { code: "Gateway.NotAttached", says: &[] }, 120, &[])], ..facts::USUAL },
+};
 pub static IMPORT_KEY_PAIR: model::Operation = model::Operation {
     service: &SERVICE, name: "ImportKeyPair", token: None,
     input: &IMPORT_KEY_PAIR_REQUEST_SHAPE, output: &IMPORT_KEY_PAIR_RESULT_SHAPE,
@@ -213,6 +351,18 @@ pub static MODIFY_NETWORK_INTERFACE_ATTRIBUTE: model::Operation = model::Operati
     paging: None, route: None,
     facts: facts::Facts { buckets: &[b("ModifyNetworkInterfaceAttribute", 50, 5)], batch: 1000, repeatable: true, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
+pub static MODIFY_SUBNET_ATTRIBUTE: model::Operation = model::Operation {
+    service: &SERVICE, name: "ModifySubnetAttribute", token: None,
+    input: &MODIFY_SUBNET_ATTRIBUTE_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("ModifySubnetAttribute", 50, 5)], batch: 1000, repeatable: true, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+};
+pub static MODIFY_VPC_ATTRIBUTE: model::Operation = model::Operation {
+    service: &SERVICE, name: "ModifyVpcAttribute", token: None,
+    input: &MODIFY_VPC_ATTRIBUTE_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("ModifyVpcAttribute", 50, 5)], batch: 1000, repeatable: true, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+};
 pub static MONITOR_INSTANCES: model::Operation = model::Operation {
     service: &SERVICE, name: "MonitorInstances", token: None,
     input: &MONITOR_INSTANCES_REQUEST_SHAPE, output: &MONITOR_INSTANCES_RESULT_SHAPE,
@@ -224,6 +374,18 @@ pub static REPLACE_IAM_INSTANCE_PROFILE_ASSOCIATION: model::Operation = model::O
     input: &REPLACE_IAM_INSTANCE_PROFILE_ASSOCIATION_REQUEST_SHAPE, output: &REPLACE_IAM_INSTANCE_PROFILE_ASSOCIATION_RESULT_SHAPE,
     paging: None, route: None,
     facts: facts::Facts { buckets: &[b("ReplaceIamInstanceProfileAssociation", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+};
+pub static REPLACE_ROUTE: model::Operation = model::Operation {
+    service: &SERVICE, name: "ReplaceRoute", token: None,
+    input: &REPLACE_ROUTE_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("ReplaceRoute", 50, 5)], batch: 1000, repeatable: true, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], conflicts: &[facts::Refusal { code: "InvalidParameterValue", says: &["there is no route defined"] }], ..facts::USUAL },
+};
+pub static REPLACE_ROUTE_TABLE_ASSOCIATION: model::Operation = model::Operation {
+    service: &SERVICE, name: "ReplaceRouteTableAssociation", token: None,
+    input: &REPLACE_ROUTE_TABLE_ASSOCIATION_REQUEST_SHAPE, output: &REPLACE_ROUTE_TABLE_ASSOCIATION_RESULT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("ReplaceRouteTableAssociation", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], conflicts: &[facts::Refusal { code: "InvalidAssociationID.NotFound", says: &[] }], ..facts::USUAL },
 };
 pub static REQUEST_SPOT_INSTANCES: model::Operation = model::Operation {
     service: &SERVICE, name: "RequestSpotInstances", token: Some("ClientToken"),
@@ -284,12 +446,67 @@ static APPLICATION_STATUS_SUMMARY_SHAPE: model::Structure = model::Structure::ne
     m("Status", String).named("status"),
     m("ImpairedSince", Timestamp).named("impairedSince"),
 ]);
+static ASSOCIATE_DHCP_OPTIONS_REQUEST_SHAPE: model::Structure = model::Structure::new("AssociateDhcpOptionsRequest", &[
+    m("DhcpOptionsId", String).required(),
+    m("VpcId", String).required(),
+    m("DryRun", Boolean).named("dryRun"),
+]);
 static ASSOCIATE_IAM_INSTANCE_PROFILE_REQUEST_SHAPE: model::Structure = model::Structure::new("AssociateIamInstanceProfileRequest", &[
     m("IamInstanceProfile", Structure(&IAM_INSTANCE_PROFILE_SPECIFICATION_SHAPE)).required(),
     m("InstanceId", String).required(),
 ]);
 static ASSOCIATE_IAM_INSTANCE_PROFILE_RESULT_SHAPE: model::Structure = model::Structure::new("AssociateIamInstanceProfileResult", &[
     m("IamInstanceProfileAssociation", Structure(&IAM_INSTANCE_PROFILE_ASSOCIATION_SHAPE)).named("iamInstanceProfileAssociation"),
+]);
+static ASSOCIATE_ROUTE_TABLE_REQUEST_SHAPE: model::Structure = model::Structure::new("AssociateRouteTableRequest", &[
+    m("GatewayId", String),
+    m("PublicIpv4Pool", String),
+    m("DryRun", Boolean).named("dryRun"),
+    m("SubnetId", String).named("subnetId"),
+    m("RouteTableId", String).named("routeTableId").required(),
+]);
+static ASSOCIATE_ROUTE_TABLE_RESULT_SHAPE: model::Structure = model::Structure::new("AssociateRouteTableResult", &[
+    m("AssociationId", String).named("associationId"),
+    m("AssociationState", Structure(&ROUTE_TABLE_ASSOCIATION_STATE_SHAPE)).named("associationState"),
+]);
+static ASSOCIATE_SUBNET_CIDR_BLOCK_REQUEST_SHAPE: model::Structure = model::Structure::new("AssociateSubnetCidrBlockRequest", &[
+    m("Ipv6IpamPoolId", String),
+    m("Ipv6NetmaskLength", Integer),
+    m("SubnetId", String).named("subnetId").required(),
+    m("Ipv6CidrBlock", String).named("ipv6CidrBlock"),
+]);
+static ASSOCIATE_SUBNET_CIDR_BLOCK_RESULT_SHAPE: model::Structure = model::Structure::new("AssociateSubnetCidrBlockResult", &[
+    m("Ipv6CidrBlockAssociation", Structure(&SUBNET_IPV6_CIDR_BLOCK_ASSOCIATION_SHAPE)).named("ipv6CidrBlockAssociation"),
+    m("SubnetId", String).named("subnetId"),
+]);
+static ASSOCIATE_VPC_CIDR_BLOCK_REQUEST_SHAPE: model::Structure = model::Structure::new("AssociateVpcCidrBlockRequest", &[
+    m("CidrBlock", String),
+    m("Ipv6CidrBlockNetworkBorderGroup", String),
+    m("Ipv6Pool", String),
+    m("Ipv6CidrBlock", String),
+    m("Ipv4IpamPoolId", String),
+    m("Ipv4NetmaskLength", Integer),
+    m("Ipv6IpamPoolId", String),
+    m("Ipv6NetmaskLength", Integer),
+    m("VpcId", String).named("vpcId").required(),
+    m("AmazonProvidedIpv6CidrBlock", Boolean).named("amazonProvidedIpv6CidrBlock"),
+]);
+static ASSOCIATE_VPC_CIDR_BLOCK_RESULT_SHAPE: model::Structure = model::Structure::new("AssociateVpcCidrBlockResult", &[
+    m("Ipv6CidrBlockAssociation", Structure(&VPC_IPV6_CIDR_BLOCK_ASSOCIATION_SHAPE)).named("ipv6CidrBlockAssociation"),
+    m("CidrBlockAssociation", Structure(&VPC_CIDR_BLOCK_ASSOCIATION_SHAPE)).named("cidrBlockAssociation"),
+    m("VpcId", String).named("vpcId"),
+]);
+static ATTACHMENT_ENA_SRD_SPECIFICATION_SHAPE: model::Structure = model::Structure::new("AttachmentEnaSrdSpecification", &[
+    m("EnaSrdEnabled", Boolean).named("enaSrdEnabled"),
+    m("EnaSrdUdpSpecification", Structure(&ATTACHMENT_ENA_SRD_UDP_SPECIFICATION_SHAPE)).named("enaSrdUdpSpecification"),
+]);
+static ATTACHMENT_ENA_SRD_UDP_SPECIFICATION_SHAPE: model::Structure = model::Structure::new("AttachmentEnaSrdUdpSpecification", &[
+    m("EnaSrdUdpEnabled", Boolean).named("enaSrdUdpEnabled"),
+]);
+static ATTACH_INTERNET_GATEWAY_REQUEST_SHAPE: model::Structure = model::Structure::new("AttachInternetGatewayRequest", &[
+    m("DryRun", Boolean).named("dryRun"),
+    m("InternetGatewayId", String).named("internetGatewayId").required(),
+    m("VpcId", String).named("vpcId").required(),
 ]);
 static ATTACH_NETWORK_INTERFACE_REQUEST_SHAPE: model::Structure = model::Structure::new("AttachNetworkInterfaceRequest", &[
     m("NetworkCardIndex", Integer),
@@ -371,6 +588,11 @@ static CAPACITY_RESERVATION_TARGET_SHAPE: model::Structure = model::Structure::n
     m("CapacityReservationId", String),
     m("CapacityReservationResourceGroupArn", String),
 ]);
+static CONNECTION_TRACKING_CONFIGURATION_SHAPE: model::Structure = model::Structure::new("ConnectionTrackingConfiguration", &[
+    m("TcpEstablishedTimeout", Integer).named("tcpEstablishedTimeout"),
+    m("UdpStreamTimeout", Integer).named("udpStreamTimeout"),
+    m("UdpTimeout", Integer).named("udpTimeout"),
+]);
 static CONNECTION_TRACKING_SPECIFICATION_REQUEST_SHAPE: model::Structure = model::Structure::new("ConnectionTrackingSpecificationRequest", &[
     m("TcpEstablishedTimeout", Integer),
     m("UdpStreamTimeout", Integer),
@@ -393,6 +615,13 @@ static CPU_OPTIONS_SHAPE: model::Structure = model::Structure::new("CpuOptions",
     m("AmdSevSnp", String).named("amdSevSnp"),
     m("NestedVirtualization", String).named("nestedVirtualization"),
 ]);
+static CREATE_INTERNET_GATEWAY_REQUEST_SHAPE: model::Structure = model::Structure::new("CreateInternetGatewayRequest", &[
+    m("TagSpecifications", List(&m("member", Structure(&TAG_SPECIFICATION_SHAPE)).named("item"))).named("TagSpecification"),
+    m("DryRun", Boolean).named("dryRun"),
+]);
+static CREATE_INTERNET_GATEWAY_RESULT_SHAPE: model::Structure = model::Structure::new("CreateInternetGatewayResult", &[
+    m("InternetGateway", Structure(&INTERNET_GATEWAY_SHAPE)).named("internetGateway"),
+]);
 static CREATE_KEY_PAIR_REQUEST_SHAPE: model::Structure = model::Structure::new("CreateKeyPairRequest", &[
     m("KeyName", String).required(),
     m("KeyType", String),
@@ -400,13 +629,85 @@ static CREATE_KEY_PAIR_REQUEST_SHAPE: model::Structure = model::Structure::new("
     m("KeyFormat", String),
     m("DryRun", Boolean).named("dryRun"),
 ]);
+static CREATE_ROUTE_REQUEST_SHAPE: model::Structure = model::Structure::new("CreateRouteRequest", &[
+    m("DestinationPrefixListId", String),
+    m("VpcEndpointId", String),
+    m("TransitGatewayId", String),
+    m("LocalGatewayId", String),
+    m("CarrierGatewayId", String),
+    m("CoreNetworkArn", String),
+    m("OdbNetworkArn", String),
+    m("DryRun", Boolean).named("dryRun"),
+    m("RouteTableId", String).named("routeTableId").required(),
+    m("DestinationCidrBlock", String).named("destinationCidrBlock"),
+    m("GatewayId", String).named("gatewayId"),
+    m("DestinationIpv6CidrBlock", String).named("destinationIpv6CidrBlock"),
+    m("EgressOnlyInternetGatewayId", String).named("egressOnlyInternetGatewayId"),
+    m("InstanceId", String).named("instanceId"),
+    m("NetworkInterfaceId", String).named("networkInterfaceId"),
+    m("VpcPeeringConnectionId", String).named("vpcPeeringConnectionId"),
+    m("NatGatewayId", String).named("natGatewayId"),
+]);
+static CREATE_ROUTE_RESULT_SHAPE: model::Structure = model::Structure::new("CreateRouteResult", &[
+    m("Return", Boolean).named("return"),
+]);
+static CREATE_ROUTE_TABLE_REQUEST_SHAPE: model::Structure = model::Structure::new("CreateRouteTableRequest", &[
+    m("TagSpecifications", List(&m("member", Structure(&TAG_SPECIFICATION_SHAPE)).named("item"))).named("TagSpecification"),
+    m("ClientToken", String),
+    m("DryRun", Boolean).named("dryRun"),
+    m("VpcId", String).named("vpcId").required(),
+]);
+static CREATE_ROUTE_TABLE_RESULT_SHAPE: model::Structure = model::Structure::new("CreateRouteTableResult", &[
+    m("RouteTable", Structure(&ROUTE_TABLE_SHAPE)).named("routeTable"),
+    m("ClientToken", String).named("clientToken"),
+]);
+static CREATE_SUBNET_REQUEST_SHAPE: model::Structure = model::Structure::new("CreateSubnetRequest", &[
+    m("TagSpecifications", List(&m("member", Structure(&TAG_SPECIFICATION_SHAPE)).named("item"))).named("TagSpecification"),
+    m("AvailabilityZone", String),
+    m("AvailabilityZoneId", String),
+    m("CidrBlock", String),
+    m("Ipv6CidrBlock", String),
+    m("OutpostArn", String),
+    m("VpcId", String).required(),
+    m("Ipv6Native", Boolean),
+    m("Ipv4IpamPoolId", String),
+    m("Ipv4NetmaskLength", Integer),
+    m("Ipv6IpamPoolId", String),
+    m("Ipv6NetmaskLength", Integer),
+    m("DryRun", Boolean).named("dryRun"),
+]);
+static CREATE_SUBNET_RESULT_SHAPE: model::Structure = model::Structure::new("CreateSubnetResult", &[
+    m("Subnet", Structure(&SUBNET_SHAPE)).named("subnet"),
+]);
 static CREATE_TAGS_REQUEST_SHAPE: model::Structure = model::Structure::new("CreateTagsRequest", &[
     m("DryRun", Boolean).named("dryRun"),
     m("Resources", List(&m("member", String))).named("ResourceId").required(),
     m("Tags", List(&m("member", Structure(&TAG_SHAPE)).named("item"))).named("Tag").required(),
 ]);
+static CREATE_VPC_REQUEST_SHAPE: model::Structure = model::Structure::new("CreateVpcRequest", &[
+    m("CidrBlock", String),
+    m("Ipv6Pool", String),
+    m("Ipv6CidrBlock", String),
+    m("Ipv4IpamPoolId", String),
+    m("Ipv4NetmaskLength", Integer),
+    m("Ipv6IpamPoolId", String),
+    m("Ipv6NetmaskLength", Integer),
+    m("Ipv6CidrBlockNetworkBorderGroup", String),
+    m("VpcEncryptionControl", Structure(&VPC_ENCRYPTION_CONTROL_CONFIGURATION_SHAPE)),
+    m("TagSpecifications", List(&m("member", Structure(&TAG_SPECIFICATION_SHAPE)).named("item"))).named("TagSpecification"),
+    m("DryRun", Boolean).named("dryRun"),
+    m("InstanceTenancy", String).named("instanceTenancy"),
+    m("AmazonProvidedIpv6CidrBlock", Boolean).named("amazonProvidedIpv6CidrBlock"),
+]);
+static CREATE_VPC_RESULT_SHAPE: model::Structure = model::Structure::new("CreateVpcResult", &[
+    m("Vpc", Structure(&VPC_SHAPE)).named("vpc"),
+]);
 static CREDIT_SPECIFICATION_REQUEST_SHAPE: model::Structure = model::Structure::new("CreditSpecificationRequest", &[
     m("CpuCredits", String).required(),
+]);
+static DELETE_INTERNET_GATEWAY_REQUEST_SHAPE: model::Structure = model::Structure::new("DeleteInternetGatewayRequest", &[
+    m("DryRun", Boolean).named("dryRun"),
+    m("InternetGatewayId", String).named("internetGatewayId").required(),
 ]);
 static DELETE_KEY_PAIR_REQUEST_SHAPE: model::Structure = model::Structure::new("DeleteKeyPairRequest", &[
     m("KeyName", String),
@@ -417,10 +718,29 @@ static DELETE_KEY_PAIR_RESULT_SHAPE: model::Structure = model::Structure::new("D
     m("Return", Boolean).named("return"),
     m("KeyPairId", String).named("keyPairId"),
 ]);
+static DELETE_ROUTE_REQUEST_SHAPE: model::Structure = model::Structure::new("DeleteRouteRequest", &[
+    m("DestinationPrefixListId", String),
+    m("DryRun", Boolean).named("dryRun"),
+    m("RouteTableId", String).named("routeTableId").required(),
+    m("DestinationCidrBlock", String).named("destinationCidrBlock"),
+    m("DestinationIpv6CidrBlock", String).named("destinationIpv6CidrBlock"),
+]);
+static DELETE_ROUTE_TABLE_REQUEST_SHAPE: model::Structure = model::Structure::new("DeleteRouteTableRequest", &[
+    m("DryRun", Boolean).named("dryRun"),
+    m("RouteTableId", String).named("routeTableId").required(),
+]);
+static DELETE_SUBNET_REQUEST_SHAPE: model::Structure = model::Structure::new("DeleteSubnetRequest", &[
+    m("SubnetId", String).required(),
+    m("DryRun", Boolean).named("dryRun"),
+]);
 static DELETE_TAGS_REQUEST_SHAPE: model::Structure = model::Structure::new("DeleteTagsRequest", &[
     m("DryRun", Boolean).named("dryRun"),
     m("Resources", List(&m("member", String))).named("resourceId").required(),
     m("Tags", List(&m("member", Structure(&TAG_SHAPE)).named("item"))).named("tag"),
+]);
+static DELETE_VPC_REQUEST_SHAPE: model::Structure = model::Structure::new("DeleteVpcRequest", &[
+    m("VpcId", String).required(),
+    m("DryRun", Boolean).named("dryRun"),
 ]);
 static DESCRIBE_ADDRESSES_REQUEST_SHAPE: model::Structure = model::Structure::new("DescribeAddressesRequest", &[
     m("PublicIps", List(&m("member", String).named("PublicIp"))).named("PublicIp"),
@@ -512,6 +832,17 @@ static DESCRIBE_INSTANCE_STATUS_RESULT_SHAPE: model::Structure = model::Structur
     m("InstanceStatuses", List(&m("member", Structure(&INSTANCE_STATUS_SHAPE)).named("item"))).named("instanceStatusSet"),
     m("NextToken", String).named("nextToken"),
 ]);
+static DESCRIBE_INTERNET_GATEWAYS_REQUEST_SHAPE: model::Structure = model::Structure::new("DescribeInternetGatewaysRequest", &[
+    m("NextToken", String),
+    m("MaxResults", Integer),
+    m("DryRun", Boolean).named("dryRun"),
+    m("InternetGatewayIds", List(&m("member", String).named("item"))).named("internetGatewayId"),
+    m("Filters", List(&m("member", Structure(&FILTER_SHAPE)).named("Filter"))).named("Filter"),
+]);
+static DESCRIBE_INTERNET_GATEWAYS_RESULT_SHAPE: model::Structure = model::Structure::new("DescribeInternetGatewaysResult", &[
+    m("InternetGateways", List(&m("member", Structure(&INTERNET_GATEWAY_SHAPE)).named("item"))).named("internetGatewaySet"),
+    m("NextToken", String).named("nextToken"),
+]);
 static DESCRIBE_KEY_PAIRS_REQUEST_SHAPE: model::Structure = model::Structure::new("DescribeKeyPairsRequest", &[
     m("KeyNames", List(&m("member", String).named("KeyName"))).named("KeyName"),
     m("KeyPairIds", List(&m("member", String).named("KeyPairId"))).named("KeyPairId"),
@@ -522,6 +853,18 @@ static DESCRIBE_KEY_PAIRS_REQUEST_SHAPE: model::Structure = model::Structure::ne
 static DESCRIBE_KEY_PAIRS_RESULT_SHAPE: model::Structure = model::Structure::new("DescribeKeyPairsResult", &[
     m("KeyPairs", List(&m("member", Structure(&KEY_PAIR_INFO_SHAPE)).named("item"))).named("keySet"),
 ]);
+static DESCRIBE_NETWORK_INTERFACES_REQUEST_SHAPE: model::Structure = model::Structure::new("DescribeNetworkInterfacesRequest", &[
+    m("NextToken", String),
+    m("MaxResults", Integer),
+    m("IncludeManagedResources", Boolean),
+    m("DryRun", Boolean).named("dryRun"),
+    m("NetworkInterfaceIds", List(&m("member", String).named("item"))).named("NetworkInterfaceId"),
+    m("Filters", List(&m("member", Structure(&FILTER_SHAPE)).named("Filter"))).named("filter"),
+]);
+static DESCRIBE_NETWORK_INTERFACES_RESULT_SHAPE: model::Structure = model::Structure::new("DescribeNetworkInterfacesResult", &[
+    m("NetworkInterfaces", List(&m("member", Structure(&NETWORK_INTERFACE_SHAPE)).named("item"))).named("networkInterfaceSet"),
+    m("NextToken", String).named("nextToken"),
+]);
 static DESCRIBE_REGIONS_REQUEST_SHAPE: model::Structure = model::Structure::new("DescribeRegionsRequest", &[
     m("RegionNames", List(&m("member", String).named("RegionName"))).named("RegionName"),
     m("AllRegions", Boolean),
@@ -530,6 +873,17 @@ static DESCRIBE_REGIONS_REQUEST_SHAPE: model::Structure = model::Structure::new(
 ]);
 static DESCRIBE_REGIONS_RESULT_SHAPE: model::Structure = model::Structure::new("DescribeRegionsResult", &[
     m("Regions", List(&m("member", Structure(&REGION_SHAPE)).named("item"))).named("regionInfo"),
+]);
+static DESCRIBE_ROUTE_TABLES_REQUEST_SHAPE: model::Structure = model::Structure::new("DescribeRouteTablesRequest", &[
+    m("NextToken", String),
+    m("MaxResults", Integer),
+    m("DryRun", Boolean).named("dryRun"),
+    m("RouteTableIds", List(&m("member", String).named("item"))).named("RouteTableId"),
+    m("Filters", List(&m("member", Structure(&FILTER_SHAPE)).named("Filter"))).named("Filter"),
+]);
+static DESCRIBE_ROUTE_TABLES_RESULT_SHAPE: model::Structure = model::Structure::new("DescribeRouteTablesResult", &[
+    m("RouteTables", List(&m("member", Structure(&ROUTE_TABLE_SHAPE)).named("item"))).named("routeTableSet"),
+    m("NextToken", String).named("nextToken"),
 ]);
 static DESCRIBE_SECURITY_GROUPS_REQUEST_SHAPE: model::Structure = model::Structure::new("DescribeSecurityGroupsRequest", &[
     m("GroupIds", List(&m("member", String).named("groupId"))).named("GroupId"),
@@ -609,6 +963,30 @@ static DESCRIBE_VPC_ATTRIBUTE_RESULT_SHAPE: model::Structure = model::Structure:
     m("EnableNetworkAddressUsageMetrics", Structure(&ATTRIBUTE_BOOLEAN_VALUE_SHAPE)).named("enableNetworkAddressUsageMetrics"),
     m("VpcId", String).named("vpcId"),
 ]);
+static DETACH_INTERNET_GATEWAY_REQUEST_SHAPE: model::Structure = model::Structure::new("DetachInternetGatewayRequest", &[
+    m("DryRun", Boolean).named("dryRun"),
+    m("InternetGatewayId", String).named("internetGatewayId").required(),
+    m("VpcId", String).named("vpcId").required(),
+]);
+static DISASSOCIATE_ROUTE_TABLE_REQUEST_SHAPE: model::Structure = model::Structure::new("DisassociateRouteTableRequest", &[
+    m("DryRun", Boolean).named("dryRun"),
+    m("AssociationId", String).named("associationId").required(),
+]);
+static DISASSOCIATE_SUBNET_CIDR_BLOCK_REQUEST_SHAPE: model::Structure = model::Structure::new("DisassociateSubnetCidrBlockRequest", &[
+    m("AssociationId", String).named("associationId").required(),
+]);
+static DISASSOCIATE_SUBNET_CIDR_BLOCK_RESULT_SHAPE: model::Structure = model::Structure::new("DisassociateSubnetCidrBlockResult", &[
+    m("Ipv6CidrBlockAssociation", Structure(&SUBNET_IPV6_CIDR_BLOCK_ASSOCIATION_SHAPE)).named("ipv6CidrBlockAssociation"),
+    m("SubnetId", String).named("subnetId"),
+]);
+static DISASSOCIATE_VPC_CIDR_BLOCK_REQUEST_SHAPE: model::Structure = model::Structure::new("DisassociateVpcCidrBlockRequest", &[
+    m("AssociationId", String).named("associationId").required(),
+]);
+static DISASSOCIATE_VPC_CIDR_BLOCK_RESULT_SHAPE: model::Structure = model::Structure::new("DisassociateVpcCidrBlockResult", &[
+    m("Ipv6CidrBlockAssociation", Structure(&VPC_IPV6_CIDR_BLOCK_ASSOCIATION_SHAPE)).named("ipv6CidrBlockAssociation"),
+    m("CidrBlockAssociation", Structure(&VPC_CIDR_BLOCK_ASSOCIATION_SHAPE)).named("cidrBlockAssociation"),
+    m("VpcId", String).named("vpcId"),
+]);
 static EBS_BLOCK_DEVICE_SHAPE: model::Structure = model::Structure::new("EbsBlockDevice", &[
     m("DeleteOnTermination", Boolean).named("deleteOnTermination"),
     m("Iops", Integer).named("iops"),
@@ -670,6 +1048,11 @@ static ELASTIC_INFERENCE_ACCELERATOR_SHAPE: model::Structure = model::Structure:
     m("Type", String).required(),
     m("Count", Integer),
 ]);
+static ENABLE_VGW_ROUTE_PROPAGATION_REQUEST_SHAPE: model::Structure = model::Structure::new("EnableVgwRoutePropagationRequest", &[
+    m("GatewayId", String).required(),
+    m("RouteTableId", String).required(),
+    m("DryRun", Boolean),
+]);
 static ENA_SRD_SPECIFICATION_REQUEST_SHAPE: model::Structure = model::Structure::new("EnaSrdSpecificationRequest", &[
     m("EnaSrdEnabled", Boolean),
     m("EnaSrdUdpSpecification", Structure(&ENA_SRD_UDP_SPECIFICATION_REQUEST_SHAPE)),
@@ -718,6 +1101,10 @@ static IAM_INSTANCE_PROFILE_SHAPE: model::Structure = model::Structure::new("Iam
 static IAM_INSTANCE_PROFILE_SPECIFICATION_SHAPE: model::Structure = model::Structure::new("IamInstanceProfileSpecification", &[
     m("Arn", String).named("arn"),
     m("Name", String).named("name"),
+]);
+static IGW_FIREWALL_SHAPE: model::Structure = model::Structure::new("IgwFirewall", &[
+    m("FirewallArn", String).named("firewallArn"),
+    m("Status", String).named("status"),
 ]);
 static IMAGE_ATTRIBUTE_SHAPE: model::Structure = model::Structure::new("ImageAttribute", &[
     m("Description", Structure(&ATTRIBUTE_VALUE_SHAPE)).named("description"),
@@ -1116,11 +1503,27 @@ static INSTANCE_TYPE_SPECIFICATION_SHAPE: model::Structure = model::Structure::n
     m("SupportedInstanceTypes", List(&m("member", Structure(&INSTANCE_TYPE_ITEM_SHAPE)).named("item"))).named("supportedInstanceTypeSet"),
     m("UnsupportedInstanceTypes", List(&m("member", Structure(&INSTANCE_TYPE_ITEM_SHAPE)).named("item"))).named("unsupportedInstanceTypeSet"),
 ]);
+static INTERNET_GATEWAY_ATTACHMENT_SHAPE: model::Structure = model::Structure::new("InternetGatewayAttachment", &[
+    m("State", String).named("state"),
+    m("VpcId", String).named("vpcId"),
+]);
+static INTERNET_GATEWAY_SHAPE: model::Structure = model::Structure::new("InternetGateway", &[
+    m("Attachments", List(&m("member", Structure(&INTERNET_GATEWAY_ATTACHMENT_SHAPE)).named("item"))).named("attachmentSet"),
+    m("InternetGatewayId", String).named("internetGatewayId"),
+    m("OwnerId", String).named("ownerId"),
+    m("Tags", List(&m("member", Structure(&TAG_SHAPE)).named("item"))).named("tagSet"),
+]);
 static IPV4_PREFIX_SPECIFICATION_REQUEST_SHAPE: model::Structure = model::Structure::new("Ipv4PrefixSpecificationRequest", &[
     m("Ipv4Prefix", String),
 ]);
+static IPV4_PREFIX_SPECIFICATION_SHAPE: model::Structure = model::Structure::new("Ipv4PrefixSpecification", &[
+    m("Ipv4Prefix", String).named("ipv4Prefix"),
+]);
 static IPV6_PREFIX_SPECIFICATION_REQUEST_SHAPE: model::Structure = model::Structure::new("Ipv6PrefixSpecificationRequest", &[
     m("Ipv6Prefix", String),
+]);
+static IPV6_PREFIX_SPECIFICATION_SHAPE: model::Structure = model::Structure::new("Ipv6PrefixSpecification", &[
+    m("Ipv6Prefix", String).named("ipv6Prefix"),
 ]);
 static IPV6_RANGE_SHAPE: model::Structure = model::Structure::new("Ipv6Range", &[
     m("Description", String).named("description"),
@@ -1275,6 +1678,25 @@ static MODIFY_NETWORK_INTERFACE_ATTRIBUTE_REQUEST_SHAPE: model::Structure = mode
     m("Groups", List(&m("member", String).named("SecurityGroupId"))).named("SecurityGroupId"),
     m("Attachment", Structure(&NETWORK_INTERFACE_ATTACHMENT_CHANGES_SHAPE)).named("attachment"),
 ]);
+static MODIFY_SUBNET_ATTRIBUTE_REQUEST_SHAPE: model::Structure = model::Structure::new("ModifySubnetAttributeRequest", &[
+    m("AssignIpv6AddressOnCreation", Structure(&ATTRIBUTE_BOOLEAN_VALUE_SHAPE)),
+    m("MapPublicIpOnLaunch", Structure(&ATTRIBUTE_BOOLEAN_VALUE_SHAPE)),
+    m("SubnetId", String).named("subnetId").required(),
+    m("MapCustomerOwnedIpOnLaunch", Structure(&ATTRIBUTE_BOOLEAN_VALUE_SHAPE)),
+    m("CustomerOwnedIpv4Pool", String),
+    m("EnableDns64", Structure(&ATTRIBUTE_BOOLEAN_VALUE_SHAPE)),
+    m("PrivateDnsHostnameTypeOnLaunch", String),
+    m("EnableResourceNameDnsARecordOnLaunch", Structure(&ATTRIBUTE_BOOLEAN_VALUE_SHAPE)),
+    m("EnableResourceNameDnsAAAARecordOnLaunch", Structure(&ATTRIBUTE_BOOLEAN_VALUE_SHAPE)),
+    m("EnableLniAtDeviceIndex", Integer),
+    m("DisableLniAtDeviceIndex", Structure(&ATTRIBUTE_BOOLEAN_VALUE_SHAPE)),
+]);
+static MODIFY_VPC_ATTRIBUTE_REQUEST_SHAPE: model::Structure = model::Structure::new("ModifyVpcAttributeRequest", &[
+    m("EnableDnsHostnames", Structure(&ATTRIBUTE_BOOLEAN_VALUE_SHAPE)),
+    m("EnableDnsSupport", Structure(&ATTRIBUTE_BOOLEAN_VALUE_SHAPE)),
+    m("VpcId", String).named("vpcId").required(),
+    m("EnableNetworkAddressUsageMetrics", Structure(&ATTRIBUTE_BOOLEAN_VALUE_SHAPE)),
+]);
 static MONITORING_SHAPE: model::Structure = model::Structure::new("Monitoring", &[
     m("MetricCategoryIds", List(&m("member", String).named("item"))).named("metricCategoryIdSet"),
     m("State", String).named("state"),
@@ -1296,11 +1718,77 @@ static NETWORK_FIREWALL_ASSOCIATION_SHAPE: model::Structure = model::Structure::
     m("FirewallOnboardingStatus", String).named("firewallOnboardingStatus"),
     m("FirewallMode", String).named("firewallMode"),
 ]);
+static NETWORK_INTERFACE_ASSOCIATION_SHAPE: model::Structure = model::Structure::new("NetworkInterfaceAssociation", &[
+    m("AllocationId", String).named("allocationId"),
+    m("AssociationId", String).named("associationId"),
+    m("IpOwnerId", String).named("ipOwnerId"),
+    m("PublicDnsName", String).named("publicDnsName"),
+    m("PublicIp", String).named("publicIp"),
+    m("CustomerOwnedIp", String).named("customerOwnedIp"),
+    m("CarrierIp", String).named("carrierIp"),
+]);
 static NETWORK_INTERFACE_ATTACHMENT_CHANGES_SHAPE: model::Structure = model::Structure::new("NetworkInterfaceAttachmentChanges", &[
     m("DefaultEnaQueueCount", Boolean),
     m("EnaQueueCount", Integer),
     m("AttachmentId", String).named("attachmentId"),
     m("DeleteOnTermination", Boolean).named("deleteOnTermination"),
+]);
+static NETWORK_INTERFACE_ATTACHMENT_SHAPE: model::Structure = model::Structure::new("NetworkInterfaceAttachment", &[
+    m("AttachTime", Timestamp).named("attachTime"),
+    m("AttachmentId", String).named("attachmentId"),
+    m("DeleteOnTermination", Boolean).named("deleteOnTermination"),
+    m("DeviceIndex", Integer).named("deviceIndex"),
+    m("NetworkCardIndex", Integer).named("networkCardIndex"),
+    m("InstanceId", String).named("instanceId"),
+    m("InstanceOwnerId", String).named("instanceOwnerId"),
+    m("Status", String).named("status"),
+    m("EnaSrdSpecification", Structure(&ATTACHMENT_ENA_SRD_SPECIFICATION_SHAPE)).named("enaSrdSpecification"),
+    m("EnaQueueCount", Integer).named("enaQueueCount"),
+]);
+static NETWORK_INTERFACE_IPV6_ADDRESS_SHAPE: model::Structure = model::Structure::new("NetworkInterfaceIpv6Address", &[
+    m("Ipv6Address", String).named("ipv6Address"),
+    m("PublicIpv6DnsName", String).named("publicIpv6DnsName"),
+    m("IsPrimaryIpv6", Boolean).named("isPrimaryIpv6"),
+]);
+static NETWORK_INTERFACE_PRIVATE_IP_ADDRESS_SHAPE: model::Structure = model::Structure::new("NetworkInterfacePrivateIpAddress", &[
+    m("Association", Structure(&NETWORK_INTERFACE_ASSOCIATION_SHAPE)).named("association"),
+    m("Primary", Boolean).named("primary"),
+    m("PrivateDnsName", String).named("privateDnsName"),
+    m("PrivateIpAddress", String).named("privateIpAddress"),
+]);
+static NETWORK_INTERFACE_SHAPE: model::Structure = model::Structure::new("NetworkInterface", &[
+    m("Association", Structure(&NETWORK_INTERFACE_ASSOCIATION_SHAPE)).named("association"),
+    m("Attachment", Structure(&NETWORK_INTERFACE_ATTACHMENT_SHAPE)).named("attachment"),
+    m("AvailabilityZone", String).named("availabilityZone"),
+    m("ConnectionTrackingConfiguration", Structure(&CONNECTION_TRACKING_CONFIGURATION_SHAPE)).named("connectionTrackingConfiguration"),
+    m("Description", String).named("description"),
+    m("Groups", List(&m("member", Structure(&GROUP_IDENTIFIER_SHAPE)).named("item"))).named("groupSet"),
+    m("InterfaceType", String).named("interfaceType"),
+    m("Ipv6Addresses", List(&m("member", Structure(&NETWORK_INTERFACE_IPV6_ADDRESS_SHAPE)).named("item"))).named("ipv6AddressesSet"),
+    m("MacAddress", String).named("macAddress"),
+    m("NetworkInterfaceId", String).named("networkInterfaceId"),
+    m("OutpostArn", String).named("outpostArn"),
+    m("OwnerId", String).named("ownerId"),
+    m("PrivateDnsName", String).named("privateDnsName"),
+    m("PublicDnsName", String).named("publicDnsName"),
+    m("PublicIpDnsNameOptions", Structure(&PUBLIC_IP_DNS_NAME_OPTIONS_SHAPE)).named("publicIpDnsNameOptions"),
+    m("PrivateIpAddress", String).named("privateIpAddress"),
+    m("PrivateIpAddresses", List(&m("member", Structure(&NETWORK_INTERFACE_PRIVATE_IP_ADDRESS_SHAPE)).named("item"))).named("privateIpAddressesSet"),
+    m("Ipv4Prefixes", List(&m("member", Structure(&IPV4_PREFIX_SPECIFICATION_SHAPE)).named("item"))).named("ipv4PrefixSet"),
+    m("Ipv6Prefixes", List(&m("member", Structure(&IPV6_PREFIX_SPECIFICATION_SHAPE)).named("item"))).named("ipv6PrefixSet"),
+    m("RequesterId", String).named("requesterId"),
+    m("RequesterManaged", Boolean).named("requesterManaged"),
+    m("SourceDestCheck", Boolean).named("sourceDestCheck"),
+    m("Status", String).named("status"),
+    m("SubnetId", String).named("subnetId"),
+    m("TagSet", List(&m("member", Structure(&TAG_SHAPE)).named("item"))).named("tagSet"),
+    m("VpcId", String).named("vpcId"),
+    m("DenyAllIgwTraffic", Boolean).named("denyAllIgwTraffic"),
+    m("Ipv6Native", Boolean).named("ipv6Native"),
+    m("Ipv6Address", String).named("ipv6Address"),
+    m("Operator", Structure(&OPERATOR_RESPONSE_SHAPE)).named("operator"),
+    m("AssociatedSubnets", List(&m("member", String).named("item"))).named("associatedSubnetSet"),
+    m("AvailabilityZoneId", String).named("availabilityZoneId"),
 ]);
 static OPERATOR_REQUEST_SHAPE: model::Structure = model::Structure::new("OperatorRequest", &[
     m("Principal", String),
@@ -1357,6 +1845,15 @@ static PRODUCT_CODE_SHAPE: model::Structure = model::Structure::new("ProductCode
     m("ProductCodeId", String).named("productCode"),
     m("ProductCodeType", String).named("type"),
 ]);
+static PROPAGATING_VGW_SHAPE: model::Structure = model::Structure::new("PropagatingVgw", &[
+    m("GatewayId", String).named("gatewayId"),
+]);
+static PUBLIC_IP_DNS_NAME_OPTIONS_SHAPE: model::Structure = model::Structure::new("PublicIpDnsNameOptions", &[
+    m("DnsHostnameType", String).named("dnsHostnameType"),
+    m("PublicIpv4DnsName", String).named("publicIpv4DnsName"),
+    m("PublicIpv6DnsName", String).named("publicIpv6DnsName"),
+    m("PublicDualStackDnsName", String).named("publicDualStackDnsName"),
+]);
 static REGION_GEOGRAPHY_SHAPE: model::Structure = model::Structure::new("RegionGeography", &[
     m("Name", String).named("name"),
 ]);
@@ -1372,6 +1869,35 @@ static REPLACE_IAM_INSTANCE_PROFILE_ASSOCIATION_REQUEST_SHAPE: model::Structure 
 ]);
 static REPLACE_IAM_INSTANCE_PROFILE_ASSOCIATION_RESULT_SHAPE: model::Structure = model::Structure::new("ReplaceIamInstanceProfileAssociationResult", &[
     m("IamInstanceProfileAssociation", Structure(&IAM_INSTANCE_PROFILE_ASSOCIATION_SHAPE)).named("iamInstanceProfileAssociation"),
+]);
+static REPLACE_ROUTE_REQUEST_SHAPE: model::Structure = model::Structure::new("ReplaceRouteRequest", &[
+    m("DestinationPrefixListId", String),
+    m("VpcEndpointId", String),
+    m("LocalTarget", Boolean),
+    m("TransitGatewayId", String),
+    m("LocalGatewayId", String),
+    m("CarrierGatewayId", String),
+    m("CoreNetworkArn", String),
+    m("OdbNetworkArn", String),
+    m("DryRun", Boolean).named("dryRun"),
+    m("RouteTableId", String).named("routeTableId").required(),
+    m("DestinationCidrBlock", String).named("destinationCidrBlock"),
+    m("GatewayId", String).named("gatewayId"),
+    m("DestinationIpv6CidrBlock", String).named("destinationIpv6CidrBlock"),
+    m("EgressOnlyInternetGatewayId", String).named("egressOnlyInternetGatewayId"),
+    m("InstanceId", String).named("instanceId"),
+    m("NetworkInterfaceId", String).named("networkInterfaceId"),
+    m("VpcPeeringConnectionId", String).named("vpcPeeringConnectionId"),
+    m("NatGatewayId", String).named("natGatewayId"),
+]);
+static REPLACE_ROUTE_TABLE_ASSOCIATION_REQUEST_SHAPE: model::Structure = model::Structure::new("ReplaceRouteTableAssociationRequest", &[
+    m("DryRun", Boolean).named("dryRun"),
+    m("AssociationId", String).named("associationId").required(),
+    m("RouteTableId", String).named("routeTableId").required(),
+]);
+static REPLACE_ROUTE_TABLE_ASSOCIATION_RESULT_SHAPE: model::Structure = model::Structure::new("ReplaceRouteTableAssociationResult", &[
+    m("NewAssociationId", String).named("newAssociationId"),
+    m("AssociationState", Structure(&ROUTE_TABLE_ASSOCIATION_STATE_SHAPE)).named("associationState"),
 ]);
 static REQUEST_SPOT_INSTANCES_REQUEST_SHAPE: model::Structure = model::Structure::new("RequestSpotInstancesRequest", &[
     m("LaunchSpecification", Structure(&REQUEST_SPOT_LAUNCH_SPECIFICATION_SHAPE)),
@@ -1415,6 +1941,49 @@ static RESERVATION_SHAPE: model::Structure = model::Structure::new("Reservation"
     m("RequesterId", String).named("requesterId"),
     m("Groups", List(&m("member", Structure(&GROUP_IDENTIFIER_SHAPE)).named("item"))).named("groupSet"),
     m("Instances", List(&m("member", Structure(&INSTANCE_SHAPE)).named("item"))).named("instancesSet"),
+]);
+static ROUTE_SHAPE: model::Structure = model::Structure::new("Route", &[
+    m("DestinationCidrBlock", String).named("destinationCidrBlock"),
+    m("DestinationIpv6CidrBlock", String).named("destinationIpv6CidrBlock"),
+    m("DestinationPrefixListId", String).named("destinationPrefixListId"),
+    m("EgressOnlyInternetGatewayId", String).named("egressOnlyInternetGatewayId"),
+    m("GatewayId", String).named("gatewayId"),
+    m("InstanceId", String).named("instanceId"),
+    m("InstanceOwnerId", String).named("instanceOwnerId"),
+    m("NatGatewayId", String).named("natGatewayId"),
+    m("TransitGatewayId", String).named("transitGatewayId"),
+    m("LocalGatewayId", String).named("localGatewayId"),
+    m("CarrierGatewayId", String).named("carrierGatewayId"),
+    m("NetworkInterfaceId", String).named("networkInterfaceId"),
+    m("Origin", String).named("origin"),
+    m("State", String).named("state"),
+    m("VpcPeeringConnectionId", String).named("vpcPeeringConnectionId"),
+    m("CoreNetworkArn", String).named("coreNetworkArn"),
+    m("OdbNetworkArn", String).named("odbNetworkArn"),
+    m("IpAddress", String).named("ipAddress"),
+    m("IgwFirewall", Structure(&IGW_FIREWALL_SHAPE)).named("igwFirewall"),
+]);
+static ROUTE_TABLE_ASSOCIATION_SHAPE: model::Structure = model::Structure::new("RouteTableAssociation", &[
+    m("Main", Boolean).named("main"),
+    m("RouteTableAssociationId", String).named("routeTableAssociationId"),
+    m("RouteTableId", String).named("routeTableId"),
+    m("SubnetId", String).named("subnetId"),
+    m("GatewayId", String).named("gatewayId"),
+    m("PublicIpv4Pool", String).named("publicIpv4Pool"),
+    m("AssociationState", Structure(&ROUTE_TABLE_ASSOCIATION_STATE_SHAPE)).named("associationState"),
+]);
+static ROUTE_TABLE_ASSOCIATION_STATE_SHAPE: model::Structure = model::Structure::new("RouteTableAssociationState", &[
+    m("State", String).named("state"),
+    m("StatusMessage", String).named("statusMessage"),
+]);
+static ROUTE_TABLE_SHAPE: model::Structure = model::Structure::new("RouteTable", &[
+    m("Associations", List(&m("member", Structure(&ROUTE_TABLE_ASSOCIATION_SHAPE)).named("item"))).named("associationSet"),
+    m("PropagatingVgws", List(&m("member", Structure(&PROPAGATING_VGW_SHAPE)).named("item"))).named("propagatingVgwSet"),
+    m("RouteTableId", String).named("routeTableId"),
+    m("Routes", List(&m("member", Structure(&ROUTE_SHAPE)).named("item"))).named("routeSet"),
+    m("Tags", List(&m("member", Structure(&TAG_SHAPE)).named("item"))).named("tagSet"),
+    m("VpcId", String).named("vpcId"),
+    m("OwnerId", String).named("ownerId"),
 ]);
 static RUN_INSTANCES_MONITORING_ENABLED_SHAPE: model::Structure = model::Structure::new("RunInstancesMonitoringEnabled", &[
     m("MetricCategoryIds", List(&m("member", String).named("item"))).named("MetricCategoryId"),
@@ -1707,6 +2276,19 @@ static VPC_CIDR_BLOCK_ASSOCIATION_SHAPE: model::Structure = model::Structure::ne
 static VPC_CIDR_BLOCK_STATE_SHAPE: model::Structure = model::Structure::new("VpcCidrBlockState", &[
     m("State", String).named("state"),
     m("StatusMessage", String).named("statusMessage"),
+]);
+static VPC_ENCRYPTION_CONTROL_CONFIGURATION_SHAPE: model::Structure = model::Structure::new("VpcEncryptionControlConfiguration", &[
+    m("Mode", String).required(),
+    m("InternetGatewayExclusion", String),
+    m("EgressOnlyInternetGatewayExclusion", String),
+    m("NatGatewayExclusion", String),
+    m("VirtualPrivateGatewayExclusion", String),
+    m("VpcPeeringExclusion", String),
+    m("LambdaExclusion", String),
+    m("VpcLatticeExclusion", String),
+    m("ElasticFileSystemExclusion", String),
+    m("GlobalAcceleratorExclusion", String),
+    m("ApiGatewayV2Exclusion", String),
 ]);
 static VPC_ENCRYPTION_CONTROL_EXCLUSIONS_SHAPE: model::Structure = model::Structure::new("VpcEncryptionControlExclusions", &[
     m("InternetGateway", Structure(&VPC_ENCRYPTION_CONTROL_EXCLUSION_SHAPE)).named("internetGateway"),

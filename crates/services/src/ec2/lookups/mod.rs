@@ -1,8 +1,10 @@
 //! The modules that look up networks, images, addresses, regions and zones.
 
 pub(crate) mod addresses;
+pub(crate) mod gateways;
 pub(crate) mod images;
 pub(crate) mod regions;
+pub(crate) mod route_tables;
 pub(crate) mod security_groups;
 pub(crate) mod subnets;
 pub(crate) mod vpcs;
