@@ -2,7 +2,7 @@
 //! would miss a change, or make a thing again. So a task notes them, as digests that other
 //! processes see too, and a task that is given one before it has written asks again.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use serde_json::Value;
@@ -18,7 +18,9 @@ use crate::patience;
 pub(super) struct Answers {
     /// The last answer to each question.
     latest: BTreeMap<u64, u64>,
-    /// All of them together, as they were at the first write.
+    /// Those that it has noted as outdated.
+    replaced: BTreeSet<u64>,
+    /// All of the last ones together, as they were at the first write.
     before_writing: Option<u64>,
     /// When the latest observation began.
     first_asked: Option<Timestamp>,
@@ -68,10 +70,10 @@ impl Reader<'_> {
             if doubts.is_marked(mark, now) {
                 doubts.mark(mark, now);
             }
-            previous
-                .filter(|_| now < lag_ends)
-                .into_iter()
-                .for_each(|old| doubts.mark(old, lag_ends));
+            if let Some(old) = previous.filter(|_| now < lag_ends) {
+                doubts.mark(old, lag_ends);
+                answers.replaced.insert(old);
+            }
         }
         false
     }
@@ -87,11 +89,13 @@ impl Reader<'_> {
     }
 
     /// For a task whose writes change what it observed, and that does not ask the same again.
+    /// Its last answer may then be a stale one that had come back.
     pub fn outdate_observation(&self) {
         let Ledger { changed, answers: Answers { before_writing, lag_ends, .. }, .. } =
             *self.ledger();
-        if let Some((mark, until)) = before_writing.zip(lag_ends).filter(|_| changed) {
-            self.doubts().mark(mark, until);
+        if let Some((whole, until)) = before_writing.zip(lag_ends).filter(|_| changed) {
+            let replaced = self.ledger().answers.replaced.clone();
+            replaced.into_iter().chain([whole]).for_each(|mark| self.doubts().mark(mark, until));
         }
     }
 

@@ -80,12 +80,16 @@ impl Resource for Driver<'_> {
         let (was_busy, is_going) = (is_busy(&held), matches!(held.condition, Condition::Going(_)));
         if (was_busy || is_going) && *intent != Intent::Absent && !context.check_mode() {
             let wait = Wait::new(self.about.subject(), *timeout);
+            let floor = held.revision.take();
             held = (wait.awaiting(self.about.wait_for(is_going)))
-                .until(context, async |reader, _| {
+                .until(context, async |reader, poll| {
                     let held = self.look(reader, None).await?;
                     Ok(match &held.condition {
                         Condition::Busy(why) | Condition::Going(why) => {
                             Status::Waiting(why.clone())
+                        }
+                        Condition::Ready if poll.may_lag && held.revision < floor => {
+                            Status::Waiting("AWS shows it as it was before that change".into())
                         }
                         _ => Status::Done(held),
                     })

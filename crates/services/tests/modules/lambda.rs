@@ -488,3 +488,14 @@ async fn a_new_signature_on_the_code_does_not_make_an_old_failure_look_new() {
     account.sandbox.add_faults("[{kind: respell}, {kind: stale, seconds: 20}]").unwrap();
     account.run("lambda", task(json!({"memory_size": 512}))).await.changed();
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_read_from_before_an_update_that_was_seen_under_way_is_not_planned_from() {
+    let stale = "faults: [{kind: stale, seconds: 20, operation: GetFunction, skip: 1, count: 1}]";
+    let account = Account::new(&format!("{EXISTING}lambda: {{updating: 30}}\n{stale}"));
+    let update = json!({"FunctionName": "resize", "MemorySize": 512});
+    account.pass(1).await;
+    account.ask("UpdateFunctionConfiguration", update);
+    account.run("lambda", task(json!({"memory_size": 128}))).await.changed();
+    assert_eq!(configuration(&account)["MemorySize"], 128);
+}
