@@ -5,7 +5,7 @@ use settle_wire::model::Operation;
 
 use crate::acm::Acm;
 use crate::cloudformation::{CloudFormation, Neighbours};
-use crate::cloudwatch::{self, Throttle};
+use crate::cloudwatch::{self, Alarms, Throttle};
 use crate::context::{Context, Identity};
 use crate::ec2::{Ec2, Occupant};
 use crate::ecr::Ecr;
@@ -18,6 +18,7 @@ use crate::lambda::Lambda;
 use crate::logs::Logs;
 use crate::paging::PageFaults;
 use crate::s3::S3;
+use crate::scaling::Scaling;
 use crate::ssm::Ssm;
 use crate::sts::Sts;
 use crate::time::{Moment, Timeline};
@@ -33,6 +34,8 @@ pub struct Account {
 
 #[derive(Clone)]
 pub struct Services {
+    pub alarms: Alarms,
+    pub scaling: Scaling,
     pub cloudformation: CloudFormation,
     pub ec2: Ec2,
     pub ecs: Ecs,
@@ -104,9 +107,14 @@ impl Account {
         }
         let Services { ec2, ecs, elb, logs, ecr, lambda, s3, ssm, sts, throttles, .. } = services;
         match operation.service.name {
+            "application-autoscaling" => services.scaling.call(name, input, (ecs, elb), context),
+            "servicediscovery" => ecs.namespaces.call(name, input),
+            "cloudwatch" if name != "GetMetricStatistics" => {
+                services.alarms.call(name, input, context)
+            }
             "cloudwatch" => {
                 let all = throttles.iter().chain(&services.cloudformation.throttles);
-                cloudwatch::call(name, input, all, context)
+                cloudwatch::statistics(input, all, context)
             }
             "cloudformation" => {
                 let (stacks, neighbours) = services.around_stacks(context);

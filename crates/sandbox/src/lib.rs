@@ -24,6 +24,7 @@ mod paging;
 mod protocol;
 mod s3;
 mod sandbox;
+mod scaling;
 mod serve;
 mod simulation;
 mod ssm;

@@ -81,6 +81,10 @@ static CLUSTER: Exercise = Exercise {
             "name": it.name, "state": "present", "capacity_providers": ["FARGATE_SPOT", "FARGATE"],
             "capacity_provider_strategy": [{"capacity_provider": "FARGATE", "weight": 1}],
         })),
+        step("ecs_cluster", "change settings", |it| json!({
+            "name": it.name, "state": "present", "settings": [{"name": "containerInsights", "value": "enabled"}],
+            "configuration": {"execute_command_configuration": {"logging": "NONE"}},
+        })),
         step("ecs_tag", "add a tag", |it| json!({"cluster_name": it.name, "tags": {"new": "a b"}})),
         step("ecs_tag", "remove a tag", |it| json!({"cluster_name": it.name, "tags": {"new": "a b"}, "state": "absent"})),
     ],

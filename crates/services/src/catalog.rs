@@ -7,11 +7,14 @@ use crate::{cloudformation, ec2, ecr, ecs, elb, iam, lambda, logs, s3, sts, wait
 /// In alphabetical order.
 pub static MODULES: &[&Module] = &[
     &crate::acm::certificate_info::MODULE,
+    &crate::scaling::MODULE,
     &ec2::lookups::zones::MODULE,
     &sts::caller_info::MODULE,
     &ec2::lookups::regions::MODULE,
     &cloudformation::module::MODULE,
     &cloudformation::info::MODULE,
+    &crate::cloudwatch::alarm::MODULE,
+    &crate::cloudwatch::alarm_info::MODULE,
     &logs::group::MODULE,
     &logs::group_info::MODULE,
     &ec2::lookups::images::MODULE,

@@ -3,6 +3,7 @@
 mod acm;
 pub mod catalog;
 pub mod cloudformation;
+mod cloudwatch;
 mod ec2;
 mod ecr;
 mod ecs;
@@ -12,6 +13,7 @@ mod kms;
 pub mod lambda;
 mod logs;
 pub mod s3;
+mod scaling;
 mod sts;
 pub mod subject;
 mod wait;

@@ -1,4 +1,4 @@
-//! CloudWatch: Lambda's `Throttles` metric, from the world and from custom resources.
+//! Lambda's `Throttles` metric, from the world and from custom resources.
 
 use std::collections::BTreeMap;
 
@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::context::Context;
-use crate::fault::{Fault, Reply, require, view};
+use crate::fault::{Reply, require, view};
 use crate::time::{Moment, Seconds};
 
 /// How long a throttle takes to show.
@@ -60,15 +60,11 @@ fn second(time: &Value) -> i64 {
     time.as_f64().map(|it| it as i64).or_else(spelled).unwrap_or_default()
 }
 
-pub fn call<'a>(
-    operation: &str,
+pub fn statistics<'a>(
     input: &Value,
     throttles: impl Iterator<Item = &'a Throttle>,
     context: &Context,
 ) -> Reply {
-    if operation != "GetMetricStatistics" {
-        return Err(Fault::unsupported(format!("cloudwatch:{operation}")));
-    }
     let Request { namespace, metric_name, dimensions, start_time, end_time, period } = view(input)?;
     require(period > 0 && period % 60 == 0, "The parameter Period must be a multiple of 60.")?;
     let (start, end) = (second(&start_time), second(&end_time));

@@ -26,7 +26,7 @@ pub struct Cluster {
     attached: Option<Moment>,
     settings: Value,
     configuration: Value,
-    service_connect_defaults: Value,
+    pub service_connect_defaults: Value,
     pub tags: Tags,
     pub fleet: Fleet,
     pub services: BTreeMap<String, Service>,
@@ -179,7 +179,9 @@ impl Ecs {
             attached: None,
             settings: request.settings.unwrap_or(insights_off),
             configuration: request.configuration,
-            service_connect_defaults: request.service_connect_defaults,
+            service_connect_defaults: self
+                .namespaces
+                .default_of(&request.service_connect_defaults, context),
             tags: Tags::new(request.tags)?,
             fleet: Fleet::new(context),
             services: BTreeMap::new(),
@@ -189,6 +191,22 @@ impl Ecs {
         let reply = cluster.reply(context.now);
         self.clusters.insert(name, cluster);
         reply
+    }
+
+    pub(super) fn update_cluster(&mut self, request: Request, context: &mut Context) -> Reply {
+        self.cluster(request.cluster.as_deref())?.check_at_rest(context.now)?;
+        let defaults = self.namespaces.default_of(&request.service_connect_defaults, context);
+        let cluster = self.cluster_mut(request.cluster.as_deref())?;
+        if let Some(settings) = request.settings {
+            cluster.settings = settings;
+        }
+        if !request.configuration.is_null() {
+            cluster.configuration = request.configuration;
+        }
+        if !request.service_connect_defaults.is_null() {
+            cluster.service_connect_defaults = defaults;
+        }
+        cluster.reply(context.now)
     }
 
     pub(super) fn delete_cluster(&mut self, request: Request, context: &Context) -> Reply {

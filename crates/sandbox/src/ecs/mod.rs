@@ -5,6 +5,7 @@ mod clusters;
 mod definitions;
 mod fleet;
 mod launch;
+mod namespaces;
 mod services;
 mod tags;
 mod tasks;
@@ -34,6 +35,7 @@ pub struct Ecs {
     behaviour: Arc<Behaviour>,
     clusters: BTreeMap<String, Cluster>,
     families: Families,
+    pub namespaces: namespaces::Namespaces,
     capacity_providers: BTreeSet<String>,
 }
 
@@ -43,6 +45,7 @@ impl Ecs {
             behaviour: Arc::new(behaviour),
             clusters: BTreeMap::new(),
             families: Families::default(),
+            namespaces: Default::default(),
             capacity_providers: launch::FARGATE_PROVIDERS.map(String::from).into(),
         }
     }
@@ -58,6 +61,7 @@ impl Ecs {
             "CreateCluster" => self.create_cluster(view(input)?, context),
             "DeleteCluster" => self.delete_cluster(view(input)?, context),
             "DescribeClusters" => self.describe_clusters(view(input)?, context),
+            "UpdateCluster" => self.update_cluster(view(input)?, context),
             "ListClusters" => self.list_clusters(view(input)?, context),
             "PutClusterCapacityProviders" => self.put_capacity_providers(view(input)?, context),
             "DescribeContainerInstances" => self.describe_instances(view(input)?, context),
@@ -71,6 +75,7 @@ impl Ecs {
             "UpdateService" => self.update_service(input, elb, context),
             "DeleteService" => self.delete_service(view(input)?, context),
             "DescribeServices" => self.describe_services(view(input)?, context),
+            "DescribeServiceRevisions" => self.describe_revisions(input),
             "ListServices" => self.list_services(view(input)?, context),
             "RunTask" => self.run_task(input, context),
             "StartTask" => self.start_task(view(input)?, context),

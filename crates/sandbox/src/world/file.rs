@@ -174,6 +174,8 @@ impl WorldFile {
             identity,
             random: fastrand::Rng::with_seed(self.seed),
             services: Services {
+                alarms: Default::default(),
+                scaling: Default::default(),
                 cloudformation: CloudFormation::new(self.cloudformation),
                 ec2,
                 ecs,

@@ -3,6 +3,7 @@
 pub(crate) mod causes;
 pub(crate) mod cluster;
 pub(crate) mod failing;
+mod namespace;
 mod network;
 mod prerequisites;
 pub(crate) mod service;
@@ -54,3 +55,5 @@ impl std::fmt::Display for Failure {
         formatter.write_str(&parts.join(": "))
     }
 }
+
+const LAUNCH_TYPES: [&str; 4] = ["EC2", "FARGATE", "EXTERNAL", "MANAGED_INSTANCES"];

@@ -3,6 +3,7 @@
 
 mod account;
 mod acm_certificate_info;
+mod alarms;
 mod aws_caller_info;
 mod aws_errors;
 mod calls;
@@ -29,8 +30,10 @@ mod ecs_ecr;
 mod ecs_rollout;
 mod ecs_rollout_doubts;
 mod ecs_rollout_ending;
+mod ecs_scaling;
 mod ecs_service;
 mod ecs_service_info;
+mod ecs_settings;
 mod ecs_tag;
 mod ecs_task;
 mod ecs_taskdefinition;

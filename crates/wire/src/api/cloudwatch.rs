@@ -8,7 +8,7 @@ pub static SERVICE: model::Service = model::Service {
     signing_name: "monitoring",
     api_version: "2010-08-01",
     protocol: model::Protocol::Json { version: "1.0", target: "GraniteServiceVersion20100801" },
-    operations: &[&GET_METRIC_STATISTICS],
+    operations: &[&DELETE_ALARMS, &DESCRIBE_ALARMS, &GET_METRIC_STATISTICS, &PUT_METRIC_ALARM],
     partitions: &[
         model::Partition { prefix: "eu-isoe-", variants: [Some(e("https://monitoring.{region}.cloud.adc-e.uk", None)), Some(e("https://monitoring-fips.{region}.cloud.adc-e.uk", None)), Some(e("https://monitoring.{region}.api.cloud-aws.adc-e.uk", None)), Some(e("https://monitoring-fips.{region}.api.cloud-aws.adc-e.uk", None))] },
         model::Partition { prefix: "us-isob-", variants: [Some(e("https://monitoring.{region}.sc2s.sgov.gov", None)), Some(e("https://monitoring-fips.{region}.sc2s.sgov.gov", None)), Some(e("https://monitoring.{region}.api.aws.scloud", None)), Some(e("https://monitoring-fips.{region}.api.aws.scloud", None))] },
@@ -21,13 +21,66 @@ pub static SERVICE: model::Service = model::Service {
     ],
 };
 
+pub static DELETE_ALARMS: model::Operation = model::Operation {
+    service: &SERVICE, name: "DeleteAlarms", token: None,
+    input: &DELETE_ALARMS_INPUT_SHAPE, output: &model::NOTHING,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("DeleteAlarms", 3, 3)], missing: &[(facts::Refusal { code: "ResourceNotFound", says: &[] }, super::Thing::Alarm)], ..facts::USUAL },
+};
+pub static DESCRIBE_ALARMS: model::Operation = model::Operation {
+    service: &SERVICE, name: "DescribeAlarms", token: None,
+    input: &DESCRIBE_ALARMS_INPUT_SHAPE, output: &DESCRIBE_ALARMS_OUTPUT_SHAPE,
+    paging: Some(model::Paging { tokens: &[("NextToken", "NextToken")], more: None, items: "MetricAlarms" }), route: None,
+    facts: facts::Facts { buckets: &[b("DescribeAlarms", 9, 9)], reads: true, ..facts::USUAL },
+};
 pub static GET_METRIC_STATISTICS: model::Operation = model::Operation {
     service: &SERVICE, name: "GetMetricStatistics", token: None,
     input: &GET_METRIC_STATISTICS_INPUT_SHAPE, output: &GET_METRIC_STATISTICS_OUTPUT_SHAPE,
     paging: None, route: None,
     facts: facts::Facts { buckets: &[b("account", 50, 10)], reads: true, ..facts::USUAL },
 };
+pub static PUT_METRIC_ALARM: model::Operation = model::Operation {
+    service: &SERVICE, name: "PutMetricAlarm", token: None,
+    input: &PUT_METRIC_ALARM_INPUT_SHAPE, output: &model::NOTHING,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("PutMetricAlarm", 3, 3)], repeatable: true, ..facts::USUAL },
+};
 
+static ACTION_CONFIGURATION_SHAPE: model::Structure = model::Structure::new("ActionConfiguration", &[
+    m("AlarmTagsPropagation", Structure(&ALARM_TAGS_PROPAGATION_SHAPE)),
+]);
+static ALARM_PROM_QL_CRITERIA_SHAPE: model::Structure = model::Structure::new("AlarmPromQLCriteria", &[
+    m("Query", String).required(),
+    m("PendingPeriod", Integer),
+    m("RecoveryPeriod", Integer),
+]);
+static ALARM_TAGS_PROPAGATION_SHAPE: model::Structure = model::Structure::new("AlarmTagsPropagation", &[
+    m("Enabled", Boolean).required(),
+    m("IncludedTagKeys", List(&m("member", String))),
+    m("ExcludedTagKeys", List(&m("member", String))),
+]);
+static COMPOSITE_ALARM_SHAPE: model::Structure = model::Structure::new("CompositeAlarm", &[
+    m("ActionsEnabled", Boolean),
+    m("AlarmActions", List(&m("member", String))),
+    m("AlarmArn", String),
+    m("AlarmConfigurationUpdatedTimestamp", Timestamp),
+    m("AlarmDescription", String),
+    m("AlarmName", String),
+    m("AlarmRule", String),
+    m("InsufficientDataActions", List(&m("member", String))),
+    m("OKActions", List(&m("member", String))),
+    m("StateReason", String),
+    m("StateReasonData", String),
+    m("StateUpdatedTimestamp", Timestamp),
+    m("StateValue", String),
+    m("StateTransitionedTimestamp", Timestamp),
+    m("ActionsSuppressedBy", String),
+    m("ActionsSuppressedReason", String),
+    m("ActionsSuppressor", String),
+    m("ActionsSuppressorWaitPeriod", Integer),
+    m("ActionsSuppressorExtensionPeriod", Integer),
+    m("ActionConfiguration", Structure(&ACTION_CONFIGURATION_SHAPE)),
+]);
 static DATAPOINT_SHAPE: model::Structure = model::Structure::new("Datapoint", &[
     m("Timestamp", Timestamp),
     m("SampleCount", Double),
@@ -38,9 +91,36 @@ static DATAPOINT_SHAPE: model::Structure = model::Structure::new("Datapoint", &[
     m("Unit", String),
     m("ExtendedStatistics", Map(&m("value", Double))),
 ]);
+static DELETE_ALARMS_INPUT_SHAPE: model::Structure = model::Structure::new("DeleteAlarmsInput", &[
+    m("AlarmNames", List(&m("member", String))).required(),
+]);
+static DESCRIBE_ALARMS_INPUT_SHAPE: model::Structure = model::Structure::new("DescribeAlarmsInput", &[
+    m("AlarmNames", List(&m("member", String))),
+    m("AlarmNamePrefix", String),
+    m("AlarmTypes", List(&m("member", String))),
+    m("ChildrenOfAlarmName", String),
+    m("ParentsOfAlarmName", String),
+    m("StateValue", String),
+    m("ActionPrefix", String),
+    m("MaxRecords", Integer),
+    m("NextToken", String),
+]);
+static DESCRIBE_ALARMS_OUTPUT_SHAPE: model::Structure = model::Structure::new("DescribeAlarmsOutput", &[
+    m("CompositeAlarms", List(&m("member", Structure(&COMPOSITE_ALARM_SHAPE)))),
+    m("MetricAlarms", List(&m("member", Structure(&METRIC_ALARM_SHAPE)))),
+    m("LogAlarms", List(&m("member", Structure(&LOG_ALARM_SHAPE)))),
+    m("NextToken", String),
+]);
 static DIMENSION_SHAPE: model::Structure = model::Structure::new("Dimension", &[
     m("Name", String).required(),
     m("Value", String).required(),
+]);
+static EVALUATION_CRITERIA_SHAPE: model::Structure = model::Structure::new("EvaluationCriteria", &[
+    m("PromQLCriteria", Structure(&ALARM_PROM_QL_CRITERIA_SHAPE)),
+]);
+static EVALUATION_WINDOW_SHAPE: model::Structure = model::Structure::new("EvaluationWindow", &[
+    m("WallClockWindow", Structure(&WALL_CLOCK_WINDOW_SHAPE)),
+    m("SlidingWindow", Structure(&SLIDING_WINDOW_SHAPE)),
 ]);
 static GET_METRIC_STATISTICS_INPUT_SHAPE: model::Structure = model::Structure::new("GetMetricStatisticsInput", &[
     m("Namespace", String).required(),
@@ -56,4 +136,142 @@ static GET_METRIC_STATISTICS_INPUT_SHAPE: model::Structure = model::Structure::n
 static GET_METRIC_STATISTICS_OUTPUT_SHAPE: model::Structure = model::Structure::new("GetMetricStatisticsOutput", &[
     m("Label", String),
     m("Datapoints", List(&m("member", Structure(&DATAPOINT_SHAPE)))),
+]);
+static LOG_ALARM_SHAPE: model::Structure = model::Structure::new("LogAlarm", &[
+    m("AlarmName", String),
+    m("AlarmArn", String),
+    m("AlarmDescription", String),
+    m("AlarmConfigurationUpdatedTimestamp", Timestamp),
+    m("ActionsEnabled", Boolean),
+    m("OKActions", List(&m("member", String))),
+    m("AlarmActions", List(&m("member", String))),
+    m("InsufficientDataActions", List(&m("member", String))),
+    m("StateValue", String),
+    m("StateReason", String),
+    m("StateReasonData", String),
+    m("StateUpdatedTimestamp", Timestamp),
+    m("ScheduledQueryConfiguration", Structure(&SCHEDULED_QUERY_CONFIGURATION_SHAPE)),
+    m("QueryResultsToEvaluate", Integer),
+    m("QueryResultsToAlarm", Integer),
+    m("Threshold", Double),
+    m("ComparisonOperator", String),
+    m("TreatMissingData", String),
+    m("StateTransitionedTimestamp", Timestamp),
+    m("EvaluationState", String),
+    m("ActionLogLineCount", Integer),
+    m("ActionLogLineRoleArn", String),
+    m("WarmUpConfiguration", Structure(&WARM_UP_CONFIGURATION_SHAPE)),
+    m("ActionConfiguration", Structure(&ACTION_CONFIGURATION_SHAPE)),
+]);
+static METRIC_ALARM_SHAPE: model::Structure = model::Structure::new("MetricAlarm", &[
+    m("AlarmName", String),
+    m("AlarmArn", String),
+    m("AlarmDescription", String),
+    m("AlarmConfigurationUpdatedTimestamp", Timestamp),
+    m("ActionsEnabled", Boolean),
+    m("OKActions", List(&m("member", String))),
+    m("AlarmActions", List(&m("member", String))),
+    m("InsufficientDataActions", List(&m("member", String))),
+    m("StateValue", String),
+    m("StateReason", String),
+    m("StateReasonData", String),
+    m("StateUpdatedTimestamp", Timestamp),
+    m("MetricName", String),
+    m("Namespace", String),
+    m("Statistic", String),
+    m("ExtendedStatistic", String),
+    m("Dimensions", List(&m("member", Structure(&DIMENSION_SHAPE)))),
+    m("Period", Integer),
+    m("Unit", String),
+    m("EvaluationPeriods", Integer),
+    m("DatapointsToAlarm", Integer),
+    m("Threshold", Double),
+    m("ComparisonOperator", String),
+    m("TreatMissingData", String),
+    m("EvaluateLowSampleCountPercentile", String),
+    m("Metrics", List(&m("member", Structure(&METRIC_DATA_QUERY_SHAPE)))),
+    m("ThresholdMetricId", String),
+    m("EvaluationState", String),
+    m("StateTransitionedTimestamp", Timestamp),
+    m("EvaluationWindow", Structure(&EVALUATION_WINDOW_SHAPE)),
+    m("WarmUpConfiguration", Structure(&WARM_UP_CONFIGURATION_SHAPE)),
+    m("EvaluationCriteria", Structure(&EVALUATION_CRITERIA_SHAPE)),
+    m("EvaluationInterval", Integer),
+    m("ActionConfiguration", Structure(&ACTION_CONFIGURATION_SHAPE)),
+]);
+static METRIC_DATA_QUERY_SHAPE: model::Structure = model::Structure::new("MetricDataQuery", &[
+    m("Id", String).required(),
+    m("MetricStat", Structure(&METRIC_STAT_SHAPE)),
+    m("Expression", String),
+    m("Label", String),
+    m("ReturnData", Boolean),
+    m("Period", Integer),
+    m("AccountId", String),
+]);
+static METRIC_SHAPE: model::Structure = model::Structure::new("Metric", &[
+    m("Namespace", String),
+    m("MetricName", String),
+    m("Dimensions", List(&m("member", Structure(&DIMENSION_SHAPE)))),
+]);
+static METRIC_STAT_SHAPE: model::Structure = model::Structure::new("MetricStat", &[
+    m("Metric", Structure(&METRIC_SHAPE)).required(),
+    m("Period", Integer).required(),
+    m("Stat", String).required(),
+    m("Unit", String),
+]);
+static PUT_METRIC_ALARM_INPUT_SHAPE: model::Structure = model::Structure::new("PutMetricAlarmInput", &[
+    m("AlarmName", String).required(),
+    m("AlarmDescription", String),
+    m("ActionsEnabled", Boolean),
+    m("OKActions", List(&m("member", String))),
+    m("AlarmActions", List(&m("member", String))),
+    m("InsufficientDataActions", List(&m("member", String))),
+    m("MetricName", String),
+    m("Namespace", String),
+    m("Statistic", String),
+    m("ExtendedStatistic", String),
+    m("Dimensions", List(&m("member", Structure(&DIMENSION_SHAPE)))),
+    m("Period", Integer),
+    m("Unit", String),
+    m("EvaluationPeriods", Integer),
+    m("DatapointsToAlarm", Integer),
+    m("Threshold", Double),
+    m("ComparisonOperator", String),
+    m("TreatMissingData", String),
+    m("EvaluateLowSampleCountPercentile", String),
+    m("Metrics", List(&m("member", Structure(&METRIC_DATA_QUERY_SHAPE)))),
+    m("Tags", List(&m("member", Structure(&TAG_SHAPE)))),
+    m("ThresholdMetricId", String),
+    m("EvaluationWindow", Structure(&EVALUATION_WINDOW_SHAPE)),
+    m("WarmUpConfiguration", Structure(&WARM_UP_CONFIGURATION_SHAPE)),
+    m("EvaluationCriteria", Structure(&EVALUATION_CRITERIA_SHAPE)),
+    m("EvaluationInterval", Integer),
+    m("ActionConfiguration", Structure(&ACTION_CONFIGURATION_SHAPE)),
+]);
+static SCHEDULED_QUERY_CONFIGURATION_SHAPE: model::Structure = model::Structure::new("ScheduledQueryConfiguration", &[
+    m("QueryString", String).required(),
+    m("LogGroupIdentifiers", List(&m("member", String))),
+    m("QueryARN", String),
+    m("ScheduledQueryRoleARN", String).required(),
+    m("ScheduleConfiguration", Structure(&SCHEDULE_CONFIGURATION_SHAPE)).required(),
+    m("AggregationExpression", String).required(),
+    m("Tags", List(&m("member", Structure(&TAG_SHAPE)))),
+]);
+static SCHEDULE_CONFIGURATION_SHAPE: model::Structure = model::Structure::new("ScheduleConfiguration", &[
+    m("ScheduleExpression", String).required(),
+    m("StartTimeOffset", Long).required(),
+    m("EndTimeOffset", Long),
+]);
+static SLIDING_WINDOW_SHAPE: model::Structure = model::Structure::new("SlidingWindow", &[
+]);
+static TAG_SHAPE: model::Structure = model::Structure::new("Tag", &[
+    m("Key", String).required(),
+    m("Value", String).required(),
+]);
+static WALL_CLOCK_WINDOW_SHAPE: model::Structure = model::Structure::new("WallClockWindow", &[
+    m("Timezone", String),
+]);
+static WARM_UP_CONFIGURATION_SHAPE: model::Structure = model::Structure::new("WarmUpConfiguration", &[
+    m("WarmUpPeriodDurationInMinutes", Integer).required(),
+    m("OnlyStartEvaluatingAfterWarmUpPeriodEnds", Boolean),
 ]);

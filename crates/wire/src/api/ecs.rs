@@ -8,7 +8,7 @@ pub static SERVICE: model::Service = model::Service {
     signing_name: "ecs",
     api_version: "2014-11-13",
     protocol: model::Protocol::Json { version: "1.1", target: "AmazonEC2ContainerServiceV20141113" },
-    operations: &[&CREATE_CLUSTER, &CREATE_SERVICE, &DELETE_CLUSTER, &DELETE_SERVICE, &DELETE_TASK_DEFINITIONS, &DEREGISTER_TASK_DEFINITION, &DESCRIBE_CLUSTERS, &DESCRIBE_CONTAINER_INSTANCES, &DESCRIBE_SERVICES, &DESCRIBE_TASK_DEFINITION, &DESCRIBE_TASKS, &LIST_CLUSTERS, &LIST_SERVICES, &LIST_TAGS_FOR_RESOURCE, &LIST_TASK_DEFINITION_FAMILIES, &LIST_TASK_DEFINITIONS, &LIST_TASKS, &PUT_CLUSTER_CAPACITY_PROVIDERS, &REGISTER_TASK_DEFINITION, &RUN_TASK, &START_TASK, &STOP_TASK, &TAG_RESOURCE, &UNTAG_RESOURCE, &UPDATE_SERVICE],
+    operations: &[&CREATE_CLUSTER, &CREATE_SERVICE, &DELETE_CLUSTER, &DELETE_SERVICE, &DELETE_TASK_DEFINITIONS, &DEREGISTER_TASK_DEFINITION, &DESCRIBE_CLUSTERS, &DESCRIBE_CONTAINER_INSTANCES, &DESCRIBE_SERVICE_REVISIONS, &DESCRIBE_SERVICES, &DESCRIBE_TASK_DEFINITION, &DESCRIBE_TASKS, &LIST_CLUSTERS, &LIST_SERVICES, &LIST_TAGS_FOR_RESOURCE, &LIST_TASK_DEFINITION_FAMILIES, &LIST_TASK_DEFINITIONS, &LIST_TASKS, &PUT_CLUSTER_CAPACITY_PROVIDERS, &REGISTER_TASK_DEFINITION, &RUN_TASK, &START_TASK, &STOP_TASK, &TAG_RESOURCE, &UNTAG_RESOURCE, &UPDATE_CLUSTER, &UPDATE_SERVICE],
     partitions: &[
         model::Partition { prefix: "eu-isoe-", variants: [Some(e("https://ecs.{region}.cloud.adc-e.uk", None)), Some(e("https://ecs-fips.{region}.cloud.adc-e.uk", None)), Some(e("https://ecs.{region}.api.cloud-aws.adc-e.uk", None)), Some(e("https://ecs-fips.{region}.api.cloud-aws.adc-e.uk", None))] },
         model::Partition { prefix: "us-isob-", variants: [Some(e("https://ecs.{region}.sc2s.sgov.gov", None)), Some(e("https://ecs-fips.{region}.sc2s.sgov.gov", None)), Some(e("https://ecs.{region}.api.aws.scloud", None)), Some(e("https://ecs-fips.{region}.api.aws.scloud", None))] },
@@ -68,6 +68,12 @@ pub static DESCRIBE_CONTAINER_INSTANCES: model::Operation = model::Operation {
     input: &DESCRIBE_CONTAINER_INSTANCES_REQUEST_SHAPE, output: &DESCRIBE_CONTAINER_INSTANCES_RESPONSE_SHAPE,
     paging: None, route: None,
     facts: facts::Facts { buckets: &[b("cluster resource read", 100, 20)], reads: true, missing: &[(facts::Refusal { code: "ClusterNotFoundException", says: &[] }, super::Thing::Cluster), (facts::Refusal { code: "ServiceNotFoundException", says: &[] }, super::Thing::Service), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["unable to assume|cannot be assumed|role is not valid"] }, super::Thing::Role), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["unable to describe task definition"] }, super::Thing::TaskDefinition), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["task definition|taskdefinition", "does not exist|not found|not be found"] }, super::Thing::TaskDefinition), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["does not have an associated load balancer"] }, super::Thing::Listener), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["target group", "does not exist|not found|not be found"] }, super::Thing::LoadBalancing), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["specified service ", "does not exist|not found|not be found"] }, super::Thing::Service), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["task", "does not exist|not found|not be found"] }, super::Thing::Task)], conflicts: &[facts::Refusal { code: "UpdateInProgressException", says: &[] }], ..facts::USUAL },
+};
+pub static DESCRIBE_SERVICE_REVISIONS: model::Operation = model::Operation {
+    service: &SERVICE, name: "DescribeServiceRevisions", token: None,
+    input: &DESCRIBE_SERVICE_REVISIONS_REQUEST_SHAPE, output: &DESCRIBE_SERVICE_REVISIONS_RESPONSE_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("service read", 100, 20)], reads: true, batch: 20, missing: &[(facts::Refusal { code: "ClusterNotFoundException", says: &[] }, super::Thing::Cluster), (facts::Refusal { code: "ServiceNotFoundException", says: &[] }, super::Thing::Service), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["unable to assume|cannot be assumed|role is not valid"] }, super::Thing::Role), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["unable to describe task definition"] }, super::Thing::TaskDefinition), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["task definition|taskdefinition", "does not exist|not found|not be found"] }, super::Thing::TaskDefinition), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["does not have an associated load balancer"] }, super::Thing::Listener), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["target group", "does not exist|not found|not be found"] }, super::Thing::LoadBalancing), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["specified service ", "does not exist|not found|not be found"] }, super::Thing::Service), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["task", "does not exist|not found|not be found"] }, super::Thing::Task)], conflicts: &[facts::Refusal { code: "UpdateInProgressException", says: &[] }], secrets: &[("serviceRevisions.serviceConnectConfiguration.logConfiguration.options", facts::Secrecy::Withheld)], ..facts::USUAL },
 };
 pub static DESCRIBE_SERVICES: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeServices", token: None,
@@ -164,6 +170,12 @@ pub static UNTAG_RESOURCE: model::Operation = model::Operation {
     input: &UNTAG_RESOURCE_REQUEST_SHAPE, output: &UNTAG_RESOURCE_RESPONSE_SHAPE,
     paging: None, route: None,
     facts: facts::Facts { buckets: &[b("tag modify", 20, 10)], batch: 50, repeatable: true, missing: &[(facts::Refusal { code: "ClusterNotFoundException", says: &[] }, super::Thing::Cluster), (facts::Refusal { code: "ServiceNotFoundException", says: &[] }, super::Thing::Service), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["unable to assume|cannot be assumed|role is not valid"] }, super::Thing::Role), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["unable to describe task definition"] }, super::Thing::TaskDefinition), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["task definition|taskdefinition", "does not exist|not found|not be found"] }, super::Thing::TaskDefinition), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["does not have an associated load balancer"] }, super::Thing::Listener), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["target group", "does not exist|not found|not be found"] }, super::Thing::LoadBalancing), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["specified service ", "does not exist|not found|not be found"] }, super::Thing::Service), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["task", "does not exist|not found|not be found"] }, super::Thing::Task)], conflicts: &[facts::Refusal { code: "UpdateInProgressException", says: &[] }], ..facts::USUAL },
+};
+pub static UPDATE_CLUSTER: model::Operation = model::Operation {
+    service: &SERVICE, name: "UpdateCluster", token: None,
+    input: &UPDATE_CLUSTER_REQUEST_SHAPE, output: &UPDATE_CLUSTER_RESPONSE_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("cluster modify", 20, 1)], repeatable: true, missing: &[(facts::Refusal { code: "ClusterNotFoundException", says: &[] }, super::Thing::Cluster), (facts::Refusal { code: "ServiceNotFoundException", says: &[] }, super::Thing::Service), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["unable to assume|cannot be assumed|role is not valid"] }, super::Thing::Role), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["unable to describe task definition"] }, super::Thing::TaskDefinition), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["task definition|taskdefinition", "does not exist|not found|not be found"] }, super::Thing::TaskDefinition), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["does not have an associated load balancer"] }, super::Thing::Listener), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["target group", "does not exist|not found|not be found"] }, super::Thing::LoadBalancing), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["specified service ", "does not exist|not found|not be found"] }, super::Thing::Service), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["task", "does not exist|not found|not be found"] }, super::Thing::Task)], conflicts: &[facts::Refusal { code: "UpdateInProgressException", says: &[] }], ..facts::USUAL },
 };
 pub static UPDATE_SERVICE: model::Operation = model::Operation {
     service: &SERVICE, name: "UpdateService", token: None,
@@ -283,6 +295,11 @@ static CONTAINER_DEFINITION_SHAPE: model::Structure = model::Structure::new("Con
 static CONTAINER_DEPENDENCY_SHAPE: model::Structure = model::Structure::new("ContainerDependency", &[
     m("containerName", String).required(),
     m("condition", String).required(),
+]);
+static CONTAINER_IMAGE_SHAPE: model::Structure = model::Structure::new("ContainerImage", &[
+    m("containerName", String),
+    m("imageDigest", String),
+    m("image", String),
 ]);
 static CONTAINER_INSTANCE_HEALTH_STATUS_SHAPE: model::Structure = model::Structure::new("ContainerInstanceHealthStatus", &[
     m("overallStatus", String),
@@ -512,6 +529,13 @@ static DESCRIBE_SERVICES_RESPONSE_SHAPE: model::Structure = model::Structure::ne
     m("services", List(&m("member", Structure(&SERVICE_SHAPE)))),
     m("failures", List(&m("member", Structure(&FAILURE_SHAPE)))),
 ]);
+static DESCRIBE_SERVICE_REVISIONS_REQUEST_SHAPE: model::Structure = model::Structure::new("DescribeServiceRevisionsRequest", &[
+    m("serviceRevisionArns", List(&m("member", String))).required(),
+]);
+static DESCRIBE_SERVICE_REVISIONS_RESPONSE_SHAPE: model::Structure = model::Structure::new("DescribeServiceRevisionsResponse", &[
+    m("serviceRevisions", List(&m("member", Structure(&SERVICE_REVISION_SHAPE)))),
+    m("failures", List(&m("member", Structure(&FAILURE_SHAPE)))),
+]);
 static DESCRIBE_TASKS_REQUEST_SHAPE: model::Structure = model::Structure::new("DescribeTasksRequest", &[
     m("cluster", String),
     m("tasks", List(&m("member", String))).required(),
@@ -545,6 +569,14 @@ static EBS_TAG_SPECIFICATION_SHAPE: model::Structure = model::Structure::new("EB
     m("resourceType", String).required(),
     m("tags", List(&m("member", Structure(&TAG_SHAPE)))),
     m("propagateTags", String),
+]);
+static ECS_MANAGED_RESOURCES_SHAPE: model::Structure = model::Structure::new("ECSManagedResources", &[
+    m("ingressPaths", List(&m("member", Structure(&MANAGED_INGRESS_PATH_SHAPE)))),
+    m("autoScaling", Structure(&MANAGED_AUTO_SCALING_SHAPE)),
+    m("metricAlarms", List(&m("member", Structure(&MANAGED_METRIC_ALARM_SHAPE)))),
+    m("serviceSecurityGroups", List(&m("member", Structure(&MANAGED_SECURITY_GROUP_SHAPE)))),
+    m("logGroups", List(&m("member", Structure(&MANAGED_LOG_GROUP_SHAPE)))),
+    m("gatewayConnections", List(&m("member", Structure(&GATEWAY_CONNECTION_SHAPE)))),
 ]);
 static EFS_AUTHORIZATION_CONFIG_SHAPE: model::Structure = model::Structure::new("EFSAuthorizationConfig", &[
     m("accessPointId", String),
@@ -593,6 +625,28 @@ static F_SX_WINDOWS_FILE_SERVER_VOLUME_CONFIGURATION_SHAPE: model::Structure = m
     m("fileSystemId", String).required(),
     m("rootDirectory", String).required(),
     m("authorizationConfig", Structure(&F_SX_WINDOWS_FILE_SERVER_AUTHORIZATION_CONFIG_SHAPE)).required(),
+]);
+static GATEWAY_CONNECTION_ALB_RESOURCES_SHAPE: model::Structure = model::Structure::new("GatewayConnectionAlbResources", &[
+    m("acmCertificateArn", String),
+    m("loadBalancerArn", String),
+    m("loadBalancerSecurityGroupArns", List(&m("member", String))),
+    m("listenerArn", String),
+    m("listenerRuleArn", String),
+    m("testListenerRuleArn", String),
+    m("targetGroupArn", String),
+    m("alternateTargetGroupArn", String),
+]);
+static GATEWAY_CONNECTION_RESOURCES_SHAPE: model::Structure = model::Structure::new("GatewayConnectionResources", &[
+    m("hostSharedAlb", List(&m("member", Structure(&GATEWAY_CONNECTION_ALB_RESOURCES_SHAPE)))),
+]);
+static GATEWAY_CONNECTION_SHAPE: model::Structure = model::Structure::new("GatewayConnection", &[
+    m("gatewayArn", String),
+    m("gatewayRouteArn", String),
+    m("portName", String),
+    m("serviceUrl", String),
+    m("accessType", String),
+    m("status", String),
+    m("resources", Structure(&GATEWAY_CONNECTION_RESOURCES_SHAPE)),
 ]);
 static GATEWAY_CONNECTOR_DEREGISTRATION_DELAY_SHAPE: model::Structure = model::Structure::new("GatewayConnectorDeregistrationDelay", &[
     m("timeoutSeconds", Integer),
@@ -758,9 +812,96 @@ static MANAGED_AGENT_SHAPE: model::Structure = model::Structure::new("ManagedAge
     m("reason", String),
     m("lastStatus", String),
 ]);
+static MANAGED_APPLICATION_AUTO_SCALING_POLICY_SHAPE: model::Structure = model::Structure::new("ManagedApplicationAutoScalingPolicy", &[
+    m("arn", String),
+    m("status", String).required(),
+    m("statusReason", String),
+    m("updatedAt", Timestamp).required(),
+    m("policyType", String).required(),
+    m("targetValue", Double).required(),
+    m("metric", String).required(),
+]);
+static MANAGED_AUTO_SCALING_SHAPE: model::Structure = model::Structure::new("ManagedAutoScaling", &[
+    m("scalableTarget", Structure(&MANAGED_SCALABLE_TARGET_SHAPE)),
+    m("applicationAutoScalingPolicies", List(&m("member", Structure(&MANAGED_APPLICATION_AUTO_SCALING_POLICY_SHAPE)))),
+]);
+static MANAGED_CERTIFICATE_SHAPE: model::Structure = model::Structure::new("ManagedCertificate", &[
+    m("arn", String),
+    m("status", String).required(),
+    m("statusReason", String),
+    m("updatedAt", Timestamp).required(),
+    m("domainName", String).required(),
+]);
+static MANAGED_INGRESS_PATH_SHAPE: model::Structure = model::Structure::new("ManagedIngressPath", &[
+    m("accessType", String).required(),
+    m("endpoint", String).required(),
+    m("loadBalancer", Structure(&MANAGED_LOAD_BALANCER_SHAPE)),
+    m("loadBalancerSecurityGroups", List(&m("member", Structure(&MANAGED_SECURITY_GROUP_SHAPE)))),
+    m("certificate", Structure(&MANAGED_CERTIFICATE_SHAPE)),
+    m("listener", Structure(&MANAGED_LISTENER_SHAPE)),
+    m("rule", Structure(&MANAGED_LISTENER_RULE_SHAPE)),
+    m("targetGroups", List(&m("member", Structure(&MANAGED_TARGET_GROUP_SHAPE)))),
+]);
+static MANAGED_LISTENER_RULE_SHAPE: model::Structure = model::Structure::new("ManagedListenerRule", &[
+    m("arn", String),
+    m("status", String).required(),
+    m("statusReason", String),
+    m("updatedAt", Timestamp).required(),
+]);
+static MANAGED_LISTENER_SHAPE: model::Structure = model::Structure::new("ManagedListener", &[
+    m("arn", String),
+    m("status", String).required(),
+    m("statusReason", String),
+    m("updatedAt", Timestamp).required(),
+]);
+static MANAGED_LOAD_BALANCER_SHAPE: model::Structure = model::Structure::new("ManagedLoadBalancer", &[
+    m("arn", String),
+    m("status", String).required(),
+    m("statusReason", String),
+    m("updatedAt", Timestamp).required(),
+    m("scheme", String).required(),
+    m("subnetIds", List(&m("member", String))),
+    m("securityGroupIds", List(&m("member", String))),
+]);
+static MANAGED_LOG_GROUP_SHAPE: model::Structure = model::Structure::new("ManagedLogGroup", &[
+    m("arn", String),
+    m("status", String).required(),
+    m("statusReason", String),
+    m("updatedAt", Timestamp).required(),
+    m("logGroupName", String).required(),
+]);
+static MANAGED_METRIC_ALARM_SHAPE: model::Structure = model::Structure::new("ManagedMetricAlarm", &[
+    m("arn", String),
+    m("status", String).required(),
+    m("statusReason", String),
+    m("updatedAt", Timestamp).required(),
+]);
+static MANAGED_SCALABLE_TARGET_SHAPE: model::Structure = model::Structure::new("ManagedScalableTarget", &[
+    m("arn", String),
+    m("status", String).required(),
+    m("statusReason", String),
+    m("updatedAt", Timestamp).required(),
+    m("minCapacity", Integer).required(),
+    m("maxCapacity", Integer).required(),
+]);
+static MANAGED_SECURITY_GROUP_SHAPE: model::Structure = model::Structure::new("ManagedSecurityGroup", &[
+    m("arn", String),
+    m("status", String).required(),
+    m("statusReason", String),
+    m("updatedAt", Timestamp).required(),
+]);
 static MANAGED_STORAGE_CONFIGURATION_SHAPE: model::Structure = model::Structure::new("ManagedStorageConfiguration", &[
     m("kmsKeyId", String),
     m("fargateEphemeralStorageKmsKeyId", String),
+]);
+static MANAGED_TARGET_GROUP_SHAPE: model::Structure = model::Structure::new("ManagedTargetGroup", &[
+    m("arn", String),
+    m("status", String).required(),
+    m("statusReason", String),
+    m("updatedAt", Timestamp).required(),
+    m("healthCheckPath", String).required(),
+    m("healthCheckPort", Integer).required(),
+    m("port", Integer).required(),
 ]);
 static METRIC_CONFIGURATION_SHAPE: model::Structure = model::Structure::new("MetricConfiguration", &[
     m("metricNames", List(&m("member", String))).required(),
@@ -851,6 +992,10 @@ static REGISTER_TASK_DEFINITION_RESPONSE_SHAPE: model::Structure = model::Struct
 static REPOSITORY_CREDENTIALS_SHAPE: model::Structure = model::Structure::new("RepositoryCredentials", &[
     m("credentialsParameter", String).required(),
 ]);
+static RESOLVED_CONFIGURATION_SHAPE: model::Structure = model::Structure::new("ResolvedConfiguration", &[
+    m("loadBalancers", List(&m("member", Structure(&SERVICE_REVISION_LOAD_BALANCER_SHAPE)))),
+    m("vpcLatticeConfigurations", List(&m("member", Structure(&SERVICE_REVISION_VPC_LATTICE_CONFIGURATION_SHAPE)))),
+]);
 static RESOURCE_REQUIREMENT_SHAPE: model::Structure = model::Structure::new("ResourceRequirement", &[
     m("value", String),
     m("type", String).required(),
@@ -863,6 +1008,9 @@ static RESOURCE_SHAPE: model::Structure = model::Structure::new("Resource", &[
     m("longValue", Long),
     m("integerValue", Integer),
     m("stringSetValue", List(&m("member", String))),
+]);
+static RUNTIME_PLATFORM_OVERRIDE_SHAPE: model::Structure = model::Structure::new("RuntimePlatformOverride", &[
+    m("cpuArchitecture", String),
 ]);
 static RUNTIME_PLATFORM_SHAPE: model::Structure = model::Structure::new("RuntimePlatform", &[
     m("cpuArchitecture", String),
@@ -986,6 +1134,42 @@ static SERVICE_REGISTRY_SHAPE: model::Structure = model::Structure::new("Service
     m("port", Integer),
     m("containerName", String),
     m("containerPort", Integer),
+]);
+static SERVICE_REVISION_LOAD_BALANCER_SHAPE: model::Structure = model::Structure::new("ServiceRevisionLoadBalancer", &[
+    m("targetGroupArn", String),
+    m("productionListenerRule", String),
+]);
+static SERVICE_REVISION_OVERRIDES_SHAPE: model::Structure = model::Structure::new("ServiceRevisionOverrides", &[
+    m("runtimePlatform", Structure(&RUNTIME_PLATFORM_OVERRIDE_SHAPE)),
+]);
+static SERVICE_REVISION_SHAPE: model::Structure = model::Structure::new("ServiceRevision", &[
+    m("serviceRevisionArn", String),
+    m("serviceArn", String),
+    m("clusterArn", String),
+    m("taskDefinition", String),
+    m("capacityProviderStrategy", List(&m("member", Structure(&CAPACITY_PROVIDER_STRATEGY_ITEM_SHAPE)))),
+    m("launchType", String),
+    m("platformVersion", String),
+    m("platformFamily", String),
+    m("loadBalancers", List(&m("member", Structure(&LOAD_BALANCER_SHAPE)))),
+    m("serviceRegistries", List(&m("member", Structure(&SERVICE_REGISTRY_SHAPE)))),
+    m("networkConfiguration", Structure(&NETWORK_CONFIGURATION_SHAPE)),
+    m("containerImages", List(&m("member", Structure(&CONTAINER_IMAGE_SHAPE)))),
+    m("guardDutyEnabled", Boolean),
+    m("serviceConnectConfiguration", Structure(&SERVICE_CONNECT_CONFIGURATION_SHAPE)),
+    m("volumeConfigurations", List(&m("member", Structure(&SERVICE_VOLUME_CONFIGURATION_SHAPE)))),
+    m("fargateEphemeralStorage", Structure(&DEPLOYMENT_EPHEMERAL_STORAGE_SHAPE)),
+    m("createdAt", Timestamp),
+    m("vpcLatticeConfigurations", List(&m("member", Structure(&VPC_LATTICE_CONFIGURATION_SHAPE)))),
+    m("resolvedConfiguration", Structure(&RESOLVED_CONFIGURATION_SHAPE)),
+    m("ecsManagedResources", Structure(&ECS_MANAGED_RESOURCES_SHAPE)),
+    m("overrides", Structure(&SERVICE_REVISION_OVERRIDES_SHAPE)),
+    m("gatewayConnectors", List(&m("member", Structure(&GATEWAY_CONNECTOR_SHAPE)))),
+    m("monitoring", Structure(&MONITORING_CONFIGURATION_SHAPE)),
+]);
+static SERVICE_REVISION_VPC_LATTICE_CONFIGURATION_SHAPE: model::Structure = model::Structure::new("ServiceRevisionVpcLatticeConfiguration", &[
+    m("targetGroupArn", String),
+    m("productionListenerRule", String),
 ]);
 static SERVICE_SHAPE: model::Structure = model::Structure::new("Service", &[
     m("serviceArn", String),
@@ -1237,6 +1421,15 @@ static UNTAG_RESOURCE_REQUEST_SHAPE: model::Structure = model::Structure::new("U
     m("tagKeys", List(&m("member", String))).required(),
 ]);
 static UNTAG_RESOURCE_RESPONSE_SHAPE: model::Structure = model::Structure::new("UntagResourceResponse", &[
+]);
+static UPDATE_CLUSTER_REQUEST_SHAPE: model::Structure = model::Structure::new("UpdateClusterRequest", &[
+    m("cluster", String).required(),
+    m("settings", List(&m("member", Structure(&CLUSTER_SETTING_SHAPE)))),
+    m("configuration", Structure(&CLUSTER_CONFIGURATION_SHAPE)),
+    m("serviceConnectDefaults", Structure(&CLUSTER_SERVICE_CONNECT_DEFAULTS_REQUEST_SHAPE)),
+]);
+static UPDATE_CLUSTER_RESPONSE_SHAPE: model::Structure = model::Structure::new("UpdateClusterResponse", &[
+    m("cluster", Structure(&CLUSTER_SHAPE)),
 ]);
 static UPDATE_SERVICE_REQUEST_SHAPE: model::Structure = model::Structure::new("UpdateServiceRequest", &[
     m("cluster", String),

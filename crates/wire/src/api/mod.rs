@@ -4,6 +4,8 @@
 #[rustfmt::skip]
 pub mod acm;
 #[rustfmt::skip]
+pub mod application_autoscaling;
+#[rustfmt::skip]
 pub mod cloudformation;
 #[rustfmt::skip]
 pub mod cloudwatch;
@@ -26,6 +28,8 @@ pub mod logs;
 #[rustfmt::skip]
 pub mod s3;
 #[rustfmt::skip]
+pub mod servicediscovery;
+#[rustfmt::skip]
 pub mod ssm;
 #[rustfmt::skip]
 pub mod sso;
@@ -39,6 +43,7 @@ use crate::facts;
 #[rustfmt::skip]
 pub static SERVICES: &[&crate::model::Service] = &[
     &acm::SERVICE,
+    &application_autoscaling::SERVICE,
     &cloudformation::SERVICE,
     &cloudwatch::SERVICE,
     &ec2::SERVICE,
@@ -50,6 +55,7 @@ pub static SERVICES: &[&crate::model::Service] = &[
     &lambda::SERVICE,
     &logs::SERVICE,
     &s3::SERVICE,
+    &servicediscovery::SERVICE,
     &ssm::SERVICE,
     &sts::SERVICE,
 ];
@@ -57,6 +63,7 @@ pub static SERVICES: &[&crate::model::Service] = &[
 /// What an id names.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Thing {
+    Alarm,
     Bucket,
     Certificate,
     ChangeSet,
@@ -75,12 +82,15 @@ pub enum Thing {
     LogGroup,
     LogStream,
     ManagedPolicy,
+    Namespace,
     Object,
     Parameter,
     PolicyVersion,
     Repository,
     RepositoryPolicy,
     Role,
+    ScalableTarget,
+    ScalingPolicy,
     Service,
     Stack,
     Task,
@@ -92,6 +102,7 @@ pub enum Thing {
 impl Thing {
     pub const fn identity(self) -> facts::Identity {
         match self {
+            Self::Alarm => facts::Identity { spread: 10, is_global: false, is_chosen: false },
             Self::Bucket => facts::Identity { spread: 10, is_global: true, is_chosen: false },
             Self::Certificate => facts::Identity { spread: 10, is_global: false, is_chosen: false },
             Self::ChangeSet => facts::Identity { spread: 10, is_global: false, is_chosen: false },
@@ -110,12 +121,15 @@ impl Thing {
             Self::LogGroup => facts::Identity { spread: 10, is_global: false, is_chosen: false },
             Self::LogStream => facts::Identity { spread: 10, is_global: false, is_chosen: false },
             Self::ManagedPolicy => facts::Identity { spread: 10, is_global: false, is_chosen: false },
+            Self::Namespace => facts::Identity { spread: 10, is_global: false, is_chosen: false },
             Self::Object => facts::Identity { spread: 10, is_global: true, is_chosen: false },
             Self::Parameter => facts::Identity { spread: 10, is_global: false, is_chosen: false },
             Self::PolicyVersion => facts::Identity { spread: 10, is_global: false, is_chosen: false },
             Self::Repository => facts::Identity { spread: 10, is_global: false, is_chosen: false },
             Self::RepositoryPolicy => facts::Identity { spread: 10, is_global: false, is_chosen: false },
             Self::Role => facts::Identity { spread: 60, is_global: false, is_chosen: false },
+            Self::ScalableTarget => facts::Identity { spread: 10, is_global: false, is_chosen: false },
+            Self::ScalingPolicy => facts::Identity { spread: 10, is_global: false, is_chosen: false },
             Self::Service => facts::Identity { spread: 10, is_global: false, is_chosen: false },
             Self::Stack => facts::Identity { spread: 10, is_global: false, is_chosen: false },
             Self::Task => facts::Identity { spread: 10, is_global: false, is_chosen: true },

@@ -13,7 +13,9 @@ use crate::elb::{Elb, TargetType};
 use crate::fault::{Fault, require};
 
 /// The members, besides the task definition and the launch settings, that belong to a revision.
-const MEMBERS: [&str; 5] = [
+const MEMBERS: [&str; 7] = [
+    "gatewayConnectors",
+    "monitoring",
     "loadBalancers",
     "serviceRegistries",
     "serviceConnectConfiguration",

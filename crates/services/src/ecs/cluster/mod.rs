@@ -2,19 +2,21 @@
 
 pub(crate) mod inquiry;
 mod providers;
+mod settings;
 pub(super) mod view;
 
 use settle_engine::context::READ_ACCOUNT;
 use settle_engine::prelude::*;
 use settle_wire::api::ecs;
 
+use super::tagging::TAGGING;
 use providers::{Providers, WantedShare};
 
 #[rustfmt::skip]
 pub(crate) static MODULE: Module = Module {
     name: "community.aws.ecs_cluster",
     former_names: &[],
-    summary: "Creates or deletes an ECS cluster, sets its capacity providers, or waits for it to have instances.",
+    summary: "Creates or deletes an ECS cluster, sets its capacity providers, settings and tags, or waits for it to have instances.",
     notes: &[
         "It returns when ECS shows the cluster as asked: active with its providers attached, or deleted. It waits out an update of the providers that is under way, and tasks that are already stopping in a cluster that is to be deleted.",
         "The order of providers, and of a strategy's entries, does not matter. A provider that is removed also leaves the default strategy.",
@@ -27,6 +29,10 @@ pub(crate) static MODULE: Module = Module {
         Permission::needed(&ecs::DESCRIBE_CLUSTERS, "always"),
         Permission::needed(&ecs::CREATE_CLUSTER, "a new cluster"),
         Permission::needed(&ecs::PUT_CLUSTER_CAPACITY_PROVIDERS, "a change of providers or strategy"),
+        Permission::needed(&ecs::UPDATE_CLUSTER, "a change of `settings`, `configuration` or `service_connect_defaults`"),
+        Permission::needed(&ecs::TAG_RESOURCE, "`tags`"),
+        Permission::needed(&ecs::UNTAG_RESOURCE, "`purge_tags`"),
+        super::namespace::FIND,
         Permission::needed(&ecs::DELETE_CLUSTER, "`state: absent`"),
         Permission::optional(&ecs::LIST_TASKS, "telling whether the tasks that hold up a deletion are stopping"),
         READ_ACCOUNT,
@@ -39,9 +45,16 @@ pub(crate) static MODULE: Module = Module {
     capacity_provider_strategy:
       - {capacity_provider: FARGATE, base: 1, weight: 1}
       - {capacity_provider: FARGATE_SPOT, weight: 4}
+    settings: [{name: containerInsights, value: enabled}]
+    tags: {team: shop}
+    purge_tags: true
 ",
     run: |context, arguments| Box::pin(run(context, arguments)),
 };
+
+const fn member(name: &'static str) -> Kind {
+    Kind::Aws(&ecs::CREATE_CLUSTER, name)
+}
 
 options! {
     struct Options {
@@ -56,6 +69,18 @@ options! {
         /// Left out, each of the two lists that is given replaces what the cluster has. `true` also
         /// empties a list that is not given. With `false` the lists only add and update.
         purge_capacity_providers: Option<bool>,
+        /// Each has a `name`, such as `containerInsights`, and a `value`. Others stay.
+        settings: Option<Vec<Value>> as (member("settings")) => added(),
+        /// `execute_command_configuration` and `managed_storage_configuration`, as the ECS API has
+        /// them. A key that is left out keeps its value.
+        configuration: Option<Value> as (member("configuration")) => added(),
+        /// Its `namespace`, by name or ARN, is where Service Connect puts services that name none.
+        /// ECS creates it if need be. An empty one removes the default.
+        service_connect_defaults: Option<Value> as (member("serviceConnectDefaults")) => added(),
+        /// Tags that the cluster must have. Its others stay.
+        tags: Option<Tags> => aliases(&["resource_tags"]).added(),
+        /// When `tags` is given, remove the tags that it does not have.
+        purge_tags: bool => default("false").added(),
         /// With `repeat`, sets the deadline of `has_instances`: `delay` times one more than
         /// `repeat`, in seconds.
         delay: u64 => default("10"),
@@ -76,6 +101,12 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     }
     let fault = "`capacity_providers` and `capacity_provider_strategy` need `state: present`";
     refuse_if(options.providers(&Providers::default())? != Providers::default(), fault)?;
+    let sets =
+        options.tags.is_some() || options.settings(&Held::default()).iter().any(Field::differs);
+    refuse_if(
+        sets,
+        "`settings`, `configuration`, `service_connect_defaults` and `tags` need `state: present`",
+    )?;
     let usual = options.delay.saturating_mul(options.repeat + 1).min(u32::MAX.into());
     let timeout = Duration::from_secs(options.wait_timeout.unwrap_or(usual));
     inquiry::await_instance(context, &options.name, timeout).await
@@ -104,15 +135,24 @@ impl Driven for Options {
     }
 
     async fn find(&self, reader: &Reader<'_>) -> Result<Option<Held>> {
-        let found = view::describe(reader, std::slice::from_ref(&self.name)).await?;
-        found.into_iter().next().map(|cluster| self.in_reply(cluster.whole)).transpose()
+        let more = Vec::from_iter(self.configuration.as_ref().map(|_| "CONFIGURATIONS"));
+        let found = view::describe_with(reader, std::slice::from_ref(&self.name), &more).await?;
+        let Some(cluster) = found.into_iter().next() else { return Ok(None) };
+        let mut held = self.in_reply(cluster.whole)?;
+        self.note_namespace(reader, &mut held).await?;
+        Ok(Some(held))
     }
 
     fn in_reply(&self, members: Item) -> Result<Held> {
         let (held, purges) = (Held::new(members), self.purge_capacity_providers == Some(true));
-        let given = [self.capacity_providers.is_some(), self.capacity_provider_strategy.is_some()];
+        let given = [
+            self.capacity_providers.is_some(),
+            self.capacity_provider_strategy.is_some(),
+            self.service_connect_defaults.is_some(),
+        ];
         Ok(Held {
             condition: view::condition(&held.view()?, purges || given.contains(&true)),
+            tags: Some(Tags::deserialize(held.member("tags")).unwrap_or_default()),
             ..held
         })
     }
@@ -127,7 +167,9 @@ impl Driven for Options {
         let (after, put) = (self.providers(&before)?, &ecs::PUT_CLUSTER_CAPACITY_PROVIDERS);
         let providers = Field::several("providers", before.shown(), after.shown());
         let repair = held.field("attachmentsStatus", "attachmentsStatus", repaired);
-        Ok([providers, repair].map(|it| it.sent_as(after.request()).set_by(put)).into())
+        let providers = [providers, repair].map(|it| it.sent_as(after.request()).set_by(put));
+        let tags = TAGGING.field(held, self.tags.as_ref(), self.purge_tags);
+        Ok(providers.into_iter().chain(self.settings(held)).chain([tags]).collect())
     }
 
     async fn write(&self, context: &Context<'_>, write: Write<'_>) -> Result<Option<Held>> {
@@ -147,7 +189,9 @@ impl Driven for Options {
     }
 
     fn report(&self, context: &Context<'_>, before: &Held, after: Held) {
-        let cluster = if self.state == "absent" { before.members.clone() } else { after.members };
+        let mut cluster =
+            if self.state == "absent" { before.members.clone() } else { after.members };
+        cluster.shift_remove(settings::HAS_NAMESPACE);
         (!cluster.is_empty()).then(|| context.report("cluster", cluster));
     }
 }

@@ -53,13 +53,23 @@ pub(super) fn condition(cluster: &Cluster, with_providers: bool) -> Condition {
 
 /// Those of these names or ARNs, in any status. Deleted ones come last.
 pub(super) async fn describe(reader: &Reader<'_>, names: &[String]) -> Result<Vec<Cluster>> {
+    describe_with(reader, names, &[]).await
+}
+
+/// The same, with `more` of their parts.
+pub(super) async fn describe_with(
+    reader: &Reader<'_>,
+    names: &[String],
+    more: &[&str],
+) -> Result<Vec<Cluster>> {
     #[derive(Deserialize, Default)]
     #[serde(default)]
     struct Reply {
         clusters: Vec<Cluster>,
         failures: Vec<Failure>,
     }
-    let input = |names: &[String]| json!({"clusters": names, "include": ["ATTACHMENTS", "SETTINGS", "TAGS"]});
+    let include = [&["ATTACHMENTS", "SETTINGS", "TAGS"], more].concat();
+    let input = |names: &[String]| json!({"clusters": names, "include": include});
     let replies: Vec<Reply> = reader.read_batches(&ecs::DESCRIBE_CLUSTERS, names, input).await?;
     Failure::allow_only_missing(replies.iter().flat_map(|it| &it.failures), "a cluster")?;
     let mut clusters: Vec<Cluster> = replies.into_iter().flat_map(|it| it.clusters).collect();

@@ -3,6 +3,17 @@
 use settle_engine::context::digest;
 use settle_engine::prelude::*;
 
+use super::revised;
+
+const CONNECT: &str = "serviceConnectConfiguration";
+
+/// ECS shows these in a service's deployments only.
+pub(super) const DEPLOYED: &[&str] = &[CONNECT, "volumeConfigurations", "vpcLatticeConfigurations"];
+
+/// The members by which an item of a list is known again. The first one that it has decides.
+const IDENTITIES: &[&[&str]] =
+    &[&["targetGroupArn", "containerName", "containerPort"], &["portName"], &["name"], &["port"]];
+
 /// The members of `deploymentConfiguration` that ECS takes with one strategy only.
 const STRATEGY_SETTINGS: &[(&str, &str)] = &[
     ("canaryConfiguration", "CANARY"),
@@ -17,20 +28,33 @@ const HOOK_DETAILS: &str = "hookDetails";
 fn default_of(field: &str) -> Value {
     match field {
         "deploymentController" => json!({"type": "ECS"}),
-        "enableExecuteCommand" => json!(false),
+        "availabilityZoneRebalancing" => json!("DISABLED"),
+        CONNECT => json!({"enabled": false}),
+        "monitoring" => json!({}),
+        "enableExecuteCommand" | "enableECSManagedTags" => json!(false),
         "healthCheckGracePeriodSeconds" => json!(0),
         "propagateTags" => json!("NONE"),
         "capacityProviderStrategy"
+        | "gatewayConnectors"
         | "loadBalancers"
         | "placementConstraints"
         | "placementStrategy"
-        | "serviceRegistries" => json!([]),
+        | "serviceRegistries"
+        | "volumeConfigurations"
+        | "vpcLatticeConfigurations" => json!([]),
         _ => Value::Null,
     }
 }
 
+fn shown<'s>(service: &'s Map<String, Value>, field: &str) -> Option<&'s Value> {
+    service.get(field).or_else(|| {
+        let deployments = service.get("deployments").filter(|_| DEPLOYED.contains(&field))?;
+        deployments.as_array()?.iter().find(|it| it["status"] == "PRIMARY")?.get(field)
+    })
+}
+
 pub(super) fn current(service: &Map<String, Value>, field: &str) -> Value {
-    service.get(field).cloned().unwrap_or_else(|| default_of(field))
+    shown(service, field).cloned().unwrap_or_else(|| default_of(field))
 }
 
 /// The wanted fields that differ from the service's, each whole, as UpdateService takes it.
@@ -38,12 +62,19 @@ pub(super) fn changes(
     service: &Map<String, Value>,
     wanted: &Map<String, Value>,
 ) -> Map<String, Value> {
+    differing(service, wanted.iter().filter(|(field, _)| !revised::FIELDS.contains(&&***field)))
+}
+
+pub(super) fn differing<'w>(
+    service: &Map<String, Value>,
+    wanted: impl Iterator<Item = (&'w String, &'w Value)>,
+) -> Map<String, Value> {
     let change = |(field, wanted): (&String, &Value)| {
         let before = current(service, field);
         let after = laid_over(&carried_over(&before, wanted), wanted);
         (normal(field, &before) != normal(field, &after)).then(|| (field.clone(), after))
     };
-    wanted.iter().filter_map(change).collect()
+    wanted.filter_map(change).collect()
 }
 
 /// Equal for two services in which the field means the same.
@@ -54,14 +85,18 @@ pub(super) fn fingerprint(service: &Map<String, Value>, field: &str) -> u64 {
 pub(super) fn diff(service: &Map<String, Value>, changes: &Map<String, Value>) -> Diff {
     let mut diff = Diff::default();
     for (field, after) in changes {
-        let before = service.get(field).map(|before| normal(field, before));
+        let before = shown(service, field).map(|before| normal(field, before));
         diff.add(field, before, normal(field, after));
     }
     diff
 }
 
-/// What a field keeps. The settings of one deployment strategy do not go on to another.
+/// What a field keeps. The settings of one deployment strategy do not go on to another, and ECS takes
+/// none with a Service Connect that is off.
 fn carried_over(before: &Value, wanted: &Value) -> Value {
+    if wanted["enabled"] == false {
+        return Value::Null;
+    }
     let mut kept = before.clone();
     let strategy = wanted.get("strategy").filter(|it| before.get("strategy") != Some(it));
     if let Some((strategy, kept)) = strategy.zip(kept.as_object_mut()) {
@@ -73,7 +108,7 @@ fn carried_over(before: &Value, wanted: &Value) -> Value {
 }
 
 /// UpdateService replaces a structure whole, so the keys that a task leaves out are carried over.
-fn laid_over(before: &Value, wanted: &Value) -> Value {
+pub(in crate::ecs) fn laid_over(before: &Value, wanted: &Value) -> Value {
     match (before, wanted) {
         (Value::Object(before), Value::Object(wanted)) => {
             let mut merged = before.clone();
@@ -83,13 +118,13 @@ fn laid_over(before: &Value, wanted: &Value) -> Value {
             }
             merged.into()
         }
-        // A load balancer keeps its blue/green settings in the same way.
+        // So does an item, such as a load balancer with its blue/green settings.
         (Value::Array(before), Value::Array(wanted)) => {
-            let identity = ["targetGroupArn", "containerName", "containerPort"];
             let merge = |item: &Value| {
+                let identity = IDENTITIES.iter().find(|keys| item.get(keys[0]).is_some());
                 let is_twin = |old: &&Value| {
-                    item.get(identity[0]).is_some()
-                        && identity.iter().all(|key| old.get(key) == item.get(key))
+                    identity
+                        .is_some_and(|keys| keys.iter().all(|key| old.get(key) == item.get(key)))
                 };
                 before.iter().find(is_twin).map_or_else(|| item.clone(), |old| laid_over(old, item))
             };
@@ -102,6 +137,7 @@ fn laid_over(before: &Value, wanted: &Value) -> Value {
 fn normal(key: &str, value: &Value) -> Value {
     match value {
         _ if key == HOOK_DETAILS => value.clone(),
+        _ if key == CONNECT && value["enabled"] != true => default_of(key),
         Value::String(text) if key == "field" && text.eq_ignore_ascii_case("host") => {
             normal(key, &"instanceId".into())
         }

@@ -1,9 +1,10 @@
 //! The `ecs_service` module.
 
 mod absent;
-mod fields;
+pub(super) mod fields;
 mod options;
 mod present;
+mod revised;
 mod rollout;
 pub(crate) mod terms;
 mod updated;
@@ -27,7 +28,7 @@ pub(crate) static MODULE: Module = Module {
     summary: "Creates, updates or deletes an ECS service, and succeeds only when ECS has completed its deployment and its tasks are healthy.",
     notes: &[
         "It verifies by default, even when there is nothing to change. It counts only the tasks of this deployment, and behind a load balancer only their targets, in every target group. A rollback, a crash loop, a new task that dies after being healthy and a deployment that another one replaces are failures. `wait: false`, `delay: 0` or `SETTLE_VERIFY=0` turns verification off, and the result then has `verified: false`.",
-        "An option that is left out is not managed. Inside `deployment_configuration` and `network_configuration`, that holds for each key.",
+        "An option that is left out is not managed. Inside an option that is a mapping, such as `deployment_configuration`, that holds for each key.",
     ],
     options: Options::OPTIONS,
     returns: &[
@@ -44,6 +45,8 @@ pub(crate) static MODULE: Module = Module {
         Permission::needed(&ecs::TAG_RESOURCE, "`tags`"),
         Permission::needed(&ecs::UNTAG_RESOURCE, "removing tags"),
         Permission::implied("iam:PassRole", "the roles of the service and of its task definition"),
+        revised::READ,
+        super::namespace::FIND,
         network::FIND_VPC,
         network::FIND_GROUPS,
         Permission::optional(&ecs::LIST_TASKS, "this deployment's tasks, and why they stop"),

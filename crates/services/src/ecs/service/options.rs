@@ -7,6 +7,7 @@ use super::view::ServiceName;
 use crate::ecs::network::{self, Network};
 use crate::ecs::service::terms::{STABLE_FOR, Terms, WAIT_FOR_DRAINING};
 use crate::ecs::task_definition::view as task_definition;
+use crate::ecs::{LAUNCH_TYPES, namespace};
 
 const fn member(name: &'static str) -> Kind {
     Kind::Aws(&ecs::CREATE_SERVICE, name)
@@ -68,7 +69,7 @@ options! {
         health_check_grace_period_seconds: Option<u32>,
         network_configuration: Option<Network> = network::OPTION,
         /// Where tasks run. It cannot be changed, or combined with `capacity_provider_strategy`.
-        pub launch_type: Option<String> => choices(&["EC2", "FARGATE"]),
+        pub launch_type: Option<String> => choices(&LAUNCH_TYPES),
         /// Each has a `capacity_provider`, a `weight` and a `base`. A change replaces the tasks. An
         /// empty list is the same as none.
         capacity_provider_strategy: Option<Vec<Value>> as (member("capacityProviderStrategy")),
@@ -85,6 +86,23 @@ options! {
         propagate_tags: Option<String> => choices(&["TASK_DEFINITION", "SERVICE", "NONE"]),
         /// Whether new tasks allow ECS Exec.
         enable_execute_command: Option<bool>,
+        /// Whether ECS tags new tasks with their cluster and their service.
+        enable_ecs_managed_tags: Option<bool> => added(),
+        /// Whether ECS moves tasks to keep them even across zones.
+        availability_zone_rebalancing: Option<String> => choices(&["ENABLED", "DISABLED"]).added(),
+        /// Service Connect: `enabled`, a `namespace` by name or ARN, `services`, or any other field
+        /// of the ECS API. A change replaces the tasks, as one of the next four options does.
+        service_connect_configuration: Option<Value> as (member("serviceConnectConfiguration"))
+            => added(),
+        /// The volumes that the task definition leaves until launch, each with a `name` and a
+        /// `managed_ebs_volume`. An empty list removes them, here and in the next two options.
+        volume_configurations: Option<Value> as (member("volumeConfigurations")) => added(),
+        /// VPC Lattice target groups, each with a `target_group_arn`, a `port_name` and a `role_arn`.
+        vpc_lattice_configurations: Option<Value> as (member("vpcLatticeConfigurations")) => added(),
+        /// Connections to a gateway, each with a `port_name`.
+        gateway_connectors: Option<Value> as (member("gatewayConnectors")) => added(),
+        /// How often the service's metrics are taken, as `metric_configurations`.
+        monitoring: Option<Value> as (member("monitoring")) => added(),
         /// Tags that the service must have. Its others stay.
         pub tags: Option<Tags>,
         /// When `tags` is given, remove the tags that it does not have.
@@ -135,6 +153,10 @@ impl Options {
             None => None,
         };
         let network = network::resolve(context, &self.network_configuration).await?;
+        let mut connect = self.service_connect_configuration.clone();
+        if let Some(Value::String(name)) = connect.as_mut().and_then(|it| it.get_mut("namespace")) {
+            *name = namespace::expect(context, name).await?;
+        }
         let mut fields = given(json!({
             "taskDefinition": task_definition,
             "desiredCount": self.desired_count,
@@ -146,6 +168,13 @@ impl Options {
             "platformVersion": filled(self.platform_version.clone()),
             "propagateTags": self.propagate_tags,
             "enableExecuteCommand": self.enable_execute_command,
+            "enableECSManagedTags": self.enable_ecs_managed_tags,
+            "availabilityZoneRebalancing": self.availability_zone_rebalancing,
+            "serviceConnectConfiguration": connect,
+            "volumeConfigurations": self.volume_configurations,
+            "vpcLatticeConfigurations": self.vpc_lattice_configurations,
+            "gatewayConnectors": self.gateway_connectors,
+            "monitoring": self.monitoring,
         }));
         for (field, list, purge) in self.lists() {
             let list = list.clone().unwrap_or_default();

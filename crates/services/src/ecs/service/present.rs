@@ -1,6 +1,6 @@
 //! `state: present`: the service exists as asked, and its deployment is healthy.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
 use settle_engine::converge::keeps_changing;
 use settle_engine::naming::snake_case;
@@ -11,7 +11,7 @@ use super::absent::until_inactive;
 use super::options::Options;
 use super::rollout::{self, Written};
 use super::view::{Deployment, Reply, Service, ServiceName, ServiceStatus};
-use super::{fields, updated};
+use super::{fields, revised, updated};
 use crate::ecs::task_definition::view::revision_in;
 use crate::ecs::{prerequisites, tagging};
 
@@ -29,6 +29,8 @@ pub(super) struct Presence {
     service: ServiceName,
     /// See [`Options::fields`].
     fields: Map<String, Value>,
+    /// What the service's revision has of [`revised::FIELDS`], or has been sent.
+    revision: RefCell<Map<String, Value>>,
     /// It is cleared once the deployment has been forced, which outlives a conflict.
     force: Cell<bool>,
     /// Why the deployment is not to be verified, if it is not.
@@ -66,6 +68,9 @@ impl Resource for Presence {
             }
             let at = context.clock().now();
             if !service.as_ref().is_some_and(|service| earlier.is_missing_from(service, at)) {
+                if let Some(service) = service.as_ref().filter(|service| service.is_active()) {
+                    self.revision.replace(revised::read(context, service, &self.fields).await?);
+                }
                 let (written, retagged) = Default::default();
                 return Ok(Observed { service, written, retagged, at });
             }
@@ -104,6 +109,10 @@ impl Resource for Presence {
     }
 
     async fn wait(&self, context: &Context<'_>, observed: &mut Observed) -> Result<()> {
+        if let Some(service) = observed.service.as_ref().filter(|_| observed.written.deployed) {
+            let revision = revised::read(context, service, &self.fields).await?;
+            self.refuse_untaken(service, &revised::changes(&revision, &self.fields))?;
+        }
         let (None, Some(service)) = (self.unverified, &mut observed.service) else {
             return Ok(());
         };
@@ -189,6 +198,7 @@ impl Presence {
             unverified: options.unverified(context)?,
             fields: options.fields(context).await?,
             service: options.service(),
+            revision: RefCell::default(),
             force: options.force_new_deployment.into(),
             timeout: options.timeout(SHORTEST_DEADLINE),
             options,
@@ -288,6 +298,7 @@ impl Presence {
             }
         }
         let mut changes = fields::changes(&service.whole, &self.fields);
+        changes.extend(revised::changes(&self.revision.borrow(), &self.fields));
         if service.is_daemon() && changes.shift_remove("desiredCount").is_some() {
             plan.warnings.push(NO_COUNT.into());
         }
@@ -298,13 +309,16 @@ impl Presence {
             if service.is_on_latest_platform() {
                 changes.retain(|field, value| !(field == "platformVersion" && value == "LATEST"));
             }
-            for field in
-                CONTROLLERS_OWN.iter().filter(|field| changes.shift_remove(**field).is_some())
-            {
+            let own = CONTROLLERS_OWN.iter().chain(fields::DEPLOYED).chain(revised::FIELDS);
+            for field in own.filter(|field| changes.shift_remove(**field).is_some()) {
                 plan.warnings.push(format!("{field} differs and is not applied: only the {controller} controller can change it."));
             }
         }
-        plan.diff = fields::diff(&service.whole, &changes);
+        let (mut of_revision, mut rest) = (changes.clone(), changes.clone());
+        of_revision.retain(|field, _| revised::FIELDS.contains(&&**field));
+        rest.retain(|field, _| !of_revision.contains_key(field));
+        plan.diff = fields::diff(&service.whole, &rest);
+        plan.diff.extend(fields::diff(&self.revision.borrow(), &of_revision));
         // Tags go first, so that the new tasks inherit them.
         if let Some(retag) = self.tag_changes(service) {
             plan.diff.add("tags", &service.tags, &service.tags.after(&retag));
@@ -364,6 +378,7 @@ impl Presence {
         if pinned.zip(held).is_some_and(|(pinned, held)| pinned != held) {
             return Err(keeps_changing());
         }
+        self.revision.replace(self.fields.clone());
         // Its first deployment is as new as a forced one.
         self.force.set(false);
         if let Some(changes) = self.tag_changes(service) {
@@ -371,7 +386,12 @@ impl Presence {
         }
         let left_out = self.lacking(service)?;
         self.update(context, service, written, left_out).await?;
-        let untaken = fields::diff(&service.whole, &self.lacking(service)?).fields().join(", ");
+        self.refuse_untaken(service, &self.lacking(service)?)
+    }
+
+    fn refuse_untaken(&self, service: &Service, lacking: &Map<String, Value>) -> Result<()> {
+        let (key, untaken) =
+            (self.service.key(), fields::diff(&service.whole, lacking).fields().join(", "));
         if untaken.is_empty() {
             return Ok(());
         }
@@ -413,8 +433,9 @@ impl Presence {
             "taskDefinition": revision,
             "forceNewDeployment": force.then_some(true),
         })));
+        let deploys = force || revised::FIELDS.iter().any(|field| changes.contains_key(*field));
         let effect = async || match self.service.find(context).await? {
-            Some(now) => updated::effect(service, now, &changes, force),
+            Some(now) => updated::effect(service, now, &changes, deploys),
             None => Ok(None),
         };
         let gone = ["ServiceNotActiveException", "ServiceNotFoundException"];
@@ -429,6 +450,7 @@ impl Presence {
         }
         written.record(context, &self.service, service, &after, &changes);
         self.force.set(false);
+        self.revision.borrow_mut().extend(changes);
         *service = after;
         Ok(())
     }

@@ -54,7 +54,7 @@ pub(super) async fn succeeded(context: &Reader<'_>, task: &Task) -> Result<Optio
     Ok((clean == essential.len()).then_some(true))
 }
 
-fn mixed_ending(context: &Reader<'_>, task: &Task) -> Finding {
+pub(super) fn mixed_ending(context: &Reader<'_>, task: &Task) -> Finding {
     let (cluster, id) = (task.cluster().unwrap_or("default"), task.id());
     let cause = format!(
         "Task {id} has a container that exited with code 0 and one that did not, and either may be its job"

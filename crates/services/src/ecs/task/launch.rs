@@ -12,6 +12,7 @@ use crate::ecs::prerequisites;
 use crate::ecs::task_view::Reply;
 
 const FAILURES_SHOWN: usize = 10;
+const TOKEN_LENGTH: usize = 64;
 const ID_LENGTH: usize = 32;
 
 pub(super) struct Launch {
@@ -22,6 +23,8 @@ pub(super) struct Launch {
     pub request: Map<String, Value>,
     pub places: Places,
     pub wait: Option<Duration>,
+    /// The wait lasts until the tasks have ended.
+    pub to_the_end: bool,
 }
 
 /// Where tasks go: all of them, or those of one call.
@@ -90,7 +93,12 @@ impl Resource for Launch {
         chunk: Places,
         observed: &mut Observed,
     ) -> Result<()> {
-        let request = self.request_for(&chunk).into();
+        let (mut request, done) =
+            (Value::from(self.request_for(&chunk)), observed.made.tasks.len());
+        // With the first call's token, a later call would pass for its repeat.
+        if let Some(Value::String(token)) = request.get_mut("clientToken").filter(|_| done > 0) {
+            *token = format!("{done}-{token}").chars().take(TOKEN_LENGTH).collect();
+        }
         let reply: Reply = match &chunk {
             Places::Anywhere(_) => context.write(&ecs::RUN_TASK, request).await?,
             Places::Instances(instances) => {
@@ -126,6 +134,9 @@ impl Resource for Launch {
             read_back::complete(context, &self.request, task).await?;
         }
         let Some(timeout) = self.wait else { return Ok(()) };
+        if self.to_the_end {
+            return starting::until_ended(context, &self.cluster, &mut made.tasks, timeout).await;
+        }
         let started = starting::until_started(context, &self.cluster, &mut made.tasks, timeout);
         match self.places {
             Places::Anywhere(_) => started.await,

@@ -26,7 +26,7 @@ pub(crate) static MODULE: Module = Module {
     summary: "Runs ECS tasks, starts them on chosen instances, or stops one.",
     notes: &[
         "`run` and `start` make new tasks every time. A task that ECS cannot place fails the run, with or without `wait`. The tasks that were placed keep running, and are in `task` however the run ends.",
-        "With `wait`, a task that cannot start fails the run, with ECS's reason. So does a job that has already exited with an error, while one that has already ended well is a success. `wait` does not wait for a job to finish.",
+        "With `wait`, a task that cannot start fails the run, with ECS's reason. So does a job that has already exited with an error, while one that has already ended well is a success. Only `wait_complete` waits for a job to finish.",
         "If the reply to `start` is lost, it looks for 60 s or more for new tasks of that definition and `started_by` on those instances before it tries again. If an instance has more than one, the outcome is unknown and they are listed. Give pipelines that can overlap different values of `started_by`.",
     ],
     options: Options::OPTIONS,
@@ -38,7 +38,7 @@ pub(crate) static MODULE: Module = Module {
         Permission::needed(&ecs::RUN_TASK, "`operation: run`"),
         Permission::needed(&ecs::START_TASK, "`operation: start`"),
         Permission::needed(&ecs::STOP_TASK, "`operation: stop`"),
-        Permission::needed(&ecs::DESCRIBE_TASKS, "`wait` with `run` or `stop`; otherwise used if allowed"),
+        Permission::needed(&ecs::DESCRIBE_TASKS, "`wait_complete`, and `wait` with `run` or `stop`; otherwise used if allowed"),
         Permission::needed(&ecs::TAG_RESOURCE, "`tags`"),
         Permission::optional(&ecs::LIST_TAGS_FOR_RESOURCE, "tags that a new task does not show"),
         Permission::implied("iam:PassRole", "the roles of the task definition and of `overrides`"),

@@ -7,7 +7,7 @@ use crate::ecs::task_view::Task;
 use crate::ecs::untaken::refuse_untaken;
 
 /// The members of a request that a task shows as they were given.
-const ECHOED: &[&str] = &["launchType", "overrides", "startedBy"];
+const ECHOED: &[&str] = &["group", "launchType", "overrides", "startedBy"];
 /// Overrides that ECS may give back in other words: a size in its own units, or a role as an ARN.
 const RESPELLED: &[&str] = &["cpu", "executionRoleArn", "memory", "taskRoleArn"];
 

@@ -1,9 +1,10 @@
-//! The wait for new tasks to start.
+//! The waits for new tasks to start, and to end.
 
 use std::collections::HashMap;
 
 use settle_engine::prelude::*;
 
+use super::inquiry;
 use crate::ecs::stopped;
 use crate::ecs::task_view::{self, StopCode, Task, TaskStatus};
 use crate::subject::Kind;
@@ -58,7 +59,7 @@ pub(super) async fn until_started(
         |task: &&Task| task.has_failed() && task.containers.iter().any(|it| it.exit_code.is_some());
     let mut crashed = Vec::new();
     for task in all().filter(has_exited) {
-        if super::inquiry::succeeded(context, task).await? == Some(false) {
+        if inquiry::succeeded(context, task).await? == Some(false) {
             crashed.push(task);
         }
     }
@@ -70,6 +71,45 @@ pub(super) async fn until_started(
     Ok(())
 }
 
+/// The same for jobs, which must end well.
+pub(super) async fn until_ended(
+    context: &Reader<'_>,
+    cluster: &str,
+    tasks: &mut [Described<Task>],
+    timeout: Duration,
+) -> Result<()> {
+    let names = tasks.iter().map(|task| format!("{}/{}", name_in(cluster), task.id()));
+    Wait::new(format!("the end of the new tasks in cluster {cluster}"), timeout)
+        .awaiting(Awaited::new(Kind::Task, names, "succeeded"))
+        .resume("Running the task again makes more tasks.")
+        .until(context, async |reader, _| {
+            refresh(reader, cluster, tasks).await?;
+            let (ended, total) = (tasks.iter().filter(|it| has_ended(it)).count(), tasks.len());
+            Ok(Status::of(
+                (ended == total).then_some(()),
+                format!("{ended} of {total} tasks ended"),
+            ))
+        })
+        .await?;
+    let (mut failed, mut unclear) = (Vec::new(), None);
+    for task in tasks.iter().map(|task| &**task) {
+        match inquiry::succeeded(context, task).await? {
+            Some(true) => {}
+            Some(false) => failed.push(task),
+            None => unclear = Some(inquiry::mixed_ending(context, task)),
+        }
+    }
+    if failed.is_empty() {
+        return unclear.map_or(Ok(()), Err);
+    }
+    let cause = format!("{} of {} tasks did not end well", failed.len(), tasks.len());
+    Err(stopped::explain(context, Finding::failed(cause), &failed).await?)
+}
+
+fn has_ended(task: &Task) -> bool {
+    task.last_status == TaskStatus::Stopped
+}
+
 async fn refresh(context: &Reader<'_>, cluster: &str, tasks: &mut [Described<Task>]) -> Result<()> {
     let arns: Vec<String> = tasks.iter().map(|task| task.task_arn.clone()).collect();
     let seen: Vec<Described<Task>> = task_view::describe(context, cluster, &arns).await?;
@@ -77,7 +117,8 @@ async fn refresh(context: &Reader<'_>, cluster: &str, tasks: &mut [Described<Tas
     for task in tasks {
         // A stale read shows a task as it was before, or not at all.
         let Some(mut fresh) = seen.remove(&task.task_arn) else { continue };
-        if start_of(task) == Start::Pending || start_of(&fresh) != Start::Pending {
+        let progress = |it: &Task| (has_ended(it), start_of(it) != Start::Pending);
+        if progress(&fresh) >= progress(task) {
             // These descriptions come without tags.
             fresh.whole.extend(task.whole.remove_entry("tags"));
             *task = fresh;

@@ -16,7 +16,7 @@ pub(in crate::ecs::service) struct Written {
     fields: Vec<(String, u64, u64)>,
     at: Option<Timestamp>,
     /// The write made a new deployment.
-    pub(super) deployed: bool,
+    pub deployed: bool,
     /// The deployments that the service had before that one.
     replaced: Vec<String>,
 }

@@ -1,0 +1,7 @@
+//! CloudWatch.
+
+mod alarms;
+mod throttles;
+
+pub use alarms::Alarms;
+pub use throttles::{Throttle, ThrottleEntry, statistics};
