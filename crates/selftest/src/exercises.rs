@@ -10,6 +10,7 @@ use settle_wire::api::{cloudformation, ec2, ecr, ecs, elbv2, lambda, logs, s3};
 use crate::exercise::{Exercise, Step};
 use crate::identities;
 use crate::marks::{PREFIX, TAG};
+use crate::network;
 use crate::probes::Probe::{Batch, Duplicate, Missing};
 use crate::scene::Scene;
 use crate::sweep::{Removal, Search};
@@ -20,6 +21,7 @@ pub static EXERCISES: &[&Exercise] = &[
     &TASK_DEFINITION,
     &REPOSITORY,
     &KEY_PAIR,
+    &network::NETWORK,
     &BUCKET,
     &TARGET_GROUP,
     &STACK,

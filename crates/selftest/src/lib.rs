@@ -10,6 +10,7 @@ mod exercises;
 mod identities;
 mod lag;
 mod marks;
+mod network;
 mod probes;
 mod redaction;
 mod run;

@@ -12,6 +12,10 @@ use settle_wire::model::Operation;
 
 use crate::exercise::{Bench, Exercise};
 use crate::marks::{self, PREFIX};
+use crate::network::{self, NETWORK};
+
+/// In place of a pointer, for an item whose name is its `Name` tag.
+pub const NAME_TAG: &str = "tag:Name";
 
 /// A call, with its input made from one text.
 pub type Call = (&'static Operation, fn(&str) -> Value);
@@ -109,7 +113,13 @@ impl Search {
             }
         }
         let found = listed.into_iter().filter_map(|item| {
-            let name = name_in(item.pointer(self.name)?.as_str()?).to_owned();
+            let name = match self.name {
+                NAME_TAG => {
+                    &item["Tags"].as_array()?.iter().find(|it| it["Key"] == "Name")?["Value"]
+                }
+                pointer => item.pointer(pointer)?,
+            };
+            let name = name_in(name.as_str()?).to_owned();
             let found = Found { name, id: item.pointer(self.id)?.as_str()?.to_owned() };
             marks::is_name(found.run()).then_some((found, item))
         });
@@ -165,6 +175,12 @@ impl Exercise {
         found: &Found,
     ) -> std::result::Result<bool, Leftover> {
         bench.say(self.noun, &format!("removing {}", found.name));
+        if std::ptr::eq(self, &NETWORK) {
+            // The VPC's own deletion names whatever these cannot remove.
+            for (module, arguments) in network::parts(&found.name, &found.id) {
+                bench.run(bench.engine, module, &arguments, false).await;
+            }
+        }
         let arguments = (self.removal.arguments)(found);
         let outcome = bench.run(bench.engine, self.removal.module, &arguments, false).await;
         let shown = Value::from(outcome.shown);

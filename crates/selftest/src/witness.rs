@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 use settle_engine::context::Witness;
 use settle_engine::finding::Result;
+use settle_wire::api::ec2::CREATE_ROUTE;
 use settle_wire::api::s3::CREATE_BUCKET;
 use settle_wire::clock::Clock;
 use settle_wire::model::Operation;
@@ -69,8 +70,10 @@ impl Witness for Watcher {
         }
         // The first write ends the condition, and its module expects the repeat to be refused.
         let is_conditional = ["IfMatch", "IfNoneMatch"].iter().any(|it| !input[it].is_null());
-        let is_create =
-            operation.name.starts_with("Create") && !operation.facts.conflicts.is_empty();
+        // A route conflicts only with one that has another target.
+        let is_create = operation.name.starts_with("Create")
+            && !operation.facts.conflicts.is_empty()
+            && *operation != CREATE_ROUTE;
         !is_conditional && (table::repeat(operation).is_some() || is_create)
     }
 

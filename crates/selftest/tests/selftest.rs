@@ -320,6 +320,25 @@ async fn the_run_after_a_kill_leaves_nothing() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_vpc_is_removed_with_whatever_a_kill_left_in_it() {
+    for operation in ["CreateVpc", "CreateInternetGateway", "AssociateRouteTable"] {
+        let account = Account::new("latency: 0.2");
+        let counts = || {
+            ["Vpcs", "Subnets", "InternetGateways", "RouteTables"].map(|kind| {
+                let reply = account.sandbox.ask(&format!("Describe{kind}"), json!({})).unwrap();
+                reply[kind].as_array().unwrap().len()
+            })
+        };
+        let before = counts();
+        account.kill_after(operation).await;
+        assert_ne!(counts(), before);
+        account.pass_an_hour().await;
+        assert_ends(&account.run(clean()).await.0, Verdict::Settled);
+        assert_eq!(counts(), before);
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_run_that_may_be_going_on_is_left_alone_until_the_user_says_that_it_ended() {
     let account = Account::new("");
     account.kill_after_everything_is_made().await;
@@ -381,7 +400,10 @@ stacks: [{name: settle-selftest-0000000001, template: {Resources: {Queue: {Type:
     for (call, _) in calls.filter(|(_, operation)| !operation.only_reads()) {
         let input = call.input.to_string();
         let is_own = input.contains(plan["name"].as_str().unwrap()) || input.contains("\"key-");
-        assert!(is_own, "{call:?}");
+        let is_in_own_vpc =
+            ["\"vpc-", "\"subnet-", "\"igw-", "\"rtb"].iter().any(|it| input.contains(it))
+                && !input.contains("0123456789abcdef0");
+        assert!(is_own || is_in_own_vpc, "{call:?}");
     }
 }
 
