@@ -73,7 +73,7 @@ impl Reader<'_> {
         let arn = caller.as_ref().and_then(|caller| Arn::read(&caller.arn));
         let partition = arn.map_or("aws", |arn| arn.partition);
         let account = caller.as_ref().map_or(STAND_IN, |caller| &caller.account);
-        let region = self.region().unwrap_or_default();
+        let region = self.region().filter(|_| service != "iam").unwrap_or_default();
         Ok(format!("arn:{partition}:{service}:{region}:{account}:{resource}"))
     }
 

@@ -251,9 +251,10 @@ async fn check_mode_carries_a_role_and_its_policies_to_later_tasks() {
     let document = crate::iam_policy::allowing("s3:GetObject");
     let managed = json!({"name": "files", "path": "/shop/", "policy": document});
     let policy = account.check("iam_managed_policy", managed).await.changed();
+    assert_eq!(policy["policy"]["arn"], "arn:aws:iam::123456789012:policy/shop/files");
     for name in [json!("files"), policy["policy"]["arn"].clone()] {
         let ran = account.check(MODULE, web(json!({"managed_policies": [name]}))).await.changed();
-        assert_eq!(ran["iam_role"]["role_name"], "web");
+        assert_eq!(ran["iam_role"]["arn"], "arn:aws:iam::123456789012:role/web");
     }
     let inline =
         json!({"iam_type": "role", "iam_name": "web", "policy_name": "a", "policy_json": document});
