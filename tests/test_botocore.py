@@ -49,6 +49,7 @@ CONVENIENCES = {
     "decode_list_object_versions",
     "handle_copy_source_param",
     "handle_expires_header",
+    "inject_presigned_url_rds",
     "json_decode_policies",
     "json_decode_template_body",
     "set_list_objects_encoding_type_url",

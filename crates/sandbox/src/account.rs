@@ -17,6 +17,7 @@ use crate::kms;
 use crate::lambda::Lambda;
 use crate::logs::Logs;
 use crate::paging::PageFaults;
+use crate::rds::Rds;
 use crate::s3::S3;
 use crate::scaling::Scaling;
 use crate::ssm::Ssm;
@@ -45,6 +46,7 @@ pub struct Services {
     pub logs: Logs,
     pub ecr: Ecr,
     pub lambda: Lambda,
+    pub rds: Rds,
     pub s3: S3,
     pub ssm: Ssm,
     pub sts: Sts,
@@ -56,6 +58,7 @@ impl Services {
     fn occupants(&self, context: &Context) -> Vec<Occupant> {
         let mut all = Vec::new();
         all.extend(self.ecs.occupants(context));
+        all.extend(self.rds.occupants());
         all
     }
 
@@ -94,6 +97,7 @@ impl Account {
         }
         services.ec2.advance(to, &mut context);
         services.ecs.advance(to, &mut context);
+        services.rds.advance(to);
         self.now = to;
     }
 
@@ -129,6 +133,7 @@ impl Account {
             "logs" => logs.call(name, input, ecs, context),
             "ecr" => ecr.call(name, input, context),
             "lambda" => lambda.call(name, input, s3, context),
+            "rds" => services.rds.call(name, input, ec2, context),
             "s3" => s3.call(name, input, context),
             "ssm" => ssm.call(name, input, context),
             "sts" => sts.call(name, input, &services.iam, context),

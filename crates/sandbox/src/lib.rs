@@ -22,6 +22,7 @@ mod lambda;
 mod logs;
 mod paging;
 mod protocol;
+mod rds;
 mod s3;
 mod sandbox;
 mod scaling;

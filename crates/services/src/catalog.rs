@@ -2,7 +2,7 @@
 
 use settle_engine::module::Module;
 
-use crate::{cloudformation, ec2, ecr, ecs, elb, iam, lambda, logs, s3, sts, wait};
+use crate::{cloudformation, ec2, ecr, ecs, elb, iam, lambda, logs, rds, s3, sts, wait};
 
 /// In alphabetical order.
 pub static MODULES: &[&Module] = &[
@@ -61,8 +61,12 @@ pub static MODULES: &[&Module] = &[
     &lambda::alias::MODULE,
     &lambda::info::MODULE,
     &lambda::permission::MODULE,
+    &rds::instance::MODULE,
+    &rds::instance_info::MODULE,
+    &rds::subnet_group::MODULE,
     &s3::bucket::MODULE,
     &s3::object::MODULE,
+    &s3::sync::MODULE,
     &sts::assume_role::MODULE,
     &wait::MODULE,
 ];

@@ -12,6 +12,7 @@ mod iam;
 mod kms;
 pub mod lambda;
 mod logs;
+mod rds;
 pub mod s3;
 mod scaling;
 mod sts;

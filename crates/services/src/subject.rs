@@ -14,6 +14,7 @@ pub const KINDS: &[&str] = &[
     "instance",
     "spot",
     "function",
+    "database",
     "cluster",
     "load-balancer",
     "target-group",
@@ -29,6 +30,7 @@ pub(crate) enum Kind {
     Instance,
     Spot,
     Function,
+    Database,
     Cluster,
     LoadBalancer,
     TargetGroup,
@@ -56,6 +58,7 @@ impl Kind {
                 ("ec2", "instance") => Some(Self::Instance),
                 ("ec2", "spot-instances-request") => Some(Self::Spot),
                 ("lambda", "function") => Some(Self::Function),
+                ("rds", "db") => Some(Self::Database),
                 ("ecs", "cluster") => Some(Self::Cluster),
                 ("elasticloadbalancing", "loadbalancer") => Some(Self::LoadBalancer),
                 ("elasticloadbalancing", "targetgroup") => Some(Self::TargetGroup),
@@ -119,6 +122,7 @@ impl Subjects {
                 Kind::Stack | Kind::Function | Kind::TargetGroup | Kind::ChangeSet => name.clone(),
                 Kind::LoadBalancer => name.clone(),
                 Kind::Instance | Kind::Spot | Kind::Cluster => path.to_owned(),
+                Kind::Database => name.rsplit(':').next().unwrap_or(name).to_lowercase(),
                 Kind::Service | Kind::Task => with_cluster(path, cluster)?,
             };
             names.extend(seen.insert(name.clone()).then_some(name));

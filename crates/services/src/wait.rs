@@ -8,6 +8,7 @@ use crate::cloudformation::change_set_inquiry::ChangeSets;
 use crate::cloudformation::operation::many::Stacks;
 use crate::cloudformation::operation::{REQUEST_TOKEN, SINCE};
 use crate::ecs::service::terms::{STABLE_FOR, Terms, WAIT_FOR_DRAINING};
+use crate::rds::inquiry::Databases;
 use crate::subject::{self, KINDS, Kind, Subjects};
 use crate::{ec2, ecs, elb, lambda};
 
@@ -15,7 +16,7 @@ use crate::{ec2, ecs, elb, lambda};
 pub(crate) static MODULE: Module = Module {
     name: "settle.aws.wait",
     former_names: &[],
-    summary: "Waits for stacks, services, tasks, instances, spot requests, functions, clusters, load balancers, target groups or change sets, whoever started them.",
+    summary: "Waits for stacks, services, tasks, instances, spot requests, functions, databases, clusters, load balancers, target groups or change sets, whoever started them.",
     notes: &[
         "It only reads, and outlasts throttling. A rollback is a failure, a state that cannot recover fails at once, and a failure comes with its diagnosis. With several names, the first failure ends the wait.",
         "In check mode it waits for nothing, since the tasks before it have started nothing.",
@@ -51,6 +52,7 @@ options! {
         /// `cancelled`. A function: `ready`, `deleted`. A cluster: `active`, `has-instances`,
         /// `deleted`. A target group: `healthy`, `steady`, `drained`, `deleted`. A change set:
         /// `ready`. A load balancer: `active`, `deleted`.
+        /// A database: `available`, `applied` (with no change pending), `stopped`, `deleted`.
         state: Option<String> => aliases(&["for"]),
         /// The revision that a stable service must run, as `FAMILY:REVISION` or an ARN.
         task_definition: Option<String>,
@@ -66,7 +68,7 @@ options! {
         target: Option<Vec<String>> => aliases(&["targets"]),
         assume_role: Option<String> = subject::ASSUME_ROLE,
         external_id: Option<String> = subject::EXTERNAL_ID,
-        /// Seconds after which the outcome is unknown. Otherwise 3600 for stacks, and 600 for the
+        /// Seconds after which the outcome is unknown. Otherwise 3600 for stacks and databases, and 600 for the
         /// rest. A service also gets the time in which its old tasks drain, its bake time and
         /// `stable_for`.
         timeout: Option<u64> => aliases(&["wait_timeout"]),
@@ -82,6 +84,7 @@ fn states(kind: Kind) -> &'static [&'static str] {
         Kind::Instance => &["running", "ok", "stopped", "terminated"],
         Kind::Spot => &["fulfilled", "cancelled"],
         Kind::Function => &["ready", "deleted"],
+        Kind::Database => &["available", "applied", "stopped", "deleted"],
         Kind::Cluster => &["active", "has-instances", "deleted"],
         Kind::LoadBalancer => &["active", "deleted"],
         Kind::TargetGroup => &["healthy", "steady", "drained", "deleted"],
@@ -157,7 +160,7 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
         return Ok(());
     }
     let context = &subjects.context(context, role).await?.on_terms(terms);
-    let usual = if subjects.kind == Kind::Stack { 3600 } else { 600 };
+    let usual = if matches!(subjects.kind, Kind::Stack | Kind::Database) { 3600 } else { 600 };
     let timeout = Duration::from_secs(options.timeout.unwrap_or(usual));
     match (subjects.kind, awaited.state) {
         (Kind::Stack, _) => together(context, awaited.clone(), Stacks::new(awaited), timeout).await,
@@ -187,6 +190,7 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
         (Kind::Function, state) => {
             together(context, awaited, lambda::inquiry::Functions::new(state), timeout).await
         }
+        (Kind::Database, state) => together(context, awaited, Databases::new(state), timeout).await,
         (Kind::Instance, state) => {
             together(context, awaited, ec2::inquiry::Instances::new(state), timeout).await
         }

@@ -163,7 +163,11 @@ pub fn operations() -> impl Iterator<Item = &'static Operation> {
 }
 
 /// A name that only one service had in a release keeps its meaning, since world files have it.
-const FIRST_OWNERS: &[(&str, &str)] = &[("ecs", "ListTagsForResource"), ("lambda", "GetPolicy")];
+const FIRST_OWNERS: &[(&str, &str)] = &[
+    ("cloudformation", "DescribeEvents"),
+    ("ecs", "ListTagsForResource"),
+    ("lambda", "GetPolicy"),
+];
 
 /// Finds `DescribeTags`, `elbv2:DescribeTags` or `elasticloadbalancing:DescribeTags`.
 pub fn operation_named(name: &str) -> Result<&'static Operation, Fault> {

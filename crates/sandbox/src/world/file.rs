@@ -22,6 +22,7 @@ use crate::elb::{BalancerEntry, Elb, GroupEntry, Provisioning};
 use crate::iam::{self, Iam};
 use crate::lambda::{FunctionEntry, Lambda};
 use crate::logs::{self, Logs, Stream};
+use crate::rds::{Rds, world as rds};
 use crate::s3::{BucketEntry, S3};
 use crate::simulation::Simulation;
 use crate::ssm::Ssm;
@@ -72,6 +73,9 @@ pub struct WorldFile {
     logs: Vec<Stream>,
     log_groups: Vec<Spanned<logs::Group>>,
     images: Vec<Spanned<Image>>,
+    rds: rds::Behaviour,
+    db_subnet_groups: Vec<Spanned<rds::GroupEntry>>,
+    databases: Vec<Spanned<rds::DatabaseEntry>>,
     buckets: Vec<Spanned<BucketEntry>>,
     parameters: Tags,
     repositories: Vec<Repository>,
@@ -185,6 +189,7 @@ impl WorldFile {
                 logs,
                 ecr: Ecr::default(),
                 lambda: self.lambda,
+                rds: Rds::new(self.rds),
                 s3: S3::default(),
                 ssm: Ssm::default(),
                 sts: Sts::default(),
@@ -200,6 +205,12 @@ impl WorldFile {
         self.roles.iter().for_each(|it| account.services.iam.add_role(it, &account.identity));
         for function in self.functions {
             at(function, |function| function.create(&mut account))?;
+        }
+        for group in self.db_subnet_groups {
+            at(group, |group| group.create(&mut account))?;
+        }
+        for database in self.databases {
+            at(database, |database| database.create(&mut account))?;
         }
         for cluster in self.clusters {
             at(cluster, |cluster| cluster.create(&mut account))?;

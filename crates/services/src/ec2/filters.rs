@@ -9,7 +9,7 @@ use wildmatch::WildMatch;
 const PAGE_SIZE: u32 = 1000;
 
 #[derive(Debug, Clone, Default, PartialEq)]
-pub(super) struct Filters(Vec<(String, Vec<String>)>);
+pub(crate) struct Filters(Vec<(String, Vec<String>)>);
 
 impl Filters {
     /// From a `filters` option. Its values keep their wildcards.

@@ -3,7 +3,7 @@
 mod batches;
 mod causes;
 mod checks;
-mod filters;
+pub(crate) mod filters;
 mod holders;
 pub(crate) mod inquiry;
 pub(crate) mod instance;

@@ -42,6 +42,12 @@ pub(super) async fn holds(
     unless_refused(context, by_checksum.await)
 }
 
+/// The ETag that an upload of the content gets, unless a KMS key encrypts it.
+pub(super) async fn e_tag(context: &Reader<'_>, content: &Content) -> Result<String> {
+    let in_parts = content.size()? > multipart::PART_SIZE;
+    Ok(format!("\"{}\"", fingerprint::<Md5>(context, content, in_parts, hex::encode).await?))
+}
+
 /// Each object is read in its own region.
 pub(super) async fn are_alike(
     (here, at, one): (&Reader<'_>, &Address, &Head),

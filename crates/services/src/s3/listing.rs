@@ -23,6 +23,12 @@ pub(super) struct Page {
 pub(super) struct Entry {
     pub key: String,
     pub version_id: Option<String>,
+    #[serde(default)]
+    pub size: u64,
+    #[serde(default)]
+    pub e_tag: String,
+    #[serde(default)]
+    pub last_modified: Moment,
 }
 
 impl Page {
@@ -43,14 +49,28 @@ pub(super) async fn keys(
     after: Option<&str>,
     most: Option<usize>,
 ) -> Result<Vec<String>> {
+    Ok(entries(context, under, after, None, most).await?.into_iter().map(|it| it.key).collect())
+}
+
+/// The same with what S3 says of each. No page is read after the one that reaches `last`.
+pub(super) async fn entries(
+    context: &Reader<'_>,
+    under: &Address,
+    after: Option<&str>,
+    last: Option<&str>,
+    most: Option<usize>,
+) -> Result<Vec<Entry>> {
     let own =
         json!({"Prefix": under.key, "StartAfter": after, "MaxKeys": most, "EncodingType": "url"});
     let mut pages = Pages::new(&LIST_OBJECTS_V2, under.input(&LIST_OBJECTS_V2, own));
     let (mut keys, most) = (Vec::new(), most.unwrap_or(usize::MAX));
-    while let Some(input) = pages.next_input().filter(|_| keys.len() < most) {
+    let is_enough = |all: &[Entry]| {
+        all.len() >= most || all.last().zip(last).is_some_and(|(it, last)| *it.key >= *last)
+    };
+    while let Some(input) = pages.next_input().filter(|_| !is_enough(&keys)) {
         let mut page: Described<Page> = context.read(&LIST_OBJECTS_V2, input.clone()).await?;
         page.view_mut().decode();
-        keys.extend(page.view_mut().versions.drain(..).map(|entry| entry.key));
+        keys.append(&mut page.view_mut().versions);
         pages.accept(Value::from(page.whole));
     }
     keys.truncate(most);

@@ -1,9 +1,10 @@
-//! S3: the two modules, and the uploads that they share with `deploy`.
+//! S3: its modules, and the uploads that they share with `deploy`.
 
 mod address;
 pub mod bucket;
 mod compare;
 mod content;
+mod deletion;
 pub mod digest;
 pub mod encryption;
 mod grants;
@@ -12,6 +13,7 @@ mod listing;
 mod locate;
 mod multipart;
 pub mod object;
+pub(crate) mod sync;
 #[cfg(test)]
 mod tests;
 

@@ -49,6 +49,7 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
         Kind::Service => ecs::service::why(context, name).await,
         Kind::Task => ecs::task::why(context, name).await,
         Kind::Function => lambda::inquiry::why(context, name).await,
+        Kind::Database => crate::rds::inquiry::why(context, name).await,
         Kind::Instance => ec2::inquiry::why(context, name).await,
         Kind::Spot => ec2::spot::inquiry::why(context, name).await,
         Kind::Cluster => ecs::cluster::inquiry::why(context, name).await,

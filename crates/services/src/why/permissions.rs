@@ -1,7 +1,7 @@
 //! Every read of `settle why` and `settle wait`.
 
 use settle_engine::module::Permission;
-use settle_wire::api::{cloudformation, ec2, ecs, elbv2, lambda, sts};
+use settle_wire::api::{cloudformation, ec2, ecs, elbv2, lambda, rds, sts};
 
 use crate::cloudformation::{change_set, operation};
 use crate::ecs::{causes, stopped};
@@ -16,6 +16,7 @@ pub(crate) const PERMISSIONS: &[Permission] = &[
     Permission::needed(&ec2::DESCRIBE_INSTANCE_STATUS, "an instance's status checks"),
     Permission::needed(&ec2::DESCRIBE_SPOT_INSTANCE_REQUESTS, "spot requests"),
     Permission::needed(&lambda::GET_FUNCTION, "functions; for a stack, used if allowed"),
+    Permission::needed(&rds::DESCRIBE_DB_INSTANCES, "databases"),
     Permission::needed(&ecs::DESCRIBE_CLUSTERS, "clusters"),
     Permission::needed(&elbv2::DESCRIBE_LOAD_BALANCERS, "load balancers; for a health check that times out, used if allowed"),
     Permission::needed(&elbv2::DESCRIBE_LISTENERS, "`settle why` of a load balancer"),
@@ -32,6 +33,7 @@ pub(crate) const PERMISSIONS: &[Permission] = &[
     throttling::READ_QUOTA,
     throttling::READ_THROTTLES,
     log::READ_ERRORS,
+    crate::rds::events::PERMISSION,
     operation::READ_EVENTS,
     change_set::READ_VALIDATION,
     Permission::optional(&cloudformation::LIST_CHANGE_SETS, "a change set that was rejected"),

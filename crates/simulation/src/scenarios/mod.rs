@@ -9,6 +9,7 @@ mod functions;
 mod instances;
 mod key_pairs;
 mod log_groups;
+mod mirrors;
 mod services;
 mod setting;
 mod spot;
@@ -46,6 +47,7 @@ static SCRIPTED: &[&Scripted] = &[
     &stacks::SCENARIO,
     &assemblies::SCENARIO,
     &buckets::SCENARIO,
+    &mirrors::SCENARIO,
     &log_groups::SCENARIO,
     &key_pairs::SCENARIO,
 ];

@@ -26,6 +26,8 @@ pub mod lambda;
 #[rustfmt::skip]
 pub mod logs;
 #[rustfmt::skip]
+pub mod rds;
+#[rustfmt::skip]
 pub mod s3;
 #[rustfmt::skip]
 pub mod servicediscovery;
@@ -54,6 +56,7 @@ pub static SERVICES: &[&crate::model::Service] = &[
     &kms::SERVICE,
     &lambda::SERVICE,
     &logs::SERVICE,
+    &rds::SERVICE,
     &s3::SERVICE,
     &servicediscovery::SERVICE,
     &ssm::SERVICE,
@@ -69,6 +72,9 @@ pub enum Thing {
     ChangeSet,
     Cluster,
     ContainerInstance,
+    Database,
+    DatabaseSnapshot,
+    DatabaseSubnetGroup,
     Ec2,
     Function,
     FunctionAlias,
@@ -108,6 +114,9 @@ impl Thing {
             Self::ChangeSet => facts::Identity { spread: 10, is_global: false, is_chosen: false },
             Self::Cluster => facts::Identity { spread: 10, is_global: false, is_chosen: false },
             Self::ContainerInstance => facts::Identity { spread: 10, is_global: false, is_chosen: false },
+            Self::Database => facts::Identity { spread: 10, is_global: false, is_chosen: false },
+            Self::DatabaseSnapshot => facts::Identity { spread: 10, is_global: false, is_chosen: false },
+            Self::DatabaseSubnetGroup => facts::Identity { spread: 10, is_global: false, is_chosen: false },
             Self::Ec2 => facts::Identity { spread: 10, is_global: false, is_chosen: true },
             Self::Function => facts::Identity { spread: 10, is_global: false, is_chosen: false },
             Self::FunctionAlias => facts::Identity { spread: 60, is_global: false, is_chosen: false },
@@ -152,13 +161,16 @@ pub static SECRET_NAMES: &[(&str, facts::Secrecy)] = &[
     ("externalid", facts::Secrecy::Secret),
     ("idtoken", facts::Secrecy::Secret),
     ("keymaterial", facts::Secrecy::Secret),
+    ("masteruserpassword", facts::Secrecy::Secret),
     ("options", facts::Secrecy::Withheld),
+    ("presignedurl", facts::Secrecy::Secret),
     ("refreshtoken", facts::Secrecy::Secret),
     ("resourceproperties", facts::Secrecy::Secret),
     ("secretaccesskey", facts::Secrecy::Secret),
     ("sessiontoken", facts::Secrecy::Secret),
     ("ssecustomerkey", facts::Secrecy::Secret),
     ("ssekmsencryptioncontext", facts::Secrecy::Secret),
+    ("tdecredentialpassword", facts::Secrecy::Secret),
     ("tokencode", facts::Secrecy::Secret),
     ("trustedidentitypropagationcontext", facts::Secrecy::Secret),
     ("userdata", facts::Secrecy::Secret),

@@ -47,6 +47,7 @@ pub struct Wait {
     ///   instance      running, ok, stopped, terminated
     ///   spot          fulfilled, cancelled
     ///   function      ready, deleted
+    ///   database      available, applied, stopped, deleted
     ///   cluster       active, has-instances, deleted
     ///   load-balancer active, deleted
     ///   target-group  healthy, steady, drained, deleted

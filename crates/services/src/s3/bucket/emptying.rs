@@ -4,24 +4,8 @@ use settle_engine::prelude::*;
 use settle_wire::api::s3;
 
 use super::storage::Versioning;
+use crate::s3::deletion;
 use crate::s3::listing::{self, Page};
-
-const EXAMPLES: usize = 5;
-
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-struct Deleted {
-    #[serde(default)]
-    errors: Vec<Kept>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "PascalCase")]
-struct Kept {
-    key: String,
-    code: String,
-    message: String,
-}
 
 pub(super) async fn empty(context: &Context<'_>, name: &str) -> Result<()> {
     let (mut page, mut count) = (Page::default(), 0);
@@ -49,33 +33,8 @@ async fn delete(context: &Context<'_>, name: &str, page: &Page) -> Result<()> {
     let has_versions = !page.delete_markers.is_empty()
         || page.versions.iter().any(|it| it.version_id.as_ref().is_some_and(|id| id != "null"))
         || (!page.versions.is_empty() && keeps_versions(context, name).await?);
-    let mut batch: Vec<Value> = Vec::new();
-    for entry in page.versions.iter().chain(&page.delete_markers) {
-        let version = entry.version_id.as_ref().filter(|_| has_versions);
-        let mut object = json!({"Key": entry.key, "VersionId": version});
-        // A batch is XML, which cannot carry every key.
-        if entry.key.contains(|it: char| it.is_control() || matches!(it, '\u{fffe}' | '\u{ffff}')) {
-            object["Bucket"] = name.into();
-            context.write::<IgnoredAny>(&s3::DELETE_OBJECT, object).await?;
-        } else {
-            batch.push(object);
-        }
-    }
-    if batch.is_empty() {
-        return Ok(());
-    }
-    let input = json!({"Bucket": name, "Delete": {"Objects": batch, "Quiet": true}});
-    let Deleted { errors } = context.write(&s3::DELETE_OBJECTS, input).await?;
-    if errors.is_empty() {
-        return Ok(());
-    }
-    let line = |Kept { key, code, message }: &Kept| format!("{key:?}: {code}: {message}");
-    let finding = Finding::failed(format!(
-        "The bucket {} cannot be emptied: S3 refused to delete {} of its objects",
-        name,
-        errors.len()
-    ))
-    .evidence(errors.iter().take(EXAMPLES).map(line));
-    let may_pass = errors.iter().all(|it| matches!(&*it.code, "InternalError" | "SlowDown"));
-    Err(if may_pass { finding.into_conflict() } else { finding })
+    let entries = page.versions.iter().chain(&page.delete_markers);
+    let objects = entries.map(|it| (&*it.key, it.version_id.as_deref().filter(|_| has_versions)));
+    let kept = deletion::delete(context, name, objects).await?;
+    deletion::none_kept(&kept, &format!("The bucket {name} cannot be emptied"))
 }

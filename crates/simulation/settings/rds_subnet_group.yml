@@ -1,0 +1,6 @@
+world:
+  subnets:
+    - {id: subnet-0123456789abcdef0}
+    - {id: subnet-0123456789abcdef1, zone: b}
+    - {id: subnet-0123456789abcdef2, zone: c}
+kept: [description, subnets]
