@@ -56,7 +56,7 @@ pub struct Services {
 impl Services {
     /// The network interfaces that other services hold in EC2's subnets and security groups.
     fn occupants(&self, context: &Context) -> Vec<Occupant> {
-        let mut all = Vec::new();
+        let mut all = self.lambda.occupants(context.now);
         all.extend(self.ecs.occupants(context));
         all.extend(self.rds.occupants());
         all

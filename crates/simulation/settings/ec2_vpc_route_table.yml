@@ -9,3 +9,4 @@ world:
 identity: [vpc_id, tags]
 # Leaving it out removes the routes.
 kept: [routes]
+has_twins: true

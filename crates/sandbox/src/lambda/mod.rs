@@ -3,6 +3,7 @@
 mod aliases;
 mod code;
 mod function;
+mod interfaces;
 mod permissions;
 mod reads;
 mod world;
@@ -14,9 +15,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::context::Context;
+use crate::ec2::Occupant;
 use crate::fault::{Fault, Reply, view};
 use crate::s3::S3;
-use crate::time::Seconds;
+use crate::time::{Moment, Seconds};
 use crate::world::yaml::{Count, Tags};
 use function::{Failure, Function};
 pub use world::FunctionEntry;
@@ -30,11 +32,16 @@ pub struct Lambda {
     updating: Seconds,
     /// How much longer than its function a new version is Pending.
     publishing: Seconds,
+    /// How long a deleted function's network interfaces stay.
+    releasing: Seconds,
     /// How many versions each layer has.
     layers: BTreeMap<String, Count>,
     failures: Vec<Failure>,
     #[serde(skip)]
     functions: BTreeMap<String, Function>,
+    /// Those interfaces, each with the moment at which it goes.
+    #[serde(skip)]
+    left_behind: Vec<(Occupant, Moment)>,
 }
 
 #[derive(Default, Deserialize)]
@@ -59,6 +66,8 @@ impl Default for Lambda {
             pending: Seconds::new(5),
             updating: Seconds::new(3),
             publishing: Seconds::ZERO,
+            releasing: Seconds::new(300),
+            left_behind: Vec::new(),
             layers: BTreeMap::new(),
             failures: Vec::new(),
             functions: BTreeMap::new(),
@@ -126,7 +135,7 @@ impl Lambda {
             }
             "DeleteFunction" => {
                 self.find(&request)?;
-                self.functions.remove(bare(&request.function_name));
+                self.delete(bare(&request.function_name), context.now);
                 Ok(json!({}))
             }
             "TagResource" | "UntagResource" => {

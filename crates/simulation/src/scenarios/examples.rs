@@ -179,7 +179,10 @@ impl Scenario for Examples {
         })
     }
 
-    fn intrude(&self, dice: &mut Dice, _: &Truth, sandbox: &Arc<Sandbox>) -> Option<String> {
+    fn intrude(&self, dice: &mut Dice, truth: &Truth, sandbox: &Arc<Sandbox>) -> Option<String> {
+        if self.setting.has_twins && !truth.has(OWN) {
+            return None;
+        }
         let task = self.any(dice);
         let outcome = backstage(sandbox, self.module, task.clone(), false);
         outcome.is_none_or(|it| it.result["changed"] == true).then(|| Value::from(task).to_string())

@@ -19,6 +19,9 @@ pub struct Setting {
     pub deleting: Map<String, Value>,
     /// What sets apart a second thing, which tasks must leave alone. No write may mention the first value.
     pub bystander: Map<String, Value>,
+    /// AWS lets two be made that look alike. The truth has room for one, so no other actor creates
+    /// it, and any twin is a task's fault.
+    pub has_twins: bool,
     /// Further options that no task leaves out.
     kept: Vec<String>,
 }

@@ -3,12 +3,17 @@
 use super::{Driver, Effect};
 use crate::context::{Context, Reader, unless_absent};
 use crate::driver::chosen::{self, Clue, MARK, Marking, Trail};
-use crate::driver::description::Known;
+use crate::driver::description::{Intent, Known};
 use crate::driver::field::Call;
 use crate::driver::held::Held;
 use crate::finding::{Finding, Result, Verdict};
 use crate::patience::STALE_READS;
 use crate::view::members;
+
+/// Whether it is a module's refusal to choose between two that look alike, and no call's failure.
+fn is_undecided(finding: &Finding) -> bool {
+    finding.verdict == Verdict::Refused && finding.error.is_none()
+}
 
 impl Driver<'_> {
     /// It asks as the task names the thing if it can, since later tasks know an outdated answer only
@@ -25,8 +30,12 @@ impl Driver<'_> {
             },
             Trail::Id(id) => match named().await {
                 Ok(held) if held.id == id => Ok(held),
-                // A module refuses to choose between two that look alike.
-                Err(finding) if finding.verdict != Verdict::Refused => Err(finding),
+                Err(finding) if !is_undecided(&finding) => Err(finding),
+                // Once it has gone, a deletion must see what has taken its place.
+                Ok(other) if self.about.intent == Intent::Absent => {
+                    let own = self.look_by(reader, Clue::Id(&id)).await?;
+                    Ok(if own.exists() { own } else { other })
+                }
                 _ => self.look_by(reader, Clue::Id(&id)).await,
             },
             Trail::Marked(mark, lag_ends) => {
@@ -142,7 +151,7 @@ impl Driver<'_> {
         // A read that shows the new one shows any earlier one too.
         let has_twin = async || match self.driven.look(context, None).await {
             Ok(held) => Ok((self.completed(held).id == own.id).then_some(false)),
-            Err(finding) if finding.verdict == Verdict::Refused => Ok(Some(true)),
+            Err(finding) if is_undecided(&finding) => Ok(Some(true)),
             Err(finding) => Err(finding),
         };
         if context.look_for(has_twin).await? != Some(true) {

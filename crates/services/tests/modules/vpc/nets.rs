@@ -183,3 +183,24 @@ async fn check_mode_carries_a_new_network_from_task_to_task() {
     );
     assert_eq!(account.writes(), 0);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_vpc_that_is_made_again_at_once_is_not_called_absent() {
+    let account = Account::new(&format!(
+        "{EXISTING}
+events:
+  - after: DeleteVpc
+    call: CreateVpc
+    input: {{CidrBlock: 10.0.0.0/16, TagSpecifications: [{{ResourceType: vpc, Tags: [{{Key: Name, Value: shop}}]}}]}}"
+    ));
+    let ran = account.run(MODULE, shop(json!({"state": "absent"}))).await;
+    ran.ends(Verdict::Failed, &["has created it again"]);
+    assert_eq!(all(&account, "Vpcs").len(), 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_read_that_fails_is_not_taken_for_a_twin() {
+    let account = Account::new("permissions: {deny: [DescribeVpcAttribute]}");
+    account.run(MODULE, shop(json!({}))).await.ends(Verdict::Failed, &["DescribeVpcAttribute"]);
+    assert_eq!(writes(&account, 0), ["CreateVpc"]);
+}

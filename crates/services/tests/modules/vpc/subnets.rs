@@ -114,3 +114,14 @@ services: [{name: web, cluster: shop, task_definition: web, target_groups: [web]
     account.pass(5).await;
     assert!(account.run(MODULE, absent()).await.changed().seconds > 280.0);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_deletion_waits_for_the_interface_that_a_deleted_function_leaves() {
+    let account = Account::new(&format!(
+        "{EXISTING}
+functions: [{{name: resize, with: {{VpcConfig: {{SubnetIds: [subnet-1], SecurityGroupIds: [sg-1]}}}}}}]"
+    ));
+    account.run(MODULE, absent()).await.ends(Verdict::Failed, &["of function resize"]);
+    account.ask("DeleteFunction", json!({"FunctionName": "resize"}));
+    assert!(account.run(MODULE, absent()).await.changed().seconds > 290.0);
+}

@@ -1,6 +1,6 @@
 //! The subnets and gateways that use a route table.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ipnet::IpNet;
 use settle_engine::lookup::side_by_side;
@@ -146,8 +146,8 @@ pub(super) async fn subnet_ids(
         found.ok_or_else(|| Finding::refused(format!("There is no subnet `{text}` in {vpc}")))
     };
     let mut ids = side_by_side(given.iter().map(|text| resolve(text)).collect()).await?;
-    ids.sort();
-    ids.dedup();
+    let mut seen = BTreeSet::new();
+    ids.retain(|id| seen.insert(id.clone()));
     Ok(Some(ids))
 }
 
