@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 use settle_wire::model::Operation;
 
 use crate::acm::Acm;
+use crate::autoscaling::AutoScaling;
 use crate::cloudformation::{CloudFormation, Neighbours};
 use crate::cloudwatch::{self, Alarms, Throttle};
 use crate::context::{Context, Identity};
@@ -37,6 +38,7 @@ pub struct Account {
 pub struct Services {
     pub alarms: Alarms,
     pub scaling: Scaling,
+    pub autoscaling: AutoScaling,
     pub cloudformation: CloudFormation,
     pub ec2: Ec2,
     pub ecs: Ecs,
@@ -89,6 +91,7 @@ impl Account {
     pub fn advance(&mut self, to: Moment) {
         let to = to.max(self.now);
         let (services, mut context) = self.open();
+        services.autoscaling.advance(to, &mut services.ec2, &mut services.elb, &mut context);
         // Stacks act on ECS and wait for it, so the two take turns.
         while let Some(wake) = services.cloudformation.wake().filter(|wake| *wake <= to) {
             services.ecs.advance(wake, &mut context);
@@ -116,6 +119,7 @@ impl Account {
             "cloudwatch" if name != "GetMetricStatistics" => {
                 services.alarms.call(name, input, context)
             }
+            "autoscaling" => services.autoscaling.call(name, input, ec2, elb, context),
             "cloudwatch" => {
                 let all = throttles.iter().chain(&services.cloudformation.throttles);
                 cloudwatch::statistics(input, all, context)

@@ -6,6 +6,7 @@
 
 mod account;
 mod acm;
+mod autoscaling;
 mod bootstrap;
 mod calls;
 mod cloudformation;

@@ -21,6 +21,7 @@ pub static EXERCISES: &[&Exercise] = &[
     &TASK_DEFINITION,
     &REPOSITORY,
     &KEY_PAIR,
+    &LAUNCH_TEMPLATE,
     &network::NETWORK,
     &BUCKET,
     &TARGET_GROUP,
@@ -227,6 +228,38 @@ static KEY_PAIR: Exercise = Exercise {
         arguments: |it| json!({"name": it.name, "state": "absent"}),
         purge: None,
         commands: &["ec2 delete-key-pair --key-name {name}"],
+    },
+};
+
+#[rustfmt::skip]
+static LAUNCH_TEMPLATE: Exercise = Exercise {
+    noun: "launch template",
+    makes: "an EC2 launch template, from which nothing is launched",
+    needs_role: false,
+    steps: &[
+        step("ec2_launch_template", "create a launch template", |it| json!({
+            "name": it.name, "instance_type": "t3.nano", "tags": it.tags(json!({})), "user_data": "dHJ1ZQ==",
+            "metadata_options": {"http_tokens": "required"}, "tag_specifications": [{"tags": {"b": 1, "a": ""}}],
+            "block_device_mappings": [{"device_name": "/dev/xvda", "ebs": {"volume_size": 9, "iops": 3000}}],
+        })),
+        step("ec2_launch_template", "add a version that replaces a list", |it| json!({
+            "name": it.name, "version_description": "second",
+            "block_device_mappings": [{"device_name": "/dev/sdb", "no_device": ""}],
+        })),
+        step("ec2_launch_template", "delete a version", |it| json!({"name": it.name, "state": "absent", "versions_to_delete": [2]})),
+    ],
+    id: Some("/template/launch_template_id"),
+    tagged_by: None,
+    probes: &[],
+    search: Search {
+        list: (&ec2::DESCRIBE_LAUNCH_TEMPLATES, |_| json!({"Filters": [{"Name": "tag-key", "Values": [TAG]}]})),
+        within: &[], name: "/LaunchTemplateName", id: "/LaunchTemplateId", read_tags: None, tags: "/Tags",
+    },
+    removal: Removal {
+        module: "ec2_launch_template",
+        arguments: |it| json!({"name": it.name, "state": "absent"}),
+        purge: None,
+        commands: &["ec2 delete-launch-template --launch-template-name {name}"],
     },
 };
 

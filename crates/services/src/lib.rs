@@ -1,6 +1,7 @@
 //! What each AWS service's things are, a folder each, and the [`catalog`] of their modules.
 
 mod acm;
+mod autoscaling;
 pub mod catalog;
 pub mod cloudformation;
 mod cloudwatch;

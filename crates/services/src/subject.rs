@@ -13,6 +13,9 @@ pub const KINDS: &[&str] = &[
     "task",
     "instance",
     "spot",
+    "autoscaling-group",
+    "instance-refresh",
+    "image",
     "function",
     "database",
     "cluster",
@@ -29,6 +32,9 @@ pub(crate) enum Kind {
     Task,
     Instance,
     Spot,
+    AutoscalingGroup,
+    InstanceRefresh,
+    Image,
     Function,
     Database,
     Cluster,
@@ -57,6 +63,7 @@ impl Kind {
                 ("ecs", "task") => Some(Self::Task),
                 ("ec2", "instance") => Some(Self::Instance),
                 ("ec2", "spot-instances-request") => Some(Self::Spot),
+                ("autoscaling", "autoScalingGroup") => Some(Self::AutoscalingGroup),
                 ("lambda", "function") => Some(Self::Function),
                 ("rds", "db") => Some(Self::Database),
                 ("ecs", "cluster") => Some(Self::Cluster),
@@ -70,6 +77,7 @@ impl Kind {
         let is_plain = |letter: char| letter.is_ascii_alphanumeric() || letter == '-';
         match name.split_once('-') {
             Some(("i", id)) if !id.is_empty() && id.chars().all(is_plain) => Some(Self::Instance),
+            Some(("ami", _)) if crate::ec2::image::inquiry::is_id(name) => Some(Self::Image),
             Some(("sir", _)) => Some(Self::Spot),
             _ => (id.len() == 32 && id.chars().all(|it| it.is_ascii_hexdigit()))
                 .then_some(Self::Task),
@@ -123,6 +131,7 @@ impl Subjects {
                 Kind::LoadBalancer => name.clone(),
                 Kind::Instance | Kind::Spot | Kind::Cluster => path.to_owned(),
                 Kind::Database => name.rsplit(':').next().unwrap_or(name).to_lowercase(),
+                Kind::AutoscalingGroup | Kind::InstanceRefresh | Kind::Image => path.to_owned(),
                 Kind::Service | Kind::Task => with_cluster(path, cluster)?,
             };
             names.extend(seen.insert(name.clone()).then_some(name));

@@ -53,6 +53,8 @@ options! {
         /// `deleted`. A target group: `healthy`, `steady`, `drained`, `deleted`. A change set:
         /// `ready`. A load balancer: `active`, `deleted`.
         /// A database: `available`, `applied` (with no change pending), `stopped`, `deleted`.
+        /// An Auto Scaling group: `healthy`, `deleted`. An instance refresh, as `GROUP/ID` or as a
+        /// group's name for its latest: `successful`, `ended`. An image: `available`, `deleted`.
         state: Option<String> => aliases(&["for"]),
         /// The revision that a stable service must run, as `FAMILY:REVISION` or an ARN.
         task_definition: Option<String>,
@@ -68,8 +70,8 @@ options! {
         target: Option<Vec<String>> => aliases(&["targets"]),
         assume_role: Option<String> = subject::ASSUME_ROLE,
         external_id: Option<String> = subject::EXTERNAL_ID,
-        /// Seconds after which the outcome is unknown. Otherwise 3600 for stacks and databases, and 600 for the
-        /// rest. A service also gets the time in which its old tasks drain, its bake time and
+        /// Seconds after which the outcome is unknown. Otherwise 3600 for stacks, databases and instance
+        /// refreshes, and 600 for the rest. A service also gets the time in which its old tasks drain, its bake time and
         /// `stable_for`.
         timeout: Option<u64> => aliases(&["wait_timeout"]),
     }
@@ -83,6 +85,9 @@ fn states(kind: Kind) -> &'static [&'static str] {
         Kind::Task => &["running", "stopped", "succeeded"],
         Kind::Instance => &["running", "ok", "stopped", "terminated"],
         Kind::Spot => &["fulfilled", "cancelled"],
+        Kind::AutoscalingGroup => &["healthy", "deleted"],
+        Kind::InstanceRefresh => &["successful", "ended"],
+        Kind::Image => &["available", "deleted"],
         Kind::Function => &["ready", "deleted"],
         Kind::Database => &["available", "applied", "stopped", "deleted"],
         Kind::Cluster => &["active", "has-instances", "deleted"],
@@ -160,7 +165,8 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
         return Ok(());
     }
     let context = &subjects.context(context, role).await?.on_terms(terms);
-    let usual = if matches!(subjects.kind, Kind::Stack | Kind::Database) { 3600 } else { 600 };
+    let is_slow = matches!(subjects.kind, Kind::Stack | Kind::Database | Kind::InstanceRefresh);
+    let usual = if is_slow { 3600 } else { 600 };
     let timeout = Duration::from_secs(options.timeout.unwrap_or(usual));
     match (subjects.kind, awaited.state) {
         (Kind::Stack, _) => together(context, awaited.clone(), Stacks::new(awaited), timeout).await,
@@ -191,6 +197,17 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
             together(context, awaited, lambda::inquiry::Functions::new(state), timeout).await
         }
         (Kind::Database, state) => together(context, awaited, Databases::new(state), timeout).await,
+        (Kind::AutoscalingGroup, state) => {
+            together(context, awaited, crate::autoscaling::inquiry::Groups::new(state), timeout)
+                .await
+        }
+        (Kind::InstanceRefresh, _) => {
+            let refreshes = crate::autoscaling::inquiry::Refreshes::new(&awaited);
+            together(context, awaited, refreshes, timeout).await
+        }
+        (Kind::Image, state) => {
+            together(context, awaited, ec2::image::inquiry::Images::new(state), timeout).await
+        }
         (Kind::Instance, state) => {
             together(context, awaited, ec2::inquiry::Instances::new(state), timeout).await
         }

@@ -4,6 +4,7 @@ mod addresses;
 mod attributes;
 mod describe;
 mod images;
+mod imaging;
 mod instance;
 mod keys;
 mod launch;
@@ -12,8 +13,10 @@ mod moves;
 mod network;
 mod occupants;
 mod places;
+pub mod scaled;
 mod spot;
 mod tags;
+mod templates;
 mod vpc;
 pub mod world;
 
@@ -30,7 +33,7 @@ use instance::{Instance, Volume};
 use network::{Interface, SecurityGroup};
 pub use occupants::Occupant;
 use vpc::{RouteTable, Subnet, Vpc};
-use world::{Address, Ami, Capacity, Places, Quotas, Template, Timing};
+use world::{Address, Ami, Capacity, Places, Quotas, Timing};
 
 pub const DEFAULT_VPC: &str = "vpc-0123456789abcdef0";
 
@@ -51,7 +54,7 @@ pub struct Ec2 {
     groups: BTreeMap<String, SecurityGroup>,
     interfaces: BTreeMap<String, Interface>,
     amis: BTreeMap<String, Ami>,
-    templates: Vec<Template>,
+    templates: BTreeMap<String, templates::Stored>,
     pub profiles: Vec<crate::iam::KnownProfile>,
     capacity: Vec<Capacity>,
     instances: BTreeMap<String, Instance>,
@@ -86,6 +89,13 @@ impl Ec2 {
             "AssociateIamInstanceProfile" => self.associate_profile(view(input)?, context),
             "AttachNetworkInterface" => self.attach_interface(view(input)?),
             "CancelSpotInstanceRequests" => self.cancel_requests(view(input)?, context),
+            "CreateImage"
+            | "RegisterImage"
+            | "DeregisterImage"
+            | "ModifyImageAttribute"
+            | "DescribeSnapshots"
+            | "DeleteSnapshot" => self.serve_imaging(operation, input, context),
+            name if name.contains("LaunchTemplate") => self.serve_template(name, input, context),
             "CreateKeyPair" | "ImportKeyPair" => self.create_key(view(input)?, context),
             "CreateTags" => self.create_tags(view(input)?),
             "DeleteKeyPair" => self.delete_key(view(input)?),

@@ -43,6 +43,7 @@ const TYPES: &[(&str, &str, &str)] = &[
     ("igw-", "internet-gateway", "InvalidInternetGatewayID.NotFound"),
     ("rtb-", "route-table", "InvalidRouteTableID.NotFound"),
     ("ami-", "image", "InvalidAMIID.NotFound"),
+    ("snap-", "snapshot", "InvalidSnapshot.NotFound"),
     ("key-", "key-pair", "InvalidKeyPair.NotFound"),
     ("eipalloc-", "elastic-ip", "InvalidAllocationID.NotFound"),
     ("lt-", "launch-template", "InvalidLaunchTemplateId.NotFound"),

@@ -13,6 +13,7 @@ use super::launch::Launch;
 use super::network::{Interface, SecurityGroup};
 pub use super::places::Places;
 use super::spot::Terms;
+pub use super::templates::Template;
 pub use super::vpc::{GatewayEntry, SubnetEntry, TableEntry, VpcEntry};
 use super::{DEFAULT_VPC, Ec2, view};
 use crate::account::Account;
@@ -95,14 +96,6 @@ pub struct InterfaceEntry {
 
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Template {
-    pub id: String,
-    pub name: String,
-    pub with: Map<String, Value>,
-}
-
-#[derive(Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
 pub struct Capacity {
     #[serde(rename = "type")]
     instance_type: String,
@@ -154,7 +147,7 @@ pub(super) fn default_vpc() -> String {
 }
 
 /// Checks members of RunInstances that a world gives.
-fn run_members(mut members: Map<String, Value>) -> Result<Launch, Fault> {
+pub(super) fn run_members(mut members: Map<String, Value>) -> Result<Launch, Fault> {
     members.extend(["MinCount", "MaxCount"].map(|count| (count.to_owned(), json!(1))));
     view(&check_input(&ec2::RUN_INSTANCES, members.into())?)
 }
@@ -215,13 +208,6 @@ impl Ec2 {
             attachment: None,
         };
         self.interfaces.insert(id, interface);
-        Ok(())
-    }
-
-    pub fn add_template(&mut self, template: Template) -> Result<(), Problem> {
-        run_members(template.with.clone())?;
-        self.claim(&template.id, Tags::default())?;
-        self.templates.push(template);
         Ok(())
     }
 }

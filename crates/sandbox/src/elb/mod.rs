@@ -5,6 +5,7 @@ mod firewall;
 mod group;
 mod listener;
 mod placement;
+mod scaled;
 mod spelling;
 mod target;
 mod writes;

@@ -165,7 +165,9 @@ pub fn operations() -> impl Iterator<Item = &'static Operation> {
 /// A name that only one service had in a release keeps its meaning, since world files have it.
 const FIRST_OWNERS: &[(&str, &str)] = &[
     ("cloudformation", "DescribeEvents"),
+    ("ec2", "DeleteTags"),
     ("ecs", "ListTagsForResource"),
+    ("elbv2", "DescribeLoadBalancers"),
     ("lambda", "GetPolicy"),
 ];
 

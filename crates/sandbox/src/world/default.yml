@@ -32,6 +32,9 @@ amis:
   - {id: ami-0123456789abcdef0, name: worker}
   - {id: ami-0a12023000000000a, name: al2023-ami-2023.6.20250101.0-kernel-6.1-x86_64, owner: amazon}
 
+launch_templates:
+  - {id: lt-0123456789abcdef0, name: base, with: {ImageId: ami-0123456789abcdef0, InstanceType: t3.micro}}
+
 instance_profiles:
   - {name: worker}
 

@@ -10,6 +10,7 @@ use super::yaml::{Problem, Tags, at};
 use super::{SPEEDS, World, arm, schedule};
 use crate::account::{Account, Services};
 use crate::acm::{Acm, Certificate};
+use crate::autoscaling::{self, AutoScaling};
 use crate::bootstrap::Bootstrap;
 use crate::cloudformation::{self, CloudFormation, StackEntry};
 use crate::cloudwatch::ThrottleEntry;
@@ -65,6 +66,8 @@ pub struct WorldFile {
     network_interfaces: Vec<Spanned<ec2::InterfaceEntry>>,
     amis: Vec<Spanned<ec2::Ami>>,
     launch_templates: Vec<Spanned<ec2::Template>>,
+    auto_scaling_groups: Vec<Spanned<autoscaling::GroupEntry>>,
+    auto_scaling_timing: autoscaling::Timing,
     instance_profiles: Vec<iam::ProfileEntry>,
     instances: Vec<Spanned<ec2::InstanceEntry>>,
     capacity: Vec<ec2::Capacity>,
@@ -180,6 +183,7 @@ impl WorldFile {
             services: Services {
                 alarms: Default::default(),
                 scaling: Default::default(),
+                autoscaling: AutoScaling::new(self.auto_scaling_timing),
                 cloudformation: CloudFormation::new(self.cloudformation),
                 ec2,
                 ecs,
@@ -217,6 +221,9 @@ impl WorldFile {
         }
         for family in self.task_definitions {
             at(family, |family| family.create(&mut account))?;
+        }
+        for group in self.auto_scaling_groups {
+            at(group, |group| group.create(&mut account))?;
         }
         for stack in self.stacks {
             at(stack, |stack| stack.create(&mut account))?;

@@ -41,6 +41,7 @@ mod elb_balancers;
 mod elb_target;
 mod elb_target_group;
 mod elb_target_group_info;
+mod fleet;
 mod iam_instance_profile;
 mod iam_managed_policy;
 mod iam_policy;

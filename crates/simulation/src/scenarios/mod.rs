@@ -5,6 +5,7 @@ mod buckets;
 mod clusters;
 mod definitions;
 mod examples;
+mod fleets;
 mod functions;
 mod instances;
 mod key_pairs;
@@ -38,6 +39,7 @@ pub static SCENARIOS: LazyLock<Vec<Named>> = LazyLock::new(|| {
 static SCRIPTED: &[&Scripted] = &[
     &instances::SCENARIO,
     &spot::SCENARIO,
+    &fleets::SCENARIO,
     &clusters::SCENARIO,
     &definitions::SCENARIO,
     &services::SCENARIO,

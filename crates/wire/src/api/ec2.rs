@@ -8,7 +8,7 @@ pub static SERVICE: model::Service = model::Service {
     signing_name: "ec2",
     api_version: "2016-11-15",
     protocol: model::Protocol::Ec2Query,
-    operations: &[&ASSOCIATE_DHCP_OPTIONS, &ASSOCIATE_IAM_INSTANCE_PROFILE, &ASSOCIATE_ROUTE_TABLE, &ASSOCIATE_SUBNET_CIDR_BLOCK, &ASSOCIATE_VPC_CIDR_BLOCK, &ATTACH_INTERNET_GATEWAY, &ATTACH_NETWORK_INTERFACE, &CANCEL_SPOT_INSTANCE_REQUESTS, &CREATE_INTERNET_GATEWAY, &CREATE_KEY_PAIR, &CREATE_ROUTE, &CREATE_ROUTE_TABLE, &CREATE_SUBNET, &CREATE_TAGS, &CREATE_VPC, &DELETE_INTERNET_GATEWAY, &DELETE_KEY_PAIR, &DELETE_ROUTE, &DELETE_ROUTE_TABLE, &DELETE_SUBNET, &DELETE_TAGS, &DELETE_VPC, &DESCRIBE_ADDRESSES, &DESCRIBE_AVAILABILITY_ZONES, &DESCRIBE_IAM_INSTANCE_PROFILE_ASSOCIATIONS, &DESCRIBE_IMAGE_ATTRIBUTE, &DESCRIBE_IMAGES, &DESCRIBE_INSTANCE_ATTRIBUTE, &DESCRIBE_INSTANCE_CREDIT_SPECIFICATIONS, &DESCRIBE_INSTANCE_STATUS, &DESCRIBE_INSTANCES, &DESCRIBE_INTERNET_GATEWAYS, &DESCRIBE_KEY_PAIRS, &DESCRIBE_NETWORK_INTERFACES, &DESCRIBE_REGIONS, &DESCRIBE_ROUTE_TABLES, &DESCRIBE_SECURITY_GROUPS, &DESCRIBE_SPOT_INSTANCE_REQUESTS, &DESCRIBE_SUBNETS, &DESCRIBE_TAGS, &DESCRIBE_VOLUMES, &DESCRIBE_VPC_ATTRIBUTE, &DESCRIBE_VPCS, &DETACH_INTERNET_GATEWAY, &DISASSOCIATE_ROUTE_TABLE, &DISASSOCIATE_SUBNET_CIDR_BLOCK, &DISASSOCIATE_VPC_CIDR_BLOCK, &ENABLE_VGW_ROUTE_PROPAGATION, &IMPORT_KEY_PAIR, &MODIFY_INSTANCE_ATTRIBUTE, &MODIFY_INSTANCE_CPU_OPTIONS, &MODIFY_INSTANCE_CREDIT_SPECIFICATION, &MODIFY_INSTANCE_METADATA_OPTIONS, &MODIFY_INSTANCE_PLACEMENT, &MODIFY_NETWORK_INTERFACE_ATTRIBUTE, &MODIFY_SUBNET_ATTRIBUTE, &MODIFY_VPC_ATTRIBUTE, &MONITOR_INSTANCES, &REPLACE_IAM_INSTANCE_PROFILE_ASSOCIATION, &REPLACE_ROUTE, &REPLACE_ROUTE_TABLE_ASSOCIATION, &REQUEST_SPOT_INSTANCES, &RUN_INSTANCES, &START_INSTANCES, &STOP_INSTANCES, &TERMINATE_INSTANCES, &UNMONITOR_INSTANCES],
+    operations: &[&ASSOCIATE_DHCP_OPTIONS, &ASSOCIATE_IAM_INSTANCE_PROFILE, &ASSOCIATE_ROUTE_TABLE, &ASSOCIATE_SUBNET_CIDR_BLOCK, &ASSOCIATE_VPC_CIDR_BLOCK, &ATTACH_INTERNET_GATEWAY, &ATTACH_NETWORK_INTERFACE, &CANCEL_SPOT_INSTANCE_REQUESTS, &CREATE_INTERNET_GATEWAY, &CREATE_KEY_PAIR, &CREATE_ROUTE, &CREATE_ROUTE_TABLE, &CREATE_SUBNET, &CREATE_IMAGE, &CREATE_LAUNCH_TEMPLATE, &CREATE_LAUNCH_TEMPLATE_VERSION, &CREATE_TAGS, &CREATE_VPC, &DELETE_INTERNET_GATEWAY, &DELETE_KEY_PAIR, &DELETE_ROUTE, &DELETE_ROUTE_TABLE, &DELETE_SUBNET, &DELETE_TAGS, &DELETE_VPC, &DELETE_LAUNCH_TEMPLATE, &DELETE_LAUNCH_TEMPLATE_VERSIONS, &DELETE_SNAPSHOT, &DEREGISTER_IMAGE, &DESCRIBE_ADDRESSES, &DESCRIBE_AVAILABILITY_ZONES, &DESCRIBE_IAM_INSTANCE_PROFILE_ASSOCIATIONS, &DESCRIBE_IMAGE_ATTRIBUTE, &DESCRIBE_IMAGES, &DESCRIBE_INSTANCE_ATTRIBUTE, &DESCRIBE_INSTANCE_CREDIT_SPECIFICATIONS, &DESCRIBE_INSTANCE_STATUS, &DESCRIBE_INSTANCES, &DESCRIBE_INTERNET_GATEWAYS, &DESCRIBE_KEY_PAIRS, &DESCRIBE_NETWORK_INTERFACES, &DESCRIBE_LAUNCH_TEMPLATE_VERSIONS, &DESCRIBE_LAUNCH_TEMPLATES, &DESCRIBE_REGIONS, &DESCRIBE_ROUTE_TABLES, &DESCRIBE_SECURITY_GROUPS, &DESCRIBE_SNAPSHOTS, &DESCRIBE_SPOT_INSTANCE_REQUESTS, &DESCRIBE_SUBNETS, &DESCRIBE_TAGS, &DESCRIBE_VOLUMES, &DESCRIBE_VPC_ATTRIBUTE, &DESCRIBE_VPCS, &DETACH_INTERNET_GATEWAY, &DISASSOCIATE_ROUTE_TABLE, &DISASSOCIATE_SUBNET_CIDR_BLOCK, &DISASSOCIATE_VPC_CIDR_BLOCK, &ENABLE_VGW_ROUTE_PROPAGATION, &IMPORT_KEY_PAIR, &MODIFY_IMAGE_ATTRIBUTE, &MODIFY_INSTANCE_ATTRIBUTE, &MODIFY_INSTANCE_CPU_OPTIONS, &MODIFY_INSTANCE_CREDIT_SPECIFICATION, &MODIFY_INSTANCE_METADATA_OPTIONS, &MODIFY_INSTANCE_PLACEMENT, &MODIFY_LAUNCH_TEMPLATE, &MODIFY_NETWORK_INTERFACE_ATTRIBUTE, &MODIFY_SUBNET_ATTRIBUTE, &MODIFY_VPC_ATTRIBUTE, &MONITOR_INSTANCES, &REGISTER_IMAGE, &REPLACE_IAM_INSTANCE_PROFILE_ASSOCIATION, &REPLACE_ROUTE, &REPLACE_ROUTE_TABLE_ASSOCIATION, &REQUEST_SPOT_INSTANCES, &RUN_INSTANCES, &START_INSTANCES, &STOP_INSTANCES, &TERMINATE_INSTANCES, &UNMONITOR_INSTANCES],
     partitions: &[
         model::Partition { prefix: "eu-isoe-", variants: [Some(e("https://ec2.{region}.cloud.adc-e.uk", None)), Some(e("https://ec2-fips.{region}.cloud.adc-e.uk", None)), Some(e("https://ec2.{region}.api.cloud-aws.adc-e.uk", None)), Some(e("https://ec2-fips.{region}.api.cloud-aws.adc-e.uk", None))] },
         model::Partition { prefix: "us-isob-", variants: [Some(e("https://ec2.{region}.sc2s.sgov.gov", None)), Some(e("https://ec2-fips.{region}.sc2s.sgov.gov", None)), Some(e("https://ec2.{region}.api.aws.scloud", None)), Some(e("https://ec2-fips.{region}.api.aws.scloud", None))] },
@@ -99,6 +99,24 @@ pub static CREATE_SUBNET: model::Operation = model::Operation {
     paging: None, route: None,
     facts: facts::Facts { buckets: &[b("CreateSubnet", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], conflicts: &[facts::Refusal { code: "InvalidSubnet.Conflict", says: &[] }], ..facts::USUAL },
 };
+pub static CREATE_IMAGE: model::Operation = model::Operation {
+    service: &SERVICE, name: "CreateImage", token: None,
+    input: &CREATE_IMAGE_REQUEST_SHAPE, output: &CREATE_IMAGE_RESULT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("CreateImage", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], passing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["instance is not in state"] }, 60, &[])], conflicts: &[facts::Refusal { code: "InvalidAMIName.Duplicate", says: &[] }], ..facts::USUAL },
+};
+pub static CREATE_LAUNCH_TEMPLATE: model::Operation = model::Operation {
+    service: &SERVICE, name: "CreateLaunchTemplate", token: Some("ClientToken"),
+    input: &CREATE_LAUNCH_TEMPLATE_REQUEST_SHAPE, output: &CREATE_LAUNCH_TEMPLATE_RESULT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("CreateLaunchTemplate", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], conflicts: &[facts::Refusal { code: "InvalidLaunchTemplateName.AlreadyExistsException", says: &[] }], secrets: &[("LaunchTemplateData.UserData", facts::Secrecy::Secret)], ..facts::USUAL },
+};
+pub static CREATE_LAUNCH_TEMPLATE_VERSION: model::Operation = model::Operation {
+    service: &SERVICE, name: "CreateLaunchTemplateVersion", token: Some("ClientToken"),
+    input: &CREATE_LAUNCH_TEMPLATE_VERSION_REQUEST_SHAPE, output: &CREATE_LAUNCH_TEMPLATE_VERSION_RESULT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("CreateLaunchTemplateVersion", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidLaunchTemplateId.NotFound|InvalidLaunchTemplateName.NotFoundException|InvalidLaunchTemplateId.VersionNotFound", says: &[] }, super::Thing::LaunchTemplate), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], advice: &[(facts::Refusal { code: "VersionLimitExceeded", says: &[] }, "Delete old versions, with `state: absent` and `versions_to_delete`.")], secrets: &[("LaunchTemplateData.UserData", facts::Secrecy::Secret), ("LaunchTemplateVersion.LaunchTemplateData.UserData", facts::Secrecy::Secret)], ..facts::USUAL },
+};
 pub static CREATE_TAGS: model::Operation = model::Operation {
     service: &SERVICE, name: "CreateTags", token: None,
     input: &CREATE_TAGS_REQUEST_SHAPE, output: &model::NOTHING,
@@ -152,6 +170,30 @@ pub static DELETE_VPC: model::Operation = model::Operation {
     input: &DELETE_VPC_REQUEST_SHAPE, output: &model::NOTHING,
     paging: None, route: None,
     facts: facts::Facts { buckets: &[b("DeleteVpc", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], in_use: &[facts::Refusal { code: "DependencyViolation", says: &[] }], ..facts::USUAL },
+};
+pub static DELETE_LAUNCH_TEMPLATE: model::Operation = model::Operation {
+    service: &SERVICE, name: "DeleteLaunchTemplate", token: None,
+    input: &DELETE_LAUNCH_TEMPLATE_REQUEST_SHAPE, output: &DELETE_LAUNCH_TEMPLATE_RESULT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("DeleteLaunchTemplate", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidLaunchTemplateId.NotFound|InvalidLaunchTemplateName.NotFoundException|InvalidLaunchTemplateId.VersionNotFound", says: &[] }, super::Thing::LaunchTemplate), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+};
+pub static DELETE_LAUNCH_TEMPLATE_VERSIONS: model::Operation = model::Operation {
+    service: &SERVICE, name: "DeleteLaunchTemplateVersions", token: None,
+    input: &DELETE_LAUNCH_TEMPLATE_VERSIONS_REQUEST_SHAPE, output: &DELETE_LAUNCH_TEMPLATE_VERSIONS_RESULT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("DeleteLaunchTemplateVersions", 50, 5)], batch: 200, repeatable: true, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+};
+pub static DELETE_SNAPSHOT: model::Operation = model::Operation {
+    service: &SERVICE, name: "DeleteSnapshot", token: None,
+    input: &DELETE_SNAPSHOT_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("DeleteSnapshot", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], passing: &[(facts::Refusal { code: "InvalidSnapshot.InUse", says: &[] }, 60, &[])], ..facts::USUAL },
+};
+pub static DEREGISTER_IMAGE: model::Operation = model::Operation {
+    service: &SERVICE, name: "DeregisterImage", token: None,
+    input: &DEREGISTER_IMAGE_REQUEST_SHAPE, output: &DEREGISTER_IMAGE_RESULT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("DeregisterImage", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidAMIID.NotFound|InvalidAMIID.Unavailable", says: &[] }, super::Thing::MachineImage), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], wait: &[facts::Command { words: "image {ImageId} --for deleted", only_if: None, advice: None }], ..facts::USUAL },
 };
 pub static DESCRIBE_ADDRESSES: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeAddresses", token: None,
@@ -225,6 +267,18 @@ pub static DESCRIBE_NETWORK_INTERFACES: model::Operation = model::Operation {
     paging: Some(model::Paging { tokens: &[("NextToken", "NextToken")], more: None, items: "NetworkInterfaces" }), route: None,
     facts: facts::Facts { buckets: &[b("DescribeNetworkInterfaces", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
+pub static DESCRIBE_LAUNCH_TEMPLATE_VERSIONS: model::Operation = model::Operation {
+    service: &SERVICE, name: "DescribeLaunchTemplateVersions", token: None,
+    input: &DESCRIBE_LAUNCH_TEMPLATE_VERSIONS_REQUEST_SHAPE, output: &DESCRIBE_LAUNCH_TEMPLATE_VERSIONS_RESULT_SHAPE,
+    paging: Some(model::Paging { tokens: &[("NextToken", "NextToken")], more: None, items: "LaunchTemplateVersions" }), route: None,
+    facts: facts::Facts { buckets: &[b("DescribeLaunchTemplateVersions", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidLaunchTemplateId.NotFound|InvalidLaunchTemplateName.NotFoundException|InvalidLaunchTemplateId.VersionNotFound", says: &[] }, super::Thing::LaunchTemplate), (facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], secrets: &[("LaunchTemplateVersions.LaunchTemplateData.UserData", facts::Secrecy::Secret)], ..facts::USUAL },
+};
+pub static DESCRIBE_LAUNCH_TEMPLATES: model::Operation = model::Operation {
+    service: &SERVICE, name: "DescribeLaunchTemplates", token: None,
+    input: &DESCRIBE_LAUNCH_TEMPLATES_REQUEST_SHAPE, output: &DESCRIBE_LAUNCH_TEMPLATES_RESULT_SHAPE,
+    paging: Some(model::Paging { tokens: &[("NextToken", "NextToken")], more: None, items: "LaunchTemplates" }), route: None,
+    facts: facts::Facts { buckets: &[b("DescribeLaunchTemplates", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidLaunchTemplateId.NotFound|InvalidLaunchTemplateName.NotFoundException|InvalidLaunchTemplateId.VersionNotFound", says: &[] }, super::Thing::LaunchTemplate), (facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+};
 pub static DESCRIBE_REGIONS: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeRegions", token: None,
     input: &DESCRIBE_REGIONS_REQUEST_SHAPE, output: &DESCRIBE_REGIONS_RESULT_SHAPE,
@@ -242,6 +296,12 @@ pub static DESCRIBE_SECURITY_GROUPS: model::Operation = model::Operation {
     input: &DESCRIBE_SECURITY_GROUPS_REQUEST_SHAPE, output: &DESCRIBE_SECURITY_GROUPS_RESULT_SHAPE,
     paging: Some(model::Paging { tokens: &[("NextToken", "NextToken")], more: None, items: "SecurityGroups" }), route: None,
     facts: facts::Facts { buckets: &[b("DescribeSecurityGroups", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+};
+pub static DESCRIBE_SNAPSHOTS: model::Operation = model::Operation {
+    service: &SERVICE, name: "DescribeSnapshots", token: None,
+    input: &DESCRIBE_SNAPSHOTS_REQUEST_SHAPE, output: &DESCRIBE_SNAPSHOTS_RESULT_SHAPE,
+    paging: Some(model::Paging { tokens: &[("NextToken", "NextToken")], more: None, items: "Snapshots" }), route: None,
+    facts: facts::Facts { buckets: &[b("DescribeSnapshots", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
 pub static DESCRIBE_SPOT_INSTANCE_REQUESTS: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeSpotInstanceRequests", token: None,
@@ -315,6 +375,12 @@ pub static IMPORT_KEY_PAIR: model::Operation = model::Operation {
     paging: None, route: None,
     facts: facts::Facts { buckets: &[b("ImportKeyPair", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], passing: &[(facts::Refusal { code: "InvalidKeyPair.Duplicate", says: &[] }, 60, &["DeleteKeyPair"])], ..facts::USUAL },
 };
+pub static MODIFY_IMAGE_ATTRIBUTE: model::Operation = model::Operation {
+    service: &SERVICE, name: "ModifyImageAttribute", token: None,
+    input: &MODIFY_IMAGE_ATTRIBUTE_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("ModifyImageAttribute", 50, 5)], batch: 1000, repeatable: true, missing: &[(facts::Refusal { code: "InvalidAMIID.NotFound|InvalidAMIID.Unavailable", says: &[] }, super::Thing::MachineImage), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+};
 pub static MODIFY_INSTANCE_ATTRIBUTE: model::Operation = model::Operation {
     service: &SERVICE, name: "ModifyInstanceAttribute", token: None,
     input: &MODIFY_INSTANCE_ATTRIBUTE_REQUEST_SHAPE, output: &model::NOTHING,
@@ -345,6 +411,12 @@ pub static MODIFY_INSTANCE_PLACEMENT: model::Operation = model::Operation {
     paging: None, route: None,
     facts: facts::Facts { buckets: &[b("ModifyInstancePlacement", 50, 5)], batch: 1000, repeatable: true, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
+pub static MODIFY_LAUNCH_TEMPLATE: model::Operation = model::Operation {
+    service: &SERVICE, name: "ModifyLaunchTemplate", token: Some("ClientToken"),
+    input: &MODIFY_LAUNCH_TEMPLATE_REQUEST_SHAPE, output: &MODIFY_LAUNCH_TEMPLATE_RESULT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("ModifyLaunchTemplate", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidLaunchTemplateId.NotFound|InvalidLaunchTemplateName.NotFoundException|InvalidLaunchTemplateId.VersionNotFound", says: &[] }, super::Thing::LaunchTemplate), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+};
 pub static MODIFY_NETWORK_INTERFACE_ATTRIBUTE: model::Operation = model::Operation {
     service: &SERVICE, name: "ModifyNetworkInterfaceAttribute", token: None,
     input: &MODIFY_NETWORK_INTERFACE_ATTRIBUTE_REQUEST_SHAPE, output: &model::NOTHING,
@@ -368,6 +440,12 @@ pub static MONITOR_INSTANCES: model::Operation = model::Operation {
     input: &MONITOR_INSTANCES_REQUEST_SHAPE, output: &MONITOR_INSTANCES_RESULT_SHAPE,
     paging: None, route: None,
     facts: facts::Facts { buckets: &[b("MonitorInstances", 50, 5)], batch: 1000, repeatable: true, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+};
+pub static REGISTER_IMAGE: model::Operation = model::Operation {
+    service: &SERVICE, name: "RegisterImage", token: None,
+    input: &REGISTER_IMAGE_REQUEST_SHAPE, output: &REGISTER_IMAGE_RESULT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("RegisterImage", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], conflicts: &[facts::Refusal { code: "InvalidAMIName.Duplicate", says: &[] }], secrets: &[("UefiData", facts::Secrecy::Secret)], ..facts::USUAL },
 };
 pub static REPLACE_IAM_INSTANCE_PROFILE_ASSOCIATION: model::Operation = model::Operation {
     service: &SERVICE, name: "ReplaceIamInstanceProfileAssociation", token: None,
@@ -424,6 +502,22 @@ pub static UNMONITOR_INSTANCES: model::Operation = model::Operation {
     facts: facts::Facts { buckets: &[b("UnmonitorInstances", 50, 5)], batch: 1000, repeatable: true, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
 
+static ACCELERATOR_COUNT_REQUEST_SHAPE: model::Structure = model::Structure::new("AcceleratorCountRequest", &[
+    m("Min", Integer),
+    m("Max", Integer),
+]);
+static ACCELERATOR_COUNT_SHAPE: model::Structure = model::Structure::new("AcceleratorCount", &[
+    m("Min", Integer).named("min"),
+    m("Max", Integer).named("max"),
+]);
+static ACCELERATOR_TOTAL_MEMORY_MI_B_REQUEST_SHAPE: model::Structure = model::Structure::new("AcceleratorTotalMemoryMiBRequest", &[
+    m("Min", Integer),
+    m("Max", Integer),
+]);
+static ACCELERATOR_TOTAL_MEMORY_MI_B_SHAPE: model::Structure = model::Structure::new("AcceleratorTotalMemoryMiB", &[
+    m("Min", Integer).named("min"),
+    m("Max", Integer).named("max"),
+]);
 static ADDRESS_SHAPE: model::Structure = model::Structure::new("Address", &[
     m("AllocationId", String).named("allocationId"),
     m("AssociationId", String).named("associationId"),
@@ -445,6 +539,9 @@ static ADDRESS_SHAPE: model::Structure = model::Structure::new("Address", &[
 static APPLICATION_STATUS_SUMMARY_SHAPE: model::Structure = model::Structure::new("ApplicationStatusSummary", &[
     m("Status", String).named("status"),
     m("ImpairedSince", Timestamp).named("impairedSince"),
+]);
+static ASSOCIATED_KMS_KEY_SHAPE: model::Structure = model::Structure::new("AssociatedKmsKey", &[
+    m("KmsKeyId", String).named("kmsKeyId"),
 ]);
 static ASSOCIATE_DHCP_OPTIONS_REQUEST_SHAPE: model::Structure = model::Structure::new("AssociateDhcpOptionsRequest", &[
     m("DhcpOptionsId", String).required(),
@@ -552,6 +649,20 @@ static AVAILABILITY_ZONE_SHAPE: model::Structure = model::Structure::new("Availa
 static AVAILABILITY_ZONE_SUB_GEOGRAPHY_SHAPE: model::Structure = model::Structure::new("AvailabilityZoneSubGeography", &[
     m("Name", String).named("name"),
 ]);
+static BASELINE_EBS_BANDWIDTH_MBPS_REQUEST_SHAPE: model::Structure = model::Structure::new("BaselineEbsBandwidthMbpsRequest", &[
+    m("Min", Integer),
+    m("Max", Integer),
+]);
+static BASELINE_EBS_BANDWIDTH_MBPS_SHAPE: model::Structure = model::Structure::new("BaselineEbsBandwidthMbps", &[
+    m("Min", Integer).named("min"),
+    m("Max", Integer).named("max"),
+]);
+static BASELINE_PERFORMANCE_FACTORS_REQUEST_SHAPE: model::Structure = model::Structure::new("BaselinePerformanceFactorsRequest", &[
+    m("Cpu", Structure(&CPU_PERFORMANCE_FACTOR_REQUEST_SHAPE)),
+]);
+static BASELINE_PERFORMANCE_FACTORS_SHAPE: model::Structure = model::Structure::new("BaselinePerformanceFactors", &[
+    m("Cpu", Structure(&CPU_PERFORMANCE_FACTOR_SHAPE)).named("cpu"),
+]);
 static BLOCK_DEVICE_MAPPING_SHAPE: model::Structure = model::Structure::new("BlockDeviceMapping", &[
     m("Ebs", Structure(&EBS_BLOCK_DEVICE_SHAPE)).named("ebs"),
     m("NoDevice", String).named("noDevice"),
@@ -603,6 +714,11 @@ static CONNECTION_TRACKING_SPECIFICATION_RESPONSE_SHAPE: model::Structure = mode
     m("UdpStreamTimeout", Integer).named("udpStreamTimeout"),
     m("UdpTimeout", Integer).named("udpTimeout"),
 ]);
+static CONNECTION_TRACKING_SPECIFICATION_SHAPE: model::Structure = model::Structure::new("ConnectionTrackingSpecification", &[
+    m("TcpEstablishedTimeout", Integer).named("tcpEstablishedTimeout"),
+    m("UdpTimeout", Integer).named("udpTimeout"),
+    m("UdpStreamTimeout", Integer).named("udpStreamTimeout"),
+]);
 static CPU_OPTIONS_REQUEST_SHAPE: model::Structure = model::Structure::new("CpuOptionsRequest", &[
     m("CoreCount", Integer),
     m("ThreadsPerCore", Integer),
@@ -614,6 +730,26 @@ static CPU_OPTIONS_SHAPE: model::Structure = model::Structure::new("CpuOptions",
     m("ThreadsPerCore", Integer).named("threadsPerCore"),
     m("AmdSevSnp", String).named("amdSevSnp"),
     m("NestedVirtualization", String).named("nestedVirtualization"),
+]);
+static CPU_PERFORMANCE_FACTOR_REQUEST_SHAPE: model::Structure = model::Structure::new("CpuPerformanceFactorRequest", &[
+    m("References", List(&m("member", Structure(&PERFORMANCE_FACTOR_REFERENCE_REQUEST_SHAPE)).named("item"))).named("Reference"),
+]);
+static CPU_PERFORMANCE_FACTOR_SHAPE: model::Structure = model::Structure::new("CpuPerformanceFactor", &[
+    m("References", List(&m("member", Structure(&PERFORMANCE_FACTOR_REFERENCE_SHAPE)).named("item"))).named("referenceSet"),
+]);
+static CREATE_IMAGE_REQUEST_SHAPE: model::Structure = model::Structure::new("CreateImageRequest", &[
+    m("TagSpecifications", List(&m("member", Structure(&TAG_SPECIFICATION_SHAPE)).named("item"))).named("TagSpecification"),
+    m("SnapshotLocation", String),
+    m("BootModeOverride", String),
+    m("DryRun", Boolean).named("dryRun"),
+    m("InstanceId", String).named("instanceId").required(),
+    m("Name", String).named("name").required(),
+    m("Description", String).named("description"),
+    m("NoReboot", Boolean).named("noReboot"),
+    m("BlockDeviceMappings", List(&m("member", Structure(&BLOCK_DEVICE_MAPPING_SHAPE)).named("BlockDeviceMapping"))).named("blockDeviceMapping"),
+]);
+static CREATE_IMAGE_RESULT_SHAPE: model::Structure = model::Structure::new("CreateImageResult", &[
+    m("ImageId", String).named("imageId"),
 ]);
 static CREATE_INTERNET_GATEWAY_REQUEST_SHAPE: model::Structure = model::Structure::new("CreateInternetGatewayRequest", &[
     m("TagSpecifications", List(&m("member", Structure(&TAG_SPECIFICATION_SHAPE)).named("item"))).named("TagSpecification"),
@@ -628,6 +764,33 @@ static CREATE_KEY_PAIR_REQUEST_SHAPE: model::Structure = model::Structure::new("
     m("TagSpecifications", List(&m("member", Structure(&TAG_SPECIFICATION_SHAPE)).named("item"))).named("TagSpecification"),
     m("KeyFormat", String),
     m("DryRun", Boolean).named("dryRun"),
+]);
+static CREATE_LAUNCH_TEMPLATE_REQUEST_SHAPE: model::Structure = model::Structure::new("CreateLaunchTemplateRequest", &[
+    m("DryRun", Boolean),
+    m("ClientToken", String),
+    m("LaunchTemplateName", String).required(),
+    m("VersionDescription", String),
+    m("LaunchTemplateData", Structure(&REQUEST_LAUNCH_TEMPLATE_DATA_SHAPE)).required(),
+    m("Operator", Structure(&OPERATOR_REQUEST_SHAPE)),
+    m("TagSpecifications", List(&m("member", Structure(&TAG_SPECIFICATION_SHAPE)).named("item"))).named("TagSpecification"),
+]);
+static CREATE_LAUNCH_TEMPLATE_RESULT_SHAPE: model::Structure = model::Structure::new("CreateLaunchTemplateResult", &[
+    m("LaunchTemplate", Structure(&LAUNCH_TEMPLATE_SHAPE)).named("launchTemplate"),
+    m("Warning", Structure(&VALIDATION_WARNING_SHAPE)).named("warning"),
+]);
+static CREATE_LAUNCH_TEMPLATE_VERSION_REQUEST_SHAPE: model::Structure = model::Structure::new("CreateLaunchTemplateVersionRequest", &[
+    m("DryRun", Boolean),
+    m("ClientToken", String),
+    m("LaunchTemplateId", String),
+    m("LaunchTemplateName", String),
+    m("SourceVersion", String),
+    m("VersionDescription", String),
+    m("LaunchTemplateData", Structure(&REQUEST_LAUNCH_TEMPLATE_DATA_SHAPE)).required(),
+    m("ResolveAlias", Boolean),
+]);
+static CREATE_LAUNCH_TEMPLATE_VERSION_RESULT_SHAPE: model::Structure = model::Structure::new("CreateLaunchTemplateVersionResult", &[
+    m("LaunchTemplateVersion", Structure(&LAUNCH_TEMPLATE_VERSION_SHAPE)).named("launchTemplateVersion"),
+    m("Warning", Structure(&VALIDATION_WARNING_SHAPE)).named("warning"),
 ]);
 static CREATE_ROUTE_REQUEST_SHAPE: model::Structure = model::Structure::new("CreateRouteRequest", &[
     m("DestinationPrefixListId", String),
@@ -705,6 +868,9 @@ static CREATE_VPC_RESULT_SHAPE: model::Structure = model::Structure::new("Create
 static CREDIT_SPECIFICATION_REQUEST_SHAPE: model::Structure = model::Structure::new("CreditSpecificationRequest", &[
     m("CpuCredits", String).required(),
 ]);
+static CREDIT_SPECIFICATION_SHAPE: model::Structure = model::Structure::new("CreditSpecification", &[
+    m("CpuCredits", String).named("cpuCredits"),
+]);
 static DELETE_INTERNET_GATEWAY_REQUEST_SHAPE: model::Structure = model::Structure::new("DeleteInternetGatewayRequest", &[
     m("DryRun", Boolean).named("dryRun"),
     m("InternetGatewayId", String).named("internetGatewayId").required(),
@@ -718,6 +884,35 @@ static DELETE_KEY_PAIR_RESULT_SHAPE: model::Structure = model::Structure::new("D
     m("Return", Boolean).named("return"),
     m("KeyPairId", String).named("keyPairId"),
 ]);
+static DELETE_LAUNCH_TEMPLATE_REQUEST_SHAPE: model::Structure = model::Structure::new("DeleteLaunchTemplateRequest", &[
+    m("DryRun", Boolean),
+    m("LaunchTemplateId", String),
+    m("LaunchTemplateName", String),
+]);
+static DELETE_LAUNCH_TEMPLATE_RESULT_SHAPE: model::Structure = model::Structure::new("DeleteLaunchTemplateResult", &[
+    m("LaunchTemplate", Structure(&LAUNCH_TEMPLATE_SHAPE)).named("launchTemplate"),
+]);
+static DELETE_LAUNCH_TEMPLATE_VERSIONS_REQUEST_SHAPE: model::Structure = model::Structure::new("DeleteLaunchTemplateVersionsRequest", &[
+    m("DryRun", Boolean),
+    m("LaunchTemplateId", String),
+    m("LaunchTemplateName", String),
+    m("Versions", List(&m("member", String).named("item"))).named("LaunchTemplateVersion").required(),
+]);
+static DELETE_LAUNCH_TEMPLATE_VERSIONS_RESPONSE_ERROR_ITEM_SHAPE: model::Structure = model::Structure::new("DeleteLaunchTemplateVersionsResponseErrorItem", &[
+    m("LaunchTemplateId", String).named("launchTemplateId"),
+    m("LaunchTemplateName", String).named("launchTemplateName"),
+    m("VersionNumber", Long).named("versionNumber"),
+    m("ResponseError", Structure(&RESPONSE_ERROR_SHAPE)).named("responseError"),
+]);
+static DELETE_LAUNCH_TEMPLATE_VERSIONS_RESPONSE_SUCCESS_ITEM_SHAPE: model::Structure = model::Structure::new("DeleteLaunchTemplateVersionsResponseSuccessItem", &[
+    m("LaunchTemplateId", String).named("launchTemplateId"),
+    m("LaunchTemplateName", String).named("launchTemplateName"),
+    m("VersionNumber", Long).named("versionNumber"),
+]);
+static DELETE_LAUNCH_TEMPLATE_VERSIONS_RESULT_SHAPE: model::Structure = model::Structure::new("DeleteLaunchTemplateVersionsResult", &[
+    m("SuccessfullyDeletedLaunchTemplateVersions", List(&m("member", Structure(&DELETE_LAUNCH_TEMPLATE_VERSIONS_RESPONSE_SUCCESS_ITEM_SHAPE)).named("item"))).named("successfullyDeletedLaunchTemplateVersionSet"),
+    m("UnsuccessfullyDeletedLaunchTemplateVersions", List(&m("member", Structure(&DELETE_LAUNCH_TEMPLATE_VERSIONS_RESPONSE_ERROR_ITEM_SHAPE)).named("item"))).named("unsuccessfullyDeletedLaunchTemplateVersionSet"),
+]);
 static DELETE_ROUTE_REQUEST_SHAPE: model::Structure = model::Structure::new("DeleteRouteRequest", &[
     m("DestinationPrefixListId", String),
     m("DryRun", Boolean).named("dryRun"),
@@ -728,6 +923,14 @@ static DELETE_ROUTE_REQUEST_SHAPE: model::Structure = model::Structure::new("Del
 static DELETE_ROUTE_TABLE_REQUEST_SHAPE: model::Structure = model::Structure::new("DeleteRouteTableRequest", &[
     m("DryRun", Boolean).named("dryRun"),
     m("RouteTableId", String).named("routeTableId").required(),
+]);
+static DELETE_SNAPSHOT_REQUEST_SHAPE: model::Structure = model::Structure::new("DeleteSnapshotRequest", &[
+    m("SnapshotId", String).required(),
+    m("DryRun", Boolean).named("dryRun"),
+]);
+static DELETE_SNAPSHOT_RETURN_CODE_SHAPE: model::Structure = model::Structure::new("DeleteSnapshotReturnCode", &[
+    m("SnapshotId", String).named("snapshotId"),
+    m("ReturnCode", String).named("returnCode"),
 ]);
 static DELETE_SUBNET_REQUEST_SHAPE: model::Structure = model::Structure::new("DeleteSubnetRequest", &[
     m("SubnetId", String).required(),
@@ -741,6 +944,15 @@ static DELETE_TAGS_REQUEST_SHAPE: model::Structure = model::Structure::new("Dele
 static DELETE_VPC_REQUEST_SHAPE: model::Structure = model::Structure::new("DeleteVpcRequest", &[
     m("VpcId", String).required(),
     m("DryRun", Boolean).named("dryRun"),
+]);
+static DEREGISTER_IMAGE_REQUEST_SHAPE: model::Structure = model::Structure::new("DeregisterImageRequest", &[
+    m("ImageId", String).required(),
+    m("DeleteAssociatedSnapshots", Boolean),
+    m("DryRun", Boolean).named("dryRun"),
+]);
+static DEREGISTER_IMAGE_RESULT_SHAPE: model::Structure = model::Structure::new("DeregisterImageResult", &[
+    m("Return", Boolean).named("return"),
+    m("DeleteSnapshotResults", List(&m("member", Structure(&DELETE_SNAPSHOT_RETURN_CODE_SHAPE)).named("item"))).named("deleteSnapshotResultSet"),
 ]);
 static DESCRIBE_ADDRESSES_REQUEST_SHAPE: model::Structure = model::Structure::new("DescribeAddressesRequest", &[
     m("PublicIps", List(&m("member", String).named("PublicIp"))).named("PublicIp"),
@@ -853,6 +1065,36 @@ static DESCRIBE_KEY_PAIRS_REQUEST_SHAPE: model::Structure = model::Structure::ne
 static DESCRIBE_KEY_PAIRS_RESULT_SHAPE: model::Structure = model::Structure::new("DescribeKeyPairsResult", &[
     m("KeyPairs", List(&m("member", Structure(&KEY_PAIR_INFO_SHAPE)).named("item"))).named("keySet"),
 ]);
+static DESCRIBE_LAUNCH_TEMPLATES_REQUEST_SHAPE: model::Structure = model::Structure::new("DescribeLaunchTemplatesRequest", &[
+    m("DryRun", Boolean),
+    m("LaunchTemplateIds", List(&m("member", String).named("item"))).named("LaunchTemplateId"),
+    m("LaunchTemplateNames", List(&m("member", String).named("item"))).named("LaunchTemplateName"),
+    m("Filters", List(&m("member", Structure(&FILTER_SHAPE)).named("Filter"))).named("Filter"),
+    m("NextToken", String),
+    m("MaxResults", Integer),
+    m("IncludeManagedResources", Boolean),
+]);
+static DESCRIBE_LAUNCH_TEMPLATES_RESULT_SHAPE: model::Structure = model::Structure::new("DescribeLaunchTemplatesResult", &[
+    m("LaunchTemplates", List(&m("member", Structure(&LAUNCH_TEMPLATE_SHAPE)).named("item"))).named("launchTemplates"),
+    m("NextToken", String).named("nextToken"),
+]);
+static DESCRIBE_LAUNCH_TEMPLATE_VERSIONS_REQUEST_SHAPE: model::Structure = model::Structure::new("DescribeLaunchTemplateVersionsRequest", &[
+    m("DryRun", Boolean),
+    m("LaunchTemplateId", String),
+    m("LaunchTemplateName", String),
+    m("Versions", List(&m("member", String).named("item"))).named("LaunchTemplateVersion"),
+    m("MinVersion", String),
+    m("MaxVersion", String),
+    m("NextToken", String),
+    m("MaxResults", Integer),
+    m("Filters", List(&m("member", Structure(&FILTER_SHAPE)).named("Filter"))).named("Filter"),
+    m("ResolveAlias", Boolean),
+    m("IncludeManagedResources", Boolean),
+]);
+static DESCRIBE_LAUNCH_TEMPLATE_VERSIONS_RESULT_SHAPE: model::Structure = model::Structure::new("DescribeLaunchTemplateVersionsResult", &[
+    m("LaunchTemplateVersions", List(&m("member", Structure(&LAUNCH_TEMPLATE_VERSION_SHAPE)).named("item"))).named("launchTemplateVersionSet"),
+    m("NextToken", String).named("nextToken"),
+]);
 static DESCRIBE_NETWORK_INTERFACES_REQUEST_SHAPE: model::Structure = model::Structure::new("DescribeNetworkInterfacesRequest", &[
     m("NextToken", String),
     m("MaxResults", Integer),
@@ -896,6 +1138,19 @@ static DESCRIBE_SECURITY_GROUPS_REQUEST_SHAPE: model::Structure = model::Structu
 static DESCRIBE_SECURITY_GROUPS_RESULT_SHAPE: model::Structure = model::Structure::new("DescribeSecurityGroupsResult", &[
     m("NextToken", String).named("nextToken"),
     m("SecurityGroups", List(&m("member", Structure(&SECURITY_GROUP_SHAPE)).named("item"))).named("securityGroupInfo"),
+]);
+static DESCRIBE_SNAPSHOTS_REQUEST_SHAPE: model::Structure = model::Structure::new("DescribeSnapshotsRequest", &[
+    m("MaxResults", Integer),
+    m("NextToken", String),
+    m("OwnerIds", List(&m("member", String).named("Owner"))).named("Owner"),
+    m("RestorableByUserIds", List(&m("member", String))).named("RestorableBy"),
+    m("SnapshotIds", List(&m("member", String).named("SnapshotId"))).named("SnapshotId"),
+    m("DryRun", Boolean).named("dryRun"),
+    m("Filters", List(&m("member", Structure(&FILTER_SHAPE)).named("Filter"))).named("Filter"),
+]);
+static DESCRIBE_SNAPSHOTS_RESULT_SHAPE: model::Structure = model::Structure::new("DescribeSnapshotsResult", &[
+    m("NextToken", String).named("nextToken"),
+    m("Snapshots", List(&m("member", Structure(&SNAPSHOT_SHAPE)).named("item"))).named("snapshotSet"),
 ]);
 static DESCRIBE_SPOT_INSTANCE_REQUESTS_REQUEST_SHAPE: model::Structure = model::Structure::new("DescribeSpotInstanceRequestsRequest", &[
     m("NextToken", String),
@@ -1034,6 +1289,9 @@ static ELASTIC_GPU_ASSOCIATION_SHAPE: model::Structure = model::Structure::new("
     m("ElasticGpuAssociationId", String).named("elasticGpuAssociationId"),
     m("ElasticGpuAssociationState", String).named("elasticGpuAssociationState"),
     m("ElasticGpuAssociationTime", String).named("elasticGpuAssociationTime"),
+]);
+static ELASTIC_GPU_SPECIFICATION_RESPONSE_SHAPE: model::Structure = model::Structure::new("ElasticGpuSpecificationResponse", &[
+    m("Type", String).named("type"),
 ]);
 static ELASTIC_GPU_SPECIFICATION_SHAPE: model::Structure = model::Structure::new("ElasticGpuSpecification", &[
     m("Type", String).required(),
@@ -1232,6 +1490,9 @@ static INSTANCE_CREDIT_SPECIFICATION_SHAPE: model::Structure = model::Structure:
 static INSTANCE_IPV4_PREFIX_SHAPE: model::Structure = model::Structure::new("InstanceIpv4Prefix", &[
     m("Ipv4Prefix", String).named("ipv4Prefix"),
 ]);
+static INSTANCE_IPV6_ADDRESS_REQUEST_SHAPE: model::Structure = model::Structure::new("InstanceIpv6AddressRequest", &[
+    m("Ipv6Address", String),
+]);
 static INSTANCE_IPV6_ADDRESS_SHAPE: model::Structure = model::Structure::new("InstanceIpv6Address", &[
     m("Ipv6Address", String).named("ipv6Address"),
     m("IsPrimaryIpv6", Boolean).named("isPrimaryIpv6"),
@@ -1344,6 +1605,62 @@ static INSTANCE_PRIVATE_IP_ADDRESS_SHAPE: model::Structure = model::Structure::n
     m("Primary", Boolean).named("primary"),
     m("PrivateDnsName", String).named("privateDnsName"),
     m("PrivateIpAddress", String).named("privateIpAddress"),
+]);
+static INSTANCE_REQUIREMENTS_REQUEST_SHAPE: model::Structure = model::Structure::new("InstanceRequirementsRequest", &[
+    m("VCpuCount", Structure(&V_CPU_COUNT_RANGE_REQUEST_SHAPE)).required(),
+    m("MemoryMiB", Structure(&MEMORY_MI_B_REQUEST_SHAPE)).required(),
+    m("CpuManufacturers", List(&m("member", String).named("item"))).named("CpuManufacturer"),
+    m("MemoryGiBPerVCpu", Structure(&MEMORY_GI_B_PER_V_CPU_REQUEST_SHAPE)),
+    m("ExcludedInstanceTypes", List(&m("member", String).named("item"))).named("ExcludedInstanceType"),
+    m("InstanceGenerations", List(&m("member", String).named("item"))).named("InstanceGeneration"),
+    m("SpotMaxPricePercentageOverLowestPrice", Integer),
+    m("OnDemandMaxPricePercentageOverLowestPrice", Integer),
+    m("BareMetal", String),
+    m("BurstablePerformance", String),
+    m("RequireHibernateSupport", Boolean),
+    m("NetworkInterfaceCount", Structure(&NETWORK_INTERFACE_COUNT_REQUEST_SHAPE)),
+    m("LocalStorage", String),
+    m("LocalStorageTypes", List(&m("member", String).named("item"))).named("LocalStorageType"),
+    m("TotalLocalStorageGB", Structure(&TOTAL_LOCAL_STORAGE_GB_REQUEST_SHAPE)),
+    m("BaselineEbsBandwidthMbps", Structure(&BASELINE_EBS_BANDWIDTH_MBPS_REQUEST_SHAPE)),
+    m("AcceleratorTypes", List(&m("member", String).named("item"))).named("AcceleratorType"),
+    m("AcceleratorCount", Structure(&ACCELERATOR_COUNT_REQUEST_SHAPE)),
+    m("AcceleratorManufacturers", List(&m("member", String).named("item"))).named("AcceleratorManufacturer"),
+    m("AcceleratorNames", List(&m("member", String).named("item"))).named("AcceleratorName"),
+    m("AcceleratorTotalMemoryMiB", Structure(&ACCELERATOR_TOTAL_MEMORY_MI_B_REQUEST_SHAPE)),
+    m("NetworkBandwidthGbps", Structure(&NETWORK_BANDWIDTH_GBPS_REQUEST_SHAPE)),
+    m("AllowedInstanceTypes", List(&m("member", String).named("item"))).named("AllowedInstanceType"),
+    m("MaxSpotPriceAsPercentageOfOptimalOnDemandPrice", Integer),
+    m("BaselinePerformanceFactors", Structure(&BASELINE_PERFORMANCE_FACTORS_REQUEST_SHAPE)),
+    m("RequireEncryptionInTransit", Boolean),
+]);
+static INSTANCE_REQUIREMENTS_SHAPE: model::Structure = model::Structure::new("InstanceRequirements", &[
+    m("VCpuCount", Structure(&V_CPU_COUNT_RANGE_SHAPE)).named("vCpuCount"),
+    m("MemoryMiB", Structure(&MEMORY_MI_B_SHAPE)).named("memoryMiB"),
+    m("CpuManufacturers", List(&m("member", String).named("item"))).named("cpuManufacturerSet"),
+    m("MemoryGiBPerVCpu", Structure(&MEMORY_GI_B_PER_V_CPU_SHAPE)).named("memoryGiBPerVCpu"),
+    m("ExcludedInstanceTypes", List(&m("member", String).named("item"))).named("excludedInstanceTypeSet"),
+    m("InstanceGenerations", List(&m("member", String).named("item"))).named("instanceGenerationSet"),
+    m("SpotMaxPricePercentageOverLowestPrice", Integer).named("spotMaxPricePercentageOverLowestPrice"),
+    m("OnDemandMaxPricePercentageOverLowestPrice", Integer).named("onDemandMaxPricePercentageOverLowestPrice"),
+    m("BareMetal", String).named("bareMetal"),
+    m("BurstablePerformance", String).named("burstablePerformance"),
+    m("RequireHibernateSupport", Boolean).named("requireHibernateSupport"),
+    m("NetworkInterfaceCount", Structure(&NETWORK_INTERFACE_COUNT_SHAPE)).named("networkInterfaceCount"),
+    m("LocalStorage", String).named("localStorage"),
+    m("LocalStorageTypes", List(&m("member", String).named("item"))).named("localStorageTypeSet"),
+    m("TotalLocalStorageGB", Structure(&TOTAL_LOCAL_STORAGE_GB_SHAPE)).named("totalLocalStorageGB"),
+    m("BaselineEbsBandwidthMbps", Structure(&BASELINE_EBS_BANDWIDTH_MBPS_SHAPE)).named("baselineEbsBandwidthMbps"),
+    m("AcceleratorTypes", List(&m("member", String).named("item"))).named("acceleratorTypeSet"),
+    m("AcceleratorCount", Structure(&ACCELERATOR_COUNT_SHAPE)).named("acceleratorCount"),
+    m("AcceleratorManufacturers", List(&m("member", String).named("item"))).named("acceleratorManufacturerSet"),
+    m("AcceleratorNames", List(&m("member", String).named("item"))).named("acceleratorNameSet"),
+    m("AcceleratorTotalMemoryMiB", Structure(&ACCELERATOR_TOTAL_MEMORY_MI_B_SHAPE)).named("acceleratorTotalMemoryMiB"),
+    m("NetworkBandwidthGbps", Structure(&NETWORK_BANDWIDTH_GBPS_SHAPE)).named("networkBandwidthGbps"),
+    m("AllowedInstanceTypes", List(&m("member", String).named("item"))).named("allowedInstanceTypeSet"),
+    m("MaxSpotPriceAsPercentageOfOptimalOnDemandPrice", Integer).named("maxSpotPriceAsPercentageOfOptimalOnDemandPrice"),
+    m("BaselinePerformanceFactors", Structure(&BASELINE_PERFORMANCE_FACTORS_SHAPE)).named("baselinePerformanceFactors"),
+    m("RequireEncryptionInTransit", Boolean).named("requireEncryptionInTransit"),
 ]);
 static INSTANCE_SECONDARY_INTERFACE_ATTACHMENT_SHAPE: model::Structure = model::Structure::new("InstanceSecondaryInterfaceAttachment", &[
     m("AttachTime", Timestamp).named("attachTime"),
@@ -1516,11 +1833,17 @@ static INTERNET_GATEWAY_SHAPE: model::Structure = model::Structure::new("Interne
 static IPV4_PREFIX_SPECIFICATION_REQUEST_SHAPE: model::Structure = model::Structure::new("Ipv4PrefixSpecificationRequest", &[
     m("Ipv4Prefix", String),
 ]);
+static IPV4_PREFIX_SPECIFICATION_RESPONSE_SHAPE: model::Structure = model::Structure::new("Ipv4PrefixSpecificationResponse", &[
+    m("Ipv4Prefix", String).named("ipv4Prefix"),
+]);
 static IPV4_PREFIX_SPECIFICATION_SHAPE: model::Structure = model::Structure::new("Ipv4PrefixSpecification", &[
     m("Ipv4Prefix", String).named("ipv4Prefix"),
 ]);
 static IPV6_PREFIX_SPECIFICATION_REQUEST_SHAPE: model::Structure = model::Structure::new("Ipv6PrefixSpecificationRequest", &[
     m("Ipv6Prefix", String),
+]);
+static IPV6_PREFIX_SPECIFICATION_RESPONSE_SHAPE: model::Structure = model::Structure::new("Ipv6PrefixSpecificationResponse", &[
+    m("Ipv6Prefix", String).named("ipv6Prefix"),
 ]);
 static IPV6_PREFIX_SPECIFICATION_SHAPE: model::Structure = model::Structure::new("Ipv6PrefixSpecification", &[
     m("Ipv6Prefix", String).named("ipv6Prefix"),
@@ -1558,6 +1881,10 @@ static KEY_PAIR_SHAPE: model::Structure = model::Structure::new("KeyPair", &[
     m("KeyFingerprint", String).named("keyFingerprint"),
     m("KeyMaterial", String).named("keyMaterial"),
 ]);
+static LAUNCH_PERMISSION_MODIFICATIONS_SHAPE: model::Structure = model::Structure::new("LaunchPermissionModifications", &[
+    m("Add", List(&m("member", Structure(&LAUNCH_PERMISSION_SHAPE)).named("item"))),
+    m("Remove", List(&m("member", Structure(&LAUNCH_PERMISSION_SHAPE)).named("item"))),
+]);
 static LAUNCH_PERMISSION_SHAPE: model::Structure = model::Structure::new("LaunchPermission", &[
     m("OrganizationArn", String).named("organizationArn"),
     m("OrganizationalUnitArn", String).named("organizationalUnitArn"),
@@ -1581,10 +1908,311 @@ static LAUNCH_SPECIFICATION_SHAPE: model::Structure = model::Structure::new("Lau
     m("SecurityGroups", List(&m("member", Structure(&GROUP_IDENTIFIER_SHAPE)).named("item"))).named("groupSet"),
     m("Monitoring", Structure(&RUN_INSTANCES_MONITORING_ENABLED_SHAPE)).named("monitoring"),
 ]);
+static LAUNCH_TEMPLATES_MONITORING_REQUEST_SHAPE: model::Structure = model::Structure::new("LaunchTemplatesMonitoringRequest", &[
+    m("Enabled", Boolean),
+    m("MetricCategoryIds", List(&m("member", String).named("item"))).named("MetricCategoryId"),
+]);
+static LAUNCH_TEMPLATES_MONITORING_SHAPE: model::Structure = model::Structure::new("LaunchTemplatesMonitoring", &[
+    m("Enabled", Boolean).named("enabled"),
+    m("MetricCategoryIds", List(&m("member", String).named("item"))).named("metricCategoryIdSet"),
+]);
+static LAUNCH_TEMPLATE_BLOCK_DEVICE_MAPPING_REQUEST_SHAPE: model::Structure = model::Structure::new("LaunchTemplateBlockDeviceMappingRequest", &[
+    m("DeviceName", String),
+    m("VirtualName", String),
+    m("Ebs", Structure(&LAUNCH_TEMPLATE_EBS_BLOCK_DEVICE_REQUEST_SHAPE)),
+    m("NoDevice", String),
+]);
+static LAUNCH_TEMPLATE_BLOCK_DEVICE_MAPPING_SHAPE: model::Structure = model::Structure::new("LaunchTemplateBlockDeviceMapping", &[
+    m("DeviceName", String).named("deviceName"),
+    m("VirtualName", String).named("virtualName"),
+    m("Ebs", Structure(&LAUNCH_TEMPLATE_EBS_BLOCK_DEVICE_SHAPE)).named("ebs"),
+    m("NoDevice", String).named("noDevice"),
+]);
+static LAUNCH_TEMPLATE_CAPACITY_RESERVATION_SPECIFICATION_REQUEST_SHAPE: model::Structure = model::Structure::new("LaunchTemplateCapacityReservationSpecificationRequest", &[
+    m("CapacityReservationPreference", String),
+    m("CapacityReservationTarget", Structure(&CAPACITY_RESERVATION_TARGET_SHAPE)),
+]);
+static LAUNCH_TEMPLATE_CAPACITY_RESERVATION_SPECIFICATION_RESPONSE_SHAPE: model::Structure = model::Structure::new("LaunchTemplateCapacityReservationSpecificationResponse", &[
+    m("CapacityReservationPreference", String).named("capacityReservationPreference"),
+    m("CapacityReservationTarget", Structure(&CAPACITY_RESERVATION_TARGET_RESPONSE_SHAPE)).named("capacityReservationTarget"),
+]);
+static LAUNCH_TEMPLATE_CPU_OPTIONS_REQUEST_SHAPE: model::Structure = model::Structure::new("LaunchTemplateCpuOptionsRequest", &[
+    m("CoreCount", Integer),
+    m("ThreadsPerCore", Integer),
+    m("AmdSevSnp", String),
+    m("NestedVirtualization", String),
+]);
+static LAUNCH_TEMPLATE_CPU_OPTIONS_SHAPE: model::Structure = model::Structure::new("LaunchTemplateCpuOptions", &[
+    m("CoreCount", Integer).named("coreCount"),
+    m("ThreadsPerCore", Integer).named("threadsPerCore"),
+    m("AmdSevSnp", String).named("amdSevSnp"),
+    m("NestedVirtualization", String).named("nestedVirtualization"),
+]);
+static LAUNCH_TEMPLATE_EBS_BLOCK_DEVICE_REQUEST_SHAPE: model::Structure = model::Structure::new("LaunchTemplateEbsBlockDeviceRequest", &[
+    m("Encrypted", Boolean),
+    m("DeleteOnTermination", Boolean),
+    m("Iops", Integer),
+    m("KmsKeyId", String),
+    m("SnapshotId", String),
+    m("VolumeSize", Integer),
+    m("VolumeType", String),
+    m("Throughput", Integer),
+    m("VolumeInitializationRate", Integer),
+    m("EbsCardIndex", Integer),
+    m("MultiAvailabilityZoneConfiguration", Structure(&MULTI_AVAILABILITY_ZONE_VOLUME_CONFIGURATION_REQUEST_SHAPE)),
+]);
+static LAUNCH_TEMPLATE_EBS_BLOCK_DEVICE_SHAPE: model::Structure = model::Structure::new("LaunchTemplateEbsBlockDevice", &[
+    m("Encrypted", Boolean).named("encrypted"),
+    m("DeleteOnTermination", Boolean).named("deleteOnTermination"),
+    m("Iops", Integer).named("iops"),
+    m("KmsKeyId", String).named("kmsKeyId"),
+    m("SnapshotId", String).named("snapshotId"),
+    m("VolumeSize", Integer).named("volumeSize"),
+    m("VolumeType", String).named("volumeType"),
+    m("Throughput", Integer).named("throughput"),
+    m("VolumeInitializationRate", Integer).named("volumeInitializationRate"),
+    m("EbsCardIndex", Integer).named("ebsCardIndex"),
+    m("MultiAvailabilityZoneConfiguration", Structure(&MULTI_AVAILABILITY_ZONE_VOLUME_CONFIGURATION_SHAPE)).named("multiAvailabilityZoneConfiguration"),
+]);
+static LAUNCH_TEMPLATE_ELASTIC_INFERENCE_ACCELERATOR_RESPONSE_SHAPE: model::Structure = model::Structure::new("LaunchTemplateElasticInferenceAcceleratorResponse", &[
+    m("Type", String).named("type"),
+    m("Count", Integer).named("count"),
+]);
+static LAUNCH_TEMPLATE_ELASTIC_INFERENCE_ACCELERATOR_SHAPE: model::Structure = model::Structure::new("LaunchTemplateElasticInferenceAccelerator", &[
+    m("Type", String).required(),
+    m("Count", Integer),
+]);
+static LAUNCH_TEMPLATE_ENA_SRD_SPECIFICATION_SHAPE: model::Structure = model::Structure::new("LaunchTemplateEnaSrdSpecification", &[
+    m("EnaSrdEnabled", Boolean).named("enaSrdEnabled"),
+    m("EnaSrdUdpSpecification", Structure(&LAUNCH_TEMPLATE_ENA_SRD_UDP_SPECIFICATION_SHAPE)).named("enaSrdUdpSpecification"),
+]);
+static LAUNCH_TEMPLATE_ENA_SRD_UDP_SPECIFICATION_SHAPE: model::Structure = model::Structure::new("LaunchTemplateEnaSrdUdpSpecification", &[
+    m("EnaSrdUdpEnabled", Boolean).named("enaSrdUdpEnabled"),
+]);
+static LAUNCH_TEMPLATE_ENCLAVE_OPTIONS_REQUEST_SHAPE: model::Structure = model::Structure::new("LaunchTemplateEnclaveOptionsRequest", &[
+    m("Enabled", Boolean),
+]);
+static LAUNCH_TEMPLATE_ENCLAVE_OPTIONS_SHAPE: model::Structure = model::Structure::new("LaunchTemplateEnclaveOptions", &[
+    m("Enabled", Boolean).named("enabled"),
+]);
+static LAUNCH_TEMPLATE_HIBERNATION_OPTIONS_REQUEST_SHAPE: model::Structure = model::Structure::new("LaunchTemplateHibernationOptionsRequest", &[
+    m("Configured", Boolean),
+]);
+static LAUNCH_TEMPLATE_HIBERNATION_OPTIONS_SHAPE: model::Structure = model::Structure::new("LaunchTemplateHibernationOptions", &[
+    m("Configured", Boolean).named("configured"),
+]);
+static LAUNCH_TEMPLATE_IAM_INSTANCE_PROFILE_SPECIFICATION_REQUEST_SHAPE: model::Structure = model::Structure::new("LaunchTemplateIamInstanceProfileSpecificationRequest", &[
+    m("Arn", String),
+    m("Name", String),
+]);
+static LAUNCH_TEMPLATE_IAM_INSTANCE_PROFILE_SPECIFICATION_SHAPE: model::Structure = model::Structure::new("LaunchTemplateIamInstanceProfileSpecification", &[
+    m("Arn", String).named("arn"),
+    m("Name", String).named("name"),
+]);
+static LAUNCH_TEMPLATE_INSTANCE_MAINTENANCE_OPTIONS_REQUEST_SHAPE: model::Structure = model::Structure::new("LaunchTemplateInstanceMaintenanceOptionsRequest", &[
+    m("AutoRecovery", String),
+]);
+static LAUNCH_TEMPLATE_INSTANCE_MAINTENANCE_OPTIONS_SHAPE: model::Structure = model::Structure::new("LaunchTemplateInstanceMaintenanceOptions", &[
+    m("AutoRecovery", String).named("autoRecovery"),
+]);
+static LAUNCH_TEMPLATE_INSTANCE_MARKET_OPTIONS_REQUEST_SHAPE: model::Structure = model::Structure::new("LaunchTemplateInstanceMarketOptionsRequest", &[
+    m("MarketType", String),
+    m("SpotOptions", Structure(&LAUNCH_TEMPLATE_SPOT_MARKET_OPTIONS_REQUEST_SHAPE)),
+]);
+static LAUNCH_TEMPLATE_INSTANCE_MARKET_OPTIONS_SHAPE: model::Structure = model::Structure::new("LaunchTemplateInstanceMarketOptions", &[
+    m("MarketType", String).named("marketType"),
+    m("SpotOptions", Structure(&LAUNCH_TEMPLATE_SPOT_MARKET_OPTIONS_SHAPE)).named("spotOptions"),
+]);
+static LAUNCH_TEMPLATE_INSTANCE_METADATA_OPTIONS_REQUEST_SHAPE: model::Structure = model::Structure::new("LaunchTemplateInstanceMetadataOptionsRequest", &[
+    m("HttpTokens", String),
+    m("HttpPutResponseHopLimit", Integer),
+    m("HttpEndpoint", String),
+    m("HttpProtocolIpv6", String),
+    m("InstanceMetadataTags", String),
+]);
+static LAUNCH_TEMPLATE_INSTANCE_METADATA_OPTIONS_SHAPE: model::Structure = model::Structure::new("LaunchTemplateInstanceMetadataOptions", &[
+    m("State", String).named("state"),
+    m("HttpTokens", String).named("httpTokens"),
+    m("HttpPutResponseHopLimit", Integer).named("httpPutResponseHopLimit"),
+    m("HttpEndpoint", String).named("httpEndpoint"),
+    m("HttpProtocolIpv6", String).named("httpProtocolIpv6"),
+    m("InstanceMetadataTags", String).named("instanceMetadataTags"),
+]);
+static LAUNCH_TEMPLATE_INSTANCE_NETWORK_INTERFACE_SPECIFICATION_REQUEST_SHAPE: model::Structure = model::Structure::new("LaunchTemplateInstanceNetworkInterfaceSpecificationRequest", &[
+    m("AssociateCarrierIpAddress", Boolean),
+    m("AssociatePublicIpAddress", Boolean),
+    m("DeleteOnTermination", Boolean),
+    m("Description", String),
+    m("DeviceIndex", Integer),
+    m("Groups", List(&m("member", String).named("SecurityGroupId"))).named("SecurityGroupId"),
+    m("InterfaceType", String),
+    m("Ipv6AddressCount", Integer),
+    m("Ipv6Addresses", List(&m("member", Structure(&INSTANCE_IPV6_ADDRESS_REQUEST_SHAPE)).named("InstanceIpv6Address"))),
+    m("NetworkInterfaceId", String),
+    m("PrivateIpAddress", String),
+    m("PrivateIpAddresses", List(&m("member", Structure(&PRIVATE_IP_ADDRESS_SPECIFICATION_SHAPE)).named("item"))),
+    m("SecondaryPrivateIpAddressCount", Integer),
+    m("SubnetId", String),
+    m("NetworkCardIndex", Integer),
+    m("Ipv4Prefixes", List(&m("member", Structure(&IPV4_PREFIX_SPECIFICATION_REQUEST_SHAPE)).named("item"))).named("Ipv4Prefix"),
+    m("Ipv4PrefixCount", Integer),
+    m("Ipv6Prefixes", List(&m("member", Structure(&IPV6_PREFIX_SPECIFICATION_REQUEST_SHAPE)).named("item"))).named("Ipv6Prefix"),
+    m("Ipv6PrefixCount", Integer),
+    m("PrimaryIpv6", Boolean),
+    m("EnaSrdSpecification", Structure(&ENA_SRD_SPECIFICATION_REQUEST_SHAPE)),
+    m("ConnectionTrackingSpecification", Structure(&CONNECTION_TRACKING_SPECIFICATION_REQUEST_SHAPE)),
+    m("EnaQueueCount", Integer),
+]);
+static LAUNCH_TEMPLATE_INSTANCE_NETWORK_INTERFACE_SPECIFICATION_SHAPE: model::Structure = model::Structure::new("LaunchTemplateInstanceNetworkInterfaceSpecification", &[
+    m("AssociateCarrierIpAddress", Boolean).named("associateCarrierIpAddress"),
+    m("AssociatePublicIpAddress", Boolean).named("associatePublicIpAddress"),
+    m("DeleteOnTermination", Boolean).named("deleteOnTermination"),
+    m("Description", String).named("description"),
+    m("DeviceIndex", Integer).named("deviceIndex"),
+    m("Groups", List(&m("member", String).named("groupId"))).named("groupSet"),
+    m("InterfaceType", String).named("interfaceType"),
+    m("Ipv6AddressCount", Integer).named("ipv6AddressCount"),
+    m("Ipv6Addresses", List(&m("member", Structure(&INSTANCE_IPV6_ADDRESS_SHAPE)).named("item"))).named("ipv6AddressesSet"),
+    m("NetworkInterfaceId", String).named("networkInterfaceId"),
+    m("PrivateIpAddress", String).named("privateIpAddress"),
+    m("PrivateIpAddresses", List(&m("member", Structure(&PRIVATE_IP_ADDRESS_SPECIFICATION_SHAPE)).named("item"))).named("privateIpAddressesSet"),
+    m("SecondaryPrivateIpAddressCount", Integer).named("secondaryPrivateIpAddressCount"),
+    m("SubnetId", String).named("subnetId"),
+    m("NetworkCardIndex", Integer).named("networkCardIndex"),
+    m("Ipv4Prefixes", List(&m("member", Structure(&IPV4_PREFIX_SPECIFICATION_RESPONSE_SHAPE)).named("item"))).named("ipv4PrefixSet"),
+    m("Ipv4PrefixCount", Integer).named("ipv4PrefixCount"),
+    m("Ipv6Prefixes", List(&m("member", Structure(&IPV6_PREFIX_SPECIFICATION_RESPONSE_SHAPE)).named("item"))).named("ipv6PrefixSet"),
+    m("Ipv6PrefixCount", Integer).named("ipv6PrefixCount"),
+    m("PrimaryIpv6", Boolean).named("primaryIpv6"),
+    m("EnaSrdSpecification", Structure(&LAUNCH_TEMPLATE_ENA_SRD_SPECIFICATION_SHAPE)).named("enaSrdSpecification"),
+    m("ConnectionTrackingSpecification", Structure(&CONNECTION_TRACKING_SPECIFICATION_SHAPE)).named("connectionTrackingSpecification"),
+    m("EnaQueueCount", Integer).named("enaQueueCount"),
+]);
+static LAUNCH_TEMPLATE_INSTANCE_SECONDARY_INTERFACE_SPECIFICATION_REQUEST_SHAPE: model::Structure = model::Structure::new("LaunchTemplateInstanceSecondaryInterfaceSpecificationRequest", &[
+    m("DeleteOnTermination", Boolean),
+    m("DeviceIndex", Integer),
+    m("PrivateIpAddresses", List(&m("member", Structure(&SECONDARY_INTERFACE_PRIVATE_IP_ADDRESS_SPECIFICATION_REQUEST_SHAPE)).named("SecondaryInterfacePrivateIpAddressSpecification"))).named("PrivateIpAddress"),
+    m("PrivateIpAddressCount", Integer),
+    m("SecondarySubnetId", String),
+    m("InterfaceType", String),
+    m("NetworkCardIndex", Integer),
+    m("Ipv6Addresses", List(&m("member", Structure(&LAUNCH_TEMPLATE_SECONDARY_INTERFACE_IPV6_ADDRESS_REQUEST_SHAPE)).named("item"))).named("Ipv6Address"),
+    m("Ipv6AddressCount", Integer),
+    m("EnaQueueCount", Integer),
+    m("VlanMode", String),
+]);
+static LAUNCH_TEMPLATE_INSTANCE_SECONDARY_INTERFACE_SPECIFICATION_SHAPE: model::Structure = model::Structure::new("LaunchTemplateInstanceSecondaryInterfaceSpecification", &[
+    m("DeleteOnTermination", Boolean).named("deleteOnTermination"),
+    m("DeviceIndex", Integer).named("deviceIndex"),
+    m("PrivateIpAddresses", List(&m("member", Structure(&SECONDARY_INTERFACE_PRIVATE_IP_ADDRESS_SPECIFICATION_SHAPE)).named("item"))).named("privateIpAddressesSet"),
+    m("PrivateIpAddressCount", Integer).named("privateIpAddressCount"),
+    m("SecondarySubnetId", String).named("secondarySubnetId"),
+    m("InterfaceType", String).named("interfaceType"),
+    m("NetworkCardIndex", Integer).named("networkCardIndex"),
+    m("Ipv6Addresses", List(&m("member", Structure(&LAUNCH_TEMPLATE_SECONDARY_INTERFACE_IPV6_ADDRESS_SHAPE)).named("item"))).named("ipv6AddressSet"),
+    m("Ipv6AddressCount", Integer).named("ipv6AddressCount"),
+    m("EnaQueueCount", Integer).named("enaQueueCount"),
+    m("VlanMode", String).named("vlanMode"),
+]);
+static LAUNCH_TEMPLATE_LICENSE_CONFIGURATION_REQUEST_SHAPE: model::Structure = model::Structure::new("LaunchTemplateLicenseConfigurationRequest", &[
+    m("LicenseConfigurationArn", String),
+]);
+static LAUNCH_TEMPLATE_LICENSE_CONFIGURATION_SHAPE: model::Structure = model::Structure::new("LaunchTemplateLicenseConfiguration", &[
+    m("LicenseConfigurationArn", String).named("licenseConfigurationArn"),
+]);
+static LAUNCH_TEMPLATE_NETWORK_PERFORMANCE_OPTIONS_REQUEST_SHAPE: model::Structure = model::Structure::new("LaunchTemplateNetworkPerformanceOptionsRequest", &[
+    m("BandwidthWeighting", String),
+]);
+static LAUNCH_TEMPLATE_NETWORK_PERFORMANCE_OPTIONS_SHAPE: model::Structure = model::Structure::new("LaunchTemplateNetworkPerformanceOptions", &[
+    m("BandwidthWeighting", String).named("bandwidthWeighting"),
+]);
+static LAUNCH_TEMPLATE_PLACEMENT_REQUEST_SHAPE: model::Structure = model::Structure::new("LaunchTemplatePlacementRequest", &[
+    m("AvailabilityZone", String),
+    m("AvailabilityZoneId", String),
+    m("Affinity", String),
+    m("GroupName", String),
+    m("HostId", String),
+    m("Tenancy", String),
+    m("SpreadDomain", String),
+    m("HostResourceGroupArn", String),
+    m("PartitionNumber", Integer),
+    m("GroupId", String),
+]);
+static LAUNCH_TEMPLATE_PLACEMENT_SHAPE: model::Structure = model::Structure::new("LaunchTemplatePlacement", &[
+    m("AvailabilityZone", String).named("availabilityZone"),
+    m("AvailabilityZoneId", String).named("availabilityZoneId"),
+    m("Affinity", String).named("affinity"),
+    m("GroupName", String).named("groupName"),
+    m("HostId", String).named("hostId"),
+    m("Tenancy", String).named("tenancy"),
+    m("SpreadDomain", String).named("spreadDomain"),
+    m("HostResourceGroupArn", String).named("hostResourceGroupArn"),
+    m("PartitionNumber", Integer).named("partitionNumber"),
+    m("GroupId", String).named("groupId"),
+]);
+static LAUNCH_TEMPLATE_PRIVATE_DNS_NAME_OPTIONS_REQUEST_SHAPE: model::Structure = model::Structure::new("LaunchTemplatePrivateDnsNameOptionsRequest", &[
+    m("HostnameType", String),
+    m("EnableResourceNameDnsARecord", Boolean),
+    m("EnableResourceNameDnsAAAARecord", Boolean),
+]);
+static LAUNCH_TEMPLATE_PRIVATE_DNS_NAME_OPTIONS_SHAPE: model::Structure = model::Structure::new("LaunchTemplatePrivateDnsNameOptions", &[
+    m("HostnameType", String).named("hostnameType"),
+    m("EnableResourceNameDnsARecord", Boolean).named("enableResourceNameDnsARecord"),
+    m("EnableResourceNameDnsAAAARecord", Boolean).named("enableResourceNameDnsAAAARecord"),
+]);
+static LAUNCH_TEMPLATE_SECONDARY_INTERFACE_IPV6_ADDRESS_REQUEST_SHAPE: model::Structure = model::Structure::new("LaunchTemplateSecondaryInterfaceIpv6AddressRequest", &[
+    m("Ipv6Address", String),
+]);
+static LAUNCH_TEMPLATE_SECONDARY_INTERFACE_IPV6_ADDRESS_SHAPE: model::Structure = model::Structure::new("LaunchTemplateSecondaryInterfaceIpv6Address", &[
+    m("Ipv6Address", String).named("ipv6Address"),
+]);
+static LAUNCH_TEMPLATE_SHAPE: model::Structure = model::Structure::new("LaunchTemplate", &[
+    m("LaunchTemplateId", String).named("launchTemplateId"),
+    m("LaunchTemplateName", String).named("launchTemplateName"),
+    m("CreateTime", Timestamp).named("createTime"),
+    m("CreatedBy", String).named("createdBy"),
+    m("DefaultVersionNumber", Long).named("defaultVersionNumber"),
+    m("LatestVersionNumber", Long).named("latestVersionNumber"),
+    m("Tags", List(&m("member", Structure(&TAG_SHAPE)).named("item"))).named("tagSet"),
+    m("Operator", Structure(&OPERATOR_RESPONSE_SHAPE)).named("operator"),
+]);
 static LAUNCH_TEMPLATE_SPECIFICATION_SHAPE: model::Structure = model::Structure::new("LaunchTemplateSpecification", &[
     m("LaunchTemplateId", String),
     m("LaunchTemplateName", String),
     m("Version", String),
+]);
+static LAUNCH_TEMPLATE_SPOT_MARKET_OPTIONS_REQUEST_SHAPE: model::Structure = model::Structure::new("LaunchTemplateSpotMarketOptionsRequest", &[
+    m("MaxPrice", String),
+    m("SpotInstanceType", String),
+    m("BlockDurationMinutes", Integer),
+    m("ValidUntil", Timestamp),
+    m("InstanceInterruptionBehavior", String),
+]);
+static LAUNCH_TEMPLATE_SPOT_MARKET_OPTIONS_SHAPE: model::Structure = model::Structure::new("LaunchTemplateSpotMarketOptions", &[
+    m("MaxPrice", String).named("maxPrice"),
+    m("SpotInstanceType", String).named("spotInstanceType"),
+    m("BlockDurationMinutes", Integer).named("blockDurationMinutes"),
+    m("ValidUntil", Timestamp).named("validUntil"),
+    m("InstanceInterruptionBehavior", String).named("instanceInterruptionBehavior"),
+]);
+static LAUNCH_TEMPLATE_TAG_SPECIFICATION_REQUEST_SHAPE: model::Structure = model::Structure::new("LaunchTemplateTagSpecificationRequest", &[
+    m("ResourceType", String),
+    m("Tags", List(&m("member", Structure(&TAG_SHAPE)).named("item"))).named("Tag"),
+]);
+static LAUNCH_TEMPLATE_TAG_SPECIFICATION_SHAPE: model::Structure = model::Structure::new("LaunchTemplateTagSpecification", &[
+    m("ResourceType", String).named("resourceType"),
+    m("Tags", List(&m("member", Structure(&TAG_SHAPE)).named("item"))).named("tagSet"),
+]);
+static LAUNCH_TEMPLATE_VERSION_SHAPE: model::Structure = model::Structure::new("LaunchTemplateVersion", &[
+    m("LaunchTemplateId", String).named("launchTemplateId"),
+    m("LaunchTemplateName", String).named("launchTemplateName"),
+    m("VersionNumber", Long).named("versionNumber"),
+    m("VersionDescription", String).named("versionDescription"),
+    m("CreateTime", Timestamp).named("createTime"),
+    m("CreatedBy", String).named("createdBy"),
+    m("DefaultVersion", Boolean).named("defaultVersion"),
+    m("LaunchTemplateData", Structure(&RESPONSE_LAUNCH_TEMPLATE_DATA_SHAPE)).named("launchTemplateData"),
+    m("Operator", Structure(&OPERATOR_RESPONSE_SHAPE)).named("operator"),
 ]);
 static LICENSE_CONFIGURATION_REQUEST_SHAPE: model::Structure = model::Structure::new("LicenseConfigurationRequest", &[
     m("LicenseConfigurationArn", String),
@@ -1596,6 +2224,37 @@ static MAX_RULES_UPDATE_SHAPE: model::Structure = model::Structure::new("MaxRule
     m("Value", Integer).named("value"),
     m("Status", String).named("status"),
     m("Message", String).named("message"),
+]);
+static MEMORY_GI_B_PER_V_CPU_REQUEST_SHAPE: model::Structure = model::Structure::new("MemoryGiBPerVCpuRequest", &[
+    m("Min", Double),
+    m("Max", Double),
+]);
+static MEMORY_GI_B_PER_V_CPU_SHAPE: model::Structure = model::Structure::new("MemoryGiBPerVCpu", &[
+    m("Min", Double).named("min"),
+    m("Max", Double).named("max"),
+]);
+static MEMORY_MI_B_REQUEST_SHAPE: model::Structure = model::Structure::new("MemoryMiBRequest", &[
+    m("Min", Integer).required(),
+    m("Max", Integer),
+]);
+static MEMORY_MI_B_SHAPE: model::Structure = model::Structure::new("MemoryMiB", &[
+    m("Min", Integer).named("min"),
+    m("Max", Integer).named("max"),
+]);
+static MODIFY_IMAGE_ATTRIBUTE_REQUEST_SHAPE: model::Structure = model::Structure::new("ModifyImageAttributeRequest", &[
+    m("Attribute", String),
+    m("Description", Structure(&ATTRIBUTE_VALUE_SHAPE)),
+    m("ImageId", String).required(),
+    m("LaunchPermission", Structure(&LAUNCH_PERMISSION_MODIFICATIONS_SHAPE)),
+    m("OperationType", String),
+    m("ProductCodes", List(&m("member", String).named("ProductCode"))).named("ProductCode"),
+    m("UserGroups", List(&m("member", String).named("UserGroup"))).named("UserGroup"),
+    m("UserIds", List(&m("member", String).named("UserId"))).named("UserId"),
+    m("Value", String),
+    m("OrganizationArns", List(&m("member", String).named("OrganizationArn"))).named("OrganizationArn"),
+    m("OrganizationalUnitArns", List(&m("member", String).named("OrganizationalUnitArn"))).named("OrganizationalUnitArn"),
+    m("ImdsSupport", Structure(&ATTRIBUTE_VALUE_SHAPE)),
+    m("DryRun", Boolean).named("dryRun"),
 ]);
 static MODIFY_INSTANCE_ATTRIBUTE_REQUEST_SHAPE: model::Structure = model::Structure::new("ModifyInstanceAttributeRequest", &[
     m("SourceDestCheck", Structure(&ATTRIBUTE_BOOLEAN_VALUE_SHAPE)),
@@ -1665,6 +2324,16 @@ static MODIFY_INSTANCE_PLACEMENT_REQUEST_SHAPE: model::Structure = model::Struct
 static MODIFY_INSTANCE_PLACEMENT_RESULT_SHAPE: model::Structure = model::Structure::new("ModifyInstancePlacementResult", &[
     m("Return", Boolean).named("return"),
 ]);
+static MODIFY_LAUNCH_TEMPLATE_REQUEST_SHAPE: model::Structure = model::Structure::new("ModifyLaunchTemplateRequest", &[
+    m("DryRun", Boolean),
+    m("ClientToken", String),
+    m("LaunchTemplateId", String),
+    m("LaunchTemplateName", String),
+    m("DefaultVersion", String).named("SetDefaultVersion"),
+]);
+static MODIFY_LAUNCH_TEMPLATE_RESULT_SHAPE: model::Structure = model::Structure::new("ModifyLaunchTemplateResult", &[
+    m("LaunchTemplate", Structure(&LAUNCH_TEMPLATE_SHAPE)).named("launchTemplate"),
+]);
 static MODIFY_NETWORK_INTERFACE_ATTRIBUTE_REQUEST_SHAPE: model::Structure = model::Structure::new("ModifyNetworkInterfaceAttributeRequest", &[
     m("EnaSrdSpecification", Structure(&ENA_SRD_SPECIFICATION_SHAPE)),
     m("EnablePrimaryIpv6", Boolean),
@@ -1709,9 +2378,21 @@ static MONITOR_INSTANCES_REQUEST_SHAPE: model::Structure = model::Structure::new
 static MONITOR_INSTANCES_RESULT_SHAPE: model::Structure = model::Structure::new("MonitorInstancesResult", &[
     m("InstanceMonitorings", List(&m("member", Structure(&INSTANCE_MONITORING_SHAPE)).named("item"))).named("instancesSet"),
 ]);
+static MULTI_AVAILABILITY_ZONE_VOLUME_CONFIGURATION_REQUEST_SHAPE: model::Structure = model::Structure::new("MultiAvailabilityZoneVolumeConfigurationRequest", &[
+    m("ConfigurationType", String),
+    m("StandbyAvailabilityZones", List(&m("member", Structure(&STANDBY_VOLUME_AVAILABILITY_ZONE_REQUEST_SHAPE)).named("StandbyAvailabilityZone"))).named("StandbyAvailabilityZone"),
+]);
 static MULTI_AVAILABILITY_ZONE_VOLUME_CONFIGURATION_SHAPE: model::Structure = model::Structure::new("MultiAvailabilityZoneVolumeConfiguration", &[
     m("ConfigurationType", String).named("configurationType"),
     m("StandbyAvailabilityZones", List(&m("member", Structure(&STANDBY_VOLUME_AVAILABILITY_ZONE_SHAPE)).named("item"))).named("standbyAvailabilityZoneSet").queried("StandbyAvailabilityZone"),
+]);
+static NETWORK_BANDWIDTH_GBPS_REQUEST_SHAPE: model::Structure = model::Structure::new("NetworkBandwidthGbpsRequest", &[
+    m("Min", Double),
+    m("Max", Double),
+]);
+static NETWORK_BANDWIDTH_GBPS_SHAPE: model::Structure = model::Structure::new("NetworkBandwidthGbps", &[
+    m("Min", Double).named("min"),
+    m("Max", Double).named("max"),
 ]);
 static NETWORK_FIREWALL_ASSOCIATION_SHAPE: model::Structure = model::Structure::new("NetworkFirewallAssociation", &[
     m("FirewallArn", String).named("firewallArn"),
@@ -1744,6 +2425,14 @@ static NETWORK_INTERFACE_ATTACHMENT_SHAPE: model::Structure = model::Structure::
     m("Status", String).named("status"),
     m("EnaSrdSpecification", Structure(&ATTACHMENT_ENA_SRD_SPECIFICATION_SHAPE)).named("enaSrdSpecification"),
     m("EnaQueueCount", Integer).named("enaQueueCount"),
+]);
+static NETWORK_INTERFACE_COUNT_REQUEST_SHAPE: model::Structure = model::Structure::new("NetworkInterfaceCountRequest", &[
+    m("Min", Integer),
+    m("Max", Integer),
+]);
+static NETWORK_INTERFACE_COUNT_SHAPE: model::Structure = model::Structure::new("NetworkInterfaceCount", &[
+    m("Min", Integer).named("min"),
+    m("Max", Integer).named("max"),
 ]);
 static NETWORK_INTERFACE_IPV6_ADDRESS_SHAPE: model::Structure = model::Structure::new("NetworkInterfaceIpv6Address", &[
     m("Ipv6Address", String).named("ipv6Address"),
@@ -1800,6 +2489,12 @@ static OPERATOR_RESPONSE_SHAPE: model::Structure = model::Structure::new("Operat
 ]);
 static OWNER_ORGANIZATION_PATH_SHAPE: model::Structure = model::Structure::new("OwnerOrganizationPath", &[
     m("Path", String).named("path"),
+]);
+static PERFORMANCE_FACTOR_REFERENCE_REQUEST_SHAPE: model::Structure = model::Structure::new("PerformanceFactorReferenceRequest", &[
+    m("InstanceFamily", String),
+]);
+static PERFORMANCE_FACTOR_REFERENCE_SHAPE: model::Structure = model::Structure::new("PerformanceFactorReference", &[
+    m("InstanceFamily", String).named("instanceFamily"),
 ]);
 static PERFORMANCE_STATUS_SUMMARY_SHAPE: model::Structure = model::Structure::new("PerformanceStatusSummary", &[
     m("Status", String).named("status"),
@@ -1863,6 +2558,29 @@ static REGION_SHAPE: model::Structure = model::Structure::new("Region", &[
     m("RegionName", String).named("regionName"),
     m("Endpoint", String).named("regionEndpoint"),
 ]);
+static REGISTER_IMAGE_REQUEST_SHAPE: model::Structure = model::Structure::new("RegisterImageRequest", &[
+    m("ImageLocation", String),
+    m("BillingProducts", List(&m("member", String).named("item"))).named("BillingProduct"),
+    m("BootMode", String),
+    m("TpmSupport", String),
+    m("UefiData", String),
+    m("ImdsSupport", String),
+    m("TagSpecifications", List(&m("member", Structure(&TAG_SPECIFICATION_SHAPE)).named("item"))).named("TagSpecification"),
+    m("DryRun", Boolean).named("dryRun"),
+    m("Name", String).named("name").required(),
+    m("Description", String).named("description"),
+    m("Architecture", String).named("architecture"),
+    m("KernelId", String).named("kernelId"),
+    m("RamdiskId", String).named("ramdiskId"),
+    m("RootDeviceName", String).named("rootDeviceName"),
+    m("BlockDeviceMappings", List(&m("member", Structure(&BLOCK_DEVICE_MAPPING_SHAPE)).named("BlockDeviceMapping"))).named("BlockDeviceMapping"),
+    m("VirtualizationType", String).named("virtualizationType"),
+    m("SriovNetSupport", String).named("sriovNetSupport"),
+    m("EnaSupport", Boolean).named("enaSupport"),
+]);
+static REGISTER_IMAGE_RESULT_SHAPE: model::Structure = model::Structure::new("RegisterImageResult", &[
+    m("ImageId", String).named("imageId"),
+]);
 static REPLACE_IAM_INSTANCE_PROFILE_ASSOCIATION_REQUEST_SHAPE: model::Structure = model::Structure::new("ReplaceIamInstanceProfileAssociationRequest", &[
     m("IamInstanceProfile", Structure(&IAM_INSTANCE_PROFILE_SPECIFICATION_SHAPE)).required(),
     m("AssociationId", String).required(),
@@ -1898,6 +2616,42 @@ static REPLACE_ROUTE_TABLE_ASSOCIATION_REQUEST_SHAPE: model::Structure = model::
 static REPLACE_ROUTE_TABLE_ASSOCIATION_RESULT_SHAPE: model::Structure = model::Structure::new("ReplaceRouteTableAssociationResult", &[
     m("NewAssociationId", String).named("newAssociationId"),
     m("AssociationState", Structure(&ROUTE_TABLE_ASSOCIATION_STATE_SHAPE)).named("associationState"),
+]);
+static REQUEST_LAUNCH_TEMPLATE_DATA_SHAPE: model::Structure = model::Structure::new("RequestLaunchTemplateData", &[
+    m("KernelId", String),
+    m("EbsOptimized", Boolean),
+    m("IamInstanceProfile", Structure(&LAUNCH_TEMPLATE_IAM_INSTANCE_PROFILE_SPECIFICATION_REQUEST_SHAPE)),
+    m("BlockDeviceMappings", List(&m("member", Structure(&LAUNCH_TEMPLATE_BLOCK_DEVICE_MAPPING_REQUEST_SHAPE)).named("BlockDeviceMapping"))).named("BlockDeviceMapping"),
+    m("NetworkInterfaces", List(&m("member", Structure(&LAUNCH_TEMPLATE_INSTANCE_NETWORK_INTERFACE_SPECIFICATION_REQUEST_SHAPE)).named("InstanceNetworkInterfaceSpecification"))).named("NetworkInterface"),
+    m("ImageId", String),
+    m("InstanceType", String),
+    m("KeyName", String),
+    m("Monitoring", Structure(&LAUNCH_TEMPLATES_MONITORING_REQUEST_SHAPE)),
+    m("Placement", Structure(&LAUNCH_TEMPLATE_PLACEMENT_REQUEST_SHAPE)),
+    m("RamDiskId", String),
+    m("DisableApiTermination", Boolean),
+    m("InstanceInitiatedShutdownBehavior", String),
+    m("UserData", String),
+    m("TagSpecifications", List(&m("member", Structure(&LAUNCH_TEMPLATE_TAG_SPECIFICATION_REQUEST_SHAPE)).named("LaunchTemplateTagSpecificationRequest"))).named("TagSpecification"),
+    m("ElasticGpuSpecifications", List(&m("member", Structure(&ELASTIC_GPU_SPECIFICATION_SHAPE)).named("ElasticGpuSpecification"))).named("ElasticGpuSpecification"),
+    m("ElasticInferenceAccelerators", List(&m("member", Structure(&LAUNCH_TEMPLATE_ELASTIC_INFERENCE_ACCELERATOR_SHAPE)).named("item"))).named("ElasticInferenceAccelerator"),
+    m("SecurityGroupIds", List(&m("member", String).named("SecurityGroupId"))).named("SecurityGroupId"),
+    m("SecurityGroups", List(&m("member", String).named("SecurityGroup"))).named("SecurityGroup"),
+    m("InstanceMarketOptions", Structure(&LAUNCH_TEMPLATE_INSTANCE_MARKET_OPTIONS_REQUEST_SHAPE)),
+    m("CreditSpecification", Structure(&CREDIT_SPECIFICATION_REQUEST_SHAPE)),
+    m("CpuOptions", Structure(&LAUNCH_TEMPLATE_CPU_OPTIONS_REQUEST_SHAPE)),
+    m("CapacityReservationSpecification", Structure(&LAUNCH_TEMPLATE_CAPACITY_RESERVATION_SPECIFICATION_REQUEST_SHAPE)),
+    m("LicenseSpecifications", List(&m("member", Structure(&LAUNCH_TEMPLATE_LICENSE_CONFIGURATION_REQUEST_SHAPE)).named("item"))).named("LicenseSpecification"),
+    m("HibernationOptions", Structure(&LAUNCH_TEMPLATE_HIBERNATION_OPTIONS_REQUEST_SHAPE)),
+    m("MetadataOptions", Structure(&LAUNCH_TEMPLATE_INSTANCE_METADATA_OPTIONS_REQUEST_SHAPE)),
+    m("EnclaveOptions", Structure(&LAUNCH_TEMPLATE_ENCLAVE_OPTIONS_REQUEST_SHAPE)),
+    m("InstanceRequirements", Structure(&INSTANCE_REQUIREMENTS_REQUEST_SHAPE)),
+    m("PrivateDnsNameOptions", Structure(&LAUNCH_TEMPLATE_PRIVATE_DNS_NAME_OPTIONS_REQUEST_SHAPE)),
+    m("MaintenanceOptions", Structure(&LAUNCH_TEMPLATE_INSTANCE_MAINTENANCE_OPTIONS_REQUEST_SHAPE)),
+    m("DisableApiStop", Boolean),
+    m("Operator", Structure(&OPERATOR_REQUEST_SHAPE)),
+    m("NetworkPerformanceOptions", Structure(&LAUNCH_TEMPLATE_NETWORK_PERFORMANCE_OPTIONS_REQUEST_SHAPE)),
+    m("SecondaryInterfaces", List(&m("member", Structure(&LAUNCH_TEMPLATE_INSTANCE_SECONDARY_INTERFACE_SPECIFICATION_REQUEST_SHAPE)).named("InstanceSecondaryInterfaceSpecification"))).named("SecondaryInterface"),
 ]);
 static REQUEST_SPOT_INSTANCES_REQUEST_SHAPE: model::Structure = model::Structure::new("RequestSpotInstancesRequest", &[
     m("LaunchSpecification", Structure(&REQUEST_SPOT_LAUNCH_SPECIFICATION_SHAPE)),
@@ -1941,6 +2695,46 @@ static RESERVATION_SHAPE: model::Structure = model::Structure::new("Reservation"
     m("RequesterId", String).named("requesterId"),
     m("Groups", List(&m("member", Structure(&GROUP_IDENTIFIER_SHAPE)).named("item"))).named("groupSet"),
     m("Instances", List(&m("member", Structure(&INSTANCE_SHAPE)).named("item"))).named("instancesSet"),
+]);
+static RESPONSE_ERROR_SHAPE: model::Structure = model::Structure::new("ResponseError", &[
+    m("Code", String).named("code"),
+    m("Message", String).named("message"),
+]);
+static RESPONSE_LAUNCH_TEMPLATE_DATA_SHAPE: model::Structure = model::Structure::new("ResponseLaunchTemplateData", &[
+    m("KernelId", String).named("kernelId"),
+    m("EbsOptimized", Boolean).named("ebsOptimized"),
+    m("IamInstanceProfile", Structure(&LAUNCH_TEMPLATE_IAM_INSTANCE_PROFILE_SPECIFICATION_SHAPE)).named("iamInstanceProfile"),
+    m("BlockDeviceMappings", List(&m("member", Structure(&LAUNCH_TEMPLATE_BLOCK_DEVICE_MAPPING_SHAPE)).named("item"))).named("blockDeviceMappingSet"),
+    m("NetworkInterfaces", List(&m("member", Structure(&LAUNCH_TEMPLATE_INSTANCE_NETWORK_INTERFACE_SPECIFICATION_SHAPE)).named("item"))).named("networkInterfaceSet"),
+    m("ImageId", String).named("imageId"),
+    m("InstanceType", String).named("instanceType"),
+    m("KeyName", String).named("keyName"),
+    m("Monitoring", Structure(&LAUNCH_TEMPLATES_MONITORING_SHAPE)).named("monitoring"),
+    m("Placement", Structure(&LAUNCH_TEMPLATE_PLACEMENT_SHAPE)).named("placement"),
+    m("RamDiskId", String).named("ramDiskId"),
+    m("DisableApiTermination", Boolean).named("disableApiTermination"),
+    m("InstanceInitiatedShutdownBehavior", String).named("instanceInitiatedShutdownBehavior"),
+    m("UserData", String).named("userData"),
+    m("TagSpecifications", List(&m("member", Structure(&LAUNCH_TEMPLATE_TAG_SPECIFICATION_SHAPE)).named("item"))).named("tagSpecificationSet"),
+    m("ElasticGpuSpecifications", List(&m("member", Structure(&ELASTIC_GPU_SPECIFICATION_RESPONSE_SHAPE)).named("item"))).named("elasticGpuSpecificationSet"),
+    m("ElasticInferenceAccelerators", List(&m("member", Structure(&LAUNCH_TEMPLATE_ELASTIC_INFERENCE_ACCELERATOR_RESPONSE_SHAPE)).named("item"))).named("elasticInferenceAcceleratorSet"),
+    m("SecurityGroupIds", List(&m("member", String).named("item"))).named("securityGroupIdSet"),
+    m("SecurityGroups", List(&m("member", String).named("item"))).named("securityGroupSet"),
+    m("InstanceMarketOptions", Structure(&LAUNCH_TEMPLATE_INSTANCE_MARKET_OPTIONS_SHAPE)).named("instanceMarketOptions"),
+    m("CreditSpecification", Structure(&CREDIT_SPECIFICATION_SHAPE)).named("creditSpecification"),
+    m("CpuOptions", Structure(&LAUNCH_TEMPLATE_CPU_OPTIONS_SHAPE)).named("cpuOptions"),
+    m("CapacityReservationSpecification", Structure(&LAUNCH_TEMPLATE_CAPACITY_RESERVATION_SPECIFICATION_RESPONSE_SHAPE)).named("capacityReservationSpecification"),
+    m("LicenseSpecifications", List(&m("member", Structure(&LAUNCH_TEMPLATE_LICENSE_CONFIGURATION_SHAPE)).named("item"))).named("licenseSet"),
+    m("HibernationOptions", Structure(&LAUNCH_TEMPLATE_HIBERNATION_OPTIONS_SHAPE)).named("hibernationOptions"),
+    m("MetadataOptions", Structure(&LAUNCH_TEMPLATE_INSTANCE_METADATA_OPTIONS_SHAPE)).named("metadataOptions"),
+    m("EnclaveOptions", Structure(&LAUNCH_TEMPLATE_ENCLAVE_OPTIONS_SHAPE)).named("enclaveOptions"),
+    m("InstanceRequirements", Structure(&INSTANCE_REQUIREMENTS_SHAPE)).named("instanceRequirements"),
+    m("PrivateDnsNameOptions", Structure(&LAUNCH_TEMPLATE_PRIVATE_DNS_NAME_OPTIONS_SHAPE)).named("privateDnsNameOptions"),
+    m("MaintenanceOptions", Structure(&LAUNCH_TEMPLATE_INSTANCE_MAINTENANCE_OPTIONS_SHAPE)).named("maintenanceOptions"),
+    m("DisableApiStop", Boolean).named("disableApiStop"),
+    m("Operator", Structure(&OPERATOR_RESPONSE_SHAPE)).named("operator"),
+    m("NetworkPerformanceOptions", Structure(&LAUNCH_TEMPLATE_NETWORK_PERFORMANCE_OPTIONS_SHAPE)).named("networkPerformanceOptions"),
+    m("SecondaryInterfaces", List(&m("member", Structure(&LAUNCH_TEMPLATE_INSTANCE_SECONDARY_INTERFACE_SPECIFICATION_SHAPE)).named("item"))).named("secondaryInterfaceSet"),
 ]);
 static ROUTE_SHAPE: model::Structure = model::Structure::new("Route", &[
     m("DestinationCidrBlock", String).named("destinationCidrBlock"),
@@ -2044,6 +2838,12 @@ static SCAN_RESULTS_SHAPE: model::Structure = model::Structure::new("ScanResults
     m("HighFixAvailableSince", Timestamp).named("highFixAvailableSince"),
     m("CriticalFixAvailableSince", Timestamp).named("criticalFixAvailableSince"),
 ]);
+static SECONDARY_INTERFACE_PRIVATE_IP_ADDRESS_SPECIFICATION_REQUEST_SHAPE: model::Structure = model::Structure::new("SecondaryInterfacePrivateIpAddressSpecificationRequest", &[
+    m("PrivateIpAddress", String),
+]);
+static SECONDARY_INTERFACE_PRIVATE_IP_ADDRESS_SPECIFICATION_SHAPE: model::Structure = model::Structure::new("SecondaryInterfacePrivateIpAddressSpecification", &[
+    m("PrivateIpAddress", String).named("privateIpAddress"),
+]);
 static SECURE_BLOB_ATTRIBUTE_VALUE_SHAPE: model::Structure = model::Structure::new("SecureBlobAttributeValue", &[
     m("Value", Blob).named("value"),
 ]);
@@ -2059,6 +2859,32 @@ static SECURITY_GROUP_SHAPE: model::Structure = model::Structure::new("SecurityG
     m("GroupName", String).named("groupName"),
     m("Description", String).named("groupDescription"),
     m("IpPermissions", List(&m("member", Structure(&IP_PERMISSION_SHAPE)).named("item"))).named("ipPermissions"),
+]);
+static SNAPSHOT_SHAPE: model::Structure = model::Structure::new("Snapshot", &[
+    m("OwnerAlias", String).named("ownerAlias"),
+    m("OutpostArn", String).named("outpostArn"),
+    m("Tags", List(&m("member", Structure(&TAG_SHAPE)).named("item"))).named("tagSet"),
+    m("StorageTier", String).named("storageTier"),
+    m("RestoreExpiryTime", Timestamp).named("restoreExpiryTime"),
+    m("SseType", String).named("sseType"),
+    m("AvailabilityZone", String).named("availabilityZone"),
+    m("TransferType", String).named("transferType"),
+    m("CompletionDurationMinutes", Integer).named("completionDurationMinutes"),
+    m("CompletionTime", Timestamp).named("completionTime"),
+    m("FullSnapshotSizeInBytes", Long).named("fullSnapshotSizeInBytes"),
+    m("AssociatedKmsKeys", List(&m("member", Structure(&ASSOCIATED_KMS_KEY_SHAPE)).named("item"))).named("associatedKmsKeySet"),
+    m("SnapshotId", String).named("snapshotId"),
+    m("VolumeId", String).named("volumeId"),
+    m("State", String).named("status"),
+    m("StateMessage", String).named("statusMessage"),
+    m("StartTime", Timestamp).named("startTime"),
+    m("Progress", String).named("progress"),
+    m("OwnerId", String).named("ownerId"),
+    m("Description", String).named("description"),
+    m("VolumeSize", Integer).named("volumeSize"),
+    m("Encrypted", Boolean).named("encrypted"),
+    m("KmsKeyId", String).named("kmsKeyId"),
+    m("DataEncryptionKeyId", String).named("dataEncryptionKeyId"),
 ]);
 static SPOT_INSTANCE_REQUEST_SHAPE: model::Structure = model::Structure::new("SpotInstanceRequest", &[
     m("ActualBlockHourlyPrice", String).named("actualBlockHourlyPrice"),
@@ -2103,6 +2929,10 @@ static SPOT_PLACEMENT_SHAPE: model::Structure = model::Structure::new("SpotPlace
     m("GroupName", String).named("groupName"),
     m("Tenancy", String).named("tenancy"),
     m("AvailabilityZoneId", String).named("availabilityZoneId"),
+]);
+static STANDBY_VOLUME_AVAILABILITY_ZONE_REQUEST_SHAPE: model::Structure = model::Structure::new("StandbyVolumeAvailabilityZoneRequest", &[
+    m("AvailabilityZone", String),
+    m("AvailabilityZoneId", String),
 ]);
 static STANDBY_VOLUME_AVAILABILITY_ZONE_SHAPE: model::Structure = model::Structure::new("StandbyVolumeAvailabilityZone", &[
     m("AvailabilityZone", String).named("availabilityZone"),
@@ -2193,6 +3023,14 @@ static TERMINATE_INSTANCES_REQUEST_SHAPE: model::Structure = model::Structure::n
 static TERMINATE_INSTANCES_RESULT_SHAPE: model::Structure = model::Structure::new("TerminateInstancesResult", &[
     m("TerminatingInstances", List(&m("member", Structure(&INSTANCE_STATE_CHANGE_SHAPE)).named("item"))).named("instancesSet"),
 ]);
+static TOTAL_LOCAL_STORAGE_GB_REQUEST_SHAPE: model::Structure = model::Structure::new("TotalLocalStorageGBRequest", &[
+    m("Min", Double),
+    m("Max", Double),
+]);
+static TOTAL_LOCAL_STORAGE_GB_SHAPE: model::Structure = model::Structure::new("TotalLocalStorageGB", &[
+    m("Min", Double).named("min"),
+    m("Max", Double).named("max"),
+]);
 static UNMONITOR_INSTANCES_REQUEST_SHAPE: model::Structure = model::Structure::new("UnmonitorInstancesRequest", &[
     m("InstanceIds", List(&m("member", String).named("InstanceId"))).named("InstanceId").required(),
     m("MetricCategoryIds", List(&m("member", String).named("item"))).named("MetricCategoryId"),
@@ -2217,6 +3055,13 @@ static USER_ID_GROUP_PAIR_SHAPE: model::Structure = model::Structure::new("UserI
     m("VpcId", String).named("vpcId"),
     m("VpcPeeringConnectionId", String).named("vpcPeeringConnectionId"),
     m("PeeringStatus", String).named("peeringStatus"),
+]);
+static VALIDATION_ERROR_SHAPE: model::Structure = model::Structure::new("ValidationError", &[
+    m("Code", String).named("code"),
+    m("Message", String).named("message"),
+]);
+static VALIDATION_WARNING_SHAPE: model::Structure = model::Structure::new("ValidationWarning", &[
+    m("Errors", List(&m("member", Structure(&VALIDATION_ERROR_SHAPE)).named("item"))).named("errorSet"),
 ]);
 static VOLUME_ATTACHMENT_SHAPE: model::Structure = model::Structure::new("VolumeAttachment", &[
     m("DeleteOnTermination", Boolean).named("deleteOnTermination"),
@@ -2338,4 +3183,12 @@ static VPC_SHAPE: model::Structure = model::Structure::new("Vpc", &[
     m("State", String).named("state"),
     m("CidrBlock", String).named("cidrBlock"),
     m("DhcpOptionsId", String).named("dhcpOptionsId"),
+]);
+static V_CPU_COUNT_RANGE_REQUEST_SHAPE: model::Structure = model::Structure::new("VCpuCountRangeRequest", &[
+    m("Min", Integer).required(),
+    m("Max", Integer),
+]);
+static V_CPU_COUNT_RANGE_SHAPE: model::Structure = model::Structure::new("VCpuCountRange", &[
+    m("Min", Integer).named("min"),
+    m("Max", Integer).named("max"),
 ]);

@@ -6,6 +6,8 @@ pub mod acm;
 #[rustfmt::skip]
 pub mod application_autoscaling;
 #[rustfmt::skip]
+pub mod autoscaling;
+#[rustfmt::skip]
 pub mod cloudformation;
 #[rustfmt::skip]
 pub mod cloudwatch;
@@ -46,6 +48,7 @@ use crate::facts;
 pub static SERVICES: &[&crate::model::Service] = &[
     &acm::SERVICE,
     &application_autoscaling::SERVICE,
+    &autoscaling::SERVICE,
     &cloudformation::SERVICE,
     &cloudwatch::SERVICE,
     &ec2::SERVICE,
@@ -67,6 +70,7 @@ pub static SERVICES: &[&crate::model::Service] = &[
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Thing {
     Alarm,
+    AutoScalingGroup,
     Bucket,
     Certificate,
     ChangeSet,
@@ -82,6 +86,7 @@ pub enum Thing {
     Image,
     InlinePolicy,
     InstanceProfile,
+    LaunchTemplate,
     Listener,
     LoadBalancer,
     LoadBalancing,
@@ -89,6 +94,7 @@ pub enum Thing {
     LogStream,
     ManagedPolicy,
     Namespace,
+    MachineImage,
     Object,
     Parameter,
     PolicyVersion,
@@ -109,6 +115,7 @@ impl Thing {
     pub const fn identity(self) -> facts::Identity {
         match self {
             Self::Alarm => facts::Identity { spread: 10, is_global: false, is_chosen: false },
+            Self::AutoScalingGroup => facts::Identity { spread: 10, is_global: false, is_chosen: false },
             Self::Bucket => facts::Identity { spread: 10, is_global: true, is_chosen: false },
             Self::Certificate => facts::Identity { spread: 10, is_global: false, is_chosen: false },
             Self::ChangeSet => facts::Identity { spread: 10, is_global: false, is_chosen: false },
@@ -124,6 +131,7 @@ impl Thing {
             Self::Image => facts::Identity { spread: 10, is_global: false, is_chosen: false },
             Self::InlinePolicy => facts::Identity { spread: 10, is_global: false, is_chosen: false },
             Self::InstanceProfile => facts::Identity { spread: 60, is_global: false, is_chosen: false },
+            Self::LaunchTemplate => facts::Identity { spread: 10, is_global: false, is_chosen: true },
             Self::Listener => facts::Identity { spread: 10, is_global: false, is_chosen: false },
             Self::LoadBalancer => facts::Identity { spread: 10, is_global: false, is_chosen: false },
             Self::LoadBalancing => facts::Identity { spread: 10, is_global: false, is_chosen: false },
@@ -131,6 +139,7 @@ impl Thing {
             Self::LogStream => facts::Identity { spread: 10, is_global: false, is_chosen: false },
             Self::ManagedPolicy => facts::Identity { spread: 10, is_global: false, is_chosen: false },
             Self::Namespace => facts::Identity { spread: 10, is_global: false, is_chosen: false },
+            Self::MachineImage => facts::Identity { spread: 10, is_global: false, is_chosen: true },
             Self::Object => facts::Identity { spread: 10, is_global: true, is_chosen: false },
             Self::Parameter => facts::Identity { spread: 10, is_global: false, is_chosen: false },
             Self::PolicyVersion => facts::Identity { spread: 10, is_global: false, is_chosen: false },
@@ -173,6 +182,7 @@ pub static SECRET_NAMES: &[(&str, facts::Secrecy)] = &[
     ("tdecredentialpassword", facts::Secrecy::Secret),
     ("tokencode", facts::Secrecy::Secret),
     ("trustedidentitypropagationcontext", facts::Secrecy::Secret),
+    ("uefidata", facts::Secrecy::Secret),
     ("userdata", facts::Secrecy::Secret),
     ("variables", facts::Secrecy::Withheld),
     ("webidentitytoken", facts::Secrecy::Secret),

@@ -46,6 +46,9 @@ pub struct Wait {
     ///   task          running, stopped, succeeded
     ///   instance      running, ok, stopped, terminated
     ///   spot          fulfilled, cancelled
+    ///   autoscaling-group  healthy, deleted
+    ///   instance-refresh   successful, ended
+    ///   image         available, deleted
     ///   function      ready, deleted
     ///   database      available, applied, stopped, deleted
     ///   cluster       active, has-instances, deleted
@@ -54,7 +57,7 @@ pub struct Wait {
     ///   change-set    ready
     #[arg(long = "for", value_name = "STATE", verbatim_doc_comment)]
     state: Option<String>,
-    /// Such as 90s, 10m or 1h30m [default: 1h for stacks, else 10m, and for a service also the
+    /// Such as 90s, 10m or 1h30m [default: 1h for stacks and refreshes, else 10m, and for a service also the
     /// time in which it drains, bakes or must stay stable]
     #[arg(long, value_parser = seconds)]
     timeout: Option<u64>,

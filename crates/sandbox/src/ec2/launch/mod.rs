@@ -7,7 +7,8 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::tags::{self, Specification};
-use super::{DEFAULT_VPC, Ec2, invalid, not_found, view};
+use super::templates::TemplateName;
+use super::{DEFAULT_VPC, Ec2, invalid, view};
 use crate::context::Context;
 use crate::fault::{Fault, Reply};
 use crate::time::Moment;
@@ -99,14 +100,6 @@ struct Run {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
-struct TemplateName {
-    launch_template_id: Option<String>,
-    launch_template_name: Option<String>,
-    version: Option<String>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "PascalCase")]
 struct Market {
     spot_options: super::spot::Terms,
 }
@@ -182,32 +175,17 @@ impl Ec2 {
         Ok(ids)
     }
 
-    fn with_template(&self, input: &Value, name: Option<TemplateName>) -> Result<Launch, Fault> {
-        let Some(TemplateName { launch_template_id: id, launch_template_name: name, version }) =
-            name
-        else {
-            return view(input);
-        };
-        let template = (self.templates.iter())
-            .find(|it| Some(&it.id) == id.as_ref() || Some(&it.name) == name.as_ref())
-            .ok_or_else(|| {
-                not_found(
-                    ("launch template", "InvalidLaunchTemplateId.NotFound"),
-                    &id.or(name).unwrap_or_default(),
-                )
-            })?;
-        if version.is_some_and(|version| !["1", "$Latest", "$Default"].contains(&&*version)) {
-            return Err(Fault::new(
-                "InvalidLaunchTemplateId.VersionNotFound",
-                "The launch template version does not exist.",
-            ));
-        }
-        let mut members = template.with.clone();
+    pub(super) fn with_template(
+        &self,
+        input: &Value,
+        name: Option<TemplateName>,
+    ) -> Result<Launch, Fault> {
+        let Some(name) = name else { return view(input) };
+        let (id, number, mut members) = self.template_data(&name)?;
         members.extend(view::<Map<String, Value>>(input)?);
-        let tags = [("id", template.id.as_str()), ("version", "1")];
-        let template_tags = tags
-            .map(|(key, value)| (format!("aws:ec2launchtemplate:{key}"), value.to_owned()))
-            .into();
+        let tags = [("id", id), ("version", number.to_string())];
+        let template_tags =
+            tags.map(|(key, value)| (format!("aws:ec2launchtemplate:{key}"), value)).into();
         Ok(Launch { template_tags, ..view(&members.into())? })
     }
 
@@ -241,9 +219,7 @@ impl Ec2 {
         count: u32,
         context: &Context,
     ) -> Result<Launch, Fault> {
-        if !self.amis.contains_key(&launch.image_id) {
-            return Err(not_found(("image id", "InvalidAMIID.NotFound"), &launch.image_id));
-        }
+        self.available_image(&launch.image_id, context.now)?;
         checked_type(launch.instance_type().into())?;
         launch
             .iam_instance_profile
