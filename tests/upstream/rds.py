@@ -1,6 +1,7 @@
 from harness.declared import Difference
 
 FAILING = ["ask for another user name", "delete without a word on the snapshot"]
+VARYING = {r"^us-east-1[a-f]$": "<zone>"}
 DIFFERENCES = [
     Difference("ask for another user name", "*", "The task is refused. What a copy has"),
     Difference("create in check mode", "*", "Check mode returns what can be told of a new one"),
@@ -9,6 +10,7 @@ DIFFERENCES = [
 
 def seed(client):
     rds = client("rds")
+    # Upstream sorts the ids when it changes a group, and moto keeps their order.
     one, two = sorted(it["SubnetId"] for it in client("ec2").describe_subnets()["Subnets"][:2])
     rds.create_db_subnet_group(
         DBSubnetGroupName="old", DBSubnetGroupDescription="old", SubnetIds=[one, two]

@@ -6,7 +6,7 @@
     subnets: ["{{ one }}", "{{ two }}"]
     tags: {Team: shop}
 
-- name: change the group
+- name: change a group
   amazon.aws.rds_subnet_group: {<<: *group, description: Another, tags: {Stage: live}}
 
 - name: create in check mode
