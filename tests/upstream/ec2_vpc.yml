@@ -42,7 +42,7 @@
   amazon.aws.ec2_vpc_route_table: &table
     vpc_id: "{{ vpc }}"
     tags: {Name: public}
-    subnets: [back, "{{ subnet }}"]
+    subnets: ["{{ subnet }}", back]
     routes: [{dest: 0.0.0.0/0, gateway_id: igw}, {dest: "::/0", gateway_id: igw}]
 
 - name: create the table again
