@@ -22,6 +22,11 @@ DIFFERENCES = [
     Difference("elb_*_lb", "wait.default", "It waits until the load balancer is active"),
     Difference("elb_*_lb", "scheme.default", "The default applies only to a new load balancer."),
     Difference("elb_*_lb", "listeners.*.required", REQUIRED),
+    Difference(
+        ["ec2_vpc_nat_gateway", "ec2_vpc_endpoint", "ec2_vpc_peering"],
+        "wait.default",
+        "A task waits until the thing is usable or gone",
+    ),
     Difference("ecs_service", "wait.default", "verifies the deployment"),
     Difference("ecs_cluster", "purge_capacity_providers.default", "A list that is left out is not"),
     Difference("ecs_cluster", "capacity_provider_strategy.capacity_provider.required", REQUIRED),

@@ -128,7 +128,9 @@ impl Account {
                 let (stacks, neighbours) = services.around_stacks(context);
                 stacks.call(name, input, &neighbours, context)
             }
-            "ec2" => ec2.call(name, input, context),
+            "ec2" => ec2.call(name, input, context).inspect(|reply| {
+                elb.firewalls.extend(ec2.ingress_after(name, [input, reply]));
+            }),
             "ecs" => ecs.call(name, input, elb, context),
             "iam" => services.iam.call(name, input, context),
             "elbv2" => elb.call(name, input, ecs.targets(), (ec2, &services.acm), context),

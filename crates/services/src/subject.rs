@@ -16,6 +16,8 @@ pub const KINDS: &[&str] = &[
     "autoscaling-group",
     "instance-refresh",
     "image",
+    "nat-gateway",
+    "vpc-endpoint",
     "function",
     "database",
     "cluster",
@@ -35,6 +37,8 @@ pub(crate) enum Kind {
     AutoscalingGroup,
     InstanceRefresh,
     Image,
+    NatGateway,
+    VpcEndpoint,
     Function,
     Database,
     Cluster,
@@ -64,6 +68,8 @@ impl Kind {
                 ("ec2", "instance") => Some(Self::Instance),
                 ("ec2", "spot-instances-request") => Some(Self::Spot),
                 ("autoscaling", "autoScalingGroup") => Some(Self::AutoscalingGroup),
+                ("ec2", "natgateway") => Some(Self::NatGateway),
+                ("ec2", "vpc-endpoint") => Some(Self::VpcEndpoint),
                 ("lambda", "function") => Some(Self::Function),
                 ("rds", "db") => Some(Self::Database),
                 ("ecs", "cluster") => Some(Self::Cluster),
@@ -79,6 +85,8 @@ impl Kind {
             Some(("i", id)) if !id.is_empty() && id.chars().all(is_plain) => Some(Self::Instance),
             Some(("ami", _)) if crate::ec2::image::inquiry::is_id(name) => Some(Self::Image),
             Some(("sir", _)) => Some(Self::Spot),
+            Some(("nat", _)) => Some(Self::NatGateway),
+            Some(("vpce", _)) => Some(Self::VpcEndpoint),
             _ => (id.len() == 32 && id.chars().all(|it| it.is_ascii_hexdigit()))
                 .then_some(Self::Task),
         }
@@ -110,7 +118,8 @@ impl Subjects {
         let (mut regions, mut accounts) = (BTreeSet::new(), BTreeSet::new());
         for name in given {
             let arn = Arn::read(name);
-            let is_id = matches!(kind, Kind::Instance | Kind::Spot);
+            let is_id =
+                matches!(kind, Kind::NatGateway | Kind::VpcEndpoint | Kind::Instance | Kind::Spot);
             if name.is_empty() || ((arn.is_some() || is_id) && Kind::of(name) != Some(kind)) {
                 return Err(Finding::refused(format!("`{name}` names no {}", kind.word())));
             }
@@ -132,6 +141,7 @@ impl Subjects {
                 Kind::Instance | Kind::Spot | Kind::Cluster => path.to_owned(),
                 Kind::Database => name.rsplit(':').next().unwrap_or(name).to_lowercase(),
                 Kind::AutoscalingGroup | Kind::InstanceRefresh | Kind::Image => path.to_owned(),
+                Kind::NatGateway | Kind::VpcEndpoint => path.to_owned(),
                 Kind::Service | Kind::Task => with_cluster(path, cluster)?,
             };
             names.extend(seen.insert(name.clone()).then_some(name));

@@ -16,7 +16,7 @@ use crate::{ec2, ecs, elb, lambda};
 pub(crate) static MODULE: Module = Module {
     name: "settle.aws.wait",
     former_names: &[],
-    summary: "Waits for stacks, services, tasks, instances, spot requests, functions, databases, clusters, load balancers, target groups or change sets, whoever started them.",
+    summary: "Waits for stacks, services, tasks, instances, spot requests, NAT gateways, VPC endpoints, functions, databases, clusters, load balancers, target groups or change sets, whoever started them.",
     notes: &[
         "It only reads, and outlasts throttling. A rollback is a failure, a state that cannot recover fails at once, and a failure comes with its diagnosis. With several names, the first failure ends the wait.",
         "In check mode it waits for nothing, since the tasks before it have started nothing.",
@@ -49,7 +49,8 @@ options! {
         /// What to wait for; the first is the default. A stack: `complete`, `created`, `updated`,
         /// `deleted`. A service: `stable`, `deleted`. A task: `running`, `stopped`, `succeeded`. An
         /// instance: `running`, `ok`, `stopped`, `terminated`. A spot request: `fulfilled`,
-        /// `cancelled`. A function: `ready`, `deleted`. A cluster: `active`, `has-instances`,
+        /// `cancelled`. A NAT gateway or a VPC endpoint: `available`, `deleted`.
+        /// A function: `ready`, `deleted`. A cluster: `active`, `has-instances`,
         /// `deleted`. A target group: `healthy`, `steady`, `drained`, `deleted`. A change set:
         /// `ready`. A load balancer: `active`, `deleted`.
         /// A database: `available`, `applied` (with no change pending), `stopped`, `deleted`.
@@ -88,6 +89,7 @@ fn states(kind: Kind) -> &'static [&'static str] {
         Kind::AutoscalingGroup => &["healthy", "deleted"],
         Kind::InstanceRefresh => &["successful", "ended"],
         Kind::Image => &["available", "deleted"],
+        Kind::NatGateway | Kind::VpcEndpoint => &["available", "deleted"],
         Kind::Function => &["ready", "deleted"],
         Kind::Database => &["available", "applied", "stopped", "deleted"],
         Kind::Cluster => &["active", "has-instances", "deleted"],
@@ -207,6 +209,9 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
         }
         (Kind::Image, state) => {
             together(context, awaited, ec2::image::inquiry::Images::new(state), timeout).await
+        }
+        (kind @ (Kind::NatGateway | Kind::VpcEndpoint), state) => {
+            together(context, awaited, ec2::vpc::inquiry::Exits(kind, state), timeout).await
         }
         (Kind::Instance, state) => {
             together(context, awaited, ec2::inquiry::Instances::new(state), timeout).await

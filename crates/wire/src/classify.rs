@@ -57,8 +57,10 @@ impl AwsError {
         let contended = code == "ClientException" && self.says("too many concurrent attempts");
         // ECS and Lambda check a network with EC2, and pass its throttle on as a bad parameter.
         let passed_on = code.starts_with("InvalidParameter") && self.says("request limit exceeded");
-        // `AuthFailure` also answers good credentials that name somebody else's image.
-        let not_shared = code == "AuthFailure" && self.says("not authorized for");
+        // `AuthFailure` also answers good credentials that name somebody else's image, or a NAT
+        // gateway's address.
+        let not_shared = code == "AuthFailure"
+            && (self.says("not authorized for") || self.says("access the specified resource"));
         // EC2 reports a lack of capacity with status 500, although it is a definite answer.
         let definite = code.starts_with("Insufficient") || self.status == 501;
         let untimely = self.says("signature expired") || self.says("signature not yet current");

@@ -163,10 +163,11 @@ impl Description {
     }
 
     /// The `settle wait` that ends when the thing has gone, or else when it is no longer busy.
-    pub(super) fn wait_for(&self, is_going: bool) -> Option<Awaited> {
+    pub(super) fn wait_for(&self, held: &Held, is_going: bool) -> Option<Awaited> {
         let (kind, ready) = self.awaited?;
         let state = if is_going { "deleted" } else { ready };
-        (!state.is_empty()).then(|| Awaited::new(kind, [self.name.clone()], state))
+        let name = if self.chosen.is_some() && !held.id.is_empty() { &held.id } else { &self.name };
+        (!state.is_empty()).then(|| Awaited::new(kind, [name.clone()], state))
     }
 
     /// See [`Chosen::yields`].

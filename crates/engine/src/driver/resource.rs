@@ -81,7 +81,7 @@ impl Resource for Driver<'_> {
         if (was_busy || is_going) && *intent != Intent::Absent && !context.check_mode() {
             let wait = Wait::new(self.about.subject(), *timeout);
             let floor = held.revision.take();
-            held = (wait.awaiting(self.about.wait_for(is_going)))
+            held = (wait.awaiting(self.about.wait_for(&held, is_going)))
                 .until(context, async |reader, poll| {
                     let held = self.look(reader, None).await?;
                     Ok(match &held.condition {
@@ -272,7 +272,7 @@ impl Driver<'_> {
             return Ok(());
         }
         Wait::new(format!("the deletion of {}", self.about.subject()), self.about.timeout)
-            .awaiting(self.about.wait_for(true))
+            .awaiting(self.about.wait_for(&seen.first, true))
             .until(context, async |reader, poll| {
                 let held = self.look(reader, None).await?;
                 Ok(read_back::deletion(&self.about, &seen.first, &held, poll.may_lag))
@@ -376,7 +376,8 @@ impl Driver<'_> {
         let shows = Effect { shows: &is_changed, is_absence: false };
         let (reply, was_lost) = self.send(context, call, before, options, shows).await?;
         let Some(reply) = reply else { return Ok(()) };
-        let may_work = is_busy(&reply) || (was_lost && self.about.wait_for(false).is_some());
+        let may_work =
+            is_busy(&reply) || (was_lost && self.about.wait_for(before, false).is_some());
         round.is_unmarked |= may_work && reply.revision.is_none();
         round.untaken.extend(self.untaken(&reply, options));
         round.reply = Some(reply);
@@ -425,7 +426,8 @@ impl Driver<'_> {
     async fn read_back(&self, context: &Context<'_>, round: &Round, seen: &mut Seen) -> Result<()> {
         let Seen { latest, written, .. } = &mut *seen;
         let wait = Wait::new(self.about.subject(), self.about.timeout);
-        let shown = wait.awaiting(self.about.wait_for(false)).resume(context.rerun().steps());
+        let shown =
+            wait.awaiting(self.about.wait_for(latest, false)).resume(context.rerun().steps());
         let shown = shown.until(context, async |reader, poll| {
             let held = self.look(reader, Some((&round.before, &round.options))).await?;
             let fields = self.driven.fields_of(&held);

@@ -73,7 +73,9 @@ impl Ec2 {
             .filter(|it| it.public);
         let public =
             public.filter(|_| instance.state == State::Running).and_then(|it| it.addresses.first());
-        let public = public.map(|address| address.replacen("10.0.", "198.18.", 1));
+        let elastic = instance.interfaces.first().and_then(|id| self.elastic_ip_of(id));
+        let public = (elastic.map(|ip| ip.to_string()))
+            .or(public.map(|address| address.replacen("10.0.", "198.18.", 1)));
         let reason = instance
             .reason
             .as_deref()

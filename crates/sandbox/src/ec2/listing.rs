@@ -27,9 +27,11 @@ pub struct Listing {
         alias = "ZoneNames"
     )]
     #[serde(alias = "InternetGatewayIds", alias = "RouteTableIds", alias = "NetworkInterfaceIds")]
+    #[serde(alias = "NatGatewayIds", alias = "VpcEndpointIds", alias = "VpcPeeringConnectionIds")]
     pub ids: Vec<String>,
     pub group_names: Vec<String>,
     pub include_all_instances: bool,
+    #[serde(alias = "Filter")]
     filters: Vec<Filter>,
     next_token: Option<String>,
     pub max_results: Option<usize>,

@@ -1,6 +1,5 @@
 //! EC2: instances, with their volumes, interfaces and spot requests, and the networks around them.
 
-mod addresses;
 mod attributes;
 mod describe;
 mod images;
@@ -30,10 +29,12 @@ use crate::fault::{Fault, Reply};
 use crate::time::Moment;
 use crate::world::yaml::Tags;
 use instance::{Instance, Volume};
-use network::{Interface, SecurityGroup};
+use network::Interface;
 pub use occupants::Occupant;
-use vpc::{RouteTable, Subnet, Vpc};
-use world::{Address, Ami, Capacity, Places, Quotas, Timing};
+use vpc::{
+    Address, Endpoint, EndpointService, NatGateway, Peering, RouteTable, SecurityGroup, Subnet, Vpc,
+};
+use world::{Ami, Capacity, Places, Quotas, Timing};
 
 pub const DEFAULT_VPC: &str = "vpc-0123456789abcdef0";
 
@@ -49,6 +50,10 @@ pub struct Ec2 {
     /// Other services' network interfaces. They are up to date in a call that `needs_occupants`.
     pub occupants: Vec<Occupant>,
     elastic_addresses: BTreeMap<String, Address>,
+    nat_gateways: BTreeMap<String, NatGateway>,
+    endpoints: BTreeMap<String, Endpoint>,
+    pub endpoint_services: Vec<EndpointService>,
+    peerings: BTreeMap<String, Peering>,
     keys: BTreeMap<String, keys::Key>,
     subnets: BTreeMap<String, Subnet>,
     groups: BTreeMap<String, SecurityGroup>,
@@ -100,7 +105,6 @@ impl Ec2 {
             "CreateTags" => self.create_tags(view(input)?),
             "DeleteKeyPair" => self.delete_key(view(input)?),
             "DeleteTags" => self.delete_tags(view(input)?),
-            "DescribeAddresses" => self.describe_addresses(&view(input)?, context),
             "DescribeAvailabilityZones" => self.describe_zones(&view(input)?, context),
             "DescribeIamInstanceProfileAssociations" => {
                 self.describe_associations(&view(input)?, context)
@@ -114,7 +118,6 @@ impl Ec2 {
             "DescribeKeyPairs" => self.describe_keys(&view(input)?, view(input)?, context),
             "DescribeNetworkInterfaces" => self.describe_interfaces(&view(input)?, context),
             "DescribeRegions" => self.describe_regions(&view(input)?, context),
-            "DescribeSecurityGroups" => self.describe_groups(&view(input)?, context),
             "DescribeSpotInstanceRequests" => self.describe_requests(&view(input)?, context),
             "DescribeTags" => self.describe_tags(&view(input)?, context),
             "DescribeVolumes" => self.describe_volumes(&view(input)?, context),
@@ -141,6 +144,7 @@ impl Ec2 {
         if self.advance_requests(to, context) {
             self.advance_instances(to);
         }
+        self.advance_edges(to);
     }
 
     /// The ids that an earlier call with this input's token made.

@@ -1,23 +1,12 @@
-//! Security groups and network interfaces.
+//! Network interfaces.
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::attributes::Wrapped;
 use super::instance::State;
-use super::listing::{Kind, Listing};
-use super::{DEFAULT_VPC, Ec2, invalid, not_found};
-use crate::context::Context;
-use crate::elb::Ingress;
+use super::{Ec2, invalid, not_found};
 use crate::fault::{Fault, Reply};
-
-#[derive(Clone)]
-pub struct SecurityGroup {
-    pub name: String,
-    pub owner: Option<String>,
-    pub vpc: String,
-    pub ingress: Option<Vec<Ingress>>,
-}
 
 #[derive(Clone)]
 pub struct Interface {
@@ -62,43 +51,13 @@ struct AttachmentChange {
     delete_on_termination: bool,
 }
 
-const GROUPS: Kind = Kind {
-    member: "SecurityGroups",
-    missing: ("security group", "InvalidGroup.NotFound"),
-    filters: &[
-        ("group-id", "GroupId"),
-        ("group-name", "GroupName"),
-        ("vpc-id", "VpcId"),
-        ("description", "Description"),
-        ("owner-id", "OwnerId"),
-        ("ip-permission.cidr", "IpPermissions.IpRanges.CidrIp"),
-        ("ip-permission.from-port", "IpPermissions.FromPort"),
-        ("ip-permission.group-id", "IpPermissions.UserIdGroupPairs.GroupId"),
-        ("ip-permission.protocol", "IpPermissions.IpProtocol"),
-        ("ip-permission.to-port", "IpPermissions.ToPort"),
-    ],
-};
-
 pub const MISSING_INTERFACE: (&str, &str) =
     ("network interface ID", "InvalidNetworkInterfaceID.NotFound");
 
 impl Ec2 {
-    pub(super) fn add_default_group(&mut self, vpc: &str, context: &mut Context) {
-        let id = self.new_id("sg", Default::default(), context);
-        let (name, vpc) = ("default".into(), vpc.into());
-        self.groups.insert(id, SecurityGroup { name, owner: None, vpc, ingress: None });
-    }
-
-    pub(super) fn group_named(&self, name: &str, vpc: &str) -> Result<String, Fault> {
-        let found = self.groups.iter().find(|(_, group)| group.name == name && group.vpc == vpc);
-        found.map(|(id, _)| id.clone()).ok_or_else(|| not_found(GROUPS.missing, name))
-    }
-
     pub(super) fn check_groups(&self, groups: &[String], subnet: &str) -> Result<(), Fault> {
         for id in groups {
-            if self.groups.get(id).ok_or_else(|| not_found(GROUPS.missing, id))?.vpc
-                != self.subnet(subnet)?.vpc
-            {
+            if self.group(id)?.vpc != self.subnet(subnet)?.vpc {
                 let message = format!(
                     "Security group {id} and subnet {subnet} belong to different networks."
                 );
@@ -163,31 +122,5 @@ impl Ec2 {
         }
         self.interfaces.insert(id, interface);
         Ok(json!({}))
-    }
-
-    pub(super) fn describe_groups(&self, listing: &Listing, context: &Context) -> Reply {
-        // Outside a filter, a name means a group of the default VPC.
-        let named = listing.group_names.iter().map(|name| self.group_named(name, DEFAULT_VPC));
-        let named = named.collect::<Result<Vec<_>, _>>()?;
-        listing.reply(
-            &GROUPS,
-            &self.groups,
-            context,
-            |id, SecurityGroup { name, owner, vpc, ingress }| {
-                let description = json!({
-                    "GroupId": id,
-                    "GroupName": name,
-                    "Description": name,
-                    "VpcId": vpc,
-                    "OwnerId": owner.as_ref().unwrap_or(&context.identity.account),
-                    "IpPermissions": Ingress::describe(ingress.as_deref()),
-                    "IpPermissionsEgress": [],
-                    "Tags": self.tag_list(id),
-                });
-                Vec::from_iter(
-                    (named.is_empty() || named.iter().any(|it| it == id)).then_some(description),
-                )
-            },
-        )
     }
 }

@@ -67,12 +67,13 @@ impl Ec2 {
                 groups: interface.groups.clone(),
                 description: interface.description.clone(),
                 address: interface.addresses.first().cloned(),
-                is_public: interface.public && is_up,
+                is_public: (interface.public && is_up) || self.elastic_ip_of(id).is_some(),
                 instance: owner.map(|(id, _)| (*id).clone()),
                 ..Occupant::default()
             }
         });
-        let mut all: Vec<_> = own.chain(self.occupants.iter().cloned()).collect();
+        let mut all: Vec<_> =
+            own.chain(self.edge_occupants()).chain(self.occupants.iter().cloned()).collect();
         all.retain(|it| self.subnets.contains_key(&it.subnet));
         all
     }

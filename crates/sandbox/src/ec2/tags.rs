@@ -46,6 +46,9 @@ const TYPES: &[(&str, &str, &str)] = &[
     ("snap-", "snapshot", "InvalidSnapshot.NotFound"),
     ("key-", "key-pair", "InvalidKeyPair.NotFound"),
     ("eipalloc-", "elastic-ip", "InvalidAllocationID.NotFound"),
+    ("nat-", "natgateway", "InvalidNatGatewayID.NotFound"),
+    ("vpce-", "vpc-endpoint", "InvalidVpcEndpointId.NotFound"),
+    ("pcx-", "vpc-peering-connection", "InvalidVpcPeeringConnectionID.NotFound"),
     ("lt-", "launch-template", "InvalidLaunchTemplateId.NotFound"),
 ];
 

@@ -5,19 +5,20 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use settle_wire::api::ec2;
 
-pub use super::addresses::Address;
 pub use super::images::Ami;
 use super::instance::{BY_USER, FROM_INSIDE, State};
 pub use super::keys::KeyEntry;
 use super::launch::Launch;
-use super::network::{Interface, SecurityGroup};
+use super::network::Interface;
 pub use super::places::Places;
 use super::spot::Terms;
 pub use super::templates::Template;
-pub use super::vpc::{GatewayEntry, SubnetEntry, TableEntry, VpcEntry};
+pub use super::vpc::{
+    AddressEntry, EndpointService, GatewayEntry, GroupEntry, NatEntry, PeeringEntry, SubnetEntry,
+    TableEntry, VpcEntry,
+};
 use super::{DEFAULT_VPC, Ec2, view};
 use crate::account::Account;
-use crate::elb::Ingress;
 use crate::fault::Fault;
 use crate::protocol::check_input;
 use crate::time::{Moment, Seconds};
@@ -36,6 +37,9 @@ pub struct Timing {
     pub retype: Seconds,
     /// How long a VPC or a subnet is pending, and a CIDR block takes to come or go.
     pub network: Seconds,
+    /// How long each of these two takes to come or go.
+    pub nat_gateway: Seconds,
+    pub endpoint: Seconds,
 }
 
 impl Default for Timing {
@@ -43,7 +47,19 @@ impl Default for Timing {
         let [start, stop, terminate, status_checks, volumes, fulfil] =
             [10, 15, 15, 60, 3, 5].map(Seconds::new);
         let (retype, network) = (Seconds::ZERO, Seconds::new(1));
-        Self { start, stop, terminate, status_checks, volumes, fulfil, retype, network }
+        let [nat_gateway, endpoint] = [60, 45].map(Seconds::new);
+        Self {
+            start,
+            stop,
+            terminate,
+            status_checks,
+            volumes,
+            fulfil,
+            retype,
+            network,
+            nat_gateway,
+            endpoint,
+        }
     }
 }
 
@@ -58,6 +74,12 @@ pub struct Quotas {
     pub route_tables: usize,
     /// In each table.
     pub routes: usize,
+    pub security_groups: usize,
+    /// In each direction of a group, and for each version of IP.
+    pub rules: usize,
+    pub addresses: usize,
+    /// In each zone.
+    pub nat_gateways: usize,
 }
 
 impl Default for Quotas {
@@ -69,22 +91,12 @@ impl Default for Quotas {
             subnets: 200,
             route_tables: 200,
             routes: 500,
+            security_groups: 2500,
+            rules: 60,
+            addresses: 5,
+            nat_gateways: 5,
         }
     }
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct GroupEntry {
-    pub id: String,
-    pub ingress: Option<Vec<Ingress>>,
-    name: String,
-    /// Another account's id, in a shared VPC.
-    owner: Option<String>,
-    #[serde(default = "default_vpc")]
-    vpc: String,
-    #[serde(default)]
-    tags: Tags,
 }
 
 #[derive(Deserialize)]
@@ -176,19 +188,6 @@ impl Ec2 {
             Some(_) => Err(format!("there is already something with the id `{id}`")),
             None => Ok(()),
         }
-    }
-
-    pub fn add_group(
-        &mut self,
-        GroupEntry { id, ingress, name, owner, vpc, tags }: GroupEntry,
-    ) -> Result<(), String> {
-        if self.groups.values().any(|it| (&it.name, &it.vpc, &it.owner) == (&name, &vpc, &owner)) {
-            return Err(format!("there is already a security group `{name}` in {vpc}"));
-        }
-        self.claim(&id, tags)?;
-        self.imply_vpc(&vpc);
-        self.groups.insert(id, SecurityGroup { name, owner, vpc, ingress });
-        Ok(())
     }
 
     pub fn add_interface(

@@ -59,7 +59,10 @@ pub struct WorldFile {
     vpcs: Vec<Spanned<ec2::VpcEntry>>,
     internet_gateways: Vec<Spanned<ec2::GatewayEntry>>,
     route_tables: Vec<Spanned<ec2::TableEntry>>,
-    addresses: Vec<Spanned<ec2::Address>>,
+    addresses: Vec<Spanned<ec2::AddressEntry>>,
+    nat_gateways: Vec<Spanned<ec2::NatEntry>>,
+    endpoint_services: Vec<ec2::EndpointService>,
+    vpc_peerings: Vec<Spanned<ec2::PeeringEntry>>,
     key_pairs: Vec<Spanned<ec2::KeyEntry>>,
     subnets: Vec<Spanned<ec2::SubnetEntry>>,
     security_groups: Vec<Spanned<ec2::GroupEntry>>,
@@ -133,6 +136,7 @@ impl WorldFile {
         let mut ec2 = Ec2::new(self.ec2_timing, self.capacity);
         ec2.places = ec2::Places { regions: self.regions, zones: self.zones };
         ec2.quotas = self.ec2_quotas;
+        ec2.endpoint_services = self.endpoint_services;
         for vpc in self.vpcs {
             at(vpc, |vpc| ec2.add_vpc(vpc))?;
         }
@@ -239,6 +243,12 @@ impl WorldFile {
         let (services, mut context) = account.open();
         for address in self.addresses {
             at(address, |address| services.ec2.add_address(address))?;
+        }
+        for gateway in self.nat_gateways {
+            at(gateway, |gateway| services.ec2.add_nat_gateway(gateway))?;
+        }
+        for peering in self.vpc_peerings {
+            at(peering, |peering| services.ec2.add_peering(peering))?;
         }
         for table in self.route_tables {
             at(table, |table| services.ec2.add_route_table(table))?;

@@ -101,8 +101,9 @@ impl Filters {
 
     fn inputs(&self, operation: &Operation) -> Vec<Value> {
         let filter = |(name, values)| json!({"Name": name, "Values": values});
-        let input =
-            |Self(part)| json!({"Filters": part.into_iter().map(filter).collect::<Value>()});
+        // DescribeNatGateways has the singular.
+        let member = if operation.input.member("Filter").is_some() { "Filter" } else { "Filters" };
+        let input = |Self(part)| json!({member: part.into_iter().map(filter).collect::<Value>()});
         self.parts(batch_size(operation)).into_iter().map(input).collect()
     }
 

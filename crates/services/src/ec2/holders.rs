@@ -1,17 +1,22 @@
 //! The network interfaces that keep a subnet, a VPC, a gateway or a security group from being deleted.
 
-use settle_engine::lookup::side_by_side;
+use settle_engine::driver::Clue;
+use settle_engine::lookup::{side_by_side, text};
 use settle_engine::prelude::*;
 use settle_wire::api::{ec2, elbv2, lambda};
 
 use super::filters::Filters;
+use super::resource_type::ResourceType;
 use super::view::{self, State, parts};
+use super::vpc::{ENDPOINT, NAT_GATEWAY};
 
 const PURPOSE: &str = "telling whether what holds up a deletion is on its way out";
 
 pub(super) const PERMISSIONS: &[Permission] = &[
     Permission::optional(&ec2::DESCRIBE_NETWORK_INTERFACES, "naming what holds up a deletion"),
     Permission::optional(&ec2::DESCRIBE_INSTANCES, PURPOSE),
+    Permission::optional(&ec2::DESCRIBE_NAT_GATEWAYS, PURPOSE),
+    Permission::optional(&ec2::DESCRIBE_VPC_ENDPOINTS, PURPOSE),
     Permission::optional(&elbv2::DESCRIBE_LOAD_BALANCERS, PURPOSE),
     Permission::optional(&lambda::GET_FUNCTION_CONFIGURATION, PURPOSE),
 ];
@@ -35,6 +40,8 @@ enum Owner<'a> {
     /// As in its ARN: `app/NAME/ID`.
     Balancer(&'a str),
     Function(&'a str),
+    NatGateway(&'a str),
+    Endpoint(&'a str),
     Task,
     Other,
 }
@@ -106,8 +113,17 @@ async fn has_left(reader: &Reader<'_>, owner: Owner<'_>) -> Result<bool> {
             Ok(found
                 .is_some_and(|it| it.is_none_or(|it| it["VpcConfig"]["SubnetIds"][0].is_null())))
         }
+        Owner::NatGateway(id) => is_being_deleted(reader, &NAT_GATEWAY, id).await,
+        Owner::Endpoint(id) => is_being_deleted(reader, &ENDPOINT, id).await,
         _ => Ok(false),
     }
+}
+
+async fn is_being_deleted(reader: &Reader<'_>, kind: &ResourceType, id: &str) -> Result<bool> {
+    let loss = format!("tell whether a {} is being deleted", kind.noun);
+    let found = reader.optional(&loss, kind.by(reader, Clue::Id(id))).await?;
+    let is_going = |it: Held| text(&it.members, "State").to_lowercase().starts_with("delet");
+    Ok(found.is_some_and(|it| it.is_none_or(is_going)))
 }
 
 impl Interface {
@@ -128,6 +144,10 @@ impl Interface {
             Owner::Balancer(path)
         } else if let Some(name) = description.strip_prefix("AWS Lambda VPC ENI-") {
             Owner::Function(without_uuid(name))
+        } else if let Some(id) = description.strip_prefix("Interface for NAT Gateway ") {
+            Owner::NatGateway(id)
+        } else if let Some(id) = description.strip_prefix("VPC Endpoint Interface ") {
+            Owner::Endpoint(id)
         } else {
             Owner::Other
         }
@@ -138,6 +158,8 @@ impl Interface {
             Owner::Instance(id) => format!(" of instance {id}"),
             Owner::Balancer(path) => format!(" of load balancer {path}"),
             Owner::Function(name) => format!(" of function {name}"),
+            Owner::NatGateway(id) => format!(" of NAT gateway {id}"),
+            Owner::Endpoint(id) => format!(" of endpoint {id}"),
             Owner::Task => " of an ECS task".into(),
             Owner::Other if self.description.is_empty() => String::new(),
             Owner::Other => format!(" ({})", self.description),

@@ -1,5 +1,6 @@
 //! EC2.
 
+pub(crate) mod address;
 mod batches;
 mod causes;
 mod checks;
@@ -12,6 +13,7 @@ pub(crate) mod key;
 mod lifecycle;
 pub(crate) mod lookups;
 mod resource_type;
+pub(crate) mod security_group;
 pub(crate) mod security_groups;
 pub(crate) mod spot;
 pub(crate) mod tag;

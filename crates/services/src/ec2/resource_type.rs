@@ -82,7 +82,10 @@ impl ResourceType {
         filters: &Filters,
         step: &str,
     ) -> Result<Option<Held>> {
-        let mut all = self.all(reader, filters).await?;
+        self.one_of(self.all(reader, filters).await?, step)
+    }
+
+    pub fn one_of(&self, mut all: Vec<Held>, step: &str) -> Result<Option<Held>> {
         if all.len() > 1 {
             let cause = format!("{} {}s match the task", all.len(), self.noun);
             let ids = few(all.into_iter().map(|it| it.id), 10);
@@ -100,7 +103,8 @@ impl ResourceType {
 
     /// For `Driven::find_by`.
     pub async fn by(&self, reader: &Reader<'_>, clue: Clue<'_>) -> Result<Option<Held>> {
-        Ok(self.all(reader, &self.filters(clue)).await?.pop())
+        let is_it = |held: &Held| !matches!(clue, Clue::Id(id) if held.id != id);
+        Ok(self.all(reader, &self.filters(clue)).await?.into_iter().rfind(is_it))
     }
 
     /// One whose id a task gives. If it `is_needed`, AWS gets a little time to show it.

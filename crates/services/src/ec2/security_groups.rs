@@ -6,6 +6,7 @@ use settle_engine::prelude::*;
 use settle_wire::api::ec2;
 
 use super::filters::Filters;
+use super::security_group::known_as;
 use super::view::{self, parts};
 
 parts! {
@@ -40,10 +41,23 @@ pub(crate) async fn ids_in(
 ) -> Result<Vec<String>> {
     let names = groups.iter().filter(|group| !is_id(group));
     let filters = Filters::default().and("vpc-id", [vpc]).and("group-name", names);
-    let known: Vec<Group> = filters.read(context, &ec2::DESCRIBE_SECURITY_GROUPS).await?;
-    let id =
-        |group: &String| if is_id(group) { Ok(group.clone()) } else { only(&known, group, vpc) };
-    groups.iter().map(id).collect()
+    let read = || filters.read::<Group>(context, &ec2::DESCRIBE_SECURITY_GROUPS);
+    let (mut known, mut ids) = (read().await?, Vec::new());
+    for group in groups {
+        let lacks =
+            |known: &[Group]| !is_id(group) && !known.iter().any(|it| it.group_name == *group);
+        let names = [Some(vpc), None].map(|vpc| known_as(group, vpc));
+        while lacks(&known) && context.doubts_absence(Thing::Ec2, &names[0]).await? {
+            known = read().await?;
+        }
+        let foreseen = names.iter().find(|name| context.foreseen(Thing::Ec2, name).is_some());
+        ids.push(match foreseen {
+            Some(name) if lacks(&known) => context.would_make_one(Thing::Ec2, "sg", name),
+            _ if is_id(group) => group.clone(),
+            _ => only(&known, group, vpc)?,
+        });
+    }
+    Ok(ids)
 }
 
 /// In a shared VPC, each account can have a group of the same name.

@@ -22,7 +22,7 @@ pub(crate) fn meaning(mut policy: Map<String, Value>) -> Value {
 }
 
 /// A policy that a task gives.
-pub(super) struct Document {
+pub(crate) struct Document {
     pub text: String,
     pub meaning: Value,
 }

@@ -8,7 +8,7 @@ pub static SERVICE: model::Service = model::Service {
     signing_name: "ec2",
     api_version: "2016-11-15",
     protocol: model::Protocol::Ec2Query,
-    operations: &[&ASSOCIATE_DHCP_OPTIONS, &ASSOCIATE_IAM_INSTANCE_PROFILE, &ASSOCIATE_ROUTE_TABLE, &ASSOCIATE_SUBNET_CIDR_BLOCK, &ASSOCIATE_VPC_CIDR_BLOCK, &ATTACH_INTERNET_GATEWAY, &ATTACH_NETWORK_INTERFACE, &CANCEL_SPOT_INSTANCE_REQUESTS, &CREATE_INTERNET_GATEWAY, &CREATE_KEY_PAIR, &CREATE_ROUTE, &CREATE_ROUTE_TABLE, &CREATE_SUBNET, &CREATE_IMAGE, &CREATE_LAUNCH_TEMPLATE, &CREATE_LAUNCH_TEMPLATE_VERSION, &CREATE_TAGS, &CREATE_VPC, &DELETE_INTERNET_GATEWAY, &DELETE_KEY_PAIR, &DELETE_ROUTE, &DELETE_ROUTE_TABLE, &DELETE_SUBNET, &DELETE_TAGS, &DELETE_VPC, &DELETE_LAUNCH_TEMPLATE, &DELETE_LAUNCH_TEMPLATE_VERSIONS, &DELETE_SNAPSHOT, &DEREGISTER_IMAGE, &DESCRIBE_ADDRESSES, &DESCRIBE_AVAILABILITY_ZONES, &DESCRIBE_IAM_INSTANCE_PROFILE_ASSOCIATIONS, &DESCRIBE_IMAGE_ATTRIBUTE, &DESCRIBE_IMAGES, &DESCRIBE_INSTANCE_ATTRIBUTE, &DESCRIBE_INSTANCE_CREDIT_SPECIFICATIONS, &DESCRIBE_INSTANCE_STATUS, &DESCRIBE_INSTANCES, &DESCRIBE_INTERNET_GATEWAYS, &DESCRIBE_KEY_PAIRS, &DESCRIBE_NETWORK_INTERFACES, &DESCRIBE_LAUNCH_TEMPLATE_VERSIONS, &DESCRIBE_LAUNCH_TEMPLATES, &DESCRIBE_REGIONS, &DESCRIBE_ROUTE_TABLES, &DESCRIBE_SECURITY_GROUPS, &DESCRIBE_SNAPSHOTS, &DESCRIBE_SPOT_INSTANCE_REQUESTS, &DESCRIBE_SUBNETS, &DESCRIBE_TAGS, &DESCRIBE_VOLUMES, &DESCRIBE_VPC_ATTRIBUTE, &DESCRIBE_VPCS, &DETACH_INTERNET_GATEWAY, &DISASSOCIATE_ROUTE_TABLE, &DISASSOCIATE_SUBNET_CIDR_BLOCK, &DISASSOCIATE_VPC_CIDR_BLOCK, &ENABLE_VGW_ROUTE_PROPAGATION, &IMPORT_KEY_PAIR, &MODIFY_IMAGE_ATTRIBUTE, &MODIFY_INSTANCE_ATTRIBUTE, &MODIFY_INSTANCE_CPU_OPTIONS, &MODIFY_INSTANCE_CREDIT_SPECIFICATION, &MODIFY_INSTANCE_METADATA_OPTIONS, &MODIFY_INSTANCE_PLACEMENT, &MODIFY_LAUNCH_TEMPLATE, &MODIFY_NETWORK_INTERFACE_ATTRIBUTE, &MODIFY_SUBNET_ATTRIBUTE, &MODIFY_VPC_ATTRIBUTE, &MONITOR_INSTANCES, &REGISTER_IMAGE, &REPLACE_IAM_INSTANCE_PROFILE_ASSOCIATION, &REPLACE_ROUTE, &REPLACE_ROUTE_TABLE_ASSOCIATION, &REQUEST_SPOT_INSTANCES, &RUN_INSTANCES, &START_INSTANCES, &STOP_INSTANCES, &TERMINATE_INSTANCES, &UNMONITOR_INSTANCES],
+    operations: &[&ACCEPT_VPC_PEERING_CONNECTION, &ALLOCATE_ADDRESS, &ASSOCIATE_ADDRESS, &ASSOCIATE_DHCP_OPTIONS, &ASSOCIATE_IAM_INSTANCE_PROFILE, &ASSOCIATE_ROUTE_TABLE, &ASSOCIATE_SUBNET_CIDR_BLOCK, &ASSOCIATE_VPC_CIDR_BLOCK, &ATTACH_INTERNET_GATEWAY, &ATTACH_NETWORK_INTERFACE, &AUTHORIZE_SECURITY_GROUP_EGRESS, &AUTHORIZE_SECURITY_GROUP_INGRESS, &CANCEL_SPOT_INSTANCE_REQUESTS, &CREATE_INTERNET_GATEWAY, &CREATE_KEY_PAIR, &CREATE_NAT_GATEWAY, &CREATE_ROUTE, &CREATE_ROUTE_TABLE, &CREATE_SECURITY_GROUP, &CREATE_SUBNET, &CREATE_IMAGE, &CREATE_LAUNCH_TEMPLATE, &CREATE_LAUNCH_TEMPLATE_VERSION, &CREATE_TAGS, &CREATE_VPC, &CREATE_VPC_ENDPOINT, &CREATE_VPC_PEERING_CONNECTION, &DELETE_INTERNET_GATEWAY, &DELETE_KEY_PAIR, &DELETE_NAT_GATEWAY, &DELETE_ROUTE, &DELETE_ROUTE_TABLE, &DELETE_SECURITY_GROUP, &DELETE_SUBNET, &DELETE_TAGS, &DELETE_VPC, &DELETE_LAUNCH_TEMPLATE, &DELETE_LAUNCH_TEMPLATE_VERSIONS, &DELETE_SNAPSHOT, &DEREGISTER_IMAGE, &DELETE_VPC_ENDPOINTS, &DELETE_VPC_PEERING_CONNECTION, &DESCRIBE_ADDRESSES, &DESCRIBE_ADDRESSES_ATTRIBUTE, &DESCRIBE_AVAILABILITY_ZONES, &DESCRIBE_IAM_INSTANCE_PROFILE_ASSOCIATIONS, &DESCRIBE_IMAGE_ATTRIBUTE, &DESCRIBE_IMAGES, &DESCRIBE_INSTANCE_ATTRIBUTE, &DESCRIBE_INSTANCE_CREDIT_SPECIFICATIONS, &DESCRIBE_INSTANCE_STATUS, &DESCRIBE_INSTANCES, &DESCRIBE_INTERNET_GATEWAYS, &DESCRIBE_KEY_PAIRS, &DESCRIBE_NAT_GATEWAYS, &DESCRIBE_NETWORK_INTERFACES, &DESCRIBE_LAUNCH_TEMPLATE_VERSIONS, &DESCRIBE_LAUNCH_TEMPLATES, &DESCRIBE_REGIONS, &DESCRIBE_ROUTE_TABLES, &DESCRIBE_SECURITY_GROUPS, &DESCRIBE_SNAPSHOTS, &DESCRIBE_SPOT_INSTANCE_REQUESTS, &DESCRIBE_SUBNETS, &DESCRIBE_TAGS, &DESCRIBE_VOLUMES, &DESCRIBE_VPC_ATTRIBUTE, &DESCRIBE_VPC_ENDPOINTS, &DESCRIBE_VPC_PEERING_CONNECTIONS, &DESCRIBE_VPCS, &DETACH_INTERNET_GATEWAY, &DISASSOCIATE_ADDRESS, &DISASSOCIATE_ROUTE_TABLE, &DISASSOCIATE_SUBNET_CIDR_BLOCK, &DISASSOCIATE_VPC_CIDR_BLOCK, &ENABLE_VGW_ROUTE_PROPAGATION, &IMPORT_KEY_PAIR, &MODIFY_IMAGE_ATTRIBUTE, &MODIFY_ADDRESS_ATTRIBUTE, &MODIFY_INSTANCE_ATTRIBUTE, &MODIFY_INSTANCE_CPU_OPTIONS, &MODIFY_INSTANCE_CREDIT_SPECIFICATION, &MODIFY_INSTANCE_METADATA_OPTIONS, &MODIFY_INSTANCE_PLACEMENT, &MODIFY_LAUNCH_TEMPLATE, &MODIFY_NETWORK_INTERFACE_ATTRIBUTE, &MODIFY_SUBNET_ATTRIBUTE, &MODIFY_VPC_ATTRIBUTE, &MODIFY_VPC_ENDPOINT, &MONITOR_INSTANCES, &REGISTER_IMAGE, &REJECT_VPC_PEERING_CONNECTION, &RELEASE_ADDRESS, &REPLACE_IAM_INSTANCE_PROFILE_ASSOCIATION, &REPLACE_ROUTE, &REPLACE_ROUTE_TABLE_ASSOCIATION, &REQUEST_SPOT_INSTANCES, &RESET_ADDRESS_ATTRIBUTE, &REVOKE_SECURITY_GROUP_EGRESS, &REVOKE_SECURITY_GROUP_INGRESS, &RUN_INSTANCES, &START_INSTANCES, &STOP_INSTANCES, &TERMINATE_INSTANCES, &UNMONITOR_INSTANCES, &UPDATE_SECURITY_GROUP_RULE_DESCRIPTIONS_EGRESS, &UPDATE_SECURITY_GROUP_RULE_DESCRIPTIONS_INGRESS],
     partitions: &[
         model::Partition { prefix: "eu-isoe-", variants: [Some(e("https://ec2.{region}.cloud.adc-e.uk", None)), Some(e("https://ec2-fips.{region}.cloud.adc-e.uk", None)), Some(e("https://ec2.{region}.api.cloud-aws.adc-e.uk", None)), Some(e("https://ec2-fips.{region}.api.cloud-aws.adc-e.uk", None))] },
         model::Partition { prefix: "us-isob-", variants: [Some(e("https://ec2.{region}.sc2s.sgov.gov", None)), Some(e("https://ec2-fips.{region}.sc2s.sgov.gov", None)), Some(e("https://ec2.{region}.api.aws.scloud", None)), Some(e("https://ec2-fips.{region}.api.aws.scloud", None))] },
@@ -21,6 +21,24 @@ pub static SERVICE: model::Service = model::Service {
     ],
 };
 
+pub static ACCEPT_VPC_PEERING_CONNECTION: model::Operation = model::Operation {
+    service: &SERVICE, name: "AcceptVpcPeeringConnection", token: None,
+    input: &ACCEPT_VPC_PEERING_CONNECTION_REQUEST_SHAPE, output: &ACCEPT_VPC_PEERING_CONNECTION_RESULT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("AcceptVpcPeeringConnection", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], conflicts: &[facts::Refusal { code: "InvalidStateTransition", says: &[] }], advice: &[(facts::Refusal { code: "OperationNotPermitted", says: &[] }, "Accept it in the peer's account and region.")], ..facts::USUAL },
+};
+pub static ALLOCATE_ADDRESS: model::Operation = model::Operation {
+    service: &SERVICE, name: "AllocateAddress", token: None,
+    input: &ALLOCATE_ADDRESS_REQUEST_SHAPE, output: &ALLOCATE_ADDRESS_RESULT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("AllocateAddress", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], advice: &[(facts::Refusal { code: "AddressLimitExceeded", says: &[] }, "Release one, or raise the quota of Elastic IPs in this region.")], look: &[facts::Command { words: "ec2 describe-addresses", only_if: None, advice: None }], ..facts::USUAL },
+};
+pub static ASSOCIATE_ADDRESS: model::Operation = model::Operation {
+    service: &SERVICE, name: "AssociateAddress", token: None,
+    input: &ASSOCIATE_ADDRESS_REQUEST_SHAPE, output: &ASSOCIATE_ADDRESS_RESULT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("AssociateAddress", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], passing: &[(facts::Refusal { code: "InvalidInstanceID|IncorrectInstanceState", says: &["pending"] }, 300, &[]), (facts::Refusal { code: "Gateway.NotAttached", says: &[] }, 10, &[])], conflicts: &[facts::Refusal { code: "Resource.AlreadyAssociated", says: &[] }], advice: &[(facts::Refusal { code: "Gateway.NotAttached", says: &[] }, "Attach an internet gateway to the VPC first.")], ..facts::USUAL },
+};
 pub static ASSOCIATE_DHCP_OPTIONS: model::Operation = model::Operation {
     service: &SERVICE, name: "AssociateDhcpOptions", token: None,
     input: &ASSOCIATE_DHCP_OPTIONS_REQUEST_SHAPE, output: &model::NOTHING,
@@ -63,6 +81,18 @@ pub static ATTACH_NETWORK_INTERFACE: model::Operation = model::Operation {
     paging: None, route: None,
     facts: facts::Facts { buckets: &[b("AttachNetworkInterface", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
+pub static AUTHORIZE_SECURITY_GROUP_EGRESS: model::Operation = model::Operation {
+    service: &SERVICE, name: "AuthorizeSecurityGroupEgress", token: None,
+    input: &AUTHORIZE_SECURITY_GROUP_EGRESS_REQUEST_SHAPE, output: &AUTHORIZE_SECURITY_GROUP_EGRESS_RESULT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("AuthorizeSecurityGroupEgress", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], conflicts: &[facts::Refusal { code: "InvalidPermission.Duplicate", says: &[] }], advice: &[(facts::Refusal { code: "RulesPerSecurityGroupLimitExceeded", says: &[] }, "Spread the rules over more groups, or raise the quota.")], ..facts::USUAL },
+};
+pub static AUTHORIZE_SECURITY_GROUP_INGRESS: model::Operation = model::Operation {
+    service: &SERVICE, name: "AuthorizeSecurityGroupIngress", token: None,
+    input: &AUTHORIZE_SECURITY_GROUP_INGRESS_REQUEST_SHAPE, output: &AUTHORIZE_SECURITY_GROUP_INGRESS_RESULT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("AuthorizeSecurityGroupIngress", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], conflicts: &[facts::Refusal { code: "InvalidPermission.Duplicate", says: &[] }], advice: &[(facts::Refusal { code: "RulesPerSecurityGroupLimitExceeded", says: &[] }, "Spread the rules over more groups, or raise the quota.")], ..facts::USUAL },
+};
 pub static CANCEL_SPOT_INSTANCE_REQUESTS: model::Operation = model::Operation {
     service: &SERVICE, name: "CancelSpotInstanceRequests", token: None,
     input: &CANCEL_SPOT_INSTANCE_REQUESTS_REQUEST_SHAPE, output: &CANCEL_SPOT_INSTANCE_REQUESTS_RESULT_SHAPE,
@@ -81,6 +111,12 @@ pub static CREATE_KEY_PAIR: model::Operation = model::Operation {
     paging: None, route: None,
     facts: facts::Facts { buckets: &[b("CreateKeyPair", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], passing: &[(facts::Refusal { code: "InvalidKeyPair.Duplicate", says: &[] }, 60, &["DeleteKeyPair"])], unanswered: &[facts::Command { words: "ec2 describe-key-pairs --key-names {KeyName}", only_if: None, advice: Some("If this shows the key pair, its private key is lost, so delete it before the task runs again") }], secrets: &[("KeyMaterial", facts::Secrecy::Secret)], ..facts::USUAL },
 };
+pub static CREATE_NAT_GATEWAY: model::Operation = model::Operation {
+    service: &SERVICE, name: "CreateNatGateway", token: Some("ClientToken"),
+    input: &CREATE_NAT_GATEWAY_REQUEST_SHAPE, output: &CREATE_NAT_GATEWAY_RESULT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("CreateNatGateway", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], look: &[facts::Command { words: "ec2 describe-nat-gateways --filter Name=subnet-id,Values={SubnetId}", only_if: None, advice: None }], ..facts::USUAL },
+};
 pub static CREATE_ROUTE: model::Operation = model::Operation {
     service: &SERVICE, name: "CreateRoute", token: None,
     input: &CREATE_ROUTE_REQUEST_SHAPE, output: &CREATE_ROUTE_RESULT_SHAPE,
@@ -92,6 +128,12 @@ pub static CREATE_ROUTE_TABLE: model::Operation = model::Operation {
     input: &CREATE_ROUTE_TABLE_REQUEST_SHAPE, output: &CREATE_ROUTE_TABLE_RESULT_SHAPE,
     paging: None, route: None,
     facts: facts::Facts { buckets: &[b("CreateRouteTable", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+};
+pub static CREATE_SECURITY_GROUP: model::Operation = model::Operation {
+    service: &SERVICE, name: "CreateSecurityGroup", token: None,
+    input: &CREATE_SECURITY_GROUP_REQUEST_SHAPE, output: &CREATE_SECURITY_GROUP_RESULT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("CreateSecurityGroup", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], conflicts: &[facts::Refusal { code: "InvalidGroup.Duplicate", says: &[] }], advice: &[(facts::Refusal { code: "VPCIdNotSpecified", says: &[] }, "Give `vpc_id`.")], ..facts::USUAL },
 };
 pub static CREATE_SUBNET: model::Operation = model::Operation {
     service: &SERVICE, name: "CreateSubnet", token: None,
@@ -129,6 +171,18 @@ pub static CREATE_VPC: model::Operation = model::Operation {
     paging: None, route: None,
     facts: facts::Facts { buckets: &[b("CreateVpc", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], advice: &[(facts::Refusal { code: "VpcLimitExceeded", says: &[] }, "Delete a VPC, or raise the quota of VPCs in this region.")], ..facts::USUAL },
 };
+pub static CREATE_VPC_ENDPOINT: model::Operation = model::Operation {
+    service: &SERVICE, name: "CreateVpcEndpoint", token: Some("ClientToken"),
+    input: &CREATE_VPC_ENDPOINT_REQUEST_SHAPE, output: &CREATE_VPC_ENDPOINT_RESULT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("CreateVpcEndpoint", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], conflicts: &[facts::Refusal { code: "RouteAlreadyExists", says: &[] }], ..facts::USUAL },
+};
+pub static CREATE_VPC_PEERING_CONNECTION: model::Operation = model::Operation {
+    service: &SERVICE, name: "CreateVpcPeeringConnection", token: None,
+    input: &CREATE_VPC_PEERING_CONNECTION_REQUEST_SHAPE, output: &CREATE_VPC_PEERING_CONNECTION_RESULT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("CreateVpcPeeringConnection", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+};
 pub static DELETE_INTERNET_GATEWAY: model::Operation = model::Operation {
     service: &SERVICE, name: "DeleteInternetGateway", token: None,
     input: &DELETE_INTERNET_GATEWAY_REQUEST_SHAPE, output: &model::NOTHING,
@@ -141,6 +195,12 @@ pub static DELETE_KEY_PAIR: model::Operation = model::Operation {
     paging: None, route: None,
     facts: facts::Facts { buckets: &[b("DeleteKeyPair", 50, 5)], batch: 1000, repeatable: true, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
+pub static DELETE_NAT_GATEWAY: model::Operation = model::Operation {
+    service: &SERVICE, name: "DeleteNatGateway", token: None,
+    input: &DELETE_NAT_GATEWAY_REQUEST_SHAPE, output: &DELETE_NAT_GATEWAY_RESULT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("DeleteNatGateway", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "NatGatewayNotFound", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], wait: &[facts::Command { words: "nat-gateway {NatGatewayId} --for deleted", only_if: None, advice: None }], ..facts::USUAL },
+};
 pub static DELETE_ROUTE: model::Operation = model::Operation {
     service: &SERVICE, name: "DeleteRoute", token: None,
     input: &DELETE_ROUTE_REQUEST_SHAPE, output: &model::NOTHING,
@@ -152,6 +212,12 @@ pub static DELETE_ROUTE_TABLE: model::Operation = model::Operation {
     input: &DELETE_ROUTE_TABLE_REQUEST_SHAPE, output: &model::NOTHING,
     paging: None, route: None,
     facts: facts::Facts { buckets: &[b("DeleteRouteTable", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], in_use: &[facts::Refusal { code: "DependencyViolation", says: &[] }], ..facts::USUAL },
+};
+pub static DELETE_SECURITY_GROUP: model::Operation = model::Operation {
+    service: &SERVICE, name: "DeleteSecurityGroup", token: None,
+    input: &DELETE_SECURITY_GROUP_REQUEST_SHAPE, output: &DELETE_SECURITY_GROUP_RESULT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("DeleteSecurityGroup", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], in_use: &[facts::Refusal { code: "DependencyViolation|InvalidGroup.InUse", says: &[] }], ..facts::USUAL },
 };
 pub static DELETE_SUBNET: model::Operation = model::Operation {
     service: &SERVICE, name: "DeleteSubnet", token: None,
@@ -195,11 +261,29 @@ pub static DEREGISTER_IMAGE: model::Operation = model::Operation {
     paging: None, route: None,
     facts: facts::Facts { buckets: &[b("DeregisterImage", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidAMIID.NotFound|InvalidAMIID.Unavailable", says: &[] }, super::Thing::MachineImage), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], wait: &[facts::Command { words: "image {ImageId} --for deleted", only_if: None, advice: None }], ..facts::USUAL },
 };
+pub static DELETE_VPC_ENDPOINTS: model::Operation = model::Operation {
+    service: &SERVICE, name: "DeleteVpcEndpoints", token: None,
+    input: &DELETE_VPC_ENDPOINTS_REQUEST_SHAPE, output: &DELETE_VPC_ENDPOINTS_RESULT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("DeleteVpcEndpoints", 50, 5)], batch: 1000, repeatable: true, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], wait: &[facts::Command { words: "vpc-endpoint {VpcEndpointIds} --for deleted", only_if: None, advice: None }], ..facts::USUAL },
+};
+pub static DELETE_VPC_PEERING_CONNECTION: model::Operation = model::Operation {
+    service: &SERVICE, name: "DeleteVpcPeeringConnection", token: None,
+    input: &DELETE_VPC_PEERING_CONNECTION_REQUEST_SHAPE, output: &DELETE_VPC_PEERING_CONNECTION_RESULT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("DeleteVpcPeeringConnection", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], conflicts: &[facts::Refusal { code: "InvalidStateTransition", says: &[] }], ..facts::USUAL },
+};
 pub static DESCRIBE_ADDRESSES: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeAddresses", token: None,
     input: &DESCRIBE_ADDRESSES_REQUEST_SHAPE, output: &DESCRIBE_ADDRESSES_RESULT_SHAPE,
     paging: None, route: None,
     facts: facts::Facts { buckets: &[b("DescribeAddresses", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+};
+pub static DESCRIBE_ADDRESSES_ATTRIBUTE: model::Operation = model::Operation {
+    service: &SERVICE, name: "DescribeAddressesAttribute", token: None,
+    input: &DESCRIBE_ADDRESSES_ATTRIBUTE_REQUEST_SHAPE, output: &DESCRIBE_ADDRESSES_ATTRIBUTE_RESULT_SHAPE,
+    paging: Some(model::Paging { tokens: &[("NextToken", "NextToken")], more: None, items: "Addresses" }), route: None,
+    facts: facts::Facts { buckets: &[b("DescribeAddressesAttribute", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
 pub static DESCRIBE_AVAILABILITY_ZONES: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeAvailabilityZones", token: None,
@@ -260,6 +344,12 @@ pub static DESCRIBE_KEY_PAIRS: model::Operation = model::Operation {
     input: &DESCRIBE_KEY_PAIRS_REQUEST_SHAPE, output: &DESCRIBE_KEY_PAIRS_RESULT_SHAPE,
     paging: None, route: None,
     facts: facts::Facts { buckets: &[b("DescribeKeyPairs", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+};
+pub static DESCRIBE_NAT_GATEWAYS: model::Operation = model::Operation {
+    service: &SERVICE, name: "DescribeNatGateways", token: None,
+    input: &DESCRIBE_NAT_GATEWAYS_REQUEST_SHAPE, output: &DESCRIBE_NAT_GATEWAYS_RESULT_SHAPE,
+    paging: Some(model::Paging { tokens: &[("NextToken", "NextToken")], more: None, items: "NatGateways" }), route: None,
+    facts: facts::Facts { buckets: &[b("DescribeNatGateways", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "NatGatewayNotFound", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
 pub static DESCRIBE_NETWORK_INTERFACES: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeNetworkInterfaces", token: None,
@@ -333,6 +423,18 @@ pub static DESCRIBE_VPC_ATTRIBUTE: model::Operation = model::Operation {
     paging: None, route: None,
     facts: facts::Facts { buckets: &[b("DescribeVpcAttribute", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
+pub static DESCRIBE_VPC_ENDPOINTS: model::Operation = model::Operation {
+    service: &SERVICE, name: "DescribeVpcEndpoints", token: None,
+    input: &DESCRIBE_VPC_ENDPOINTS_REQUEST_SHAPE, output: &DESCRIBE_VPC_ENDPOINTS_RESULT_SHAPE,
+    paging: Some(model::Paging { tokens: &[("NextToken", "NextToken")], more: None, items: "VpcEndpoints" }), route: None,
+    facts: facts::Facts { buckets: &[b("DescribeVpcEndpoints", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+};
+pub static DESCRIBE_VPC_PEERING_CONNECTIONS: model::Operation = model::Operation {
+    service: &SERVICE, name: "DescribeVpcPeeringConnections", token: None,
+    input: &DESCRIBE_VPC_PEERING_CONNECTIONS_REQUEST_SHAPE, output: &DESCRIBE_VPC_PEERING_CONNECTIONS_RESULT_SHAPE,
+    paging: Some(model::Paging { tokens: &[("NextToken", "NextToken")], more: None, items: "VpcPeeringConnections" }), route: None,
+    facts: facts::Facts { buckets: &[b("DescribeVpcPeeringConnections", 100, 20)], reads: true, batch: 190, missing: &[(facts::Refusal { code: "InvalidAMIID.Unavailable", says: &[] }, super::Thing::Ec2), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+};
 pub static DESCRIBE_VPCS: model::Operation = model::Operation {
     service: &SERVICE, name: "DescribeVpcs", token: None,
     input: &DESCRIBE_VPCS_REQUEST_SHAPE, output: &DESCRIBE_VPCS_RESULT_SHAPE,
@@ -344,6 +446,12 @@ pub static DETACH_INTERNET_GATEWAY: model::Operation = model::Operation {
     input: &DETACH_INTERNET_GATEWAY_REQUEST_SHAPE, output: &model::NOTHING,
     paging: None, route: None,
     facts: facts::Facts { buckets: &[b("DetachInternetGateway", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], conflicts: &[facts::Refusal { code: "Gateway.NotAttached", says: &[] }], in_use: &[facts::Refusal { code: "DependencyViolation", says: &[] }], ..facts::USUAL },
+};
+pub static DISASSOCIATE_ADDRESS: model::Operation = model::Operation {
+    service: &SERVICE, name: "DisassociateAddress", token: None,
+    input: &DISASSOCIATE_ADDRESS_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("DisassociateAddress", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], conflicts: &[facts::Refusal { code: "InvalidAssociationID.NotFound", says: &[] }], ..facts::USUAL },
 };
 pub static DISASSOCIATE_ROUTE_TABLE: model::Operation = model::Operation {
     service: &SERVICE, name: "DisassociateRouteTable", token: None,
@@ -380,6 +488,12 @@ pub static MODIFY_IMAGE_ATTRIBUTE: model::Operation = model::Operation {
     input: &MODIFY_IMAGE_ATTRIBUTE_REQUEST_SHAPE, output: &model::NOTHING,
     paging: None, route: None,
     facts: facts::Facts { buckets: &[b("ModifyImageAttribute", 50, 5)], batch: 1000, repeatable: true, missing: &[(facts::Refusal { code: "InvalidAMIID.NotFound|InvalidAMIID.Unavailable", says: &[] }, super::Thing::MachineImage), (facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+};
+pub static MODIFY_ADDRESS_ATTRIBUTE: model::Operation = model::Operation {
+    service: &SERVICE, name: "ModifyAddressAttribute", token: None,
+    input: &MODIFY_ADDRESS_ATTRIBUTE_REQUEST_SHAPE, output: &MODIFY_ADDRESS_ATTRIBUTE_RESULT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("ModifyAddressAttribute", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
 pub static MODIFY_INSTANCE_ATTRIBUTE: model::Operation = model::Operation {
     service: &SERVICE, name: "ModifyInstanceAttribute", token: None,
@@ -435,6 +549,12 @@ pub static MODIFY_VPC_ATTRIBUTE: model::Operation = model::Operation {
     paging: None, route: None,
     facts: facts::Facts { buckets: &[b("ModifyVpcAttribute", 50, 5)], batch: 1000, repeatable: true, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
+pub static MODIFY_VPC_ENDPOINT: model::Operation = model::Operation {
+    service: &SERVICE, name: "ModifyVpcEndpoint", token: None,
+    input: &MODIFY_VPC_ENDPOINT_REQUEST_SHAPE, output: &MODIFY_VPC_ENDPOINT_RESULT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("ModifyVpcEndpoint", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+};
 pub static MONITOR_INSTANCES: model::Operation = model::Operation {
     service: &SERVICE, name: "MonitorInstances", token: None,
     input: &MONITOR_INSTANCES_REQUEST_SHAPE, output: &MONITOR_INSTANCES_RESULT_SHAPE,
@@ -446,6 +566,18 @@ pub static REGISTER_IMAGE: model::Operation = model::Operation {
     input: &REGISTER_IMAGE_REQUEST_SHAPE, output: &REGISTER_IMAGE_RESULT_SHAPE,
     paging: None, route: None,
     facts: facts::Facts { buckets: &[b("RegisterImage", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], conflicts: &[facts::Refusal { code: "InvalidAMIName.Duplicate", says: &[] }], secrets: &[("UefiData", facts::Secrecy::Secret)], ..facts::USUAL },
+};
+pub static REJECT_VPC_PEERING_CONNECTION: model::Operation = model::Operation {
+    service: &SERVICE, name: "RejectVpcPeeringConnection", token: None,
+    input: &REJECT_VPC_PEERING_CONNECTION_REQUEST_SHAPE, output: &REJECT_VPC_PEERING_CONNECTION_RESULT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("RejectVpcPeeringConnection", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], conflicts: &[facts::Refusal { code: "InvalidStateTransition", says: &[] }], ..facts::USUAL },
+};
+pub static RELEASE_ADDRESS: model::Operation = model::Operation {
+    service: &SERVICE, name: "ReleaseAddress", token: None,
+    input: &RELEASE_ADDRESS_REQUEST_SHAPE, output: &model::NOTHING,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("ReleaseAddress", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], passing: &[(facts::Refusal { code: "InvalidAddress.PtrSet", says: &[] }, 600, &["ResetAddressAttribute"])], in_use: &[facts::Refusal { code: "InvalidIPAddress.InUse|AuthFailure", says: &[] }], advice: &[(facts::Refusal { code: "InvalidAddress.PtrSet", says: &[] }, "To remove its reverse DNS record too, give `domain_name`.")], ..facts::USUAL },
 };
 pub static REPLACE_IAM_INSTANCE_PROFILE_ASSOCIATION: model::Operation = model::Operation {
     service: &SERVICE, name: "ReplaceIamInstanceProfileAssociation", token: None,
@@ -470,6 +602,24 @@ pub static REQUEST_SPOT_INSTANCES: model::Operation = model::Operation {
     input: &REQUEST_SPOT_INSTANCES_REQUEST_SHAPE, output: &REQUEST_SPOT_INSTANCES_RESULT_SHAPE,
     paging: None, route: None,
     facts: facts::Facts { buckets: &[b("RequestSpotInstances", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], look: &[facts::Command { words: "ec2 describe-spot-instance-requests", only_if: None, advice: None }], secrets: &[("LaunchSpecification.UserData", facts::Secrecy::Secret), ("SpotInstanceRequests.LaunchSpecification.UserData", facts::Secrecy::Secret)], ..facts::USUAL },
+};
+pub static RESET_ADDRESS_ATTRIBUTE: model::Operation = model::Operation {
+    service: &SERVICE, name: "ResetAddressAttribute", token: None,
+    input: &RESET_ADDRESS_ATTRIBUTE_REQUEST_SHAPE, output: &RESET_ADDRESS_ATTRIBUTE_RESULT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("ResetAddressAttribute", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
+};
+pub static REVOKE_SECURITY_GROUP_EGRESS: model::Operation = model::Operation {
+    service: &SERVICE, name: "RevokeSecurityGroupEgress", token: None,
+    input: &REVOKE_SECURITY_GROUP_EGRESS_REQUEST_SHAPE, output: &REVOKE_SECURITY_GROUP_EGRESS_RESULT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("RevokeSecurityGroupEgress", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], conflicts: &[facts::Refusal { code: "InvalidPermission.NotFound", says: &[] }], ..facts::USUAL },
+};
+pub static REVOKE_SECURITY_GROUP_INGRESS: model::Operation = model::Operation {
+    service: &SERVICE, name: "RevokeSecurityGroupIngress", token: None,
+    input: &REVOKE_SECURITY_GROUP_INGRESS_REQUEST_SHAPE, output: &REVOKE_SECURITY_GROUP_INGRESS_RESULT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("RevokeSecurityGroupIngress", 50, 5)], batch: 1000, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], conflicts: &[facts::Refusal { code: "InvalidPermission.NotFound", says: &[] }], ..facts::USUAL },
 };
 pub static RUN_INSTANCES: model::Operation = model::Operation {
     service: &SERVICE, name: "RunInstances", token: Some("ClientToken"),
@@ -501,6 +651,18 @@ pub static UNMONITOR_INSTANCES: model::Operation = model::Operation {
     paging: None, route: None,
     facts: facts::Facts { buckets: &[b("UnmonitorInstances", 50, 5)], batch: 1000, repeatable: true, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], ..facts::USUAL },
 };
+pub static UPDATE_SECURITY_GROUP_RULE_DESCRIPTIONS_EGRESS: model::Operation = model::Operation {
+    service: &SERVICE, name: "UpdateSecurityGroupRuleDescriptionsEgress", token: None,
+    input: &UPDATE_SECURITY_GROUP_RULE_DESCRIPTIONS_EGRESS_REQUEST_SHAPE, output: &UPDATE_SECURITY_GROUP_RULE_DESCRIPTIONS_EGRESS_RESULT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("UpdateSecurityGroupRuleDescriptionsEgress", 50, 5)], batch: 1000, repeatable: true, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], conflicts: &[facts::Refusal { code: "InvalidPermission.NotFound", says: &[] }], ..facts::USUAL },
+};
+pub static UPDATE_SECURITY_GROUP_RULE_DESCRIPTIONS_INGRESS: model::Operation = model::Operation {
+    service: &SERVICE, name: "UpdateSecurityGroupRuleDescriptionsIngress", token: None,
+    input: &UPDATE_SECURITY_GROUP_RULE_DESCRIPTIONS_INGRESS_REQUEST_SHAPE, output: &UPDATE_SECURITY_GROUP_RULE_DESCRIPTIONS_INGRESS_RESULT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("UpdateSecurityGroupRuleDescriptionsIngress", 50, 5)], batch: 1000, repeatable: true, missing: &[(facts::Refusal { code: "InvalidParameterValue", says: &["invalid iam instance profile|has no associated iam roles"] }, super::Thing::InstanceProfile), (facts::Refusal { code: "*.NotFound|InvalidLaunchTemplateId.VersionNotFound|InvalidLaunchTemplateName.NotFoundException|InvalidPlacementGroup.Unknown", says: &[] }, super::Thing::Ec2)], conflicts: &[facts::Refusal { code: "InvalidPermission.NotFound", says: &[] }], ..facts::USUAL },
+};
 
 static ACCELERATOR_COUNT_REQUEST_SHAPE: model::Structure = model::Structure::new("AcceleratorCountRequest", &[
     m("Min", Integer),
@@ -517,6 +679,19 @@ static ACCELERATOR_TOTAL_MEMORY_MI_B_REQUEST_SHAPE: model::Structure = model::St
 static ACCELERATOR_TOTAL_MEMORY_MI_B_SHAPE: model::Structure = model::Structure::new("AcceleratorTotalMemoryMiB", &[
     m("Min", Integer).named("min"),
     m("Max", Integer).named("max"),
+]);
+static ACCEPT_VPC_PEERING_CONNECTION_REQUEST_SHAPE: model::Structure = model::Structure::new("AcceptVpcPeeringConnectionRequest", &[
+    m("DryRun", Boolean).named("dryRun"),
+    m("VpcPeeringConnectionId", String).named("vpcPeeringConnectionId").required(),
+]);
+static ACCEPT_VPC_PEERING_CONNECTION_RESULT_SHAPE: model::Structure = model::Structure::new("AcceptVpcPeeringConnectionResult", &[
+    m("VpcPeeringConnection", Structure(&VPC_PEERING_CONNECTION_SHAPE)).named("vpcPeeringConnection"),
+]);
+static ADDRESS_ATTRIBUTE_SHAPE: model::Structure = model::Structure::new("AddressAttribute", &[
+    m("PublicIp", String).named("publicIp"),
+    m("AllocationId", String).named("allocationId"),
+    m("PtrRecord", String).named("ptrRecord"),
+    m("PtrRecordUpdate", Structure(&PTR_UPDATE_STATUS_SHAPE)).named("ptrRecordUpdate"),
 ]);
 static ADDRESS_SHAPE: model::Structure = model::Structure::new("Address", &[
     m("AllocationId", String).named("allocationId"),
@@ -536,12 +711,44 @@ static ADDRESS_SHAPE: model::Structure = model::Structure::new("Address", &[
     m("InstanceId", String).named("instanceId"),
     m("PublicIp", String).named("publicIp"),
 ]);
+static ALLOCATE_ADDRESS_REQUEST_SHAPE: model::Structure = model::Structure::new("AllocateAddressRequest", &[
+    m("Domain", String),
+    m("Address", String),
+    m("PublicIpv4Pool", String),
+    m("NetworkBorderGroup", String),
+    m("CustomerOwnedIpv4Pool", String),
+    m("TagSpecifications", List(&m("member", Structure(&TAG_SPECIFICATION_SHAPE)).named("item"))).named("TagSpecification"),
+    m("IpamPoolId", String),
+    m("DryRun", Boolean).named("dryRun"),
+]);
+static ALLOCATE_ADDRESS_RESULT_SHAPE: model::Structure = model::Structure::new("AllocateAddressResult", &[
+    m("AllocationId", String).named("allocationId"),
+    m("PublicIpv4Pool", String).named("publicIpv4Pool"),
+    m("NetworkBorderGroup", String).named("networkBorderGroup"),
+    m("Domain", String).named("domain"),
+    m("CustomerOwnedIp", String).named("customerOwnedIp"),
+    m("CustomerOwnedIpv4Pool", String).named("customerOwnedIpv4Pool"),
+    m("CarrierIp", String).named("carrierIp"),
+    m("PublicIp", String).named("publicIp"),
+]);
 static APPLICATION_STATUS_SUMMARY_SHAPE: model::Structure = model::Structure::new("ApplicationStatusSummary", &[
     m("Status", String).named("status"),
     m("ImpairedSince", Timestamp).named("impairedSince"),
 ]);
 static ASSOCIATED_KMS_KEY_SHAPE: model::Structure = model::Structure::new("AssociatedKmsKey", &[
     m("KmsKeyId", String).named("kmsKeyId"),
+]);
+static ASSOCIATE_ADDRESS_REQUEST_SHAPE: model::Structure = model::Structure::new("AssociateAddressRequest", &[
+    m("AllocationId", String),
+    m("InstanceId", String),
+    m("PublicIp", String),
+    m("DryRun", Boolean).named("dryRun"),
+    m("NetworkInterfaceId", String).named("networkInterfaceId"),
+    m("PrivateIpAddress", String).named("privateIpAddress"),
+    m("AllowReassociation", Boolean).named("allowReassociation"),
+]);
+static ASSOCIATE_ADDRESS_RESULT_SHAPE: model::Structure = model::Structure::new("AssociateAddressResult", &[
+    m("AssociationId", String).named("associationId"),
 ]);
 static ASSOCIATE_DHCP_OPTIONS_REQUEST_SHAPE: model::Structure = model::Structure::new("AssociateDhcpOptionsRequest", &[
     m("DhcpOptionsId", String).required(),
@@ -624,6 +831,44 @@ static ATTRIBUTE_BOOLEAN_VALUE_SHAPE: model::Structure = model::Structure::new("
 static ATTRIBUTE_VALUE_SHAPE: model::Structure = model::Structure::new("AttributeValue", &[
     m("Value", String).named("value"),
 ]);
+static AUTHORIZE_SECURITY_GROUP_EGRESS_REQUEST_SHAPE: model::Structure = model::Structure::new("AuthorizeSecurityGroupEgressRequest", &[
+    m("TagSpecifications", List(&m("member", Structure(&TAG_SPECIFICATION_SHAPE)).named("item"))).named("TagSpecification"),
+    m("DryRun", Boolean).named("dryRun"),
+    m("GroupId", String).named("groupId").required(),
+    m("SourceSecurityGroupName", String).named("sourceSecurityGroupName"),
+    m("SourceSecurityGroupOwnerId", String).named("sourceSecurityGroupOwnerId"),
+    m("IpProtocol", String).named("ipProtocol"),
+    m("FromPort", Integer).named("fromPort"),
+    m("ToPort", Integer).named("toPort"),
+    m("CidrIp", String).named("cidrIp"),
+    m("IpPermissions", List(&m("member", Structure(&IP_PERMISSION_SHAPE)).named("item"))).named("ipPermissions"),
+]);
+static AUTHORIZE_SECURITY_GROUP_EGRESS_RESULT_SHAPE: model::Structure = model::Structure::new("AuthorizeSecurityGroupEgressResult", &[
+    m("Return", Boolean).named("return"),
+    m("SecurityGroupRules", List(&m("member", Structure(&SECURITY_GROUP_RULE_SHAPE)).named("item"))).named("securityGroupRuleSet"),
+]);
+static AUTHORIZE_SECURITY_GROUP_INGRESS_REQUEST_SHAPE: model::Structure = model::Structure::new("AuthorizeSecurityGroupIngressRequest", &[
+    m("CidrIp", String),
+    m("FromPort", Integer),
+    m("GroupId", String),
+    m("GroupName", String),
+    m("IpPermissions", List(&m("member", Structure(&IP_PERMISSION_SHAPE)).named("item"))),
+    m("IpProtocol", String),
+    m("SourceSecurityGroupName", String),
+    m("SourceSecurityGroupOwnerId", String),
+    m("ToPort", Integer),
+    m("TagSpecifications", List(&m("member", Structure(&TAG_SPECIFICATION_SHAPE)).named("item"))).named("TagSpecification"),
+    m("DryRun", Boolean).named("dryRun"),
+]);
+static AUTHORIZE_SECURITY_GROUP_INGRESS_RESULT_SHAPE: model::Structure = model::Structure::new("AuthorizeSecurityGroupIngressResult", &[
+    m("Return", Boolean).named("return"),
+    m("SecurityGroupRules", List(&m("member", Structure(&SECURITY_GROUP_RULE_SHAPE)).named("item"))).named("securityGroupRuleSet"),
+]);
+static AVAILABILITY_ZONE_ADDRESS_SHAPE: model::Structure = model::Structure::new("AvailabilityZoneAddress", &[
+    m("AvailabilityZone", String),
+    m("AvailabilityZoneId", String),
+    m("AllocationIds", List(&m("member", String).named("AllocationId"))).named("AllocationId"),
+]);
 static AVAILABILITY_ZONE_GEOGRAPHY_SHAPE: model::Structure = model::Structure::new("AvailabilityZoneGeography", &[
     m("Name", String).named("name"),
 ]);
@@ -698,6 +943,9 @@ static CAPACITY_RESERVATION_TARGET_RESPONSE_SHAPE: model::Structure = model::Str
 static CAPACITY_RESERVATION_TARGET_SHAPE: model::Structure = model::Structure::new("CapacityReservationTarget", &[
     m("CapacityReservationId", String),
     m("CapacityReservationResourceGroupArn", String),
+]);
+static CIDR_BLOCK_SHAPE: model::Structure = model::Structure::new("CidrBlock", &[
+    m("CidrBlock", String).named("cidrBlock"),
 ]);
 static CONNECTION_TRACKING_CONFIGURATION_SHAPE: model::Structure = model::Structure::new("ConnectionTrackingConfiguration", &[
     m("TcpEstablishedTimeout", Integer).named("tcpEstablishedTimeout"),
@@ -792,6 +1040,29 @@ static CREATE_LAUNCH_TEMPLATE_VERSION_RESULT_SHAPE: model::Structure = model::St
     m("LaunchTemplateVersion", Structure(&LAUNCH_TEMPLATE_VERSION_SHAPE)).named("launchTemplateVersion"),
     m("Warning", Structure(&VALIDATION_WARNING_SHAPE)).named("warning"),
 ]);
+static CREATE_NAT_GATEWAY_REQUEST_SHAPE: model::Structure = model::Structure::new("CreateNatGatewayRequest", &[
+    m("AvailabilityMode", String),
+    m("AllocationId", String),
+    m("ClientToken", String),
+    m("DryRun", Boolean),
+    m("SubnetId", String),
+    m("VpcId", String),
+    m("AvailabilityZoneAddresses", List(&m("member", Structure(&AVAILABILITY_ZONE_ADDRESS_SHAPE)).named("AvailabilityZoneAddress"))).named("AvailabilityZoneAddress"),
+    m("TagSpecifications", List(&m("member", Structure(&TAG_SPECIFICATION_SHAPE)).named("item"))).named("TagSpecification"),
+    m("ConnectivityType", String),
+    m("PrivateIpAddress", String),
+    m("SecondaryAllocationIds", List(&m("member", String).named("AllocationId"))).named("SecondaryAllocationId"),
+    m("SecondaryPrivateIpAddresses", List(&m("member", String).named("item"))).named("SecondaryPrivateIpAddress"),
+    m("SecondaryPrivateIpAddressCount", Integer),
+]);
+static CREATE_NAT_GATEWAY_RESULT_SHAPE: model::Structure = model::Structure::new("CreateNatGatewayResult", &[
+    m("ClientToken", String).named("clientToken"),
+    m("NatGateway", Structure(&NAT_GATEWAY_SHAPE)).named("natGateway"),
+]);
+static CREATE_PEERING_CONNECTION_OPTIONS_REQUEST_SHAPE: model::Structure = model::Structure::new("CreatePeeringConnectionOptionsRequest", &[
+    m("AllowMultipathResilience", Boolean),
+    m("MultipathResilienceMode", String),
+]);
 static CREATE_ROUTE_REQUEST_SHAPE: model::Structure = model::Structure::new("CreateRouteRequest", &[
     m("DestinationPrefixListId", String),
     m("VpcEndpointId", String),
@@ -824,6 +1095,20 @@ static CREATE_ROUTE_TABLE_RESULT_SHAPE: model::Structure = model::Structure::new
     m("RouteTable", Structure(&ROUTE_TABLE_SHAPE)).named("routeTable"),
     m("ClientToken", String).named("clientToken"),
 ]);
+static CREATE_SECURITY_GROUP_REQUEST_SHAPE: model::Structure = model::Structure::new("CreateSecurityGroupRequest", &[
+    m("Description", String).named("GroupDescription").required(),
+    m("GroupName", String).required(),
+    m("VpcId", String),
+    m("TagSpecifications", List(&m("member", Structure(&TAG_SPECIFICATION_SHAPE)).named("item"))).named("TagSpecification"),
+    m("MaxRules", Integer),
+    m("DryRun", Boolean).named("dryRun"),
+]);
+static CREATE_SECURITY_GROUP_RESULT_SHAPE: model::Structure = model::Structure::new("CreateSecurityGroupResult", &[
+    m("GroupId", String).named("groupId"),
+    m("Tags", List(&m("member", Structure(&TAG_SHAPE)).named("item"))).named("tagSet"),
+    m("SecurityGroupArn", String).named("securityGroupArn"),
+    m("MaxRules", Integer).named("maxRules"),
+]);
 static CREATE_SUBNET_REQUEST_SHAPE: model::Structure = model::Structure::new("CreateSubnetRequest", &[
     m("TagSpecifications", List(&m("member", Structure(&TAG_SPECIFICATION_SHAPE)).named("item"))).named("TagSpecification"),
     m("AvailabilityZone", String),
@@ -846,6 +1131,41 @@ static CREATE_TAGS_REQUEST_SHAPE: model::Structure = model::Structure::new("Crea
     m("DryRun", Boolean).named("dryRun"),
     m("Resources", List(&m("member", String))).named("ResourceId").required(),
     m("Tags", List(&m("member", Structure(&TAG_SHAPE)).named("item"))).named("Tag").required(),
+]);
+static CREATE_VPC_ENDPOINT_REQUEST_SHAPE: model::Structure = model::Structure::new("CreateVpcEndpointRequest", &[
+    m("DryRun", Boolean),
+    m("VpcEndpointType", String),
+    m("VpcId", String).required(),
+    m("ServiceName", String),
+    m("PolicyDocument", String),
+    m("RouteTableIds", List(&m("member", String).named("item"))).named("RouteTableId"),
+    m("SubnetIds", List(&m("member", String).named("item"))).named("SubnetId"),
+    m("SecurityGroupIds", List(&m("member", String).named("item"))).named("SecurityGroupId"),
+    m("IpAddressType", String),
+    m("DnsOptions", Structure(&DNS_OPTIONS_SPECIFICATION_SHAPE)),
+    m("ClientToken", String),
+    m("PrivateDnsEnabled", Boolean),
+    m("TagSpecifications", List(&m("member", Structure(&TAG_SPECIFICATION_SHAPE)).named("item"))).named("TagSpecification"),
+    m("SubnetConfigurations", List(&m("member", Structure(&SUBNET_CONFIGURATION_SHAPE)).named("item"))).named("SubnetConfiguration"),
+    m("ServiceNetworkArn", String),
+    m("ResourceConfigurationArn", String),
+    m("ServiceRegion", String),
+]);
+static CREATE_VPC_ENDPOINT_RESULT_SHAPE: model::Structure = model::Structure::new("CreateVpcEndpointResult", &[
+    m("VpcEndpoint", Structure(&VPC_ENDPOINT_SHAPE)).named("vpcEndpoint"),
+    m("ClientToken", String).named("clientToken"),
+]);
+static CREATE_VPC_PEERING_CONNECTION_REQUEST_SHAPE: model::Structure = model::Structure::new("CreateVpcPeeringConnectionRequest", &[
+    m("PeerRegion", String),
+    m("TagSpecifications", List(&m("member", Structure(&TAG_SPECIFICATION_SHAPE)).named("item"))).named("TagSpecification"),
+    m("RequesterPeeringConnectionOptions", Structure(&CREATE_PEERING_CONNECTION_OPTIONS_REQUEST_SHAPE)),
+    m("DryRun", Boolean).named("dryRun"),
+    m("VpcId", String).named("vpcId").required(),
+    m("PeerVpcId", String).named("peerVpcId"),
+    m("PeerOwnerId", String).named("peerOwnerId"),
+]);
+static CREATE_VPC_PEERING_CONNECTION_RESULT_SHAPE: model::Structure = model::Structure::new("CreateVpcPeeringConnectionResult", &[
+    m("VpcPeeringConnection", Structure(&VPC_PEERING_CONNECTION_SHAPE)).named("vpcPeeringConnection"),
 ]);
 static CREATE_VPC_REQUEST_SHAPE: model::Structure = model::Structure::new("CreateVpcRequest", &[
     m("CidrBlock", String),
@@ -913,6 +1233,13 @@ static DELETE_LAUNCH_TEMPLATE_VERSIONS_RESULT_SHAPE: model::Structure = model::S
     m("SuccessfullyDeletedLaunchTemplateVersions", List(&m("member", Structure(&DELETE_LAUNCH_TEMPLATE_VERSIONS_RESPONSE_SUCCESS_ITEM_SHAPE)).named("item"))).named("successfullyDeletedLaunchTemplateVersionSet"),
     m("UnsuccessfullyDeletedLaunchTemplateVersions", List(&m("member", Structure(&DELETE_LAUNCH_TEMPLATE_VERSIONS_RESPONSE_ERROR_ITEM_SHAPE)).named("item"))).named("unsuccessfullyDeletedLaunchTemplateVersionSet"),
 ]);
+static DELETE_NAT_GATEWAY_REQUEST_SHAPE: model::Structure = model::Structure::new("DeleteNatGatewayRequest", &[
+    m("DryRun", Boolean),
+    m("NatGatewayId", String).required(),
+]);
+static DELETE_NAT_GATEWAY_RESULT_SHAPE: model::Structure = model::Structure::new("DeleteNatGatewayResult", &[
+    m("NatGatewayId", String).named("natGatewayId"),
+]);
 static DELETE_ROUTE_REQUEST_SHAPE: model::Structure = model::Structure::new("DeleteRouteRequest", &[
     m("DestinationPrefixListId", String),
     m("DryRun", Boolean).named("dryRun"),
@@ -923,6 +1250,15 @@ static DELETE_ROUTE_REQUEST_SHAPE: model::Structure = model::Structure::new("Del
 static DELETE_ROUTE_TABLE_REQUEST_SHAPE: model::Structure = model::Structure::new("DeleteRouteTableRequest", &[
     m("DryRun", Boolean).named("dryRun"),
     m("RouteTableId", String).named("routeTableId").required(),
+]);
+static DELETE_SECURITY_GROUP_REQUEST_SHAPE: model::Structure = model::Structure::new("DeleteSecurityGroupRequest", &[
+    m("GroupId", String),
+    m("GroupName", String),
+    m("DryRun", Boolean).named("dryRun"),
+]);
+static DELETE_SECURITY_GROUP_RESULT_SHAPE: model::Structure = model::Structure::new("DeleteSecurityGroupResult", &[
+    m("Return", Boolean).named("return"),
+    m("GroupId", String).named("groupId"),
 ]);
 static DELETE_SNAPSHOT_REQUEST_SHAPE: model::Structure = model::Structure::new("DeleteSnapshotRequest", &[
     m("SnapshotId", String).required(),
@@ -941,6 +1277,20 @@ static DELETE_TAGS_REQUEST_SHAPE: model::Structure = model::Structure::new("Dele
     m("Resources", List(&m("member", String))).named("resourceId").required(),
     m("Tags", List(&m("member", Structure(&TAG_SHAPE)).named("item"))).named("tag"),
 ]);
+static DELETE_VPC_ENDPOINTS_REQUEST_SHAPE: model::Structure = model::Structure::new("DeleteVpcEndpointsRequest", &[
+    m("DryRun", Boolean),
+    m("VpcEndpointIds", List(&m("member", String).named("item"))).named("VpcEndpointId").required(),
+]);
+static DELETE_VPC_ENDPOINTS_RESULT_SHAPE: model::Structure = model::Structure::new("DeleteVpcEndpointsResult", &[
+    m("Unsuccessful", List(&m("member", Structure(&UNSUCCESSFUL_ITEM_SHAPE)).named("item"))).named("unsuccessful"),
+]);
+static DELETE_VPC_PEERING_CONNECTION_REQUEST_SHAPE: model::Structure = model::Structure::new("DeleteVpcPeeringConnectionRequest", &[
+    m("DryRun", Boolean).named("dryRun"),
+    m("VpcPeeringConnectionId", String).named("vpcPeeringConnectionId").required(),
+]);
+static DELETE_VPC_PEERING_CONNECTION_RESULT_SHAPE: model::Structure = model::Structure::new("DeleteVpcPeeringConnectionResult", &[
+    m("Return", Boolean).named("return"),
+]);
 static DELETE_VPC_REQUEST_SHAPE: model::Structure = model::Structure::new("DeleteVpcRequest", &[
     m("VpcId", String).required(),
     m("DryRun", Boolean).named("dryRun"),
@@ -953,6 +1303,17 @@ static DEREGISTER_IMAGE_REQUEST_SHAPE: model::Structure = model::Structure::new(
 static DEREGISTER_IMAGE_RESULT_SHAPE: model::Structure = model::Structure::new("DeregisterImageResult", &[
     m("Return", Boolean).named("return"),
     m("DeleteSnapshotResults", List(&m("member", Structure(&DELETE_SNAPSHOT_RETURN_CODE_SHAPE)).named("item"))).named("deleteSnapshotResultSet"),
+]);
+static DESCRIBE_ADDRESSES_ATTRIBUTE_REQUEST_SHAPE: model::Structure = model::Structure::new("DescribeAddressesAttributeRequest", &[
+    m("AllocationIds", List(&m("member", String).named("item"))).named("AllocationId"),
+    m("Attribute", String),
+    m("NextToken", String),
+    m("MaxResults", Integer),
+    m("DryRun", Boolean),
+]);
+static DESCRIBE_ADDRESSES_ATTRIBUTE_RESULT_SHAPE: model::Structure = model::Structure::new("DescribeAddressesAttributeResult", &[
+    m("Addresses", List(&m("member", Structure(&ADDRESS_ATTRIBUTE_SHAPE)).named("item"))).named("addressSet"),
+    m("NextToken", String).named("nextToken"),
 ]);
 static DESCRIBE_ADDRESSES_REQUEST_SHAPE: model::Structure = model::Structure::new("DescribeAddressesRequest", &[
     m("PublicIps", List(&m("member", String).named("PublicIp"))).named("PublicIp"),
@@ -1095,6 +1456,17 @@ static DESCRIBE_LAUNCH_TEMPLATE_VERSIONS_RESULT_SHAPE: model::Structure = model:
     m("LaunchTemplateVersions", List(&m("member", Structure(&LAUNCH_TEMPLATE_VERSION_SHAPE)).named("item"))).named("launchTemplateVersionSet"),
     m("NextToken", String).named("nextToken"),
 ]);
+static DESCRIBE_NAT_GATEWAYS_REQUEST_SHAPE: model::Structure = model::Structure::new("DescribeNatGatewaysRequest", &[
+    m("DryRun", Boolean),
+    m("Filter", List(&m("member", Structure(&FILTER_SHAPE)).named("Filter"))),
+    m("MaxResults", Integer),
+    m("NatGatewayIds", List(&m("member", String).named("item"))).named("NatGatewayId"),
+    m("NextToken", String),
+]);
+static DESCRIBE_NAT_GATEWAYS_RESULT_SHAPE: model::Structure = model::Structure::new("DescribeNatGatewaysResult", &[
+    m("NatGateways", List(&m("member", Structure(&NAT_GATEWAY_SHAPE)).named("item"))).named("natGatewaySet"),
+    m("NextToken", String).named("nextToken"),
+]);
 static DESCRIBE_NETWORK_INTERFACES_REQUEST_SHAPE: model::Structure = model::Structure::new("DescribeNetworkInterfacesRequest", &[
     m("NextToken", String),
     m("MaxResults", Integer),
@@ -1218,10 +1590,37 @@ static DESCRIBE_VPC_ATTRIBUTE_RESULT_SHAPE: model::Structure = model::Structure:
     m("EnableNetworkAddressUsageMetrics", Structure(&ATTRIBUTE_BOOLEAN_VALUE_SHAPE)).named("enableNetworkAddressUsageMetrics"),
     m("VpcId", String).named("vpcId"),
 ]);
+static DESCRIBE_VPC_ENDPOINTS_REQUEST_SHAPE: model::Structure = model::Structure::new("DescribeVpcEndpointsRequest", &[
+    m("DryRun", Boolean),
+    m("VpcEndpointIds", List(&m("member", String).named("item"))).named("VpcEndpointId"),
+    m("Filters", List(&m("member", Structure(&FILTER_SHAPE)).named("Filter"))).named("Filter"),
+    m("MaxResults", Integer),
+    m("NextToken", String),
+]);
+static DESCRIBE_VPC_ENDPOINTS_RESULT_SHAPE: model::Structure = model::Structure::new("DescribeVpcEndpointsResult", &[
+    m("VpcEndpoints", List(&m("member", Structure(&VPC_ENDPOINT_SHAPE)).named("item"))).named("vpcEndpointSet"),
+    m("NextToken", String).named("nextToken"),
+]);
+static DESCRIBE_VPC_PEERING_CONNECTIONS_REQUEST_SHAPE: model::Structure = model::Structure::new("DescribeVpcPeeringConnectionsRequest", &[
+    m("NextToken", String),
+    m("MaxResults", Integer),
+    m("DryRun", Boolean).named("dryRun"),
+    m("VpcPeeringConnectionIds", List(&m("member", String).named("item"))).named("VpcPeeringConnectionId"),
+    m("Filters", List(&m("member", Structure(&FILTER_SHAPE)).named("Filter"))).named("Filter"),
+]);
+static DESCRIBE_VPC_PEERING_CONNECTIONS_RESULT_SHAPE: model::Structure = model::Structure::new("DescribeVpcPeeringConnectionsResult", &[
+    m("VpcPeeringConnections", List(&m("member", Structure(&VPC_PEERING_CONNECTION_SHAPE)).named("item"))).named("vpcPeeringConnectionSet"),
+    m("NextToken", String).named("nextToken"),
+]);
 static DETACH_INTERNET_GATEWAY_REQUEST_SHAPE: model::Structure = model::Structure::new("DetachInternetGatewayRequest", &[
     m("DryRun", Boolean).named("dryRun"),
     m("InternetGatewayId", String).named("internetGatewayId").required(),
     m("VpcId", String).named("vpcId").required(),
+]);
+static DISASSOCIATE_ADDRESS_REQUEST_SHAPE: model::Structure = model::Structure::new("DisassociateAddressRequest", &[
+    m("AssociationId", String),
+    m("PublicIp", String),
+    m("DryRun", Boolean).named("dryRun"),
 ]);
 static DISASSOCIATE_ROUTE_TABLE_REQUEST_SHAPE: model::Structure = model::Structure::new("DisassociateRouteTableRequest", &[
     m("DryRun", Boolean).named("dryRun"),
@@ -1241,6 +1640,22 @@ static DISASSOCIATE_VPC_CIDR_BLOCK_RESULT_SHAPE: model::Structure = model::Struc
     m("Ipv6CidrBlockAssociation", Structure(&VPC_IPV6_CIDR_BLOCK_ASSOCIATION_SHAPE)).named("ipv6CidrBlockAssociation"),
     m("CidrBlockAssociation", Structure(&VPC_CIDR_BLOCK_ASSOCIATION_SHAPE)).named("cidrBlockAssociation"),
     m("VpcId", String).named("vpcId"),
+]);
+static DNS_ENTRY_SHAPE: model::Structure = model::Structure::new("DnsEntry", &[
+    m("DnsName", String).named("dnsName"),
+    m("HostedZoneId", String).named("hostedZoneId"),
+]);
+static DNS_OPTIONS_SHAPE: model::Structure = model::Structure::new("DnsOptions", &[
+    m("DnsRecordIpType", String).named("dnsRecordIpType"),
+    m("PrivateDnsOnlyForInboundResolverEndpoint", Boolean).named("privateDnsOnlyForInboundResolverEndpoint"),
+    m("PrivateDnsPreference", String).named("privateDnsPreference"),
+    m("PrivateDnsSpecifiedDomains", List(&m("member", String).named("item"))).named("privateDnsSpecifiedDomainSet"),
+]);
+static DNS_OPTIONS_SPECIFICATION_SHAPE: model::Structure = model::Structure::new("DnsOptionsSpecification", &[
+    m("DnsRecordIpType", String),
+    m("PrivateDnsOnlyForInboundResolverEndpoint", Boolean),
+    m("PrivateDnsPreference", String),
+    m("PrivateDnsSpecifiedDomains", List(&m("member", String).named("item"))).named("PrivateDnsSpecifiedDomain"),
 ]);
 static EBS_BLOCK_DEVICE_SHAPE: model::Structure = model::Structure::new("EbsBlockDevice", &[
     m("DeleteOnTermination", Boolean).named("deleteOnTermination"),
@@ -1839,6 +2254,9 @@ static IPV4_PREFIX_SPECIFICATION_RESPONSE_SHAPE: model::Structure = model::Struc
 static IPV4_PREFIX_SPECIFICATION_SHAPE: model::Structure = model::Structure::new("Ipv4PrefixSpecification", &[
     m("Ipv4Prefix", String).named("ipv4Prefix"),
 ]);
+static IPV6_CIDR_BLOCK_SHAPE: model::Structure = model::Structure::new("Ipv6CidrBlock", &[
+    m("Ipv6CidrBlock", String).named("ipv6CidrBlock"),
+]);
 static IPV6_PREFIX_SPECIFICATION_REQUEST_SHAPE: model::Structure = model::Structure::new("Ipv6PrefixSpecificationRequest", &[
     m("Ipv6Prefix", String),
 ]);
@@ -1880,6 +2298,10 @@ static KEY_PAIR_SHAPE: model::Structure = model::Structure::new("KeyPair", &[
     m("KeyName", String).named("keyName"),
     m("KeyFingerprint", String).named("keyFingerprint"),
     m("KeyMaterial", String).named("keyMaterial"),
+]);
+static LAST_ERROR_SHAPE: model::Structure = model::Structure::new("LastError", &[
+    m("Message", String).named("message"),
+    m("Code", String).named("code"),
 ]);
 static LAUNCH_PERMISSION_MODIFICATIONS_SHAPE: model::Structure = model::Structure::new("LaunchPermissionModifications", &[
     m("Add", List(&m("member", Structure(&LAUNCH_PERMISSION_SHAPE)).named("item"))),
@@ -2241,6 +2663,14 @@ static MEMORY_MI_B_SHAPE: model::Structure = model::Structure::new("MemoryMiB", 
     m("Min", Integer).named("min"),
     m("Max", Integer).named("max"),
 ]);
+static MODIFY_ADDRESS_ATTRIBUTE_REQUEST_SHAPE: model::Structure = model::Structure::new("ModifyAddressAttributeRequest", &[
+    m("AllocationId", String).required(),
+    m("DomainName", String),
+    m("DryRun", Boolean),
+]);
+static MODIFY_ADDRESS_ATTRIBUTE_RESULT_SHAPE: model::Structure = model::Structure::new("ModifyAddressAttributeResult", &[
+    m("Address", Structure(&ADDRESS_ATTRIBUTE_SHAPE)).named("address"),
+]);
 static MODIFY_IMAGE_ATTRIBUTE_REQUEST_SHAPE: model::Structure = model::Structure::new("ModifyImageAttributeRequest", &[
     m("Attribute", String),
     m("Description", Structure(&ATTRIBUTE_VALUE_SHAPE)),
@@ -2366,6 +2796,25 @@ static MODIFY_VPC_ATTRIBUTE_REQUEST_SHAPE: model::Structure = model::Structure::
     m("VpcId", String).named("vpcId").required(),
     m("EnableNetworkAddressUsageMetrics", Structure(&ATTRIBUTE_BOOLEAN_VALUE_SHAPE)),
 ]);
+static MODIFY_VPC_ENDPOINT_REQUEST_SHAPE: model::Structure = model::Structure::new("ModifyVpcEndpointRequest", &[
+    m("DryRun", Boolean),
+    m("VpcEndpointId", String).required(),
+    m("ResetPolicy", Boolean),
+    m("PolicyDocument", String),
+    m("AddRouteTableIds", List(&m("member", String).named("item"))).named("AddRouteTableId"),
+    m("RemoveRouteTableIds", List(&m("member", String).named("item"))).named("RemoveRouteTableId"),
+    m("AddSubnetIds", List(&m("member", String).named("item"))).named("AddSubnetId"),
+    m("RemoveSubnetIds", List(&m("member", String).named("item"))).named("RemoveSubnetId"),
+    m("AddSecurityGroupIds", List(&m("member", String).named("item"))).named("AddSecurityGroupId"),
+    m("RemoveSecurityGroupIds", List(&m("member", String).named("item"))).named("RemoveSecurityGroupId"),
+    m("IpAddressType", String),
+    m("DnsOptions", Structure(&DNS_OPTIONS_SPECIFICATION_SHAPE)),
+    m("PrivateDnsEnabled", Boolean),
+    m("SubnetConfigurations", List(&m("member", Structure(&SUBNET_CONFIGURATION_SHAPE)).named("item"))).named("SubnetConfiguration"),
+]);
+static MODIFY_VPC_ENDPOINT_RESULT_SHAPE: model::Structure = model::Structure::new("ModifyVpcEndpointResult", &[
+    m("Return", Boolean).named("return"),
+]);
 static MONITORING_SHAPE: model::Structure = model::Structure::new("Monitoring", &[
     m("MetricCategoryIds", List(&m("member", String).named("item"))).named("metricCategoryIdSet"),
     m("State", String).named("state"),
@@ -2385,6 +2834,46 @@ static MULTI_AVAILABILITY_ZONE_VOLUME_CONFIGURATION_REQUEST_SHAPE: model::Struct
 static MULTI_AVAILABILITY_ZONE_VOLUME_CONFIGURATION_SHAPE: model::Structure = model::Structure::new("MultiAvailabilityZoneVolumeConfiguration", &[
     m("ConfigurationType", String).named("configurationType"),
     m("StandbyAvailabilityZones", List(&m("member", Structure(&STANDBY_VOLUME_AVAILABILITY_ZONE_SHAPE)).named("item"))).named("standbyAvailabilityZoneSet").queried("StandbyAvailabilityZone"),
+]);
+static NAT_GATEWAY_ADDRESS_SHAPE: model::Structure = model::Structure::new("NatGatewayAddress", &[
+    m("AllocationId", String).named("allocationId"),
+    m("NetworkInterfaceId", String).named("networkInterfaceId"),
+    m("PrivateIp", String).named("privateIp"),
+    m("PublicIp", String).named("publicIp"),
+    m("AssociationId", String).named("associationId"),
+    m("IsPrimary", Boolean).named("isPrimary"),
+    m("FailureMessage", String).named("failureMessage"),
+    m("Status", String).named("status"),
+    m("AvailabilityZone", String).named("availabilityZone"),
+    m("AvailabilityZoneId", String).named("availabilityZoneId"),
+]);
+static NAT_GATEWAY_ATTACHED_APPLIANCE_SHAPE: model::Structure = model::Structure::new("NatGatewayAttachedAppliance", &[
+    m("Type", String).named("type"),
+    m("ApplianceArn", String).named("applianceArn"),
+    m("VpcEndpointId", String).named("vpcEndpointId"),
+    m("AttachmentState", String).named("attachmentState"),
+    m("ModificationState", String).named("modificationState"),
+    m("FailureCode", String).named("failureCode"),
+    m("FailureMessage", String).named("failureMessage"),
+]);
+static NAT_GATEWAY_SHAPE: model::Structure = model::Structure::new("NatGateway", &[
+    m("CreateTime", Timestamp).named("createTime"),
+    m("DeleteTime", Timestamp).named("deleteTime"),
+    m("FailureCode", String).named("failureCode"),
+    m("FailureMessage", String).named("failureMessage"),
+    m("NatGatewayAddresses", List(&m("member", Structure(&NAT_GATEWAY_ADDRESS_SHAPE)).named("item"))).named("natGatewayAddressSet"),
+    m("NatGatewayId", String).named("natGatewayId"),
+    m("ProvisionedBandwidth", Structure(&PROVISIONED_BANDWIDTH_SHAPE)).named("provisionedBandwidth"),
+    m("State", String).named("state"),
+    m("SubnetId", String).named("subnetId"),
+    m("VpcId", String).named("vpcId"),
+    m("Tags", List(&m("member", Structure(&TAG_SHAPE)).named("item"))).named("tagSet"),
+    m("ConnectivityType", String).named("connectivityType"),
+    m("AvailabilityMode", String).named("availabilityMode"),
+    m("AutoScalingIps", String).named("autoScalingIps"),
+    m("AutoProvisionZones", String).named("autoProvisionZones"),
+    m("AttachedAppliances", List(&m("member", Structure(&NAT_GATEWAY_ATTACHED_APPLIANCE_SHAPE)).named("item"))).named("attachedApplianceSet"),
+    m("RouteTableId", String).named("routeTableId"),
 ]);
 static NETWORK_BANDWIDTH_GBPS_REQUEST_SHAPE: model::Structure = model::Structure::new("NetworkBandwidthGbpsRequest", &[
     m("Min", Double),
@@ -2490,6 +2979,10 @@ static OPERATOR_RESPONSE_SHAPE: model::Structure = model::Structure::new("Operat
 static OWNER_ORGANIZATION_PATH_SHAPE: model::Structure = model::Structure::new("OwnerOrganizationPath", &[
     m("Path", String).named("path"),
 ]);
+static PAYER_RESPONSIBILITY_ENTRY_SHAPE: model::Structure = model::Structure::new("PayerResponsibilityEntry", &[
+    m("Scope", String).named("scope"),
+    m("PayerResponsibilityType", String).named("payerResponsibilityType"),
+]);
 static PERFORMANCE_FACTOR_REFERENCE_REQUEST_SHAPE: model::Structure = model::Structure::new("PerformanceFactorReferenceRequest", &[
     m("InstanceFamily", String),
 ]);
@@ -2543,11 +3036,30 @@ static PRODUCT_CODE_SHAPE: model::Structure = model::Structure::new("ProductCode
 static PROPAGATING_VGW_SHAPE: model::Structure = model::Structure::new("PropagatingVgw", &[
     m("GatewayId", String).named("gatewayId"),
 ]);
+static PROVISIONED_BANDWIDTH_SHAPE: model::Structure = model::Structure::new("ProvisionedBandwidth", &[
+    m("ProvisionTime", Timestamp).named("provisionTime"),
+    m("Provisioned", String).named("provisioned"),
+    m("RequestTime", Timestamp).named("requestTime"),
+    m("Requested", String).named("requested"),
+    m("Status", String).named("status"),
+]);
+static PTR_UPDATE_STATUS_SHAPE: model::Structure = model::Structure::new("PtrUpdateStatus", &[
+    m("Value", String).named("value"),
+    m("Status", String).named("status"),
+    m("Reason", String).named("reason"),
+]);
 static PUBLIC_IP_DNS_NAME_OPTIONS_SHAPE: model::Structure = model::Structure::new("PublicIpDnsNameOptions", &[
     m("DnsHostnameType", String).named("dnsHostnameType"),
     m("PublicIpv4DnsName", String).named("publicIpv4DnsName"),
     m("PublicIpv6DnsName", String).named("publicIpv6DnsName"),
     m("PublicDualStackDnsName", String).named("publicDualStackDnsName"),
+]);
+static REFERENCED_SECURITY_GROUP_SHAPE: model::Structure = model::Structure::new("ReferencedSecurityGroup", &[
+    m("GroupId", String).named("groupId"),
+    m("PeeringStatus", String).named("peeringStatus"),
+    m("UserId", String).named("userId"),
+    m("VpcId", String).named("vpcId"),
+    m("VpcPeeringConnectionId", String).named("vpcPeeringConnectionId"),
 ]);
 static REGION_GEOGRAPHY_SHAPE: model::Structure = model::Structure::new("RegionGeography", &[
     m("Name", String).named("name"),
@@ -2580,6 +3092,19 @@ static REGISTER_IMAGE_REQUEST_SHAPE: model::Structure = model::Structure::new("R
 ]);
 static REGISTER_IMAGE_RESULT_SHAPE: model::Structure = model::Structure::new("RegisterImageResult", &[
     m("ImageId", String).named("imageId"),
+]);
+static REJECT_VPC_PEERING_CONNECTION_REQUEST_SHAPE: model::Structure = model::Structure::new("RejectVpcPeeringConnectionRequest", &[
+    m("DryRun", Boolean).named("dryRun"),
+    m("VpcPeeringConnectionId", String).named("vpcPeeringConnectionId").required(),
+]);
+static REJECT_VPC_PEERING_CONNECTION_RESULT_SHAPE: model::Structure = model::Structure::new("RejectVpcPeeringConnectionResult", &[
+    m("Return", Boolean).named("return"),
+]);
+static RELEASE_ADDRESS_REQUEST_SHAPE: model::Structure = model::Structure::new("ReleaseAddressRequest", &[
+    m("AllocationId", String),
+    m("PublicIp", String),
+    m("NetworkBorderGroup", String),
+    m("DryRun", Boolean).named("dryRun"),
 ]);
 static REPLACE_IAM_INSTANCE_PROFILE_ASSOCIATION_REQUEST_SHAPE: model::Structure = model::Structure::new("ReplaceIamInstanceProfileAssociationRequest", &[
     m("IamInstanceProfile", Structure(&IAM_INSTANCE_PROFILE_SPECIFICATION_SHAPE)).required(),
@@ -2696,6 +3221,14 @@ static RESERVATION_SHAPE: model::Structure = model::Structure::new("Reservation"
     m("Groups", List(&m("member", Structure(&GROUP_IDENTIFIER_SHAPE)).named("item"))).named("groupSet"),
     m("Instances", List(&m("member", Structure(&INSTANCE_SHAPE)).named("item"))).named("instancesSet"),
 ]);
+static RESET_ADDRESS_ATTRIBUTE_REQUEST_SHAPE: model::Structure = model::Structure::new("ResetAddressAttributeRequest", &[
+    m("AllocationId", String).required(),
+    m("Attribute", String).required(),
+    m("DryRun", Boolean),
+]);
+static RESET_ADDRESS_ATTRIBUTE_RESULT_SHAPE: model::Structure = model::Structure::new("ResetAddressAttributeResult", &[
+    m("Address", Structure(&ADDRESS_ATTRIBUTE_SHAPE)).named("address"),
+]);
 static RESPONSE_ERROR_SHAPE: model::Structure = model::Structure::new("ResponseError", &[
     m("Code", String).named("code"),
     m("Message", String).named("message"),
@@ -2735,6 +3268,54 @@ static RESPONSE_LAUNCH_TEMPLATE_DATA_SHAPE: model::Structure = model::Structure:
     m("Operator", Structure(&OPERATOR_RESPONSE_SHAPE)).named("operator"),
     m("NetworkPerformanceOptions", Structure(&LAUNCH_TEMPLATE_NETWORK_PERFORMANCE_OPTIONS_SHAPE)).named("networkPerformanceOptions"),
     m("SecondaryInterfaces", List(&m("member", Structure(&LAUNCH_TEMPLATE_INSTANCE_SECONDARY_INTERFACE_SPECIFICATION_SHAPE)).named("item"))).named("secondaryInterfaceSet"),
+]);
+static REVOKED_SECURITY_GROUP_RULE_SHAPE: model::Structure = model::Structure::new("RevokedSecurityGroupRule", &[
+    m("SecurityGroupRuleId", String).named("securityGroupRuleId"),
+    m("GroupId", String).named("groupId"),
+    m("IsEgress", Boolean).named("isEgress"),
+    m("IpProtocol", String).named("ipProtocol"),
+    m("FromPort", Integer).named("fromPort"),
+    m("ToPort", Integer).named("toPort"),
+    m("CidrIpv4", String).named("cidrIpv4"),
+    m("CidrIpv6", String).named("cidrIpv6"),
+    m("PrefixListId", String).named("prefixListId"),
+    m("ReferencedGroupId", String).named("referencedGroupId"),
+    m("Description", String).named("description"),
+]);
+static REVOKE_SECURITY_GROUP_EGRESS_REQUEST_SHAPE: model::Structure = model::Structure::new("RevokeSecurityGroupEgressRequest", &[
+    m("SecurityGroupRuleIds", List(&m("member", String).named("item"))).named("SecurityGroupRuleId"),
+    m("DryRun", Boolean).named("dryRun"),
+    m("GroupId", String).named("groupId").required(),
+    m("SourceSecurityGroupName", String).named("sourceSecurityGroupName"),
+    m("SourceSecurityGroupOwnerId", String).named("sourceSecurityGroupOwnerId"),
+    m("IpProtocol", String).named("ipProtocol"),
+    m("FromPort", Integer).named("fromPort"),
+    m("ToPort", Integer).named("toPort"),
+    m("CidrIp", String).named("cidrIp"),
+    m("IpPermissions", List(&m("member", Structure(&IP_PERMISSION_SHAPE)).named("item"))).named("ipPermissions"),
+]);
+static REVOKE_SECURITY_GROUP_EGRESS_RESULT_SHAPE: model::Structure = model::Structure::new("RevokeSecurityGroupEgressResult", &[
+    m("Return", Boolean).named("return"),
+    m("UnknownIpPermissions", List(&m("member", Structure(&IP_PERMISSION_SHAPE)).named("item"))).named("unknownIpPermissionSet"),
+    m("RevokedSecurityGroupRules", List(&m("member", Structure(&REVOKED_SECURITY_GROUP_RULE_SHAPE)).named("item"))).named("revokedSecurityGroupRuleSet"),
+]);
+static REVOKE_SECURITY_GROUP_INGRESS_REQUEST_SHAPE: model::Structure = model::Structure::new("RevokeSecurityGroupIngressRequest", &[
+    m("CidrIp", String),
+    m("FromPort", Integer),
+    m("GroupId", String),
+    m("GroupName", String),
+    m("IpPermissions", List(&m("member", Structure(&IP_PERMISSION_SHAPE)).named("item"))),
+    m("IpProtocol", String),
+    m("SourceSecurityGroupName", String),
+    m("SourceSecurityGroupOwnerId", String),
+    m("ToPort", Integer),
+    m("SecurityGroupRuleIds", List(&m("member", String).named("item"))).named("SecurityGroupRuleId"),
+    m("DryRun", Boolean).named("dryRun"),
+]);
+static REVOKE_SECURITY_GROUP_INGRESS_RESULT_SHAPE: model::Structure = model::Structure::new("RevokeSecurityGroupIngressResult", &[
+    m("Return", Boolean).named("return"),
+    m("UnknownIpPermissions", List(&m("member", Structure(&IP_PERMISSION_SHAPE)).named("item"))).named("unknownIpPermissionSet"),
+    m("RevokedSecurityGroupRules", List(&m("member", Structure(&REVOKED_SECURITY_GROUP_RULE_SHAPE)).named("item"))).named("revokedSecurityGroupRuleSet"),
 ]);
 static ROUTE_SHAPE: model::Structure = model::Structure::new("Route", &[
     m("DestinationCidrBlock", String).named("destinationCidrBlock"),
@@ -2846,6 +3427,30 @@ static SECONDARY_INTERFACE_PRIVATE_IP_ADDRESS_SPECIFICATION_SHAPE: model::Struct
 ]);
 static SECURE_BLOB_ATTRIBUTE_VALUE_SHAPE: model::Structure = model::Structure::new("SecureBlobAttributeValue", &[
     m("Value", Blob).named("value"),
+]);
+static SECURITY_GROUP_IDENTIFIER_SHAPE: model::Structure = model::Structure::new("SecurityGroupIdentifier", &[
+    m("GroupId", String).named("groupId"),
+    m("GroupName", String).named("groupName"),
+]);
+static SECURITY_GROUP_RULE_DESCRIPTION_SHAPE: model::Structure = model::Structure::new("SecurityGroupRuleDescription", &[
+    m("SecurityGroupRuleId", String),
+    m("Description", String),
+]);
+static SECURITY_GROUP_RULE_SHAPE: model::Structure = model::Structure::new("SecurityGroupRule", &[
+    m("SecurityGroupRuleId", String).named("securityGroupRuleId"),
+    m("GroupId", String).named("groupId"),
+    m("GroupOwnerId", String).named("groupOwnerId"),
+    m("IsEgress", Boolean).named("isEgress"),
+    m("IpProtocol", String).named("ipProtocol"),
+    m("FromPort", Integer).named("fromPort"),
+    m("ToPort", Integer).named("toPort"),
+    m("CidrIpv4", String).named("cidrIpv4"),
+    m("CidrIpv6", String).named("cidrIpv6"),
+    m("PrefixListId", String).named("prefixListId"),
+    m("ReferencedGroupInfo", Structure(&REFERENCED_SECURITY_GROUP_SHAPE)).named("referencedGroupInfo"),
+    m("Description", String).named("description"),
+    m("Tags", List(&m("member", Structure(&TAG_SHAPE)).named("item"))).named("tagSet"),
+    m("SecurityGroupRuleArn", String).named("securityGroupRuleArn"),
 ]);
 static SECURITY_GROUP_SHAPE: model::Structure = model::Structure::new("SecurityGroup", &[
     m("GroupId", String).named("groupId"),
@@ -2964,12 +3569,21 @@ static SUBNET_CIDR_BLOCK_STATE_SHAPE: model::Structure = model::Structure::new("
     m("State", String).named("state"),
     m("StatusMessage", String).named("statusMessage"),
 ]);
+static SUBNET_CONFIGURATION_SHAPE: model::Structure = model::Structure::new("SubnetConfiguration", &[
+    m("SubnetId", String),
+    m("Ipv4", String),
+    m("Ipv6", String),
+]);
 static SUBNET_IPV6_CIDR_BLOCK_ASSOCIATION_SHAPE: model::Structure = model::Structure::new("SubnetIpv6CidrBlockAssociation", &[
     m("AssociationId", String).named("associationId"),
     m("Ipv6CidrBlock", String).named("ipv6CidrBlock"),
     m("Ipv6CidrBlockState", Structure(&SUBNET_CIDR_BLOCK_STATE_SHAPE)).named("ipv6CidrBlockState"),
     m("Ipv6AddressAttribute", String).named("ipv6AddressAttribute"),
     m("IpSource", String).named("ipSource"),
+]);
+static SUBNET_IP_PREFIXES_SHAPE: model::Structure = model::Structure::new("SubnetIpPrefixes", &[
+    m("SubnetId", String).named("subnetId"),
+    m("IpPrefixes", List(&m("member", String).named("item"))).named("ipPrefixSet"),
 ]);
 static SUBNET_SHAPE: model::Structure = model::Structure::new("Subnet", &[
     m("AvailabilityZoneId", String).named("availabilityZoneId"),
@@ -3046,6 +3660,34 @@ static UNSUCCESSFUL_INSTANCE_CREDIT_SPECIFICATION_ITEM_ERROR_SHAPE: model::Struc
 static UNSUCCESSFUL_INSTANCE_CREDIT_SPECIFICATION_ITEM_SHAPE: model::Structure = model::Structure::new("UnsuccessfulInstanceCreditSpecificationItem", &[
     m("InstanceId", String).named("instanceId"),
     m("Error", Structure(&UNSUCCESSFUL_INSTANCE_CREDIT_SPECIFICATION_ITEM_ERROR_SHAPE)).named("error"),
+]);
+static UNSUCCESSFUL_ITEM_ERROR_SHAPE: model::Structure = model::Structure::new("UnsuccessfulItemError", &[
+    m("Code", String).named("code"),
+    m("Message", String).named("message"),
+]);
+static UNSUCCESSFUL_ITEM_SHAPE: model::Structure = model::Structure::new("UnsuccessfulItem", &[
+    m("Error", Structure(&UNSUCCESSFUL_ITEM_ERROR_SHAPE)).named("error"),
+    m("ResourceId", String).named("resourceId"),
+]);
+static UPDATE_SECURITY_GROUP_RULE_DESCRIPTIONS_EGRESS_REQUEST_SHAPE: model::Structure = model::Structure::new("UpdateSecurityGroupRuleDescriptionsEgressRequest", &[
+    m("DryRun", Boolean),
+    m("GroupId", String),
+    m("GroupName", String),
+    m("IpPermissions", List(&m("member", Structure(&IP_PERMISSION_SHAPE)).named("item"))),
+    m("SecurityGroupRuleDescriptions", List(&m("member", Structure(&SECURITY_GROUP_RULE_DESCRIPTION_SHAPE)).named("item"))).named("SecurityGroupRuleDescription"),
+]);
+static UPDATE_SECURITY_GROUP_RULE_DESCRIPTIONS_EGRESS_RESULT_SHAPE: model::Structure = model::Structure::new("UpdateSecurityGroupRuleDescriptionsEgressResult", &[
+    m("Return", Boolean).named("return"),
+]);
+static UPDATE_SECURITY_GROUP_RULE_DESCRIPTIONS_INGRESS_REQUEST_SHAPE: model::Structure = model::Structure::new("UpdateSecurityGroupRuleDescriptionsIngressRequest", &[
+    m("DryRun", Boolean),
+    m("GroupId", String),
+    m("GroupName", String),
+    m("IpPermissions", List(&m("member", Structure(&IP_PERMISSION_SHAPE)).named("item"))),
+    m("SecurityGroupRuleDescriptions", List(&m("member", Structure(&SECURITY_GROUP_RULE_DESCRIPTION_SHAPE)).named("item"))).named("SecurityGroupRuleDescription"),
+]);
+static UPDATE_SECURITY_GROUP_RULE_DESCRIPTIONS_INGRESS_RESULT_SHAPE: model::Structure = model::Structure::new("UpdateSecurityGroupRuleDescriptionsIngressResult", &[
+    m("Return", Boolean).named("return"),
 ]);
 static USER_ID_GROUP_PAIR_SHAPE: model::Structure = model::Structure::new("UserIdGroupPair", &[
     m("Description", String).named("description"),
@@ -3160,6 +3802,34 @@ static VPC_ENCRYPTION_CONTROL_SHAPE: model::Structure = model::Structure::new("V
     m("ResourceExclusions", Structure(&VPC_ENCRYPTION_CONTROL_EXCLUSIONS_SHAPE)).named("resourceExclusions"),
     m("Tags", List(&m("member", Structure(&TAG_SHAPE)).named("item"))).named("tagSet"),
 ]);
+static VPC_ENDPOINT_SHAPE: model::Structure = model::Structure::new("VpcEndpoint", &[
+    m("VpcEndpointId", String).named("vpcEndpointId"),
+    m("VpcEndpointType", String).named("vpcEndpointType"),
+    m("VpcId", String).named("vpcId"),
+    m("ServiceName", String).named("serviceName"),
+    m("State", String).named("state"),
+    m("PolicyDocument", String).named("policyDocument"),
+    m("RouteTableIds", List(&m("member", String).named("item"))).named("routeTableIdSet"),
+    m("SubnetIds", List(&m("member", String).named("item"))).named("subnetIdSet"),
+    m("Groups", List(&m("member", Structure(&SECURITY_GROUP_IDENTIFIER_SHAPE)).named("item"))).named("groupSet"),
+    m("IpAddressType", String).named("ipAddressType"),
+    m("DnsOptions", Structure(&DNS_OPTIONS_SHAPE)).named("dnsOptions"),
+    m("PrivateDnsEnabled", Boolean).named("privateDnsEnabled"),
+    m("RequesterManaged", Boolean).named("requesterManaged"),
+    m("NetworkInterfaceIds", List(&m("member", String).named("item"))).named("networkInterfaceIdSet"),
+    m("DnsEntries", List(&m("member", Structure(&DNS_ENTRY_SHAPE)).named("item"))).named("dnsEntrySet"),
+    m("CreationTimestamp", Timestamp).named("creationTimestamp"),
+    m("Tags", List(&m("member", Structure(&TAG_SHAPE)).named("item"))).named("tagSet"),
+    m("OwnerId", String).named("ownerId"),
+    m("LastError", Structure(&LAST_ERROR_SHAPE)).named("lastError"),
+    m("Ipv4Prefixes", List(&m("member", Structure(&SUBNET_IP_PREFIXES_SHAPE)).named("item"))).named("ipv4PrefixSet"),
+    m("Ipv6Prefixes", List(&m("member", Structure(&SUBNET_IP_PREFIXES_SHAPE)).named("item"))).named("ipv6PrefixSet"),
+    m("FailureReason", String).named("failureReason"),
+    m("ServiceNetworkArn", String).named("serviceNetworkArn"),
+    m("ResourceConfigurationArn", String).named("resourceConfigurationArn"),
+    m("ServiceRegion", String).named("serviceRegion"),
+    m("PayerResponsibilities", List(&m("member", Structure(&PAYER_RESPONSIBILITY_ENTRY_SHAPE)).named("item"))).named("payerResponsibilitySet"),
+]);
 static VPC_IPV6_CIDR_BLOCK_ASSOCIATION_SHAPE: model::Structure = model::Structure::new("VpcIpv6CidrBlockAssociation", &[
     m("AssociationId", String).named("associationId"),
     m("Ipv6CidrBlock", String).named("ipv6CidrBlock"),
@@ -3168,6 +3838,35 @@ static VPC_IPV6_CIDR_BLOCK_ASSOCIATION_SHAPE: model::Structure = model::Structur
     m("Ipv6Pool", String).named("ipv6Pool"),
     m("Ipv6AddressAttribute", String).named("ipv6AddressAttribute"),
     m("IpSource", String).named("ipSource"),
+]);
+static VPC_PEERING_CONNECTION_OPTIONS_DESCRIPTION_SHAPE: model::Structure = model::Structure::new("VpcPeeringConnectionOptionsDescription", &[
+    m("AllowDnsResolutionFromRemoteVpc", Boolean).named("allowDnsResolutionFromRemoteVpc"),
+    m("AllowEgressFromLocalClassicLinkToRemoteVpc", Boolean).named("allowEgressFromLocalClassicLinkToRemoteVpc"),
+    m("AllowEgressFromLocalVpcToRemoteClassicLink", Boolean).named("allowEgressFromLocalVpcToRemoteClassicLink"),
+    m("AllowMultipathResilience", Boolean).named("allowMultipathResilience"),
+    m("MultipathResilienceMode", String).named("multipathResilienceMode"),
+]);
+static VPC_PEERING_CONNECTION_SHAPE: model::Structure = model::Structure::new("VpcPeeringConnection", &[
+    m("AccepterVpcInfo", Structure(&VPC_PEERING_CONNECTION_VPC_INFO_SHAPE)).named("accepterVpcInfo"),
+    m("ExpirationTime", Timestamp).named("expirationTime"),
+    m("RequesterVpcInfo", Structure(&VPC_PEERING_CONNECTION_VPC_INFO_SHAPE)).named("requesterVpcInfo"),
+    m("Status", Structure(&VPC_PEERING_CONNECTION_STATE_REASON_SHAPE)).named("status"),
+    m("Tags", List(&m("member", Structure(&TAG_SHAPE)).named("item"))).named("tagSet"),
+    m("VpcPeeringConnectionId", String).named("vpcPeeringConnectionId"),
+    m("MultipathResilienceStatus", String).named("multipathResilienceStatus"),
+]);
+static VPC_PEERING_CONNECTION_STATE_REASON_SHAPE: model::Structure = model::Structure::new("VpcPeeringConnectionStateReason", &[
+    m("Code", String).named("code"),
+    m("Message", String).named("message"),
+]);
+static VPC_PEERING_CONNECTION_VPC_INFO_SHAPE: model::Structure = model::Structure::new("VpcPeeringConnectionVpcInfo", &[
+    m("CidrBlock", String).named("cidrBlock"),
+    m("Ipv6CidrBlockSet", List(&m("member", Structure(&IPV6_CIDR_BLOCK_SHAPE)).named("item"))).named("ipv6CidrBlockSet"),
+    m("CidrBlockSet", List(&m("member", Structure(&CIDR_BLOCK_SHAPE)).named("item"))).named("cidrBlockSet"),
+    m("OwnerId", String).named("ownerId"),
+    m("PeeringOptions", Structure(&VPC_PEERING_CONNECTION_OPTIONS_DESCRIPTION_SHAPE)).named("peeringOptions"),
+    m("VpcId", String).named("vpcId"),
+    m("Region", String).named("region"),
 ]);
 static VPC_SHAPE: model::Structure = model::Structure::new("Vpc", &[
     m("OwnerId", String).named("ownerId"),

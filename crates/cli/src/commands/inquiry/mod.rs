@@ -25,7 +25,8 @@ mod gallery;
 )]
 #[group(skip)]
 pub struct Why {
-    /// stack, service, task, instance, spot, function, cluster, load-balancer, target-group or
+    /// stack, service, task, instance, spot, nat-gateway, vpc-endpoint,
+    /// function, cluster, load-balancer, target-group or
     /// change-set, then a name. An ARN or an id needs no kind
     #[arg(required = true, value_name = "NAME")]
     words: Vec<String>,
@@ -49,6 +50,8 @@ pub struct Wait {
     ///   autoscaling-group  healthy, deleted
     ///   instance-refresh   successful, ended
     ///   image         available, deleted
+    ///   nat-gateway   available, deleted
+    ///   vpc-endpoint  available, deleted
     ///   function      ready, deleted
     ///   database      available, applied, stopped, deleted
     ///   cluster       active, has-instances, deleted

@@ -1,18 +1,31 @@
-//! VPCs, with their subnets, gateways and route tables.
+//! VPCs, with what lies in them and joins them.
 
+mod addresses;
 mod blocks;
+mod endpoints;
 mod gateways;
+mod groups;
+mod nat_gateways;
+mod peerings;
+mod phase;
 mod route_tables;
 mod routes;
+mod rules;
 mod subnets;
 mod vpcs;
 
 use serde_json::Value;
 
-use super::{Ec2, view};
+use super::{Ec2, Occupant, view};
 use crate::context::Context;
 use crate::fault::{Fault, Reply};
+use crate::time::Moment;
+pub use addresses::{Address, AddressEntry};
+pub use endpoints::{Endpoint, EndpointService};
 pub use gateways::GatewayEntry;
+pub use groups::{GroupEntry, SecurityGroup};
+pub use nat_gateways::{NatEntry, NatGateway};
+pub use peerings::{Peering, PeeringEntry};
 pub use route_tables::{RouteTable, TableEntry};
 pub use subnets::{Subnet, SubnetEntry};
 pub use vpcs::{Vpc, VpcEntry};
@@ -84,7 +97,71 @@ impl Ec2 {
             "ModifyVpcAttribute" => self.modify_vpc(input),
             "ReplaceRoute" => self.put_route(input, true),
             "ReplaceRouteTableAssociation" => self.replace_association(input, context),
+            _ => self.call_on_edges(operation, input, context),
+        }
+    }
+
+    /// For what lets traffic in and out.
+    fn call_on_edges(&mut self, operation: &str, input: &Value, context: &mut Context) -> Reply {
+        let (peering, now) = (text(input, "VpcPeeringConnectionId"), context.now);
+        match operation {
+            "AcceptVpcPeeringConnection" => self.answer_peering(peering, true, context),
+            "AllocateAddress" => self.allocate_address(input, context),
+            "AssociateAddress" => self.associate_address(input, context),
+            "AuthorizeSecurityGroupEgress"
+            | "AuthorizeSecurityGroupIngress"
+            | "RevokeSecurityGroupEgress"
+            | "RevokeSecurityGroupIngress"
+            | "UpdateSecurityGroupRuleDescriptionsEgress"
+            | "UpdateSecurityGroupRuleDescriptionsIngress" => self.change_rules(operation, input),
+            "CreateNatGateway" => self.create_nat_gateway(input, context),
+            "CreateSecurityGroup" => self.create_group(input, context),
+            "CreateVpcEndpoint" => self.create_endpoint(input, context),
+            "CreateVpcPeeringConnection" => self.create_peering(input, context),
+            "DeleteNatGateway" => self.delete_nat_gateway(text(input, "NatGatewayId"), now),
+            "DeleteSecurityGroup" => self.delete_group(text(input, "GroupId")),
+            "DeleteVpcEndpoints" => self.delete_endpoints(&view(input)?, now),
+            "DeleteVpcPeeringConnection" => self.delete_peering(peering, now),
+            "DescribeAddresses" => self.describe_addresses(&view(input)?, context),
+            "DescribeAddressesAttribute" => self.describe_reverse_dns(&view(input)?, context),
+            "DescribeNatGateways" => self.describe_nat_gateways(&view(input)?, context),
+            "DescribeSecurityGroups" => self.describe_groups(&view(input)?, context),
+            "DescribeVpcEndpoints" => self.describe_endpoints(&view(input)?, context),
+            "DescribeVpcPeeringConnections" => self.describe_peerings(&view(input)?, context),
+            "DisassociateAddress" => self.disassociate_address(text(input, "AssociationId")),
+            "ModifyAddressAttribute" | "ResetAddressAttribute" => self.set_reverse_dns(input, now),
+            "ModifyVpcEndpoint" => self.modify_endpoint(input, now),
+            "RejectVpcPeeringConnection" => self.answer_peering(peering, false, context),
+            "ReleaseAddress" => self.release_address(text(input, "AllocationId")),
             _ => Err(Fault::unsupported(format!("ec2:{operation}"))),
         }
+    }
+
+    pub(super) fn advance_edges(&mut self, to: Moment) {
+        let mut stays = |id: &String, phase: &mut phase::Phase| {
+            let is_listed = phase.advance(to);
+            if !is_listed {
+                self.tags.remove(id);
+            }
+            is_listed
+        };
+        self.nat_gateways.retain(|id, it| stays(id, &mut it.phase));
+        self.endpoints.retain(|id, it| stays(id, &mut it.phase));
+        self.peerings.retain(|id, it| stays(id, &mut it.phase));
+        self.advance_addresses(to);
+    }
+
+    /// Whether it is a NAT gateway, an endpoint or a peering that EC2 only goes on listing.
+    fn has_ended(&self, id: &str) -> bool {
+        let phase = (self.nat_gateways.get(id).map(|it| it.phase))
+            .or(self.endpoints.get(id).map(|it| it.phase))
+            .or(self.peerings.get(id).map(|it| it.phase));
+        phase.is_some_and(|it| it.has_ended())
+    }
+
+    /// The network interfaces of NAT gateways and endpoints.
+    pub(super) fn edge_occupants(&self) -> impl Iterator<Item = Occupant> {
+        let gateways = self.nat_gateways.iter().filter_map(|(id, it)| it.occupant(id));
+        gateways.chain(self.endpoints.iter().flat_map(|(id, it)| it.occupants(id)))
     }
 }

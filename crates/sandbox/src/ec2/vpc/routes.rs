@@ -53,7 +53,7 @@ impl Ec2 {
             let message = "The request must contain exactly one target.";
             return Err(Fault::new("InvalidParameterCombination", message));
         };
-        if member != member_of(id) || !self.tags.contains_key(id) {
+        if member != member_of(id) || !self.tags.contains_key(id) || self.has_ended(id) {
             return Err(not_found(("target ID", code), id));
         }
         if self.gateways.contains_key(id) {
@@ -106,7 +106,9 @@ impl Ec2 {
         let route = |destination: &str, target: &str, origin: &str| {
             let is_active = match self.gateways.get(target) {
                 Some(vpc) => vpc.as_ref() == Some(&table.vpc),
-                None => target == "local" || self.tags.contains_key(target),
+                None => {
+                    target == "local" || (self.tags.contains_key(target) && !self.has_ended(target))
+                }
             };
             // An endpoint is shown as a gateway, and an instance with its interface.
             let member = if target.starts_with("vpce-") { "GatewayId" } else { member_of(target) };

@@ -154,6 +154,7 @@ impl Ec2 {
         if self.subnets.values().any(|it| it.vpc == id)
             || self.gateways.values().flatten().any(|vpc| vpc == id)
             || self.route_tables.values().any(|it| it.vpc == id && !it.is_main)
+            || self.endpoints.values().any(|it| it.vpc == id && it.phase.state != "deleted")
             || self.groups.values().any(|it| it.vpc == id && it.name != "default")
         {
             return Err(has_dependencies("vpc", id));
@@ -164,6 +165,9 @@ impl Ec2 {
             self.route_tables.remove(&part);
             self.groups.remove(&part);
             self.tags.remove(&part);
+        }
+        for peering in self.peerings.values_mut().filter(|it| it.joins(id)) {
+            peering.phase.delete(peering.phase.since, Default::default());
         }
         self.vpcs.remove(id);
         self.tags.remove(id);

@@ -1,8 +1,11 @@
 //! The modules that look up networks, images, addresses, regions and zones.
 
 pub(crate) mod addresses;
+pub(crate) mod endpoints;
 pub(crate) mod gateways;
 pub(crate) mod images;
+pub(crate) mod nat_gateways;
+pub(crate) mod peerings;
 pub(crate) mod regions;
 pub(crate) mod route_tables;
 pub(crate) mod security_groups;
