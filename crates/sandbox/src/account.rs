@@ -61,6 +61,7 @@ impl Services {
         let mut all = self.lambda.occupants(context.now);
         all.extend(self.ecs.occupants(context));
         all.extend(self.rds.occupants());
+        all.extend(self.elb.occupants(context));
         all
     }
 

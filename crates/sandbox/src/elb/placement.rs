@@ -7,7 +7,7 @@ use super::Elb;
 use super::balancer::{Balancer, Kind};
 use super::writes::Pair;
 use crate::context::Context;
-use crate::ec2::Ec2;
+use crate::ec2::{Ec2, Occupant};
 use crate::fault::{Fault, Reply};
 use crate::paging::PageFaults;
 use crate::time::{Moment, Seconds};
@@ -120,6 +120,26 @@ fn misconfigured(message: &str) -> Fault {
 }
 
 impl Balancer {
+    fn is_public(&self) -> bool {
+        self.scheme == "internet-facing"
+    }
+
+    /// One in each of its subnets. ELB shows them as attached until they have gone.
+    fn interfaces(&self) -> impl Iterator<Item = Occupant> {
+        let path = self.arn.split_once(":loadbalancer/").map_or("", |(_, path)| path);
+        let id = path.rsplit('/').next().unwrap_or_default();
+        let subnets = self.zones.iter().filter_map(|it| it["SubnetId"].as_str());
+        subnets.enumerate().map(move |(number, subnet)| Occupant {
+            id: format!("eni-{number:x}{id}"),
+            subnet: subnet.into(),
+            groups: self.security_groups.clone(),
+            description: format!("ELB {path}"),
+            kind: (self.kind == Kind::Network).then_some("network_load_balancer"),
+            is_public: self.is_public(),
+            ..Occupant::default()
+        })
+    }
+
     fn set_attributes(&mut self, pairs: &[Pair]) -> Result<(), Fault> {
         for Pair { key, value } in pairs {
             if !self.attributes().contains_key(key) {
@@ -137,6 +157,12 @@ impl Balancer {
 }
 
 impl Elb {
+    pub fn occupants(&self, context: &Context) -> impl Iterator<Item = Occupant> {
+        let now = context.now;
+        let lingering = self.deleted.iter().filter(move |(at, _)| now < *at + KEEPS_INTERFACES);
+        self.balancers.values().chain(lingering.map(|(_, it)| it)).flat_map(Balancer::interfaces)
+    }
+
     pub(super) fn write_balancer(
         &mut self,
         operation: &str,
@@ -184,6 +210,11 @@ impl Elb {
         };
         networks.set_subnets(&mut new, write)?;
         networks.set_groups(&mut new, &write.security_groups)?;
+        let attached = [("attachment.vpc-id", &*new.vpc)];
+        if new.is_public() && networks.first("InternetGateways", &attached).is_null() {
+            let message = format!("VPC {} has no internet gateway", new.vpc);
+            return Err(Fault::new("InvalidSubnet", message));
+        }
         let settings = |it: &Balancer| {
             json!([it.kind, it.scheme, it.address_type, it.zones, it.security_groups])
         };

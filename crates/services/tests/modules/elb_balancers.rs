@@ -7,7 +7,8 @@ const ALB: &str = "elb_application_lb";
 const NLB: &str = "elb_network_lb";
 const NETWORK: &str = "
 vpcs: [{id: vpc-0123456789abcdef0}]
-subnets: [{id: subnet-a}, {id: subnet-b, zone: b}, {id: subnet-c, zone: c}]
+internet_gateways: [{id: igw-0123456789abcdef0, vpc: vpc-0123456789abcdef0}]
+subnets: [{id: subnet-a}, {id: subnet-b, zone: b}, {id: subnet-c, zone: c, cidr: 10.0.9.0/24}]
 security_groups: [{id: sg-1, name: default}, {id: sg-2, name: edge}]
 certificates: [{domain: shop, count: 3}, {domain: late, status: PENDING_VALIDATION}]
 target_groups:
@@ -341,6 +342,26 @@ async fn protection_is_lifted_only_on_request_and_a_group_can_go_after_its_balan
     let calls = writes_of(&account, ALB, with(absent, json!({"deletion_protection": false}))).await;
     assert_eq!(calls, ["ModifyLoadBalancerAttributes", "DeleteLoadBalancer"]);
     assert!(account.run("elb_target_group", group).await.changed().seconds >= 14.0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_balancer_needs_a_gateway_and_holds_its_network_until_it_has_gone() {
+    let account = account("");
+    let vpc = "vpc-0123456789abcdef0";
+    let subnet = json!({"vpc_id": vpc, "cidr": "10.0.9.0/24", "state": "absent"});
+    let gateway = json!({"vpc_id": vpc, "state": "absent"});
+    let task = shop(json!({"subnets": ["subnet-a", "subnet-c"]}));
+    account.run(ALB, task).await.changed();
+    account
+        .run("ec2_vpc_subnet", subnet.clone())
+        .await
+        .ends(Verdict::Failed, &["load balancer app/shop"]);
+    account.run(ALB, json!({"name": "shop", "state": "absent"})).await.changed();
+    assert!(account.run("ec2_vpc_igw", gateway).await.changed().seconds >= 29.0);
+    account.run("ec2_vpc_subnet", subnet).await.changed();
+    let ran = account.run(ALB, shop(json!({}))).await;
+    ran.ends(Verdict::Failed, &["has no internet gateway", "`scheme: internal`"]);
+    account.run(ALB, shop(json!({"scheme": "internal"}))).await.changed();
 }
 
 #[tokio::test(start_paused = true)]
