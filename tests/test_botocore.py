@@ -47,6 +47,7 @@ CONVENIENCES = {
     "decode_console_output",
     "decode_list_object_v2",
     "decode_list_object_versions",
+    "fix_route53_ids",
     "handle_copy_source_param",
     "handle_expires_header",
     "inject_presigned_url_rds",

@@ -33,6 +33,13 @@ DIFFERENCES = [
     Difference(["ecs_service", "ecs_task"], "network_configuration.subnets.required", REQUIRED),
     Difference("cloudformation", "template_body.type", "It is sent as JSON."),
     Difference("cloudformation", "capabilities.choices", "They are declared as choices."),
+    Difference("route53", "wait.default", "It waits until the change is INSYNC"),
+    Difference("route53_zone", "dnssec.default", "They are not managed if they are left out."),
+    Difference(
+        "ssm_parameter",
+        ["string_type.default", "key_id.default", "tier.default"],
+        "keeps its type, key and tier",
+    ),
     Difference("sts_assume_role", "policy.type", "It may also be a mapping."),
     Difference(
         "s3_object", ["permission.default", "encryption_mode.default"], "apply only to new content"

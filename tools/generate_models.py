@@ -103,7 +103,8 @@ class Shapes:
             code += f".timed(model::TimeFormat::{TIME_FORMATS[traits['timestampFormat']]})"
         return code + (".required()" if required else "")
 
-    def structure(self, name: str) -> str:
+    def structure(self, name: str, root: Json | None = None) -> str:
+        """`root` is an operation's input, which may name the XML document that its members make."""
         identifier = f"{constant(name)}_SHAPE"
         if identifier not in self.structures:
             self.structures[identifier] = ""  # Shapes can be recursive.
@@ -114,9 +115,13 @@ class Shapes:
                 f"    {self.member(key, member, key in shape.get('required', []))},\n"
                 for key, member in shape["members"].items()
             )
+            document = ""
+            if root and self.is_rest_xml and "xmlNamespace" in root:
+                element, namespace = root["locationName"], root["xmlNamespace"]["uri"]
+                document = f".in_document({text(element)}, {text(namespace)})"
             self.structures[identifier] = (
                 f"static {identifier}: model::Structure = "
-                f"model::Structure::new({text(name)}, &[\n{members}]);\n"
+                f"model::Structure::new({text(name)}, &[\n{members}]){document};\n"
             )
         return identifier
 
@@ -135,8 +140,8 @@ def pages(paginator: Json) -> str:
 def operation(model: Json, name: str, shapes: Shapes, paginators: Json, facts: Facts) -> str:
     definition = model["operations"][name]
     sides = [
-        shapes.structure(definition[side]["shape"]) if side in definition else "model::NOTHING"
-        for side in ("input", "output")
+        shapes.structure(side["shape"], side) if side else "model::NOTHING"
+        for side in (definition.get("input"), definition.get("output"))
     ]
     paging = pages(paginators[name]) if name in paginators else "None"
     route = "None"

@@ -19,8 +19,10 @@ use crate::lambda::Lambda;
 use crate::logs::Logs;
 use crate::paging::PageFaults;
 use crate::rds::Rds;
+use crate::route53::Route53;
 use crate::s3::S3;
 use crate::scaling::Scaling;
+use crate::secretsmanager::SecretsManager;
 use crate::ssm::Ssm;
 use crate::sts::Sts;
 use crate::time::{Moment, Timeline};
@@ -49,7 +51,9 @@ pub struct Services {
     pub ecr: Ecr,
     pub lambda: Lambda,
     pub rds: Rds,
+    pub route53: Route53,
     pub s3: S3,
+    pub secrets: SecretsManager,
     pub ssm: Ssm,
     pub sts: Sts,
     pub throttles: Vec<Throttle>,
@@ -142,6 +146,8 @@ impl Account {
             "lambda" => lambda.call(name, input, s3, context),
             "rds" => services.rds.call(name, input, ec2, context),
             "s3" => s3.call(name, input, context),
+            "route53" => services.route53.call(name, input, ec2, context),
+            "secretsmanager" => services.secrets.call(name, input, context),
             "ssm" => ssm.call(name, input, context),
             "sts" => sts.call(name, input, &services.iam, context),
             _ => Err(Fault::unsupported(operation.action())),

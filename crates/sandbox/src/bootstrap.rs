@@ -45,10 +45,11 @@ impl Bootstrap {
             |what| format!("cdk-{qualifier}-{what}-{}-{}", identity.account, identity.region);
         services.s3.add(BucketEntry { name: name("assets"), ..BucketEntry::default() })?;
         services.ecr.add(Repository::named(name("container-assets")));
-        services
-            .ssm
-            .parameters
-            .insert(format!("/cdk-bootstrap/{qualifier}/version"), version.to_string());
+        services.ssm.add(
+            &format!("/cdk-bootstrap/{qualifier}/version"),
+            version.to_string(),
+            false,
+        );
         let others =
             ["ec2:*", "ecr:*", "ecs:*", "elbv2:*", "iam:*", "lambda:*", "logs:*", "s3:PutObject"];
         for (role, permissions) in [

@@ -5,7 +5,7 @@
 
 use serde_json::{Value, json};
 use settle_engine::context::Thing;
-use settle_wire::api::{cloudformation, ec2, ecr, ecs, elbv2, lambda, logs, s3};
+use settle_wire::api::{cloudformation, ec2, ecr, ecs, elbv2, lambda, logs, s3, ssm};
 
 use crate::exercise::{Exercise, Step};
 use crate::identities;
@@ -23,6 +23,7 @@ pub static EXERCISES: &[&Exercise] = &[
     &KEY_PAIR,
     &LAUNCH_TEMPLATE,
     &network::NETWORK,
+    &PARAMETER,
     &BUCKET,
     &TARGET_GROUP,
     &STACK,
@@ -260,6 +261,40 @@ static LAUNCH_TEMPLATE: Exercise = Exercise {
         arguments: |it| json!({"name": it.name, "state": "absent"}),
         purge: None,
         commands: &["ec2 delete-launch-template --launch-template-name {name}"],
+    },
+};
+
+#[rustfmt::skip]
+static PARAMETER: Exercise = Exercise {
+    noun: "parameter",
+    makes: "a standard SSM parameter, with plain text",
+    needs_role: false,
+    steps: &[
+        step("ssm_parameter", "create a parameter", |it| json!({
+            "name": it.name, "value": "first text", "tags": it.tags(json!({"old": 1})),
+        })),
+        step("ssm_parameter", "change the value, description and tags", |it| json!({
+            "name": it.name, "value": "second text", "description": "a b", "tags": it.tags(json!({"new": "a b"})),
+        })),
+    ],
+    id: None,
+    tagged_by: None,
+    probes: &[
+        Duplicate(&ssm::PUT_PARAMETER, |it| json!({"Name": it.name, "Type": "String", "Value": "other text"})),
+        Missing(Thing::Parameter, &ssm::LIST_TAGS_FOR_RESOURCE, |it| json!({"ResourceType": "Parameter", "ResourceId": it.absent()})),
+        Batch(&ssm::GET_PARAMETERS, |_, names| json!({"Names": names})),
+    ],
+    search: Search {
+        list: (&ssm::DESCRIBE_PARAMETERS, |_| json!({"ParameterFilters": [{"Key": "Name", "Option": "BeginsWith", "Values": [PREFIX]}]})),
+        within: &[], name: "/Name", id: "/Name",
+        read_tags: Some((&ssm::LIST_TAGS_FOR_RESOURCE, |name| json!({"ResourceType": "Parameter", "ResourceId": name}))),
+        tags: "/TagList",
+    },
+    removal: Removal {
+        module: "ssm_parameter",
+        arguments: |it| json!({"name": it.name, "state": "absent"}),
+        purge: None,
+        commands: &["ssm delete-parameter --name {name}"],
     },
 };
 

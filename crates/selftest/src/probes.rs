@@ -5,7 +5,9 @@ use serde_json::{Value, json};
 use settle_engine::context::{Context, Thing};
 use settle_engine::finding::Result;
 use settle_engine::patience;
-use settle_wire::api::{cloudformation, ec2, ecr, ecs, elbv2, iam, lambda, logs, s3, ssm};
+use settle_wire::api::{
+    cloudformation, ec2, ecr, ecs, elbv2, iam, lambda, logs, route53, s3, secretsmanager, ssm,
+};
 use settle_wire::model::Operation;
 
 use crate::belief::{Beliefs, Claim, Kind, Standing, refusal_in};
@@ -39,6 +41,8 @@ pub static READS: &[Probe] = &[
     Missing(Thing::LogGroup, &logs::LIST_TAGS_LOG_GROUP, |it| json!({"logGroupName": it.absent()})),
     Missing(Thing::Bucket, &s3::HEAD_BUCKET, |it| json!({"Bucket": it.absent()})),
     Missing(Thing::Bucket, &s3::GET_BUCKET_TAGGING, |it| json!({"Bucket": it.absent()})),
+    Missing(Thing::HostedZone, &route53::GET_HOSTED_ZONE, |_| json!({"Id": "Z00000000000000000000"})),
+    Missing(Thing::Secret, &secretsmanager::DESCRIBE_SECRET, |it| json!({"SecretId": it.absent()})),
     Missing(Thing::Parameter, &ssm::GET_PARAMETER, |it| json!({"Name": format!("/{}", it.absent())})),
     Batch(&ec2::DESCRIBE_INSTANCES, |_, names| json!({"Filters": [{"Name": "tag:Name", "Values": names}]})),
     Batch(&ec2::DESCRIBE_TAGS, |_, names| json!({"Filters": [{"Name": "key", "Values": names}]})),

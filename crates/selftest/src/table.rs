@@ -91,9 +91,18 @@ pub fn enter_all(beliefs: &Beliefs) {
         if (Command { name, permissions }).writes() && !steps.any(|step| step.module == name) {
             let claim = Claim::new(Kind::Module, name, "its changes settle");
             let is_billed = permissions.iter().map(|it| it.action()).any(|action| {
-                ["RunInstances", "SpotInstances", "RunTask", "CreateService", "CreateLoadBalancer"]
-                    .iter()
-                    .any(|word| action.ends_with(word))
+                [
+                    "RunInstances",
+                    "SpotInstances",
+                    "RunTask",
+                    "CreateService",
+                    "CreateLoadBalancer",
+                    "CreateHostedZone",
+                    "ChangeResourceRecordSets",
+                    "CreateSecret",
+                ]
+                .iter()
+                .any(|word| action.ends_with(word))
             });
             beliefs.record(claim, if is_billed { costly() } else { unchecked() });
         }

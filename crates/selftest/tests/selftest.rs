@@ -119,6 +119,7 @@ impl Account {
             ("ListTaskDefinitions", json!({}), "taskDefinitionArns"),
             ("ListTaskDefinitions", json!({"status": "INACTIVE"}), "taskDefinitionArns"),
             ("DescribeRepositories", json!({}), "repositories"),
+            ("DescribeParameters", json!({}), "Parameters"),
             ("DescribeKeyPairs", json!({}), "KeyPairs"),
             ("ListBuckets", json!({}), "Buckets"),
             ("DescribeTargetGroups", json!({}), "TargetGroups"),
@@ -198,7 +199,10 @@ async fn every_kind_of_belief_holds_in_the_sandbox_and_nothing_stays() {
             "ecs_task",
             "elb_application_lb",
             "elb_network_lb",
-            "elb_target"
+            "elb_target",
+            "route53",
+            "route53_zone",
+            "secretsmanager_secret"
         ]
     );
     let launch = standing(&ending, Kind::Token, "ec2:RunInstances");
@@ -255,6 +259,7 @@ async fn each_false_belief_is_reported_with_what_came() {
     let found = differences(&ending);
     let wanted = [
         "Module elb_target_group: a change that reads back as asked / ",
+        "Module ssm_parameter: a change that reads back as asked / AWS refused ssm:GetParameter",
         "Missing ssm:GetParameter: ParameterNotFound / NoSuchParameter: Gone.",
         "Repeatable logs:DeleteRetentionPolicy: success / InvalidParameterException: Twice.",
         "Conflict logs:CreateLogGroup: ResourceAlreadyExistsException|OperationAbortedException / Taken",
@@ -384,6 +389,7 @@ clusters:
   - {name: shop, tags: {settle-selftest: '2020-01-01T00:00:00Z'}}
 task_definitions: [{family: settle-selftest-0000000001}]
 key_pairs: [{name: settle-selftest-0000000001}]
+parameters: {settle-selftest-0000000001: theirs}
 buckets: [{name: settle-selftest-0000000001, objects: {a: b}}]
 target_groups: [{name: settle-selftest-0000000001, load_balancer: false}]
 functions: [{name: settle-selftest-0000000001}]
@@ -395,7 +401,7 @@ stacks: [{name: settle-selftest-0000000001, template: {Resources: {Queue: {Type:
     let (ending, plan) = account.run(Options { ended, ..yes() }).await;
     assert_ends(&ending, Verdict::Settled);
     assert_eq!(account.things(), before);
-    assert_eq!(plan["keeps"].as_array().unwrap().len(), 9);
+    assert_eq!(plan["keeps"].as_array().unwrap().len(), 10);
     let calls = account.sandbox.calls().into_iter().zip(account.called());
     for (call, _) in calls.filter(|(_, operation)| !operation.only_reads()) {
         let input = call.input.to_string();

@@ -82,6 +82,13 @@ pub static MODULES: &[&Module] = &[
     &s3::bucket::MODULE,
     &s3::object::MODULE,
     &s3::sync::MODULE,
+    &crate::route53::record::MODULE,
+    &crate::route53::info::MODULE,
+    &crate::route53::zone::MODULE,
+    &s3::bucket::MODULE,
+    &s3::object::MODULE,
+    &crate::secretsmanager::MODULE,
+    &crate::ssm::MODULE,
     &sts::assume_role::MODULE,
     &wait::MODULE,
 ];

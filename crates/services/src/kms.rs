@@ -1,5 +1,6 @@
 //! KMS keys that a task gives. Other services name a key by its ARN, whatever they were given.
 
+use futures_util::future::try_join;
 use settle_engine::prelude::*;
 use settle_wire::api::kms::DESCRIBE_KEY;
 
@@ -37,6 +38,21 @@ pub(crate) async fn resolve(context: &Reader<'_>, key: &str) -> Result<String> {
     let read = context.read::<Reply>(&DESCRIBE_KEY, json!({"KeyId": key}));
     let reply = context.diagnostic(&loss, read).await?;
     Ok(reply.map_or_else(|| key.to_owned(), |reply| reply.key_metadata.arn))
+}
+
+/// Whether both are one id or one alias, each with or without the rest of its ARN.
+pub(crate) fn is_spelled_like(one: &str, other: &str) -> bool {
+    let is_in = |short: &str, arn: &str| names(short, arn) || arn.ends_with(&format!(":{short}"));
+    is_in(one, other) || is_in(other, one)
+}
+
+/// For a service that shows a key as it was given: whether two spellings are known to be of one key.
+pub(crate) async fn are_one(context: &Reader<'_>, wanted: &str, shown: &str) -> Result<bool> {
+    if is_spelled_like(wanted, shown) {
+        return Ok(true);
+    }
+    let (one, other) = try_join(resolve(context, wanted), resolve(context, shown)).await?;
+    Ok(is_spelled_like(&one, &other))
 }
 
 /// For a field that holds a key. An alias that KMS did not resolve may be of any key.

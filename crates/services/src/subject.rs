@@ -20,6 +20,7 @@ pub const KINDS: &[&str] = &[
     "vpc-endpoint",
     "function",
     "database",
+    "dns-change",
     "cluster",
     "load-balancer",
     "target-group",
@@ -41,6 +42,7 @@ pub(crate) enum Kind {
     VpcEndpoint,
     Function,
     Database,
+    DnsChange,
     Cluster,
     LoadBalancer,
     TargetGroup,
@@ -82,6 +84,7 @@ impl Kind {
         let id = name_in(name);
         let is_plain = |letter: char| letter.is_ascii_alphanumeric() || letter == '-';
         match name.split_once('-') {
+            _ if name.starts_with("/change/") => Some(Self::DnsChange),
             Some(("i", id)) if !id.is_empty() && id.chars().all(is_plain) => Some(Self::Instance),
             Some(("ami", _)) if crate::ec2::image::inquiry::is_id(name) => Some(Self::Image),
             Some(("sir", _)) => Some(Self::Spot),
@@ -142,6 +145,7 @@ impl Subjects {
                 Kind::Database => name.rsplit(':').next().unwrap_or(name).to_lowercase(),
                 Kind::AutoscalingGroup | Kind::InstanceRefresh | Kind::Image => path.to_owned(),
                 Kind::NatGateway | Kind::VpcEndpoint => path.to_owned(),
+                Kind::DnsChange => name_in(name).to_owned(),
                 Kind::Service | Kind::Task => with_cluster(path, cluster)?,
             };
             names.extend(seen.insert(name.clone()).then_some(name));

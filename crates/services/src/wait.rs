@@ -9,6 +9,7 @@ use crate::cloudformation::operation::many::Stacks;
 use crate::cloudformation::operation::{REQUEST_TOKEN, SINCE};
 use crate::ecs::service::terms::{STABLE_FOR, Terms, WAIT_FOR_DRAINING};
 use crate::rds::inquiry::Databases;
+use crate::route53::change::Changes;
 use crate::subject::{self, KINDS, Kind, Subjects};
 use crate::{ec2, ecs, elb, lambda};
 
@@ -16,7 +17,7 @@ use crate::{ec2, ecs, elb, lambda};
 pub(crate) static MODULE: Module = Module {
     name: "settle.aws.wait",
     former_names: &[],
-    summary: "Waits for stacks, services, tasks, instances, spot requests, NAT gateways, VPC endpoints, functions, databases, clusters, load balancers, target groups or change sets, whoever started them.",
+    summary: "Waits for stacks, services, tasks, instances, spot requests, NAT gateways, VPC endpoints, functions, databases, DNS changes, clusters, load balancers, target groups or change sets, whoever started them.",
     notes: &[
         "It only reads, and outlasts throttling. A rollback is a failure, a state that cannot recover fails at once, and a failure comes with its diagnosis. With several names, the first failure ends the wait.",
         "In check mode it waits for nothing, since the tasks before it have started nothing.",
@@ -52,7 +53,7 @@ options! {
         /// `cancelled`. A NAT gateway or a VPC endpoint: `available`, `deleted`.
         /// A function: `ready`, `deleted`. A cluster: `active`, `has-instances`,
         /// `deleted`. A target group: `healthy`, `steady`, `drained`, `deleted`. A change set:
-        /// `ready`. A load balancer: `active`, `deleted`.
+        /// `ready`. A load balancer: `active`, `deleted`. A DNS change: `insync`.
         /// A database: `available`, `applied` (with no change pending), `stopped`, `deleted`.
         /// An Auto Scaling group: `healthy`, `deleted`. An instance refresh, as `GROUP/ID` or as a
         /// group's name for its latest: `successful`, `ended`. An image: `available`, `deleted`.
@@ -92,6 +93,7 @@ fn states(kind: Kind) -> &'static [&'static str] {
         Kind::NatGateway | Kind::VpcEndpoint => &["available", "deleted"],
         Kind::Function => &["ready", "deleted"],
         Kind::Database => &["available", "applied", "stopped", "deleted"],
+        Kind::DnsChange => &["insync"],
         Kind::Cluster => &["active", "has-instances", "deleted"],
         Kind::LoadBalancer => &["active", "deleted"],
         Kind::TargetGroup => &["healthy", "steady", "drained", "deleted"],
@@ -172,6 +174,7 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     let timeout = Duration::from_secs(options.timeout.unwrap_or(usual));
     match (subjects.kind, awaited.state) {
         (Kind::Stack, _) => together(context, awaited.clone(), Stacks::new(awaited), timeout).await,
+        (Kind::DnsChange, _) => together(context, awaited, Changes, timeout).await,
         (Kind::Cluster, state) => {
             together(context, awaited, ecs::cluster::inquiry::Clusters(state), timeout).await
         }

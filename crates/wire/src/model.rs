@@ -119,6 +119,8 @@ pub enum Shape {
 pub struct Structure {
     pub name: &'static str,
     pub members: &'static [Member],
+    /// For an input in REST XML with no payload: its body's root element, and that one's namespace.
+    pub document: Option<(&'static str, &'static str)>,
 }
 
 pub struct Member {
@@ -175,7 +177,11 @@ impl fmt::Debug for Operation {
 
 impl Structure {
     pub(crate) const fn new(name: &'static str, members: &'static [Member]) -> Self {
-        Self { name, members }
+        Self { name, members, document: None }
+    }
+
+    pub(crate) const fn in_document(self, root: &'static str, namespace: &'static str) -> Self {
+        Self { document: Some((root, namespace)), ..self }
     }
 
     pub fn member(&self, name: &str) -> Option<&'static Member> {

@@ -19,6 +19,11 @@ impl Reader<'_> {
         Self { client, ..self.clone() }
     }
 
+    /// The region that the task itself names. A global service may give it another meaning.
+    pub fn own_region(&self) -> Option<&str> {
+        self.reach.own_region.as_deref()
+    }
+
     /// On AWS's endpoints with IPv6.
     pub fn on_dual_stack(&self) -> Self {
         Self { client: self.client.on_dual_stack(), ..self.clone() }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde_json::{Map, Value, json};
+use settle_wire::facts::Secrecy;
 use settle_wire::model::Operation;
 
 use super::held::Held;
@@ -27,6 +28,7 @@ pub struct Field {
     pub(super) starts_unset: bool,
     pub(super) warnings: Vec<String>,
     is_several: bool,
+    is_secret: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -68,6 +70,7 @@ impl Field {
             starts_unset: false,
             warnings: Vec::new(),
             is_several: false,
+            is_secret: false,
         }
     }
 
@@ -158,6 +161,11 @@ impl Field {
         Self { likeness: likeness.into().unwrap_or(self.likeness), ..self }
     }
 
+    /// The diff says that it changes, and shows neither value. Such a field must not be fixed.
+    pub fn secret(self) -> Self {
+        Self { is_secret: true, ..self }
+    }
+
     /// For what the task asks and no call can give.
     pub fn warning(mut self, warnings: impl IntoIterator<Item = String>) -> Self {
         self.warnings.extend(warnings);
@@ -187,7 +195,10 @@ impl Field {
             return Diff::between(before, after);
         }
         let mut diff = Diff::default();
-        diff.add(&self.option, before.clone(), after.clone());
+        match self.is_secret {
+            true => diff.add_as(Some(Secrecy::Secret), &self.option, before.clone(), after.clone()),
+            false => diff.add(&self.option, before.clone(), after.clone()),
+        }
         diff
     }
 }

@@ -89,6 +89,8 @@ pub struct Reach {
     pub endpoint_url: Option<String>,
     pub has_own_keys: bool,
     pub role: Option<settle_wire::Role>,
+    /// The task's `region` option.
+    pub own_region: Option<String>,
 }
 
 /// What a run gives to tasks that do not say otherwise.
@@ -150,7 +152,8 @@ impl Connection {
             .or(value(defaults.environment.first(ENDPOINT).or(own.first(&["AWS_ENDPOINT_URL"]))));
         let key = value(option("", &self.access_key).or(own.first(ACCESS_KEY)));
         let has_own_keys = key.is_some() && key != value(defaults.environment.first(ACCESS_KEY));
-        Reach { endpoint_url, has_own_keys, role: None }
+        let own_region = value(option("", &self.region));
+        Reach { endpoint_url, has_own_keys, role: None, own_region }
     }
 
     /// The region that the task seems to ask for, which upstream does not always use.

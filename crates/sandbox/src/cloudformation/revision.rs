@@ -91,7 +91,7 @@ impl Wish {
         for (key, declared) in &template.parameters {
             let mut value = &parameters[key];
             if declared.is_looked_up() {
-                value = neighbours.ssm.parameters.get(value).ok_or_else(|| {
+                value = neighbours.ssm.plain(value).ok_or_else(|| {
                     let words = "from parameter store for this account";
                     Fault::validation(format!("Unable to fetch parameters [{value}] {words}."))
                 })?;

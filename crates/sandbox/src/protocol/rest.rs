@@ -7,6 +7,7 @@ use base64::engine::general_purpose::STANDARD;
 use http::{HeaderName, HeaderValue, Method, StatusCode};
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value, json};
+use settle_wire::codec::xml::read_document;
 use settle_wire::codec::{from_headers, from_payload, scalar};
 use settle_wire::model::{Location, Member, Operation, Protocol, Service, Shape};
 use settle_wire::transport::{Request, Response};
@@ -106,6 +107,12 @@ pub fn decode(operation: &Operation, request: &Request) -> Reply {
             let document = from_payload(member, body);
             members
                 .insert(member.name.into(), document.map_err(|it| Fault::new("MalformedXML", it))?);
+        }
+        None if operation.input.document.is_some() => {
+            let document = read_document(Shape::Structure(operation.input), body);
+            if let Value::Object(fields) = document.map_err(|it| Fault::new("MalformedXML", it))? {
+                members.extend(fields);
+            }
         }
         None => {
             let fields: Map<_, _> = serde_json::from_slice(body)

@@ -59,6 +59,7 @@ fn bucket(operation: &Operation, input: &Reply) -> Option<(&'static str, f64, f6
         ("elbv2", _) => ("load balancing", 40., 10.),
         ("acm", action @ "ListCertificates") => (action, 8., 8.),
         ("acm", action) => (action, 10., 10.),
+        ("route53", _) => ("route 53", 5., 5.),
         ("lambda", "GetFunction") => ("function read", 100., 100.),
         ("lambda", "GetPolicy") => ("function policy", 15., 15.),
         ("lambda", _) => ("function control", 15., 15.),

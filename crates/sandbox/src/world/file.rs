@@ -24,7 +24,9 @@ use crate::iam::{self, Iam};
 use crate::lambda::{FunctionEntry, Lambda};
 use crate::logs::{self, Logs, Stream};
 use crate::rds::{Rds, world as rds};
+use crate::route53::{Route53, ZoneEntry};
 use crate::s3::{BucketEntry, S3};
+use crate::secretsmanager::{SecretEntry, SecretsManager};
 use crate::simulation::Simulation;
 use crate::ssm::Ssm;
 use crate::sts::Sts;
@@ -84,6 +86,10 @@ pub struct WorldFile {
     databases: Vec<Spanned<rds::DatabaseEntry>>,
     buckets: Vec<Spanned<BucketEntry>>,
     parameters: Tags,
+    secure_parameters: Tags,
+    secrets: Vec<Spanned<SecretEntry>>,
+    route53: Route53,
+    hosted_zones: Vec<Spanned<ZoneEntry>>,
     repositories: Vec<Repository>,
     roles: Vec<iam::RoleEntry>,
     iam: iam::Settings,
@@ -198,7 +204,9 @@ impl WorldFile {
                 ecr: Ecr::default(),
                 lambda: self.lambda,
                 rds: Rds::new(self.rds),
+                route53: self.route53,
                 s3: S3::default(),
+                secrets: SecretsManager::default(),
                 ssm: Ssm::default(),
                 sts: Sts::default(),
                 throttles: self.throttles.into_iter().map(Into::into).collect(),
@@ -208,7 +216,16 @@ impl WorldFile {
         for bucket in self.buckets {
             at(bucket, |bucket| account.services.s3.add(bucket))?;
         }
-        account.services.ssm.parameters.extend(self.parameters);
+        let (services, mut context) = account.open();
+        for (parameters, is_secure) in [(self.parameters, false), (self.secure_parameters, true)] {
+            parameters.into_iter().for_each(|(name, it)| services.ssm.add(&name, it, is_secure));
+        }
+        for secret in self.secrets {
+            at(secret, |secret| services.secrets.add(secret, &mut context))?;
+        }
+        for zone in self.hosted_zones {
+            at(zone, |zone| services.route53.add(zone, &mut context))?;
+        }
         self.repositories.into_iter().for_each(|entry| account.services.ecr.add(entry));
         self.roles.iter().for_each(|it| account.services.iam.add_role(it, &account.identity));
         for function in self.functions {

@@ -56,6 +56,7 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
         Kind::InstanceRefresh => crate::autoscaling::inquiry::why_refresh(context, name).await,
         Kind::Image => ec2::image::inquiry::why(context, name).await,
         Kind::NatGateway | Kind::VpcEndpoint => ec2::vpc::inquiry::why(context, kind, name).await,
+        Kind::DnsChange => crate::route53::change::why(context, name).await,
         Kind::Cluster => ecs::cluster::inquiry::why(context, name).await,
         Kind::LoadBalancer => elb::balancer::inquiry::why(context, name).await,
         Kind::TargetGroup => elb::target_group::inquiry::why(context, name).await,

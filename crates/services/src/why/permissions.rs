@@ -23,6 +23,7 @@ pub(crate) const PERMISSIONS: &[Permission] = &[
     Permission::optional(&ec2::DESCRIBE_ROUTE_TABLES, "whether a NAT gateway has a way out"),
     Permission::needed(&lambda::GET_FUNCTION, "functions; for a stack, used if allowed"),
     Permission::needed(&rds::DESCRIBE_DB_INSTANCES, "databases"),
+    Permission::needed(&settle_wire::api::route53::GET_CHANGE, "DNS changes"),
     Permission::needed(&ecs::DESCRIBE_CLUSTERS, "clusters"),
     Permission::needed(&elbv2::DESCRIBE_LOAD_BALANCERS, "load balancers; for a health check that times out, used if allowed"),
     Permission::needed(&elbv2::DESCRIBE_LISTENERS, "`settle why` of a load balancer"),

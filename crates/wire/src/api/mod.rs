@@ -30,7 +30,11 @@ pub mod logs;
 #[rustfmt::skip]
 pub mod rds;
 #[rustfmt::skip]
+pub mod route53;
+#[rustfmt::skip]
 pub mod s3;
+#[rustfmt::skip]
+pub mod secretsmanager;
 #[rustfmt::skip]
 pub mod servicediscovery;
 #[rustfmt::skip]
@@ -60,7 +64,9 @@ pub static SERVICES: &[&crate::model::Service] = &[
     &lambda::SERVICE,
     &logs::SERVICE,
     &rds::SERVICE,
+    &route53::SERVICE,
     &s3::SERVICE,
+    &secretsmanager::SERVICE,
     &servicediscovery::SERVICE,
     &ssm::SERVICE,
     &sts::SERVICE,
@@ -79,10 +85,14 @@ pub enum Thing {
     Database,
     DatabaseSnapshot,
     DatabaseSubnetGroup,
+    DelegationSet,
+    DnsChange,
     Ec2,
     Function,
     FunctionAlias,
     FunctionPolicy,
+    HealthCheck,
+    HostedZone,
     Image,
     InlinePolicy,
     InstanceProfile,
@@ -103,6 +113,8 @@ pub enum Thing {
     Role,
     ScalableTarget,
     ScalingPolicy,
+    Secret,
+    SecretValue,
     Service,
     Stack,
     Task,
@@ -124,10 +136,14 @@ impl Thing {
             Self::Database => facts::Identity { spread: 10, is_global: false, is_chosen: false },
             Self::DatabaseSnapshot => facts::Identity { spread: 10, is_global: false, is_chosen: false },
             Self::DatabaseSubnetGroup => facts::Identity { spread: 10, is_global: false, is_chosen: false },
+            Self::DelegationSet => facts::Identity { spread: 10, is_global: true, is_chosen: false },
+            Self::DnsChange => facts::Identity { spread: 10, is_global: true, is_chosen: false },
             Self::Ec2 => facts::Identity { spread: 10, is_global: false, is_chosen: true },
             Self::Function => facts::Identity { spread: 10, is_global: false, is_chosen: false },
             Self::FunctionAlias => facts::Identity { spread: 60, is_global: false, is_chosen: false },
             Self::FunctionPolicy => facts::Identity { spread: 10, is_global: false, is_chosen: false },
+            Self::HealthCheck => facts::Identity { spread: 10, is_global: true, is_chosen: false },
+            Self::HostedZone => facts::Identity { spread: 10, is_global: true, is_chosen: true },
             Self::Image => facts::Identity { spread: 10, is_global: false, is_chosen: false },
             Self::InlinePolicy => facts::Identity { spread: 10, is_global: false, is_chosen: false },
             Self::InstanceProfile => facts::Identity { spread: 60, is_global: false, is_chosen: false },
@@ -148,6 +164,8 @@ impl Thing {
             Self::Role => facts::Identity { spread: 60, is_global: false, is_chosen: false },
             Self::ScalableTarget => facts::Identity { spread: 10, is_global: false, is_chosen: false },
             Self::ScalingPolicy => facts::Identity { spread: 10, is_global: false, is_chosen: false },
+            Self::Secret => facts::Identity { spread: 10, is_global: false, is_chosen: false },
+            Self::SecretValue => facts::Identity { spread: 10, is_global: false, is_chosen: false },
             Self::Service => facts::Identity { spread: 10, is_global: false, is_chosen: false },
             Self::Stack => facts::Identity { spread: 10, is_global: false, is_chosen: false },
             Self::Task => facts::Identity { spread: 10, is_global: false, is_chosen: true },
@@ -176,6 +194,8 @@ pub static SECRET_NAMES: &[(&str, facts::Secrecy)] = &[
     ("refreshtoken", facts::Secrecy::Secret),
     ("resourceproperties", facts::Secrecy::Secret),
     ("secretaccesskey", facts::Secrecy::Secret),
+    ("secretbinary", facts::Secrecy::Secret),
+    ("secretstring", facts::Secrecy::Secret),
     ("sessiontoken", facts::Secrecy::Secret),
     ("ssecustomerkey", facts::Secrecy::Secret),
     ("ssekmsencryptioncontext", facts::Secrecy::Secret),

@@ -8,7 +8,7 @@ pub static SERVICE: model::Service = model::Service {
     signing_name: "ssm",
     api_version: "2014-11-06",
     protocol: model::Protocol::Json { version: "1.1", target: "AmazonSSM" },
-    operations: &[&GET_PARAMETER],
+    operations: &[&ADD_TAGS_TO_RESOURCE, &DELETE_PARAMETER, &DESCRIBE_PARAMETERS, &GET_PARAMETER, &GET_PARAMETERS, &GET_PARAMETERS_BY_PATH, &LIST_TAGS_FOR_RESOURCE, &PUT_PARAMETER, &REMOVE_TAGS_FROM_RESOURCE],
     partitions: &[
         model::Partition { prefix: "eu-isoe-", variants: [Some(e("https://ssm.{region}.cloud.adc-e.uk", None)), Some(e("https://ssm-fips.{region}.cloud.adc-e.uk", None)), Some(e("https://ssm.{region}.api.cloud-aws.adc-e.uk", None)), Some(e("https://ssm-fips.{region}.api.cloud-aws.adc-e.uk", None))] },
         model::Partition { prefix: "us-isob-", variants: [Some(e("https://ssm.{region}.sc2s.sgov.gov", None)), Some(e("https://ssm-fips.{region}.sc2s.sgov.gov", None)), Some(e("https://ssm.{region}.api.aws.scloud", None)), Some(e("https://ssm-fips.{region}.api.aws.scloud", None))] },
@@ -21,19 +21,140 @@ pub static SERVICE: model::Service = model::Service {
     ],
 };
 
+pub static ADD_TAGS_TO_RESOURCE: model::Operation = model::Operation {
+    service: &SERVICE, name: "AddTagsToResource", token: None,
+    input: &ADD_TAGS_TO_RESOURCE_REQUEST_SHAPE, output: &ADD_TAGS_TO_RESOURCE_RESULT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], repeatable: true, missing: &[(facts::Refusal { code: "InvalidResourceId", says: &[] }, super::Thing::Parameter), (facts::Refusal { code: "ParameterNotFound", says: &[] }, super::Thing::Parameter)], passing: &[(facts::Refusal { code: "TooManyUpdates", says: &[] }, 60, &[])], ..facts::USUAL },
+};
+pub static DELETE_PARAMETER: model::Operation = model::Operation {
+    service: &SERVICE, name: "DeleteParameter", token: None,
+    input: &DELETE_PARAMETER_REQUEST_SHAPE, output: &DELETE_PARAMETER_RESULT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("DeleteParameter", 3, 3)], missing: &[(facts::Refusal { code: "ParameterNotFound", says: &[] }, super::Thing::Parameter)], passing: &[(facts::Refusal { code: "TooManyUpdates", says: &[] }, 60, &[])], ..facts::USUAL },
+};
+pub static DESCRIBE_PARAMETERS: model::Operation = model::Operation {
+    service: &SERVICE, name: "DescribeParameters", token: None,
+    input: &DESCRIBE_PARAMETERS_REQUEST_SHAPE, output: &DESCRIBE_PARAMETERS_RESULT_SHAPE,
+    paging: Some(model::Paging { tokens: &[("NextToken", "NextToken")], more: None, items: "Parameters" }), route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], reads: true, missing: &[(facts::Refusal { code: "ParameterNotFound", says: &[] }, super::Thing::Parameter)], ..facts::USUAL },
+};
 pub static GET_PARAMETER: model::Operation = model::Operation {
     service: &SERVICE, name: "GetParameter", token: None,
     input: &GET_PARAMETER_REQUEST_SHAPE, output: &GET_PARAMETER_RESULT_SHAPE,
     paging: None, route: None,
-    facts: facts::Facts { buckets: &[b("account", 50, 10)], reads: true, missing: &[(facts::Refusal { code: "ParameterNotFound", says: &[] }, super::Thing::Parameter)], ..facts::USUAL },
+    facts: facts::Facts { buckets: &[b("values", 40, 40)], reads: true, missing: &[(facts::Refusal { code: "ParameterNotFound", says: &[] }, super::Thing::Parameter)], ..facts::USUAL },
+};
+pub static GET_PARAMETERS: model::Operation = model::Operation {
+    service: &SERVICE, name: "GetParameters", token: None,
+    input: &GET_PARAMETERS_REQUEST_SHAPE, output: &GET_PARAMETERS_RESULT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("values", 40, 40)], reads: true, batch: 10, missing: &[(facts::Refusal { code: "ParameterNotFound", says: &[] }, super::Thing::Parameter)], ..facts::USUAL },
+};
+pub static GET_PARAMETERS_BY_PATH: model::Operation = model::Operation {
+    service: &SERVICE, name: "GetParametersByPath", token: None,
+    input: &GET_PARAMETERS_BY_PATH_REQUEST_SHAPE, output: &GET_PARAMETERS_BY_PATH_RESULT_SHAPE,
+    paging: Some(model::Paging { tokens: &[("NextToken", "NextToken")], more: None, items: "Parameters" }), route: None,
+    facts: facts::Facts { buckets: &[b("values", 40, 40)], reads: true, missing: &[(facts::Refusal { code: "ParameterNotFound", says: &[] }, super::Thing::Parameter)], ..facts::USUAL },
+};
+pub static LIST_TAGS_FOR_RESOURCE: model::Operation = model::Operation {
+    service: &SERVICE, name: "ListTagsForResource", token: None,
+    input: &LIST_TAGS_FOR_RESOURCE_REQUEST_SHAPE, output: &LIST_TAGS_FOR_RESOURCE_RESULT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], reads: true, missing: &[(facts::Refusal { code: "InvalidResourceId", says: &[] }, super::Thing::Parameter), (facts::Refusal { code: "ParameterNotFound", says: &[] }, super::Thing::Parameter)], ..facts::USUAL },
+};
+pub static PUT_PARAMETER: model::Operation = model::Operation {
+    service: &SERVICE, name: "PutParameter", token: None,
+    input: &PUT_PARAMETER_REQUEST_SHAPE, output: &PUT_PARAMETER_RESULT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("PutParameter", 3, 3)], missing: &[(facts::Refusal { code: "ParameterNotFound", says: &[] }, super::Thing::Parameter)], passing: &[(facts::Refusal { code: "TooManyUpdates", says: &[] }, 60, &[])], conflicts: &[facts::Refusal { code: "ParameterAlreadyExists", says: &[] }], ..facts::USUAL },
+};
+pub static REMOVE_TAGS_FROM_RESOURCE: model::Operation = model::Operation {
+    service: &SERVICE, name: "RemoveTagsFromResource", token: None,
+    input: &REMOVE_TAGS_FROM_RESOURCE_REQUEST_SHAPE, output: &REMOVE_TAGS_FROM_RESOURCE_RESULT_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], repeatable: true, missing: &[(facts::Refusal { code: "InvalidResourceId", says: &[] }, super::Thing::Parameter), (facts::Refusal { code: "ParameterNotFound", says: &[] }, super::Thing::Parameter)], passing: &[(facts::Refusal { code: "TooManyUpdates", says: &[] }, 60, &[])], ..facts::USUAL },
 };
 
+static ADD_TAGS_TO_RESOURCE_REQUEST_SHAPE: model::Structure = model::Structure::new("AddTagsToResourceRequest", &[
+    m("ResourceType", String).required(),
+    m("ResourceId", String).required(),
+    m("Tags", List(&m("member", Structure(&TAG_SHAPE)))).required(),
+]);
+static ADD_TAGS_TO_RESOURCE_RESULT_SHAPE: model::Structure = model::Structure::new("AddTagsToResourceResult", &[
+]);
+static DELETE_PARAMETER_REQUEST_SHAPE: model::Structure = model::Structure::new("DeleteParameterRequest", &[
+    m("Name", String).required(),
+]);
+static DELETE_PARAMETER_RESULT_SHAPE: model::Structure = model::Structure::new("DeleteParameterResult", &[
+]);
+static DESCRIBE_PARAMETERS_REQUEST_SHAPE: model::Structure = model::Structure::new("DescribeParametersRequest", &[
+    m("Filters", List(&m("member", Structure(&PARAMETERS_FILTER_SHAPE)))),
+    m("ParameterFilters", List(&m("member", Structure(&PARAMETER_STRING_FILTER_SHAPE)))),
+    m("MaxResults", Integer),
+    m("NextToken", String),
+    m("Shared", Boolean),
+]);
+static DESCRIBE_PARAMETERS_RESULT_SHAPE: model::Structure = model::Structure::new("DescribeParametersResult", &[
+    m("Parameters", List(&m("member", Structure(&PARAMETER_METADATA_SHAPE)))),
+    m("NextToken", String),
+]);
+static GET_PARAMETERS_BY_PATH_REQUEST_SHAPE: model::Structure = model::Structure::new("GetParametersByPathRequest", &[
+    m("Path", String).required(),
+    m("Recursive", Boolean),
+    m("ParameterFilters", List(&m("member", Structure(&PARAMETER_STRING_FILTER_SHAPE)))),
+    m("WithDecryption", Boolean),
+    m("MaxResults", Integer),
+    m("NextToken", String),
+]);
+static GET_PARAMETERS_BY_PATH_RESULT_SHAPE: model::Structure = model::Structure::new("GetParametersByPathResult", &[
+    m("Parameters", List(&m("member", Structure(&PARAMETER_SHAPE)))),
+    m("NextToken", String),
+]);
+static GET_PARAMETERS_REQUEST_SHAPE: model::Structure = model::Structure::new("GetParametersRequest", &[
+    m("Names", List(&m("member", String))).required(),
+    m("WithDecryption", Boolean),
+]);
+static GET_PARAMETERS_RESULT_SHAPE: model::Structure = model::Structure::new("GetParametersResult", &[
+    m("Parameters", List(&m("member", Structure(&PARAMETER_SHAPE)))),
+    m("InvalidParameters", List(&m("member", String))),
+]);
 static GET_PARAMETER_REQUEST_SHAPE: model::Structure = model::Structure::new("GetParameterRequest", &[
     m("Name", String).required(),
     m("WithDecryption", Boolean),
 ]);
 static GET_PARAMETER_RESULT_SHAPE: model::Structure = model::Structure::new("GetParameterResult", &[
     m("Parameter", Structure(&PARAMETER_SHAPE)),
+]);
+static LIST_TAGS_FOR_RESOURCE_REQUEST_SHAPE: model::Structure = model::Structure::new("ListTagsForResourceRequest", &[
+    m("ResourceType", String).required(),
+    m("ResourceId", String).required(),
+]);
+static LIST_TAGS_FOR_RESOURCE_RESULT_SHAPE: model::Structure = model::Structure::new("ListTagsForResourceResult", &[
+    m("TagList", List(&m("member", Structure(&TAG_SHAPE)))),
+]);
+static PARAMETERS_FILTER_SHAPE: model::Structure = model::Structure::new("ParametersFilter", &[
+    m("Key", String).required(),
+    m("Values", List(&m("member", String))).required(),
+]);
+static PARAMETER_INLINE_POLICY_SHAPE: model::Structure = model::Structure::new("ParameterInlinePolicy", &[
+    m("PolicyText", String),
+    m("PolicyType", String),
+    m("PolicyStatus", String),
+]);
+static PARAMETER_METADATA_SHAPE: model::Structure = model::Structure::new("ParameterMetadata", &[
+    m("Name", String),
+    m("ARN", String),
+    m("Type", String),
+    m("KeyId", String),
+    m("LastModifiedDate", Timestamp),
+    m("LastModifiedUser", String),
+    m("Description", String),
+    m("AllowedPattern", String),
+    m("Version", Long),
+    m("Tier", String),
+    m("Policies", List(&m("member", Structure(&PARAMETER_INLINE_POLICY_SHAPE)))),
+    m("DataType", String),
 ]);
 static PARAMETER_SHAPE: model::Structure = model::Structure::new("Parameter", &[
     m("Name", String),
@@ -45,4 +166,37 @@ static PARAMETER_SHAPE: model::Structure = model::Structure::new("Parameter", &[
     m("LastModifiedDate", Timestamp),
     m("ARN", String),
     m("DataType", String),
+]);
+static PARAMETER_STRING_FILTER_SHAPE: model::Structure = model::Structure::new("ParameterStringFilter", &[
+    m("Key", String).required(),
+    m("Option", String),
+    m("Values", List(&m("member", String))),
+]);
+static PUT_PARAMETER_REQUEST_SHAPE: model::Structure = model::Structure::new("PutParameterRequest", &[
+    m("Name", String).required(),
+    m("Description", String),
+    m("Value", String).required(),
+    m("Type", String),
+    m("KeyId", String),
+    m("Overwrite", Boolean),
+    m("AllowedPattern", String),
+    m("Tags", List(&m("member", Structure(&TAG_SHAPE)))),
+    m("Tier", String),
+    m("Policies", String),
+    m("DataType", String),
+]);
+static PUT_PARAMETER_RESULT_SHAPE: model::Structure = model::Structure::new("PutParameterResult", &[
+    m("Version", Long),
+    m("Tier", String),
+]);
+static REMOVE_TAGS_FROM_RESOURCE_REQUEST_SHAPE: model::Structure = model::Structure::new("RemoveTagsFromResourceRequest", &[
+    m("ResourceType", String).required(),
+    m("ResourceId", String).required(),
+    m("TagKeys", List(&m("member", String))).required(),
+]);
+static REMOVE_TAGS_FROM_RESOURCE_RESULT_SHAPE: model::Structure = model::Structure::new("RemoveTagsFromResourceResult", &[
+]);
+static TAG_SHAPE: model::Structure = model::Structure::new("Tag", &[
+    m("Key", String).required(),
+    m("Value", String).required(),
 ]);

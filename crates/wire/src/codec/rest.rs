@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 
 use super::{Mismatch, json, scalar, set_body, xml};
 use crate::error::Error;
-use crate::model::{Location, Member, Operation, Protocol, Route, Shape};
+use crate::model::{Location, Member, Operation, Protocol, Route, Shape, member};
 use crate::transport::{Request, Response};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
@@ -150,7 +150,17 @@ fn body(operation: &Operation, given: &Given) -> Result<Vec<u8>, Mismatch> {
         (Protocol::RestXml, Some((member, value))) => {
             Ok(xml::write_document(member, value)?.into())
         }
-        (Protocol::RestXml, None) => Ok(Vec::new()),
+        (Protocol::RestXml, None) => {
+            let fields: Map<_, _> = at(given, Location::Body)
+                .map(|(member, value)| (member.name.to_owned(), value.clone()))
+                .collect();
+            let Some((root, namespace)) = operation.input.document.filter(|_| !fields.is_empty())
+            else {
+                return Ok(Vec::new());
+            };
+            let root = member(root, Shape::Structure(operation.input)).in_namespace(namespace);
+            Ok(xml::write_document(&root, &fields.into())?.into())
+        }
         (_, Some((member, value))) => {
             Ok(json::write(member.shape, value, member.name)?.to_string().into())
         }

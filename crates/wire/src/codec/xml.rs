@@ -129,6 +129,12 @@ pub(super) fn is_error(body: &[u8]) -> bool {
 
 pub(super) fn decode_error(body: &[u8]) -> Option<(String, String)> {
     let parts = parse(body, |root| {
+        // Route 53 has a form of its own for this one, with a message for each fault.
+        if root.tag_name().name() == "InvalidChangeBatch" {
+            let messages = root.descendants().filter(|node| node.tag_name().name() == "Message");
+            let messages: Vec<String> = messages.map(text).collect();
+            return Some(("InvalidChangeBatch".to_owned(), messages.join("; ")));
+        }
         let error = root.descendants().find(|node| node.tag_name().name() == "Error")?;
         Some((text(child(error, "Code")?), child(error, "Message").map(text).unwrap_or_default()))
     });

@@ -11,7 +11,7 @@ use crate::model::Service;
 use crate::transport::Request;
 
 /// Services that work without a region, as they do in botocore.
-const GLOBAL: &[&str] = &["iam", "sts"];
+const GLOBAL: &[&str] = &["iam", "route53", "sts"];
 const GLOBAL_REGION: &str = "us-east-1";
 
 pub(crate) struct Endpoint {

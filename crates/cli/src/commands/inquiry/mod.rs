@@ -26,7 +26,7 @@ mod gallery;
 #[group(skip)]
 pub struct Why {
     /// stack, service, task, instance, spot, nat-gateway, vpc-endpoint,
-    /// function, cluster, load-balancer, target-group or
+    /// function, dns-change, cluster, load-balancer, target-group or
     /// change-set, then a name. An ARN or an id needs no kind
     #[arg(required = true, value_name = "NAME")]
     words: Vec<String>,
@@ -54,6 +54,7 @@ pub struct Wait {
     ///   vpc-endpoint  available, deleted
     ///   function      ready, deleted
     ///   database      available, applied, stopped, deleted
+    ///   dns-change    insync
     ///   cluster       active, has-instances, deleted
     ///   load-balancer active, deleted
     ///   target-group  healthy, steady, drained, deleted

@@ -1,0 +1,2 @@
+identity: [zone]
+bystander: {zone: other.example}
