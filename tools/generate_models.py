@@ -7,6 +7,8 @@ import argparse
 import json
 import re
 import sys
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -166,9 +168,9 @@ def operation(model: Json, name: str, shapes: Shapes, paginators: Json, facts: F
     )
 
 
-def resolve(provider: EndpointProvider, region: str, fips: bool, dual_stack: bool) -> str:
+def resolve(provider: Callable[..., Any], region: str, fips: bool, dual_stack: bool) -> str:
     try:
-        endpoint = provider.resolve_endpoint(Region=region, UseFIPS=fips, UseDualStack=dual_stack)
+        endpoint = provider(Region=region, UseFIPS=fips, UseDualStack=dual_stack)
     except EndpointResolutionError:
         return "None"
     schemes = endpoint.properties.get("authSchemes", [{}])
@@ -177,10 +179,23 @@ def resolve(provider: EndpointProvider, region: str, fips: bool, dual_stack: boo
     return f"Some(e({url}, {optional(None if signed_for == region else signed_for)}))"
 
 
+def fixed_parameters(loader: Loader, service: str, rules: Json) -> Json:
+    """What the endpoint rules require of each operation, as ACM's do its `ServiceType`."""
+    operations = loader.load_service_model(service, "service-2")["operations"]
+    fixed = {}
+    for key, about in rules["parameters"].items():
+        if about.get("required") and not {"default", "builtIn"} & about.keys():
+            used = (operations[name] for name in TABLE[service]["operations"])
+            (fixed[key],) = {it["staticContextParams"][key]["value"] for it in used}
+    return fixed
+
+
 def partitions(loader: Loader, service: str) -> str:
     """Evaluates the endpoint rules for every known region. The first matching prefix wins."""
     known = loader.load_data("partitions")
-    provider = EndpointProvider(loader.load_service_model(service, "endpoint-rule-set-1"), known)
+    rules = loader.load_service_model(service, "endpoint-rule-set-1")
+    fixed = fixed_parameters(loader, service, rules)
+    provider = partial(EndpointProvider(rules, known).resolve_endpoint, **fixed)
     rows: dict[str, list[str]] = {}
     for partition in known["partitions"]:
         stem = re.match(r"[a-z-]*", partition["regionRegex"][1:].replace("\\-", "-"))

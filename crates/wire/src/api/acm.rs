@@ -10,14 +10,14 @@ pub static SERVICE: model::Service = model::Service {
     protocol: model::Protocol::Json { version: "1.1", target: "CertificateManager" },
     operations: &[&DESCRIBE_CERTIFICATE, &GET_CERTIFICATE, &LIST_CERTIFICATES, &LIST_TAGS_FOR_CERTIFICATE],
     partitions: &[
-        model::Partition { prefix: "eu-isoe-", variants: [None, None, None, None] },
-        model::Partition { prefix: "us-isob-", variants: [None, None, None, None] },
-        model::Partition { prefix: "us-isof-", variants: [None, None, None, None] },
-        model::Partition { prefix: "us-gov-", variants: [None, None, None, None] },
-        model::Partition { prefix: "us-iso-", variants: [None, None, None, None] },
-        model::Partition { prefix: "eusc-", variants: [None, None, None, None] },
-        model::Partition { prefix: "cn-", variants: [None, None, None, None] },
-        model::Partition { prefix: "", variants: [None, None, None, None] },
+        model::Partition { prefix: "eu-isoe-", variants: [Some(e("https://acm.{region}.cloud.adc-e.uk", None)), Some(e("https://acm-fips.{region}.cloud.adc-e.uk", None)), Some(e("https://acm.{region}.api.cloud-aws.adc-e.uk", None)), Some(e("https://acm-fips.{region}.api.cloud-aws.adc-e.uk", None))] },
+        model::Partition { prefix: "us-isob-", variants: [Some(e("https://acm.{region}.sc2s.sgov.gov", None)), Some(e("https://acm-fips.{region}.sc2s.sgov.gov", None)), Some(e("https://acm.{region}.api.aws.scloud", None)), Some(e("https://acm-fips.{region}.api.aws.scloud", None))] },
+        model::Partition { prefix: "us-isof-", variants: [Some(e("https://acm.{region}.csp.hci.ic.gov", None)), Some(e("https://acm-fips.{region}.csp.hci.ic.gov", None)), Some(e("https://acm.{region}.api.aws.hci.ic.gov", None)), Some(e("https://acm-fips.{region}.api.aws.hci.ic.gov", None))] },
+        model::Partition { prefix: "us-gov-", variants: [Some(e("https://acm.{region}.amazonaws.com", None)), Some(e("https://acm.{region}.amazonaws.com", None)), Some(e("https://acm.{region}.api.aws", None)), Some(e("https://acm-fips.{region}.api.aws", None))] },
+        model::Partition { prefix: "us-iso-", variants: [Some(e("https://acm.{region}.c2s.ic.gov", None)), Some(e("https://acm-fips.{region}.c2s.ic.gov", None)), Some(e("https://acm.{region}.api.aws.ic.gov", None)), Some(e("https://acm-fips.{region}.api.aws.ic.gov", None))] },
+        model::Partition { prefix: "eusc-", variants: [Some(e("https://acm.{region}.amazonaws.eu", None)), Some(e("https://acm-fips.{region}.amazonaws.eu", None)), Some(e("https://acm.{region}.api.amazonwebservices.eu", None)), Some(e("https://acm-fips.{region}.api.amazonwebservices.eu", None))] },
+        model::Partition { prefix: "cn-", variants: [Some(e("https://acm.{region}.amazonaws.com.cn", None)), Some(e("https://acm-fips.{region}.amazonaws.com.cn", None)), Some(e("https://acm.{region}.api.amazonwebservices.com.cn", None)), Some(e("https://acm-fips.{region}.api.amazonwebservices.com.cn", None))] },
+        model::Partition { prefix: "", variants: [Some(e("https://acm.{region}.amazonaws.com", None)), Some(e("https://acm-fips.{region}.amazonaws.com", None)), Some(e("https://acm.{region}.api.aws", None)), Some(e("https://acm-fips.{region}.api.aws", None))] },
     ],
 };
 
