@@ -35,6 +35,8 @@ UNCOMPARED_IN = {
     "validate_argument_spec": {"msg", "argument_errors"},
     "command": {"end", "delta", "msg"},
     "shell": {"end", "delta", "msg"},
+    # Its members come in the order of the disk, and the playbook compares them sorted.
+    "archive": {"archived", "size"},
     "file": {"msg"},
     "copy": {"src", "md5sum"},
     "template": {"src", "md5sum"},

@@ -6,7 +6,9 @@ use std::io::{IsTerminal, stdout};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use settle_engine::{Defaults, Engine};
+use serde::{Deserialize, Serialize};
+use settle_engine::options::coerce;
+use settle_engine::{Defaults, Engine, SHOW_VALUES};
 use settle_sandbox::{Sandbox, World};
 use settle_stacks::check::{Project, Setting};
 use settle_wire::clock::Clock;
@@ -21,7 +23,7 @@ use crate::trace;
 /// Where `settle sandbox` listens by default.
 pub const SANDBOX_PORT: u16 = 4599;
 
-#[derive(clap::Args, Default)]
+#[derive(clap::Args, Clone, Default, Serialize, Deserialize)]
 #[command(next_help_heading = "AWS")]
 pub struct Flags {
     /// The region, for tasks that name none
@@ -35,16 +37,19 @@ pub struct Flags {
     endpoint_url: Option<String>,
     /// Use a simulated AWS, and ignore every credential, profile and endpoint
     #[arg(long, value_name = "WORLD", require_equals = true, conflicts_with_all = ["profile", "endpoint_url"])]
+    #[serde(skip)]
     sandbox: Option<Option<PathBuf>>,
     /// Append a line of JSON to this file for each request to AWS [env: SETTLE_TRACE]
     #[arg(long, value_name = "FILE")]
+    #[serde(skip)]
     trace: Option<PathBuf>,
     #[arg(skip)]
+    #[serde(skip)]
     beneath: Beneath,
 }
 
 /// What stands in for flags that are not given, and outranks the environment.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Beneath {
     region: Option<Sourced<String>>,
     profile: Option<Sourced<String>>,
@@ -74,13 +79,32 @@ impl Flags {
         self
     }
 
+    pub fn showing_values(self, is_asked: bool) -> Self {
+        if is_asked { self.setting(SHOW_VALUES, "1") } else { self }
+    }
+
+    pub fn shows_values(&self) -> bool {
+        let environment = Environment::of_process().under(&self.beneath.environment);
+        environment.get(SHOW_VALUES).and_then(coerce::boolean_from_text) == Some(true)
+    }
+
+    pub fn trace_path(&self) -> Option<PathBuf> {
+        self.trace.clone().or_else(trace::path_in_environment)
+    }
+
+    /// With paths that stay right when a module changes the working folder.
+    pub fn anchored(&self) -> Self {
+        let trace = self.trace_path().and_then(|path| std::path::absolute(path).ok());
+        Self { trace, ..self.clone() }
+    }
+
     pub fn engine(self) -> Result<Engine, Refusal> {
         self.engine_and_sandbox().map(|(engine, _)| engine)
     }
 
     /// Under `--sandbox`, also the simulation that the engine calls, and its region.
     pub fn engine_and_sandbox(self) -> Result<(Engine, Option<Simulation>), Refusal> {
-        let path = self.trace.clone().or_else(trace::path_in_environment);
+        let path = self.trace_path();
         self.traced_by(path.as_deref().map(trace::to_file).transpose()?)
     }
 

@@ -2,6 +2,7 @@
 
 use std::io;
 
+use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, pending};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::oneshot;
@@ -18,6 +19,16 @@ pub fn interrupt() -> BoxFuture<'static, ()> {
             pending().await
         }
     })
+}
+
+/// Resolves when whoever started this process has given up, or died.
+pub fn end_of_stdin() -> BoxFuture<'static, ()> {
+    let (sender, receiver) = oneshot::channel::<()>();
+    std::thread::spawn(move || {
+        let _ = io::copy(&mut io::stdin(), &mut io::sink());
+        drop(sender);
+    });
+    receiver.map(drop).boxed()
 }
 
 /// Listens on a thread of its own, so that a signal is heard however busy the run is.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use settle_local::{Step, Task};
 use settle_playbook::registry::{BadArgument, Call, Module, Outcome, Source, Verdict};
@@ -19,6 +20,7 @@ const AWS_PREFIXES: [&str; 4] = ["AWS_", "AMAZON_", "EC2_", "BOTO"];
 const REGIONS: [&str; 2] = ["AWS_REGION", "AWS_DEFAULT_REGION"];
 
 /// What commands and requests may reach.
+#[derive(Clone, Serialize, Deserialize)]
 pub enum Reach {
     Anything,
     Nothing,
@@ -126,8 +128,17 @@ impl Module for LocalModule {
     }
 
     fn run<'a>(&'a self, call: Call<'a>) -> LocalBoxFuture<'a, Outcome> {
-        let Call { arguments, environment, folder, content, check_mode, diff, progress, interrupt } =
-            call;
+        let Call {
+            arguments,
+            environment,
+            folder,
+            content,
+            check_mode,
+            diff,
+            progress,
+            interrupt,
+            ..
+        } = call;
         let task = Task {
             environment: self.reach.environment(environment),
             folder,

@@ -1,15 +1,19 @@
 //! The `settle` command: arguments and rendering.
 
 mod aws;
+mod background;
+mod becoming;
 mod commands;
 mod exit;
 mod interrupt;
 mod local;
 mod modules;
+mod plugins;
 mod readiness;
 mod reference;
 mod render;
 mod trace;
+mod upstream;
 
 use std::env::args_os;
 use std::ffi::OsString;
@@ -87,6 +91,9 @@ enum Command {
     Doc(commands::doc::Arguments),
     /// Serve a simulated AWS on loopback
     Sandbox(commands::sandbox::Arguments),
+    /// Run one task of `settle run` that has `become`. It is started through sudo or su
+    #[command(hide = true)]
+    BecomeTask,
     /// Print the completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -127,6 +134,7 @@ async fn dispatch(command: Command) -> Result<Exit, Refusal> {
         Command::Selftest { selftest, aws } => commands::selftest::run(selftest, aws).await,
         Command::Doc(arguments) => commands::doc::run(&arguments),
         Command::Sandbox(arguments) => commands::sandbox::run(arguments).await,
+        Command::BecomeTask => becoming::serve().await,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "settle", &mut script);

@@ -1,38 +1,94 @@
 //! Offers the engine's modules, and the steps on this machine, to playbooks.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use futures_util::future::{BoxFuture, LocalBoxFuture};
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, LocalBoxFuture, Shared, pending};
 use serde_json::{Map, Value};
 use settle_engine::{Engine, Task};
-use settle_playbook::registry::{BadArgument, Call, Module, Outcome, Registry, Source, Verdict};
+use settle_playbook::registry::{
+    Absence, BadArgument, Call, Module, Outcome, Plugin, Registry, Source, Verdict,
+};
 use settle_services::catalog;
 
+use crate::aws::Flags;
+use crate::becoming::AsAnyone;
 use crate::local::{LocalModule, Reach};
+use crate::{plugins, upstream};
 
-pub struct Modules {
-    engine: Arc<Engine>,
-    reach: Arc<Reach>,
+pub struct Modules(pub Arc<Means>);
+
+/// What a run's modules and plugins share.
+pub struct Means {
+    pub engine: Engine,
+    pub reach: Arc<Reach>,
+    pub flags: Flags,
+    interrupt: OnceLock<Shared<BoxFuture<'static, ()>>>,
 }
 
 struct AwsModule {
-    engine: Arc<Engine>,
+    means: Arc<Means>,
     module: &'static settle_engine::Module,
 }
 
-impl Modules {
-    pub fn new(engine: Engine, reach: Reach) -> Self {
-        Self { engine: Arc::new(engine), reach: Arc::new(reach) }
+impl Means {
+    /// Starts to listen for signals. Until then, one just ends the process.
+    pub fn listen(&self) -> BoxFuture<'static, ()> {
+        self.interrupt.get_or_init(|| crate::interrupt::interrupt().shared()).clone().boxed()
     }
+
+    pub fn interrupt(&self) -> BoxFuture<'static, ()> {
+        self.interrupt.get().map_or_else(|| pending().boxed(), |it| it.clone().boxed())
+    }
+}
+
+impl Modules {
+    pub fn new(engine: Engine, reach: Reach, flags: Flags) -> Self {
+        Self(Arc::new(Means { engine, reach: Arc::new(reach), flags, interrupt: OnceLock::new() }))
+    }
+
+    pub fn by_full_name(&self, name: &str) -> Option<Arc<dyn Module>> {
+        if name == settle_local::FACTS.name { self.machine() } else { self.find(name) }
+    }
+
+    fn local(&self, step: &'static settle_local::Step) -> Arc<dyn Module> {
+        self.wrapped(LocalModule { step, reach: self.0.reach.clone() })
+    }
+
+    fn wrapped(&self, module: impl Module + 'static) -> Arc<dyn Module> {
+        Arc::new(AsAnyone { module: Arc::new(module), means: self.0.clone() })
+    }
+}
+
+pub fn bad_arguments(
+    module: &settle_engine::Module,
+    arguments: &[(&str, Option<&Value>)],
+) -> Vec<BadArgument> {
+    let problems = module.check(arguments).into_iter();
+    problems
+        .map(|it| BadArgument { option: it.option, message: it.message, unsupported: false })
+        .collect()
 }
 
 impl Registry for Modules {
     fn find(&self, name: &str) -> Option<Arc<dyn Module>> {
         if let Some(step) = settle_local::find(name) {
-            return Some(Arc::new(LocalModule { step, reach: self.reach.clone() }));
+            return Some(self.local(step));
         }
-        Some(Arc::new(AwsModule { engine: self.engine.clone(), module: catalog::find(name)? }))
+        Some(self.wrapped(AwsModule { means: self.0.clone(), module: catalog::find(name)? }))
+    }
+
+    fn absence(&self, name: &str) -> Absence {
+        upstream::absence(name)
+    }
+
+    fn plugins(&self) -> Vec<Arc<dyn Plugin>> {
+        plugins::all(&self.0)
+    }
+
+    fn machine(&self) -> Option<Arc<dyn Module>> {
+        Some(self.local(&settle_local::FACTS))
     }
 
     fn names(&self) -> Vec<String> {
@@ -41,7 +97,7 @@ impl Registry for Modules {
     }
 
     fn sleep(&self, duration: Duration) -> BoxFuture<'_, ()> {
-        Box::pin(async move { self.engine.clock().sleep(duration).await })
+        Box::pin(async move { self.0.engine.clock().sleep(duration).await })
     }
 }
 
@@ -67,14 +123,7 @@ impl Module for AwsModule {
     }
 
     fn check(&self, arguments: &[(&str, Option<&Value>)]) -> Vec<BadArgument> {
-        let problems = self.module.check(arguments).into_iter();
-        problems
-            .map(|problem| BadArgument {
-                option: problem.option,
-                message: problem.message,
-                unsupported: false,
-            })
-            .collect()
+        bad_arguments(self.module, arguments)
     }
 
     fn shown_arguments(&self, arguments: Map<String, Value>) -> Option<Map<String, Value>> {
@@ -90,7 +139,7 @@ impl Module for AwsModule {
         let task = Task { arguments, environment, check_mode, diff, progress, interrupt };
         Box::pin(async move {
             let settle_engine::Outcome { verdict, result, shown, started, in_flight } =
-                self.engine.run(self.module, task).await;
+                self.means.engine.run(self.module, task).await;
             let verdict = match verdict {
                 settle_engine::Verdict::Settled => Verdict::Settled,
                 settle_engine::Verdict::Failed => Verdict::Failed,

@@ -7,19 +7,9 @@ use serde::Serialize;
 use settle_playbook::Playbook;
 use settle_playbook::refusal::Refusal;
 use settle_playbook::survey::{ListedTask, Unfollowed};
-use settle_services::catalog;
+use settle_services::{catalog, plugins};
 
-const AWS_COLLECTIONS: [&str; 3] = ["amazon.aws.", "community.aws.", "amazon.cloud."];
-
-/// How the short names in amazon.aws and community.aws start. Neither need be installed.
-const AWS_SERVICES: &str = "accessanalyzer acm api_gateway application_autoscaling autoscaling aws \
-    backup batch cloudformation cloudfront cloudtrail cloudwatch cloudwatchevent cloudwatchlogs \
-    codebuild codecommit codepipeline config data_pipeline directconnect dms dynamodb ec2 ecs efs \
-    eks elasticache elasticbeanstalk elb execute_lambda glue iam inspector kinesis kms lambda \
-    lightsail mq msk networkfirewall opensearch rds redshift route53 s3 secretsmanager ses sns sqs \
-    ssm stepfunctions storagegateway sts waf wafv2";
-/// Entrust's.
-const NOT_AWS: [&str; 2] = ["ecs_certificate", "ecs_domain"];
+use crate::upstream::is_upstream;
 
 #[derive(Serialize)]
 pub struct Readiness {
@@ -49,13 +39,18 @@ impl Readiness {
     pub fn of(path: &Path, playbook: &Playbook<'_>) -> Self {
         let survey = playbook.survey();
         let (mut served, mut upstream) = (Vec::new(), Vec::new());
-        let mut iam_actions = BTreeMap::new();
+        let mut modules: Vec<_> =
+            plugins::all().filter(|plugin| survey.plugins.contains(plugin.name)).collect();
         for task in survey.tasks {
             let Some(module) = task.full_name.as_deref().and_then(catalog::find) else {
                 upstream.extend(is_upstream(&task.module).then_some(task));
                 continue;
             };
             served.push(task);
+            modules.push(module);
+        }
+        let mut iam_actions = BTreeMap::new();
+        for module in modules {
             for permission in module.permissions {
                 let need = iam_actions
                     .entry(permission.action())
@@ -80,16 +75,4 @@ impl Readiness {
             iam_actions,
         }
     }
-}
-
-/// Whether it names an AWS module that settle lacks.
-fn is_upstream(name: &str) -> bool {
-    let legacy = ["ansible.builtin.", "ansible.legacy."];
-    let short = legacy.iter().find_map(|prefix| name.strip_prefix(prefix)).unwrap_or(name);
-    let is_of = |service| {
-        short.strip_prefix(service).is_some_and(|rest| rest.is_empty() || rest.starts_with('_'))
-    };
-    let is_aws = AWS_COLLECTIONS.iter().any(|collection| name.starts_with(collection))
-        || (AWS_SERVICES.split(' ').any(is_of) && !NOT_AWS.contains(&short));
-    is_aws && catalog::find(name).is_none()
 }

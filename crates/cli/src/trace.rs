@@ -32,6 +32,15 @@ pub fn to_list(lines: Arc<Mutex<Vec<Value>>>) -> Tracer {
     Arc::new(move |it| lines.lock().unwrap_or_else(PoisonError::into_inner).push(line(it)))
 }
 
+/// Adds the lines that another process kept for the current task.
+pub fn append(path: &Path, lines: &[Value]) {
+    let Ok(file) = File::options().append(true).open(path) else { return };
+    for mut line in lines.iter().cloned() {
+        line["task"] = TASK.lock().unwrap_or_else(PoisonError::into_inner).as_str().into();
+        output::write_to(&format!("the trace {}", path.display()), &file, &format!("{line}\n"));
+    }
+}
+
 /// An empty variable asks for no trace.
 pub fn path_in_environment() -> Option<PathBuf> {
     std::env::var_os("SETTLE_TRACE").filter(|path| !path.is_empty()).map(PathBuf::from)

@@ -1,7 +1,9 @@
 //! Steps on this machine, with the options and results of Ansible's modules of the same names.
 
+pub mod becoming;
 mod command;
 mod files;
+mod machine;
 mod options;
 mod outcome;
 mod uri;
@@ -11,7 +13,9 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+pub use command::SHELL;
 use futures_util::future::{BoxFuture, Shared};
+pub use machine::FACTS;
 pub use options::Problem;
 use options::{Declared, Options};
 pub use outcome::{Outcome, Verdict};
@@ -20,6 +24,7 @@ use serde_json::{Map, Value};
 pub const STEPS: &[&Step] = &[
     &command::COMMAND,
     &command::SHELL,
+    &files::ARCHIVE,
     &files::COPY,
     &files::TEMPLATE,
     &files::FILE,
@@ -60,7 +65,7 @@ pub fn find(name: &str) -> Option<&'static Step> {
 
 impl Step {
     pub fn short_name(&self) -> &'static str {
-        self.name.trim_start_matches("ansible.builtin.")
+        self.name.rsplit('.').next().unwrap_or(self.name)
     }
 
     /// For a step that takes a command as bare text: the options that may stand in that text.
@@ -81,7 +86,7 @@ impl Step {
         let required: &[&str] = match self.short_name() {
             "copy" => &["dest"],
             "template" => &["src", "dest"],
-            "file" | "stat" => &["path"],
+            "archive" | "file" | "stat" => &["path"],
             "uri" => &["url"],
             _ => &[],
         };

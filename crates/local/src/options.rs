@@ -49,7 +49,7 @@ pub fn read(
     else {
         let nearest = all()
             .flat_map(|(names, _)| names.split(' '))
-            .find(|known| strsim::osa_distance(known, name) == 1);
+            .find(|known| name.len() > 2 && strsim::osa_distance(known, name) == 1);
         let hint =
             nearest.map(|nearest| format!("; did you mean '{nearest}'?")).unwrap_or_default();
         return Err(problem(format!("there is no option '{name}'{hint}"), false));

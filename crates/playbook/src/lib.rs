@@ -3,14 +3,17 @@
 //! [`Playbook::load`] finds everything that cannot run. [`Playbook::run`] then runs the rest as
 //! ansible-core 2.19 would, and reports through [`event::Event`]s.
 
+mod becoming;
 pub mod event;
 mod inventory;
 pub mod limits;
 mod load;
 mod model;
 pub mod outline;
+mod plugins;
 pub mod refusal;
 pub mod registry;
+mod reserved;
 mod run;
 mod scope;
 mod secrets;
@@ -51,6 +54,11 @@ pub struct Options {
     pub limit: Option<String>,
     /// For the hosts and plays that name none.
     pub connection: Option<String>,
+    /// Tasks that do not say otherwise become another user.
+    pub becomes: bool,
+    pub become_user: Option<String>,
+    /// What may or may not be a secret, as what a command prints, is shown.
+    pub shows_values: bool,
     /// How many hosts run a task at once.
     pub forks: Option<usize>,
     pub force_handlers: bool,
@@ -60,7 +68,7 @@ pub struct Options {
     pub vault_identities: Vec<String>,
     /// The runner may start no program of its own accord, such as one that prints a password.
     pub sandboxed: bool,
-    /// The playbook is only being checked, so no program that its settings name may start.
+    /// The playbook is only being checked, so no program may start and no plugin is asked.
     pub inspecting: bool,
     /// The process's environment, for the `env` lookup and Ansible's settings.
     pub environment: BTreeMap<String, String>,

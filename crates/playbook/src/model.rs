@@ -6,8 +6,8 @@ use std::sync::Arc;
 use crate::refusal::{Place, Refusal};
 use crate::registry::Module;
 use crate::scope::Scope;
-use crate::template::{Function, Template};
-use crate::value::{Map, Value};
+use crate::template::Template;
+use crate::value::{Lazy, Map, Value};
 use crate::yaml::Node;
 
 pub struct Play {
@@ -76,7 +76,7 @@ pub struct Condition {
 
 pub struct Loop {
     /// What follows `with_`. `None` for `loop`.
-    pub lookup: Option<&'static Function>,
+    pub lookup: Option<String>,
     pub items: Value,
     pub variable: Value,
     pub index_variable: Option<Value>,
@@ -130,6 +130,7 @@ pub enum ActionKind {
 pub enum Meta {
     Nothing,
     FlushHandlers,
+    RefreshInventory,
     EndHost,
     EndBatch,
     EndPlay,
@@ -151,8 +152,22 @@ impl Task {
             self.action.kind,
             ActionKind::AddHost
                 | ActionKind::Pause
-                | ActionKind::Meta(Meta::EndBatch | Meta::EndPlay)
+                | ActionKind::Meta(Meta::EndBatch | Meta::EndPlay | Meta::RefreshInventory)
         )
+    }
+
+    /// The file or role that it reads, in quotes and as the playbook writes it.
+    pub fn named_file(&self) -> Option<String> {
+        let options = match self.action.arguments.last()? {
+            Value::Lazy(lazy) => match &**lazy {
+                Lazy::Map(options) => options,
+                _ => return None,
+            },
+            options => options.as_map().ok()?,
+        };
+        let role = matches!(self.action.kind, ActionKind::IncludeRole { .. }).then_some("name");
+        let mut keys = ["file", "dir", "src"].into_iter().chain(role);
+        keys.find_map(|key| options.get(key)).map(|name| format!("'{}'", name.as_written()))
     }
 
     /// Its name, after that of its role.

@@ -31,12 +31,17 @@ impl Place {
 
     /// A mistake that Ansible would not accept either.
     pub(crate) fn invalid(&self, message: impl Into<String>) -> Refusal {
-        Refusal { place: self.clone(), message: message.into(), unsupported: false }
+        Refusal { place: self.clone(), message: message.into(), unsupported: false, is_gone: false }
     }
 
     /// Something that Ansible may be able to run.
     pub fn unsupported(&self, message: impl Into<String>) -> Refusal {
-        Refusal { place: self.clone(), message: message.into(), unsupported: true }
+        Refusal { unsupported: true, ..self.invalid(message) }
+    }
+
+    /// Something that Ansible does not have either. It stops nothing if it is not reached.
+    pub(crate) fn gone(&self, message: impl Into<String>) -> Refusal {
+        Refusal { is_gone: true, ..self.invalid(message) }
     }
 }
 
@@ -56,6 +61,8 @@ pub struct Refusal {
     pub message: String,
     /// Whether [`OTHER_RUNNER`] may be able to run it.
     pub unsupported: bool,
+    #[serde(skip)]
+    pub(crate) is_gone: bool,
 }
 
 impl fmt::Display for Refusal {
@@ -65,14 +72,57 @@ impl fmt::Display for Refusal {
 }
 
 /// The end of a message that offers the name nearest to a misspelt one, or nothing.
-pub(crate) fn suggestion<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    let last = |name: &str| name.rsplit('.').next().unwrap_or_default().to_lowercase();
-    let wanted = last(name);
-    known
-        .into_iter()
-        .map(|candidate| (strsim::osa_distance(&wanted, &last(candidate)), candidate))
-        .filter(|(distance, _)| *distance <= (wanted.len() / 4).min(2))
-        .min()
-        .map(|(_, nearest)| format!("; did you mean '{nearest}'?"))
-        .unwrap_or_default()
+pub fn suggestion<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    nearest(name, known).map(|nearest| format!("; did you mean '{nearest}'?")).unwrap_or_default()
+}
+
+/// The known name that `name` is a misspelling of.
+pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let name = name.to_lowercase();
+    let (collection, wanted) = name.rsplit_once('.').unwrap_or(("", &name));
+    let slips = |candidate: &'a str| {
+        let (home, short) = candidate.rsplit_once('.').unwrap_or(("ansible.builtin", candidate));
+        let is_at_home = collection.is_empty() || strsim::osa_distance(collection, home) <= 2;
+        let distance = strsim::osa_distance(wanted, short);
+        let is_near = distance <= (wanted.len() / 4).min(2) && !has_another_word(wanted, short);
+        (is_at_home && is_near).then_some((distance, candidate))
+    };
+    known.into_iter().filter_map(slips).min().map(|(_, nearest)| nearest)
+}
+
+/// `igw` is no slip for `vgw`, nor `unarchive` for `archive`: a short word has few letters to
+/// spare, and a slip seldom adds two.
+fn has_another_word(name: &str, known: &str) -> bool {
+    let differ = |(ours, theirs): (&str, &str)| {
+        let is_replaced = ours.len() == theirs.len() && strsim::levenshtein(ours, theirs) == 1;
+        let distance = strsim::osa_distance(ours, theirs);
+        (is_replaced && ours.len() <= 3)
+            || (distance > 1 && (ours.len() < 8 || ours.len().abs_diff(theirs.len()) > 1))
+    };
+    name.split('_').count() == known.split('_').count()
+        && name.split('_').zip(known.split('_')).any(differ)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::nearest;
+
+    #[test]
+    fn only_a_misspelling_draws_a_suggestion() {
+        let known = ["cloud.aws.vpc_igw", "cloud.aws.ecs_service", "archive", "length", "copy"];
+        for (name, expected) in [
+            ("ecs_servce", Some("cloud.aws.ecs_service")),
+            ("clod.aws.ecs_service", Some("cloud.aws.ecs_service")),
+            ("ecs-service", Some("cloud.aws.ecs_service")),
+            ("vpc_iwg", Some("cloud.aws.vpc_igw")),
+            ("lenght", Some("length")),
+            ("ansible.builtin.Copy", Some("copy")),
+            ("vpc_vgw", None),
+            ("eks_service", None),
+            ("unarchive", None),
+            ("ansible.windows.copy", None),
+        ] {
+            assert_eq!(nearest(name, known), expected, "{name}");
+        }
+    }
 }

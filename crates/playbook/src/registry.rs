@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::{BoxFuture, LocalBoxFuture};
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 /// What a run is given: its modules and its clock.
@@ -16,8 +17,120 @@ pub trait Registry: Send + Sync {
     /// The full name of every module, for suggestions.
     fn names(&self) -> Vec<String>;
 
+    /// What is known of a module that [`Self::find`] does not find.
+    fn absence(&self, _name: &str) -> Absence {
+        Absence::Unknown
+    }
+
+    /// The lookups and the sources of hosts that reach beyond the playbook's files.
+    fn plugins(&self) -> Vec<Arc<dyn Plugin>> {
+        Vec::new()
+    }
+
+    /// The module that returns this machine's `ansible_facts`. It looks up the machine's name in
+    /// DNS only if its option `resolve` is true.
+    fn machine(&self) -> Option<Arc<dyn Module>> {
+        None
+    }
+
     /// Every delay of a run (`pause`, `until`, `loop_control.pause`) passes through here.
     fn sleep(&self, duration: Duration) -> BoxFuture<'_, ()>;
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Absence {
+    /// It may be a misspelling.
+    Unknown,
+    /// Ansible has it.
+    Unsupported,
+    /// Ansible has no such module either. The text says so, and what to use instead.
+    Gone(String),
+}
+
+/// A lookup or an inventory plugin.
+pub trait Plugin: Send + Sync {
+    fn kind(&self) -> PluginKind;
+
+    /// Its full name, and then every other.
+    fn names(&self) -> Vec<String>;
+
+    /// The names and aliases of its options.
+    fn options(&self) -> Vec<&'static str>;
+
+    /// As [`Module::check`].
+    fn check(&self, options: &[(&str, Option<&Value>)]) -> Vec<BadArgument>;
+
+    /// It only reads, so one answer serves until something changes or the run waits.
+    fn only_reads(&self) -> bool;
+
+    /// Returns when it has the answer, since a template cannot wait in any other way.
+    fn ask(&self, question: Question<'_>) -> Result<Answer, String>;
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum PluginKind {
+    Lookup,
+    /// Its answer has one value, which is a [`Listing`].
+    Inventory,
+}
+
+pub struct Question<'a> {
+    pub terms: Vec<Value>,
+    pub options: Map<String, Value>,
+    /// The folder from which relative paths start.
+    pub folder: &'a Path,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct Answer {
+    pub values: Vec<Value>,
+    /// The texts among the values that are never printed.
+    pub secrets: Vec<String>,
+    /// The values could be anything, so they are printed only when the user asks.
+    pub is_withheld: bool,
+    /// Each value is to be given as Python would print it.
+    pub is_text: bool,
+    pub warnings: Vec<String>,
+}
+
+/// The hosts that an inventory plugin found.
+#[derive(Deserialize)]
+pub struct Listing {
+    pub hosts: Vec<ListedHost>,
+    /// A host is listed under each of its names, and not only the first.
+    pub takes_every_name: bool,
+    /// A group's name may have dashes, and start with a digit.
+    pub keeps_dashes: bool,
+}
+
+#[derive(Deserialize)]
+pub struct ListedHost {
+    /// From the most wanted.
+    pub names: Vec<HostName>,
+    pub variables: Map<String, Value>,
+}
+
+#[derive(Deserialize)]
+pub struct HostName {
+    /// Text, or a list of it. Without any, the host has no such name.
+    pub value: Value,
+    /// Jinja filters that the value passes through.
+    pub filters: Option<String>,
+    /// What goes in front, and the text between the two.
+    pub prefix: Option<(Box<HostName>, String)>,
+}
+
+/// Who a module runs as, and how it gets there.
+#[derive(Clone)]
+pub struct Becoming {
+    pub user: String,
+    /// `sudo` or `su`.
+    pub method: &'static str,
+    /// In place of the method's own program and flags.
+    pub program: Option<String>,
+    pub flags: Option<String>,
+    pub password: Option<String>,
 }
 
 /// One module that is not built into the runner.
@@ -90,6 +203,7 @@ pub struct Call<'a> {
     pub folder: &'a Path,
     /// What `src` holds, once rendered or decrypted. Otherwise the module reads it.
     pub content: Option<Vec<u8>>,
+    pub becoming: Option<Becoming>,
     pub check_mode: bool,
     pub diff: bool,
     /// Takes what a wait is waiting for, each time that changes.
@@ -100,7 +214,7 @@ pub struct Call<'a> {
 }
 
 /// How a module ended.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Verdict {
     /// Things are as asked.
     Settled,
@@ -113,7 +227,7 @@ pub enum Verdict {
 }
 
 /// What a module returns.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Outcome {
     pub verdict: Verdict,
     /// What `register` stores: `changed`, `failed`, `msg`, `warnings`, `diff` and the module's

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use crate::Options;
+use crate::becoming::Wishes;
 use crate::model::Condition;
 use crate::refusal::Place;
 use crate::value::{Map, Value};
@@ -20,6 +21,7 @@ pub struct Keywords {
     pub diff: Option<Value>,
     pub no_log: Option<Value>,
     pub connection: Option<Value>,
+    pub becoming: Wishes,
     pub delegate_to: Option<Value>,
     pub run_once: Option<Value>,
     pub any_errors_fatal: Option<Value>,

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use settle_python::{Comments, Config, ConfigProblem};
 
 use crate::Options;
+use crate::becoming::Wishes;
 use crate::load::files;
 use crate::refusal::{Place, Refusal};
 use crate::value::Value;
@@ -31,7 +32,7 @@ const FIXED: &[(Name, &str)] = &[
     (("defaults", "yaml_valid_extensions", "YAML_FILENAME_EXT"), ""),
     (("defaults", "inventory_ignore_patterns", "INVENTORY_IGNORE_REGEX"), ""),
     (("inventory", "ignore_patterns", "INVENTORY_IGNORE_REGEX"), ""),
-    (("privilege_escalation", "become", "BECOME"), "false"),
+    (("privilege_escalation", "become_allow_same_user", "BECOME_ALLOW_SAME_USER"), "false"),
     (("tags", "run", "RUN_TAGS"), ""),
     (("tags", "skip", "SKIP_TAGS"), ""),
 ];
@@ -57,6 +58,7 @@ pub struct Settings {
     /// Ansible would keep facts for later runs.
     pub caches_facts: bool,
     pub connection: String,
+    pub becoming: Wishes,
     pub managed: String,
     pub force_handlers: bool,
     pub any_errors_fatal: bool,
@@ -131,7 +133,19 @@ impl Settings {
         let ignored = ignored.split(',').map(|ending| ending.trim().trim_matches(['"', '\'']));
         let mismatch = text(("inventory", "host_pattern_mismatch", "HOST_PATTERN_MISMATCH"), "");
         let renaming = ("defaults", "force_valid_group_names", "TRANSFORM_INVALID_GROUP_CHARS");
+        let escalation = |key, variable| {
+            sources.get(("privilege_escalation", key, variable)).map(|(it, ..)| Value::from(it))
+        };
+        let becoming = Wishes {
+            is_on: options.becomes.then(|| true.into()).or_else(|| escalation("become", "BECOME")),
+            user: (options.become_user.as_deref().map(Value::from))
+                .or_else(|| escalation("become_user", "BECOME_USER")),
+            method: escalation("become_method", "BECOME_METHOD"),
+            exe: escalation("become_exe", "BECOME_EXE"),
+            flags: escalation("become_flags", "BECOME_FLAGS"),
+        };
         Self {
+            becoming,
             inventories,
             ignored_endings: ignored.map(str::to_owned).collect(),
             needs_matches: mismatch == "error",

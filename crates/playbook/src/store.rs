@@ -9,6 +9,7 @@ use std::rc::Rc;
 use crate::Options;
 use crate::inventory::{Host, Inventory};
 use crate::load::files;
+use crate::plugins::Plugins;
 use crate::refusal::{Place, Refusal};
 use crate::secrets::Secrets;
 use crate::settings::{Settings, without_label};
@@ -21,6 +22,7 @@ pub struct Store {
     pub settings: Settings,
     pub vault: Vault,
     pub secrets: Secrets,
+    pub plugins: Plugins,
     pub extra: OnceCell<Map>,
     pub inventory: RefCell<Inventory>,
     /// The hosts of the current play, and those of its current batch.
@@ -34,7 +36,7 @@ pub struct Store {
 }
 
 impl Store {
-    pub fn new(options: &Options, refusals: &mut Vec<Refusal>) -> Self {
+    pub fn new(options: &Options, plugins: Plugins, refusals: &mut Vec<Refusal>) -> Self {
         let settings = Settings::read(options, refusals);
         let flag = Place::whole("--vault-password-file");
         let given = (options.vault_password_files.iter().map(String::as_str))
@@ -50,6 +52,7 @@ impl Store {
             vault: Vault::new(passwords.collect(), withheld),
             options: options.clone(),
             settings,
+            plugins,
             secrets: Secrets::default(),
             extra: OnceCell::new(),
             inventory: RefCell::new(Inventory::new()),

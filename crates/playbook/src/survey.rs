@@ -36,6 +36,8 @@ pub struct Survey {
     /// includes whose names are known, and those that are refused. Those that the tags leave out,
     /// or whose condition is false whatever the run does, are not among them.
     pub tasks: IndexSet<ListedTask>,
+    /// The full names of the registry's plugins that are named.
+    pub plugins: IndexSet<String>,
     pub unfollowed: IndexSet<Unfollowed>,
     /// What is not supported, but stops nothing since these hosts, tags and variables pass it by.
     pub unreached: IndexSet<Refusal>,

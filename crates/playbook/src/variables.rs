@@ -4,6 +4,8 @@ use std::path::Path;
 use std::rc::Rc;
 
 use crate::inventory::{Host, Stop};
+use crate::registry::Becoming;
+use crate::reserved::{self, Reserved};
 use crate::scope::{Keywords, PlayScope, Scope};
 use crate::store::Store;
 use crate::template::Evaluation;
@@ -27,32 +29,6 @@ pub struct HostView {
     scope: Rc<Scope>,
 }
 
-/// The variables after `ansible_` that are the same here as under Ansible.
-const PROVIDED: &str = "check_mode diff_mode verbosity run_tags skip_tags limit forks play_name \
-    play_hosts play_hosts_all play_batch role_name collection_name connection host loop loop_var \
-    index_var failed_task failed_result env date_time managed";
-
-/// Variables that Ansible may define and settle does not. Leaving one undefined would let
-/// `default` pick a different value in silence.
-pub fn is_unavailable(name: &str) -> bool {
-    match name.strip_prefix("ansible_") {
-        Some(rest) => !PROVIDED.split(' ').any(|known| known == rest),
-        None => matches!(
-            name,
-            "vars"
-                | "environment"
-                | "role_names"
-                | "role_uuid"
-                | "gather_subset"
-                | "module_setup"
-                | "template_host"
-                | "template_uid"
-                | "template_mtime"
-                | "template_run_date"
-        ),
-    }
-}
-
 fn path(path: &Path) -> Value {
     path.to_string_lossy().as_ref().into()
 }
@@ -64,6 +40,25 @@ impl<'a> Variables<'a> {
 
     pub fn finish(&self, value: &Value) -> Result<Value> {
         Evaluation::new(*self).finish(value)
+    }
+
+    /// A value that cannot be left out.
+    pub fn needed(&self, value: &Value) -> Result<Value> {
+        Evaluation::new(*self).needed(value)
+    }
+
+    /// A variable, or a fault where Ansible would have one that settle has not.
+    pub fn read(&self, name: &str) -> Result<Option<Value>> {
+        let has_facts = || self.host.is_some_and(|it| !it.variables.borrow().gathered.is_empty());
+        match self.get(name) {
+            None if reserved::reserved(name).is_some_and(|it| it != Reserved::Sometimes) => {
+                fail(reserved::complaint(name))
+            }
+            None if reserved::is_gathered(name) && has_facts() => {
+                fail(format!("the fact '{name}' was not gathered on this machine"))
+            }
+            found => Ok(found),
+        }
     }
 
     /// A keyword's value, unless it is absent or omitted.
@@ -166,6 +161,13 @@ impl<'a> Variables<'a> {
                 role?.collection.as_deref().map(Value::from).unwrap_or_default()
             }
             "role_path" => path(&role?.folder),
+            "ansible_version" => Value::map([
+                ("string", "2.19.0".into()),
+                ("full", "2.19.0".into()),
+                ("major", Value::Integer(2)),
+                ("minor", Value::Integer(19)),
+                ("revision", Value::Integer(0)),
+            ]),
             "ansible_check_mode" => options.check_mode.into(),
             "ansible_diff_mode" => store.settings.diff.into(),
             "ansible_forks" => store.settings.forks.into(),
@@ -248,8 +250,8 @@ impl<'a> Variables<'a> {
         }
     }
 
-    /// Fails unless Ansible would run the task's module on this machine, as this user.
-    pub fn require_local(&self) -> Result<()> {
+    /// Fails unless Ansible would run the task's module on this machine. Returns who it runs as.
+    pub fn require_local(&self) -> Result<Option<Becoming>> {
         let delegate = match self.inherited(|keywords| &keywords.delegate_to)? {
             Some(name) => match self.store.inventory.borrow().host(name.as_str()?) {
                 None => {
@@ -266,11 +268,8 @@ impl<'a> Variables<'a> {
         let (host, read) = (target.host.map_or("", |host| &host.name), |name| {
             target.keyword(target.defined(name).or_else(|| target.fallback(name)).as_ref())
         });
-        if read("ansible_become")?.map_or(Ok(false), |wanted| wanted.switch())? {
-            return fail(format!("'ansible_become', which is set for '{host}', is not supported"));
-        }
         match read("ansible_connection")?.unwrap_or_default().as_str()? {
-            "local" | "ansible.builtin.local" => Ok(()),
+            "local" | "ansible.builtin.local" => target.becoming(),
             other => fail(format!(
                 "the host '{host}' is reached by '{other}', and only 'connection: local' is supported"
             )),
@@ -286,10 +285,7 @@ impl HostView {
         }
         let variables =
             Variables { store: &self.store, scope: &self.scope, host: Some(&self.host), own: None };
-        match variables.get(name) {
-            None if is_unavailable(name) => fail(format!("the variable '{name}' is not supported")),
-            found => found.map(|value| Evaluation::new(variables).force(value)).transpose(),
-        }
+        variables.read(name)?.map(|value| Evaluation::new(variables).force(value)).transpose()
     }
 }
 

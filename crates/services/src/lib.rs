@@ -15,6 +15,7 @@ pub mod lambda;
 mod logs;
 mod rds;
 mod route53;
+pub mod plugins;
 pub mod s3;
 mod scaling;
 mod secretsmanager;

@@ -56,7 +56,7 @@ impl Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<Exit, Refusal> {
-    let (engine, simulation) = arguments.aws.engine_and_sandbox()?;
+    let (engine, simulation) = arguments.aws.clone().engine_and_sandbox()?;
     let reach = match simulation {
         None => Reach::Anything,
         // No command runs, so nothing is served.
@@ -66,7 +66,7 @@ pub fn run(arguments: Arguments) -> Result<Exit, Refusal> {
         Some(_) => Reach::Nothing,
     };
     let options = Options { inspecting: true, ..arguments.selection.options(&reach) };
-    let modules = Modules::new(engine, reach);
+    let modules = Modules::new(engine, reach, arguments.aws);
     let playbook = Playbook::load(&arguments.playbook, &options, &modules);
     let readiness = Readiness::of(&arguments.playbook, &playbook);
     if arguments.json {

@@ -1,10 +1,13 @@
 //! `settle doc`.
 
+use settle_playbook::refusal::nearest;
+use settle_playbook::registry::Absence;
 use settle_services::catalog;
 
 use crate::exit::{Exit, Refusal};
 use crate::reference::{data, text};
 use crate::render::Console;
+use crate::upstream;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -33,10 +36,16 @@ fn find(name: &str) -> Result<&'static settle_engine::Module, Refusal> {
     catalog::find(name).ok_or_else(|| {
         let short = name.rsplit('.').next().unwrap_or(name);
         let names = catalog::MODULES.iter().map(|module| module.short_name());
-        let nearest =
-            names.min_by_key(|known| strsim::levenshtein(short, known)).unwrap_or_default();
-        Refusal::because(format!(
-            "there is no module `{name}`. The nearest is `{nearest}`; `settle doc` lists them all."
-        ))
+        let absence = upstream::absence(name);
+        Refusal::because(match (absence, nearest(short, names)) {
+            (Absence::Unsupported, _) => {
+                format!("`{name}` stays upstream's, so see `ansible-doc {name}`.")
+            }
+            (_, Some(nearest)) => format!(
+                "there is no module `{name}`. The nearest is `{nearest}`; `settle doc` lists them all."
+            ),
+            (Absence::Gone(message), None) => message,
+            (_, None) => format!("there is no module `{name}`; `settle doc` lists them all."),
+        })
     })
 }

@@ -9,13 +9,12 @@ use settle_playbook::{Options, Playbook};
 use tokio::net::TcpListener;
 
 use super::selection;
-use crate::aws;
 use crate::exit::{Exit, Refusal};
-use crate::interrupt::interrupt;
 use crate::local::Reach;
 use crate::modules::Modules;
 use crate::render::Renderer;
 use crate::trace;
+use crate::{aws, background};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -56,9 +55,10 @@ pub struct Arguments {
 }
 
 pub async fn run(arguments: Arguments, aws: aws::Flags) -> Result<Exit, Refusal> {
-    let aws =
-        if arguments.show_values { aws.setting(settle_engine::SHOW_VALUES, "1") } else { aws };
-    let (engine, simulation) = aws.engine_and_sandbox()?;
+    let background = background::start().map_err(Refusal::because)?;
+    let _inside = background.enter();
+    let aws = aws.showing_values(arguments.show_values);
+    let (engine, simulation) = aws.clone().engine_and_sandbox()?;
     let reach = match simulation {
         None => Reach::Anything,
         Some(simulation) if arguments.selection.allow_commands => serve(simulation).await?,
@@ -68,12 +68,13 @@ pub async fn run(arguments: Arguments, aws: aws::Flags) -> Result<Exit, Refusal>
         check_mode: arguments.check,
         diff: arguments.diff,
         verbosity: arguments.verbose,
+        shows_values: aws.shows_values(),
         forks: arguments.forks,
         force_handlers: arguments.force_handlers,
         start_at_task: arguments.start_at_task,
         ..arguments.selection.options(&reach)
     };
-    let modules = Modules::new(engine, reach);
+    let modules = Modules::new(engine, reach, aws.anchored());
     let playbook = Playbook::load(&arguments.playbook, &options, &modules);
     let mut renderer = Renderer::new(arguments.json, arguments.verbose);
     if playbook.refusals().is_empty() && (arguments.syntax_check || arguments.list_tasks) {
@@ -88,7 +89,7 @@ pub async fn run(arguments: Arguments, aws: aws::Flags) -> Result<Exit, Refusal>
         }
         renderer.lock().unwrap_or_else(PoisonError::into_inner).show(&event);
     };
-    Ok(playbook.run(&listener, interrupt()).await.into())
+    Ok(playbook.run(&listener, modules.0.listen()).await.into())
 }
 
 /// Lets commands call the same simulation as the modules, for as long as the run lasts.

@@ -16,7 +16,7 @@ pub struct Arguments {
     /// Leave out the tasks with one of these tags
     #[arg(long, value_delimiter = ',', value_name = "TAGS")]
     skip_tags: Vec<String>,
-    /// An INI or YAML inventory, a folder of them, or hosts with commas
+    /// An INI, YAML or aws_ec2 inventory, a folder of them, or hosts with commas
     #[arg(short, long, alias = "inventory-file")]
     inventory: Vec<String>,
     /// Take only the hosts that match
@@ -25,6 +25,12 @@ pub struct Arguments {
     /// The connection of hosts that name none; only `local` can run modules
     #[arg(short, long)]
     connection: Option<String>,
+    /// Run the tasks that do not say otherwise as another user
+    #[arg(short, long = "become")]
+    becomes: bool,
+    /// The user that `become` means [default: root]
+    #[arg(long, value_name = "USER")]
+    become_user: Option<String>,
     /// A file that holds a vault password, or a program that prints one
     #[arg(long, alias = "vault-pass-file", value_name = "FILE")]
     vault_password_file: Vec<String>,
@@ -44,6 +50,8 @@ impl Arguments {
             tags: trimmed(&self.tags),
             skip_tags: trimmed(&self.skip_tags),
             inventories: self.inventory,
+            becomes: self.becomes,
+            become_user: self.become_user,
             limit: self.limit,
             connection: self.connection,
             vault_password_files: self.vault_password_file,

@@ -74,8 +74,15 @@ fn iam() -> String {
     let of_module =
         |module: &&Module| Command { name: module.short_name(), permissions: module.permissions };
     let commands = settle_stacks::COMMANDS.iter().map(|command| **command);
-    let sections: String =
-        catalog::MODULES.iter().map(of_module).chain(commands).map(section).collect();
+    let plugins = settle_services::plugins::all();
+    let plugins = plugins.map(|it| Command { name: it.name, permissions: it.permissions });
+    let sections: String = catalog::MODULES
+        .iter()
+        .map(of_module)
+        .chain(plugins)
+        .chain(commands)
+        .map(section)
+        .collect();
     format!(
         "# IAM actions\n\n\
          A task succeeds without the optional actions: it checks what it can read, and a warning names what it \

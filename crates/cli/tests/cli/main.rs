@@ -13,6 +13,8 @@ mod folder;
 mod fuzz;
 mod inquiry;
 mod local;
+mod messages;
+mod plugins;
 mod program;
 mod repository;
 mod run;

@@ -273,7 +273,15 @@ impl<'a> Reader<'a> {
     }
 
     fn unknown<'n>(&mut self, path: &str, name: &str, known: impl Iterator<Item = &'n str>) {
-        let scored = known.map(|known| (strsim::jaro_winkler(name, known), known));
+        // Names that only start alike, as `instance_tags` and `instance_type` do, are unrelated.
+        let is_slip = |known: &&str| {
+            let is_part =
+                |short: &str, long: &str| long.starts_with(short) || long.ends_with(short);
+            is_part(name, known)
+                || is_part(known, name)
+                || strsim::osa_distance(&name.to_lowercase(), known) <= (name.len() / 4).clamp(1, 2)
+        };
+        let scored = known.filter(is_slip).map(|known| (strsim::jaro_winkler(name, known), known));
         let nearest = scored.filter(|(score, _)| *score > 0.85).max_by(|a, b| a.0.total_cmp(&b.0));
         let hint = nearest.map(|(_, name)| format!("; did you mean `{name}`?")).unwrap_or_default();
         self.problems.push(format!("there is no option `{path}`{hint}"));

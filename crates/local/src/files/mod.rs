@@ -1,13 +1,16 @@
 //! The steps that read and change files.
 
+mod archive;
 mod attributes;
 mod copy;
 mod mode;
+mod packing;
 mod stat;
 mod state;
 mod temporary;
 mod write;
 
+pub use archive::ARCHIVE;
 pub use attributes::{ATTRIBUTES, description};
 pub use copy::{COPY, TEMPLATE};
 pub use stat::STAT;

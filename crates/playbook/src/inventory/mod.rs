@@ -37,6 +37,10 @@ pub struct Inventory {
     pub needs_matches: bool,
     /// The groups that list each host, other than `all` and `ungrouped`.
     memberships: HashMap<String, Vec<String>>,
+    /// What `add_host` did: each host with its groups and variables.
+    pub added: Vec<(String, Vec<String>, Rc<Layer>)>,
+    /// The hosts that were listed before a refresh, and are not now.
+    former: IndexMap<String, Rc<Host>>,
     /// The host that stands for this machine when the inventory names none.
     implicit: OnceCell<Rc<Host>>,
     listing: OnceCell<Value>,
@@ -54,6 +58,8 @@ impl Inventory {
             folders: IndexSet::new(),
             needs_matches: false,
             memberships: HashMap::new(),
+            added: Vec::new(),
+            former: IndexMap::new(),
             implicit: OnceCell::new(),
             listing: OnceCell::new(),
         };
@@ -68,10 +74,36 @@ impl Inventory {
     pub fn add_host(&mut self, name: &str, group: &str, source: Option<&Path>) -> Rc<Host> {
         self.join(name, group);
         let implicit = self.implicit.get().filter(|host| host.name == name).cloned();
+        let known = self.former.swap_remove(name).or(implicit);
         let host = self.hosts.entry(name.to_owned());
-        let host = host.or_insert_with(|| implicit.unwrap_or_else(|| Host::new(name, source)));
+        let host = host.or_insert_with(|| known.unwrap_or_else(|| Host::new(name, source)));
         host.is_implicit.set(false);
         host.clone()
+    }
+
+    /// Forgets what the inventory's sources said.
+    pub fn empty(&mut self) {
+        self.hosts.values().for_each(|host| host.variables.borrow_mut().listed.clear());
+        self.former.extend(self.hosts.drain(..));
+        self.groups.clear();
+        self.memberships.clear();
+        self.link(ALL, UNGROUPED);
+    }
+
+    pub fn restore_added(&mut self) {
+        for (name, groups, layer) in self.added.clone() {
+            let host = self.hosts.get(&name).cloned();
+            let host = host.unwrap_or_else(|| self.add_host(&name, ALL, None));
+            host.variables.borrow_mut().listed.push(layer);
+            for group in groups {
+                self.join(&name, &group);
+            }
+        }
+        self.reconcile();
+    }
+
+    pub fn has_lost(&self, host: &str) -> bool {
+        self.former.contains_key(host)
     }
 
     /// Returns whether the host is new to the group.
@@ -147,7 +179,7 @@ impl Inventory {
     /// Every host, the implicit one included once something has named it.
     pub fn everyone(&self) -> Vec<Rc<Host>> {
         let implicit = self.implicit.get().filter(|host| host.is_implicit.get());
-        self.hosts.values().chain(implicit).cloned().collect()
+        self.hosts.values().chain(self.former.values()).chain(implicit).cloned().collect()
     }
 
     /// The groups reached from `start`, nearest first.

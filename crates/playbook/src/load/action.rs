@@ -5,11 +5,18 @@ use std::sync::Arc;
 use super::builtin::Builtin;
 use super::{Loader, key_value, keywords, task};
 use crate::refusal::{Place, Refusal, suggestion};
-use crate::registry::Module;
+use crate::registry::{Absence, Module};
 use crate::scope::Scope;
 use crate::survey::ListedTask;
 use crate::template::Template;
 use crate::yaml::{Kind, Node};
+
+/// The modules of ansible-core that the runner may lack. None is a misspelling of another.
+const ANSIBLES_OWN: &str = "apt apt_key apt_repository assemble async_status blockinfile cron \
+    deb822_repository debconf dnf dnf5 dpkg_selections expect fetch find get_url getent git group \
+    group_by hostname iptables known_hosts lineinfile mount_facts package package_facts ping pip raw \
+    reboot replace rpm_key script service service_facts slurp subversion systemd systemd_service \
+    sysvinit unarchive user wait_for_connection yum yum_repository";
 
 pub enum Found {
     Builtin(Builtin),
@@ -130,10 +137,7 @@ impl Loader<'_> {
             if candidates.len() == 1 { 0 } else { candidates.iter().position(known).unwrap_or(0) };
         let chosen = candidates.remove(position);
         for (key, _) in candidates {
-            let nearest = suggestion(
-                key.text().unwrap_or_default(),
-                keywords::SHARED.iter().chain(task::OWN_KEYWORDS).copied(),
-            );
+            let nearest = keywords::instead_of(key.text().unwrap_or_default(), task::OWN_KEYWORDS);
             let message = format!(
                 "{} is not a keyword of a task, and this one already calls {}{nearest}",
                 key.data().quoted(),
@@ -190,13 +194,20 @@ impl Loader<'_> {
             )));
         }
         self.lookup(text, collections).or_else(|| {
-            let names = self.registry.names();
-            let nearest =
-                suggestion(text, names.iter().map(String::as_str).chain(Builtin::names()));
-            self.refuse(name.place.unsupported(format!(
-                "the module {} is not supported{nearest}",
-                name.data().quoted()
-            )))
+            let lacking = format!("the module {} is not supported", name.data().quoted());
+            let short =
+                text.trim_start_matches("ansible.builtin.").trim_start_matches("ansible.legacy.");
+            let refusal = match self.registry.absence(text) {
+                Absence::Gone(message) => name.place.gone(message),
+                Absence::Unknown if !ANSIBLES_OWN.split(' ').any(|known| known == short) => {
+                    let names = self.registry.names();
+                    let nearest =
+                        suggestion(text, names.iter().map(String::as_str).chain(Builtin::names()));
+                    name.place.unsupported(lacking + &nearest)
+                }
+                _ => name.place.unsupported(lacking),
+            };
+            self.refuse(refusal)
         })
     }
 
@@ -263,10 +274,13 @@ impl Loader<'_> {
             .collect();
         let arguments: Vec<_> =
             names.iter().map(String::as_str).zip(values.iter().map(Option::as_ref)).collect();
+        // What is wrong whatever the values are quotes none of them.
+        let blank: Vec<_> = names.iter().map(|name| (name.as_str(), None)).collect();
+        let harmless = if revealing { Vec::new() } else { module.check(&blank) };
         for bad in module.check(&arguments) {
             let option =
                 names.iter().position(|name| *name == bad.option).map(|index| &options[index].0);
-            let message = if revealing || bad.option.is_empty() {
+            let message = if revealing || bad.option.is_empty() || harmless.contains(&bad) {
                 bad.message
             } else {
                 format!("the option '{}' is not valid; no_log hides why", bad.option)

@@ -135,7 +135,9 @@ impl Loader<'_> {
                 }
                 (Builtin::SetFact, name) if Template::is_in(name) => {}
                 (Builtin::SetFact, _) => drop(self.variable_name(key)),
-                (Builtin::AddHost, name) if !Template::is_in(name) => {}
+                (Builtin::AddHost, name) if !Template::is_in(name) => {
+                    self.defined.insert(name.to_owned());
+                }
                 (Builtin::Setup | Builtin::GatherFacts, "gather_subset") => {
                     self.check_subset(value)
                 }
@@ -243,6 +245,10 @@ impl Loader<'_> {
                 match self.required(invocation, "free_form")?.text().unwrap_or_default() {
                     "noop" | "reset_connection" => ActionKind::Meta(Meta::Nothing),
                     "flush_handlers" => ActionKind::Meta(Meta::FlushHandlers),
+                    "refresh_inventory" => {
+                        (self.adds_hosts, self.has_unlisted_hosts) = (true, true);
+                        ActionKind::Meta(Meta::RefreshInventory)
+                    }
                     "end_host" => ActionKind::Meta(Meta::EndHost),
                     "end_batch" => ActionKind::Meta(Meta::EndBatch),
                     "end_play" => ActionKind::Meta(Meta::EndPlay),

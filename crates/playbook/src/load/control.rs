@@ -3,7 +3,7 @@
 use super::Loader;
 use crate::model::{Control, Loop};
 use crate::scope::Scope;
-use crate::template::Function;
+use crate::template::{ForeignLookup, Function};
 use crate::value::Value;
 use crate::yaml::Node;
 
@@ -40,10 +40,14 @@ impl Loader<'_> {
             self.invalid(&second.place, "a task may have only one loop");
         }
         self.findings.mentions.extend(lookup.map(|name| format!("{name}()").into()));
-        let lookup = match lookup.map(Function::lookup).transpose() {
-            Ok(lookup) => lookup,
-            Err(fault) => return self.refuse(node.place.unsupported(fault.message)),
-        };
+        let lookup = lookup.map(str::to_owned);
+        if let Some(name) = lookup.clone().filter(|name| Function::lookup(name).is_err()) {
+            self.check_lookup(&ForeignLookup {
+                name,
+                options: Vec::new(),
+                place: node.place.clone(),
+            });
+        }
         let items = self.value(node);
         if node.is_null() || (lookup.is_none() && !items.is_lazy() && items.as_sequence().is_none())
         {

@@ -25,6 +25,7 @@ impl Loader<'_> {
                 format!("{} is not a valid variable name", node.data().quoted()),
             );
         }
+        self.defined.extend(node.text().map(str::to_owned));
         node.data()
     }
 
@@ -38,6 +39,7 @@ impl Loader<'_> {
     /// What is wrong with a variable counts once a template names it.
     pub(super) fn variables(&mut self, entries: &[(Node, Node)]) -> Map {
         let define = |(key, node): &(Node, Node)| {
+            self.defined.extend(key.text().map(str::to_owned));
             let (value, findings) = self.apart(|loader| loader.value(node));
             if value.is_lazy() {
                 self.findings.deferred.push((key.text().unwrap_or_default().into(), findings));

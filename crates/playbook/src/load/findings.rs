@@ -59,11 +59,16 @@ impl Loader<'_> {
     /// For what can never run: only its mistakes count, which Ansible would not pass over either.
     pub(super) fn forgive(&mut self, findings: Findings) -> Vec<Refusal> {
         let (forgiven, mistakes): (Vec<_>, Vec<_>) =
-            findings.refusals.into_iter().partition(|refusal| refusal.unsupported);
+            (findings.refusals.into_iter().filter(|refusal| self.stands(refusal)))
+                .partition(|refusal| refusal.unsupported || refusal.is_gone);
         self.findings.refusals.extend(mistakes);
         self.survey.unreached.extend(forgiven.iter().cloned());
         self.findings.deferred.extend(findings.deferred);
         forgiven
+    }
+
+    fn stands(&self, refusal: &Refusal) -> bool {
+        self.unless_defined.get(refusal).is_none_or(|name| !self.defined.contains(name))
     }
 
     pub(super) fn layer_of(&mut self, read: impl FnOnce(&mut Self) -> Map) -> Rc<Layer> {
@@ -85,6 +90,7 @@ impl Loader<'_> {
             self.accepted(self.store.reveal(&text), &place);
         }
         let mut refusals: Vec<_> = self.findings.refusals.drain(..).collect();
+        refusals.retain(|refusal| self.stands(refusal));
         let files: IndexSet<_> =
             refusals.iter().map(|refusal| refusal.place.file.clone()).collect();
         refusals
@@ -99,9 +105,7 @@ impl Loader<'_> {
         loop {
             let due = if let Some((name, findings)) = self.findings.deferred.pop() {
                 self.unread.entry(name.clone()).or_default().push(findings);
-                Some(name).filter(|name| {
-                    self.mentioned.contains(name) || self.mentioned.contains(ANY_VARIABLE)
-                })
+                Some(name).filter(|name| self.mentions(name))
             } else if let Some(name) = self.findings.mentions.pop() {
                 self.mentioned.insert(name.clone()).then_some(name)
             } else {

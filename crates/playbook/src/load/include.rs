@@ -81,7 +81,7 @@ impl Loader<'_> {
         folders: &[PathBuf],
     ) -> Option<PathBuf> {
         let message = format!("'include' is gone since ansible-core 2.16; use {successor}");
-        self.unsupported(&name.place, message);
+        self.findings.refusals.insert(name.place.gone(message));
         let file = name.text().and_then(|text| text.split_whitespace().next());
         let path = file.and_then(|file| files::locate(file, folders));
         if path.is_none() && !self.is_dormant {
@@ -114,9 +114,18 @@ impl Loader<'_> {
         let options = invocation
             .options
             .iter()
-            .map(|(key, value)| Some((key.data(), self.settled(value, scope)?)));
-        let options = options.collect::<Option<Map>>()?;
+            .map(|(key, value)| Some((key.data(), self.settled_option(key, value, scope)?)));
+        let mut options = options.collect::<Option<Map>>()?;
+        options.retain(|_, value| *value != Value::Omit);
         self.requested_role(&options, true, scope, &invocation.place).map(|(_, steps)| steps)
+    }
+
+    /// Any option of an import may be omitted, but for the role's name.
+    fn settled_option(&mut self, key: &Node, value: &Node, scope: &Scope) -> Option<Value> {
+        match key.text() {
+            Some("name") => self.settled(value, scope),
+            _ => self.settled_by(value, scope, |variables, value| variables.finish(value)),
+        }
     }
 
     fn requested_role(

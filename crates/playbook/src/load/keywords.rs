@@ -50,6 +50,23 @@ pub fn group_covers(target: &str, group: &str) -> bool {
         || (target == ALIASED_GROUP && matches!(group, "amazon.aws.aws" | "community.aws.aws"))
 }
 
+/// The keywords that Ansible once had, each with today's.
+const FORMER: &[(&str, &str)] = &[
+    ("sudo", "become"),
+    ("sudo_user", "become_user"),
+    ("su", "become"),
+    ("su_user", "become_user"),
+    ("always_run", "check_mode: false"),
+];
+
+/// The end of a message about a key that is not a keyword.
+pub fn instead_of(name: &str, own: &[&str]) -> String {
+    match FORMER.iter().find(|(former, _)| *former == name) {
+        Some((_, successor)) => format!("; Ansible has replaced it with '{successor}'"),
+        None => suggestion(name, SHARED.iter().chain(own).copied()),
+    }
+}
+
 impl Loader<'_> {
     /// Reads the shared keywords among `entries`, and leaves the other keys to the caller.
     pub(super) fn keywords(
@@ -84,10 +101,12 @@ impl Loader<'_> {
                 "delegate_to" => keywords.delegate_to = Some(self.value(value)),
                 "local_action" => keywords.delegate_to = Some("localhost".into()),
                 "notify" => keywords.notify = Some(self.value(value)),
-                // The rest say how to log in and whom to become, which a local task never does.
-                "become" if value.data().switch().unwrap_or(true) => {
-                    self.unsupported(&key.place, "the keyword 'become' is not supported")
-                }
+                "become" => keywords.becoming.is_on = Some(self.switch(key, value)),
+                "become_user" => keywords.becoming.user = Some(self.value(value)),
+                "become_method" => keywords.becoming.method = Some(self.value(value)),
+                "become_exe" => keywords.becoming.exe = Some(self.value(value)),
+                "become_flags" => keywords.becoming.flags = Some(self.value(value)),
+                // The rest say how to log in, which a local task never does.
                 _ => {}
             }
         }
@@ -116,7 +135,7 @@ impl Loader<'_> {
             {
                 self.unsupported(&key.place, format!("the keyword '{name}' is not supported"));
             } else if !SHARED.contains(&name) && !own.contains(&name) {
-                let nearest = suggestion(name, SHARED.iter().chain(own).copied());
+                let nearest = instead_of(name, own);
                 self.invalid(
                     &key.place,
                     format!("{} is not a keyword of {holder}{nearest}", key.data().quoted()),

@@ -12,6 +12,7 @@ mod included_variables;
 mod inventory;
 mod key_value;
 mod keywords;
+mod lookups;
 mod play;
 mod plugins;
 mod preview;
@@ -35,12 +36,13 @@ pub use keywords::group_covers;
 use crate::Options;
 use crate::inventory::Host;
 use crate::model::Handler;
+use crate::plugins::Plugins;
 use crate::refusal::{Place, Refusal};
 use crate::registry::Registry;
 use crate::scope::Scope;
 use crate::store::Store;
-use crate::survey::Survey;
-use crate::template::Template;
+use crate::survey::{Survey, Unfollowed};
+use crate::template::{ANY_VARIABLE, Template};
 use crate::value::{Fault, Lazy, Map, Value};
 use crate::variables::Variables;
 use crate::yaml::{Kind, Node};
@@ -55,6 +57,10 @@ pub struct Loader<'a> {
     pub hosts: Vec<Rc<Host>>,
     findings: Findings,
     mentioned: HashSet<Rc<str>>,
+    /// The names that the playbook gives a value anywhere.
+    defined: HashSet<String>,
+    /// The refusals that fall away if the playbook defines the name.
+    unless_defined: HashMap<Refusal, String>,
     /// What was found in the variables that no template has named yet.
     unread: IndexMap<Rc<str>, Vec<Findings>>,
     documents: HashMap<PathBuf, Node>,
@@ -78,6 +84,10 @@ pub struct Loader<'a> {
     is_dormant: bool,
     /// Some `module_defaults` have been read, which may supply a required option.
     has_defaults: bool,
+    /// What is known beforehand of any host of an inventory plugin.
+    unlisted: Option<inventory::Unlisted>,
+    /// The inventory has hosts that are not known yet.
+    has_unlisted_hosts: bool,
     adds_hosts: bool,
     adds_remote_hosts: bool,
     /// Tasks, blocks and roles read since the last verdict.
@@ -87,7 +97,7 @@ pub struct Loader<'a> {
 impl<'a> Loader<'a> {
     pub fn new(options: &Options, registry: &'a dyn Registry) -> Self {
         let mut refusals = Vec::new();
-        let store = Rc::new(Store::new(options, &mut refusals));
+        let store = Rc::new(Store::new(options, Plugins::new(registry.plugins()), &mut refusals));
         let mut loader = Self {
             store: store.clone(),
             registry,
@@ -96,6 +106,10 @@ impl<'a> Loader<'a> {
             hosts: Vec::new(),
             findings: Findings { refusals: refusals.into_iter().collect(), ..Findings::default() },
             mentioned: HashSet::new(),
+            defined: HashSet::new(),
+            unless_defined: HashMap::new(),
+            unlisted: None,
+            has_unlisted_hosts: false,
             unread: IndexMap::new(),
             documents: HashMap::new(),
             adjacent: HashMap::new(),
@@ -118,6 +132,11 @@ impl<'a> Loader<'a> {
         loader.read_inventory();
         loader.read_limit();
         loader
+    }
+
+    /// Whether any template that has been read may name the variable.
+    pub fn mentions(&self, name: &str) -> bool {
+        self.mentioned.contains(name) || self.mentioned.contains(ANY_VARIABLE)
     }
 
     /// Turns a fault into a refusal, at `place` unless it has one.
@@ -145,6 +164,14 @@ impl<'a> Loader<'a> {
         let template = template.map_err(|refusals| self.findings.refusals.extend(refusals)).ok()?;
         self.findings.mentions.extend(template.names.read.iter().cloned());
         self.named_templates.extend(template.names.files.iter().cloned());
+        for (name, place) in &template.names.reserved {
+            if !self.defined.contains(name) {
+                let refusal = place.unsupported(crate::reserved::complaint(name));
+                self.unless_defined.insert(refusal.clone(), name.clone());
+                self.findings.refusals.insert(refusal);
+            }
+        }
+        template.names.lookups.iter().for_each(|lookup| self.check_lookup(lookup));
         Some(template)
     }
 
@@ -179,13 +206,31 @@ impl<'a> Loader<'a> {
 
     /// A value that must be known before the run, such as the name of an import.
     fn settled(&mut self, node: &Node, scope: &Scope) -> Option<Value> {
+        self.settled_by(node, scope, |variables, value| variables.needed(value))
+    }
+
+    fn settled_by(
+        &mut self,
+        node: &Node,
+        scope: &Scope,
+        render: fn(Variables<'_>, &Value) -> Result<Value, Fault>,
+    ) -> Option<Value> {
         let known = self.findings.refusals.len();
         let value = self.value(node);
         if self.findings.refusals.len() > known {
             return None;
         }
-        match Variables::without_host(&self.store, scope).finish(&value) {
+        match render(Variables::without_host(&self.store, scope), &value) {
             Ok(value) => Some(value),
+            Err(fault) if fault.is_early => {
+                let (place, reason) = (node.place.clone(), fault.message);
+                self.survey.unfollowed.insert(Unfollowed {
+                    place,
+                    module: "lookup".into(),
+                    reason,
+                });
+                None
+            }
             Err(fault) => self.refuse(node.place.invalid(format!(
                 "this must be known before the run starts, but {}",
                 fault.message

@@ -10,7 +10,7 @@ use crate::limits;
 use crate::model::{Action, ActionKind, Control, Play, Task};
 use crate::refusal::{Place, suggestion};
 use crate::scope::{Keywords, PlayScope, Scope};
-use crate::value::Value;
+use crate::value::{Fault, Value};
 use crate::variables::Variables;
 use crate::yaml::Node;
 
@@ -38,7 +38,9 @@ impl Loader<'_> {
         if let Some((limit, terms)) = self.store.options.limit.clone().zip(self.limit.clone()) {
             let place = Place::whole("--limit");
             let hosts = self.store.inventory.borrow().select(&terms);
-            if self.accepted(hosts, &place).is_some_and(|hosts| hosts.is_empty()) {
+            if self.accepted(hosts, &place).is_some_and(|hosts| hosts.is_empty())
+                && !(self.has_unlisted_hosts && self.store.options.inspecting)
+            {
                 self.invalid(&place, format!("no host matches '{limit}'"));
             }
         }
@@ -208,7 +210,16 @@ impl Loader<'_> {
 
     /// Sets the hosts that the play's tasks are checked for. Returns whether it may have any.
     fn choose_hosts(&mut self, pattern: &Value, scope: &Scope, place: &Place) -> bool {
-        let pattern = Variables::without_host(&self.store, scope).finish(pattern);
+        let variables = Variables::without_host(&self.store, scope);
+        let pattern = self.store.plugins.looking_ahead(|| variables.needed(pattern));
+        let pattern = pattern.map_err(|fault| match fault.undefined {
+            true => Fault { message: format!("'hosts' needs a value: {}", fault.message), ..fault },
+            false => fault,
+        });
+        if pattern.as_ref().is_err_and(|fault| fault.is_early) {
+            self.hosts.clear();
+            return true;
+        }
         let hosts = pattern.clone().and_then(|pattern| self.hosts_of(&pattern, &scope.play.folder));
         self.hosts = self.accepted(hosts, place).unwrap_or_default();
         self.store.play_hosts.replace(self.hosts.clone());
@@ -218,6 +229,9 @@ impl Loader<'_> {
         let is_one_host = matches!(&self.hosts[..], [host] if pattern.as_str().is_ok_and(|name| name == host.name));
         if self.adds_remote_hosts && !is_one_host {
             self.hosts.push(Host::new("that add_host adds", None));
+        }
+        if self.hosts.is_empty() {
+            self.hosts = Vec::from_iter(self.unlisted_host(&pattern, &scope.play.folder));
         }
         let may_run = !self.hosts.is_empty() || self.adds_hosts;
         if !may_run {
@@ -255,16 +269,22 @@ impl Loader<'_> {
             handlers: std::mem::take(&mut self.handlers),
             force_handlers: given("force_handlers")
                 .map_or(self.store.settings.force_handlers, |node| self.plain_switch(node)),
-            serial: given("serial").and_then(|serial| self.settled(serial, &scope)),
+            serial: given("serial").and_then(|serial| self.settled_keyword(serial, &scope)),
             refusals: Vec::new(),
             scope,
         }
     }
 
+    fn settled_keyword(&mut self, node: &Node, scope: &Scope) -> Option<Value> {
+        let value = self.settled_by(node, scope, |variables, value| variables.finish(value));
+        value.filter(|value| *value != Value::Omit)
+    }
+
     fn fact_gathering(&mut self, play: &Node, scope: &Rc<Scope>) -> Option<Task> {
-        match play.get("gather_facts").filter(|node| !node.is_null()) {
-            Some(node) => {
-                let wanted = self.settled(node, scope)?.switch();
+        let given = play.get("gather_facts").filter(|node| !node.is_null());
+        match given.and_then(|node| Some((node, self.settled_keyword(node, scope)?))) {
+            Some((node, wanted)) => {
+                let wanted = wanted.switch();
                 self.accepted(wanted.map_err(|fault| fault.within("gather_facts")), &node.place)?
             }
             None => self.store.settings.gathering != "explicit",
@@ -290,7 +310,7 @@ impl Loader<'_> {
         Some(task)
     }
 
-    /// The two facts that settle has are among the minimal ones.
+    /// The facts that settle has are among the minimal ones.
     pub(super) fn check_subset(&mut self, subset: &Node) {
         let text = subset.data().quoted();
         let is_in = |fact: &str| {

@@ -13,18 +13,20 @@ use crate::template::{Evaluation, Syntax, Template};
 use crate::value::{Map, Result, Value};
 use crate::variables::Variables;
 
+const MISSING: &str = "is not there";
+
 impl Loader<'_> {
     pub(super) fn check_connections(&mut self, task: &Task) {
         if !task.needs_connection() || !task.scope.is_selected(&self.store.options) {
             return;
         }
         let faults = self.hosts.iter().filter_map(|host| {
-            Variables { store: &self.store, scope: &task.scope, host: Some(host), own: None }
-                .require_local()
-                .err()
+            let variables =
+                Variables { store: &self.store, scope: &task.scope, host: Some(host), own: None };
+            self.store.plugins.looking_ahead(|| variables.require_local()).err()
         });
         // What is undefined now may be defined by then, and is checked again.
-        if let Some(fault) = faults.into_iter().find(|fault| !fault.undefined) {
+        if let Some(fault) = faults.into_iter().find(|fault| !fault.undefined && !fault.is_early) {
             let is_delegated = task.scope.nearest(|keywords| &keywords.delegate_to).is_some();
             let place =
                 task.scope.play.place.as_ref().filter(|_| !is_delegated).unwrap_or(&task.place);
@@ -68,7 +70,7 @@ impl Loader<'_> {
             let options = match naming_options(task, arguments, variables) {
                 Ok(options) => options,
                 Err(fault) => {
-                    self.unfollowed(task, format!("its name is not known: {}", fault.message));
+                    self.unfollowed(task, "its name is not known", fault.message);
                     continue;
                 }
             };
@@ -78,11 +80,7 @@ impl Loader<'_> {
             if (may_come || is_optional(task)) && !self.exists(task, &options) {
                 let name =
                     ["file", "dir", "src", "name"].into_iter().find_map(|key| options.get(key));
-                let reason = name.map_or_else(
-                    || "its name is not known".to_owned(),
-                    |name| format!("{} is not there", name.quoted()),
-                );
-                self.unfollowed(task, reason);
+                self.unfollowed(task, MISSING, name.map(Value::quoted).unwrap_or_default());
                 continue;
             }
             let role = scope.roles.last().map(|role| &role.folder);
@@ -104,16 +102,25 @@ impl Loader<'_> {
         }
     }
 
-    fn unfollowed(&mut self, task: &Task, reason: String) {
+    /// `no_log` hides the `detail`, unless it is a name that the task spells out.
+    fn unfollowed(&mut self, task: &Task, cause: &str, detail: String) {
         if self.is_dormant {
             return;
         }
         let is_hidden = task.scope.nearest(|keywords| &keywords.no_log);
         let is_hidden = is_hidden.is_some_and(|no_log| no_log.switch().unwrap_or(true));
+        let is_spelt = !task.action.arguments.iter().any(Value::is_lazy);
+        let reason = match (cause, task.named_file()) {
+            (MISSING, Some(written)) if is_hidden && !is_spelt => format!("{written} {cause}"),
+            _ if detail.is_empty() => "its name is not known".to_owned(),
+            _ if is_hidden && !is_spelt => format!("{cause}; no_log hides why"),
+            (MISSING, _) => format!("{detail} {cause}"),
+            _ => format!("{cause}: {detail}"),
+        };
         self.survey.unfollowed.insert(Unfollowed {
             place: task.place.clone(),
             module: task.action.written.clone(),
-            reason: if is_hidden { "no_log hides why".into() } else { reason },
+            reason,
         });
     }
 

@@ -200,10 +200,15 @@ impl Loader<'_> {
         }
         let Some((folder, collection)) = request.locate(scope, &self.store, beside) else {
             let searched = files::shown(&scope.play.folder.join("roles"));
-            return self.refuse(place.unsupported(format!(
+            let message = format!(
                 "there is no role '{}' in {searched}, 'roles_path' or 'collections_path'",
                 request.name
-            )));
+            );
+            // Ansible also looks for a collection's role among Python's packages.
+            let may_be_packaged = request.name.split('.').count() > 2
+                || !scope.gathered(|keywords| &keywords.collections).is_empty();
+            let refuse = if may_be_packaged { Place::unsupported } else { Place::gone };
+            return self.refuse(refuse(place, message));
         };
         self.note_plugins_beside(&folder);
         let [tasks, variables, defaults, handlers] = [0, 1, 2, 3].map(|index| {

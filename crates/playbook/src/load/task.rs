@@ -128,8 +128,8 @@ impl Loader<'_> {
         scope.gathered(|keywords| &keywords.when).iter().any(|condition| match &condition.test {
             None => condition.written == false.into(),
             Some(test) => {
-                Evaluation::new(Variables::without_host(&self.store, scope)).constant(test)
-                    == Some(false.into())
+                let evaluation = Evaluation::new(Variables::without_host(&self.store, scope));
+                self.store.plugins.looking_ahead(|| evaluation.constant(test)) == Some(false.into())
             }
         })
     }
@@ -185,10 +185,16 @@ impl Loader<'_> {
             }
         });
         let action = self.action(&invocation)?;
+        let is_meta = matches!(action.kind, ActionKind::Meta(_));
+        let control = if is_meta {
+            Control { listen: control.listen, ..Control::default() }
+        } else {
+            control
+        };
         let task = Task { place: node.place.clone(), name, scope, action, control };
         self.check_connections(&task);
         self.preview_templates(&task.scope);
-        self.preview(&task);
+        self.store.clone().plugins.looking_ahead(|| self.preview(&task));
         Some(vec![Step::Task(Box::new(task))])
     }
 
@@ -207,8 +213,15 @@ impl Loader<'_> {
                     "; put it under 'apply', or on a block"
                 }
                 Builtin::ImportTasks | Builtin::ImportRole | Builtin::Meta
-                    if controls && !matches!(name, "args" | "action") =>
+                    if controls && !matches!(name, "args" | "action" | "local_action") =>
                 {
+                    if name != "loop" && !name.starts_with("with_") {
+                        self.warnings.push(format!(
+                            "{}: as under Ansible, '{name}' has no effect on '{}'",
+                            key.place, invocation.written
+                        ));
+                        continue;
+                    }
                     ""
                 }
                 _ => continue,

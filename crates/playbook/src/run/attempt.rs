@@ -106,10 +106,10 @@ impl Turn<'_, '_> {
         let delay = number("delay", &control.delay)?
             .map_or(DEFAULT_DELAY_SECONDS, |delay| if delay < 0.0 { 1.0 } else { delay });
         // Arguments are templated once, and not again for each attempt.
-        let arguments = self.arguments(task, own)?;
+        let mut arguments = self.arguments(task, own)?;
         let topics = self.topics(task, own)?;
         if task.needs_connection() {
-            self.variables(&task.scope, own).require_local()?;
+            arguments.becoming = self.variables(&task.scope, own).require_local()?;
         }
 
         let mut attempt = 0;

@@ -5,7 +5,7 @@ use super::done::Done;
 use super::module::Arguments;
 use crate::event::Event;
 use crate::load::{dictionary, is_variable_name};
-use crate::model::{ActionKind, Condition, Task};
+use crate::model::{ActionKind, Condition, Meta, Task};
 use crate::refusal::{OTHER_RUNNER, Refusal};
 use crate::registry::Verdict;
 use crate::template::{Evaluation, Template};
@@ -36,7 +36,8 @@ impl Turn<'_, '_> {
             ActionKind::ValidateArguments => self.validate(task, options, own)?,
             ActionKind::AddHost => return self.add_host(task, options),
             ActionKind::SetStatistics => self.set_statistics(options)?,
-            ActionKind::GatherFacts => self.gather_facts(task, arguments)?,
+            ActionKind::GatherFacts => self.gather_facts(task, arguments, own).await?,
+            ActionKind::Meta(Meta::RefreshInventory) => self.refresh_inventory(task),
             ActionKind::Meta(_) => Done::settled(),
             ActionKind::Refused(refusals) => refused(refusals),
         };
@@ -169,6 +170,12 @@ impl Turn<'_, '_> {
         let names = facts.keys().map(Value::to_json).collect();
         done.set_apart("ansible_facts", dictionary(facts.clone()), names);
         Done { facts, ..done }
+    }
+
+    fn refresh_inventory(&self, task: &Task) -> Done {
+        let mut loader = self.run.loader.borrow_mut();
+        loader.refresh_inventory(&task.scope.play.folder);
+        loader.verdict().map_or_else(|refusals| refused(&refusals), |()| Done::settled())
     }
 
     fn include(&self, task: &Task, options: &Map, own: &Map) -> Done {

@@ -2,10 +2,11 @@
 
 use serde_json::{Map as Object, Value as Json};
 
-use super::Turn;
+use super::{Turn, censor};
 use crate::event::{Report, Status};
 use crate::load::Included;
 use crate::model::{ActionKind, Task};
+use crate::refusal::Place;
 use crate::registry::Verdict;
 use crate::value::{Fault, Map, Value};
 
@@ -21,6 +22,8 @@ pub struct Done {
     pub hidden: bool,
     /// A template's fault can quote any value that it met.
     pub quotes_a_fault: bool,
+    /// Where that fault is.
+    pub faulty: Option<Place>,
     pub errors_ignored: bool,
     /// The variables that it sets if it succeeds.
     pub facts: Map,
@@ -38,6 +41,7 @@ impl Done {
             always_shown: false,
             hidden: false,
             quotes_a_fault: false,
+            faulty: None,
             errors_ignored: false,
             facts: Map::new(),
             included: None,
@@ -133,7 +137,7 @@ impl Turn<'_, '_> {
         let secrets = &self.run.store.secrets;
         let mut result = if done.hidden {
             Object::from_iter([
-                ("censored".to_owned(), CENSORED.into()),
+                ("censored".to_owned(), censor::notice(task, done).into()),
                 ("changed".to_owned(), done.is("changed").into()),
             ])
         } else {
@@ -164,7 +168,8 @@ impl Turn<'_, '_> {
 
 impl From<Fault> for Done {
     fn from(fault: Fault) -> Self {
-        Self { quotes_a_fault: true, ..Self::failure(Verdict::Refused, fault.to_string()) }
+        let failure = Self::failure(Verdict::Refused, fault.to_string());
+        Self { quotes_a_fault: true, faulty: fault.place, ..failure }
     }
 }
 

@@ -6,6 +6,7 @@ use super::module::Arguments;
 use crate::inventory::ALL;
 use crate::load::{Layer, is_variable_name, with_port};
 use crate::model::Task;
+use crate::registry::Verdict;
 use crate::template::{add, date_time_fact};
 use crate::value::{Map, Result, Value, fail};
 
@@ -51,7 +52,10 @@ impl Turn<'_, '_> {
         changed |= variables.iter().any(|(key, value)| {
             listed.iter().rev().find_map(|layer| layer.variables.get(key)) != Some(value)
         });
-        host.variables.borrow_mut().listed.push(Layer::of_data(variables.clone()));
+        let layer = Layer::of_data(variables.clone());
+        host.variables.borrow_mut().listed.push(layer.clone());
+        let joined = groups.iter().map(|group| (*group).to_owned()).collect();
+        self.run.store.inventory.borrow_mut().added.push((name.to_owned(), joined, layer));
         self.run
             .loader
             .borrow_mut()
@@ -69,17 +73,30 @@ impl Turn<'_, '_> {
     }
 
     /// A template that names any other fact is refused.
-    pub(super) fn gather_facts(&self, task: &Task, arguments: &Arguments) -> Result<Done> {
-        let store = &self.run.store;
-        let own = arguments.environment_as_text()?;
-        let environment = store.options.environment.iter().chain(&own);
-        let folder = ("PWD", task.scope.play.folder.to_string_lossy().as_ref().into());
-        let environment =
-            environment.map(|(name, value)| (name.as_str(), value.as_str().into())).chain([folder]);
-        let facts = Map::from([
-            ("ansible_env".into(), Value::map(environment)),
-            ("ansible_date_time".into(), date_time_fact(store)?),
-        ]);
+    pub(super) async fn gather_facts(
+        &self,
+        task: &Task,
+        arguments: &Arguments,
+        own: &Map,
+    ) -> Result<Done> {
+        let mut facts = Map::new();
+        if let Some(machine) = self.run.registry.machine() {
+            let is_named = |name| self.run.loader.borrow().mentions(name);
+            let resolve = ["ansible_fqdn", "ansible_domain"].into_iter().any(is_named);
+            let arguments = Arguments {
+                options: Map::from([("resolve".into(), resolve.into())]),
+                environment: arguments.environment.clone(),
+                becoming: arguments.becoming.clone(),
+            };
+            let done = self.call(&*machine, task, &arguments, own).await?;
+            match done.result.get("ansible_facts") {
+                Some(found) if done.verdict == Verdict::Settled => {
+                    facts.clone_from(found.as_map()?)
+                }
+                _ => return Ok(done),
+            }
+        }
+        facts.insert("ansible_date_time".into(), date_time_fact(&self.run.store)?);
         self.host.variables.borrow_mut().gathered.clone_from(&facts);
         let mut done = Done::settled();
         let names = facts.keys().map(Value::to_json).collect();

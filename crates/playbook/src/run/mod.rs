@@ -2,6 +2,7 @@
 
 mod attempt;
 mod builtin;
+mod censor;
 mod done;
 mod handlers;
 mod hosts;
@@ -88,7 +89,9 @@ impl<'a> Run<'a> {
     }
 
     fn pass_on_warnings(&self) {
-        let warnings: indexmap::IndexSet<_> = self.loader.borrow_mut().warnings.drain(..).collect();
+        let mut warnings: indexmap::IndexSet<_> =
+            self.loader.borrow_mut().warnings.drain(..).collect();
+        warnings.extend(self.store.plugins.warnings.take());
         warnings.iter().for_each(|message| self.warn(message));
     }
 
@@ -99,6 +102,7 @@ impl<'a> Run<'a> {
     /// Returns whether the whole time passed without an interruption.
     async fn sleep(&self, seconds: f64) -> bool {
         const A_YEAR: f64 = 365.0 * 86_400.0;
+        self.store.plugins.forget_answers();
         let duration = Duration::try_from_secs_f64(seconds.min(A_YEAR)).unwrap_or_default();
         matches!(
             select(self.interrupt.clone(), self.registry.sleep(duration)).await,

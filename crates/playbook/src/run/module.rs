@@ -9,7 +9,7 @@ use super::done::{CENSORED, Done};
 use crate::event::Event;
 use crate::load::group_covers;
 use crate::model::{ActionKind, Task};
-use crate::registry::{Call, Module, Source, Verdict};
+use crate::registry::{Becoming, Call, Module, Source, Verdict};
 use crate::secrets::{Sources, Spellings};
 use crate::template::Evaluation;
 use crate::value::{JsonStyle, Map, Result, Value};
@@ -19,6 +19,7 @@ use crate::vault;
 pub struct Arguments {
     pub options: Map,
     pub environment: Map,
+    pub becoming: Option<Becoming>,
 }
 
 impl Arguments {
@@ -45,7 +46,7 @@ impl Turn<'_, '_> {
             let entries = evaluation.entries(layer).map_err(|fault| fault.within("environment"))?;
             environment.extend(evaluation.finish_entries(entries)?);
         }
-        Ok(Arguments { options, environment })
+        Ok(Arguments { options, environment, becoming: None })
     }
 
     pub(super) async fn call(
@@ -83,6 +84,7 @@ impl Turn<'_, '_> {
             environment,
             folder: &task.scope.play.folder,
             content,
+            becoming: arguments.becoming.clone(),
             check_mode,
             diff,
             progress: &progress,
@@ -105,6 +107,9 @@ impl Turn<'_, '_> {
         let mut done = Done { result, shown, ..Done::new(outcome.verdict) };
         done.set("failed", outcome.verdict != Verdict::Settled);
         done.set("changed", done.is("changed"));
+        if done.is("changed") || outcome.verdict != Verdict::Settled {
+            store.plugins.forget_answers();
+        }
         if (done.is("changed") && !check_mode)
             || !outcome.started.is_empty()
             || outcome.verdict == Verdict::Unknown

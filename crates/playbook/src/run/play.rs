@@ -82,7 +82,7 @@ impl Run<'_> {
                     .map(|place| place.invalid(&fault.message)),
             )
         };
-        let pattern = variables.finish(&play.pattern).map_err(refused)?;
+        let pattern = variables.needed(&play.pattern).map_err(refused)?;
         let hosts = self
             .loader
             .borrow_mut()

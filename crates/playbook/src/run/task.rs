@@ -97,6 +97,11 @@ impl Run<'_> {
         let ending = match meta {
             Meta::FlushHandlers => return self.flush(&hosts, guarded).await,
             Meta::EndHost => hosts,
+            Meta::RefreshInventory => {
+                let mut gone = running(&self.store.batch.borrow());
+                gone.retain(|host| self.store.inventory.borrow().has_lost(&host.name));
+                gone
+            }
             Meta::EndBatch | Meta::EndPlay if !hosts.is_empty() => {
                 self.has_play_ended.set(meta == Meta::EndPlay);
                 running(&self.store.batch.borrow())
@@ -169,6 +174,10 @@ impl Turn<'_, '_> {
             }
         };
         let mut looped = looped;
+        // A lookup that was interrupted is a fault in its template.
+        if done.quotes_a_fault && self.run.is_interrupted() {
+            done = Done::interrupted();
+        }
         if done.status() == Status::Changed
             && let Err(fault) = self.notify(task, &done.topics)
         {

@@ -62,6 +62,15 @@ impl Flows {
         }
     }
 
+    /// Marks the texts of a value that has just been looked up, if they are secret.
+    pub fn conceal(&self, value: &Value, is_secret: impl Fn(&str) -> bool) {
+        each_text(value, false, &mut |text| {
+            if is_secret(text) {
+                self.mark_whole(text);
+            }
+        });
+    }
+
     /// The inputs for a later `derive`, unless there is nothing to follow.
     pub fn watch(&self, inputs: impl FnOnce() -> Vec<Value>) -> Vec<Value> {
         if self.is_empty() { Vec::new() } else { inputs() }

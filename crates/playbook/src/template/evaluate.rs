@@ -12,7 +12,7 @@ use super::{Syntax, Template, access, operators};
 use crate::limits;
 use crate::refusal::Place;
 use crate::scope::Scope;
-use crate::value::{Lazy, Map, Result, Value, fail};
+use crate::value::{Fault, Lazy, Map, Result, Value, fail};
 use crate::variables::Variables;
 
 /// Templating while the variables stand still: each is rendered at most once.
@@ -32,6 +32,8 @@ pub struct Evaluation<'a> {
     /// The macros of each template that is open, and the position of the current one's.
     pub(super) libraries: Vec<Library>,
     pub(super) library: usize,
+    /// What was last found undefined, which is most likely why a value is omitted.
+    last_undefined: Option<Rc<Fault>>,
     rendered: HashMap<*const Lazy, (Rc<Lazy>, Value)>,
     rendering: Vec<*const Lazy>,
 }
@@ -49,6 +51,7 @@ impl<'a> Evaluation<'a> {
             place: None,
             libraries: Vec::new(),
             library: 0,
+            last_undefined: None,
             rendered: HashMap::new(),
             rendering: Vec::new(),
         }
@@ -62,6 +65,22 @@ impl<'a> Evaluation<'a> {
     /// A value with its templates rendered and its omitted parts dropped. It may itself be `omit`.
     pub fn finish(&mut self, value: &Value) -> Result<Value> {
         if value.is_lazy() { self.force(value.clone())?.finished() } else { Ok(value.clone()) }
+    }
+
+    /// The same, for a value that cannot be left out.
+    pub fn needed(&mut self, value: &Value) -> Result<Value> {
+        self.finish(value).and_then(|value| self.unless_omitted(value))
+    }
+
+    pub(super) fn unless_omitted(&self, value: Value) -> Result<Value> {
+        match (value, &self.last_undefined) {
+            (Value::Omit, Some(fault)) => Err(Fault {
+                message: format!("{}, and this cannot be omitted", fault.message),
+                ..Fault::clone(fault)
+            }),
+            (Value::Omit, None) => fail("this cannot be omitted"),
+            (value, _) => Ok(value),
+        }
     }
 
     pub fn finish_template(&mut self, template: &Template) -> Result<Value> {
@@ -161,6 +180,10 @@ impl<'a> Evaluation<'a> {
     /// Leaves a collection's templates alone, so that one entry may refer to its neighbour.
     fn reach(&mut self, expression: &Expression) -> Result<Value> {
         match self.step(|this| this.operation(expression))? {
+            Value::Undefined(fault) => {
+                self.last_undefined = Some(fault.clone());
+                Ok(Value::Undefined(fault))
+            }
             Value::Lazy(lazy) if !matches!(*lazy, Lazy::List(_) | Lazy::Map(_)) => {
                 self.force(Value::Lazy(lazy))
             }
@@ -172,7 +195,12 @@ impl<'a> Evaluation<'a> {
         match expression {
             Expression::Constant(value) => Ok(value.clone()),
             Expression::Embedded(template) => self.render(template),
-            Expression::Variable(name) => Ok(self.variable(name)),
+            Expression::Variable(name) => match self.variable(name) {
+                missing @ Value::Undefined(_) if !self.is_isolated() => {
+                    self.variables.read(name).map(|_| missing)
+                }
+                value => Ok(value),
+            },
             Expression::List(items) => self.several(items).map(Value::from),
             Expression::Tuple(items) => self.several(items).map(Value::tuple),
             Expression::Map(entries) => self.map(entries),

@@ -169,6 +169,10 @@ impl Function {
             && let Some([Value::Text(name), rest @ ..]) = positional.get(index..)
         {
             if kind == Kind::Lookup {
+                // The loader knows the registry's lookups, and checks those.
+                if Self::lookup(name).is_err() {
+                    return Ok(());
+                }
                 named.shift_remove("wantlist");
                 named.shift_remove("errors");
             }

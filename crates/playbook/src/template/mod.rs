@@ -31,6 +31,7 @@ pub use evaluate::Evaluation;
 pub use files::Syntax;
 pub use filters::sorted;
 pub use function::Function;
+pub use lookups::unknown_lookup;
 pub use methods::lines;
 pub use operators::{add, list_fits};
 pub use pattern::{is_found, starts_with_match};
@@ -57,6 +58,18 @@ pub struct Names {
     pub read: Vec<std::rc::Rc<str>>,
     /// The template files that it looks up or includes.
     pub files: Vec<std::rc::Rc<str>>,
+    /// The variables that Ansible would set if the playbook did not, each with where it is read.
+    pub reserved: Vec<(String, Place)>,
+    /// The lookups that are not the runner's own.
+    pub lookups: Vec<ForeignLookup>,
+}
+
+#[derive(Debug, Clone)]
+pub struct ForeignLookup {
+    pub name: String,
+    /// `None` stands for a value that is computed.
+    pub options: Vec<(String, Option<serde_json::Value>)>,
+    pub place: Place,
 }
 
 impl Template {

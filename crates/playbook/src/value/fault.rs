@@ -12,6 +12,8 @@ pub struct Fault {
     pub place: Option<Place>,
     /// Something is undefined, which `default` and `is defined` may yet deal with.
     pub undefined: bool,
+    /// It takes a lookup that is not made ahead of the run.
+    pub is_early: bool,
 }
 
 pub fn fail<T>(message: impl Into<String>) -> Result<T> {
@@ -20,7 +22,7 @@ pub fn fail<T>(message: impl Into<String>) -> Result<T> {
 
 impl Fault {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), place: None, undefined: false }
+        Self { message: message.into(), place: None, undefined: false, is_early: false }
     }
 
     /// Keeps the innermost place, which is the one to edit.

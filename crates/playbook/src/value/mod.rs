@@ -77,7 +77,7 @@ impl Value {
     }
 
     pub fn undefined(message: impl Into<String>) -> Self {
-        Self::Undefined(Rc::new(Fault { message: message.into(), place: None, undefined: true }))
+        Self::Undefined(Rc::new(Fault { undefined: true, ..Fault::new(message) }))
     }
 
     pub fn is_lazy(&self) -> bool {
@@ -245,7 +245,10 @@ impl Value {
 
     /// Names the type only: the value may be a secret.
     pub fn expected<T>(&self, what: &str) -> Result<T> {
-        fail(format!("expected {what}, found {}", self.defined()?.type_name()))
+        match self.defined()? {
+            Self::Omit => fail(format!("expected {what}, and this cannot be omitted")),
+            other => fail(format!("expected {what}, found {}", other.type_name())),
+        }
     }
 
     pub fn type_name(&self) -> &'static str {

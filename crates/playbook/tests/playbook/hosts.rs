@@ -49,7 +49,10 @@ fn a_remote_host_is_refused_only_when_a_module_would_run_on_it() {
         "site.yml:1: the host 'web' is reached by 'ssh', and only 'connection: local' is supported"
     );
     assert_eq!(
-        run("thing: , connection: local, vars: {ansible_become: true}").ending,
+        run(
+            "thing: , connection: local, vars: {ansible_become: true, ansible_become_method: doas}"
+        )
+        .ending,
         Ending::Refused
     );
 }

@@ -18,7 +18,7 @@ fn plays_are_refused_all_at_once() {
     let project = Project::new(
         "\
 - hosts: localhost
-  become: true
+  debugger: always
   order: shuffle
   connection: ssh
   strategy: free
@@ -86,11 +86,11 @@ fn templates_are_refused_before_they_are_reached() {
     thing:
       a: "{{ a | json_query('b[') | defualt(1) }}"
       b: "{{ a is vault_encrypted }}"
-      c: "{{ lookup('pipe', 'a') }}"
+      c: "{{ lookup('dig', 'a') }}"
       d: "{{ a | map('to_toml') | selectattr('a', 'escaped') }}"
       e: "{{ a | to_json(vault_to_text=true) }}"
       f: "{{ a | replace('b') }}"
-      g: "{{ ansible_hostname | default(0) }}{{ ansible_facts }}"
+      g: "{{ ansible_facts.mounts | default(0) }}{{ ansible_facts }}"
       h: "{{ lipsum() }}{{ a.encode() }}"
       i: "{{ a.append(1) }}{{ a.items }}"
       j: "{{ a | regex_replace('(', '') }}"

@@ -9,6 +9,7 @@ mod holders;
 pub(crate) mod image;
 pub(crate) mod inquiry;
 pub(crate) mod instance;
+pub(crate) mod inventory;
 pub(crate) mod key;
 mod lifecycle;
 pub(crate) mod lookups;

@@ -3,23 +3,23 @@
 
 use std::collections::BTreeMap;
 use std::convert::Infallible;
-use std::io::{self, stdin};
+use std::io::stdin;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use futures_util::future::{BoxFuture, pending, select};
+use futures_util::future::{pending, select};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use settle_engine::{Outcome, Task, Verdict};
 use settle_services::catalog;
 use settle_wire::clock::Clock;
-use tokio::sync::{oneshot, watch};
+use tokio::sync::watch;
 
 use crate::aws::Flags;
 use crate::exit::{Exit, Refusal};
-use crate::interrupt::interrupt;
+use crate::interrupt::{end_of_stdin, interrupt};
 use crate::render::{Console, Line, Tone, output};
 use crate::trace;
 
@@ -172,15 +172,6 @@ fn read_request() -> Result<Request, Refusal> {
         true => unreadable("it takes `arguments`, `check_mode` and `diff`".to_owned()),
         false => unreadable(error.to_string()),
     })
-}
-
-fn end_of_stdin() -> BoxFuture<'static, ()> {
-    let (sender, receiver) = oneshot::channel::<()>();
-    std::thread::spawn(move || {
-        let _ = io::copy(&mut stdin(), &mut io::sink());
-        drop(sender);
-    });
-    receiver.map(drop).boxed()
 }
 
 async fn show_progress(mut progress: watch::Receiver<String>) -> Infallible {

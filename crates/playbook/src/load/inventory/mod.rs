@@ -2,6 +2,8 @@
 
 mod ini;
 mod names;
+mod plugin;
+mod rules;
 mod yaml;
 
 use std::collections::HashSet;
@@ -9,6 +11,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 pub use names::with_port;
+pub use plugin::Unlisted;
 
 use super::{Layer, Loader, files};
 use crate::inventory::{ALL, Host, UNGROUPED, split};
@@ -42,9 +45,24 @@ impl Loader<'_> {
         }
         let mut inventory = store.inventory.borrow_mut();
         inventory.reconcile();
-        inventory.needs_matches = store.settings.needs_matches;
+        inventory.needs_matches =
+            store.settings.needs_matches && !(self.has_unlisted_hosts && store.options.inspecting);
         let renamed = inventory.groups.keys().map(|name| store.settings.check_group(name));
         self.findings.refusals.extend(renamed.filter_map(|checked| checked.err()));
+    }
+
+    /// Reads every inventory again. A host that is still there keeps its facts.
+    pub fn refresh_inventory(&mut self, folder: &Path) {
+        let store = self.store.clone();
+        store.inventory.borrow_mut().empty();
+        store.plugins.forget_answers();
+        self.forget_files();
+        self.adjacent.clear();
+        self.listed_hosts = 0;
+        self.read_inventory();
+        store.inventory.borrow_mut().restore_added();
+        let everyone = store.inventory.borrow().everyone();
+        self.resolve_hosts(&everyone, folder);
     }
 
     /// `@FILE` stands for the patterns on that file's lines.

@@ -8,7 +8,8 @@ use crate::yaml::{Kind, Node};
 impl Loader<'_> {
     pub(super) fn yaml_inventory(&mut self, document: &Node, path: &Path) {
         if let Some(plugin) = document.get("plugin") {
-            return self.unsupported(&plugin.place, "inventory plugins are not supported");
+            self.plugin_inventory(document, plugin, path);
+            return;
         }
         for (name, group) in self.entries(document, "an inventory") {
             self.yaml_group(name, group, path);

@@ -81,11 +81,29 @@ impl Compiler<'_> {
             .and_then(|function| function.check(&arguments).map(|()| function))
         {
             Ok(function) => Expression::Call(function, Box::new(subject), arguments),
+            Err(_) if kind == Kind::Filter && former_filter(name).is_some() => {
+                let test = former_filter(name).unwrap_or(name);
+                let message =
+                    format!("Ansible no longer has the filter '{name}'; write 'is {test}'");
+                self.refusals.push(self.place.gone(message));
+                NOTHING
+            }
             Err(fault) => {
                 self.refusals.push(self.place.unsupported(fault.message));
                 NOTHING
             }
         }
+    }
+}
+
+/// The test that took the place of a filter.
+fn former_filter(name: &str) -> Option<&str> {
+    match name {
+        "version_compare" => Some("version"),
+        "changed" | "failed" | "skipped" | "succeeded" | "success" | "match" | "search" => {
+            Some(name)
+        }
+        _ => None,
     }
 }
 

@@ -35,8 +35,11 @@ impl Compiler<'_> {
             self.names.read.push(text.as_str().into());
             return Expression::Constant(text.into());
         }
-        let template = Template::compile(&text, &self.place)
-            .inspect(|template| self.names.read.extend(template.names.read.clone()));
+        let template = Template::compile(&text, &self.place).inspect(|template| {
+            self.names.read.extend(template.names.read.clone());
+            self.names.reserved.extend(template.names.reserved.clone());
+            self.names.lookups.extend(template.names.lookups.clone());
+        });
         template.map(|template| Expression::Embedded(Box::new(template))).unwrap_or_else(
             |refusals| {
                 self.refusals.extend(refusals);

@@ -5,6 +5,7 @@ mod literal;
 mod macros;
 mod names;
 mod size;
+mod spaces;
 
 use std::sync::LazyLock;
 
@@ -47,6 +48,8 @@ pub fn compile_with(
     } else {
         source.to_owned()
     };
+    let written = source;
+    let source = spaces::plain(&written, is_bare, syntax);
     let mut compiler = Compiler {
         source: &source,
         place: place.clone(),
@@ -98,7 +101,7 @@ pub fn compile_with(
     })?;
     if compiler.refusals.is_empty() {
         let names = compiler.names;
-        Ok(Template { source, place: place.clone(), names, body })
+        Ok(Template { source: written.clone(), place: place.clone(), names, body })
     } else {
         Err(compiler.refusals)
     }

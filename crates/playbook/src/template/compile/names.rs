@@ -3,27 +3,24 @@
 use minijinja::machinery::ast;
 
 use super::{Compiler, NOTHING};
-use crate::template::ANY_VARIABLE;
+use crate::reserved::{Reserved, complaint, is_gathered, reserved};
 use crate::template::function::{Function, Kind};
 use crate::template::syntax::{Argument, Expression};
+use crate::template::{ANY_VARIABLE, ForeignLookup};
 use crate::value::Value;
-use crate::variables;
 
 impl Compiler<'_> {
     pub(super) fn variable(&mut self, name: &str) -> Expression {
         if self.macros.has(name) {
             return self.refuse(format!("using '{name}' other than to call a macro"));
         }
-        if variables::is_unavailable(name) && !self.assigned.iter().any(|own| own == name) {
-            let why = match name {
-                "environment" => {
-                    "; Ansible sets it to the task's own keyword, even over -e, so give yours another name"
-                }
-                _ => "",
-            };
-            let message = format!("the variable '{name}' is not supported{why}");
-            self.refusals.push(self.place.unsupported(message));
-            return NOTHING;
+        match reserved(name).filter(|_| !self.assigned.iter().any(|own| own == name)) {
+            Some(Reserved::Always) => {
+                self.refusals.push(self.place.unsupported(complaint(name)));
+                return NOTHING;
+            }
+            Some(_) => self.names.reserved.push((name.to_owned(), self.place.clone())),
+            None => {}
         }
         self.macros.reads.push(name.into());
         self.names.read.push(name.into());
@@ -58,9 +55,12 @@ impl Compiler<'_> {
                 ))
             }
             (_, Expression::Constant(Value::Text(fact)))
-                if matches!(&**fact, "env" | "date_time") =>
+                if is_gathered(&format!("ansible_{fact}")) =>
             {
                 Some(self.variable(&format!("ansible_{fact}")))
+            }
+            (_, Expression::Constant(Value::Text(fact))) => {
+                Some(self.refuse(format!("the fact '{fact}'")))
             }
             _ => None,
         }
@@ -73,6 +73,22 @@ impl Compiler<'_> {
         };
         let Some(Expression::Constant(Value::Text(name))) = term(0) else { return };
         self.names.read.push(format!("{name}()").into());
+        if Function::lookup(name).is_err() {
+            let options = arguments.iter().filter_map(|argument| match argument {
+                Argument::Named(name, Expression::Constant(value)) if *value != Value::Omit => {
+                    Some((name.as_written(), Some(value.to_json())))
+                }
+                Argument::Named(name, _) => Some((name.as_written(), None)),
+                _ => None,
+            });
+            let options = options.filter(|(name, _)| !matches!(&**name, "wantlist" | "errors"));
+            let (name, place) = (name.to_string(), self.place.clone());
+            return self.names.lookups.push(ForeignLookup {
+                name,
+                options: options.collect(),
+                place,
+            });
+        }
         match (name.trim_start_matches("ansible.builtin."), term(1)) {
             ("vars", Some(Expression::Constant(Value::Text(name)))) => self.names.read.push(name.clone()),
             ("vars", _) => self.names.read.push(ANY_VARIABLE.into()),

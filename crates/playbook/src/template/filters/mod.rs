@@ -15,6 +15,7 @@ pub use lists::{flatten, longest_rows, product};
 pub use ordering::sorted;
 pub use paths::TESTS as PATH_TESTS;
 pub use random::RANDOM_CHOICE;
+pub use random::drawn;
 
 use super::function::Function;
 

@@ -5,7 +5,7 @@ use rand_mt::Mt;
 use sha2::{Digest, Sha512};
 
 use crate::template::function::{Call, Function, worldly};
-use crate::value::{Result, Value, fail};
+use crate::value::{Fault, Result, Value, fail};
 
 pub const FILTERS: &[Function] = &[
     worldly("random", "start? step? seed?", |call| {
@@ -32,19 +32,38 @@ pub const RANDOM_CHOICE: Function = worldly("random_choice", "*", |call| {
     Ok(if call.rest.is_empty() { Vec::new() } else { vec![choose(&call.rest, call)?] }.into())
 });
 
+/// `count` of the items, each drawn anew. Without a seed, each comes straight from the system, so
+/// that one says nothing of the next.
+pub fn drawn<T: Copy>(items: &[T], count: usize, seed: Option<&Value>) -> Result<Vec<T>> {
+    let mut generator = seed.map(|seed| seeded(Some(seed))).transpose()?;
+    let size = items.len() as u64;
+    let draw = |_| {
+        let position = match &mut generator {
+            Some(generator) => Some(below(size, generator)?),
+            None => getrandom::u64().map_err(|it| Fault::new(it.to_string()))?.checked_rem(size),
+        };
+        position
+            .map_or_else(|| fail("there is nothing to choose from"), |at| Ok(items[at as usize]))
+    };
+    (0..count).map(draw).collect()
+}
+
 fn choose(items: &[Value], call: &Call<'_, '_>) -> Result<Value> {
     Ok(items[below(items.len() as u64, &mut generator(call)?)? as usize].clone())
 }
 
-/// Python reads a seed as one large number, and keys the generator with its 32-bit words.
 fn generator(call: &Call<'_, '_>) -> Result<Mt> {
-    let bytes = match call.optional("seed") {
+    seeded(call.optional("seed"))
+}
+
+/// Python reads a seed as one large number, and keys the generator with its 32-bit words.
+fn seeded(seed: Option<&Value>) -> Result<Mt> {
+    let bytes = match seed {
         Some(Value::Text(text)) => [text.as_bytes(), &Sha512::digest(text.as_bytes())].concat(),
         Some(number) => number.integer()?.unsigned_abs().to_be_bytes().to_vec(),
         None => {
             let mut bytes = vec![0; 64];
-            getrandom::fill(&mut bytes)
-                .map_err(|error| crate::value::Fault::new(error.to_string()))?;
+            getrandom::fill(&mut bytes).map_err(|error| Fault::new(error.to_string()))?;
             bytes
         }
     };

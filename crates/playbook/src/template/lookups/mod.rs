@@ -2,16 +2,19 @@
 
 mod files;
 mod lists;
+mod password;
 mod sequence;
 
 pub use files::matching_files;
 
 use super::Evaluation;
-use super::function::{Call, Function, Kind, function, worldly};
+use super::function::{Call, Function, function, worldly};
 use crate::limits;
 use crate::model::{Loop, Task};
-use crate::value::{Map, Result, Value, fail};
-use crate::variables;
+use crate::refusal::suggestion;
+use crate::registry::{PluginKind, Question};
+use crate::store::Store;
+use crate::value::{Fault, Map, Result, Value, fail};
 
 pub const ALL: &[&[Function]] = &[LOOKUPS, files::LOOKUPS, lists::LOOKUPS];
 
@@ -19,6 +22,7 @@ const LOOKUPS: &[Function] = &[
     function("env", "* default?", environment),
     function("vars", "* default?", variable),
     function("sequence", "* start? end? count? stride? format?", sequence::sequence),
+    worldly("password", "* length? chars? seed?", password::password),
     worldly("inventory_hostnames", "*", |call| {
         let hosts = call.store().inventory.borrow().select_in(&call.rest.clone().into(), true)?;
         Ok(hosts
@@ -40,34 +44,80 @@ impl Evaluation<'_> {
 
     fn all_loop_items(&mut self, repeat: &Loop, task: &Task) -> Result<Vec<Value>> {
         let given = self.force(repeat.items.clone())?;
-        let Some(lookup) = repeat.lookup else {
+        let given = self.unless_omitted(given)?;
+        let terms =
+            |given: &Value| given.as_sequence().unwrap_or(std::slice::from_ref(given)).to_vec();
+        let Some(name) = &repeat.lookup else {
             return match given.finished()? {
                 Value::List(items) => Ok(items.to_vec()),
                 other => fail(format!("a loop needs a list, not {}", other.type_name())),
             };
         };
-        let given = if lookup.name() == "first_found" { given } else { given.finished()? };
-        if given == Value::Omit {
-            return given.expected("a list");
-        }
+        let is_tolerant = Function::lookup(name).is_ok_and(|it| it.name() == "first_found");
+        let given = if is_tolerant { given } else { given.finished()? };
         // `with_first_found` looks in the folder that goes with the task's module.
         let kinds = [("template", "templates"), ("var", "vars")];
         self.searched = kinds
             .iter()
             .find(|(word, _)| task.action.written.contains(word))
             .map_or("files", |(_, kind)| kind);
-        let terms = given.as_sequence().unwrap_or(std::slice::from_ref(&given)).to_vec();
-        Ok(lookup.call(self, Value::Null, terms, Map::new())?.finished()?.items()?.to_vec())
+        Ok(self.look_up(name, terms(&given), Map::new())?.finished()?.items()?.to_vec())
+    }
+
+    fn look_up(&mut self, name: &str, terms: Vec<Value>, options: Map) -> Result<Value> {
+        let store = self.variables.store;
+        if let Ok(own) = Function::lookup(name) {
+            return own.call(self, Value::Null, terms, options);
+        }
+        let plugin = store.plugins.find(PluginKind::Lookup, name);
+        let plugin = plugin.ok_or_else(|| unknown_lookup(name, store))?;
+        self.varies = true;
+        let (terms, options) = (Value::from(terms).finished()?, Value::from(options).finished()?);
+        let question = Question {
+            terms: terms.items()?.iter().map(Value::to_json).collect(),
+            options: Value::to_object(options.as_map()?),
+            folder: &self.variables.scope.play.folder,
+        };
+        let answer = store.ask(&*plugin, question).map_err(|fault| fault.within(name))?;
+        let found: Value = answer.values.iter().map(Value::from).collect();
+        let is_withheld = answer.is_withheld && !store.options.shows_values;
+        let flows = &store.secrets.flows;
+        flows.conceal(&found, |text| is_withheld || answer.secrets.iter().any(|it| it == text));
+        if answer.is_text {
+            let items = found.items()?;
+            let text = |item: &Value| {
+                Ok(self.made_of(std::slice::from_ref(item), Value::Text(item.to_text()?)))
+            };
+            return items.iter().map(text).collect();
+        }
+        if !plugin.only_reads() {
+            flows.derive(&[terms], &found);
+            flows.recognise(&found);
+        }
+        Ok(found)
     }
 }
 
+pub fn unknown_lookup(name: &str, store: &Store) -> Fault {
+    let provided = store.plugins.names(PluginKind::Lookup);
+    let own = ALL.iter().copied().flatten().map(|function| function.name());
+    let nearest =
+        suggestion(name, provided.iter().map(String::as_str).chain(own.map(|it| -> &str { it })));
+    Fault::new(format!("the lookup '{name}' is not supported{nearest}"))
+}
+
 pub fn query(call: &mut Call<'_, '_>) -> Result<Value> {
-    let plugin = Function::find(Kind::Lookup, call.value("name").as_str()?)?;
+    let name = call.value("name");
+    if Function::lookup(name.as_str()?).is_err()
+        && call.store().plugins.find(PluginKind::Lookup, name.as_str()?).is_none()
+    {
+        return Err(unknown_lookup(name.as_str()?, call.store()));
+    }
     match (
-        plugin.call(call.evaluation, Value::Null, call.rest.clone(), call.named.clone()),
+        call.evaluation.look_up(name.as_str()?, call.rest.clone(), call.named.clone()),
         &*call.text("errors", "strict")?,
     ) {
-        (Err(_), "ignore" | "warn") => Ok(Value::Null),
+        (Err(fault), "ignore" | "warn") if !fault.is_early => Ok(Value::Null),
         (found, "strict" | "ignore" | "warn") => found,
         _ => fail("'errors' is strict, warn or ignore"),
     }
@@ -87,7 +137,8 @@ pub fn lookup(call: &mut Call<'_, '_>) -> Result<Value> {
         Some([only]) => Ok(only.clone()),
         Some(several @ [_, ..]) => {
             let texts = several.iter().map(Value::as_str).collect::<Result<Vec<_>>>();
-            Ok(texts.map_or_else(|_| found.clone(), |texts| texts.join(",").into()))
+            let joined = texts.map_or_else(|_| found.clone(), |texts| texts.join(",").into());
+            Ok(call.evaluation.made_of(several, joined))
         }
         _ => Ok(found),
     }
@@ -112,10 +163,7 @@ fn variable(call: &mut Call<'_, '_>) -> Result<Value> {
     call.evaluation.varies = true;
     let read = |term: &Value| {
         let name = term.as_str()?;
-        if variables::is_unavailable(name) {
-            return fail(format!("the variable '{name}' is not supported"));
-        }
-        let found = call.evaluation.variables.get(name).or_else(|| default.clone());
+        let found = call.evaluation.variables.read(name)?.or_else(|| default.clone());
         call.evaluation
             .force(found.unwrap_or_else(|| Value::undefined(format!("'{name}' is undefined"))))
     };
