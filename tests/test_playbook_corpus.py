@@ -37,6 +37,7 @@ UNCOMPARED_IN = {
     "shell": {"end", "delta", "msg"},
     # Its members come in the order of the disk, and the playbook compares them sorted.
     "archive": {"archived", "size"},
+    "openssh_keypair": {"fingerprint", "public_key", "msg"},
     "file": {"msg"},
     "copy": {"src", "md5sum"},
     "template": {"src", "md5sum"},

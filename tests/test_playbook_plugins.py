@@ -1,4 +1,4 @@
-"""On moto, the aws_ec2 inventory gives what upstream's does, and the table of its modules is true."""
+"""On moto, the aws_ec2 inventory and the AWS lookups give what upstream's give."""
 
 import base64
 import json
@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 import ansible_collections
+import boto3
 import yaml
 
 from harness import ROOT
@@ -65,7 +66,7 @@ def reported(runner, folder, expression, environment, *arguments, tasks=()):
 
 
 def launch(moto, region, **tags):
-    client = moto.client("ec2", region)
+    client = boto3.client("ec2", endpoint_url=moto.url, region_name=region)
     specification = {
         "ResourceType": "instance",
         "Tags": [{"Key": key, "Value": value} for key, value in tags.items()],
@@ -110,6 +111,44 @@ def test_the_inventory_is_upstreams(settle, moto, environment, tmp_path):
     )
     assert len(ours[1]) == 8
     assert ours == theirs
+
+
+LOOKUPS = [
+    "lookup('amazon.aws.ssm_parameter', '/shop/image')",
+    "lookup('aws_ssm', '/shop/key', '/shop/image', region='us-east-1')",
+    "query('amazon.aws.aws_ssm', '/shop/none', '/shop/key', on_missing='skip')",
+    "lookup('aws_ssm', '/shop/none', errors='ignore')",
+    "lookup('aws_ssm', '/shop', bypath=true)",
+    "lookup('aws_ssm', '/shop', bypath=true, recursive=true, shortnames=true)",
+    "lookup('aws_ssm', '/shop/', bypath=true, recursive=true, droppath=true)",
+    "lookup('aws_ssm', '/none', bypath=true, on_missing='warn')",
+    "lookup('amazon.aws.secretsmanager_secret', 'shop/database')",
+    "query('aws_secret', 'shop/database.port', 'shop/database.login.name', nested=true)",
+    "query('aws_secret', 'shop/database.login', 'shop/database.tls', nested=true)",
+    "query('aws_secret', 'shop/database.none', nested=true, on_missing='warn')",
+    "lookup('aws_secret', 'shop/token', 'shop/token', join=true)",
+    "lookup('aws_secret', 'shop/token', version_stage='AWSPREVIOUS')",
+    "lookup('aws_secret', 'shop/', bypath=true)",
+    "lookup('aws_secret', 'none', on_missing='skip')",
+    "lookup('aws_secret', 'none', errors='ignore')",
+]
+
+
+def test_the_lookups_are_upstreams(settle, moto, environment, tmp_path):
+    ssm, secrets = moto.client("ssm"), moto.client("secretsmanager")
+    ssm.put_parameter(Name="/shop/image", Value="ami-1", Type="String")
+    ssm.put_parameter(Name="/shop/key", Value="{{ 1 + 1 }}", Type="SecureString")
+    ssm.put_parameter(Name="/shop/live/zones", Value="a,b", Type="StringList")
+    database = {"port": 5432, "tls": True, "login": {"name": "shop", "password": "hunter2"}}
+    secrets.create_secret(Name="shop/database", SecretString=json.dumps(database))
+    secrets.create_secret(Name="shop/token", SecretString="first")
+    secrets.put_secret_value(SecretId="shop/token", SecretString="second")
+    environment |= {"AWS_ENDPOINT_URL": moto.url}
+    ours, theirs = (
+        reported(runner, tmp_path, f"[{', '.join(LOOKUPS)}]", environment)
+        for runner in ([settle, "run"], ["ansible-playbook"])
+    )
+    assert dict(zip(LOOKUPS, ours, strict=True)) == dict(zip(LOOKUPS, theirs, strict=True))
 
 
 def test_every_module_of_upstream_is_in_the_table():

@@ -1,7 +1,5 @@
 //! The flags that say which AWS a command talks to.
 
-mod secret_prompt;
-
 use std::io::{IsTerminal, stdout};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -18,7 +16,7 @@ use settle_wire::{Environment, Network, Sourced, Wire};
 
 use crate::exit::Refusal;
 use crate::render::{live, time_events_by};
-use crate::trace;
+use crate::{prompt, trace};
 
 /// Where `settle sandbox` listens by default.
 pub const SANDBOX_PORT: u16 = 4599;
@@ -132,8 +130,7 @@ impl Flags {
             }
         };
         // Under Ansible, stdin is the plugin's pipe, so no task asks.
-        let wire =
-            if secret_prompt::is_possible() { wire.asking_with(secret_prompt::ask) } else { wire };
+        let wire = if prompt::is_possible() { wire.asking_with(prompt::ask) } else { wire };
         let defaults = Defaults {
             region: self.region.map(|it| Sourced::new(it, "--region")).or(self.beneath.region),
             profile: self.profile.map(|it| Sourced::new(it, "--profile")).or(self.beneath.profile),

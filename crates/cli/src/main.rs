@@ -9,6 +9,7 @@ mod interrupt;
 mod local;
 mod modules;
 mod plugins;
+mod prompt;
 mod readiness;
 mod reference;
 mod render;

@@ -15,7 +15,7 @@ use settle_services::catalog;
 use crate::aws::Flags;
 use crate::becoming::AsAnyone;
 use crate::local::{LocalModule, Reach};
-use crate::{plugins, upstream};
+use crate::{plugins, prompt, upstream};
 
 pub struct Modules(pub Arc<Means>);
 
@@ -85,6 +85,13 @@ impl Registry for Modules {
 
     fn plugins(&self) -> Vec<Arc<dyn Plugin>> {
         plugins::all(&self.0)
+    }
+
+    fn prompt(&self, question: String, is_secret: bool) -> BoxFuture<'_, Option<String>> {
+        Box::pin(async move {
+            prompt::is_possible().then_some(())?;
+            prompt::line(question, is_secret).await
+        })
     }
 
     fn machine(&self) -> Option<Arc<dyn Module>> {

@@ -28,6 +28,7 @@ pub const STEPS: &[&Step] = &[
     &files::COPY,
     &files::TEMPLATE,
     &files::FILE,
+    &files::KEY_PAIR,
     &files::STAT,
     &files::TEMPFILE,
     &uri::URI,
@@ -86,7 +87,7 @@ impl Step {
         let required: &[&str] = match self.short_name() {
             "copy" => &["dest"],
             "template" => &["src", "dest"],
-            "archive" | "file" | "stat" => &["path"],
+            "archive" | "file" | "openssh_keypair" | "stat" => &["path"],
             "uri" => &["url"],
             _ => &[],
         };

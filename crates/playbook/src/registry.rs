@@ -33,6 +33,11 @@ pub trait Registry: Send + Sync {
         None
     }
 
+    /// Asks the user for a line, if there is one to ask. `is_secret` hides what is typed.
+    fn prompt(&self, _question: String, _is_secret: bool) -> BoxFuture<'_, Option<String>> {
+        Box::pin(async { None })
+    }
+
     /// Every delay of a run (`pause`, `until`, `loop_control.pause`) passes through here.
     fn sleep(&self, duration: Duration) -> BoxFuture<'_, ()>;
 }

@@ -2,7 +2,7 @@
   gather_facts: false
   vars:
     folder: "{{ lookup('env', 'CORPUS_FOLDER') }}"
-    list: python3 -c 'import sys, tarfile, zipfile; p = sys.argv[1]; print(sorted((i.filename, i.external_attr >> 16, i.CRC) for i in zipfile.ZipFile(p).infolist()) if p.endswith("zip") else sorted((i.name, i.mode, i.size, i.linkname) for i in tarfile.open(p)))'
+    list: python3 -c 'import sys, tarfile, zipfile; p = sys.argv[1]; print(sorted((i.filename, i.external_attr >> 16, i.CRC) for i in zipfile.ZipFile(p).infolist()) if p.endswith("zip") else sorted((i.name, i.mode % 4096, i.size, i.linkname) for i in tarfile.open(p)))'
   tasks:
     - shell: mkdir -p app/lib app/empty; echo 1 >app/main.py; echo 2 >app/lib/b.py; echo 3 >app/lib/b.pyc; echo 4 >app/.env; chmod 755 app/main.py; ln -s main.py app/link; echo 5 >log
       args: {chdir: "{{ folder }}"}

@@ -6,6 +6,7 @@
     ansible_project: shop
     ansible_user: deployer
     ansible_remote_tmp: "{{ folder }}/tmp"
+    ansible_admin_users: [root, other, guarded]
     ansible_become_exe: "{{ playbook_dir }}/files/elevate"
   tasks:
     - name: A playbook's own variables may start with ansible_
@@ -18,6 +19,8 @@
     - {import_role: {name: notifier, tasks_from: "{{ none_given | default(omit) }}"}, register: unset, when: false}
     - {meta: noop, register: unset}
     - debug: {msg: "{{ unset is defined }}"}
+
+    - {name: Without a terminal a prompt goes on, pause: {prompt: Sure, echo: false}}
 
     - setup: {gather_subset: min}
     - name: Facts

@@ -111,6 +111,74 @@ fn an_inventory_that_could_list_the_wrong_hosts_is_refused() {
     }
 }
 
+fn with_secrets(playbook: &str) -> Folder {
+    let database = json!({"password": "hunter2-long", "port": 54321}).to_string();
+    let world = json!({
+        "parameters": {"/shop/image": "ami-in-the-open"},
+        "secure_parameters": {"/shop/key": "key-of-the-shop"},
+        "secrets": [{"name": "database", "value": database}, {"name": "old", "deleted": true}],
+    });
+    Folder::with_world(world).with("site.yml", playbook)
+}
+
+#[test]
+fn what_is_looked_up_as_a_secret_stays_one() {
+    let folder = with_secrets(
+        "- hosts: localhost
+  vars:
+    database: \"{{ lookup('aws_secret', 'database') | from_json }}\"
+    shop: \"{{ lookup('aws_ssm', '/shop', bypath=true, shortnames=true) }}\"
+  tasks:
+  - name: 'With {{ shop.key }}'
+    copy:
+      dest: out
+      content: '{{ shop.image }} {{ shop.key | b64encode }} {{ database.password[1:] }} {{ database.port }}'
+  - {set_fact: {kept: '{{ item }}'}, with_aws_ssm: /shop/key}
+  - set_fact: {kept: \"{{ lookup('aws_secret', 'database.password', nested=true) | upper }}\"}
+  - cloudwatchlogs_log_group: {log_group_name: web, tags: {key: '{{ shop.key }}'}}
+  - copy: {src: '{{ database.password }}', dest: out}",
+    );
+    let printed = expect(&mut folder.sandboxed("run site.yml --diff -v --show-values"), 1, &["ami-in-the-open"]);
+    let written = folder.read("out");
+    assert_eq!(written, "ami-in-the-open a2V5LW9mLXRoZS1zaG9w unter2-long 54321");
+    for secret in written.split(' ').skip(1).chain(["key-of-the-shop", "HUNTER2"]) {
+        assert!(!printed.contains(secret), "{secret} in {printed}");
+    }
+}
+
+#[test]
+fn a_lookup_is_made_once_until_something_changes() {
+    let folder = with_secrets(
+        "- hosts: all
+  gather_facts: false
+  vars: {image: \"{{ lookup('aws_ssm', '/shop/image') }}\"}
+  tasks:
+  - {assert: {that: image == 'ami-in-the-open'}, loop: [1, 2]}
+  - assert: {that: image is defined}
+  - {ssm_parameter: {name: /shop/image, value: new}, run_once: true}
+  - {name: Afterwards, assert: {that: image == 'new'}}",
+    );
+    expect(&mut folder.sandboxed("run site.yml -i a,b,c -c local --trace trace"), 0, &[]);
+    let trace = folder.read("trace");
+    let calls = |task: &str| trace.matches(&format!("\"task\":\"{task}\"")).count();
+    assert_eq!((calls("assert"), calls("Afterwards")), (1, 1), "{trace}");
+}
+
+#[test]
+fn a_lookup_that_finds_nothing_says_what_and_where() {
+    for (lookup, status, phrase) in [
+        ("'aws_ssm', '/none'", 2, "There is no parameter /none in us-east-1"),
+        ("'aws_ssm', '/none', on_missing='warn'", 0, "goes on without a value"),
+        ("'aws_ssm', '/none', on_mising='skip'", 2, "did you mean `on_missing`?"),
+        ("'aws_secret', 'old'", 2, "on_deleted='skip'"),
+        ("'aws_secret', 'old', on_deleted='skip'", 0, "[]"),
+        ("'aws_secret', 'database.user', nested=true, on_missing='skip'", 0, "[]"),
+    ] {
+        let playbook = format!("- {{hosts: localhost, tasks: [debug: {{msg: \"{{{{ query({lookup}) }}}}\"}}]}}");
+        expect(&mut with_secrets(&playbook).sandboxed("run site.yml"), status, &[phrase]);
+    }
+}
+
 fn with_sudo(tasks: &str) -> Folder {
     let sudo = include_str!("../../../../tests/playbooks/site/files/elevate");
     let folder = project(tasks).with("bin/sudo", sudo);
@@ -142,7 +210,7 @@ fn an_aws_task_with_become_has_the_other_users_credentials_and_is_traced() {
         "
   - name: Who
     aws_caller_info:
-    environment: {AWS_EC2_METADATA_DISABLED: 'true', AWS_SHARED_CREDENTIALS_FILE: '{{ keys }}'}",
+    environment: {AWS_SHARED_CREDENTIALS_FILE: '{{ keys }}'}",
     );
     let folder = folder.with("keys", "[default]\naws_access_key_id=a\naws_secret_access_key=b");
     let served = Served::start(&folder.path("world.yml").to_string_lossy());

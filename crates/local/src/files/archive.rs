@@ -74,10 +74,13 @@ fn archive(options: &Options, task: &Task<'_>) -> Result {
     let missing = sources.paths.iter().filter(|it| task.path(it).symlink_metadata().is_err());
     let missing: Vec<_> = missing.collect();
     let has_any = missing.len() < sources.paths.len();
-    let (archived, members): (Vec<_>, Vec<_>) = sources
+    let (mut archived, members): (Vec<String>, Vec<_>) = sources
         .members(format, &listed("exclusion_patterns"), &destination, task)?
         .into_iter()
         .unzip();
+
+    // Ansible does not list a zip file's folders.
+    archived.retain(|path| format != Format::Zip || !task.path(path).is_dir());
 
     let mut changed = has_any && store(format, &members, &destination, &attributes, task)?;
     if destination.exists() {

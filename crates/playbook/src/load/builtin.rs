@@ -35,7 +35,7 @@ const BUILTINS: &[(Builtin, &str, &[&str])] = &[
     (Builtin::Assert, "assert", &["that", "fail_msg", "msg", "success_msg", "quiet"]),
     (Builtin::Fail, "fail", &["msg"]),
     (Builtin::SetFact, "set_fact", &[]),
-    (Builtin::Pause, "pause", &["seconds", "minutes", "prompt"]),
+    (Builtin::Pause, "pause", &["seconds", "minutes", "prompt", "echo"]),
     (Builtin::AddHost, "add_host", &[]),
     (Builtin::SetStatistics, "set_stats", &["data", "per_host", "aggregate"]),
     (Builtin::Setup, "setup", &["gather_subset"]),
@@ -236,11 +236,7 @@ impl Loader<'_> {
                 return self
                     .refuse(place.invalid("'pause' takes 'seconds' or 'minutes', not both"));
             }
-            Builtin::Pause if has("seconds") || has("minutes") => ActionKind::Pause,
-            Builtin::Pause => {
-                return self
-                    .refuse(place.unsupported("a pause that waits for input is not supported"));
-            }
+            Builtin::Pause => ActionKind::Pause,
             Builtin::Meta => {
                 match self.required(invocation, "free_form")?.text().unwrap_or_default() {
                     "noop" | "reset_connection" => ActionKind::Meta(Meta::Nothing),

@@ -9,7 +9,7 @@ use crate::refusal::Place;
 use crate::scope::Scope;
 use crate::value::{Map, Value};
 use crate::variables::Variables;
-use crate::yaml::{self, Node};
+use crate::yaml::{self, Kind, Node};
 
 pub fn is_variable_name(name: &str) -> bool {
     name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
@@ -31,6 +31,11 @@ impl Loader<'_> {
 
     /// The `vars` keyword. Files may use any key, but here each must be a name.
     pub(super) fn inline_variables(&mut self, node: &Node) -> Map {
+        if matches!(node.kind, Kind::List(_)) {
+            let message = "'vars' must be a dictionary; ansible-core 2.18 stopped taking a list, so remove the dashes";
+            self.invalid(&node.place, message);
+            return Map::new();
+        }
         let entries = self.entries(node, "'vars'");
         entries.iter().for_each(|(key, _)| drop(self.variable_name(key)));
         self.variables(entries)

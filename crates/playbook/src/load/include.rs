@@ -50,6 +50,10 @@ impl Loader<'_> {
 
     pub(super) fn settled_text(&mut self, node: &Node, scope: &Scope) -> Option<String> {
         match self.settled(node, scope)? {
+            Value::Text(text) if text.is_empty() => {
+                let written = node.data().quoted();
+                self.refuse(node.place.invalid(format!("expected a name, and {written} is empty")))
+            }
             Value::Text(text) => Some(text.to_string()),
             _ => self.refuse(node.place.invalid("expected a name")),
         }

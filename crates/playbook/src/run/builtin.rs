@@ -3,7 +3,6 @@
 use super::Turn;
 use super::done::Done;
 use super::module::Arguments;
-use crate::event::Event;
 use crate::load::{dictionary, is_variable_name};
 use crate::model::{ActionKind, Condition, Meta, Task};
 use crate::refusal::{OTHER_RUNNER, Refusal};
@@ -114,44 +113,6 @@ impl Turn<'_, '_> {
         let shown = self.run.store.secrets.shown(&all);
         done.set_apart("ansible_facts", all, shown);
         Ok(done)
-    }
-
-    async fn pause(&self, task: &Task, options: &Map, own: &Map) -> Result<Done> {
-        let (unit, length) =
-            if options.contains_key("minutes") { ("minutes", 60.0) } else { ("seconds", 1.0) };
-        let Some(given) = options.get(unit) else {
-            return fail("a pause that waits for input is not supported");
-        };
-        // Ansible counts whole units, and pauses for at least a second.
-        let seconds =
-            (given.quantity().map_err(|fault| fault.within(unit))?.trunc() * length).max(1.0);
-        if !self.is_hidden(task, own) {
-            let prompt = options
-                .get("prompt")
-                .map(|prompt| self.run.store.secrets.flows.masked(prompt).to_text())
-                .transpose()?
-                .map(|prompt| format!(": {prompt}"));
-            self.tell(Event::Progress {
-                host: self.host.name.clone(),
-                message: self
-                    .run
-                    .masked(&format!("pausing for {seconds} s{}", prompt.unwrap_or_default())),
-            });
-        }
-        let now = || jiff::Timestamp::now().strftime("%Y-%m-%d %H:%M:%S%.6f").to_string();
-        let start = now();
-        if !self.run.sleep(seconds).await {
-            return Ok(Done::interrupted());
-        }
-        let paused = Value::from((seconds / length * 100.0).round() / 100.0).quoted();
-        let done =
-            Done::settled().with("start", start).with("stop", now()).with("delta", seconds as i64);
-        Ok(done
-            .with("stdout", format!("Paused for {paused} {unit}"))
-            .with("stderr", "")
-            .with("rc", 0_i64)
-            .with("echo", true)
-            .with("user_input", ""))
     }
 
     fn include_variables(&self, task: &Task, options: &Map) -> Done {

@@ -8,6 +8,7 @@ mod handlers;
 mod hosts;
 mod looping;
 mod module;
+mod pause;
 mod play;
 mod steps;
 mod task;

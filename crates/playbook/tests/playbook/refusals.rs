@@ -61,7 +61,7 @@ fn tasks_are_refused_all_at_once() {
   - name: No module
   - debug: {mesage: a}
   - debug: {var: '{{ name }}'}
-  - pause: {prompt: Sure}
+  - pause: {seconds: 1, minutes: 1}
   - meta: clear_facts
   - assert:
   - {debug: , loop: zones, loop_control: {lable: a}}

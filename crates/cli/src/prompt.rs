@@ -1,4 +1,4 @@
-//! Asks for a secret on the terminal, without showing what is typed.
+//! Asks for a line on the terminal. A secret does not show as it is typed.
 
 use std::fs::File;
 use std::io::{IsTerminal, Write, stdin};
@@ -21,16 +21,19 @@ pub fn is_possible() -> bool {
 }
 
 pub fn ask(question: String) -> BoxFuture<'static, Option<Secret>> {
-    Box::pin(async move {
-        live::clear();
-        let mut hushed = Hushed::new()?;
-        write!(hushed.screen, "{} ", Line::new(Tone::Plain, &question).text()).ok()?;
-        // A thread of its own, which an interrupted run need not wait for.
-        let (sender, receiver) = oneshot::channel();
-        std::thread::spawn(move || sender.send(stdin().lines().next().and_then(Result::ok)));
-        let answer = receiver.await.ok().flatten()?;
-        Some(Secret::new(answer.trim()))
-    })
+    Box::pin(async move { Some(Secret::new(line(question, true).await?.trim())) })
+}
+
+pub async fn line(question: String, is_secret: bool) -> Option<String> {
+    live::clear();
+    let _hushed = if is_secret { Some(Hushed::new()?) } else { None };
+    let lines: Vec<_> =
+        question.lines().map(|it| Line::new(Tone::Plain, it).text().to_owned()).collect();
+    write!(screen()?, "{} ", lines.join("\n")).ok()?;
+    // A thread of its own, which an interrupted run need not wait for.
+    let (sender, receiver) = oneshot::channel();
+    std::thread::spawn(move || sender.send(stdin().lines().next().and_then(Result::ok)));
+    receiver.await.ok().flatten()
 }
 
 /// The question must be seen even if stdout and stderr go to a file.
