@@ -102,27 +102,3 @@ fn has_another_word(name: &str, known: &str) -> bool {
     name.split('_').count() == known.split('_').count()
         && name.split('_').zip(known.split('_')).any(differ)
 }
-
-#[cfg(test)]
-mod tests {
-    use super::nearest;
-
-    #[test]
-    fn only_a_misspelling_draws_a_suggestion() {
-        let known = ["cloud.aws.vpc_igw", "cloud.aws.ecs_service", "archive", "length", "copy"];
-        for (name, expected) in [
-            ("ecs_servce", Some("cloud.aws.ecs_service")),
-            ("clod.aws.ecs_service", Some("cloud.aws.ecs_service")),
-            ("ecs-service", Some("cloud.aws.ecs_service")),
-            ("vpc_iwg", Some("cloud.aws.vpc_igw")),
-            ("lenght", Some("length")),
-            ("ansible.builtin.Copy", Some("copy")),
-            ("vpc_vgw", None),
-            ("eks_service", None),
-            ("unarchive", None),
-            ("ansible.windows.copy", None),
-        ] {
-            assert_eq!(nearest(name, known), expected, "{name}");
-        }
-    }
-}

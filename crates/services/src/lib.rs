@@ -16,6 +16,7 @@ mod logs;
 mod rds;
 mod route53;
 pub mod plugins;
+mod route53;
 pub mod s3;
 mod scaling;
 mod secretsmanager;

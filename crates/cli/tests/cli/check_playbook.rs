@@ -16,8 +16,8 @@ const MIXED: &[(&str, &str)] = &[
     - include_tasks: '{{ caller.account }}.yml'
     - include_vars: '{{ stage | default(\"dev\") }}.yml'
     - template: {src: made.j2, dest: out}
-    - {amazon.aws.rds_instance: {id: '{{ a | lenght }}'}, become: true}
-    - {route53: {zone: a}, tags: never}
+    - {amazon.aws.rds_cluster: {id: '{{ a | lenght }}'}, debugger: never}
+    - {sns: {topic: a}, tags: never}
     - include_tasks: more.yml
 - hosts: webservers
   tasks:

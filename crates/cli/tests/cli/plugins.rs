@@ -16,8 +16,10 @@ keyed_groups: [{key: tags.role, prefix: role}]
 
 fn project(tasks: &str) -> Folder {
     let instances = json!([{"id": "i-0123456789abcdef0", "name": "one", "tags": {"role": "web"}}]);
-    Folder::with_world(json!({"instances": instances}))
-        .with("site.yml", format!("- hosts: localhost\n  gather_facts: false\n  tasks:{tasks}"))
+    Folder::with_world(
+        json!({"instances": instances, "amis": [{"id": "ami-1"}], "subnets": [{"id": "subnet-1"}]}),
+    )
+    .with("site.yml", format!("- hosts: localhost\n  gather_facts: false\n  tasks:{tasks}"))
 }
 
 #[test]
@@ -138,7 +140,11 @@ fn what_is_looked_up_as_a_secret_stays_one() {
   - cloudwatchlogs_log_group: {log_group_name: web, tags: {key: '{{ shop.key }}'}}
   - copy: {src: '{{ database.password }}', dest: out}",
     );
-    let printed = expect(&mut folder.sandboxed("run site.yml --diff -v --show-values"), 1, &["ami-in-the-open"]);
+    let printed = expect(
+        &mut folder.sandboxed("run site.yml --diff -v --show-values"),
+        1,
+        &["ami-in-the-open"],
+    );
     let written = folder.read("out");
     assert_eq!(written, "ami-in-the-open a2V5LW9mLXRoZS1zaG9w unter2-long 54321");
     for secret in written.split(' ').skip(1).chain(["key-of-the-shop", "HUNTER2"]) {
@@ -174,7 +180,9 @@ fn a_lookup_that_finds_nothing_says_what_and_where() {
         ("'aws_secret', 'old', on_deleted='skip'", 0, "[]"),
         ("'aws_secret', 'database.user', nested=true, on_missing='skip'", 0, "[]"),
     ] {
-        let playbook = format!("- {{hosts: localhost, tasks: [debug: {{msg: \"{{{{ query({lookup}) }}}}\"}}]}}");
+        let playbook = format!(
+            "- {{hosts: localhost, tasks: [debug: {{msg: \"{{{{ query({lookup}) }}}}\"}}]}}"
+        );
         expect(&mut with_secrets(&playbook).sandboxed("run site.yml"), status, &[phrase]);
     }
 }

@@ -1,4 +1,5 @@
 use settle_playbook::event::Ending;
+use settle_playbook::refusal::nearest;
 
 use crate::project::Project;
 
@@ -262,4 +263,23 @@ fn a_mistake_far_into_a_long_line_is_reported() {
         Project::of_tasks(&task).run().complaints,
         "site.yml:4: broken template: unexpected character"
     );
+}
+
+#[test]
+fn only_a_misspelling_draws_a_suggestion() {
+    let known = ["cloud.aws.vpc_igw", "cloud.aws.ecs_service", "archive", "length", "copy"];
+    for (name, expected) in [
+        ("ecs_servce", Some("cloud.aws.ecs_service")),
+        ("clod.aws.ecs_service", Some("cloud.aws.ecs_service")),
+        ("ecs-service", Some("cloud.aws.ecs_service")),
+        ("vpc_iwg", Some("cloud.aws.vpc_igw")),
+        ("lenght", Some("length")),
+        ("ansible.builtin.Copy", Some("copy")),
+        ("vpc_vgw", None),
+        ("eks_service", None),
+        ("unarchive", None),
+        ("ansible.windows.copy", None),
+    ] {
+        assert_eq!(nearest(name, known), expected, "{name}");
+    }
 }

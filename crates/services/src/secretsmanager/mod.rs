@@ -1,5 +1,6 @@
 //! Secrets Manager: the `secretsmanager_secret` module.
 
+pub(crate) mod lookup;
 mod replicas;
 mod secret;
 

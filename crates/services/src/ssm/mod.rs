@@ -1,5 +1,6 @@
 //! Systems Manager: the `ssm_parameter` module.
 
+pub(crate) mod lookup;
 mod parameter;
 
 use settle_engine::context::READ_ACCOUNT;
