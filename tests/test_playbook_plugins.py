@@ -20,7 +20,11 @@ filters: {"tag:stage": [live, test]}
 include_filters: [{"tag:Name": odd*}]
 exclude_filters: [{"tag:role": spare}]
 hostnames: ["tag:Alias", {name: "tag:Name", prefix: "tag:stage", separator: "-"}, instance-id]
-compose: {ansible_host: private_ip_address, ansible_connection: "'local'", unset: nothing.here, team: "tags.team | default('none') | upper"}
+compose:
+  ansible_host: private_ip_address
+  ansible_connection: "'local'"
+  unset: nothing.here
+  team: tags.team | default('none') | upper
 groups: {web-servers: "tags.role == 'web'", staffed: "team != 'NONE'", unasked: "stage is defined"}
 keyed_groups:
   - {key: tags, prefix: tag}

@@ -1,6 +1,7 @@
 # run: -e ansible_stage=live
 - hosts: localhost
   gather_facts: false
+  vars_files: [not-there.yml]
   vars:
     folder: "{{ lookup('env', 'CORPUS_FOLDER') }}"
     ansible_project: shop

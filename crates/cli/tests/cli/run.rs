@@ -58,7 +58,14 @@ fn json_is_one_event_a_line() {
         }
         let (event, time) = line.rsplit_once(r#","time":""#).unwrap();
         time.strip_suffix("\"}").unwrap().parse::<jiff::Timestamp>().unwrap();
-        format!("{event}}}")
+        // Which facts there are between these two depends on the machine.
+        match event.split_once(r#""ansible_env","#).zip(event.split_once(r#""ansible_date_time""#))
+        {
+            Some(((before, _), (_, after))) => {
+                format!(r#"{before}"ansible_env","ansible_date_time"{after}}}"#)
+            }
+            None => format!("{event}}}"),
+        }
     };
     insta::assert_snapshot!(printed.lines().map(without_time).collect::<Vec<_>>().join("\n"));
 }

@@ -89,6 +89,15 @@ impl Loader<'_> {
                 }
                 (Some(path), _) => self.variable_file(&path, place),
                 _ if is_guess => continue,
+                // Ansible passes over any file that is missing. With a computed name, a misspelt
+                // `-e` would then deploy another stage's defaults.
+                (None, Some(name)) if !choices.iter().any(Value::is_lazy) => {
+                    let message = format!(
+                        "{place}: there is no file '{name}', so as under Ansible this entry of 'vars_files' is passed over"
+                    );
+                    self.warnings.push(message);
+                    continue;
+                }
                 (None, Some(name)) => {
                     self.find(name, &folders, place);
                     continue;

@@ -48,8 +48,9 @@ pub struct Template {
     body: Vec<syntax::Statement>,
 }
 
-/// Stands among the names that a template reads when it computes one.
-pub const ANY_VARIABLE: &str = "*";
+/// Stands among the names that a template reads when it computes one. Quoted text counts among
+/// them too, so this is none that a file can hold.
+pub const ANY_VARIABLE: &str = "\0";
 
 /// What a template is seen to need, without running it.
 #[derive(Debug, Default)]

@@ -25,7 +25,7 @@ fn plays_are_refused_all_at_once() {
   strategy: free
   task: []
   vars: {not-a-name: 1, ansible_connection: ssh, password: !unsafe fine}
-  vars_files: [absent.yml, '{{ stage }}.yml', vaulted.yml]
+  vars_files: ['{{ \"absent\" }}.yml', '{{ stage }}.yml', vaulted.yml]
   roles: [absent, checked]
   module_defaults:
     group/gcp: {}

@@ -62,7 +62,8 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     values.iter().for_each(|value| collect_texts(value, &mut secrets));
     let values = if options.join && !options.bypath {
         let joined: Option<String> = values.iter().map(Value::as_str).collect();
-        let joined = joined.ok_or_else(|| Finding::refused("`join` takes only keys that hold text"))?;
+        let joined =
+            joined.ok_or_else(|| Finding::refused("`join` takes only keys that hold text"))?;
         secrets.push(joined.clone());
         vec![joined.into()]
     } else {
@@ -102,7 +103,9 @@ impl Options {
         let (name, keys) = match term.split_once('.') {
             _ if !self.nested => (term, None),
             Some((name, keys)) => (name, Some(keys)),
-            None => return Err(Finding::refused("With `nested`, a term is NAME.KEY, or NAME.KEY.KEY")),
+            None => {
+                return Err(Finding::refused("With `nested`, a term is NAME.KEY, or NAME.KEY.KEY"));
+            }
         };
         let input = given(json!({
             "SecretId": name,
@@ -113,8 +116,9 @@ impl Options {
         let Some((secret, keys)) = secret.as_ref().zip(keys) else {
             return Ok(secret.map(Value::from));
         };
-        let whole: Value = serde_json::from_str(secret)
-            .map_err(|_| Finding::failed(format!("The secret {name} is not JSON, which `nested` needs")))?;
+        let whole: Value = serde_json::from_str(secret).map_err(|_| {
+            Finding::failed(format!("The secret {name} is not JSON, which `nested` needs"))
+        })?;
         match keys.split('.').try_fold(&whole, |holder, key| holder.get(key)) {
             Some(value) => Ok(Some(coerce::text(value).map_or_else(|| value.clone(), Value::from))),
             None => {
@@ -127,12 +131,21 @@ impl Options {
     async fn read(&self, reader: &Reader<'_>, name: &str, input: Value) -> Result<Option<String>> {
         let is_deleted = |finding: &Finding| {
             finding.refusal().is_some_and(|error| {
-                ["marked for deletion", "marked deleted"].iter().any(|it| error.message.contains(it))
+                ["marked for deletion", "marked deleted"]
+                    .iter()
+                    .any(|it| error.message.contains(it))
             })
         };
         let reply = match reader.find::<Item>(&secretsmanager::GET_SECRET_VALUE, input).await {
-            Err(finding) if is_deleted(&finding) => self.on_deleted.about(reader, "on_deleted", finding),
-            read => tolerated(reader, read, &format!("secret {name}"), [self.on_missing, self.on_denied]),
+            Err(finding) if is_deleted(&finding) => {
+                self.on_deleted.about(reader, "on_deleted", finding)
+            }
+            read => tolerated(
+                reader,
+                read,
+                &format!("secret {name}"),
+                [self.on_missing, self.on_denied],
+            ),
         };
         let Some(reply) = reply? else { return Ok(None) };
         if !reply.contains_key("SecretBinary") {
@@ -140,6 +153,8 @@ impl Options {
         }
         let bytes = STANDARD.decode(text(&reply, "SecretBinary")).ok();
         let decoded = bytes.and_then(|bytes| String::from_utf8(bytes).ok());
-        decoded.map(Some).ok_or_else(|| Finding::failed(format!("The secret {name} is binary, and not UTF-8 text")))
+        decoded.map(Some).ok_or_else(|| {
+            Finding::failed(format!("The secret {name} is binary, and not UTF-8 text"))
+        })
     }
 }

@@ -73,15 +73,20 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
 impl Options {
     async fn read(&self, reader: &Reader<'_>, term: &str) -> Result<Vec<Parameter>> {
         let (read, subject) = if self.bypath {
-            let input = json!({"Path": term, "Recursive": self.recursive, "WithDecryption": self.decrypt});
+            let input =
+                json!({"Path": term, "Recursive": self.recursive, "WithDecryption": self.decrypt});
             let read = reader.read_all(&ssm::GET_PARAMETERS_BY_PATH, input).await;
-            (read.map(|all| Some(all).filter(|all| !all.is_empty())), format!("parameter under {term}"))
+            (
+                read.map(|all| Some(all).filter(|all| !all.is_empty())),
+                format!("parameter under {term}"),
+            )
         } else {
             let input = json!({"Name": term, "WithDecryption": self.decrypt});
             let read = reader.find::<Reply>(&ssm::GET_PARAMETER, input).await;
             (read.map(|reply| reply.map(|it| vec![it.parameter])), format!("parameter {term}"))
         };
-        Ok(tolerated(reader, read, &subject, [self.on_missing, self.on_denied])?.unwrap_or_default())
+        Ok(tolerated(reader, read, &subject, [self.on_missing, self.on_denied])?
+            .unwrap_or_default())
     }
 
     fn value(&self, term: &str, found: &[Parameter]) -> Result<Value> {
@@ -97,7 +102,9 @@ impl Options {
             };
             if values.insert(key.to_owned(), value.as_str().into()).is_some() {
                 let cause = format!("Two parameters under {term} have the short name {key}");
-                return Err(Finding::refused(cause).next_step("Use `droppath` in place of `shortnames`."));
+                return Err(
+                    Finding::refused(cause).next_step("Use `droppath` in place of `shortnames`.")
+                );
             }
         }
         Ok(values.into())
