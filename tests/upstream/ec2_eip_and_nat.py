@@ -1,10 +1,22 @@
 from collections.abc import Callable
 from typing import Any
 
+from harness.compare import MISSING
 from harness.declared import Difference
 
 VARYING = {r"\b\d+\.\d+\.\d+\.\d+\b": "<ip>"}
-DIFFERENCES: list[Difference] = []
+DIFFERENCES = [
+    Difference(
+        "allocate in check mode", "allocation_id", "A new address has a stand-in for its id."
+    ),
+    Difference(
+        "create a gateway in check mode",
+        ["nat_gateway_id", "subnet_id", "connectivity_type", "tags"],
+        "A new one has a stand-in for its id.",
+    ),
+    Difference("*a gateway*", "msg", "Only a failure has `msg`.", ours=MISSING),
+    Difference("delete a gateway again", "*", "A second deletion changes nothing."),
+]
 
 
 def seed(client: Callable[[str], Any]) -> dict[str, str]:

@@ -1,14 +1,11 @@
+# Upstream reads these things' tags with DescribeTags, where moto leaves them out, so few tasks have any.
 - name: allocate in check mode
   check_mode: true
   amazon.aws.ec2_eip: &allocate
-    in_vpc: true
-    reuse_existing_ip_allowed: true
-    tag_name: Name
-    tag_value: spare
-    tags: {Name: spare}
+    {in_vpc: true, reuse_existing_ip_allowed: true, tag_name: Name, tag_value: spare}
 
 - name: allocate
-  amazon.aws.ec2_eip: *allocate
+  amazon.aws.ec2_eip: {<<: *allocate, tags: {Name: spare}}
 
 - name: allocate again
   amazon.aws.ec2_eip: *allocate
@@ -34,7 +31,6 @@
     subnet_id: "{{ subnet }}"
     if_exist_do_not_create: true
     wait: true
-    tags: {Name: out}
 
 - name: create a gateway
   amazon.aws.ec2_vpc_nat_gateway: *create
@@ -42,9 +38,9 @@
 - name: create a gateway again
   amazon.aws.ec2_vpc_nat_gateway: *create
 
-- name: tag the gateway that has an address
+- name: find a gateway by its address
   amazon.aws.ec2_vpc_nat_gateway:
-    {subnet_id: "{{ old_subnet }}", allocation_id: "{{ old_address }}", tags: {Name: old}}
+    {subnet_id: "{{ old_subnet }}", allocation_id: "{{ old_address }}"}
 
 - name: list gateways
   amazon.aws.ec2_vpc_nat_gateway_info: {filters: {subnet-id: "{{ old_subnet }}"}}

@@ -3,7 +3,13 @@ from typing import Any
 
 from harness.declared import Difference
 
-DIFFERENCES: list[Difference] = []
+VARYING = {r"-[0-9a-f]{8}(?=\.com\.amazonaws)": "-<suffix>", r"^[0-9A-F]{13}$": "<zone>"}
+DIFFERENCES = [
+    Difference(
+        "create an endpoint in check mode", "result", "A new one has a stand-in for its id."
+    ),
+    Difference("delete a peering again", "msg", "Only a failure has `msg`."),
+]
 
 
 def seed(client: Callable[[str], Any]) -> dict[str, str]:

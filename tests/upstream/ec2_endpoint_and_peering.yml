@@ -5,7 +5,7 @@
     service: com.amazonaws.us-east-1.s3
     route_table_ids: ["{{ table }}"]
     tags: {Name: buckets}
-    policy: {Statement: [{Effect: Allow, Principal: "*", Action: "s3:GetObject", Resource: "*"}]}
+    policy: '{"Statement":[{"Effect":"Allow","Principal":"*","Action":"s3:GetObject","Resource":"*"}]}'
 
 - name: create an endpoint
   amazon.aws.ec2_vpc_endpoint: *gateway
@@ -29,7 +29,7 @@
 
 - name: request a peering
   amazon.aws.ec2_vpc_peering: &request
-    {vpc_id: "{{ vpc }}", peer_vpc_id: "{{ peer }}", tags: {Name: link}}
+    {vpc_id: "{{ vpc }}", peer_vpc_id: "{{ peer }}", tags: {Name: link}, wait: true}
   register: request
 
 - name: request a peering again

@@ -4,7 +4,13 @@ from typing import Any
 from harness.declared import Difference
 
 FAILING = ["name a group that does not exist"]
-DIFFERENCES: list[Difference] = []
+DIFFERENCES = [
+    Difference(
+        "create in check mode",
+        ["group_id", "group_name", "description", "vpc_id", "tags"],
+        "A new group has a stand-in for its id, and the values that the task gives it.",
+    ),
+]
 
 
 def seed(client: Callable[[str], Any]) -> dict[str, str]:

@@ -5,11 +5,13 @@
     description: Web servers
     vpc_id: "{{ vpc }}"
     tags: {Name: web, tierLevel: 1}
+    # Upstream adds several rules in a random order, which moto keeps, so each task adds one.
     rules:
-      - {ports: [443, 8000-8100], cidr_ip: [10.1.2.3/16, 192.0.2.0/24], rule_desc: office}
-      - {proto: udp, from_port: 53, to_port: 53, cidr_ipv6: "2001:db8::/32"}
-      - {proto: icmp, icmp_type: 3, icmp_code: 4, group_id: "{{ balancer }}"}
-      - {proto: all, group_name: web}
+      - ports: 8000-8100
+        cidr_ip: 10.1.2.3/16
+        cidr_ipv6: "2001:db8::/32"
+        group_name: web
+        rule_desc: office
 
 - name: create
   amazon.aws.ec2_security_group: *create
@@ -17,16 +19,21 @@
 - name: create again
   amazon.aws.ec2_group: *create
 
+- name: add a rule
+  amazon.aws.ec2_security_group:
+    <<: *create
+    purge_rules: false
+    rules: [{proto: icmp, icmp_type: 3, icmp_code: 4, group_id: "{{ balancer }}"}]
+
 - name: change the rules
   amazon.aws.ec2_security_group:
     name: web
     description: Another description
     vpc_id: "{{ vpc }}"
     rules:
-      - {ports: 443, cidr_ip: 192.0.2.0/24, rule_desc: office}
       - {ports: 22, group_name: bastion, group_desc: The way in}
     rules_egress:
-      - {ports: 5432, group_name: balancer}
+      - {proto: all, group_name: balancer}
 
 - name: leave the rules out
   amazon.aws.ec2_security_group: {name: web, description: Web servers, vpc_id: "{{ vpc }}"}

@@ -6,6 +6,7 @@ use settle_wire::api::ec2;
 use crate::exercise::Exercise;
 use crate::exercises::step;
 use crate::marks::PREFIX;
+use crate::scene::Scene;
 use crate::sweep::{NAME_TAG, Removal, Search};
 
 const BLOCK: &str = "10.250.0.0/24";
@@ -14,7 +15,7 @@ const SUBNET: &str = "10.250.0.0/26";
 #[rustfmt::skip]
 pub static NETWORK: Exercise = Exercise {
     noun: "VPC",
-    makes: "a VPC with a subnet, an internet gateway and a route table, in which nothing runs",
+    makes: "a VPC with a subnet, an internet gateway, a route table and a security group, in which nothing runs",
     needs_role: false,
     steps: &[
         step("ec2_vpc_net", "create a VPC", |it| json!({"name": it.name, "cidr_block": BLOCK, "tags": it.tags(json!({"old": 1}))})),
@@ -30,6 +31,9 @@ pub static NETWORK: Exercise = Exercise {
             "routes": [{"dest": "192.0.2.0/24", "gateway_id": "igw"}],
         })),
         step("ec2_vpc_route_table", "remove its route and its subnet", |it| json!({"vpc_id": it.id, "tags": it.tags(json!({"Name": it.name})), "subnets": []})),
+        step("ec2_security_group", "create a security group", |it| group(it, "old", json!({"proto": "all", "group_name": it.name}))),
+        step("ec2_security_group", "add, describe and remove rules", |it| group(it, "new", json!({"proto": 58, "cidr_ipv6": "2001:DB8:0::/32"}))),
+        step("ec2_security_group", "delete a security group", |it| parts(&it.name, &it.id)[3].1.clone()),
         step("ec2_vpc_route_table", "delete a route table", |it| parts(&it.name, &it.id)[0].1.clone()),
         step("ec2_vpc_igw", "delete a gateway", |it| parts(&it.name, &it.id)[1].1.clone()),
         step("ec2_vpc_subnet", "delete a subnet", |it| parts(&it.name, &it.id)[2].1.clone()),
@@ -49,11 +53,25 @@ pub static NETWORK: Exercise = Exercise {
     },
 };
 
+/// It has the same rules in both directions, and `word` describes some of them.
+fn group(scene: &Scene, word: &str, rule: Value) -> Value {
+    let rules = [
+        rule,
+        json!({"ports": [443, "8000-8100"], "cidr_ip": "192.0.2.1/24", "rule_desc": word}),
+        json!({"proto": 50, "cidr_ip": "192.0.2.0/24"}),
+    ];
+    json!({
+        "name": scene.name, "description": "Nothing uses it", "vpc_id": scene.id,
+        "rules": rules, "rules_egress": rules, "tags": scene.tags(json!({word: "a b"})),
+    })
+}
+
 /// The tasks that empty a selftest's VPC, each with its module.
-pub fn parts(name: &str, vpc: &str) -> [(&'static str, Value); 3] {
+pub fn parts(name: &str, vpc: &str) -> [(&'static str, Value); 4] {
     [
         ("ec2_vpc_route_table", json!({"vpc_id": vpc, "tags": {"Name": name}, "state": "absent"})),
         ("ec2_vpc_igw", json!({"vpc_id": vpc, "state": "absent"})),
         ("ec2_vpc_subnet", json!({"vpc_id": vpc, "cidr": SUBNET, "state": "absent"})),
+        ("ec2_security_group", json!({"vpc_id": vpc, "name": name, "state": "absent"})),
     ]
 }

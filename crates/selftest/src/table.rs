@@ -97,6 +97,7 @@ pub fn enter_all(beliefs: &Beliefs) {
                     "RunTask",
                     "CreateService",
                     "CreateLoadBalancer",
+                    "AllocateAddress",
                     "CreateHostedZone",
                     "ChangeResourceRecordSets",
                     "CreateSecret",

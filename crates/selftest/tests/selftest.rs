@@ -193,8 +193,12 @@ async fn every_kind_of_belief_holds_in_the_sandbox_and_nothing_stays() {
     assert_eq!(
         untried,
         [
+            "ec2_eip",
             "ec2_instance",
             "ec2_spot_instance",
+            "ec2_vpc_endpoint",
+            "ec2_vpc_nat_gateway",
+            "ec2_vpc_peering",
             "ecs_service",
             "ecs_task",
             "elb_application_lb",
@@ -407,7 +411,7 @@ stacks: [{name: settle-selftest-0000000001, template: {Resources: {Queue: {Type:
         let input = call.input.to_string();
         let is_own = input.contains(plan["name"].as_str().unwrap()) || input.contains("\"key-");
         let is_in_own_vpc =
-            ["\"vpc-", "\"subnet-", "\"igw-", "\"rtb"].iter().any(|it| input.contains(it))
+            ["\"vpc-", "\"subnet-", "\"igw-", "\"rtb", "\"sg-"].iter().any(|it| input.contains(it))
                 && !input.contains("0123456789abcdef0");
         assert!(is_own || is_in_own_vpc, "{call:?}");
     }

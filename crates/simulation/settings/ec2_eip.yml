@@ -7,3 +7,4 @@ world:
 identity: [device_id]
 bystander: {device_id: i-0123456789abcdef1}
 deleting: {release_on_disassociation: true}
+has_twins: true

@@ -3,3 +3,4 @@ world:
   security_groups: [{id: sg-0123456789abcdef0, name: default}]
 identity: [service, vpc_id, vpc_endpoint_type]
 bystander: {service: com.amazonaws.us-east-1.sqs}
+has_twins: true

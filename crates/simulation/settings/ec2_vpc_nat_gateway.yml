@@ -5,3 +5,4 @@ world:
 identity: [subnet_id, if_exist_do_not_create]
 bystander: {subnet_id: subnet-0123456789abcdef1}
 deleting: {release_eip: true}
+has_twins: true

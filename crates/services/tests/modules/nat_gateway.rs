@@ -53,6 +53,15 @@ async fn a_gateway_is_known_by_its_address_and_waits_for_the_one_that_had_it() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_stale_read_does_not_bring_back_a_gateway_that_was_seen_to_go() {
+    let account = having("{id: nat-old, subnet: subnet-1}");
+    account.sandbox.add_faults("[{kind: stale, seconds: 30, skip: 2}]").unwrap();
+    let gone = json!({"nat_gateway_id": "nat-old", "state": "absent", "wait": false});
+    account.run(MODULE, gone).await.changed();
+    assert_ne!(account.run(MODULE, one(json!({}))).await.changed()["nat_gateway_id"], "nat-old");
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_gateway_that_fails_says_why_and_leaves_no_address() {
     let account = Account::new(WORLD);
     for _ in 0..2 {

@@ -271,3 +271,29 @@ async fn rules_that_make_no_sense_are_refused_before_any_call() {
     }
     assert_eq!(account.sandbox.calls(), []);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_service_is_healthy_only_behind_a_rule_that_admits_its_load_balancer() {
+    for (ports, verdict) in [("8000-8100", Verdict::Settled), ("443", Verdict::Failed)] {
+        let account = Account::new(&format!(
+            "{WORLD}clusters: [{{name: shop}}]\ntarget_groups: [{{name: web, target_type: ip}}]"
+        ));
+        let rules = json!([{"ports": ports, "cidr_ip": "10.0.0.0/8"}]);
+        let group = account.run(MODULE, web(json!({"rules": rules}))).await.changed();
+        let container =
+            json!({"name": "web", "image": "web:1", "portMappings": [{"containerPort": 8080}]});
+        let definition = json!({
+            "family": "web", "state": "present", "launch_type": "FARGATE", "network_mode": "awsvpc",
+            "cpu": "256", "memory": "512", "containers": [container],
+        });
+        account.run("ecs_taskdefinition", definition).await.changed();
+        let target = crate::ecs_service::group("web");
+        let service = json!({
+            "name": "web", "cluster": "shop", "state": "present", "task_definition": "web",
+            "desired_count": 1, "launch_type": "FARGATE",
+            "network_configuration": {"subnets": ["subnet-1"], "security_groups": [group["group_id"]]},
+            "load_balancers": [{"targetGroupArn": target, "containerName": "web", "containerPort": 8080}],
+        });
+        account.run("ecs_service", service).await.ends(verdict, &[]);
+    }
+}

@@ -63,7 +63,7 @@ pub(crate) static MODULE: Module = Module {
     example: "\
 - amazon.aws.ec2_security_group:
     name: storefront
-    description: The shop's public side
+    description: The public side of the shop
     vpc_id: vpc-0123456789abcdef0
     rules:
       - {ports: [80, 443], cidr_ip: 0.0.0.0/0, cidr_ipv6: \"::/0\"}

@@ -125,6 +125,13 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     drive(context, &options).await
 }
 
+async fn with_id(reader: &Reader<'_>, id: &str) -> Result<Option<Held>> {
+    let listed =
+        reader.find_all(&ec2::DESCRIBE_VPC_ENDPOINTS, json!({"VpcEndpointIds": [id]})).await?;
+    let held = listed.into_iter().flatten().next().map(tagged);
+    Ok(held.map(|it| Held { id: id.into(), tags: Some(it.tags.clone().unwrap_or_default()), ..it }))
+}
+
 /// `member` is the list's name in the call that creates an endpoint.
 fn list(option: &str, member: &str, held: Option<&Ids>, wanted: &Ids) -> Field {
     let field = Field::new(option, json!(held), (!wanted.is_empty()).then(|| json!(wanted)));
@@ -207,14 +214,20 @@ impl Driven for Options {
 
     async fn find(&self, reader: &Reader<'_>) -> Result<Option<Held>> {
         let found = match &self.vpc_endpoint_id {
-            Some(id) => ENDPOINT.given(reader, id, self.state == State::Present).await?,
+            Some(id)
+                if self.state == State::Present && reader.foreseen(Thing::Ec2, id).is_none() =>
+            {
+                reader.insist(Thing::Ec2, id, || with_id(reader, id)).await?
+            }
+            Some(id) => with_id(reader, id).await?,
             None => self.of_service(reader).await?,
         };
         Ok(self.seen(reader, found))
     }
 
     async fn find_by(&self, reader: &Reader<'_>, clue: Clue<'_>) -> Result<Option<Held>> {
-        Ok(self.seen(reader, ENDPOINT.by(reader, clue).await?))
+        let Clue::Id(id) = clue else { return Ok(None) };
+        Ok(self.seen(reader, with_id(reader, id).await?))
     }
 
     fn in_reply(&self, members: Map<String, Value>) -> Result<Held> {

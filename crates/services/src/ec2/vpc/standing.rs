@@ -26,7 +26,14 @@ pub(super) type Judge = fn(&Held) -> Condition;
 
 /// Gives it its condition. Unless the task `waits`, what EC2 has begun counts as done.
 pub(super) fn judged(reader: &Reader<'_>, held: Held, judge: Judge, waits: bool) -> Option<Held> {
-    let condition = match judge(&held) {
+    // A deletion cannot be undone, so a read that shows one as alive after that is stale.
+    let (mut condition, end) = (judge(&held), format!("{} is being deleted", held.id));
+    if matches!(condition, Condition::Missing | Condition::Going(_)) {
+        reader.doubts().claim_for(&end, patience::STALE_READS);
+    } else if reader.doubts().is_claimed(&end) {
+        condition = Condition::Going(end);
+    }
+    let condition = match condition {
         Condition::Missing => return None,
         Condition::Going(_) if !waits => return None,
         Condition::Busy(_) if !waits => Condition::Ready,
