@@ -6,6 +6,14 @@ from harness.declared import Difference
 VARYING = {r"-[0-9a-f]{8}(?=\.com\.amazonaws)": "-<suffix>", r"^[0-9A-F]{13}$": "<zone>"}
 DIFFERENCES = [
     Difference(
+        ["create an endpoint*", "the account afterwards"],
+        ["result.policy_document", "endpoints.1.PolicyDocument"],
+        "It is sent without them.",
+    ),
+    Difference(
+        "request a peering", "*.status.*", "It returns the state that the request has reached."
+    ),
+    Difference(
         "create an endpoint in check mode", "result", "A new one has a stand-in for its id."
     ),
     Difference("delete a peering again", "msg", "Only a failure has `msg`."),
