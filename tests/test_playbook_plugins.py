@@ -155,6 +155,25 @@ def test_the_lookups_are_upstreams(settle, moto, environment, tmp_path):
     assert dict(zip(LOOKUPS, ours, strict=True)) == dict(zip(LOOKUPS, theirs, strict=True))
 
 
+def test_a_modules_facts_become_variables(settle, moto, environment, tmp_path):
+    ecs = moto.client("ecs")
+    ecs.create_cluster(clusterName="shop")
+    container = {"name": "web", "image": "web", "memory": 64}
+    ecs.register_task_definition(family="web", containerDefinitions=[container])
+    deletion = {"name": "web", "cluster": "shop", "state": "absent", "wait": False}
+    tasks = [
+        {"set_fact": {"desiredCount": "set"}},
+        {"community.aws.ecs_service": deletion, "failed_when": "serviceName != 'web'"},
+    ]
+    names = "[serviceName, ansible_facts.serviceName, desiredCount, ansible_facts.none | d(0)]"
+    for runner in ([settle, "run"], ["ansible-playbook"]):
+        ecs.create_service(cluster="shop", serviceName="web", taskDefinition="web", desiredCount=0)
+        seen = reported(
+            runner, tmp_path, names, environment | {"AWS_ENDPOINT_URL": moto.url}, tasks=tasks
+        )
+        assert seen == ["web", "web", "set", 0], runner
+
+
 def test_every_module_of_upstream_is_in_the_table():
     installed = set()
     for namespace in ("amazon", "community"):

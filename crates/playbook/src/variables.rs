@@ -49,7 +49,7 @@ impl<'a> Variables<'a> {
 
     /// A variable, or a fault where Ansible would have one that settle has not.
     pub fn read(&self, name: &str) -> Result<Option<Value>> {
-        let has_facts = || self.host.is_some_and(|it| !it.variables.borrow().gathered.is_empty());
+        let has_facts = || self.host.is_some_and(|it| it.has_facts.get());
         match self.get(name) {
             None if reserved::reserved(name).is_some_and(|it| it != Reserved::Sometimes) => {
                 fail(reserved::complaint(name))

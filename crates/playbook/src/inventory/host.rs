@@ -16,6 +16,8 @@ pub struct Host {
     /// The inventory file that first named it.
     pub source: Option<PathBuf>,
     pub is_implicit: Cell<bool>,
+    /// `setup` has run.
+    pub has_facts: Cell<bool>,
     pub variables: RefCell<HostVariables>,
     pub stop: Cell<Option<Stop>>,
     /// It has failed with no `rescue` ahead, though `always` may yet run.
@@ -37,6 +39,7 @@ pub struct HostVariables {
     pub listed: Vec<Rc<Layer>>,
     /// Those, its groups', `group_vars` and `host_vars`, from the lowest precedence.
     pub inventory: Vec<Rc<Layer>>,
+    /// From `setup`, and from the `ansible_facts` that modules return.
     pub gathered: Map,
     /// The play's `vars_files` as their names come out for this host, and what is in them.
     pub file_names: Option<Vec<Vec<String>>>,

@@ -89,15 +89,14 @@ impl Turn<'_, '_> {
                 becoming: arguments.becoming.clone(),
             };
             let done = self.call(&*machine, task, &arguments, own).await?;
-            match done.result.get("ansible_facts") {
-                Some(found) if done.verdict == Verdict::Settled => {
-                    facts.clone_from(found.as_map()?)
-                }
-                _ => return Ok(done),
+            if done.verdict != Verdict::Settled {
+                return Ok(done);
             }
+            facts = done.facts;
         }
         facts.insert("ansible_date_time".into(), date_time_fact(&self.run.store)?);
-        self.host.variables.borrow_mut().gathered.clone_from(&facts);
+        self.host.variables.borrow_mut().gathered.extend(facts.clone());
+        self.host.has_facts.set(true);
         let mut done = Done::settled();
         let names = facts.keys().map(Value::to_json).collect();
         done.set_apart("ansible_facts", facts.into(), names);

@@ -104,7 +104,10 @@ impl Turn<'_, '_> {
         store.secrets.flows.learn(&result, &shown, &exposed);
         shown.get_mut("diff").into_iter().for_each(|diff| spellings.mask_replaced(diff));
         shown.values_mut().for_each(|value| spellings.mask(value));
-        let mut done = Done { result, shown, ..Done::new(outcome.verdict) };
+        let facts = result.get("ansible_facts").and_then(|facts| facts.as_map().ok());
+        let facts = facts.filter(|_| outcome.verdict == Verdict::Settled).cloned();
+        let mut done =
+            Done { result, shown, facts: facts.unwrap_or_default(), ..Done::new(outcome.verdict) };
         done.set("failed", outcome.verdict != Verdict::Settled);
         done.set("changed", done.is("changed"));
         if done.is("changed") || outcome.verdict != Verdict::Settled {

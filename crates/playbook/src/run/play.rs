@@ -129,7 +129,7 @@ impl Run<'_> {
         }
         if let Some(task) = &play.gathering {
             let mut hosts = hosts.clone();
-            hosts.retain(|host| !play.gathers_once || host.variables.borrow().gathered.is_empty());
+            hosts.retain(|host| !play.gathers_once || !host.has_facts.get());
             self.task(task, &hosts, false).await;
         }
         for steps in &play.sections {

@@ -197,10 +197,10 @@ impl Turn<'_, '_> {
 fn keep(task: &Task, done: &Done, host: &Host) {
     let mut variables = host.variables.borrow_mut();
     if matches!(done.status(), Status::Ok | Status::Changed) {
-        let target = if matches!(task.action.kind, ActionKind::IncludeVariables) {
-            &mut variables.included
-        } else {
-            &mut variables.facts
+        let target = match task.action.kind {
+            ActionKind::IncludeVariables => &mut variables.included,
+            ActionKind::Module(_) => &mut variables.gathered,
+            _ => &mut variables.facts,
         };
         target.extend(done.facts.clone());
     }

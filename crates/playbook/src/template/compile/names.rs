@@ -59,6 +59,12 @@ impl Compiler<'_> {
             {
                 Some(self.variable(&format!("ansible_{fact}")))
             }
+            // One that a module returns is a variable under its own name.
+            (_, Expression::Constant(Value::Text(fact)))
+                if reserved(&format!("ansible_{fact}")).or(reserved(fact)).is_none() =>
+            {
+                Some(self.variable(fact))
+            }
             (_, Expression::Constant(Value::Text(fact))) => {
                 Some(self.refuse(format!("the fact '{fact}'")))
             }
