@@ -28,6 +28,8 @@ DIFFERENCES = [
         "A task waits until the thing is usable or gone",
     ),
     Difference("ec2_security_group", "purge_rules*.default", "They are declared as switches."),
+    Difference("ec2_ami", "wait.default", "It waits until the image is available"),
+    Difference("autoscaling_group", "termination_policies.default", "It is a list of that one."),
     Difference("ecs_service", "wait.default", "verifies the deployment"),
     Difference("ecs_cluster", "purge_capacity_providers.default", "A list that is left out is not"),
     Difference("ecs_cluster", "capacity_provider_strategy.capacity_provider.required", REQUIRED),

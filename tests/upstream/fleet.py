@@ -1,6 +1,20 @@
 from harness.declared import Difference
 
-DIFFERENCES = []
+DIFFERENCES = [
+    Difference(
+        "template in check mode",
+        ["*_version", "msg", "template"],
+        "Check mode returns what it can tell of a new thing",
+    ),
+    Difference(
+        ["template", "template again", "new version", "template info"],
+        "*.iam_instance_profile.*",
+        "It is stored as it is given",
+    ),
+    Difference("delete the template", "deleted_template.*", "as it was last described"),
+    Difference("group again", "changed", "It changes only what differs."),
+    Difference(["image", "share*", "deregister"], "msg", "Only a failure has one."),
+]
 
 
 def seed(client):

@@ -1,7 +1,5 @@
 //! A group's tags, each of which its instances may get too.
 
-use std::collections::BTreeMap;
-
 use settle_engine::options::coerce;
 use settle_engine::prelude::*;
 use settle_wire::api::autoscaling::{CREATE_OR_UPDATE_TAGS, DELETE_TAGS};
@@ -11,7 +9,7 @@ use crate::autoscaling::view::{Fleet, Tag};
 const PROPAGATE: &str = "propagate_at_launch";
 
 pub(super) fn read(option: &[Item]) -> Result<Vec<Tag>> {
-    let mut tags = BTreeMap::new();
+    let mut tags = Vec::<Tag>::new();
     for mapping in option {
         let propagate_at_launch = mapping.get(PROPAGATE).map_or(Some(true), coerce::boolean);
         let propagate_at_launch = propagate_at_launch.ok_or_else(|| {
@@ -24,10 +22,11 @@ pub(super) fn read(option: &[Item]) -> Result<Vec<Tag>> {
                     coerce::type_of(value)
                 ))
             })?;
-            tags.insert(key, Tag { key: key.clone(), value, propagate_at_launch });
+            tags.retain(|earlier| earlier.key != *key);
+            tags.push(Tag { key: key.clone(), value, propagate_at_launch });
         }
     }
-    Ok(tags.into_values().collect())
+    Ok(tags)
 }
 
 fn shown<'a>(tags: impl Iterator<Item = &'a Tag>) -> Item {

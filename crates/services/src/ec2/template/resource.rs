@@ -110,7 +110,7 @@ impl Template {
         }
         let input = json!({
             "LaunchTemplateData": data,
-            "VersionDescription": description,
+            "VersionDescription": description.unwrap_or_default(),
             "SourceVersion": source.map(|it| it.version_number.to_string()),
         });
         let field = Field::several("version", held, wanted).sent_as(given(input));
