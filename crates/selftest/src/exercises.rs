@@ -253,7 +253,7 @@ static LAUNCH_TEMPLATE: Exercise = Exercise {
     tagged_by: None,
     probes: &[],
     search: Search {
-        list: (&ec2::DESCRIBE_LAUNCH_TEMPLATES, |_| json!({"Filters": [{"Name": "tag-key", "Values": [TAG]}]})),
+        list: (&ec2::DESCRIBE_LAUNCH_TEMPLATES, |_| json!({"Filters": [{"Name": "launch-template-name", "Values": [format!("{PREFIX}*")]}]})),
         within: &[], name: "/LaunchTemplateName", id: "/LaunchTemplateId", read_tags: None, tags: "/Tags",
     },
     removal: Removal {

@@ -193,6 +193,9 @@ async fn every_kind_of_belief_holds_in_the_sandbox_and_nothing_stays() {
     assert_eq!(
         untried,
         [
+            "autoscaling_group",
+            "autoscaling_instance_refresh",
+            "ec2_ami",
             "ec2_eip",
             "ec2_instance",
             "ec2_spot_instance",
@@ -393,6 +396,7 @@ clusters:
   - {name: shop, tags: {settle-selftest: '2020-01-01T00:00:00Z'}}
 task_definitions: [{family: settle-selftest-0000000001}]
 key_pairs: [{name: settle-selftest-0000000001}]
+launch_templates: [{id: lt-0123456789abcdef0, name: settle-selftest-0000000001, with: {KeyName: a}}]
 parameters: {settle-selftest-0000000001: theirs}
 buckets: [{name: settle-selftest-0000000001, objects: {a: b}}]
 target_groups: [{name: settle-selftest-0000000001, load_balancer: false}]
@@ -405,15 +409,16 @@ stacks: [{name: settle-selftest-0000000001, template: {Resources: {Queue: {Type:
     let (ending, plan) = account.run(Options { ended, ..yes() }).await;
     assert_ends(&ending, Verdict::Settled);
     assert_eq!(account.things(), before);
-    assert_eq!(plan["keeps"].as_array().unwrap().len(), 10);
+    assert_eq!(plan["keeps"].as_array().unwrap().len(), 11);
     let calls = account.sandbox.calls().into_iter().zip(account.called());
     for (call, _) in calls.filter(|(_, operation)| !operation.only_reads()) {
         let input = call.input.to_string();
         let is_own = input.contains(plan["name"].as_str().unwrap()) || input.contains("\"key-");
-        let is_in_own_vpc =
-            ["\"vpc-", "\"subnet-", "\"igw-", "\"rtb", "\"sg-"].iter().any(|it| input.contains(it))
-                && !input.contains("0123456789abcdef0");
-        assert!(is_own || is_in_own_vpc, "{call:?}");
+        let has_own_id = ["\"lt-", "\"vpc-", "\"subnet-", "\"igw-", "\"rtb", "\"sg-"]
+            .iter()
+            .any(|it| input.contains(it))
+            && !input.contains("0123456789abcdef0");
+        assert!(is_own || has_own_id, "{call:?}");
     }
 }
 
