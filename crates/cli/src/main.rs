@@ -22,7 +22,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use commands::check_playbook;
+use commands::{check_playbook, services};
 use exit::{Exit, Refusal};
 
 /// Changes AWS, and returns only when AWS really is as asked.
@@ -49,6 +49,41 @@ enum Command {
     Run {
         #[command(flatten)]
         playbook: commands::run::Arguments,
+        #[command(flatten)]
+        aws: aws::Flags,
+    },
+    /// Put a new image on ECS services, and go back if that fails
+    Release {
+        #[command(flatten)]
+        release: services::release::Arguments,
+        #[command(flatten)]
+        aws: aws::Flags,
+    },
+    /// Return an ECS service to the last revision that ran well
+    Rollback {
+        #[command(flatten)]
+        rollback: services::rollback::Arguments,
+        #[command(flatten)]
+        aws: aws::Flags,
+    },
+    /// Run a command in one task of an ECS service's, and show its log
+    Job {
+        #[command(flatten)]
+        job: services::job::Arguments,
+        #[command(flatten)]
+        aws: aws::Flags,
+    },
+    /// Print the log of a service, a task or a function
+    Logs {
+        #[command(flatten)]
+        logs: services::logs::Arguments,
+        #[command(flatten)]
+        aws: aws::Flags,
+    },
+    /// Show how a cluster's services stand
+    Status {
+        #[command(flatten)]
+        status: services::status::Arguments,
         #[command(flatten)]
         aws: aws::Flags,
     },
@@ -128,6 +163,11 @@ async fn dispatch(command: Command) -> Result<Exit, Refusal> {
         Command::AnsiblePlaybook { .. } => commands::ansible::playbook(args_os().skip(2).collect()),
         Command::Ansible(command) => commands::ansible::run(command).await,
         Command::Run { playbook, aws } => commands::run::run(playbook, aws).await,
+        Command::Release { release, aws } => release.run(&aws.engine()?).await,
+        Command::Rollback { rollback, aws } => Ok(rollback.run(&aws.engine()?).await),
+        Command::Job { job, aws } => job.run(&aws.engine()?).await,
+        Command::Logs { logs, aws } => logs.run(&aws.engine()?).await,
+        Command::Status { status, aws } => Ok(status.run(&aws.engine()?).await),
         Command::Why { question, aws } => question.run(&aws.engine()?).await,
         Command::Wait { wait, aws } => wait.run(&aws.engine()?).await,
         Command::Check { check, aws } => commands::check::run(check, aws).await,

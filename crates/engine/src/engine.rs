@@ -72,6 +72,26 @@ impl Engine {
         })
     }
 
+    /// Runs a command as a module is run, with the connection of the flags and the environment.
+    pub async fn perform(
+        &self,
+        command: Command,
+        task: Task<'_>,
+        work: impl AsyncFnOnce(&Context<'_>) -> Result<()>,
+    ) -> Outcome {
+        let (own, all) = (Environment::default(), &self.0.defaults.environment);
+        let extras = Extras { diff: task.diff, resource_actions: false };
+        let context = match self.connect(Connection::usual(), &own, all).await {
+            Ok(client) => Context::of(Reader::new(&self.0, command, client, all.clone(), task)),
+            Err(finding) => return Outcome::new(Err(finding), Ledger::default(), extras),
+        };
+        let ending = match context.heed_show_values() {
+            Ok(()) => context.with_forecast(Box::pin(work(&context)).await),
+            refusal => refusal,
+        };
+        Outcome::new(ending, context.take_ledger(), extras)
+    }
+
     /// A context whose connection comes from the flags and the environment alone.
     pub async fn context<'a>(
         &'a self,
@@ -119,9 +139,7 @@ impl Engine {
         let context = Context::of(Reader::new(&self.0, command, client, environment, task));
         warning.into_iter().for_each(|warning| context.warn(warning));
         context.keep_secrets(arguments.secrets(module.options));
-        if context.switch(SHOW_VALUES)? == Some(true) {
-            context.show_values();
-        }
+        context.heed_show_values()?;
         let ending = context.with_forecast((module.run)(&context, arguments).await);
         Ok(Outcome::new(ending, context.take_ledger(), extras))
     }

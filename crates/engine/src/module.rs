@@ -48,6 +48,12 @@ impl Module {
         Some(self.validate(given, &Environment::default()).ok()?.shown(&self.all_options()))
     }
 
+    /// For a command that builds on the module: its own options, with their defaults filled in.
+    pub fn arguments(&self, given: Map<String, Value>) -> Result<Arguments> {
+        let own = Vec::from_iter(self.options);
+        options::validate(self.short_name(), &own, given, &Environment::default())
+    }
+
     pub(crate) fn validate(
         &self,
         given: Map<String, Value>,

@@ -24,3 +24,5 @@ mod sts;
 pub mod subject;
 mod wait;
 pub mod why;
+
+pub use ecs::commands;

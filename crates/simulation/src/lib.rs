@@ -4,6 +4,7 @@
 //! each meets. `play` runs them on a `machine`, whose calls cross the `seam` to the sandbox. The
 //! `oracle` judges each run by the sandbox's `truth`.
 
+mod command;
 mod dice;
 mod failure;
 mod folder;

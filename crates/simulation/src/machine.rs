@@ -14,6 +14,7 @@ use settle_stacks::deploy::{Ending, Event, Operator, Options, Question};
 use settle_wire::pacing::Pacer;
 use settle_wire::{Environment, Wire};
 
+use crate::command;
 use crate::dice::Dice;
 use crate::seam::{Record, Seam, Signal};
 use crate::task::{DEPLOY, FOLDER, SECRET, Task};
@@ -152,9 +153,6 @@ impl Machine {
         task: &Task,
         manner: &Manner,
     ) -> io::Result<Report> {
-        let module = catalog::find(task.module);
-        let module =
-            module.ok_or_else(|| io::Error::other(format!("no module {}", task.module)))?;
         let mut arguments = self.arguments(task);
         if manner.hurried && has_deadline(task) {
             arguments.insert("wait_timeout".into(), HURRIED.into());
@@ -169,7 +167,13 @@ impl Machine {
         };
         // The oracle holds each check-mode task against the account as it is, so each is its own run.
         engine.set_forecast(Vec::new());
-        let outcome = engine.run(module, execution).await;
+        let outcome = match catalog::find(task.module) {
+            Some(module) => engine.run(module, execution).await,
+            None if command::NAMES.contains(&task.module) => {
+                Box::pin(command::run(engine, task.module, execution)).await
+            }
+            None => return Err(io::Error::other(format!("no module {}", task.module))),
+        };
         let (result, loose_ends) =
             (Value::from(outcome.result), json!([outcome.started, outcome.in_flight]));
         self.screen.print(&format!("{} {loose_ends}", Value::from(outcome.shown)));

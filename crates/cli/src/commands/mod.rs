@@ -10,4 +10,5 @@ pub mod run;
 pub mod sandbox;
 mod selection;
 pub mod selftest;
+pub mod services;
 mod target;

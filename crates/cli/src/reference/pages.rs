@@ -73,7 +73,10 @@ fn iam() -> String {
     };
     let of_module =
         |module: &&Module| Command { name: module.short_name(), permissions: module.permissions };
-    let commands = settle_stacks::COMMANDS.iter().map(|command| **command);
+    let commands = settle_services::commands::COMMANDS
+        .iter()
+        .chain(settle_stacks::COMMANDS)
+        .map(|command| **command);
     let plugins = settle_services::plugins::all();
     let plugins = plugins.map(|it| Command { name: it.name, permissions: it.permissions });
     let sections: String = catalog::MODULES

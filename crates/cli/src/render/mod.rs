@@ -4,7 +4,7 @@ pub mod checks;
 mod console;
 mod deployment;
 pub mod diagnosis;
-mod diff;
+pub mod diff;
 mod github;
 mod line;
 pub mod live;
@@ -13,7 +13,8 @@ pub mod output;
 pub mod readiness;
 mod results;
 pub mod selftest;
-mod terminal;
+pub mod services;
+pub mod terminal;
 #[cfg(test)]
 mod tests;
 mod transcript;

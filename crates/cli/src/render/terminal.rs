@@ -88,12 +88,12 @@ impl Operator for Terminal {
     }
 }
 
-pub(super) fn has_a_person() -> bool {
+pub fn has_a_person() -> bool {
     stdin().is_terminal() && stderr().is_terminal()
 }
 
 /// Reads the answer on a thread of its own, which an interrupted run need not wait for.
-pub(super) async fn is_answered_yes() -> bool {
+pub async fn is_answered_yes() -> bool {
     let (sender, receiver) = oneshot::channel();
     std::thread::spawn(move || sender.send(stdin().lines().next().and_then(Result::ok)));
     let answer = receiver.await.ok().flatten().unwrap_or_default();

@@ -20,3 +20,4 @@ mod repository;
 mod run;
 mod secrets;
 mod selftest;
+mod services;

@@ -54,9 +54,17 @@ impl Reader<'_> {
     }
 
     pub fn aws_command_in(&self, region: Option<&str>, words: &[&str]) -> String {
-        let command = self.command("aws", region, words);
+        self.without_role(self.command("aws", region, words))
+    }
+
+    /// The same for a command of settle's that writes.
+    pub fn own_settle_command(&self, words: &[&str]) -> String {
+        self.without_role(self.command("settle", None, words))
+    }
+
+    fn without_role(&self, command: String) -> String {
         match self.reach.role.as_ref().and_then(|role| Arn::read(&role.arn)) {
-            // The AWS CLI assumes a role only through a profile, and this one may be only for reading.
+            // Such a command assumes a role only through a profile, and this one may be only for reading.
             Some(role) => format!("{command} # in account {}", quoted([role.account])),
             None => command + self.whose_keys(),
         }

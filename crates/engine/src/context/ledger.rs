@@ -117,9 +117,16 @@ impl Reader<'_> {
         self.ledger().secrets.conceal(value.into());
     }
 
-    /// Has the diff show the values that are only withheld.
-    pub(crate) fn show_values(&self) {
-        self.ledger().shows_values = true;
+    /// Has the diff show the values that are only withheld, if the user has asked for that.
+    pub(crate) fn heed_show_values(&self) -> crate::finding::Result<()> {
+        self.ledger().shows_values = self.switch(crate::SHOW_VALUES)? == Some(true);
+        Ok(())
+    }
+
+    /// The diff so far, as it may be printed.
+    pub fn shown_diff(&self) -> Option<Value> {
+        let Ledger { diff, secrets, shows_values, .. } = &*self.ledger();
+        (!diff.is_empty()).then(|| diff.shown(secrets, *shows_values))
     }
 
     /// Takes known secrets out of text that AWS or a container wrote.

@@ -23,7 +23,7 @@ pub fn filled<Text: AsRef<str>>(text: Option<Text>) -> Option<Text> {
 }
 
 /// The usual choices of `state`.
-#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize, serde::Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum State {
     Present,

@@ -91,10 +91,13 @@ impl Standings {
     }
 
     fn failed(&self) -> impl Iterator<Item = (&String, &Finding)> {
-        self.each.iter().filter_map(|(name, status)| match status {
+        let failed = self.each.iter().filter_map(|(name, status)| match status {
             Status::Failed(finding) => Some((name, finding)),
             _ => None,
-        })
+        });
+        // One that is known to have failed outranks one that could not be verified.
+        let is_sure = |(_, it): &(_, &Finding)| it.verdict != Verdict::Unknown;
+        failed.clone().filter(is_sure).chain(failed.filter(move |it| !is_sure(it)))
     }
 
     fn done(&self) -> Map<String, Value> {
@@ -107,8 +110,12 @@ impl Standings {
 
     /// A line for each that is not done, but for `lead`.
     fn others(&self, lead: &str) -> Vec<String> {
-        let failed = self.failed().map(|(name, finding)| (name, "also failed", &finding.cause));
-        let waiting = self.waiting().map(|(name, reason)| (name, "is not there yet", reason));
+        let failed = self.failed().map(|(name, finding)| {
+            let root = finding.because.last().map(|it| format!(", because {}", it.statement));
+            (name, "also failed", format!("{}{}", finding.cause, root.unwrap_or_default()))
+        });
+        let waiting =
+            self.waiting().map(|(name, reason)| (name, "is not there yet", reason.clone()));
         let mut lines: Vec<String> = (failed.chain(waiting).filter(|(name, ..)| *name != lead))
             .map(|(name, verb, reason)| format!("{name} {verb}: {reason}"))
             .collect();
@@ -137,7 +144,7 @@ struct Together<G> {
     refusal: Option<Finding>,
 }
 
-/// Ends when all are there or one never will be. Reports `settled` and `pending` either way.
+/// Ends when each is there or never will be. Reports `settled` and `pending` either way.
 pub async fn together(
     context: &Reader<'_>,
     awaited: Awaited,
@@ -154,25 +161,34 @@ pub async fn together(
     let mut watch = Together { awaited, group, standings, has_looked: false, refusal: None };
     let ending = Wait::new(subject, timeout).run(context, &mut watch).await;
     let rest = watch.awaited().filter(|rest| !rest.names.is_empty());
-    let Together { mut group, standings, refusal, .. } = watch;
+    let Together { mut group, mut standings, refusal, .. } = watch;
     context.report("settled", standings.done());
     context.report("pending", standings.open());
     let Err(finding) = ending else { return Ok(()) };
+    if finding.verdict == Verdict::Interrupted {
+        return Err(finding.evidence(standings.failed().map(|(_, it)| it.cause.clone())));
+    }
     // One that cannot be verified has an unknown outcome, and its own way on.
     let finding = match (standings.failed().next(), rest) {
-        (Some((_, own)), Some(rest)) if own.verdict == Verdict::Unknown => {
+        (Some((_, own)), Some(rest)) => {
             own.clone().further_step(Resume::wait_with("For the others", context, &rest).steps())
         }
         (Some((_, own)), _) => own.clone(),
         (None, _) => finding,
     };
-    if finding.verdict == Verdict::Interrupted || finding.error.is_some() {
+    if finding.error.is_some() {
         return Err(refusal.unwrap_or(finding));
     }
     let lead = standings.failed().map(|it| it.0).chain(standings.waiting().map(|it| it.0)).next();
     let Some(lead) = lead else { return Err(finding) };
-    let finding = group.explain(&context.for_evidence(), lead, finding).await;
-    Err(finding.evidence(standings.others(lead)))
+    let lead = lead.clone();
+    let finding = group.explain(&context.for_evidence(), &lead, finding).await;
+    let others = standings.failed().filter(|(name, _)| **name != lead).take(NAMES_SHOWN);
+    for (name, own) in Vec::from_iter(others.map(|(name, own)| (name.clone(), own.clone()))) {
+        let explained = group.explain(&context.for_evidence(), &name, own).await;
+        standings.set(&name, Status::Failed(explained));
+    }
+    Err(finding.evidence(standings.others(&lead)))
 }
 
 impl<G: Group> Watch for Together<G> {
@@ -186,20 +202,20 @@ impl<G: Group> Watch for Together<G> {
         let refused = |finding: &Finding| !self.has_looked && finding.verdict == Verdict::Refused;
         self.refusal = looked.clone().err().filter(refused);
         self.has_looked |= looked.is_ok();
-        // A failure that was seen outranks a later read that went wrong.
-        if self.standings.failed().next().is_some() { Ok(()) } else { looked }
+        // With every verdict in, a later read that went wrong no longer matters.
+        if self.standings.waiting().next().is_none() { Ok(()) } else { looked }
     }
 
     fn judge(&self, (): ()) -> Status<()> {
-        if let Some((_, finding)) = self.standings.failed().next() {
-            return Status::Failed(finding.clone());
-        }
+        let failure = self.standings.failed().next().map(|(_, finding)| finding.clone());
         match (self.standings.waiting().next(), self.standings.each.len()) {
-            (None, _) => Status::Done(()),
+            (None, _) => failure.map_or(Status::Done(()), Status::Failed),
             (Some((_, reason)), 1) => Status::Waiting(reason.clone()),
             (Some((name, reason)), total) => {
-                let (done, state) = (total - self.standings.waiting().count(), self.awaited.state);
-                Status::Waiting(format!("{done} of {total} {state}; {name}: {reason}"))
+                let (failed, state) = (self.standings.failed().count(), self.awaited.state);
+                let done = total - failed - self.standings.waiting().count();
+                let failed = if failed == 0 { String::new() } else { format!(", {failed} failed") };
+                Status::Waiting(format!("{done} of {total} {state}{failed}; {name}: {reason}"))
             }
         }
     }

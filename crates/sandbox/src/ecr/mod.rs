@@ -29,7 +29,9 @@ struct Request {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct ImageId {
+    #[serde(default)]
     image_tag: String,
+    image_digest: Option<String>,
 }
 
 /// An image is known by its tag alone.
@@ -42,8 +44,28 @@ impl Ecr {
     pub fn call(&mut self, operation: &str, input: &Value, context: &Context) -> Reply {
         match operation {
             "DescribeImages" => self.describe_images(input, context),
+            "BatchGetImage" => self.manifests(view(input)?, context),
             _ => self.on_repositories(operation, input, context),
         }
+    }
+
+    fn manifests(&self, request: Request, context: &Context) -> Reply {
+        let registry = request.registry_id.as_ref().unwrap_or(&context.identity.account);
+        let held =
+            &self.repositories[self.position(registry, &request.repository_name, context)?];
+        let platforms = held
+            .architectures
+            .iter()
+            .map(|it| json!({"platform": {"architecture": it, "os": "linux"}}));
+        let manifest = json!({"schemaVersion": 2, "manifests": Vec::from_iter(platforms)});
+        let (mut images, mut failures) = (Vec::new(), Vec::new());
+        for id in request.image_ids.iter().flatten() {
+            match held.tags.iter().find(|tag| **tag == id.image_tag || id.image_digest == Some(digest(tag))) {
+                Some(tag) => images.push(json!({"imageId": {"imageTag": tag, "imageDigest": digest(tag)}, "imageManifest": manifest.to_string()})),
+                None => failures.push(json!({"failureCode": "ImageNotFound", "failureReason": "Requested image not found"})),
+            }
+        }
+        Ok(json!({"images": images, "failures": failures}))
     }
 
     fn describe_images(&self, input: &Value, context: &Context) -> Reply {

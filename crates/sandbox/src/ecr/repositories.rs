@@ -21,6 +21,9 @@ pub struct Repository {
     /// Those of its images.
     #[serde(default)]
     pub(super) tags: BTreeSet<String>,
+    /// What its images are built for. With none, their manifests do not say.
+    #[serde(default)]
+    pub(super) architectures: Vec<String>,
     #[serde(default)]
     immutable: bool,
     #[serde(default)]

@@ -57,6 +57,8 @@ impl Default for Timing {
 pub struct Image {
     name: String,
     pub starts_in: Option<Seconds>,
+    /// The first word of the command that a task must be given.
+    command: Option<String>,
     pub ready_after: Seconds,
     fails_target_health: Option<Symptom>,
     only_in: Option<String>,
@@ -75,8 +77,10 @@ pub struct Image {
 }
 
 impl Behaviour {
-    pub fn image(&self, name: &str) -> Image {
-        let listed = self.images.iter().find(|image| WildMatch::new(&image.name).matches(name));
+    pub fn image(&self, name: &str, command: Option<&str>) -> Image {
+        let fits = |image: &&Image| image.command.as_deref().is_none_or(|own| Some(own) == command);
+        let listed =
+            self.images.iter().filter(fits).find(|image| WildMatch::new(&image.name).matches(name));
         listed.cloned().unwrap_or_default()
     }
 }

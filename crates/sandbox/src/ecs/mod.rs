@@ -76,6 +76,7 @@ impl Ecs {
             "DeleteService" => self.delete_service(view(input)?, context),
             "DescribeServices" => self.describe_services(view(input)?, context),
             "DescribeServiceRevisions" => self.describe_revisions(input),
+            "ListServiceDeployments" => self.list_deployments(input, context),
             "ListServices" => self.list_services(view(input)?, context),
             "RunTask" => self.run_task(input, context),
             "StartTask" => self.start_task(view(input)?, context),

@@ -1,10 +1,11 @@
-//! FilterLogEvents, over the streams that the world lists.
+//! FilterLogEvents, over the streams that the world lists and those that containers write.
 
 use serde::Deserialize;
 use serde_json::json;
 
 use super::Logs;
 use crate::context::Context;
+use crate::ecs::Ecs;
 use crate::fault::{Fault, Reply};
 use crate::paging::Page;
 
@@ -12,6 +13,7 @@ use crate::paging::Page;
 #[serde(default, rename_all = "camelCase")]
 pub struct Request {
     log_group_name: String,
+    log_stream_name_prefix: String,
     start_time: Option<i64>,
     end_time: Option<i64>,
     filter_pattern: String,
@@ -29,10 +31,10 @@ fn terms(pattern: &str) -> Result<Vec<&str>, Fault> {
 }
 
 impl Logs {
-    pub(super) fn filter(&self, request: Request, context: &Context) -> Reply {
-        let streams: Vec<_> =
-            self.streams.iter().filter(|it| it.group == request.log_group_name).collect();
-        if !self.groups.contains_key(&request.log_group_name) {
+    pub(super) fn filter(&self, request: Request, ecs: &Ecs, context: &Context) -> Reply {
+        let mut streams = Vec::from_iter(self.all_streams(ecs, context.now));
+        streams.retain(|(group, ..)| *group == request.log_group_name);
+        if streams.is_empty() && !self.groups.contains_key(&request.log_group_name) {
             return Err(Fault::missing(
                 "ResourceNotFoundException",
                 "The specified log group does not exist.",
@@ -41,21 +43,28 @@ impl Logs {
         let terms = terms(&request.filter_pattern)?;
         let span = request.start_time.unwrap_or(i64::MIN)..=request.end_time.unwrap_or(i64::MAX);
         let mut events = Vec::new();
-        for stream in streams.into_iter().filter(|stream| stream.written() <= context.now) {
-            let time = context.timeline.timestamp(stream.written()).as_millisecond();
-            let matches =
-                |line: &&String| span.contains(&time) && terms.iter().any(|it| line.contains(it));
-            let event =
-                |line| json!({"logStreamName": stream.stream, "timestamp": time, "message": line});
-            events.extend(stream.lines.iter().filter(matches).map(event));
+        streams.retain(|(_, name, _)| name.starts_with(&request.log_stream_name_prefix));
+        for (_, name, lines) in streams {
+            for (number, (at, line)) in lines.into_iter().flatten().enumerate() {
+                let (time, id) = (
+                    context.timeline.timestamp(at).as_millisecond(),
+                    format!("{name}/{number:09}"),
+                );
+                let has_come = at + self.delay_of(&name) <= context.now;
+                if has_come && span.contains(&time) && terms.iter().any(|it| line.contains(it)) {
+                    let event = json!({"logStreamName": name, "timestamp": time, "message": line, "eventId": id});
+                    events.push((format!("{time:020}/{id}"), event));
+                }
+            }
         }
+        events.sort_by(|a, b| a.0.cmp(&b.0));
         let page = Page::open(
             request.next_token.as_deref(),
             request.limit.unwrap_or(10_000),
             context.page_faults,
         )
         .ok_or_else(|| Fault::invalid("The specified nextToken is invalid."))?;
-        let (events, token) = page.in_order(events);
+        let (events, token) = page.cut(events.into_iter());
         Ok(json!({"events": events, "nextToken": token}))
     }
 }

@@ -28,6 +28,8 @@ pub struct Stream {
     #[serde(default)]
     lines: Vec<String>,
     at: Option<Seconds>,
+    #[serde(default)]
+    late_by: Seconds,
 }
 
 impl Stream {
@@ -54,9 +56,26 @@ impl Logs {
     pub fn call(&mut self, operation: &str, input: &Value, ecs: &Ecs, context: &Context) -> Reply {
         match operation {
             "GetLogEvents" => self.events(view(input)?, ecs, context),
-            "FilterLogEvents" => self.filter(view(input)?, context),
+            "FilterLogEvents" => self.filter(view(input)?, ecs, context),
             _ => self.on_groups(operation, input, context),
         }
+    }
+
+    /// Each with its group, its name, and its lines if it has begun.
+    fn all_streams<'a>(
+        &'a self,
+        ecs: &'a Ecs,
+        now: Moment,
+    ) -> impl Iterator<Item = (&'a str, String, Option<Vec<(Moment, &'a String)>>)> {
+        let given = self.streams.iter().map(|given| {
+            let lines = given.lines.iter().map(|line| (given.written(), line));
+            (&*given.group, given.stream.clone(), Some(lines.collect()))
+        });
+        given.chain(ecs.log_streams(now))
+    }
+
+    fn delay_of(&self, stream: &str) -> Seconds {
+        self.streams.iter().find(|it| it.stream == stream).map_or(Seconds::ZERO, |it| it.late_by)
     }
 
     fn lines<'a>(
@@ -67,14 +86,7 @@ impl Logs {
         now: Moment,
     ) -> Result<Vec<(Moment, &'a String)>, Fault> {
         let mut group_exists = self.groups.contains_key(group);
-        let given = self.streams.iter().map(|given| {
-            (
-                &*given.group,
-                given.stream.clone(),
-                Some(given.lines.iter().map(|line| (given.written(), line)).collect()),
-            )
-        });
-        for (its_group, its_name, written) in given.chain(ecs.log_streams(now)) {
+        for (its_group, its_name, written) in self.all_streams(ecs, now) {
             group_exists |= its_group == group;
             if let Some(written) = written.filter(|_| its_group == group && its_name == name) {
                 return Ok(written);

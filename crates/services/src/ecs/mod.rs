@@ -2,6 +2,7 @@
 
 pub(crate) mod causes;
 pub(crate) mod cluster;
+pub mod commands;
 pub(crate) mod failing;
 mod namespace;
 mod network;

@@ -8,6 +8,7 @@ use settle_wire::api::{ecs, logs};
 use super::causes::{self, Case, LogLine, Scene};
 use super::task_definition::view::{self, Definition, DefinitionView};
 use super::task_view::{Downfall, Task};
+use crate::logs::reading::Streams;
 
 const TASKS_SHOWN: usize = 3;
 const LOG_LINES_SHOWN: usize = 20;
@@ -59,7 +60,7 @@ pub(super) async fn explain_in(
         }
     }
     let step = match stream {
-        Some(LogStream { group, name, region }) => {
+        Some(Streams { group, name, region, .. }) => {
             let fetch =
                 ["logs", "get-log-events", "--log-group-name", &group, "--log-stream-name", &name];
             format!("Read the logs: {}", context.aws_command_in(region.as_deref(), &fetch))
@@ -119,44 +120,28 @@ fn reason(task: &Task) -> String {
     line
 }
 
-struct LogStream {
-    group: String,
-    name: String,
-    /// Set when the logs go to another region than the task's own.
-    region: Option<String>,
-}
-
 /// The stream of the container most likely to blame, or else of the first that has one.
-fn log_stream(definition: &DefinitionView, task: &Task) -> Option<LogStream> {
+fn log_stream(definition: &DefinitionView, task: &Task) -> Option<Streams> {
     let culprit = task.culprit(Some(definition)).map(|container| &container.name);
     let streams = definition.container_definitions.iter().filter_map(|container| {
-        let logging =
-            container.log_configuration.as_ref().filter(|it| it.log_driver == "awslogs")?;
-        let option = |name: &str| logging.options.get(name).cloned();
-        let stream = LogStream {
-            group: option("awslogs-group")?,
-            name: format!("{}/{}/{}", option("awslogs-stream-prefix")?, container.name, task.id()),
-            region: option("awslogs-region")
-                .filter(|region| Arn::read(&task.task_arn).is_none_or(|arn| arn.region != region)),
-        };
+        let stream = definition.logging(&container.name)?.stream(task.id())?;
         Some((culprit != Some(&container.name), stream))
     });
     streams.min_by_key(|(innocent, _)| *innocent).map(|(_, stream)| stream)
 }
 
-async fn last_lines(context: &Reader<'_>, stream: &LogStream) -> Result<Vec<LogLine>> {
+async fn last_lines(context: &Reader<'_>, stream: &Streams) -> Result<Vec<LogLine>> {
     #[derive(Default, Deserialize)]
     #[serde(rename_all = "camelCase", default)]
     struct Page {
         events: Vec<LogLine>,
         next_backward_token: Option<String>,
     }
-    let LogStream { group, name, region } = stream;
-    let there = region.as_ref().map(|region| context.in_region(region, "awslogs-region"));
+    let (Streams { group, name, .. }, there) = (stream, stream.reader(context));
     let mut token = None;
     for _ in 0..MOST_LOG_PAGES {
         let input = json!({"logGroupName": group, "logStreamName": name, "limit": LOG_LINES_READ, "startFromHead": false, "nextToken": token});
-        let read = there.as_ref().unwrap_or(context).find::<Page>(&logs::GET_LOG_EVENTS, input);
+        let read = there.find::<Page>(&logs::GET_LOG_EVENTS, input);
         let page = context.diagnostic("read the logs", read).await?.flatten().unwrap_or_default();
         if !page.events.is_empty() {
             return Ok(page.events);

@@ -2,3 +2,4 @@
 
 pub(crate) mod group;
 pub(crate) mod group_info;
+pub(crate) mod reading;

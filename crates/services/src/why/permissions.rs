@@ -38,6 +38,8 @@ pub(crate) const PERMISSIONS: &[Permission] = &[
     crate::autoscaling::READ_CLASSIC_BALANCERS,
     stopped::READ_DEFINITION,
     stopped::READ_LOGS,
+    crate::ecs::service::history::LIST,
+    crate::ecs::service::history::DESCRIBE,
     causes::READ_FIREWALL,
     throttling::READ_QUOTA,
     throttling::READ_THROTTLES,

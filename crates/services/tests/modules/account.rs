@@ -78,6 +78,29 @@ impl Account {
 
     /// Diff mode is always on.
     pub async fn run_with(&self, module: &str, arguments: Value, how: How) -> Ran {
+        self.carry_out(arguments, how, async |task| self.engine.run(named(module), task).await)
+            .await
+    }
+
+    /// The same for a command.
+    pub async fn perform(
+        &self,
+        command: &settle_engine::Command,
+        how: How,
+        work: impl AsyncFnOnce(
+            &settle_engine::context::Context<'_>,
+        ) -> settle_engine::finding::Result<()>,
+    ) -> Ran {
+        let perform = async |task: Task<'_>| self.engine.perform(*command, task, work).await;
+        self.carry_out(serde_json::json!({}), how, perform).await
+    }
+
+    async fn carry_out(
+        &self,
+        arguments: Value,
+        how: How,
+        work: impl AsyncFnOnce(Task<'_>) -> Outcome,
+    ) -> Ran {
         let (started, lines) = (self.clock.now(), Mutex::new(Vec::new()));
         let environment: BTreeMap<_, _> =
             how.environment.into_iter().map(|(name, value)| (name.into(), value)).collect();
@@ -94,7 +117,7 @@ impl Account {
                 }
             }),
         };
-        let outcome = self.engine.run(named(module), task).await;
+        let outcome = Box::pin(work(task)).await;
         let seconds = self.clock.since(started).as_secs_f64();
         Ran {
             result: outcome.result.clone().into(),
@@ -138,7 +161,7 @@ impl Account {
     /// The operations of the writes that were sent, in order.
     pub fn written(&self) -> Vec<&'static str> {
         let reads = |name: &str| {
-            ["AssumeRole", "Describe", "Filter", "Get", "Head", "List"]
+            ["AssumeRole", "BatchGet", "Describe", "Filter", "Get", "Head", "List"]
                 .iter()
                 .any(|verb| name.starts_with(verb))
         };

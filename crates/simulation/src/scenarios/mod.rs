@@ -11,6 +11,7 @@ mod instances;
 mod key_pairs;
 mod log_groups;
 mod mirrors;
+mod releases;
 mod services;
 mod setting;
 mod spot;
@@ -43,6 +44,7 @@ static SCRIPTED: &[&Scripted] = &[
     &clusters::SCENARIO,
     &definitions::SCENARIO,
     &services::SCENARIO,
+    &releases::SCENARIO,
     &tasks::SCENARIO,
     &target_groups::SCENARIO,
     &functions::SCENARIO,

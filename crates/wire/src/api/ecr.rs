@@ -8,7 +8,7 @@ pub static SERVICE: model::Service = model::Service {
     signing_name: "ecr",
     api_version: "2015-09-21",
     protocol: model::Protocol::Json { version: "1.1", target: "AmazonEC2ContainerRegistry_V20150921" },
-    operations: &[&CREATE_REPOSITORY, &DELETE_LIFECYCLE_POLICY, &DELETE_REPOSITORY, &DELETE_REPOSITORY_POLICY, &DESCRIBE_IMAGES, &DESCRIBE_REPOSITORIES, &GET_LIFECYCLE_POLICY, &GET_REPOSITORY_POLICY, &LIST_TAGS_FOR_RESOURCE, &PUT_IMAGE_SCANNING_CONFIGURATION, &PUT_IMAGE_TAG_MUTABILITY, &PUT_LIFECYCLE_POLICY, &SET_REPOSITORY_POLICY],
+    operations: &[&BATCH_GET_IMAGE, &CREATE_REPOSITORY, &DELETE_LIFECYCLE_POLICY, &DELETE_REPOSITORY, &DELETE_REPOSITORY_POLICY, &DESCRIBE_IMAGES, &DESCRIBE_REPOSITORIES, &GET_LIFECYCLE_POLICY, &GET_REPOSITORY_POLICY, &LIST_TAGS_FOR_RESOURCE, &PUT_IMAGE_SCANNING_CONFIGURATION, &PUT_IMAGE_TAG_MUTABILITY, &PUT_LIFECYCLE_POLICY, &SET_REPOSITORY_POLICY],
     partitions: &[
         model::Partition { prefix: "eu-isoe-", variants: [Some(e("https://api.ecr.{region}.cloud.adc-e.uk", None)), Some(e("https://api.ecr-fips.{region}.cloud.adc-e.uk", None)), Some(e("https://ecr.{region}.api.cloud-aws.adc-e.uk", None)), Some(e("https://ecr-fips.{region}.api.cloud-aws.adc-e.uk", None))] },
         model::Partition { prefix: "us-isob-", variants: [Some(e("https://api.ecr.{region}.sc2s.sgov.gov", None)), Some(e("https://api.ecr-fips.{region}.sc2s.sgov.gov", None)), Some(e("https://ecr.{region}.api.aws.scloud", None)), Some(e("https://ecr-fips.{region}.api.aws.scloud", None))] },
@@ -21,6 +21,12 @@ pub static SERVICE: model::Service = model::Service {
     ],
 };
 
+pub static BATCH_GET_IMAGE: model::Operation = model::Operation {
+    service: &SERVICE, name: "BatchGetImage", token: None,
+    input: &BATCH_GET_IMAGE_REQUEST_SHAPE, output: &BATCH_GET_IMAGE_RESPONSE_SHAPE,
+    paging: None, route: None,
+    facts: facts::Facts { buckets: &[b("account", 50, 10)], reads: true, missing: &[(facts::Refusal { code: "RepositoryNotFoundException", says: &[] }, super::Thing::Repository)], ..facts::USUAL },
+};
 pub static CREATE_REPOSITORY: model::Operation = model::Operation {
     service: &SERVICE, name: "CreateRepository", token: None,
     input: &CREATE_REPOSITORY_REQUEST_SHAPE, output: &CREATE_REPOSITORY_RESPONSE_SHAPE,
@@ -100,6 +106,16 @@ pub static SET_REPOSITORY_POLICY: model::Operation = model::Operation {
     facts: facts::Facts { buckets: &[b("account", 50, 10)], repeatable: true, missing: &[(facts::Refusal { code: "RepositoryNotFoundException", says: &[] }, super::Thing::Repository)], passing: &[(facts::Refusal { code: "InvalidParameterException", says: &["invalid repository policy provided"] }, 120, &[])], ..facts::USUAL },
 };
 
+static BATCH_GET_IMAGE_REQUEST_SHAPE: model::Structure = model::Structure::new("BatchGetImageRequest", &[
+    m("registryId", String),
+    m("repositoryName", String).required(),
+    m("imageIds", List(&m("member", Structure(&IMAGE_IDENTIFIER_SHAPE)))).required(),
+    m("acceptedMediaTypes", List(&m("member", String))),
+]);
+static BATCH_GET_IMAGE_RESPONSE_SHAPE: model::Structure = model::Structure::new("BatchGetImageResponse", &[
+    m("images", List(&m("member", Structure(&IMAGE_SHAPE)))),
+    m("failures", List(&m("member", Structure(&IMAGE_FAILURE_SHAPE)))),
+]);
 static CREATE_REPOSITORY_REQUEST_SHAPE: model::Structure = model::Structure::new("CreateRepositoryRequest", &[
     m("registryId", String),
     m("repositoryName", String).required(),
@@ -205,6 +221,11 @@ static IMAGE_DETAIL_SHAPE: model::Structure = model::Structure::new("ImageDetail
     m("lastArchivedAt", Timestamp),
     m("lastActivatedAt", Timestamp),
 ]);
+static IMAGE_FAILURE_SHAPE: model::Structure = model::Structure::new("ImageFailure", &[
+    m("imageId", Structure(&IMAGE_IDENTIFIER_SHAPE)),
+    m("failureCode", String),
+    m("failureReason", String),
+]);
 static IMAGE_IDENTIFIER_SHAPE: model::Structure = model::Structure::new("ImageIdentifier", &[
     m("imageDigest", String),
     m("imageTag", String),
@@ -220,6 +241,13 @@ static IMAGE_SCAN_FINDINGS_SUMMARY_SHAPE: model::Structure = model::Structure::n
 static IMAGE_SCAN_STATUS_SHAPE: model::Structure = model::Structure::new("ImageScanStatus", &[
     m("status", String),
     m("description", String),
+]);
+static IMAGE_SHAPE: model::Structure = model::Structure::new("Image", &[
+    m("registryId", String),
+    m("repositoryName", String),
+    m("imageId", Structure(&IMAGE_IDENTIFIER_SHAPE)),
+    m("imageManifest", String),
+    m("imageManifestMediaType", String),
 ]);
 static IMAGE_TAG_MUTABILITY_EXCLUSION_FILTER_SHAPE: model::Structure = model::Structure::new("ImageTagMutabilityExclusionFilter", &[
     m("filterType", String).required(),

@@ -8,7 +8,7 @@ pub static SERVICE: model::Service = model::Service {
     signing_name: "ecs",
     api_version: "2014-11-13",
     protocol: model::Protocol::Json { version: "1.1", target: "AmazonEC2ContainerServiceV20141113" },
-    operations: &[&CREATE_CLUSTER, &CREATE_SERVICE, &DELETE_CLUSTER, &DELETE_SERVICE, &DELETE_TASK_DEFINITIONS, &DEREGISTER_TASK_DEFINITION, &DESCRIBE_CLUSTERS, &DESCRIBE_CONTAINER_INSTANCES, &DESCRIBE_SERVICE_REVISIONS, &DESCRIBE_SERVICES, &DESCRIBE_TASK_DEFINITION, &DESCRIBE_TASKS, &LIST_CLUSTERS, &LIST_SERVICES, &LIST_TAGS_FOR_RESOURCE, &LIST_TASK_DEFINITION_FAMILIES, &LIST_TASK_DEFINITIONS, &LIST_TASKS, &PUT_CLUSTER_CAPACITY_PROVIDERS, &REGISTER_TASK_DEFINITION, &RUN_TASK, &START_TASK, &STOP_TASK, &TAG_RESOURCE, &UNTAG_RESOURCE, &UPDATE_CLUSTER, &UPDATE_SERVICE],
+    operations: &[&CREATE_CLUSTER, &CREATE_SERVICE, &DELETE_CLUSTER, &DELETE_SERVICE, &DELETE_TASK_DEFINITIONS, &DEREGISTER_TASK_DEFINITION, &DESCRIBE_CLUSTERS, &DESCRIBE_CONTAINER_INSTANCES, &DESCRIBE_SERVICE_REVISIONS, &DESCRIBE_SERVICES, &DESCRIBE_TASK_DEFINITION, &DESCRIBE_TASKS, &LIST_CLUSTERS, &LIST_SERVICE_DEPLOYMENTS, &LIST_SERVICES, &LIST_TAGS_FOR_RESOURCE, &LIST_TASK_DEFINITION_FAMILIES, &LIST_TASK_DEFINITIONS, &LIST_TASKS, &PUT_CLUSTER_CAPACITY_PROVIDERS, &REGISTER_TASK_DEFINITION, &RUN_TASK, &START_TASK, &STOP_TASK, &TAG_RESOURCE, &UNTAG_RESOURCE, &UPDATE_CLUSTER, &UPDATE_SERVICE],
     partitions: &[
         model::Partition { prefix: "eu-isoe-", variants: [Some(e("https://ecs.{region}.cloud.adc-e.uk", None)), Some(e("https://ecs-fips.{region}.cloud.adc-e.uk", None)), Some(e("https://ecs.{region}.api.cloud-aws.adc-e.uk", None)), Some(e("https://ecs-fips.{region}.api.cloud-aws.adc-e.uk", None))] },
         model::Partition { prefix: "us-isob-", variants: [Some(e("https://ecs.{region}.sc2s.sgov.gov", None)), Some(e("https://ecs-fips.{region}.sc2s.sgov.gov", None)), Some(e("https://ecs.{region}.api.aws.scloud", None)), Some(e("https://ecs-fips.{region}.api.aws.scloud", None))] },
@@ -98,6 +98,12 @@ pub static LIST_CLUSTERS: model::Operation = model::Operation {
     input: &LIST_CLUSTERS_REQUEST_SHAPE, output: &LIST_CLUSTERS_RESPONSE_SHAPE,
     paging: Some(model::Paging { tokens: &[("nextToken", "nextToken")], more: None, items: "clusterArns" }), route: None,
     facts: facts::Facts { buckets: &[b("cluster read", 50, 20)], reads: true, missing: &[(facts::Refusal { code: "ClusterNotFoundException", says: &[] }, super::Thing::Cluster), (facts::Refusal { code: "ServiceNotFoundException", says: &[] }, super::Thing::Service), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["unable to assume|cannot be assumed|role is not valid"] }, super::Thing::Role), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["unable to describe task definition"] }, super::Thing::TaskDefinition), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["task definition|taskdefinition", "does not exist|not found|not be found"] }, super::Thing::TaskDefinition), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["does not have an associated load balancer"] }, super::Thing::Listener), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["target group", "does not exist|not found|not be found"] }, super::Thing::LoadBalancing), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["specified service ", "does not exist|not found|not be found"] }, super::Thing::Service), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["task", "does not exist|not found|not be found"] }, super::Thing::Task)], conflicts: &[facts::Refusal { code: "UpdateInProgressException", says: &[] }], ..facts::USUAL },
+};
+pub static LIST_SERVICE_DEPLOYMENTS: model::Operation = model::Operation {
+    service: &SERVICE, name: "ListServiceDeployments", token: None,
+    input: &LIST_SERVICE_DEPLOYMENTS_REQUEST_SHAPE, output: &LIST_SERVICE_DEPLOYMENTS_RESPONSE_SHAPE,
+    paging: Some(model::Paging { tokens: &[("nextToken", "nextToken")], more: None, items: "serviceDeployments" }), route: None,
+    facts: facts::Facts { buckets: &[b("service read", 100, 20)], reads: true, missing: &[(facts::Refusal { code: "ClusterNotFoundException", says: &[] }, super::Thing::Cluster), (facts::Refusal { code: "ServiceNotFoundException", says: &[] }, super::Thing::Service), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["unable to assume|cannot be assumed|role is not valid"] }, super::Thing::Role), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["unable to describe task definition"] }, super::Thing::TaskDefinition), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["task definition|taskdefinition", "does not exist|not found|not be found"] }, super::Thing::TaskDefinition), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["does not have an associated load balancer"] }, super::Thing::Listener), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["target group", "does not exist|not found|not be found"] }, super::Thing::LoadBalancing), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["specified service ", "does not exist|not found|not be found"] }, super::Thing::Service), (facts::Refusal { code: "ClientException|InvalidParameterException|ResourceNotFoundException", says: &["task", "does not exist|not found|not be found"] }, super::Thing::Task)], conflicts: &[facts::Refusal { code: "UpdateInProgressException", says: &[] }], ..facts::USUAL },
 };
 pub static LIST_SERVICES: model::Operation = model::Operation {
     service: &SERVICE, name: "ListServices", token: None,
@@ -361,6 +367,10 @@ static CONTAINER_SHAPE: model::Structure = model::Structure::new("Container", &[
     m("gpuIds", List(&m("member", String))),
     m("neuronDeviceIds", List(&m("member", String))),
     m("gpuSharingStrategy", Structure(&SHARING_STRATEGY_SHAPE)),
+]);
+static CREATED_AT_SHAPE: model::Structure = model::Structure::new("CreatedAt", &[
+    m("before", Timestamp),
+    m("after", Timestamp),
 ]);
 static CREATE_CLUSTER_REQUEST_SHAPE: model::Structure = model::Structure::new("CreateClusterRequest", &[
     m("clusterName", String),
@@ -751,6 +761,18 @@ static LIST_SERVICES_RESPONSE_SHAPE: model::Structure = model::Structure::new("L
     m("serviceArns", List(&m("member", String))),
     m("nextToken", String),
 ]);
+static LIST_SERVICE_DEPLOYMENTS_REQUEST_SHAPE: model::Structure = model::Structure::new("ListServiceDeploymentsRequest", &[
+    m("service", String).required(),
+    m("cluster", String),
+    m("status", List(&m("member", String))),
+    m("createdAt", Structure(&CREATED_AT_SHAPE)),
+    m("nextToken", String),
+    m("maxResults", Integer),
+]);
+static LIST_SERVICE_DEPLOYMENTS_RESPONSE_SHAPE: model::Structure = model::Structure::new("ListServiceDeploymentsResponse", &[
+    m("serviceDeployments", List(&m("member", Structure(&SERVICE_DEPLOYMENT_BRIEF_SHAPE)))),
+    m("nextToken", String),
+]);
 static LIST_TAGS_FOR_RESOURCE_REQUEST_SHAPE: model::Structure = model::Structure::new("ListTagsForResourceRequest", &[
     m("resourceArn", String).required(),
 ]);
@@ -1110,6 +1132,17 @@ static SERVICE_CURRENT_REVISION_SUMMARY_SHAPE: model::Structure = model::Structu
     m("requestedTaskCount", Integer),
     m("runningTaskCount", Integer),
     m("pendingTaskCount", Integer),
+]);
+static SERVICE_DEPLOYMENT_BRIEF_SHAPE: model::Structure = model::Structure::new("ServiceDeploymentBrief", &[
+    m("serviceDeploymentArn", String),
+    m("serviceArn", String),
+    m("clusterArn", String),
+    m("startedAt", Timestamp),
+    m("createdAt", Timestamp),
+    m("finishedAt", Timestamp),
+    m("targetServiceRevisionArn", String),
+    m("status", String),
+    m("statusReason", String),
 ]);
 static SERVICE_EVENT_SHAPE: model::Structure = model::Structure::new("ServiceEvent", &[
     m("id", String),

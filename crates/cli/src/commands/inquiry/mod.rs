@@ -117,7 +117,7 @@ struct Answer {
     resource_actions: Vec<String>,
 }
 
-fn seconds(text: &str) -> Result<u64, String> {
+pub(super) fn seconds(text: &str) -> Result<u64, String> {
     let spelled = || text.parse::<SignedDuration>().ok()?.as_secs().try_into().ok();
     text.parse()
         .ok()

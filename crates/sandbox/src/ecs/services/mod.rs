@@ -1,6 +1,7 @@
 //! Services.
 
 mod describe;
+mod history;
 mod revision;
 mod rollout;
 mod scheduler;
@@ -16,7 +17,7 @@ use serde_json::{Value, json};
 use super::clusters::Cluster;
 use super::launch::LaunchType;
 use super::tags::{Include, TagList, Tags};
-use super::{Ecs, PageRequest, describe_each, is_legal_name, merged, short_name};
+use super::{Ecs, PageRequest, describe_each, is_legal_name, short_name};
 use crate::context::Context;
 use crate::elb::Elb;
 use crate::fault::{Fault, Reply, require, view};
@@ -155,6 +156,7 @@ impl Ecs {
             tags: Tags::new(tags)?,
             deployments: Vec::new(),
             last_completed: None,
+            history: Vec::new(),
             tasks: Vec::new(),
             events: VecDeque::new(),
             steady: false,
@@ -244,26 +246,6 @@ impl Ecs {
         describe_each("services", &request.services, 10, arn, |name| {
             Some(cluster.services.get(name)?.describe(request.include.has("TAGS"), context))
         })
-    }
-
-    /// Only those of deployments that are still listed.
-    pub(super) fn describe_revisions(&self, input: &Value) -> Reply {
-        let (mut found, mut failures) = (Vec::new(), Vec::new());
-        for arn in view::<Vec<String>>(&input["serviceRevisionArns"])? {
-            match self.revision(&arn) {
-                Some(it) => {
-                    found.push(merged(it.members.clone(), json!({"serviceRevisionArn": arn})))
-                }
-                None => failures.push(json!({"arn": arn, "reason": "MISSING"})),
-            }
-        }
-        Ok(json!({"serviceRevisions": found, "failures": failures}))
-    }
-
-    fn revision(&self, arn: &str) -> Option<&Revision> {
-        let [_, cluster, service, number] = Vec::from_iter(arn.split('/'))[..] else { return None };
-        let deployments = &self.clusters.get(cluster)?.services.get(service)?.deployments;
-        deployments.iter().find(|it| short_name(&it.id) == number).map(|it| &it.revision)
     }
 
     pub(super) fn list_services(&self, request: List, context: &Context) -> Reply {

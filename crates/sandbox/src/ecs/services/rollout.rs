@@ -101,6 +101,12 @@ impl Service {
     }
 
     fn conclude(&mut self, state: RolloutState, reason: String, now: Moment) -> &Deployment {
+        let is_good = state == RolloutState::Completed;
+        self.record("IN_PROGRESS", if is_good { "SUCCESSFUL" } else { "STOPPED" });
+        self.record(
+            "ROLLBACK_IN_PROGRESS",
+            if is_good { "ROLLBACK_SUCCESSFUL" } else { "ROLLBACK_FAILED" },
+        );
         let primary = &mut self.deployments[0];
         (primary.state, primary.reason, primary.updated) = (state, reason, now);
         primary
@@ -114,6 +120,7 @@ impl Service {
         context: &mut Context,
     ) {
         self.report(format!("rolling back to deployment {}.", earlier.id), context);
+        self.record("STOPPED", "ROLLBACK_IN_PROGRESS");
         earlier.revision.restore(&mut self.settings);
         let mut rollback = Deployment {
             reason: format!("ECS deployment {judge}: rolling back to deploymentId {}.", earlier.id),

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::history::Record;
 use super::revision::Revision;
 use super::settings::Settings;
 use crate::context::Context;
@@ -28,6 +29,8 @@ pub struct Service {
     /// The primary one comes first.
     pub deployments: Vec<Deployment>,
     pub last_completed: Option<Deployment>,
+    /// Oldest first.
+    pub history: Vec<Record>,
     pub tasks: Vec<Task>,
     /// Newest first.
     pub events: VecDeque<Event>,
@@ -108,8 +111,12 @@ impl Service {
     pub fn deploy(&mut self, revision: Revision, context: &mut Context) {
         // ECS ignores alarms for a deployment that starts while one is already firing.
         let ignores_alarms = self.alarm_is_firing(context.now);
-        self.deployments
-            .insert(0, Deployment { ignores_alarms, ..Deployment::new(revision, context) });
+        let new = Deployment { ignores_alarms, ..Deployment::new(revision.clone(), context) };
+        self.record("IN_PROGRESS", "STOPPED");
+        self.record("ROLLBACK_IN_PROGRESS", "STOPPED");
+        let number = crate::ecs::short_name(&new.id).to_owned();
+        self.history.push(Record { number, revision, created: context.now, status: "IN_PROGRESS" });
+        self.deployments.insert(0, new);
         self.steady = false;
     }
 

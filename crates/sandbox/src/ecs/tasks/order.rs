@@ -58,6 +58,12 @@ impl Size {
 }
 
 impl Order<'_> {
+    /// The first word of the command that overrides a container's.
+    fn command_of(&self, container: &ContainerSpec) -> Option<&str> {
+        let overrides = self.overrides.as_ref()?["containerOverrides"].as_array()?;
+        overrides.iter().find(|it| it["name"] == container.name)?["command"][0].as_str()
+    }
+
     pub fn start(
         &self,
         fleet: &mut Fleet,
@@ -75,7 +81,7 @@ impl Order<'_> {
         });
         let containers = spec.containers.iter().map(|container| Container {
             id: context.uuid(),
-            image: behaviour.image(&container.image),
+            image: behaviour.image(&container.image, self.command_of(container)),
             bindings: self.bindings(container, seat.as_ref(), fleet),
             check: None,
         });

@@ -53,7 +53,7 @@ fn shown<'s>(service: &'s Map<String, Value>, field: &str) -> Option<&'s Value> 
     })
 }
 
-pub(super) fn current(service: &Map<String, Value>, field: &str) -> Value {
+pub(in crate::ecs) fn current(service: &Map<String, Value>, field: &str) -> Value {
     shown(service, field).cloned().unwrap_or_else(|| default_of(field))
 }
 

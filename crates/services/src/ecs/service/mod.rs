@@ -1,7 +1,9 @@
 //! The `ecs_service` module.
 
 mod absent;
+pub(super) mod deploy;
 pub(super) mod fields;
+pub(crate) mod history;
 mod options;
 mod present;
 mod revised;
@@ -17,9 +19,27 @@ use settle_wire::api::{ecs, elbv2};
 use super::{network, stopped};
 use absent::Absence;
 use options::Options;
-use present::Presence;
-pub(super) use rollout::{Condition, Targets, survey};
+pub(super) use rollout::{Condition, Targets, overviews, survey};
 pub(crate) use rollout::{Deletions, Rollouts, why};
+pub use rollout::{Overview, Trouble};
+
+/// The reads that follow a rollout, and explain its failure.
+#[rustfmt::skip]
+pub(super) const VERIFYING: &[Permission] = &[
+    Permission::optional(&ecs::LIST_TASKS, "this deployment's tasks, and why they stop"),
+    Permission::optional(&ecs::DESCRIBE_TASKS, "this deployment's tasks, and why they stop"),
+    Permission::optional(&ecs::DESCRIBE_CONTAINER_INSTANCES, "matching tasks to instance targets"),
+    Permission::optional(&elbv2::DESCRIBE_TARGET_HEALTH, "the health of this deployment's targets"),
+    stopped::READ_DEFINITION,
+    stopped::READ_LOGS,
+    super::causes::READ_HEALTH_CHECK,
+    super::causes::READ_BALANCER,
+    super::causes::READ_HOST,
+    super::prerequisites::READ_CLUSTER,
+    READ_ACCOUNT,
+    history::LIST,
+    history::DESCRIBE,
+];
 
 #[rustfmt::skip]
 pub(crate) static MODULE: Module = Module {
@@ -35,9 +55,10 @@ pub(crate) static MODULE: Module = Module {
         ("service", "With `state: present`: the service, as DescribeServices gives it, with `tags` as a mapping. In check mode, a new one has its ARN, its name and what the task gives."),
         ("verified", "With `state: present`: whether the deployment was seen to be healthy."),
         ("verification", "What was seen, or why nothing was."),
+        ("rolled_back_to", "After `rollback_on_failure` has gone back: the ARN of the revision that runs."),
         ("ansible_facts", "With `state: absent`: the service as it was, without its deployments and events."),
     ],
-    permissions: &[
+    permissions: permissions!([
         Permission::needed(&ecs::DESCRIBE_SERVICES, "always"),
         Permission::needed(&ecs::CREATE_SERVICE, "a new service"),
         Permission::needed(&ecs::UPDATE_SERVICE, "a change"),
@@ -46,21 +67,12 @@ pub(crate) static MODULE: Module = Module {
         Permission::needed(&ecs::UNTAG_RESOURCE, "removing tags"),
         Permission::implied("iam:PassRole", "the roles of the service and of its task definition"),
         revised::READ,
+        Permission::needed(&ecs::REGISTER_TASK_DEFINITION, "`rollback_on_failure`, if the last good revision is deregistered"),
+        Permission::optional(&ecs::LIST_TAGS_FOR_RESOURCE, "the same, if that has tags"),
         super::namespace::FIND,
         network::FIND_VPC,
         network::FIND_GROUPS,
-        Permission::optional(&ecs::LIST_TASKS, "this deployment's tasks, and why they stop"),
-        Permission::optional(&ecs::DESCRIBE_TASKS, "this deployment's tasks, and why they stop"),
-        Permission::optional(&ecs::DESCRIBE_CONTAINER_INSTANCES, "matching tasks to instance targets"),
-        Permission::optional(&elbv2::DESCRIBE_TARGET_HEALTH, "the health of this deployment's targets"),
-        stopped::READ_DEFINITION,
-        stopped::READ_LOGS,
-        super::causes::READ_HEALTH_CHECK,
-        super::causes::READ_BALANCER,
-        super::causes::READ_HOST,
-        super::prerequisites::READ_CLUSTER,
-        READ_ACCOUNT,
-    ],
+    ], VERIFYING),
     example: "\
 - community.aws.ecs_service:
     state: present
@@ -81,9 +93,6 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     match options.state.as_str() {
         "absent" => converge(context, Absence(options)).await,
         "deleting" => Absence(options).await_deletion(context).await,
-        _ => {
-            let context = &context.through(context.on_terms(options.terms()?));
-            converge(context, Presence::new(context, options).await?).await
-        }
+        _ => deploy::deploy(context, options, None).await,
     }
 }

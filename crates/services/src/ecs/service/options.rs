@@ -48,6 +48,10 @@ options! {
         delay: u64 => default("10"),
         /// With `delay`, sets the deadline.
         repeat: u64 => default("10"),
+        /// If the deployment fails, go back to the task definition that last ran well, and verify
+        /// that. The task still fails. It never goes back over somebody else's deployment, or when
+        /// the outcome is unknown.
+        pub rollback_on_failure: bool => default("false").added(),
         /// Replace the tasks even when nothing differs.
         pub force_new_deployment: bool => default("false"),
         /// Delete the service even when it is not scaled to zero.
@@ -188,7 +192,7 @@ impl Options {
         let declined = match (self.wait, self.delay) {
             (Some(false), _) => "`wait` is false",
             (_, 0) => "`delay` is 0",
-            _ if context.switch("SETTLE_VERIFY")? == Some(false) => {
+            _ if context.switch("SETTLE_VERIFY")? == Some(false) && !self.rollback_on_failure => {
                 return Ok(Some("SETTLE_VERIFY is 0"));
             }
             _ => return Ok(context.check_mode().then_some("this is check mode")),
@@ -196,6 +200,10 @@ impl Options {
         if self.must_stay_stable() {
             return Err(Finding::refused(format!("`stable_for` cannot be met, since {declined}")));
         }
+        refuse_if(
+            self.rollback_on_failure,
+            &format!("`rollback_on_failure` cannot be met, since {declined}"),
+        )?;
         Ok(Some(declined))
     }
 }

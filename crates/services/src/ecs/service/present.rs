@@ -1,6 +1,6 @@
 //! `state: present`: the service exists as asked, and its deployment is healthy.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 
 use settle_engine::converge::keeps_changing;
 use settle_engine::naming::snake_case;
@@ -8,6 +8,7 @@ use settle_engine::prelude::*;
 use settle_wire::api::ecs;
 
 use super::absent::until_inactive;
+use super::deploy::{Errand, Setback};
 use super::options::Options;
 use super::rollout::{self, Written};
 use super::view::{Deployment, Reply, Service, ServiceName, ServiceStatus};
@@ -36,6 +37,9 @@ pub(super) struct Presence {
     /// Why the deployment is not to be verified, if it is not.
     unverified: Option<&'static str>,
     timeout: Duration,
+    errand: Errand,
+    /// The service as it was first seen.
+    first: OnceCell<Option<Service>>,
 }
 
 pub(super) struct Observed {
@@ -58,30 +62,35 @@ impl Resource for Presence {
     type Step = Step;
 
     async fn observe(&self, context: &Reader<'_>) -> Result<Observed> {
-        // A read from before an earlier task's write could make a real change look like none.
-        let earlier = Written::recall(context, &self.service);
-        loop {
-            let service = self.service.find(context).await?;
-            let service = service.filter(|service| service.status != ServiceStatus::Inactive);
-            if service.is_none() && self.plan_creation(Vec::new()).is_err() {
-                context.unless_foreseen(Thing::Service, &self.service.key())?;
-            }
-            let at = context.clock().now();
-            if !service.as_ref().is_some_and(|service| earlier.is_missing_from(service, at)) {
-                if let Some(service) = service.as_ref().filter(|service| service.is_active()) {
-                    self.revision.replace(revised::read(context, service, &self.fields).await?);
-                }
-                let (written, retagged) = Default::default();
-                return Ok(Observed { service, written, retagged, at });
-            }
-            context.await_earlier_change().await?;
+        let service = Written::find_after_earlier(context, &self.service).await?;
+        let service = service.filter(|service| service.status != ServiceStatus::Inactive);
+        if service.is_none() && self.plan_creation(Vec::new()).is_err() {
+            context.unless_foreseen(Thing::Service, &self.service.key())?;
         }
+        let (at, (written, retagged)) = (context.clock().now(), Default::default());
+        let active = service.as_ref().filter(|service| service.is_active());
+        self.first.get_or_init(|| active.cloned());
+        if let Some(service) = active {
+            self.revision.replace(revised::read(context, service, &self.fields).await?);
+        }
+        Ok(Observed { service, written, retagged, at })
     }
 
     fn plan(&self, observed: &Observed) -> Result<Plan<Step>> {
         self.refuse_unwatchable(observed.service.as_ref())?;
         match &observed.service {
-            Some(service) if service.is_active() => self.plan_update(service),
+            Some(service) if service.is_active() => {
+                let plan = self.plan_update(service)?;
+                let is_ours = service.task_definition.as_deref() == self.definition();
+                if let Some(premise) = self.errand.premise.as_ref().filter(|_| !is_ours) {
+                    premise.check(service)?;
+                }
+                Ok(if self.errand.is_return {
+                    Plan { diff: Diff::default(), ..plan }
+                } else {
+                    plan
+                })
+            }
             Some(_) => self.plan_creation(vec![Step::AwaitDeletion, Step::Create]),
             None => self.plan_creation(vec![Step::Create]),
         }
@@ -117,7 +126,8 @@ impl Resource for Presence {
             return Ok(());
         };
         context.report("verified", false);
-        let followed = service.primary().map(|it| it.id.clone());
+        let ours = service.primary().cloned();
+        let followed = ours.as_ref().map(|it| it.id.clone());
         let completed = service.primary().filter(|it| it.is_completed());
         let completed = completed.map(|it| it.task_definition.clone());
         let ending =
@@ -136,6 +146,14 @@ impl Resource for Presence {
         };
         if has_failed && observed.written.is_at_most_tags() && has_moved {
             return Err(keeps_changing());
+        }
+        // One that had been completed before the task began has not failed for being deployed.
+        let is_lost = has_failed && ending.as_ref().is_err_and(|it| it.error.is_none());
+        if let Some(deployment) =
+            ours.filter(|it| is_lost && (observed.written.deployed || !it.is_completed()))
+        {
+            let before = self.first.get().cloned().flatten();
+            self.errand.setback.replace(Some(Setback { before, deployment }));
         }
         let ending = ending?;
         context.report("verified", ending.verified);
@@ -193,8 +211,10 @@ impl Resource for Presence {
 }
 
 impl Presence {
-    pub async fn new(context: &Reader<'_>, options: Options) -> Result<Self> {
+    pub async fn new(context: &Reader<'_>, options: Options, errand: Errand) -> Result<Self> {
         Ok(Self {
+            errand,
+            first: OnceCell::new(),
             unverified: options.unverified(context)?,
             fields: options.fields(context).await?,
             service: options.service(),

@@ -17,6 +17,8 @@ pub(crate) struct Terms {
     pub stable_for: Duration,
     /// The user has set the deadline, so nothing may put it off.
     pub has_own_deadline: bool,
+    /// settle goes back by itself, so a failure need not say how to.
+    pub goes_back: bool,
 }
 
 impl Terms {
@@ -37,6 +39,7 @@ impl Terms {
             returns_early: wait_for_draining == Some(false),
             stable_for: Duration::from_secs(stable_for),
             has_own_deadline: timeout.is_some(),
+            goes_back: false,
         })
     }
 

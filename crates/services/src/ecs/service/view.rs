@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use settle_engine::arn::cluster_in;
 use settle_engine::prelude::*;
 use settle_wire::api::ecs;
 
@@ -183,6 +184,18 @@ impl ServiceView {
         self.deployments.iter().find(|deployment| deployment.status == DeploymentStatus::Primary)
     }
 
+    pub fn definition(&self) -> Result<&str> {
+        let cause =
+            || format!("The service {} has no task definition of its own", self.service_name);
+        self.task_definition.as_deref().ok_or_else(|| Finding::refused(cause()))
+    }
+
+    /// ECS makes a service's first deployment with it.
+    pub fn is_on_its_first_deployment(&self) -> bool {
+        let began = self.primary().map(|it| it.created_at.0.as_second());
+        began.zip(self.created_at).is_some_and(|(began, made)| began <= made.0.as_second() + 1)
+    }
+
     /// Whether no later Fargate platform is known. Windows has had only one.
     pub fn is_on_latest_platform(&self) -> bool {
         let family = self.platform_family.as_deref().unwrap_or_default().to_uppercase();
@@ -241,9 +254,12 @@ impl ServiceName {
         Self { cluster: cluster.into(), name: name.into() }
     }
 
-    /// From `CLUSTER/NAME`.
+    /// From `CLUSTER/NAME`, or from an ARN.
     pub fn of(key: &str) -> Self {
-        let (cluster, name) = key.split_once('/').unwrap_or(("default", key));
+        if Arn::read(key).is_some_and(|arn| !arn.resource.starts_with("cluster/")) {
+            return Self::new(cluster_in(key).unwrap_or("default"), key);
+        }
+        let (cluster, name) = key.rsplit_once('/').unwrap_or(("default", key));
         Self::new(cluster, name)
     }
 
@@ -293,7 +309,7 @@ pub(in crate::ecs) async fn list(context: &Reader<'_>, cluster: &str) -> Result<
 }
 
 /// Those of these `CLUSTER/NAME`s that exist in any status, in as few calls as ECS allows.
-pub(super) async fn find_many(
+pub(in crate::ecs) async fn find_many(
     context: &Reader<'_>,
     keys: &[String],
 ) -> Result<HashMap<String, Service>> {

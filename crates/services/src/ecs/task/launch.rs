@@ -1,6 +1,8 @@
 //! `operation: run` and `operation: start`.
 
+use std::cell::RefCell;
 use std::collections::HashSet;
+use std::rc::Rc;
 
 use settle_engine::prelude::*;
 use settle_wire::api::ecs;
@@ -9,7 +11,7 @@ use settle_wire::batch_size;
 use super::lost_start::{Search, family_tasks};
 use super::{read_back, starting};
 use crate::ecs::prerequisites;
-use crate::ecs::task_view::Reply;
+use crate::ecs::task_view::{Reply, Task};
 
 const FAILURES_SHOWN: usize = 10;
 const TOKEN_LENGTH: usize = 64;
@@ -25,6 +27,8 @@ pub(super) struct Launch {
     pub wait: Option<Duration>,
     /// The wait lasts until the tasks have ended.
     pub to_the_end: bool,
+    /// Its tasks, once it has ended.
+    pub made: Rc<RefCell<Vec<Described<Task>>>>,
 }
 
 /// Where tasks go: all of them, or those of one call.
@@ -162,7 +166,8 @@ impl Resource for Launch {
         if context.check_mode() && self.places.count() > 0 {
             return;
         }
-        context.report("task", Value::from_iter(made.tasks.into_iter().map(|task| task.whole)));
+        context.report("task", Value::from_iter(made.tasks.iter().map(|task| task.whole.clone())));
+        self.made.replace(made.tasks);
         if !made.failures.is_empty() {
             let failures = made.failures.into_iter().map(|failure| failure.whole);
             context.report("failures", Value::from_iter(failures));

@@ -1,6 +1,7 @@
 //! The `ecs_task` module.
 
 mod inquiry;
+pub(super) mod job;
 mod launch;
 mod lost_start;
 mod options;

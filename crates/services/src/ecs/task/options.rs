@@ -167,7 +167,16 @@ impl Options {
         request.retain(|_, value| *value != json!([]));
         let to_the_end = self.wait_complete;
         let (wait, cluster, started_by) = (self.timeout(), self.cluster, self.started_by);
-        Ok(Launch { cluster, definition, started_by, request, places, wait, to_the_end })
+        Ok(Launch {
+            cluster,
+            definition,
+            started_by,
+            request,
+            places,
+            wait,
+            to_the_end,
+            made: Default::default(),
+        })
     }
 
     pub fn stop(self) -> Result<Stop> {

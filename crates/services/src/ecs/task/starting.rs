@@ -71,15 +71,17 @@ pub(super) async fn until_started(
     Ok(())
 }
 
-/// The same for jobs, which must end well.
-pub(super) async fn until_ended(
+pub(super) const ENDING: &str = "the end of the new tasks";
+
+/// The same until every task has stopped.
+pub(super) async fn until_stopped(
     context: &Reader<'_>,
     cluster: &str,
     tasks: &mut [Described<Task>],
     timeout: Duration,
 ) -> Result<()> {
     let names = tasks.iter().map(|task| format!("{}/{}", name_in(cluster), task.id()));
-    Wait::new(format!("the end of the new tasks in cluster {cluster}"), timeout)
+    Wait::new(format!("{ENDING} in cluster {cluster}"), timeout)
         .awaiting(Awaited::new(Kind::Task, names, "succeeded"))
         .resume("Running the task again makes more tasks.")
         .until(context, async |reader, _| {
@@ -90,7 +92,17 @@ pub(super) async fn until_ended(
                 format!("{ended} of {total} tasks ended"),
             ))
         })
-        .await?;
+        .await
+}
+
+/// The same for jobs, which must end well.
+pub(super) async fn until_ended(
+    context: &Reader<'_>,
+    cluster: &str,
+    tasks: &mut [Described<Task>],
+    timeout: Duration,
+) -> Result<()> {
+    until_stopped(context, cluster, tasks, timeout).await?;
     let (mut failed, mut unclear) = (Vec::new(), None);
     for task in tasks.iter().map(|task| &**task) {
         match inquiry::succeeded(context, task).await? {

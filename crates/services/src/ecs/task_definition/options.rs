@@ -4,14 +4,18 @@ use settle_engine::prelude::*;
 use settle_wire::api::ecs;
 
 use super::deregister::Deregistration;
+use super::edits::Edits;
 use super::register::Registration;
-use super::view;
+use super::{copy, view};
+use crate::ecs::service::deploy::current;
+use crate::ecs::service::view::ServiceName;
 
 const fn member(name: &'static str) -> Kind {
     Kind::Aws(&ecs::REGISTER_TASK_DEFINITION, name)
 }
 
 options! {
+    #[derive(Serialize)]
     pub(super) struct Options {
         /// Whether the revision should be active.
         pub state: State => choices(&["present", "absent"]),
@@ -23,6 +27,13 @@ options! {
         arn: Option<String>,
         /// Container definitions, with any field of the ECS API. Required with `state: present`.
         containers: Option<Vec<Value>> as (member("containerDefinitions")),
+        /// Start from the revision that this service runs, as `CLUSTER/SERVICE` or an ARN. Of the
+        /// other options, it takes `images`, `tags` and `force_create`.
+        from_service: Option<String> => added(),
+        /// The same for `family:revision`, an ARN, or a family's latest active revision.
+        from_revision: Option<String> => added(),
+        /// With one of those two: the new image of each container that it names.
+        images: Option<Tags> => added(),
         /// Register a new revision even when nothing differs.
         force_create: bool => default("false"),
         /// The Docker network mode. `default` leaves it to ECS, as Windows needs.
@@ -72,6 +83,45 @@ options! {
 }
 
 impl Options {
+    pub fn is_a_copy(&self) -> bool {
+        self.from_service.is_some() || self.from_revision.is_some() || self.images.is_some()
+    }
+
+    pub async fn copy(self, reader: &Reader<'_>) -> Result<Registration> {
+        let (given, usual) =
+            (members(json!(self)), super::MODULE.arguments(members(json!({"state": "present"})))?);
+        let usual = json!(usual.parse::<Self>()?);
+        let taken = ["from_service", "from_revision", "images", "tags", "force_create"];
+        if let Some((misfit, _)) =
+            given.iter().find(|(name, it)| !taken.contains(&&***name) && usual[*name] != **it)
+        {
+            return Err(Finding::refused(format!(
+                "`{misfit}` cannot be set in a copy of a revision"
+            )));
+        }
+        let name = match (filled(self.from_service), filled(self.from_revision)) {
+            (Some(name), None) => {
+                current(reader, &ServiceName::of(&name)).await?.definition()?.to_owned()
+            }
+            (None, Some(name)) => name,
+            _ => {
+                return Err(Finding::refused(
+                    "A copy needs either `from_service` or `from_revision`",
+                ));
+            }
+        };
+        let base = copy::expect(reader, &name).await?;
+        let edits = Edits {
+            images: self.images.unwrap_or_default().0.into_iter().collect(),
+            ..Edits::default()
+        };
+        let request = edits.applied_to(&base.whole, "")?;
+        let mut registration =
+            Registration { force: self.force_create, ..Registration::following(base, request) };
+        registration.tags.0.extend(self.tags.unwrap_or_default().0);
+        Ok(registration)
+    }
+
     pub fn registration(self) -> Result<Registration> {
         let needed = |what| Finding::refused(format!("`state: present` needs {what}"));
         let family = filled(self.family).ok_or_else(|| needed("a `family`"))?;
@@ -121,7 +171,17 @@ impl Options {
         // Revisions count from 1, and playbooks write 0 for "whichever comes next".
         let revision = self.revision.filter(|revision| *revision > 0);
         let (force, tags) = (self.force_create, self.tags.unwrap_or_default());
-        Ok(Registration { family, revision, force, request, lists_compatibilities, tags })
+        let (base, arn) = Default::default();
+        Ok(Registration {
+            family,
+            revision,
+            force,
+            request,
+            lists_compatibilities,
+            tags,
+            base,
+            arn,
+        })
     }
 
     pub fn deregistration(self) -> Result<Deregistration> {

@@ -1,11 +1,14 @@
 //! `state: present`: a revision with the wanted content exists.
 
+use std::cell::RefCell;
+use std::rc::Rc;
+
 use settle_engine::prelude::*;
 use settle_wire::api::ecs;
 
-use super::foreseen;
 use super::normal::{differences, sides, succession};
 use super::view::{self, Definition, Reply, Status};
+use super::{copy, foreseen};
 use crate::ecs::tagging;
 use crate::ecs::untaken::refuse_untaken;
 
@@ -20,6 +23,10 @@ pub(super) struct Registration {
     pub request: Map<String, Value>,
     pub lists_compatibilities: bool,
     pub tags: Tags,
+    /// The revision that it is a copy of. Then every field is compared, given or not.
+    pub base: Option<Definition>,
+    /// That of the revision that it comes to, once it has ended.
+    pub arn: Rc<RefCell<String>>,
 }
 
 pub(super) struct Observed {
@@ -42,7 +49,10 @@ impl Registration {
     }
 
     fn differences(&self, existing: &Definition) -> Diff {
-        differences(&existing.whole, &self.request, self.lists_compatibilities)
+        match self.base {
+            Some(_) => copy::difference(&existing.whole, &self.request),
+            None => differences(&existing.whole, &self.request, self.lists_compatibilities),
+        }
     }
 
     /// The number that a new revision would get.
@@ -61,7 +71,7 @@ impl Registration {
     }
 
     fn plan_revision(&self, observed: &Observed) -> Plan<Step> {
-        let previous = observed.previous.as_ref();
+        let previous = self.base.as_ref().or(observed.previous.as_ref());
         let (mut diff, mut lost) = succession(previous.map(|it| &it.whole), &self.request);
         let held = previous.map(|previous| previous.tags.clone()).unwrap_or_default();
         let tags = held.changes_to(&self.tags, true);
@@ -72,7 +82,7 @@ impl Registration {
         let expected = self.revision.filter(|_| observed.candidate.is_none());
         let mut plan = Plan::single(Step::Register { expected }, diff);
         lost.extend(tags.remove.iter().map(|key| format!("the tag {key}")));
-        if let Some(previous) = previous.filter(|_| !lost.is_empty()) {
+        if let Some(previous) = previous.filter(|_| !lost.is_empty() && self.base.is_none()) {
             plan.warnings.push(format!(
                 "The new revision drops what {}:{} has and this task does not give: {}.",
                 self.family,
@@ -145,6 +155,12 @@ impl Resource for Registration {
 
     async fn observe(&self, context: &Reader<'_>) -> Result<Observed> {
         let foreseen = context.foreseen(Thing::TaskDefinition, &self.family);
+        let is_enough = |base: &&Definition| {
+            !self.force && base.status == Status::Active && self.differences(base).is_empty()
+        };
+        if let Some(base) = self.base.as_ref().filter(is_enough) {
+            return Ok(Observed { candidate: Some(base.clone()), previous: None, foreseen });
+        }
         let Some(revision) = self.revision else {
             let latest = view::find(context, &self.family).await?;
             return Ok(Observed { candidate: latest.clone(), previous: latest, foreseen });
@@ -182,7 +198,10 @@ impl Resource for Registration {
             (_, Some(existing)) if !self.force => {
                 let diff = self.differences(existing);
                 if diff.is_empty() {
-                    return Ok(self.plan_tags(existing));
+                    let mut plan = self.plan_tags(existing);
+                    // The service that runs the base changes as much as if this were new.
+                    plan.diff.extend(self.base.iter().map(|base| self.differences(base)).collect());
+                    return Ok(plan);
                 }
                 if let Some(revision) = self.revision {
                     let cause = format!(
@@ -217,12 +236,13 @@ impl Resource for Registration {
     async fn foresee(&self, context: &Context<'_>, observed: &mut Observed) -> Result<()> {
         let [Step::Register { expected }] = self.plan(observed)?.steps[..] else { return Ok(()) };
         let (family, revision) = (&self.family, expected.unwrap_or(self.next(observed)));
-        let previous = observed.previous.as_ref();
+        let previous = observed.previous.as_ref().or(self.base.as_ref());
         let mut definition = foreseen::identity(context, family, revision, previous).await?;
         let arn = definition.get("taskDefinitionArn").and_then(Value::as_str).unwrap_or_default();
         let bare_arn = arn.rsplit_once(':').map_or(arn, |(stem, _)| stem);
         let names = [family, &format!("{family}:{revision}"), arn, bare_arn];
         context.would_make_revision(Thing::TaskDefinition, &names, revision);
+        self.arn.replace(filled(Some(arn)).map_or(names[1].to_owned(), str::to_owned));
         definition.extend(self.request.clone());
         context.report("taskdefinition", definition);
         Ok(())
@@ -233,6 +253,7 @@ impl Resource for Registration {
         let registers = |plan: Plan<Step>| matches!(plan.steps[..], [Step::Register { .. }]);
         let replaced = context.check_mode() && self.plan(&observed).is_ok_and(registers);
         if let Some(definition) = observed.candidate.filter(|_| !replaced) {
+            self.arn.replace(definition.task_definition_arn.clone());
             context.report("taskdefinition", definition.whole);
         }
     }

@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use settle_engine::prelude::*;
 use settle_wire::api::ecs;
 
+use crate::logs::reading::Streams;
+
 pub(in crate::ecs) type Definition = Described<DefinitionView>;
 
 #[derive(Debug, Clone, Deserialize)]
@@ -35,6 +37,7 @@ pub(in crate::ecs) enum Status {
 #[serde(rename_all = "camelCase", default)]
 pub(in crate::ecs) struct ContainerDefinition {
     pub name: String,
+    pub image: String,
     pub essential: Option<bool>,
     pub health_check: Option<HealthCheck>,
     pub port_mappings: Vec<PortMapping>,
@@ -63,6 +66,22 @@ pub(in crate::ecs) struct PortMapping {
     pub host_port: i64,
 }
 
+/// Where the `awslogs` driver sends a container's lines.
+pub(in crate::ecs) struct Awslogs {
+    pub group: String,
+    pub region: Option<String>,
+    pub makes_group: bool,
+    /// What its streams' names start with. Without it, nothing in them tells whose they are.
+    stem: Option<String>,
+}
+
+impl Awslogs {
+    pub fn stream(self, task: &str) -> Option<Streams> {
+        let Self { group, region, stem, .. } = self;
+        Some(Streams { group, region, name: stem? + task, holding: String::new() })
+    }
+}
+
 /// What Describe, Register and Deregister all reply.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -88,6 +107,17 @@ impl Reply {
 impl DefinitionView {
     pub fn container(&self, name: &str) -> Option<&ContainerDefinition> {
         self.container_definitions.iter().find(|container| container.name == name)
+    }
+
+    pub fn logging(&self, container: &str) -> Option<Awslogs> {
+        let logging = self.container(container)?.log_configuration.as_ref();
+        let options = &logging.filter(|it| it.log_driver == "awslogs")?.options;
+        Some(Awslogs {
+            group: options.get("awslogs-group")?.clone(),
+            region: options.get("awslogs-region").cloned(),
+            makes_group: options.get("awslogs-create-group").is_some_and(|it| it == "true"),
+            stem: options.get("awslogs-stream-prefix").map(|it| format!("{it}/{container}/")),
+        })
     }
 
     pub fn is_optional(&self, container: &str) -> bool {

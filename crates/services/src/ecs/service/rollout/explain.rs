@@ -7,7 +7,9 @@ use super::many::missing;
 use super::record::Rollout;
 use super::standing::Standing;
 use crate::ecs::causes::{self, Scene};
-use crate::ecs::service::view::{Service, ServiceName};
+use crate::ecs::service::history;
+use crate::ecs::service::terms::Terms;
+use crate::ecs::service::view::{Deployment, Service, ServiceName};
 use crate::ecs::stopped;
 use crate::ecs::task_view::{Health, Task};
 use crate::subject::{Kind, again, under_way};
@@ -28,7 +30,24 @@ impl Rollout {
         if finding.error.is_some() {
             return gathered(finding);
         }
-        gathered(self.with_cause(&context.for_evidence(), finding.clone()).await.unwrap_or(finding))
+        let context = &context.for_evidence();
+        let finding = gathered(self.with_cause(context, finding.clone()).await.unwrap_or(finding));
+        let way_back = self.way_back(context, &finding).await.ok().flatten();
+        way_back.into_iter().fold(finding, Finding::further_step)
+    }
+
+    /// For a failed deployment that is still the service's own.
+    async fn way_back(&self, context: &Reader<'_>, finding: &Finding) -> Result<Option<String>> {
+        let is_due = finding.verdict == Verdict::Failed && !context.terms::<Terms>().goes_back;
+        let is_followed =
+            |it: &&Deployment| self.deployment.as_ref().is_some_and(|ours| ours.id == it.id);
+        let ours = self.service.primary().filter(is_followed);
+        let Some(ours) = ours.filter(|it| is_due && !it.is_completed()) else { return Ok(None) };
+        let good = history::last_good(context, &self.service, &ours.task_definition).await?;
+        Ok(good.as_deref().map(name_in).map(|good| {
+            let words = ["rollback", "service", &self.name.key(), "--to", good];
+            format!("Go back to {good}, which ran well: {}", context.own_settle_command(&words))
+        }))
     }
 
     async fn with_cause(&self, context: &Reader<'_>, finding: Finding) -> Result<Finding> {

@@ -12,6 +12,10 @@ const COMPLAINTS_SHOWN: usize = 3;
 /// Phrases of the events in which ECS says that something is wrong.
 const COMPLAINTS: &[&str] = &["unable to", "failed", "is unhealthy", "rolling back"];
 
+pub(super) fn is_complaint(event: &Event) -> bool {
+    COMPLAINTS.iter().any(|phrase| event.says(phrase))
+}
+
 pub(super) enum Standing<'a> {
     /// settle has no way to tell, for this reason.
     Unverifiable(String),
@@ -70,7 +74,6 @@ impl Rollout {
 
     /// What ECS has complained of since the service was last steady.
     pub fn complaints(&self) -> Vec<String> {
-        let is_complaint = |event: &&Event| COMPLAINTS.iter().any(|phrase| event.says(phrase));
         let from_last = self.events().skip_while(|event| !is_complaint(event));
         let since_steady = from_last.take_while(|event| !event.is_steady());
         // Events that differ only in the task or instance that they name are one complaint.
@@ -79,7 +82,7 @@ impl Rollout {
             words.replace(|it: char| it.is_ascii_hexdigit(), "")
         };
         let mut shown: Vec<&Event> = Vec::new();
-        for event in since_steady.filter(is_complaint) {
+        for event in since_steady.filter(|event| is_complaint(event)) {
             if shown.len() < COMPLAINTS_SHOWN && !shown.iter().any(|it| gist(it) == gist(event)) {
                 shown.push(event);
             }

@@ -93,6 +93,16 @@ async fn failed_tasks(context: &Reader<'_>, cluster: &str) -> Result<Vec<Task>> 
     Ok(tasks)
 }
 
+pub(super) fn is_at_rest(service: &Service) -> bool {
+    let state = service.primary().and_then(|primary| primary.rollout_state);
+    // ECS posts these two events together, in either order.
+    let last = service.events.iter().find(|it| !it.says("deployment completed"));
+    service.running_count == service.desired_count
+        && service.deployments.len() <= 1
+        && state != Some(RolloutState::InProgress)
+        && (last.is_some_and(|it| it.is_steady()) || service.outside_controller().is_some())
+}
+
 fn roll_call(unexamined: &[Suspect]) -> Option<String> {
     let names = Vec::from_iter(unexamined.iter().take(NAMES_SHOWN).map(|it| it.key.as_str()));
     let (count, rest) =
@@ -107,7 +117,8 @@ impl<'a> Suspect<'a> {
         let failed =
             failed.iter().filter(|task| task.service() == Some(&service.service_name)).collect();
         let suspect = Self { key, service, failed };
-        (suspect.is_looping() || suspect.has_lost() || !suspect.is_at_rest()).then_some(suspect)
+        (suspect.is_looping() || suspect.has_lost() || !is_at_rest(&suspect.service))
+            .then_some(suspect)
     }
 
     fn is_looping(&self) -> bool {
@@ -117,17 +128,6 @@ impl<'a> Suspect<'a> {
     /// ECS has failed its last deployment.
     fn has_lost(&self) -> bool {
         self.service.primary().is_some_and(|it| it.has_failed()) || is_rollback(&self.service)
-    }
-
-    fn is_at_rest(&self) -> bool {
-        let service = &self.service;
-        let state = service.primary().and_then(|primary| primary.rollout_state);
-        // ECS posts these two events together, in either order.
-        let last = service.events.iter().find(|it| !it.says("deployment completed"));
-        service.running_count == service.desired_count
-            && service.deployments.len() <= 1
-            && state != Some(RolloutState::InProgress)
-            && (last.is_some_and(|it| it.is_steady()) || service.outside_controller().is_some())
     }
 
     async fn examine(self, context: &Reader<'_>) -> Result<Option<Patient<'a>>> {

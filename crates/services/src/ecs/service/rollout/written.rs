@@ -6,7 +6,7 @@ use settle_engine::prelude::*;
 use settle_wire::clock::later;
 
 use crate::ecs::service::fields::fingerprint;
-use crate::ecs::service::view::{Service, ServiceName};
+use crate::ecs::service::view::{Service, ServiceName, ServiceStatus};
 
 #[derive(Clone, Default, Deserialize, Serialize)]
 pub(in crate::ecs::service) struct Written {
@@ -34,6 +34,23 @@ impl Written {
     /// What the user's last task wrote to the service.
     pub fn recall(context: &Reader<'_>, name: &ServiceName) -> Self {
         context.doubts().recall(&name.key()).unwrap_or_default()
+    }
+
+    /// The service, from a read that is not from before that write. Such a one could make a real
+    /// change look like none.
+    pub async fn find_after_earlier(
+        context: &Reader<'_>,
+        name: &ServiceName,
+    ) -> Result<Option<Service>> {
+        let earlier = Self::recall(context, name);
+        loop {
+            let (service, now) = (name.find(context).await?, context.clock().now());
+            let alive = service.as_ref().filter(|it| it.status != ServiceStatus::Inactive);
+            if !alive.is_some_and(|service| earlier.is_missing_from(service, now)) {
+                return Ok(service);
+            }
+            context.await_earlier_change().await?;
+        }
     }
 
     pub fn record(
