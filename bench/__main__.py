@@ -17,6 +17,7 @@ from bench import (
     start,
     unchanged_deploy,
     unchanged_ecs,
+    unchanged_environment,
     unchanged_tags,
 )
 from bench.process import Bench
@@ -25,6 +26,7 @@ RELEASE = Path(__file__).resolve().parent.parent / "target/release/settle"
 BENCHMARKS = {
     "unchanged-tags": unchanged_tags.run,
     "unchanged-ecs": unchanged_ecs.run,
+    "unchanged-environment": unchanged_environment.run,
     "unchanged-deploy": unchanged_deploy.run,
     "check": check.run,
     "start": start.run,

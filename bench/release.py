@@ -77,7 +77,7 @@ def run(bench: Bench) -> Report:
         {
             "": name,
             "Ends after ECS by": f"{late[name]:.2f} s",
-            "Ended before ECS": f"{sum(it.late is None for it in runs[name, 'good'])} of {len(STARTS)}",
+            "Ended before ECS": str(sum(it.late is None for it in runs[name, "good"])),
             "Calls": f"{median(it.calls for it in runs[name, 'good']):.0f}",
             "With a bad image": f"{slow[name]:.0f} s",
             "Told of it": f"{sum(it.status != 0 for it in runs[name, 'bad'])} of {len(STARTS)}",

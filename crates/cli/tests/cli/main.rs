@@ -9,6 +9,7 @@ mod deploy;
 mod doc;
 mod ec2;
 mod ecs;
+mod environment;
 mod folder;
 mod fuzz;
 mod inquiry;
