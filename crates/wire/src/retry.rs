@@ -93,6 +93,13 @@ impl Attempts {
                     self.unreadable >= UNREADABLE_ATTEMPTS || self.faults >= self.fault_limit;
                 (self.faults, exhausted, Error::Unreadable(reason))
             }
+            // AWS is not ready for this write, and the caller goes on sending it until it is.
+            Setback::Final(Error::Refused(error))
+                if self.operation.facts.repeatable
+                    && self.operation.facts.passing(&error, |_| false).is_some() =>
+            {
+                return Err(Error::Refused(error));
+            }
             Setback::Final(error) => return Err(self.give_up(error)),
             Setback::Throttled => {
                 self.throttles += 1;

@@ -59,3 +59,17 @@ async fn retention_waits_for_a_policy_that_goes_by_new_tags() {
     let module = "cloudwatchlogs_log_group";
     is_waited_out("PutRetentionPolicy", "AccessDeniedException", message, module, task).await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_refusal_that_passes_is_outlasted_after_a_lost_reply_too() {
+    let account = Account::new(
+        "
+target_groups: [{name: web, load_balancer: false}]
+faults:
+  - {kind: lose_request, operation: DeleteTargetGroup, count: 1}
+  - {kind: error, operation: DeleteTargetGroup, code: ResourceInUse, message: In use., count: 2}
+",
+    );
+    account.run("elb_target_group", json!({"name": "web", "state": "absent"})).await.changed();
+    assert_eq!(account.count("DeleteTargetGroup"), 4);
+}
