@@ -193,8 +193,10 @@ async fn every_kind_of_belief_holds_in_the_sandbox_and_nothing_stays() {
     assert_eq!(
         untried,
         [
+            "application_autoscaling_policy",
             "autoscaling_group",
             "autoscaling_instance_refresh",
+            "cloudwatch_metric_alarm",
             "ec2_ami",
             "ec2_eip",
             "ec2_instance",
@@ -207,8 +209,11 @@ async fn every_kind_of_belief_holds_in_the_sandbox_and_nothing_stays() {
             "elb_application_lb",
             "elb_network_lb",
             "elb_target",
+            "rds_instance",
+            "rds_subnet_group",
             "route53",
             "route53_zone",
+            "s3_sync",
             "secretsmanager_secret"
         ]
     );

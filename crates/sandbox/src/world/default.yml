@@ -43,6 +43,9 @@ instances:
   - {id: i-0123456789abcdef1, name: image-builder}
   - {id: i-0123456789abcdef2, name: image-builder, state: stopping, for: 30}
 
+log_groups:
+  - {name: /ecs/catalog}
+
 task_definitions:
   - {family: catalog, revisions: 3}
 
@@ -51,6 +54,7 @@ services:
 
 # Any image with one of these tags misbehaves.
 images:
+  - {name: "*", command: bin/migrate, exits_after: 10, exit_code: 0, logs: [3 migrations applied]}
   - {name: "*:unhealthy", fails_target_health: 503, fails_container_health: true}
   - {name: "*:crashes", exits_after: 5, logs: ["fatal: DATABASE_URL is not set"]}
   - {name: "*:out-of-memory", out_of_memory: true}

@@ -151,7 +151,15 @@ async fn denied_reads_are_listed_and_never_give_a_false_cause() {
         let actions = why::MODULE.permissions.iter().map(|it| it.action());
         let optional: Vec<String> = actions.filter(|it| !needed.contains(&it.as_str())).collect();
         let (whole, sandbox) = exhibit.ask(&[]).await;
-        let used = optional.iter().filter(|it| sandbox.count(it.split_once(':').unwrap().1) > 0);
+        let calls = sandbox.calls();
+        let is_used = |action: &&String| {
+            let called = |call: &settle_sandbox::Call| {
+                let service = settle_wire::api::SERVICES.iter().find(|it| it.name == call.service);
+                service.unwrap().operation(call.operation).unwrap().action()
+            };
+            calls.iter().any(|call| called(call) == **action)
+        };
+        let used = optional.iter().filter(is_used);
         let used: Vec<String> = used.cloned().collect();
         for denied in used.chunks(1).chain([&optional[..]]) {
             let outcome = exhibit.ask(denied).await.0;

@@ -25,9 +25,7 @@ mod gallery;
 )]
 #[group(skip)]
 pub struct Why {
-    /// stack, service, task, instance, spot, nat-gateway, vpc-endpoint,
-    /// function, dns-change, cluster, load-balancer, target-group or
-    /// change-set, then a name. An ARN or an id needs no kind
+    /// One of the kinds that `settle wait --help` lists, then a name. An ARN or an id needs no kind
     #[arg(required = true, value_name = "NAME")]
     words: Vec<String>,
     #[command(flatten)]
@@ -42,23 +40,23 @@ pub struct Wait {
     #[arg(required = true, value_name = "NAME")]
     words: Vec<String>,
     /// What to wait for. The first of each kind is its default
-    ///   stack         complete, created, updated, deleted
-    ///   service       stable, deleted
-    ///   task          running, stopped, succeeded
-    ///   instance      running, ok, stopped, terminated
-    ///   spot          fulfilled, cancelled
+    ///   stack              complete, created, updated, deleted
+    ///   service            stable, deleted
+    ///   task               running, stopped, succeeded
+    ///   instance           running, ok, stopped, terminated
+    ///   spot               fulfilled, cancelled
     ///   autoscaling-group  healthy, deleted
     ///   instance-refresh   successful, ended
-    ///   image         available, deleted
-    ///   nat-gateway   available, deleted
-    ///   vpc-endpoint  available, deleted
-    ///   function      ready, deleted
-    ///   database      available, applied, stopped, deleted
-    ///   dns-change    insync
-    ///   cluster       active, has-instances, deleted
-    ///   load-balancer active, deleted
-    ///   target-group  healthy, steady, drained, deleted
-    ///   change-set    ready
+    ///   image              available, deleted
+    ///   nat-gateway        available, deleted
+    ///   vpc-endpoint       available, deleted
+    ///   function           ready, deleted
+    ///   database           available, applied, stopped, deleted
+    ///   dns-change         insync
+    ///   cluster            active, has-instances, deleted
+    ///   load-balancer      active, deleted
+    ///   target-group       healthy, steady, drained, deleted
+    ///   change-set         ready
     #[arg(long = "for", value_name = "STATE", verbatim_doc_comment)]
     state: Option<String>,
     /// Such as 90s, 10m or 1h30m [default: 1h for stacks and refreshes, else 10m, and for a service also the

@@ -5,6 +5,7 @@ use settle_services::commands::{Edits, Source, Variable};
 use crate::exit::Refusal;
 
 #[derive(clap::Args)]
+#[group(skip)]
 pub struct Flags {
     /// Give a container this image. It can be repeated
     #[arg(long, value_name = "CONTAINER=IMAGE")]
