@@ -32,6 +32,7 @@ const APPLICATION_ATTRIBUTES: &[(&str, &str)] = &[
     ("routing.http.drop_invalid_header_fields.enabled", "false"),
     ("routing.http.x_amzn_tls_version_and_cipher_suite.enabled", "false"),
     ("routing.http.xff_client_port.enabled", "false"),
+    ("routing.http.xff_header_processing.mode", "append"),
     ("routing.http2.enabled", "true"),
     ("waf.fail_open.enabled", "false"),
 ];

@@ -144,25 +144,29 @@ async fn two_hundred_services_keep_to_half_of_each_limit_in_every_window() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn the_first_failure_ends_a_wait_for_many_and_names_the_rest() {
+async fn a_wait_for_many_goes_on_after_a_failure_and_reports_each() {
     let account = Account::new(
         "clusters: [{name: shop}]
-task_definitions: [{family: web, fargate: true, images: [good, slow, bad]}]
+task_definitions: [{family: web, fargate: true, images: [good, slow, bad, lost]}]
 services:
   - {name: good, cluster: shop, task_definition: 'web:1'}
   - {name: slow, cluster: shop, task_definition: 'web:2', age: 0}
   - {name: bad, cluster: shop, task_definition: 'web:3', age: 0}
-images: [{name: slow, starts_in: 500}, {name: bad, out_of_memory: true}]",
+  - {name: lost, cluster: shop, task_definition: 'web:4', age: 0}
+images:
+  - {name: slow, starts_in: 500}
+  - {name: bad, out_of_memory: true}
+  - {name: lost, cannot_pull: true}",
     );
     let ran = account
-        .run(MODULE, service(json!({"name": ["good", "slow", "bad"], "cluster": "shop"})))
+        .run(MODULE, service(json!({"name": ["good", "slow", "bad", "lost"], "cluster": "shop"})))
         .await;
     let ran = ran.ends(
         Verdict::Failed,
-        &["Service shop/bad", "needed more memory", "shop/slow is not there yet"],
+        &["Service shop/bad", "needed more memory", "shop/lost also failed"],
     );
-    assert!(ran.seconds < 120.0 && ran["settled"]["shop/good"].is_string());
-    assert_eq!(ran["pending"], json!(["shop/slow"]));
+    assert!(ran["settled"]["shop/slow"].is_string() && ran["settled"]["shop/good"].is_string());
+    assert_eq!(ran["pending"], json!([]));
 }
 
 #[tokio::test(start_paused = true)]

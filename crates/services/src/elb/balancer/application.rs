@@ -84,6 +84,8 @@ balancer_options! {
     http2: Option<bool>,
     /// What it does with a request that servers may read in different ways.
     http_desync_mitigation_mode: Option<String> => choices(&["monitor", "defensive", "strictest"]),
+    /// What it does with a request's X-Forwarded-For header.
+    http_xff_header_processing_mode: Option<String> => choices(&["append", "preserve", "remove"]),
     /// Whether it drops headers whose names are not valid.
     http_drop_invalid_header_fields: Option<bool>,
     /// Whether it tells targets the TLS version and the cipher, in headers.
@@ -108,6 +110,7 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
         "idle_timeout.timeout_seconds": options.idle_timeout,
         "routing.http2.enabled": options.http2,
         "routing.http.desync_mitigation_mode": options.http_desync_mitigation_mode,
+        "routing.http.xff_header_processing.mode": options.http_xff_header_processing_mode,
         "routing.http.drop_invalid_header_fields.enabled": options.http_drop_invalid_header_fields,
         "routing.http.x_amzn_tls_version_and_cipher_suite.enabled": options.http_x_amzn_tls_version_and_cipher_suite,
         "routing.http.xff_client_port.enabled": options.http_xff_client_port,
