@@ -111,22 +111,21 @@ async fn go_back(
     let ending = return_from(context, name, setback).await;
     context.report("verified", false);
     context.report("verification", "the deployment failed");
+    let told = |sequel: &str| failure.clone().with_cause(format!("{}. {sequel}", failure.cause));
     match ending {
         Ok(Some(good)) => {
             context.report("rolled_back_to", good.as_str());
-            failure.evidence([format!("The service is back on {}, and healthy.", name_in(&good))])
+            told(&format!("The service is back on {}, and healthy", name_in(&good)))
         }
-        Ok(None) => failure.evidence([
-            "No other revision is known to have run well, so none was gone back to.".into(),
-        ]),
+        Ok(None) => told("There is no good revision to go back to"),
         Err(finding) if finding.verdict == Verdict::Interrupted => {
             finding.evidence([failure.cause.clone()])
         }
         Err(finding) => {
             let how =
                 if finding.verdict == Verdict::Unknown { "is not known to be" } else { "was not" };
-            let line = format!("The service {how} rolled back: {}", finding.cause);
-            let failure = failure.evidence([line]);
+            let failure = told(&format!("The service {how} rolled back"));
+            let failure = failure.evidence([finding.cause.clone()]);
             finding.next_step.iter().fold(failure, Finding::further_step)
         }
     }
