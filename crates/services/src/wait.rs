@@ -17,7 +17,7 @@ use crate::{ec2, ecs, elb, lambda};
 pub(crate) static MODULE: Module = Module {
     name: "settle.aws.wait",
     former_names: &[],
-    summary: "Waits for stacks, services, tasks, instances, spot requests, NAT gateways, VPC endpoints, functions, databases, DNS changes, clusters, load balancers, target groups or change sets, whoever started them.",
+    summary: "Waits for stacks, services, instances, load balancers, databases or the other kinds that take time, whoever started them.",
     notes: &[
         "It only reads, and outlasts throttling. A rollback is a failure, a state that cannot recover fails at once, and a failure comes with its diagnosis. With several names, it waits until each has its verdict, and reports them all.",
         "In check mode it waits for nothing, since the tasks before it have started nothing.",

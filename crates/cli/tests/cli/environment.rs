@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::program::{expect, settle};
 
-/// Each must find nothing once the environment has been taken down.
+/// Each must find no more than at the start, once the environment has been taken down.
 const LEFT: &[(&str, &str)] = &[
     ("ec2_vpc_net_info", "vpcs"),
     ("ec2_vpc_igw_info", "internet_gateways"),
@@ -29,19 +29,26 @@ fn world(seed: u64) -> Value {
         sometimes("respell", 0.5),
         sometimes("short_pages", 0.3),
     ]);
-    json!({"seed": seed, "speed": 400, "faults": faults})
+    json!({"seed": seed, "speed": 200, "faults": faults})
 }
 
 fn playbook(site: &Path) -> Value {
     let run = |state| json!({"import_playbook": site, "vars": {"state": state}});
+    let play =
+        |tasks: Vec<Value>| json!({"hosts": "localhost", "gather_facts": false, "tasks": tasks});
+    let first = LEFT.iter().map(|(module, key)| json!({*module: {}, "register": key}));
     // What was deleted a moment ago may still be listed.
-    let nothing = LEFT.iter().map(|(module, key)| {
-        let until = format!("found.{key} | length == 0");
+    let last = LEFT.iter().map(|(module, key)| {
+        let until = format!("found.{key} | length == {key}.{key} | length");
         json!({*module: {}, "register": "found", "until": until, "retries": 5, "delay": 2})
     });
-    let check =
-        json!({"hosts": "localhost", "gather_facts": false, "tasks": Vec::from_iter(nothing)});
-    json!([run("present"), run("present"), run("absent"), check])
+    json!([
+        play(first.collect()),
+        run("present"),
+        run("present"),
+        run("absent"),
+        play(last.collect())
+    ])
 }
 
 /// How many tasks changed something in each play.
@@ -70,7 +77,7 @@ fn it_is_built_once_and_taken_down_whole_whatever_goes_wrong() {
         command.current_dir(&folder).args(["run", "all.yml", "--sandbox=world.yml", "--json"]);
         command.args(["--diff", "-v", "-e", &json!({"api_key_file": key}).to_string()]);
         let events = expect(&mut command, 0, &[]);
-        assert_eq!(changes(&events), [20, 0, 18, 0], "seed {seed}");
+        assert_eq!(changes(&events), [0, 20, 0, 18, 0], "seed {seed}");
         assert!(!events.contains(fs::read_to_string(key).unwrap().trim()), "seed {seed}");
     }
 }

@@ -131,8 +131,9 @@ impl Iam {
         }
         for PolicyEntry { name, count, path, versions } in settings.policies {
             let versions = versions.unwrap_or(1);
-            if !(1..=MOST_VERSIONS).contains(&versions)
-                || !(path.starts_with('/') && path.ends_with('/'))
+            if !((1..=MOST_VERSIONS).contains(&versions)
+                && path.starts_with('/')
+                && path.ends_with('/'))
             {
                 return Err(format!(
                     "policy `{name}` needs 1 to 5 `versions`, and a `path` between slashes"

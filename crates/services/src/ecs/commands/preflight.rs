@@ -166,6 +166,6 @@ async fn group(reader: &Reader<'_>, name: String, region: Option<String>) -> Res
         let listed: Vec<Item> = reader.first_page(&logs::DESCRIBE_LOG_GROUPS, input).await?;
         Ok(listed.into_iter().find(|it| text(it, "logGroupName") == name))
     };
-    let found = reader.insist(Thing::LogGroup, &name, || look()).await?;
+    let found = reader.insist(Thing::LogGroup, &name, look).await?;
     Ok(found.is_none().then(|| format!("there is no log group {name}")))
 }

@@ -63,7 +63,7 @@ impl Wanted {
         };
         for is_default in [true, false] {
             let these = all.iter_mut().filter(|it| it.is_default_version == is_default);
-            if side_by_side(these.map(|it| read(it)).collect()).await?.contains(&false) {
+            if side_by_side(these.map(&read).collect()).await?.contains(&false) {
                 return Ok(false);
             }
             if all.iter().any(|it| it.meaning == document.meaning) {

@@ -145,7 +145,7 @@ pub(super) async fn subnet_ids(
         let found = reader.insist(Thing::Ec2, &name_within(vpc, text), look).await?;
         found.ok_or_else(|| Finding::refused(format!("There is no subnet `{text}` in {vpc}")))
     };
-    let mut ids = side_by_side(given.iter().map(|text| resolve(text)).collect()).await?;
+    let mut ids = side_by_side(given.iter().map(resolve).collect()).await?;
     let mut seen = BTreeSet::new();
     ids.retain(|id| seen.insert(id.clone()));
     Ok(Some(ids))
