@@ -301,3 +301,15 @@ fn a_value_stays_secret_as_escaped_json_and_as_a_number() {
     assert!(!text.contains("8392017"), "{text}");
     assert!(folder.read("c").starts_with("pin=83920174"));
 }
+
+#[test]
+fn a_loops_item_does_not_show_what_it_gives_to_a_secret_option() {
+    let parameter = json!({"name": "{{ item.name }}", "value": "{{ item.value }}", "string_type": "SecureString"});
+    let items = json!([{"name": "/shop/key", "value": "loop-s3cret"}]);
+    let (folder, mut command) = (tempfile::tempdir().unwrap(), crate::program::settle());
+    let playbook = play(json!([{"ssm_parameter": parameter, "loop": items}]));
+    std::fs::write(folder.path().join("site.yml"), playbook.to_string()).unwrap();
+    command.current_dir(&folder).args(["run", "site.yml", "--sandbox", "--diff", "-v"]);
+    let text = expect(&mut command, 0, &["'name': '/shop/key'"]);
+    assert!(!text.contains(SECRET), "{text}");
+}

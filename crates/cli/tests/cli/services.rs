@@ -87,3 +87,13 @@ fn status_has_a_row_for_each_service() {
         &["api      api:1     1/1      completed  api:1", "2 services, 0 short"],
     );
 }
+
+#[test]
+fn a_job_before_several_services_does_not_open_the_way_over_anothers_deployment() {
+    let (folder, mut command) = (tempfile::tempdir().unwrap(), settle());
+    let input = "{cluster: shop, service: web, taskDefinition: 'api:1'}";
+    let world = format!("{WORLD}events: [{{after: RunTask, call: UpdateService, input: {input}}}]");
+    fs::write(folder.path().join("world.yml"), world).unwrap();
+    let words = "release shop/web shop/api --tag 2 --before migrate --sandbox=world.yml";
+    expect(command.current_dir(&folder).args(words.split(' ')), 1, &["Somebody else has started"]);
+}

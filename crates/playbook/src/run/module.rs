@@ -10,7 +10,7 @@ use crate::event::Event;
 use crate::load::group_covers;
 use crate::model::{ActionKind, Task};
 use crate::registry::{Becoming, Call, Module, Source, Verdict};
-use crate::secrets::{Sources, Spellings};
+use crate::secrets::{MASK, Sources, Spellings};
 use crate::template::Evaluation;
 use crate::value::{JsonStyle, Map, Result, Value};
 use crate::vault;
@@ -66,6 +66,9 @@ impl Turn<'_, '_> {
         let (mut options, mut rendered) = (arguments.options.clone(), Value::Null);
         let content = self.source(module, task, &mut options, &mut rendered, own)?;
         let exposed = self.exposed(module, arguments, rendered);
+        if task.control.repeat.is_some() {
+            self.conceal_secret_options(module, &arguments.options);
+        }
         let spellings = Spellings::from_iter(&exposed);
         let hidden = self.is_hidden(task, own);
         // A module may report from any thread, and the secrets belong to this one.
@@ -125,6 +128,20 @@ impl Turn<'_, '_> {
         self.run.started.borrow_mut().extend(outcome.started.into_iter().map(listed));
         self.run.in_flight.borrow_mut().extend(outcome.in_flight.into_iter().map(listed));
         Ok(done)
+    }
+
+    /// What a loop's item gives to a secret option must not show in that item's label.
+    fn conceal_secret_options(&self, module: &dyn Module, options: &Map) {
+        let Some(shown) = module.shown_arguments(Value::to_object(options)) else { return };
+        let has_secret = shown.values().any(|it| it == MASK);
+        for (name, value) in options.iter().filter(|_| has_secret) {
+            let is_masked = match name.as_str().ok().and_then(|name| shown.get(name)) {
+                Some(own) => own == MASK,
+                // It is given by an alias.
+                None => value.to_text().is_ok_and(|text| !shown.values().any(|it| *it == *text)),
+            };
+            self.run.store.secrets.flows.conceal(value, |text| is_masked && !text.is_empty());
+        }
     }
 
     /// The secrets that a module may repeat, since it does not know them for what they are.

@@ -12,7 +12,7 @@ use serde_json::Value as Json;
 
 use crate::value::Value;
 pub use flows::{Flows, Sources};
-pub use spellings::Spellings;
+pub use spellings::{MASK, Spellings};
 
 #[derive(Default)]
 pub struct Secrets {

@@ -16,6 +16,7 @@ pub(crate) mod lookups;
 mod resource_type;
 pub(crate) mod security_group;
 pub(crate) mod security_groups;
+pub(crate) mod selectors;
 pub(crate) mod spot;
 pub(crate) mod tag;
 pub(crate) mod template;

@@ -10,7 +10,7 @@ const TAIL_EVERY: Duration = Duration::from_secs(1);
 const FOLLOW_EVERY: Duration = Duration::from_secs(2);
 /// CloudWatch may show a line after later ones. Each look goes back this far for such lines,
 const USUALLY_LATE: i64 = 20_000;
-/// and one in [`SWEEP`] goes back this far. Both are in milliseconds.
+/// and one in [`SWEEP`] this far before the last such one. Both are in milliseconds.
 const AT_MOST_LATE: i64 = 300_000;
 const SWEEP: u32 = 15;
 
@@ -174,20 +174,24 @@ pub(crate) async fn read(
     listener: Listener<'_>,
 ) -> Result<()> {
     let (since, mut told) = (since.as_millisecond(), HashMap::<String, i64>::new());
-    let mut start = since;
-    for round in 1.. {
+    // No later look goes back further than `floor`.
+    let (mut start, mut floor) = (since, since);
+    for round in 0.. {
         let began = reader.clock().now().as_millisecond();
+        if round % SWEEP == 0 {
+            start = std::mem::replace(&mut floor, since.max(began - AT_MOST_LATE));
+        }
         let mut take = |mut lines: Vec<LogLine>| {
             lines.retain(|line| !told.contains_key(&line.event_id));
-            let recent = lines.iter().filter(|it| follows && it.timestamp >= began - AT_MOST_LATE);
+            let recent = lines.iter().filter(|it| follows && it.timestamp >= floor);
             told.extend(recent.map(|line| (line.event_id.clone(), line.timestamp)));
             listener(&lines)
         };
         if !merge(reader, sources, start, &mut take).await? || !follows {
             break;
         }
-        told.retain(|_, at| *at >= began - AT_MOST_LATE);
-        start = since.max(began - if round % SWEEP == 0 { AT_MOST_LATE } else { USUALLY_LATE });
+        told.retain(|_, at| *at >= floor);
+        start = floor.max(began - USUALLY_LATE);
         reader.pause(FOLLOW_EVERY).await?;
     }
     Ok(())

@@ -9,6 +9,7 @@ use settle_wire::api::route53;
 
 use super::change::{self, Change, Waiting};
 use super::{listing, name};
+use crate::ec2::selectors::refuse_empty;
 
 #[rustfmt::skip]
 pub(crate) static MODULE: Module = Module {
@@ -78,15 +79,15 @@ options! {
         /// Whether the zone should exist.
         state: State => default("present").choices(&["present", "absent"]),
         /// Chooses among zones of one name. With `state: absent`, `all` deletes each that fits.
-        hosted_zone_id: Option<String>,
+        hosted_zone_id: Option<String> => narrows(),
         /// A note on the zone. If it is left out, it is not managed.
         comment: Option<String>,
         /// The VPCs of a private zone. Those that it lacks are added, and none is ever removed.
-        vpcs: Option<Vec<Vpc>>,
+        vpcs: Option<Vec<Vpc>> => narrows(),
         /// The one VPC of a private zone. It needs `vpc_region`.
-        vpc_id: Option<String>,
+        vpc_id: Option<String> => narrows(),
         /// That VPC's region.
-        vpc_region: Option<String>,
+        vpc_region: Option<String> => narrows(),
         /// The reusable delegation set whose name servers a public zone gets. It is fixed at creation.
         delegation_set_id: Option<String>,
         /// Whether a public zone is signed, which needs an active key-signing key. If it is left
@@ -119,6 +120,12 @@ struct Zone<'a> {
 
 async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     let mut options: Options = arguments.parse()?;
+    refuse_empty(&[
+        ("hosted_zone_id", &options.hosted_zone_id),
+        ("vpc_id", &options.vpc_id),
+        ("vpc_region", &options.vpc_region),
+    ])?;
+    refuse_empty(&[("vpcs", &options.vpcs)])?;
     options.zone = name::asked("zone", &options.zone)?;
     options.delegation_set_id = filled(options.delegation_set_id);
     let vpcs = options.take_vpcs()?;
@@ -133,7 +140,7 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
         waiting,
         changes: RefCell::default(),
     };
-    let chosen = filled(options.hosted_zone_id.as_deref());
+    let chosen = options.hosted_zone_id.as_deref();
     if chosen != Some("all") {
         return drive(context, &zone(chosen.map(|it| name_in(it).to_owned()))).await;
     }
@@ -151,7 +158,7 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
 impl Options {
     fn take_vpcs(&mut self) -> Result<Vec<Vpc>> {
         let mut vpcs = self.vpcs.take().unwrap_or_default();
-        match (filled(self.vpc_id.take()), filled(self.vpc_region.take())) {
+        match (self.vpc_id.take(), self.vpc_region.take()) {
             (None, None) => {}
             (Some(id), Some(region)) if vpcs.is_empty() => vpcs.push(Vpc { id, region }),
             _ => return Err(Finding::refused("Give either `vpcs`, or `vpc_id` and `vpc_region`")),

@@ -52,6 +52,22 @@ impl Options {
         self.string_type.as_deref().or(held.member("Type").as_str()).unwrap_or("String")
     }
 
+    /// Nothing is stored in the clear that the task or the parameter marks as a secret.
+    fn check_encryption(&self, held: &Held) -> Result<()> {
+        let is_unlisted = held.exists() && held.member("Type").is_null();
+        if is_unlisted || self.kind(held) == SECURE {
+            return Ok(());
+        }
+        refuse_if(self.key_id.is_some(), "`key_id` needs `string_type: SecureString`")?;
+        if *held.member("Type") == SECURE && self.value.is_none() {
+            let cause = format!("The task would store the SecureString {} in the clear", self.name);
+            return Err(
+                Finding::refused(cause).next_step("Give `value`, or leave `string_type` out.")
+            );
+        }
+        Ok(())
+    }
+
     fn value_field(&self, held: &Held) -> Field {
         let shown = &held.member(PARTS)["value"];
         let field = Field::new("value", shown.clone(), self.value.as_deref());
@@ -119,6 +135,7 @@ impl Driven for Options {
         if held.exists() && self.overwrite_value == "never" {
             return Ok(Vec::new());
         }
+        self.check_encryption(held)?;
         let (kind, said) = (self.kind(held), held.member("Description").as_str());
         let said = held.exists().then_some(said.unwrap_or_default());
         let key = self.key_id.as_deref().filter(|_| kind == SECURE);

@@ -107,12 +107,14 @@ logs:
   - {group: /aws/lambda/resize, stream: a, at: 1, lines: [same, same]}
   - {group: /aws/lambda/resize, stream: b, at: 5, late_by: 12, lines: [late]}
   - {group: /aws/lambda/resize, stream: c, at: 6, late_by: 200, lines: [very late]}
+  - {group: /aws/lambda/resize, stream: e, at: 20, late_by: 299, lines: [latest]}
+  - {group: /aws/lambda/resize, stream: f, at: 35, late_by: 299, lines: [latest]}
   - {group: /aws/lambda/resize, stream: d, at: 10, lines: [prompt]}
 ",
     );
     let (ran, lines) = read(&account, Writer::Function("resize".into()), Some(700)).await;
     ran.ends(Verdict::Interrupted, &[]);
-    assert_eq!(lines, ["same", "same", "prompt", "late", "very late"]);
+    assert_eq!(lines, ["same", "same", "prompt", "late", "very late", "latest", "latest"]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -157,4 +159,18 @@ services: [{name: web, cluster: shop, task_definition: web, count: 500}]
     );
     assert_eq!(status_of(&account, "shop").await.as_array().unwrap().len(), 500);
     assert_eq!(account.sandbox.calls().len(), 5 + 50 + 6 + 5);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_task_is_not_healthy_until_its_own_check_has_passed() {
+    let account = Account::new(
+        "
+clusters: [{name: shop}]
+task_definitions: [{family: web, fargate: true, health_check: true}]
+services: [{name: web, cluster: shop, task_definition: web, age: 20}]
+images: [{name: '*', ready_after: 600}]
+",
+    );
+    let web = &status_of(&account, "shop").await[0];
+    assert_eq!((&web["running"], &web["healthy"]), (&json!(1), &json!(0)));
 }

@@ -70,6 +70,7 @@ mod s3_sync;
 mod s3_transfers;
 mod secretsmanager_secret;
 mod security_group;
+mod selectors;
 mod ssm_parameter;
 mod sts_assume_role;
 mod vpc;

@@ -73,7 +73,15 @@ async fn an_interface_is_waited_for_and_holds_its_group_until_it_has_gone() {
         .run("ec2_security_group", group.clone())
         .await
         .ends(Verdict::Failed, &["of endpoint vpce-"]);
-    account.run(MODULE, interface(json!({"state": "absent", "wait": false}))).await.changed();
+    account
+        .run(
+            MODULE,
+            interface(
+                json!({"state": "absent", "wait": false, "vpc_endpoint_subnets": ["subnet-b"]}),
+            ),
+        )
+        .await
+        .changed();
     assert!(account.run("ec2_security_group", group).await.changed().seconds > 140.0);
 }
 

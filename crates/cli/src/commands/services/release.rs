@@ -104,14 +104,17 @@ impl Arguments {
             return Ok(worst(&[release(&front, Release { before, ..one(only) }).await]));
         }
         (front.is_crowded, front.shows_diffs) = (true, false);
+        let mut all = Vec::from_iter(services.iter().map(|it| one(it)));
         if before.is_some() && !self.check {
             let job =
                 release(&front, Release { before, only_prepares: true, ..one(services[0]) }).await;
             if job.verdict != Verdict::Settled {
                 return Ok(worst(&[job]));
             }
+            all[0].prepared_from =
+                job.result.get("previous").and_then(|it| it.as_str()).map(Into::into);
         }
-        let outcomes = join_all(services.iter().map(|it| Box::pin(release(&front, one(it))))).await;
+        let outcomes = join_all(all.into_iter().map(|it| Box::pin(release(&front, it)))).await;
         if !self.json {
             front.console().print(&[services::tally(&outcomes)]);
         }

@@ -14,6 +14,7 @@ use settle_wire::api::ec2;
 use super::filters::Filters;
 use super::holders;
 use super::resource_type::ResourceType;
+use super::selectors::refuse_empty;
 use resource::Address;
 
 static ADDRESS: ResourceType = ResourceType {
@@ -73,9 +74,9 @@ options! {
     #[derive(Default)]
     struct Options {
         /// The id of an instance or a network interface.
-        device_id: Option<String>,
+        device_id: Option<String> => narrows(),
         /// An address that the account has.
-        public_ip: Option<String> => aliases(&["ip"]),
+        public_ip: Option<String> => aliases(&["ip"]).narrows(),
         /// Whether the address should exist, or with `device_id` be associated.
         state: Option<State> => default("present").choices(&["present", "absent"]),
         /// Ask for an address for a VPC, which is the only kind that EC2 still has.
@@ -89,7 +90,7 @@ options! {
         /// With `state: absent` and `device_id`, release the address too.
         release_on_disassociation: bool => default("false"),
         /// The device's private address that it stands for. Otherwise that is the primary one.
-        private_ip_address: Option<String>,
+        private_ip_address: Option<String> => narrows(),
         /// Take the address from another device.
         allow_reassociation: bool => default("false"),
         /// The pool of your own addresses that a new one comes from.
@@ -107,12 +108,12 @@ options! {
 async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     let mut options: Options = arguments.parse()?;
     let is_absent = options.state == Some(State::Absent);
-    let fault = "`device_id` is empty, and the task would release the address";
-    refuse_if(is_absent && options.device_id.as_deref() == Some(""), fault)?;
-    let Options { device_id, public_ip, private_ip_address, tag_name, .. } = &mut options;
-    for text in [device_id, public_ip, private_ip_address, tag_name] {
-        *text = filled(text.take());
-    }
+    refuse_empty(&[
+        ("device_id", &options.device_id),
+        ("public_ip", &options.public_ip),
+        ("private_ip_address", &options.private_ip_address),
+    ])?;
+    options.tag_name = filled(options.tag_name);
     let Options { device_id: device, public_ip: ip, tag_name, .. } = &options;
     let is_device = |id: &String| id.starts_with("i-") || id.starts_with("eni-");
     refuse_if(!device.iter().all(is_device), "`device_id` must start with i- or eni-")?;

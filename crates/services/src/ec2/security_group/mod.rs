@@ -11,6 +11,7 @@ use settle_wire::api::ec2;
 
 use super::holders;
 use super::resource_type::ResourceType;
+use super::selectors::refuse_empty;
 use asked::{Asked, Mentions};
 use direction::{INBOUND, OUTBOUND, Wanted};
 use group::Group;
@@ -90,13 +91,13 @@ options! {
         /// The group's name. `state: present` needs it.
         name: Option<String>,
         /// The id of a group that exists. With `name` or `vpc_id`, the group must match those too.
-        group_id: Option<String>,
+        group_id: Option<String> => narrows(),
         /// The group's description. `state: present` needs it. It is fixed at creation, and a task
         /// that gives another only warns.
         description: Option<String>,
         /// The group's VPC. Without it, the name is looked for in every VPC, and a new group goes in
         /// the default one.
-        vpc_id: Option<String>,
+        vpc_id: Option<String> => narrows(),
         /// The inbound rules. Each stands for every pair of its ports and its sources.
         rules: Option<Vec<Asked>>,
         /// The outbound rules, in the same form. An empty list lets nothing out.
@@ -122,11 +123,8 @@ pub(super) fn known_as(name: &str, vpc: Option<&str>) -> String {
 async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     let mut options: Options = arguments.parse()?;
     let is_absent = options.state == State::Absent;
-    let fault = "`vpc_id` is empty, and the task would delete a group of any VPC";
-    refuse_if(is_absent && options.vpc_id.as_deref() == Some(""), fault)?;
-    for text in [&mut options.name, &mut options.group_id, &mut options.vpc_id] {
-        *text = filled(text.take());
-    }
+    refuse_empty(&[("group_id", &options.group_id), ("vpc_id", &options.vpc_id)])?;
+    options.name = filled(options.name);
     let (mut wanted, mut mentions) = (Vec::new(), Mentions::new());
     if is_absent {
         let is_unnamed = options.name.is_none() && options.group_id.is_none();

@@ -10,6 +10,7 @@ use super::ENDPOINT;
 use super::standing::{self, UNACCEPTED, is_unaccepted};
 use crate::ec2::filters::Filters;
 use crate::ec2::resource_type::{Repeat, tagged};
+use crate::ec2::selectors::refuse_empty;
 use crate::ec2::view::parts;
 use crate::iam::policy::{self, Document};
 use crate::subject::Kind as Subject;
@@ -60,7 +61,7 @@ options! {
         /// Whether the endpoint should exist.
         state: State => default("present").choices(&["present", "absent"]),
         /// The id of an endpoint that exists.
-        vpc_endpoint_id: Option<String>,
+        vpc_endpoint_id: Option<String> => narrows(),
         /// The endpoint's VPC.
         vpc_id: Option<String>,
         /// The service's name, such as `com.amazonaws.us-east-1.s3`.
@@ -68,9 +69,9 @@ options! {
         /// Only S3 and DynamoDB have a `Gateway`.
         vpc_endpoint_type: String => default("Gateway").choices(&["Interface", "Gateway", "GatewayLoadBalancer"]),
         /// The route tables that lead to a gateway.
-        route_table_ids: Option<Vec<String>>,
+        route_table_ids: Option<Vec<String>> => narrows(),
         /// The subnets of any other type, one to a zone.
-        vpc_endpoint_subnets: Option<Vec<String>>,
+        vpc_endpoint_subnets: Option<Vec<String>> => narrows(),
         /// The ids of its security groups.
         vpc_endpoint_security_groups: Option<Vec<String>>,
         /// What may be done through it. It is compared by meaning. A new one allows everything.
@@ -108,13 +109,20 @@ parts! {
 
 async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     let mut options: Options = arguments.parse()?;
-    let Options { vpc_endpoint_id, vpc_id, service, policy, .. } = &mut options;
-    for text in [vpc_endpoint_id, vpc_id, service, policy] {
+    refuse_empty(&[("vpc_endpoint_id", &options.vpc_endpoint_id)])?;
+    let Options { vpc_id, service, policy, .. } = &mut options;
+    for text in [vpc_id, service, policy] {
         *text = filled(text.take());
     }
     if options.vpc_endpoint_id.is_none() {
         let is_unnamed = options.vpc_id.is_none() || options.service.is_none();
         refuse_if(is_unnamed, "The task needs `vpc_endpoint_id`, or `vpc_id` and `service`")?;
+        if options.state == State::Absent {
+            refuse_empty(&[
+                ("route_table_ids", &options.route_table_ids),
+                ("vpc_endpoint_subnets", &options.vpc_endpoint_subnets),
+            ])?;
+        }
         let [tables, subnets, groups] = options.lists().map(|it| !it.is_empty());
         let (is_misplaced, fault) = match options.vpc_endpoint_type == "Gateway" {
             true => (subnets || groups, "A `Gateway` has no subnets or security groups"),
@@ -171,6 +179,7 @@ impl Options {
                 _ if !tables.is_disjoint(&view.route_table_ids) => 2,
                 _ if !tables.is_empty() && !view.route_table_ids.is_empty() => continue,
                 _ if !subnets.is_empty() && subnets == view.subnet_ids => 2,
+                _ if !subnets.is_empty() && self.state == State::Absent => continue,
                 _ => 1,
             };
             all.push((rank, held));
@@ -255,7 +264,10 @@ impl Driven for Options {
     }
 
     fn before_deletion(&self, held: &Held) -> Result<Vec<Field>> {
-        let Endpoint { vpc_id, service_name, .. } = held.view()?;
+        let Endpoint { vpc_id, service_name, subnet_ids, .. } = held.view()?;
+        let [_, subnets, _] = self.lists();
+        let fault = format!("{} has other subnets than `vpc_endpoint_subnets`", held.id);
+        refuse_if(!subnets.is_empty() && subnets != subnet_ids, &fault)?;
         let is_another = self.vpc_id.as_ref().is_some_and(|it| *it != vpc_id)
             || self.service.as_ref().is_some_and(|it| *it != service_name);
         let fault = format!(

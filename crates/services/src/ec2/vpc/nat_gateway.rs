@@ -12,6 +12,7 @@ use super::standing::{self, NatGateway};
 use crate::ec2::address;
 use crate::ec2::filters::Filters;
 use crate::ec2::resource_type::{Repeat, tagged};
+use crate::ec2::selectors::refuse_empty;
 use crate::subject::Kind as Subject;
 
 #[rustfmt::skip]
@@ -65,13 +66,13 @@ options! {
         /// Whether the gateway should exist.
         state: State => default("present").choices(&["present", "absent"]),
         /// The id of a gateway that exists.
-        nat_gateway_id: Option<String>,
+        nat_gateway_id: Option<String> => narrows(),
         /// The gateway's subnet. With `state: absent` and no id, it names the only gateway there.
         subnet_id: Option<String>,
         /// The id of its Elastic IP. A public gateway that is given none gets a new one.
-        allocation_id: Option<String>,
+        allocation_id: Option<String> => narrows(),
         /// The same, by the address itself.
-        eip_address: Option<String>,
+        eip_address: Option<String> => narrows(),
         /// If the account does not have `eip_address`, allocate a new address.
         default_create: bool => default("false"),
         /// A `private` gateway has no Elastic IP, and does not reach the internet.
@@ -103,13 +104,20 @@ struct Gateway {
 
 async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     let mut options: Options = arguments.parse()?;
-    let Options { nat_gateway_id, subnet_id, allocation_id, eip_address, .. } = &mut options;
-    for text in [nat_gateway_id, subnet_id, allocation_id, eip_address] {
-        *text = filled(text.take());
-    }
-    let is_unnamed = options.nat_gateway_id.is_none() && options.subnet_id.is_none();
+    options.subnet_id = filled(options.subnet_id);
+    let is_unnamed =
+        filled(options.nat_gateway_id.as_ref()).is_none() && options.subnet_id.is_none();
     refuse_if(is_unnamed, "The task needs `subnet_id` or `nat_gateway_id`")?;
+    refuse_empty(&[("nat_gateway_id", &options.nat_gateway_id)])?;
     let is_absent = options.state == State::Absent;
+    if is_absent {
+        refuse_empty(&[
+            ("allocation_id", &options.allocation_id),
+            ("eip_address", &options.eip_address),
+        ])?;
+    }
+    options.allocation_id = filled(options.allocation_id);
+    options.eip_address = filled(options.eip_address);
     let has_address = options.allocation_id.is_some() || options.eip_address.is_some();
     let is_private = options.connectivity_type == "private";
     refuse_if(!is_absent && is_private && has_address, "A private gateway takes no Elastic IP")?;
@@ -259,6 +267,9 @@ impl Driven for Gateway {
         let subnet = text(&held.members, "SubnetId");
         let is_elsewhere = self.options.subnet_id.as_ref().is_some_and(|it| it != subnet);
         refuse_if(is_elsewhere, &format!("{} is in {subnet}, and not in `subnet_id`", held.id))?;
+        let fault =
+            format!("{} does not have the address in `allocation_id` or `eip_address`", held.id);
+        refuse_if(!self.has_address(held), &fault)?;
         Ok(Vec::new())
     }
 

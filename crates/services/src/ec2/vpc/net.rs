@@ -13,6 +13,7 @@ use super::{GATEWAY, ROUTE_TABLE, SUBNET, VPC};
 use crate::ec2::filters::Filters;
 use crate::ec2::holders;
 use crate::ec2::resource_type::{Repeat, tagged};
+use crate::ec2::selectors::refuse_empty;
 use crate::ec2::view::parts;
 
 const HOLDERS: &str = "naming what holds up a deletion";
@@ -106,6 +107,7 @@ struct Vpc {
 
 async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     let options: Options = arguments.parse()?;
+    refuse_empty(&[("vpc_id", &options.vpc_id)])?;
     let mut blocks = Vec::new();
     for text in options.cidr_block.iter().flatten() {
         let block = blocks::of_version(context, "cidr_block", text, 4)?;
@@ -263,6 +265,18 @@ impl Driven for Vpc {
             let cause =
                 format!("With `multi_ok`, a name and a block do not single out {}", held.id);
             return Err(Finding::refused(cause).next_step("To delete it, give its `vpc_id`."));
+        }
+        if self.options.vpc_id.is_some() {
+            let own = held.tags.as_ref().and_then(|it| it.0.get("Name"));
+            let is_another = self.options.name.as_ref().is_some_and(|it| Some(it) != own);
+            refuse_if(
+                is_another,
+                &format!("The `Name` tag of {} is not the task's `name`", held.id),
+            )?;
+            let network = held.view::<Network>()?;
+            let fits = self.blocks.is_empty()
+                || network.ipv4().any(|it| self.blocks.contains(&it.cidr_block));
+            refuse_if(!fits, &format!("{} has none of the blocks in `cidr_block`", held.id))?;
         }
         Ok(Vec::new())
     }

@@ -54,7 +54,7 @@ impl Job {
         let service = current(context, name).await?;
         let base = copy::expect(context, service.definition()?).await?;
         let request = self.edits.applied_to(&base.whole, &service.service_name)?;
-        let main = || self.edits.main_container(&request, &service.service_name);
+        let main = || self.edits.job_container(&request, &service.service_name);
         let container = self.container.clone().map_or_else(main, Ok)?;
         refuse_if(
             base.container(&container).is_none(),

@@ -42,6 +42,8 @@ pub struct Release {
     pub before: Option<Vec<String>>,
     /// Stop once that has ended.
     pub only_prepares: bool,
+    /// The FAMILY:REVISION that the service ran when it was prepared.
+    pub prepared_from: Option<String>,
     pub keeps_failure: bool,
     /// Seconds for the job, and again for the rollout.
     pub timeout: Option<u64>,
@@ -54,8 +56,11 @@ impl Release {
         let name = &ServiceName::of(&self.service);
         let service = current(context, name).await?;
         let base = copy::expect(context, deployed_by_ecs(&service)?).await?;
+        if let Some(definition) = self.prepared_from.clone() {
+            Premise { definition, deployment: None }.check(&service)?;
+        }
         let request = self.edits.applied_to(&base.whole, &service.service_name)?;
-        let main = self.edits.main_container(&request, &service.service_name);
+        let main = self.edits.job_container(&request, &service.service_name);
         let job =
             self.before.as_ref().map(|command| main.map(|main| (command, main))).transpose()?;
         let deploys = |definition: &str| {

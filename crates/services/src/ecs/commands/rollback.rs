@@ -51,12 +51,15 @@ enum Way<'h> {
 /// `is_current` says whether a revision has the content that the service runs, as a copy has.
 fn way<'h>(history: &'h [Entry], is_current: impl Fn(&str) -> bool) -> Way<'h> {
     let mut earlier = history.iter().skip_while(|it| is_current(&it.definition));
+    // Of two revisions that have taken turns, the one that came first is the way back.
+    let first_good = history.iter().rposition(|it| it.ran_well && is_current(&it.definition));
     if let Some(left) = earlier.clone().next()
-        && earlier.clone().any(|it| it.ran_well && is_current(&it.definition))
+        && first_good > history.iter().rposition(|it| it.definition == left.definition)
     {
         return Way::AlreadyFrom(&left.definition);
     }
-    earlier.find(|it| it.ran_well).map_or(Way::Nowhere, |it| Way::To(&it.definition))
+    let good = earlier.find(|it| it.ran_well && !is_current(&it.definition));
+    good.map_or(Way::Nowhere, |it| Way::To(&it.definition))
 }
 
 impl Rollback {
@@ -151,6 +154,8 @@ mod tests {
         assert_eq!(choice("aBA"), r#"AlreadyFrom("b")"#);
         assert_eq!(choice("bAC"), r#"AlreadyFrom("b")"#);
         assert_eq!(choice("aBaC"), r#"To("b")"#);
+        assert_eq!(choice("ABAB"), r#"To("b")"#);
+        assert_eq!(choice("ABABA"), r#"AlreadyFrom("b")"#);
         assert_eq!(choice("AAb"), "Nowhere");
     }
 }

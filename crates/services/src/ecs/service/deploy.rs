@@ -38,10 +38,12 @@ pub(super) struct Errand {
 }
 
 impl Premise {
-    pub(super) fn check(&self, service: &Service) -> Result<()> {
+    pub fn check(&self, service: &Service) -> Result<()> {
         let is_ours = |it: &Deployment| self.deployment.as_ref().is_none_or(|id| *id == it.id);
         match service.primary() {
-            Some(it) if it.task_definition != self.definition || !is_ours(it) => {
+            Some(it)
+                if name_in(&it.task_definition) != name_in(&self.definition) || !is_ours(it) =>
+            {
                 let cause =
                     format!("Somebody else has started deployment {} meanwhile", it.label());
                 Err(Finding::failed(cause).next_step("Agree with them on what should run."))
@@ -143,6 +145,11 @@ async fn return_from(
     };
     let premise =
         Premise { definition: deployment.task_definition, deployment: Some(deployment.id) };
+    let replaced =
+        before.task_definition.clone().filter(|it| *it != good && *it != premise.definition);
+    if let Some(replaced) = replaced.as_deref().map(name_in) {
+        context.warn(format!("ECS had not completed {replaced}, so the way back leads past it."));
+    }
     let now = current(context, name).await?;
     // ECS may have gone back by itself, which it can do to a deregistered revision too.
     let good = match now.task_definition.as_ref() == Some(&good) {

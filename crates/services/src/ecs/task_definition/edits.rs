@@ -83,6 +83,16 @@ impl Edits {
         }
     }
 
+    /// A new image for a sidecar does not move a job there.
+    pub(in crate::ecs) fn job_container(
+        &self,
+        request: &Map<String, Value>,
+        service: &str,
+    ) -> Result<String> {
+        let usual = Self::default().main_container(request, service);
+        usual.or_else(|_| self.main_container(request, service))
+    }
+
     pub(in crate::ecs) fn applied_to(
         &self,
         revision: &Map<String, Value>,

@@ -95,6 +95,11 @@ fn check(options: &Options) -> Result<()> {
         options.multi_az == Some(true) && filled(options.availability_zone.as_ref()).is_some(),
         "`availability_zone` cannot be given with `multi_az: true`",
     )?;
+    let sets_password = options.force_update_password && options.state != Goal::Absent;
+    refuse_if(
+        sets_password && filled(options.master_user_password.as_ref()).is_none(),
+        "`force_update_password` needs a `master_user_password` that is not empty",
+    )?;
     let mut features = BTreeSet::new();
     let is_repeated =
         options.iam_roles.iter().flatten().any(|it| !features.insert(&it.feature_name));

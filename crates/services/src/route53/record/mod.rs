@@ -10,6 +10,7 @@ use settle_wire::api::route53;
 
 use super::change::{self, Waiting};
 use super::{listing, name};
+use crate::ec2::selectors::refuse_empty;
 use options::{Goal, Options};
 use resource::{Address, Record};
 
@@ -63,9 +64,13 @@ pub(crate) static MODULE: Module = Module {
 
 async fn run(context: &Context<'_>, arguments: Arguments) -> Result<()> {
     let mut options: Options = arguments.parse()?;
+    refuse_empty(&[("hosted_zone_id", &options.hosted_zone_id), ("vpc_id", &options.vpc_id)])?;
+    if options.state == Goal::Absent {
+        refuse_empty(&[("identifier", &options.identifier)])?;
+        refuse_empty(&[("value", &options.value)])?;
+    }
     options.record = name::asked("record", &options.record)?;
     options.zone = filled(options.zone).map(|it| name::asked("zone", &it)).transpose()?;
-    options.hosted_zone_id = filled(options.hosted_zone_id);
     options.identifier = filled(options.identifier);
     let is_wanted = options.state == Goal::Present;
     let wanted = is_wanted.then(|| options.record_set(context.own_region())).transpose()?;
@@ -93,11 +98,11 @@ async fn zone_id(reader: &Reader<'_>, options: &Options) -> Result<Option<String
         (None, Some(name)) => name,
         (None, None) => return Err(Finding::refused("Give `zone` or `hosted_zone_id`")),
     };
-    if options.state == Goal::Present && !name::is_within(&options.record, name) {
+    if options.state != Goal::Get && !name::is_within(&options.record, name) {
         let cause = format!("The record {} is not in the zone {name}", options.record);
         return Err(Finding::refused(cause).next_step("Give `record` its full name."));
     }
-    let vpc = filled(options.vpc_id.as_deref());
+    let vpc = options.vpc_id.as_deref();
     let is_private = options.private_zone || vpc.is_some();
     let label = &listing::label(name, is_private, vpc);
     let look = || async move {

@@ -38,11 +38,11 @@ options! {
         /// The name of the hosted zone. A task needs this or `hosted_zone_id`.
         pub zone: Option<String>,
         /// The id of the hosted zone. It outranks `zone`, and saves a call.
-        pub hosted_zone_id: Option<String>,
+        pub hosted_zone_id: Option<String> => narrows(),
         /// Look for a private zone of that name.
         pub private_zone: bool => default("false"),
         /// Look for the private zone of that name that serves this VPC.
-        pub vpc_id: Option<String>,
+        pub vpc_id: Option<String> => narrows(),
         /// The record's full name. Letter case, a final dot and escapes such as `\052` do not count.
         pub record: String,
         pub r#type: String = TYPE,

@@ -84,6 +84,11 @@ async fn overview(
             && task.last_status == TaskStatus::Running
             && task.health_status != Health::Unhealthy
     });
+    if !is_at_rest(service) && passing.iter().any(|task| task.health_status == Health::Unknown) {
+        let read = stopped::read_definition(reader, definition).await?;
+        let is_checked = read.is_some_and(|it| it.has_health_check());
+        passing.retain(|task| !is_checked || task.health_status == Health::Healthy);
+    }
     // Each group takes a call, and ECS calls a service steady only if its targets are healthy.
     if !passing.is_empty() && (is_alone || !is_at_rest(service)) {
         let (mut targets, balancers) = (Targets::default(), &service.load_balancers);
