@@ -1,10 +1,14 @@
 """The rerun of examples/environment: twenty kinds of thing, none of which changes."""
 
 import logging
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+import boto3
+import yaml
 
 from bench.comparison import Contender, measure, rows
 from bench.process import Bench
@@ -16,13 +20,20 @@ UNCHANGED = r"changed=0 +unreachable=0 +failed=0"
 
 @contextmanager
 def moto() -> Iterator[str]:
+    os.environ["MOTO_IAM_LOAD_MANAGED_POLICIES"] = "true"
     from moto.server import ThreadedMotoServer
 
     logging.getLogger("werkzeug").setLevel(logging.ERROR)
     server = ThreadedMotoServer("127.0.0.1", port=0, verbose=False)
     server.start()
+    url = f"http://127.0.0.1:{server.get_host_and_port()[1]}"
     try:
-        yield f"http://127.0.0.1:{server.get_host_and_port()[1]}"
+        # Otherwise moto leaves these two out of its replies, and upstream's ecs_cluster crashes.
+        session = boto3.Session("dummy", "dummy", region_name="us-east-1")
+        session.client("ecs", endpoint_url=url).create_cluster(
+            clusterName="shop", capacityProviders=[], defaultCapacityProviderStrategy=[]
+        )
+        yield url
     finally:
         server.stop()
 
@@ -30,6 +41,10 @@ def moto() -> Iterator[str]:
 def run(bench: Bench) -> Report:
     folder = shutil.copytree(EXAMPLE, bench.folder / "example")
     playbook = folder / "site.yml"
+    plays = yaml.safe_load(playbook.read_text())
+    # Upstream's route53 would take the default `region` for a latency record's.
+    del plays[0]["module_defaults"]
+    playbook.write_text(yaml.safe_dump(plays, sort_keys=False))
     contenders = upstream, behind, native = [
         # Some of upstream's modules report a change on every run.
         Contender(

@@ -3,6 +3,9 @@
 import json
 import subprocess
 
+import pytest
+from moto.ec2.models.security_groups import SecurityGroupRule
+
 BYSTANDER = "settle-selftest-0000000001"
 
 # moto updates a stack that has not changed. In the rest, AWS's API model is on the table's side.
@@ -14,6 +17,18 @@ MOTOS_DIFFERENCES = {
     ("repeatable", "elbv2:DeleteTargetGroup"),
     ("token", "cloudformation:CreateChangeSet"),
 }
+
+
+@pytest.fixture(autouse=True)
+def rules_without_ports(monkeypatch):
+    """moto answers 500 to such a rule, which settle would retry until its time is up."""
+    original = SecurityGroupRule.__init__
+
+    def tolerant(self, backend, protocol, group, low, high, *rest, **named):
+        ports = [-1 if it is None else it for it in (low, high)]
+        original(self, backend, protocol, group, *ports, *rest, **named)
+
+    monkeypatch.setattr(SecurityGroupRule, "__init__", tolerant)
 
 
 def test_it_reports_where_moto_differs_and_leaves_nothing(settle, moto, tmp_path):

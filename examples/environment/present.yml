@@ -45,7 +45,7 @@
     description: The tasks
     vpc_id: "{{ vpc.vpc.id }}"
     rules:
-      - {proto: tcp, ports: ["{{ port }}"], group_id: "{{ balancer_group.group_id }}"}
+      - {proto: tcp, ports: ["{{ web_port }}"], group_id: "{{ balancer_group.group_id }}"}
   register: tasks_group
 
 - name: Registry for the shop's own images
@@ -92,7 +92,7 @@
     vpc_id: "{{ vpc.vpc.id }}"
     target_type: ip
     protocol: http
-    port: "{{ port }}"
+    port: "{{ web_port }}"
     modify_targets: false
   register: targets
 
@@ -125,7 +125,7 @@
     containers:
       - name: web
         image: "{{ image }}"
-        portMappings: [{containerPort: "{{ port }}"}]
+        portMappings: [{containerPort: "{{ web_port }}"}]
         secrets: [{name: API_KEY, valueFrom: "{{ api_key.secret.arn }}"}]
         logConfiguration:
           logDriver: awslogs
@@ -154,7 +154,7 @@
       security_groups: ["{{ tasks_group.group_id }}"]
       assign_public_ip: true
     load_balancers:
-      - {targetGroupArn: "{{ targets.target_group_arn }}", containerName: web, containerPort: "{{ port }}"}
+      - {targetGroupArn: "{{ targets.target_group_arn }}", containerName: web, containerPort: "{{ web_port }}"}
 
 - name: Autoscaling
   community.aws.application_autoscaling_policy:

@@ -12,7 +12,7 @@
       - {zone: a, cidr: 10.20.1.0/24}
       - {zone: b, cidr: 10.20.2.0/24}
     image: nginx:stable
-    port: 80
+    web_port: 80
     # The first run makes up a key, and keeps it in this file.
     api_key_file: "{{ playbook_dir }}/api-key"
   module_defaults:

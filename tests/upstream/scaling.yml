@@ -77,6 +77,6 @@
     override_task_capacity: true
     step_scaling_policy_configuration:
       AdjustmentType: ChangeInCapacity
-      StepAdjustments: [{MetricIntervalLowerBound: 0, ScalingAdjustment: 2}]
+      StepAdjustments: [{MetricIntervalLowerBound: 0.0, ScalingAdjustment: 2}]
       Cooldown: 60
       MetricAggregationType: Average

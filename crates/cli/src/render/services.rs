@@ -29,9 +29,15 @@ fn text<'o>(outcome: &'o Outcome, key: &str) -> &'o str {
 pub fn deployed(name: &str, outcome: &Outcome, check_mode: bool, is_brief: bool) -> Line {
     let (was, is) = (text(outcome, "previous"), text(outcome, "revision"));
     let has_changed = outcome.result["changed"] == true;
+    let same_family =
+        was.rsplit_once(':').zip(is.rsplit_once(':')).filter(|(a, b)| is_brief && a.0 == b.0);
+    let step = match same_family {
+        Some(((_, was), (_, is))) => format!("revision {was} to {is}"),
+        None => format!("{was} to {is}"),
+    };
     let what = match (was == is, has_changed, check_mode) {
-        (false, _, true) => format!("would go from {was} to {is}"),
-        (false, _, false) => format!("went from {was} to {is}"),
+        (false, _, true) => format!("would go from {step}"),
+        (false, _, false) => format!("went from {step}"),
         (true, true, true) => format!("would start {is} again"),
         (true, true, false) => format!("started {is} again"),
         (true, false, _) => format!("runs {is} already"),
@@ -121,14 +127,19 @@ fn ago(seconds: i64) -> String {
     }
 }
 
-fn cells(service: &Overview) -> [String; 5] {
+/// Where room `is_tight`, a family or repository with the service's own name is left out.
+fn cells(service: &Overview, is_tight: bool) -> [String; 5] {
     let Overview { name, revision, healthy, running, wanted, rollout, images, .. } = service;
     let count = healthy.map_or(format!("{running}?"), |it| it.to_string());
+    let brief = |text: &str| {
+        let rest = text.strip_prefix(name.as_str()).filter(|it| is_tight && it.starts_with(':'));
+        rest.unwrap_or(text).to_owned()
+    };
     // The registry is the same for most, and the tag is what differs.
-    let short = images.iter().map(|(_, image)| image.rsplit('/').next().unwrap_or(image));
+    let short = images.iter().map(|(_, image)| brief(image.rsplit('/').next().unwrap_or(image)));
     [
         name.clone(),
-        revision.clone(),
+        brief(revision),
         format!("{count}/{wanted}"),
         rollout.clone(),
         Vec::from_iter(short).join(" "),
@@ -138,15 +149,16 @@ fn cells(service: &Overview) -> [String; 5] {
 /// On a terminal, a row is cut at its `width`.
 pub fn table(services: &[Overview], now: Timestamp, width: Option<usize>) -> Vec<Line> {
     let head = ["SERVICE", "REVISION", "HEALTHY", "ROLLOUT", "IMAGES"].map(String::from);
-    let rows = Vec::from_iter(services.iter().map(cells));
-    let widest = |at: usize| {
-        rows.iter()
-            .chain([&head])
-            .map(|row| row[at].chars().count())
-            .filter(|it| *it <= WIDEST_COLUMN)
-            .max()
+    let laid_out = |is_tight| {
+        let rows = Vec::from_iter(services.iter().map(|it| cells(it, is_tight)));
+        let widest = |at: usize| {
+            let lengths = rows.iter().chain([&head]).map(|row| row[at].chars().count());
+            lengths.filter(|it| *it <= WIDEST_COLUMN).max().unwrap_or_default()
+        };
+        ([0, 1, 2, 3, 4].map(widest), rows)
     };
-    let widths = [0, 1, 2, 3, 4].map(|at| widest(at).unwrap_or_default());
+    let needed = laid_out(false).0.iter().map(|it| it + 2).sum::<usize>() - 2;
+    let (widths, rows) = laid_out(width.is_some_and(|width| needed > width));
     let cut = |tone, text: String| match width.filter(|width| text.chars().count() > *width) {
         Some(width) => {
             Line::new(tone, String::from_iter(text.chars().take(width - 1).chain(['…'])))

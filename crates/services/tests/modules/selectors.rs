@@ -14,6 +14,7 @@ internet_gateways: [{id: igw-1, vpc: vpc-1}]
 addresses: [{id: eipalloc-1, ip: 203.0.113.7}, {id: eipalloc-2, ip: 203.0.113.8, instance: i-1}]
 nat_gateways: [{id: nat-1, subnet: subnet-1, address: eipalloc-1}]
 security_groups: [{id: sg-1, name: web, vpc: vpc-1, description: d}]
+amis: [{id: ami-1, name: base}]
 instances: [{id: i-1, subnet: subnet-1}]
 parameters: {/shop/plain: text}
 secure_parameters: {/shop/key: old-password}
