@@ -25,14 +25,14 @@ def probe(path, label, *more):
     that = ["ours.account == '123456789012'", f"theirs.upstream == '{label}'", *more]
     tasks = [
         {"amazon.aws.aws_caller_info": {}, "register": "ours"},
-        {"amazon.aws.rds_instance": {}, "register": "theirs"},
+        {"amazon.aws.ec2_vol": {}, "register": "theirs"},
         {"assert": {"that": that}},
     ]
     return write_playbook(path, tasks)
 
 
 def install(root, label, **more):
-    return install_stand_in(root, "amazon.aws", ["aws_caller_info", "rds_instance"], label, **more)
+    return install_stand_in(root, "amazon.aws", ["aws_caller_info", "ec2_vol"], label, **more)
 
 
 def contents(folder):

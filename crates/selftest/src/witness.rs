@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 use settle_engine::context::Witness;
 use settle_engine::finding::Result;
-use settle_wire::api::ec2::CREATE_ROUTE;
+use settle_wire::api::ec2::{CREATE_ROUTE, CREATE_ROUTE_TABLE};
 use settle_wire::api::s3::CREATE_BUCKET;
 use settle_wire::clock::Clock;
 use settle_wire::model::Operation;
@@ -74,7 +74,9 @@ impl Witness for Watcher {
         let is_create = operation.name.starts_with("Create")
             && !operation.facts.conflicts.is_empty()
             && *operation != CREATE_ROUTE;
-        !is_conditional && (table::repeat(operation).is_some() || is_create)
+        // If its token were ignored, the twin would have the same tags, and neither could be removed.
+        let could_strand = *operation == CREATE_ROUTE_TABLE;
+        !is_conditional && !could_strand && (table::repeat(operation).is_some() || is_create)
     }
 
     fn answered(
