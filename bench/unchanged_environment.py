@@ -2,13 +2,13 @@
 
 import logging
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import boto3
-import yaml
 
 from bench.comparison import Contender, measure, rows
 from bench.process import Bench
@@ -41,10 +41,8 @@ def moto() -> Iterator[str]:
 def run(bench: Bench) -> Report:
     folder = shutil.copytree(EXAMPLE, bench.folder / "example")
     playbook = folder / "site.yml"
-    plays = yaml.safe_load(playbook.read_text())
     # Upstream's route53 would take the default `region` for a latency record's.
-    del plays[0]["module_defaults"]
-    playbook.write_text(yaml.safe_dump(plays, sort_keys=False))
+    playbook.write_text(re.sub(r"  module_defaults:\n(    .*\n)+", "", playbook.read_text()))
     contenders = upstream, behind, native = [
         # Some of upstream's modules report a change on every run.
         Contender(

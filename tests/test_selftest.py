@@ -16,6 +16,7 @@ MOTOS_DIFFERENCES = {
     ("repeatable", "elbv2:CreateTargetGroup"),
     ("repeatable", "elbv2:DeleteTargetGroup"),
     ("token", "cloudformation:CreateChangeSet"),
+    ("token", "ec2:CreateLaunchTemplate"),
 }
 
 

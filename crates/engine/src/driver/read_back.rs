@@ -197,11 +197,20 @@ pub(super) fn is_changed(before: &Held, options: &[String], held: &Held, fields:
         && (has_failed || written.all(|it| it.likeness != Likeness::Different))
 }
 
-/// How the deletion of `old` stands.
-pub(super) fn deletion(about: &Description, old: &Held, held: &Held, may_lag: bool) -> Status<()> {
+/// How the deletion of `old` stands. It ends with what is left of the thing under another name, if
+/// `old` was a stale read that hid such a part.
+pub(super) fn deletion(
+    about: &Description,
+    old: &Held,
+    held: Held,
+    may_lag: bool,
+) -> Status<Option<Held>> {
+    let mut naming = about.identity.as_object().into_iter().flatten();
+    let is_renamed = naming.any(|(key, _)| held.identity.get(key) != old.identity.get(key));
     match &held.condition {
-        _ if !held.exists() => Status::Done(()),
+        _ if !held.exists() => Status::Done(None),
         Condition::Going(reason) => Status::Waiting(reason.clone()),
+        _ if is_renamed && held.is(old) && !may_lag => Status::Done(Some(held)),
         _ if may_lag || held.is(old) => Status::Waiting(format!("AWS still shows {}", about.name)),
         _ => {
             let cause =

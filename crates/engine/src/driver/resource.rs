@@ -271,13 +271,24 @@ impl Driver<'_> {
         if !seen.first.exists() {
             return Ok(());
         }
-        Wait::new(format!("the deletion of {}", self.about.subject()), self.about.timeout)
-            .awaiting(self.about.wait_for(&seen.first, true))
-            .until(context, async |reader, poll| {
-                let held = self.look(reader, None).await?;
-                Ok(read_back::deletion(&self.about, &seen.first, &held, poll.may_lag))
-            })
-            .await
+        let about = &self.about;
+        let wait = || {
+            Wait::new(format!("the deletion of {}", about.subject()), about.timeout)
+                .awaiting(about.wait_for(&seen.first, true))
+        };
+        let rest = wait().until(context, async |reader, poll| {
+            let held = self.look(reader, None).await?;
+            Ok(read_back::deletion(about, &seen.first, held, poll.may_lag))
+        });
+        let Some((rest, life)) = rest.await?.zip(about.life) else { return Ok(()) };
+        let shows = Effect { shows: &|held: &Held| !held.exists(), is_absence: true };
+        if let Some(refusal) = self.try_deletion(context, life.delete, &rest, shows).await? {
+            return Err(refusal);
+        }
+        let end = wait().until(context, async |reader, _| {
+            Ok(read_back::deletion(about, &rest, self.look(reader, None).await?, true))
+        });
+        end.await.map(drop)
     }
 
     async fn create(
