@@ -89,7 +89,8 @@ def texts(value: Any, with_keys: bool) -> Iterator[str]:
             yield from texts(item, with_keys)
     elif isinstance(value, str):
         with contextlib.suppress(ValueError):
-            if isinstance(document := json.loads(unquote(value)), dict):
+            plain = unquote(value) if value.startswith("%") else value
+            if isinstance(document := json.loads(plain), dict):
                 yield from texts(document, with_keys)
                 return
         yield value

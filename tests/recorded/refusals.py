@@ -104,7 +104,7 @@ def cases(recordings: list[Recording]) -> Iterator[Case]:
             # This read names no such thing, so AWS cannot refuse it like that.
             continue
         part = it.operation or (READS.get(refusal.code) if it.service == "s3" else None)
-        if part in PARTS and refusal.code != "NoSuchBucket":
+        if part in PARTS and it.service != "iam" and refusal.code != "NoSuchBucket":
             operation, (module, options) = part, PARTS[part]
             is_absence = sounds_missing(refusal)
         elif it.service == "logs" and is_absence:
