@@ -94,10 +94,7 @@ impl Attempts {
                 (self.faults, exhausted, Error::Unreadable(reason))
             }
             // AWS is not ready for this write, and the caller goes on sending it until it is.
-            Setback::Final(Error::Refused(error))
-                if self.operation.facts.repeatable
-                    && self.operation.facts.passing(&error, |_| false).is_some() =>
-            {
+            Setback::Final(Error::Refused(error)) if self.is_early(&error) => {
                 return Err(Error::Refused(error));
             }
             Setback::Final(error) => return Err(self.give_up(error)),
@@ -122,6 +119,13 @@ impl Attempts {
         self.faults += 1;
         let error = Error::Unavailable { attempts: self.faults, reason };
         (self.faults, self.faults >= self.fault_limit, error)
+    }
+
+    /// A deletion's "does not exist" may be the work of its own earlier attempt.
+    fn is_early(&self, error: &AwsError) -> bool {
+        let Operation { facts, name, .. } = self.operation;
+        let is_hidden = facts.missing(error).is_some() && !name.starts_with("De");
+        facts.repeatable && (is_hidden || facts.passing(error, |_| false).is_some())
     }
 
     fn is_repeatable(&self) -> bool {

@@ -73,3 +73,21 @@ faults:
     account.run("elb_target_group", json!({"name": "web", "state": "absent"})).await.changed();
     assert_eq!(account.count("DeleteTargetGroup"), 4);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_new_thing_that_does_not_show_is_outlasted_after_a_lost_reply_too() {
+    let account = Account::new(
+        "
+faults:
+  - {kind: lose_request, operation: PutRetentionPolicy, count: 1}
+  - kind: error
+    operation: PutRetentionPolicy
+    code: ResourceNotFoundException
+    message: The specified log group does not exist.
+    count: 2
+",
+    );
+    let task = json!({"log_group_name": "web", "retention": 7});
+    account.run("cloudwatchlogs_log_group", task).await.changed();
+    assert_eq!(account.count("PutRetentionPolicy"), 4);
+}
